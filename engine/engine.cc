@@ -22,8 +22,11 @@ ContextId new_context_id(Random& random, Time now) {
 
 Handle::Handle(Engine& engine, ContextCache::Lock lock)
     : engine_(engine), lock_(std::move(lock)), now_(engine.clock_.now()) {
-  if (!*this) {
+  if (*this) {
+    ++engine.cache_hits_;
+  } else {
     if (const auto id = engine.names_.find(lock_.name())) {
+      ++engine.cache_misses_;
       lock_.context() = Context::load(engine.store_, engine.random_, *id);
       if (!*this) fail(ErrorCode::kDamaged, "a context's header is missing; run `ctxvc verify`");
     }
@@ -38,10 +41,12 @@ void Handle::require() const {
        in_quotes(lock_.name()));
 }
 
-void Handle::create() {
+void Handle::create() { create(new_context_id(engine_.random_, now_)); }
+
+void Handle::create(const ContextId& id) {
   Random& random = engine_.random_;
   lock_.context() =
-      std::make_unique<Context>(engine_.store_, random, new_context_id(random, now_),
+      std::make_unique<Context>(engine_.store_, random, id,
                                 Header{.name = lock_.name(), .request_salt = random.draw<Salt>()});
 }
 

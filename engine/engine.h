@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <mutex>
 #include <optional>
@@ -31,6 +32,8 @@ class Handle {
   void require() const;
   // Starts one, which exists from the first `save`.
   void create();
+  // The same for a copy of one that began in another store.
+  void create(const ContextId& id);
   // Writes the context's changes. Without this, they are abandoned.
   void save();
   // Erases every row. Their bytes stay in the store's files until `purge_pending`.
@@ -89,6 +92,10 @@ class Engine {
   const tokens::Tokenizer& tokenizer() const { return tokenizer_; }
   search::IndexCache& indexes() { return indexes_; }
   size_t cache_bytes() { return cache_.memory_bytes() + indexes_.memory_bytes(); }
+  // How often a lock found its context in memory, and how often it had to read it.
+  uint64_t cache_hits() const { return cache_hits_; }
+  uint64_t cache_misses() const { return cache_misses_; }
+  Random& random() const { return random_; }
   // Held while files are rewritten, so that those who wait are served by one pass.
   std::mutex& purge_mutex() { return purge_mutex_; }
   std::mutex& gc_mutex() { return gc_mutex_; }
@@ -107,6 +114,8 @@ class Engine {
   PolicyCache policies_;
   search::IndexCache indexes_;
   ContextCache cache_;
+  std::atomic<uint64_t> cache_hits_ = 0;
+  std::atomic<uint64_t> cache_misses_ = 0;
   std::mutex purge_mutex_;
   std::mutex gc_mutex_;
 };

@@ -116,6 +116,15 @@ interface Store {
 
   mcp @41 McpRequest -> Outcome(McpResponse);
   # Answers one message of the Model Context Protocol, for `ctxvc mcp`.
+
+  backup @42 BackupRequest -> Outcome(Backup);
+  # Adds the store, as it is at one moment, to a folder on the daemon's machine.
+  inventory @43 ContextRequest -> Outcome(Inventory);
+  bundle @44 BundleRequest -> Outcome(BundlePart);
+  unbundle @45 UnbundleRequest -> Outcome(Unbundled);
+  retain @46 RetainRequest -> Outcome(Retained);
+  status @47 Nothing -> Outcome(Status);
+  du @48 ListRequest -> Outcome(DiskUse);
 }
 
 # ---------------------------------------------------------------------------------------------
@@ -983,4 +992,128 @@ struct McpRequest {
 
 struct McpResponse {
   message @0 :Text;  # One line, or empty if the message calls for no answer.
+}
+
+# ---------------------------------------------------------------------------------------------
+# Backups
+
+struct BackupRequest {
+  folder @0 :Text;      # An absolute path.
+  ledgerOnly @1 :Bool;  # Only bring the folder's erasure ledger up to date.
+  keep @2 :UInt32;      # Afterwards, remove all but this many of the newest. Zero keeps all.
+}
+
+struct Backup {
+  backup @0 :UInt64 $optional;  # Its number within the folder, from 1.
+  time @1 :Int64 $time;
+  contexts @2 :UInt64;
+  bytes @3 :UInt64;       # Of the files that it consists of.
+  bytesAdded @4 :UInt64;  # Of those that no earlier backup had.
+  erasures @5 :UInt64;    # In the ledger.
+  removed @6 :UInt64;     # Older backups.
+}
+
+# ---------------------------------------------------------------------------------------------
+# Moving a context
+
+struct Inventory {
+  inventory @0 :Data;  # What this store has of the context, for another's `bundle`.
+}
+
+struct BundleRequest {
+  context @0 :Text;
+  inventory @1 :Data;  # The receiver's. By default, it is taken to have nothing.
+  page @2 :Text;
+}
+
+struct BundlePart {
+  data @0 :Data;  # The pages, joined, are the bundle.
+  next @1 :Text;
+}
+
+struct UnbundleRequest {
+  # A bundle may come in parts. Nothing takes effect until the last has come and all is verified.
+
+  context @0 :Text;  # By default, the name in the bundle.
+  data @1 :Data;
+  upload @2 :Text;  # From the reply to the part before.
+  more @3 :Bool;    # This part is not the last.
+  force @4 :Bool;   # Keep a branch that has diverged under another name, and take the bundle's.
+}
+
+struct Unbundled {
+  upload @0 :Text;  # If more was announced. The rest is then empty.
+  context @1 :Text;
+  commits @2 :UInt64;  # Those that were new here, as for the next two.
+  notes @3 :UInt64;
+  erasures @4 :UInt64;
+  refs @5 :List(Moved);
+  inherits @6 :List(Text);  # Contexts that it reads from, which a bundle doesn't hold.
+
+  struct Moved {
+    name @0 :Text;
+    commit @1 :Text;
+    outcome @2 :Text;
+    keptAs @3 :Text;
+  }
+}
+
+# ---------------------------------------------------------------------------------------------
+# Operating
+
+struct RetainRequest {
+  # Applies a retention rule now. With neither age, applies the daemon's configured rules.
+
+  prefix @0 :Text;
+  dropIdle @1 :Int64 $duration;   # Drop contexts that have gone unwritten for this long.
+  trimAfter @2 :Int64 $duration;  # Remove older history. Branches and tags keep their states.
+  dryRun @3 :Bool;
+}
+
+struct Retained {
+  dryRun @0 :Bool $optional;
+  contextsDropped @1 :UInt64;
+  contextsTrimmed @2 :UInt64;
+  commitsRemoved @3 :UInt64;   # By trimming.
+  contexts @4 :List(Entry);    # The first 1,000.
+
+  struct Entry {
+    name @0 :Text;
+    action @1 :Action;
+    commitsRemoved @2 :UInt64 $optional;
+    reason @3 :Text;  # Why it was spared.
+  }
+
+  enum Action {
+    dropped @0;
+    trimmed @1;
+    spared @2;
+  }
+}
+
+struct Status {
+  about @0 :About $flat;
+  ready @1 :Bool;     # It can write, and is not stopping.
+  problems @2 :List(Text);
+  startedAt @3 :Int64 $time;
+  contexts @4 :UInt64;
+  diskBytes @5 :UInt64;
+  memoryBytes @6 :UInt64;
+  cacheBytes @7 :UInt64;
+  cacheBytesMax @8 :UInt64;
+  connections @9 :UInt64;
+  calls @10 :UInt64;     # Since it started, as is the next.
+  failures @11 :UInt64;  # Those that were not the caller's fault.
+  schedulerLag @12 :Int64 $duration;  # How long the oldest due work has waited.
+  erasuresOverdue @13 :UInt64;
+}
+
+struct DiskUse {
+  contexts @0 :List(Entry);  # By name.
+  next @1 :Text;
+
+  struct Entry {
+    name @0 :Text;
+    bytes @1 :UInt64;  # An estimate of its share of the store's files.
+  }
 }

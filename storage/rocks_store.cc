@@ -114,27 +114,20 @@ class Readers {
   uint64_t issued_ = 0;
 };
 
-class RocksStore final : public Store {
+class RocksReader final : public Reader {
  public:
-  explicit RocksStore(const RocksOptions& options)
-      : folder_(options.folder),
-        env_(with_eager_log(options.env != nullptr ? *options.env : *rocksdb::Env::Default())) {
-    rocksdb::Options tuned = tuned_options(options, *env_);
-    fences_ = std::make_shared<PurgeFences>(tuned.num_levels - 1);
-    tuned.sst_partitioner_factory = fences_;
-    rocksdb::DB* db = nullptr;
-    check(rocksdb::DB::Open(tuned, folder_, &db), "open");
-    db_.reset(db);
-    synced_ = db_->GetLatestSequenceNumber();
+  enum View { kLatest, kFixed };
+
+  RocksReader(rocksdb::DB& db, Readers& readers, View view) : db_(db), ticket_(readers) {
+    if (view == kFixed) options_.snapshot = db_.GetSnapshot();
+  }
+  ~RocksReader() override {
+    if (options_.snapshot != nullptr) db_.ReleaseSnapshot(options_.snapshot);
   }
 
-  // Spares the next start a replay. If this fails, the log still has everything.
-  ~RocksStore() override { db_->Flush({}).PermitUncheckedError(); }
-
   std::optional<std::string> get(std::string_view key) override {
-    const Readers::Ticket ticket(readers_);
     std::string value;
-    const rocksdb::Status status = db_->Get({}, key, &value);
+    const rocksdb::Status status = db_.Get(options_, key, &value);
     if (status.IsNotFound()) return std::nullopt;
     check(status, "read");
     return value;
@@ -161,6 +154,48 @@ class RocksStore final : public Store {
       row.Seek(range.first);
       while (row.Valid() && visit(row.key().ToStringView(), row.value().ToStringView())) row.Next();
     });
+  }
+
+ private:
+  template <typename Use>
+  void with_iterator(const std::string& end, Use use) {
+    const rocksdb::Slice bound = end;
+    rocksdb::ReadOptions options = options_;
+    options.iterate_upper_bound = &bound;
+    const std::unique_ptr<rocksdb::Iterator> row(db_.NewIterator(options));
+    use(*row);
+    check(row->status(), "read");
+  }
+
+  rocksdb::DB& db_;
+  Readers::Ticket ticket_;
+  rocksdb::ReadOptions options_;
+};
+
+class RocksStore final : public Store {
+ public:
+  explicit RocksStore(const RocksOptions& options)
+      : folder_(options.folder),
+        env_(with_eager_log(options.env != nullptr ? *options.env : *rocksdb::Env::Default())) {
+    rocksdb::Options tuned = tuned_options(options, *env_);
+    fences_ = std::make_shared<PurgeFences>(tuned.num_levels - 1);
+    tuned.sst_partitioner_factory = fences_;
+    rocksdb::DB* db = nullptr;
+    check(rocksdb::DB::Open(tuned, folder_, &db), "open");
+    db_.reset(db);
+    synced_ = db_->GetLatestSequenceNumber();
+  }
+
+  // Spares the next start a replay. If this fails, the log still has everything.
+  ~RocksStore() override { db_->Flush({}).PermitUncheckedError(); }
+
+  std::optional<std::string> get(std::string_view key) override { return latest().get(key); }
+  void get_many(std::span<const std::string> keys, const Visitor& visit) override {
+    latest().get_many(keys, visit);
+  }
+  void scan(const Range& range, const Visitor& visit) override { latest().scan(range, visit); }
+  std::unique_ptr<Reader> snapshot() override {
+    return std::make_unique<RocksReader>(*db_, snapshots_, RocksReader::kFixed);
   }
 
   bool write(const Batch& batch) override {
@@ -204,6 +239,7 @@ class RocksStore final : public Store {
   bool is_synced() override { return synced_ >= db_->GetLatestSequenceNumber(); }
 
   void purge(std::span<const Range> ranges) override {
+    snapshots_.wait_for_current();   // A compaction keeps what they can see.
     check(db_->Flush({}), "flush");  // Retires the log.
     rocksdb::CompactRangeOptions options;
     options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForce;
@@ -217,6 +253,7 @@ class RocksStore final : public Store {
     }
     fences_->put_around({});
     readers_.wait_for_current();
+    snapshots_.wait_for_current();
     release_idle_readers();
     // Blocks of the files that have gone would otherwise stay in memory until they were evicted.
     db_->GetOptions()
@@ -234,17 +271,19 @@ class RocksStore final : public Store {
     return total;
   }
 
- private:
-  template <typename Use>
-  void with_iterator(const std::string& end, Use use) {
-    const Readers::Ticket ticket(readers_);
-    const rocksdb::Slice bound = end;
-    rocksdb::ReadOptions options;
-    options.iterate_upper_bound = &bound;
-    const std::unique_ptr<rocksdb::Iterator> row(db_->NewIterator(options));
-    use(*row);
-    check(row->status(), "read");
+  uint64_t disk_bytes(const Range& range) override {
+    const rocksdb::Range keys(range.first, range.end);
+    uint64_t bytes = 0;
+    check(db_->GetApproximateSizes({.include_memtables = true}, db_->DefaultColumnFamily(), &keys,
+                                   1, &bytes),
+          "measure");
+    return bytes;
   }
+
+  std::optional<std::string> write_obstacle() override { return std::nullopt; }
+
+ private:
+  RocksReader latest() { return {*db_, readers_, RocksReader::kLatest}; }
 
   // Joins ranges whose gap is smaller than a file, so that a file is not rewritten for each.
   std::vector<Range> joined_by_file(std::span<const Range> ranges) {
@@ -278,6 +317,7 @@ class RocksStore final : public Store {
   std::shared_ptr<PurgeFences> fences_;
   std::unique_ptr<rocksdb::DB> db_;
   Readers readers_;
+  Readers snapshots_;
   std::mutex write_mutex_;  // Makes a batch's conditions and its write one step.
   std::mutex sync_mutex_;
   bool log_is_suspect_ = false;  // Guarded by `sync_mutex_`.

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -43,23 +44,27 @@ struct Batch {
 
   std::vector<Write> writes;
   std::vector<Condition> conditions;
+  bool makes_room = false;  // It deletes or erases, so it may use the space that is held back.
 };
 
 // Thread-safe. Every call throws kDamaged on bytes that fail their checksum, and kUnavailable on
 // any other fault of the medium.
-class Store {
+class Reader {
  public:
   // Returns whether to go on. The views last until it returns. It must not call `purge`.
   using Visitor = std::function<bool(std::string_view key, std::string_view value)>;
 
-  virtual ~Store() = default;
+  virtual ~Reader() = default;
 
   virtual std::optional<std::string> get(std::string_view key) = 0;
   // Visits those of `keys` that exist. They must be in ascending order.
   virtual void get_many(std::span<const std::string> keys, const Visitor& visit) = 0;
   // Visits a range in ascending order, as it was when the call began.
   virtual void scan(const Range& range, const Visitor& visit) = 0;
+};
 
+class Store : public Reader {
+ public:
   // Makes the batch visible at once, and durable by the next `sync`. Returns false, and writes
   // nothing, if a condition fails. A crash keeps a prefix of the batches, each of them whole.
   [[nodiscard]] virtual bool write(const Batch& batch) = 0;
@@ -71,6 +76,13 @@ class Store {
   // Returns once no file holds bytes that were erased or overwritten in these ranges.
   virtual void purge(std::span<const Range> ranges) = 0;
   virtual uint64_t disk_bytes() = 0;
+  // An estimate of the range's share of that.
+  virtual uint64_t disk_bytes(const Range& range) = 0;
+  // Why writes are refused at the moment, if they are.
+  virtual std::optional<std::string> write_obstacle() = 0;
+
+  // The store as it is now. `purge` waits for the snapshots that are older than it.
+  virtual std::unique_ptr<Reader> snapshot() = 0;
 };
 
 }  // namespace ctxvc::storage

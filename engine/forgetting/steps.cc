@@ -101,6 +101,7 @@ void hide(Handle& handle, Erasure& erasure, const std::vector<std::string>& text
     erasure.texts.push_back(values.add(json::quote(text)));
   }
   erasure.serial = values.keep();
+  erasure.id = context.random().draw<ErasureId>();
   context.wake_by(erasure.erase_at);
   record(handle, erasure, Notice::Kind::kForgotten);
 }

@@ -189,10 +189,23 @@ CommitId compute_id(const Commit& commit, std::span<const CommitId> parents,
   return {sha256({out.take()}).bytes};
 }
 
+Digest compute_seal(const Commit& commit, std::span<const CommitId> parents,
+                    const DigestOf& digest_of) {
+  Encoder out;
+  out.bytes("ctxvc seal 1\n").bytes(commit.id.view()).number(commit.depth);
+  return sha256({out.bytes(compute_id(commit, parents, digest_of).view()).take()});
+}
+
+bool is_intact(const Commit& commit, std::span<const CommitId> parents, const DigestOf& digest_of) {
+  return commit.seal ? commit.seal == compute_seal(commit, parents, digest_of)
+                     : commit.id == compute_id(commit, parents, digest_of);
+}
+
 std::string encode(const Commit& commit) {
   Encoder out;
   out.bytes(commit.id.view()).number(commit.depth).number(commit.replay_cost);
-  out.number(commit.follows_checkpoint);
+  out.number(unsigned{commit.follows_checkpoint} | unsigned{commit.seal.has_value()} << 1);
+  if (commit.seal) out.bytes(commit.seal->view());
   for (const Serial shortcut : commit.shortcuts) out.number(distance(commit.serial, shortcut));
   out.number(commit.parents.size());
   for (const Serial parent : commit.parents) out.number(distance(commit.serial, parent));
@@ -206,7 +219,9 @@ Commit decode_commit(Serial serial, std::string_view row) {
   Commit commit{.serial = serial, .id = in.id<CommitId>()};
   commit.depth = in.number();
   commit.replay_cost = in.number();
-  commit.follows_checkpoint = in.choice(true);
+  const unsigned flags = in.choice(3U);
+  commit.follows_checkpoint = (flags & 1) != 0;
+  if ((flags & 2) != 0) commit.seal = in.id<Digest>();
   for (Serial& shortcut : commit.shortcuts) shortcut = reader.ancestor();
   commit.parents.resize(in.count());
   for (Serial& parent : commit.parents) parent = reader.ancestor();

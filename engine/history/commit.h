@@ -70,6 +70,10 @@ struct Commit {
   ValueId metadata{};
   std::vector<Change> changes;  // To the state of the first parent.
 
+  // Set once retention has removed the commits before this one. It then keeps its id, its depth
+  // and its state, but has the nearest remaining ancestors as parents, and this hash covers it.
+  std::optional<Digest> seal;
+
   // Aids to reading, which follow from the first parent.
   uint64_t depth = 0;
   std::array<Serial, 2> shortcuts{};  // The last ancestors whose depth is a multiple of each span.
@@ -88,6 +92,11 @@ void for_each_value(const Commit& commit, const std::function<void(ValueId)>& vi
 using DigestOf = std::function<Digest(ValueId)>;
 CommitId compute_id(const Commit& commit, std::span<const CommitId> parents,
                     const DigestOf& digest_of);
+
+Digest compute_seal(const Commit& commit, std::span<const CommitId> parents,
+                    const DigestOf& digest_of);
+// Whether it matches its seal if it has one, and otherwise its id.
+bool is_intact(const Commit& commit, std::span<const CommitId> parents, const DigestOf& digest_of);
 
 std::string encode(const Commit& commit);
 Commit decode_commit(Serial serial, std::string_view row);

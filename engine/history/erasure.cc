@@ -6,15 +6,16 @@ namespace ctxvc {
 
 std::string Erasure::encode() const {
   Encoder out;
+  out.bytes(id.view());
   out.number(raw(scope)).number(raw(status)).text(key).number(raw(author)).number(raw(reason));
   out.time(requested_at).time(erase_at).time(settled_at);
   for (const auto* ids : {&texts, &whole, &partial}) {
     out.number(ids->size());
-    for (const ValueId id : *ids) out.number(raw(id));
+    for (const ValueId value : *ids) out.number(raw(value));
   }
   out.number(remainders.size());
-  for (const auto& [id, digest, cuts] : remainders) {
-    out.number(raw(id)).bytes(digest.view()).number(cuts.size());
+  for (const auto& [value, digest, cuts] : remainders) {
+    out.number(raw(value)).bytes(digest.view()).number(cuts.size());
     for (const auto& cut : cuts) out.number(cut.offset).number(cut.length).text(cut.replacement);
   }
   return out.take();
@@ -23,6 +24,7 @@ std::string Erasure::encode() const {
 Erasure Erasure::decode(Serial serial, std::string_view row) {
   Decoder in(row);
   Erasure erasure{.serial = serial,
+                  .id = in.id<ErasureId>(),
                   .scope = in.choice(Scope::kContext),
                   .status = in.choice(Status::kErased),
                   .key = std::string(in.text()),

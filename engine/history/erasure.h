@@ -23,6 +23,7 @@ struct Erasure {
   };
 
   Serial serial{};
+  ErasureId id;
   Scope scope = Scope::kKey;
   Status status = Status::kHidden;
   std::string key;

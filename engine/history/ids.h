@@ -25,6 +25,9 @@ using Salt = FixedBytes<16, struct SaltTag>;
 // Opaque, and never used twice, so it is also the context's incarnation.
 using ContextId = FixedBytes<16, struct ContextTag>;
 
+// Random, so the same in every copy of a context.
+using ErasureId = FixedBytes<16, struct ErasureTag>;
+
 // Random, so the same on every branch and in every copy of a context.
 enum class MessageId : uint64_t {};
 

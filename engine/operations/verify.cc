@@ -100,8 +100,7 @@ class Verifier {
       require(ids_.contains(parent), "a parent is missing");
       parents.push_back(ids_[parent]);
     }
-    require(commit.id == compute_id(commit, parents,
-                                    [&](ValueId id) { return digest_of(id, commit.serial); }),
+    require(is_intact(commit, parents, [&](ValueId id) { return digest_of(id, commit.serial); }),
             "its content does not match its id");
     require(context_.store().get(CommitLog::index_key(context_.id(), commit)).has_value(),
             "the index of ids lacks it");
@@ -115,8 +114,9 @@ class Verifier {
     if (previous_.serial != parent) previous_ = *log_.get(parent);
     Commit expected{.serial = commit.serial, .follows_checkpoint = commit.follows_checkpoint};
     link_to_parent(expected, &previous_);
-    require(expected.depth == commit.depth && expected.shortcuts == commit.shortcuts,
-            "its shortcuts are wrong");
+    require(
+        commit.seal || (expected.depth == commit.depth && expected.shortcuts == commit.shortcuts),
+        "its shortcuts are wrong");
     if (!commit.follows_checkpoint) return;
     const State replayed = log_.rebuild(log_.get(parent), [](Serial) { return nullptr; });
     require(context_.store().get(keys::of(context_.id(), Row::kCheckpoint, parent)) ==
