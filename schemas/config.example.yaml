@@ -37,6 +37,11 @@ cache: 256MiB
 # For each listener. Further connections are turned away.
 max_connections: 4096
 
+# Drops idle contexts and trims old history. The longest prefix that covers a context decides.
+# retention:
+#   - {prefix: support, drop_idle: 90d, trim_after: 30d}
+#   - {prefix: support/disputes}
+
 # debug, info, warning or error. `debug` logs each call's operation and outcome.
 # No level logs a name, a key or a value.
 log_level: info

@@ -18,6 +18,7 @@ std::vector<Command> store_commands();
 Command bisect_command();
 Command checkout_command();
 Command mcp_command();
+Command retain_command();
 Command token_command();
 Command try_command();
 Command watch_command();

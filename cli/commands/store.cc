@@ -146,6 +146,7 @@ std::vector<Command> store_commands() {
        {"ctxvc verify", "ctxvc verify support/42"},
        verify},
       {"gc", "", "Remove unreachable commits and compact the store", {}, {"ctxvc gc"}, gc},
+      retain_command(),
       token_command(),
       mcp_command(),
       {"ping", "", "Check that the daemon serves", {}, {"ctxvc ping"}, ping},

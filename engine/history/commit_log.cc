@@ -66,8 +66,8 @@ CommitPtr CommitLog::search_back(CommitPtr start,
   if (reached(*start)) return start;
   for (size_t level = kShortcutSpans.size(); level-- > 0;) {
     while (start->shortcuts[level] != Serial::kNone) {
-      CommitPtr landmark = get(start->shortcuts[level]);
-      if (reached(*landmark)) break;
+      CommitPtr landmark = find(start->shortcuts[level]);  // Null if it has been trimmed.
+      if (!landmark || reached(*landmark)) break;
       start = std::move(landmark);
     }
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/history/keys.h"
+#include "engine/history/checkpoint.h"
 
 namespace ctxvc {
 namespace {
@@ -105,19 +106,12 @@ void Draft::describe(Origin origin, std::string_view author, std::string message
   commit_.metadata = values_.add(std::move(metadata));
 }
 
-// A checkpoint is written when replay would cost a few times the state's size, which keeps both
-// reads and growth linear. A history that only appends never needs one. Other branches wait
-// twice as long as `main`, so that many branches from one place don't each write their own.
+// A history that only appends never needs one. Other branches wait twice as long as `main`, so
+// that many branches from one place don't each write their own.
 void Draft::checkpoint_parent_if_due() {
-  constexpr uint64_t kSmallState = 64;
-  const uint64_t slack = branch_.name == kMainBranch ? 4 : 8;
-  if (!parent_ || parent_->commit->replay_cost <= slack * (parent_->state.size() + kSmallState)) {
-    return;
-  }
-  const Serial parent = parent_->commit->serial;
-  context_.batch().put(keys::of(context_.id(), Row::kCheckpoint, parent),
-                       parent_->state.encode(parent));
-  commit_.follows_checkpoint = true;
+  commit_.follows_checkpoint =
+      parent_ && checkpoint_if_due(context_, *parent_, parent_->commit->replay_cost,
+                                   branch_.name == kMainBranch ? kCheckpointSlack : 2 * kCheckpointSlack);
 }
 
 VersionPtr Draft::finish(Time due) {

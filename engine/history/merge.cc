@@ -194,6 +194,7 @@ std::vector<Serial> merge_bases(Context& context, std::span<const Serial> ours, 
     const CommitPtr commit = cached ? cached->commit : log.get(serial);
     for (const Serial parent : commit->parents) frontier[parent] |= marks;
   }
+  if (bases.empty()) refuse("retention has trimmed all that these two commits had in common");
   return bases;
 }
 

@@ -68,7 +68,23 @@ class Resolver {
       missing(fmt::format("only {} commits come before that one", start->depth));
     }
     const uint64_t depth = start->depth - *steps;
-    return log_.search_back(start, [&](const Commit& commit) { return commit.depth <= depth; });
+    return search_back(start, [&](const Commit& commit) { return commit.depth <= depth; },
+                       [&](const Commit& commit) { return commit.depth == depth; });
+  }
+
+  // Fails if the commit that is looked for may be one that retention has removed.
+  CommitPtr search_back(const CommitPtr& start, const std::function<bool(const Commit&)>& reached,
+                        const std::function<bool(const Commit&)>& is_certain = {}) {
+    bool passed_a_seal = false;  // On the last step.
+    CommitPtr found = log_.search_back(start, [&](const Commit& commit) {
+      if (reached(commit)) return true;
+      passed_a_seal = commit.seal.has_value();
+      return false;
+    });
+    if (passed_a_seal && !(found && is_certain && is_certain(*found))) {
+      missing("retention has trimmed that part of its history; `ctxvc log` shows what is left");
+    }
+    return found;
   }
 
   CommitPtr point_on_line(std::string_view text) {
@@ -85,13 +101,13 @@ class Resolver {
   CommitPtr at_turn(const CommitPtr& start, std::string_view number) {
     const auto turn = parse_count(number);
     if (!turn) refuse("{} has no turn number; write it like turn:3", in_quotes(whole_));
-    CommitPtr found = log_.search_back(start, [&](const Commit& c) { return c.turn <= *turn; });
+    CommitPtr found = search_back(start, [&](const Commit& c) { return c.turn <= *turn; });
     if (!found) missing("its history starts at a later turn");
     return log_.skip_housekeeping(std::move(found));
   }
 
   CommitPtr at_time(const CommitPtr& start, Time time) {
-    CommitPtr found = log_.search_back(start, [&](const Commit& c) { return c.time <= time; });
+    CommitPtr found = search_back(start, [&](const Commit& c) { return c.time <= time; });
     // The shortcuts can pass over a stretch in which the clock had stepped back.
     for (CommitPtr each = start; !found && !each->parents.empty();) {
       each = log_.get(each->first_parent());

@@ -28,6 +28,15 @@ Scheduler::Scheduler(Engine& engine, Warn warn) : warn_(std::move(warn)) {
   });
 }
 
+void Scheduler::add(Duration pause, std::function<void(const std::stop_token&)> job) {
+  added_.emplace_back([this, pause, job = std::move(job)](const std::stop_token& stop) {
+    repeat(stop, pause, [&] {
+      job(stop);
+      return false;
+    });
+  });
+}
+
 void Scheduler::repeat(const std::stop_token& stop, Duration pause,
                        const std::function<bool()>& step) {
   std::mutex mutex;
@@ -43,7 +52,8 @@ void Scheduler::repeat(const std::stop_token& stop, Duration pause,
         warn_("the scheduler can't use the store; it keeps trying");
     }
     std::unique_lock lock(mutex);
-    never_notified.wait_for(lock, stop, failing ? 10 * pause : pause, [] { return false; });
+    never_notified.wait_for(lock, stop, failing ? std::min<Duration>(10 * pause, 1min) : pause,
+                            [] { return false; });
   }
 }
 

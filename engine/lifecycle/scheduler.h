@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <functional>
 #include <thread>
+#include <vector>
 
 #include "engine/engine.h"
 
@@ -17,6 +18,9 @@ class Scheduler {
 
   Scheduler(Engine& engine, Warn warn);
 
+  // Adds a job with a thread of its own. It runs now, and again after each pause.
+  void add(Duration pause, std::function<void(const std::stop_token&)> job);
+
  private:
   // Calls `step` until asked to stop, and pauses whenever it returns false or fails.
   void repeat(const std::stop_token& stop, Duration pause, const std::function<bool()>& step);
@@ -24,6 +28,7 @@ class Scheduler {
   Warn warn_;
   std::jthread sweeper_;
   std::jthread purger_;
+  std::vector<std::jthread> added_;
 };
 
 }  // namespace ctxvc

@@ -27,6 +27,12 @@ void credit(Values& values, const Commit& commit, const Wanted& wanted, IsIts is
     if (found == wanted.end() || !is_its(found->first)) continue;
     Blame::Entry& entry = *found->second;
     entry.commit = commit.id;
+    if (commit.seal && writer_of(found->first) != commit.serial) {
+      entry.turn = set->fact->turn;
+      entry.time = set->fact->observed_at;
+      entry.message = "written in history that has been trimmed before this commit";
+      continue;
+    }
     entry.turn = commit.turn;
     entry.time = commit.time;
     entry.author = values.text(commit.author);

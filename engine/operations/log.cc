@@ -38,6 +38,7 @@ std::string phrase_for(Values& values, const Change& change) {
 
 std::string summary_of(Values& values, const Commit& commit) {
   constexpr size_t kPhrasesMax = 3;
+  if (commit.seal) return "the history before this has been trimmed";
   std::string summary;
   // Following what is inherited comes last, and goes without saying.
   size_t count = commit.changes.size();

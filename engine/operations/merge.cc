@@ -126,6 +126,9 @@ Outcome<Committed> revert(Engine& engine, const MergeRequest& request) {
                  in_quotes(request.rev));
         }
         const CommitPtr undone = context.commits().skip_housekeeping(named);
+        if (undone->seal) {
+          refuse("retention has trimmed what came before {}, so its own changes are not known; set or unset the keys instead", in_quotes(request.rev));
+        }
         const State before =
             undone->parents.empty() ? State() : context.version(undone->first_parent())->state;
         const State base = context.version(undone->serial)->state;

@@ -154,6 +154,8 @@ Verified verify_copy(Engine& engine, const Names::Entry& entry) {
   }
 }
 
+}  // namespace
+
 Verified verify_context(Engine& engine, const Names::Entry& entry) {
   Verified result = verify_copy(engine, entry);
   if (result.damage.empty()) return result;
@@ -166,8 +168,6 @@ Verified verify_context(Engine& engine, const Names::Entry& entry) {
     return result;
   }
 }
-
-}  // namespace
 
 Verified verify(Engine& engine, std::string_view context) {
   if (!context.empty()) {

@@ -19,5 +19,7 @@ struct Verified {
 // Reads one context, or all if `context` is empty, from the store rather than the cache, and
 // recomputes every id. Writers go on meanwhile.
 Verified verify(Engine& engine, std::string_view context);
+// One that has been dropped meanwhile counts for nothing.
+Verified verify_context(Engine& engine, const Names::Entry& entry);
 
 }  // namespace ctxvc

@@ -23,9 +23,12 @@ std::vector<CommitPtr> commits_after(Context& context, CommitLog& log, const Ref
                                      Serial seen) {
   if (branch.head <= seen) return {};
   CommitPtr commit = context.commit(branch.head);
-  const CommitPtr last_seen =
-      log.search_back(commit, [&](const Commit& each) { return each.serial <= seen; });
-  const uint64_t depth_end = (last_seen ? last_seen->depth + 1 : 0) + kEventsMax;
+  uint64_t first_unseen_depth = 0;  // Depths may leap, where history has been trimmed.
+  log.search_back(commit, [&](const Commit& each) {
+    if (each.serial > seen) first_unseen_depth = each.depth;
+    return each.serial <= seen;
+  });
+  const uint64_t depth_end = first_unseen_depth + kEventsMax;
   std::vector<CommitPtr> commits = {
       log.search_back(commit, [&](const Commit& each) { return each.depth < depth_end; })};
   while (commits.back()->first_parent() > seen) {

@@ -91,7 +91,7 @@ void reproduce(Engine& engine, const Handle& handle, Why& why) {
   const CommitPtr commit = receipt.own.pin.context == handle->id()
                                ? find_commit(*handle, receipt.own.pin.commit)
                                : nullptr;
-  if (!commit) refuse("the commit that the receipt names is not in this context, or was collected");
+  if (!commit) refuse("the commit that the receipt names is not in this context, or was collected or trimmed");
   if (receipt.own.epoch != handle->header().epoch) {
     add_note(why,
              "Something has been forgotten, erased or restored since; `ctxvc audit` lists it.");
@@ -112,6 +112,7 @@ void reproduce(Engine& engine, const Handle& handle, Why& why) {
 
 void reconstruct(Engine& engine, const Handle& handle, const Commit& commit, Why& why) {
   add_note(why, "No receipt is attached to this commit.");
+  if (commit.seal) return add_note(why, "Retention has trimmed what came before it.");
   if (commit.parents.empty()) return add_note(why, "Nothing came before it.");
   const CommitPtr parent = handle->commit(commit.first_parent());
   why.prompt =

@@ -50,7 +50,7 @@ std::optional<std::set<std::string>> changes_since(const Draft& draft, std::stri
   if (!wanted) return std::nullopt;
   for (CommitPtr commit = draft.parent()->commit; commit->serial != wanted->serial;
        commit = context.commit(commit->first_parent())) {
-    if (commit->origin == Origin::kCaller) return std::nullopt;
+    if (commit->origin == Origin::kCaller || commit->seal) return std::nullopt;
     if (commit->origin == Origin::kHousekeeping) continue;
     for (const Change& change : commit->changes) {
       if (const auto* fact = std::get_if<FactChange>(&change)) keys.insert(fact->key);
@@ -107,7 +107,8 @@ Outcome<Committed> result_of(Context& context, const Commit& commit, const Versi
 Outcome<Committed> replay(const Handle& handle, const RequestRecord& record) {
   Outcome<Committed> outcome = Committed{record.commit, record.turn};
   const bool same_context = handle && handle->id() == record.context;
-  if (const CommitPtr commit = same_context ? handle->commits().find(record.serial) : nullptr) {
+  const CommitPtr commit = same_context ? handle->commits().find(record.serial) : nullptr;
+  if (commit && !commit->seal) {
     JournalEntry journal;
     read_journal(*handle, record.serial, record.serial, [&](const JournalEntry& entry) {
       journal = entry;

@@ -1,5 +1,6 @@
 #include "rpc/server/config.h"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <filesystem>
@@ -11,6 +12,29 @@
 #include "base/yaml.h"
 
 namespace ctxvc {
+namespace {
+
+Duration read_age(const yaml::Node* node) {
+  if (node == nullptr || ascii_lower(node->text()) == "never") return {};
+  if (node->duration() == Duration::zero()) node->refuse("give an age above zero, or `never`");
+  return node->duration();
+}
+
+std::vector<RetentionRule> read_retention(const yaml::Node& list) {
+  std::vector<RetentionRule> rules;
+  for (const yaml::Node& node : list.items()) {
+    node.allow_keys({"prefix", "drop_idle", "trim_after"});
+    const std::string& prefix = node.at("prefix").text();
+    if (prefix.ends_with('*')) node.refuse("a prefix is not a pattern; leave out the `*`");
+    if (std::ranges::count(rules, prefix, &RetentionRule::prefix) > 0) {
+      node.refuse("an earlier rule has the same prefix; join the two");
+    }
+    rules.push_back({prefix, read_age(node.find("drop_idle")), read_age(node.find("trim_after"))});
+  }
+  return rules;
+}
+
+}  // namespace
 
 std::string read_small_file(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
@@ -26,7 +50,7 @@ std::string read_small_file(const std::string& path) {
 Config read_config(const std::string& path) {
   const yaml::Node root = yaml::Node::parse(read_small_file(path), path);
   root.allow_keys({"data", "socket", "http", "http_timeout", "rpc", "hosts", "tls", "vocabulary",
-                   "cache", "max_connections", "log_level"});
+                   "cache", "max_connections", "retention", "log_level"});
   const auto file_at = [&](const yaml::Node& node) {
     if (node.text().starts_with('~')) node.refuse("`~` is not expanded here; write the whole path");
     return (std::filesystem::path(path).parent_path() / node.text()).string();
@@ -61,6 +85,7 @@ Config read_config(const std::string& path) {
     config.connections_max = node->count();
     if (config.connections_max == 0) node->refuse("give at least 1");
   }
+  if (const auto* node = root.find("retention")) config.retention = read_retention(*node);
   if (const auto* node = root.find("log_level")) {
     constexpr std::array<std::string_view, 4> kLevels = {"debug", "info", "warning", "error"};
     config.log_level = static_cast<Logger::Level>(node->choice(kLevels));

@@ -6,6 +6,7 @@
 
 #include "base/paths.h"
 #include "base/time.h"
+#include "engine/lifecycle/retention_rule.h"
 #include "rpc/server/logger.h"
 
 namespace ctxvc {
@@ -28,6 +29,7 @@ struct Config {
   Duration http_timeout = std::chrono::seconds(30);
   size_t cache_bytes = size_t{256} << 20;
   size_t connections_max = 4096;
+  std::vector<RetentionRule> retention;
   Logger::Level log_level = Logger::Level::kInfo;
 };
 

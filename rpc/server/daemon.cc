@@ -8,6 +8,7 @@
 #include <csignal>
 
 #include "engine/lifecycle/scheduler.h"
+#include "engine/operations/retain.h"
 #include "rpc/server/data_folder.h"
 #include "rpc/server/network.h"
 #include "storage/rocks_store.h"
@@ -40,6 +41,16 @@ class LibraryLog final : public kj::ExceptionCallback {
   const Logger& logger_;
 };
 
+void schedule_retention(Scheduler& scheduler, Retention retention, const Logger& logger) {
+  const Duration pause = retention.pause();
+  scheduler.add(pause, [retention = std::move(retention), &logger](const auto& stop) mutable {
+    const Retained done = retention.apply(stop);
+    if (done.contexts_dropped + done.contexts_trimmed == 0) return;
+    logger.info(fmt::format("retention dropped {} contexts, and trimmed {} commits from {}",
+                            done.contexts_dropped, done.commits_removed, done.contexts_trimmed));
+  });
+}
+
 }  // namespace
 
 void run_daemon(const Config& config) {
@@ -59,9 +70,11 @@ void run_daemon(const Config& config) {
                  .on_change = [&](std::string_view context) { watchers.notify(context); },
                  .vocabulary_path = config.vocabulary});
   Dispatcher dispatcher(*store);
-  const Network network(io, config,
-                        {engine, dispatcher, watchers, io.provider->getTimer(), logger});
-  const Scheduler scheduler(engine, [&](const std::string& line) { logger.warn(line); });
+  const Network network(
+      io, config,
+      {engine, dispatcher, watchers, io.provider->getTimer(), logger, config.retention});
+  Scheduler scheduler(engine, [&](const std::string& line) { logger.warn(line); });
+  if (!config.retention.empty()) schedule_retention(scheduler, {engine, config.retention}, logger);
   const auto on_signal = io.unixEventPort.onSignal(SIGTERM)
                              .exclusiveJoin(io.unixEventPort.onSignal(SIGINT))
                              .then([&](siginfo_t) { dispatcher.stop(); })

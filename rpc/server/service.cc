@@ -13,6 +13,8 @@ namespace {
 constexpr size_t kQuickRequestWordsMax = 128 * 1024 / sizeof(capnp::word);
 constexpr uint64_t kQuickBudgetMax = 32768;
 constexpr uint64_t kQuickCommitsMax = 16;
+// For the jobs that go one at a time. It is not UTF-8, and so no context's.
+constexpr std::string_view kCleaningLane = "\xFF";
 constexpr auto kWatchWaitMax = 30 * kj::SECONDS;
 
 class Service final : public wire::Store::Server {
@@ -160,9 +162,14 @@ class Service final : public wire::Store::Server {
   kj::Promise<void> verify(VerifyContext call) override {
     return aside(call, "verify", handlers::verify);
   }
-  kj::Promise<void> gc(
-      GcContext call) override {  // One at a time, in a lane that is not UTF-8 and so no context's.
-    return run(call, "gc", handlers::gc, "\xFF", [] { return false; });
+  kj::Promise<void> gc(GcContext call) override {
+    return run(call, "gc", handlers::gc, kCleaningLane, [] { return false; });
+  }
+  kj::Promise<void> retain(RetainContext call) override {
+    const auto handler = [rules = parts_.retention](Engine& engine, auto params, auto results) {
+      handlers::retain(engine, rules, params, results);
+    };
+    return run(call, "retain", handler, kCleaningLane, [] { return false; });
   }
 
   // Its tools call this service in their turn.

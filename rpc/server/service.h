@@ -4,6 +4,7 @@
 #include <kj/timer.h>
 
 #include "engine/engine.h"
+#include "engine/lifecycle/retention_rule.h"
 #include "rpc/server/dispatcher.h"
 #include "rpc/server/logger.h"
 #include "rpc/server/watchers.h"
@@ -16,6 +17,7 @@ struct ServiceParts {
   Watchers& watchers;
   kj::Timer& timer;
   const Logger& logger;
+  std::span<const RetentionRule> retention;
 };
 
 // The `Store` of schemas/ctxvc.capnp. The parts must outlive it.

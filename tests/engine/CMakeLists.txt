@@ -5,3 +5,4 @@ ctxvc_test(rules SOURCES forgetting_property_test.cc forgetting_test.cc policy_t
            rule_gaps_test.cc trust_test.cc
            LIBRARIES ctxvc_test_engine)
 ctxvc_test(inheritance SOURCES inheritance_test.cc LIBRARIES ctxvc_test_engine)
+ctxvc_test(retention SOURCES retention_test.cc LIBRARIES ctxvc_test_engine)

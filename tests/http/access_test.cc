@@ -24,6 +24,7 @@ std::vector<Rule> rules() {
   const auto with = [&](const std::string& more) { return context + "," + more; };
   std::vector<Rule> all = {{"ping", "", "uamwrnpo"},
                            {"gc", "", "ua"},
+                           {"retain", R"("prefix":"t1","drop_idle":"1d","dry_run":true)", ""},
                            {"verify", "", "uamwrn"},
                            {"branch", with(R"("name":"b")"), "uamwnp"},
                            {"branch", with(R"("name":"b","delete":true)"), "uamwnp"},

@@ -162,6 +162,8 @@ TEST_F(Operations, EachAnswersAsTheCommandDoesAndAsTheDocumentSays) {
   EXPECT_THAT(call_with("watch", R"("since":"v1")"), answers(200, R"("event":"commit")"));
 
   both_write("drop", "", "drop c");
+  same(call("retain", R"({"prefix":"c","drop_idle":"1us","dry_run":true})"), 200,
+       "retain c --drop-idle 1us --dry-run");
   EXPECT_EQ(keys_of(call("gc", "{}").json()), keys_of(ok({"gc"}).json()));
   const Words listed = operations();
   EXPECT_THAT(call("stop", "{}"), answers(200));

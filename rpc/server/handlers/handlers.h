@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "engine/lifecycle/retention_rule.h"
 #include "schemas/ctxvc.capnp.h"
 
 // One function for each call of the protocol: it reads the request, runs the engine's operation
@@ -64,6 +65,10 @@ void search(Engine& engine, wire::SearchRequest::Reader request, Answer<wire::Hi
 void render_prompt(Engine& engine, wire::RenderRequest::Reader request,
                    Answer<wire::Prompt> answer);
 void why(Engine& engine, wire::RevisionRequest::Reader request, Answer<wire::Why> answer);
+
+// retention.cc
+void retain(Engine& engine, std::span<const RetentionRule> configured,
+            wire::RetainRequest::Reader request, Answer<wire::Retained> answer);
 
 // store.cc
 void about(Answer<wire::About> answer);

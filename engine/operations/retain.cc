@@ -1,0 +1,168 @@
+#include "engine/operations/retain.h"
+
+#include <algorithm>
+
+#include "engine/history/keys.h"
+#include "engine/input.h"
+#include "engine/lifecycle/sweep.h"
+#include "engine/lifecycle/trim.h"
+#include "engine/operations/verify.h"
+
+namespace ctxvc {
+namespace {
+
+using Action = Retained::Action;
+
+constexpr size_t kContextsListedMax = 1000;
+// History outlives its age by up to this fraction, so that a context is trimmed in few steps.
+constexpr int kStepsPerAge = 10;
+constexpr Time kNoCutoff = Time::min();
+
+Time cutoff_for(Duration age, Time now) { return age == Duration::zero() ? kNoCutoff : now - age; }
+
+// One rule, at one time.
+struct Pass {
+  Time drop_before;
+  Time trim_before;
+  Time trimmed_to = kNoCutoff;  // What was last written before this has nothing left to trim.
+  bool dry_run = false;
+};
+
+class Retainer {
+ public:
+  Retainer(Engine& engine, std::span<const RetentionRule> rules, std::stop_token stop = {})
+      : engine_(engine), rules_(rules), stop_(std::move(stop)) {}
+
+  void apply(const RetentionRule& rule, const Pass& pass) {
+    if (pass.drop_before == kNoCutoff && pass.trim_before == kNoCutoff) return;
+    engine_.names().for_each(rule.prefix, [&](const Names::Entry& entry) {
+      const auto overrules = [&](const RetentionRule& other) {
+        return other.prefix.size() > rule.prefix.size() && covers(other.prefix, entry.name);
+      };
+      if (stop_.stop_requested() || std::ranges::any_of(rules_, overrules)) return;
+      try {
+        visit(entry, pass);
+      } catch (const Error& error) {
+        if (error.code() != ErrorCode::kDamaged) throw;
+        spare_as_damaged(entry);
+      }
+    });
+  }
+
+  Retained& result() { return result_; }
+
+ private:
+  void visit(const Names::Entry& entry, const Pass& pass) {
+    const auto row = engine_.store().get(keys::of(entry.id, keys::Row::kHeader));
+    if (!row) return;
+    const Header header = Header::decode(*row);
+    const bool is_idle = header.lease.renewed_at < pass.drop_before;
+    const bool may_have_aged =
+        pass.trim_before != kNoCutoff && header.lease.renewed_at >= pass.trimmed_to;
+    if (header.is_inherited) {
+      if (is_idle || may_have_aged) {
+        list({entry.name, Action::kSpared, 0, "other contexts have inherited from it"});
+      }
+    } else if (is_idle) {
+      drop(entry, pass);
+    } else if (may_have_aged) {
+      trim(entry, pass);
+    }
+  }
+
+  void drop(const Names::Entry& entry, const Pass& pass) {
+    if (!pass.dry_run) {
+      std::optional<Handle> handle = engine_.open(entry.id);
+      if (!handle || (*handle)->header().is_inherited ||
+          (*handle)->header().lease.renewed_at >= pass.drop_before) {
+        return;
+      }
+      handle->drop();
+    }
+    ++result_.contexts_dropped;
+    list({entry.name, Action::kDropped});
+  }
+
+  void trim(const Names::Entry& entry, const Pass& pass) {
+    const std::lock_guard no_gc_meanwhile(engine_.gc_mutex());
+    const std::unique_ptr<Context> copy = engine_.load_copy(entry.id);
+    if (!copy) return;
+    const std::optional<uint64_t> trimmable = count_trimmable(*copy, pass.trim_before);
+    if (!trimmable) return;
+    uint64_t removed = *trimmable;
+    // A new seal would vouch for whatever the old rows have become.
+    if (removed > 0 && !verify_context(engine_, entry).damage.empty()) {
+      return spare_as_damaged(entry);
+    }
+    if (!pass.dry_run) {
+      std::optional<Handle> handle = engine_.open(entry.id);
+      if (!handle || (*handle)->header().is_inherited) return;
+      removed = trim_history(engine_, *handle, pass.trim_before);
+    }
+    if (removed == 0) return;
+    ++result_.contexts_trimmed;
+    result_.commits_removed += removed;
+    list({entry.name, Action::kTrimmed, removed});
+  }
+
+  void spare_as_damaged(const Names::Entry& entry) {
+    list({entry.name, Action::kSpared, 0, "it is damaged; run `ctxvc verify`"});
+  }
+
+  void list(Retained::Entry entry) {
+    if (result_.contexts.size() < kContextsListedMax) result_.contexts.push_back(std::move(entry));
+  }
+
+  Engine& engine_;
+  std::span<const RetentionRule> rules_;
+  std::stop_token stop_;
+  Retained result_;
+};
+
+}  // namespace
+
+Retained retain(Engine& engine, std::span<const RetentionRule> rules, bool dry_run) {
+  for (const RetentionRule& rule : rules) {
+    require_duration(rule.drop_idle, "`drop_idle`");
+    require_duration(rule.trim_after, "`trim_after`");
+  }
+  const Time now = engine.clock().now();
+  Retainer retainer(engine, rules);
+  for (const RetentionRule& rule : rules) {
+    retainer.apply(rule, {.drop_before = cutoff_for(rule.drop_idle, now),
+                          .trim_before = cutoff_for(rule.trim_after, now),
+                          .dry_run = dry_run});
+  }
+  if (!dry_run) purge_pending(engine);
+  return std::move(retainer.result());
+}
+
+Retention::Retention(Engine& engine, std::vector<RetentionRule> rules)
+    : engine_(engine), rules_(std::move(rules)), trimmed_to_(rules_.size(), kNoCutoff) {}
+
+Duration Retention::pause() const {
+  Duration pause = std::chrono::hours(1);
+  for (const RetentionRule& rule : rules_) {
+    for (const Duration age : {rule.drop_idle, rule.trim_after}) {
+      if (age != Duration::zero()) pause = std::min(pause, age / kStepsPerAge);
+    }
+  }
+  return std::max<Duration>(pause, std::chrono::seconds(1));
+}
+
+Retained Retention::apply(const std::stop_token& stop) {
+  const Time now = engine_.clock().now();
+  Retainer retainer(engine_, rules_, stop);
+  for (size_t i = 0; i < rules_.size(); ++i) {
+    const RetentionRule& rule = rules_[i];
+    const Time cutoff = cutoff_for(rule.trim_after, now);
+    const bool trims = cutoff >= trimmed_to_[i] + rule.trim_after / kStepsPerAge;
+    retainer.apply(rule, {.drop_before = cutoff_for(rule.drop_idle, now),
+                          .trim_before = trims ? cutoff : kNoCutoff,
+                          .trimmed_to = trimmed_to_[i]});
+    if (trims) trimmed_to_[i] = cutoff;
+  }
+  return std::move(retainer.result());
+}
+
+}  // namespace ctxvc

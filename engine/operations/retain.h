@@ -1,0 +1,46 @@
+#pragma once
+
+#include <span>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "engine/engine.h"
+#include "engine/lifecycle/retention_rule.h"
+
+namespace ctxvc {
+
+struct Retained {
+  enum class Action : uint8_t { kDropped, kTrimmed, kSpared };
+  struct Entry {
+    std::string name;
+    Action action;
+    uint64_t commits_removed = 0;
+    std::string_view reason;  // Why it was spared.
+  };
+
+  uint64_t contexts_dropped = 0;
+  uint64_t contexts_trimmed = 0;
+  uint64_t commits_removed = 0;
+  std::vector<Entry> contexts;  // The first 1,000.
+};
+
+// Applies the rules now, a context at a time, and returns once the bytes are off the disk.
+Retained retain(Engine& engine, std::span<const RetentionRule> rules, bool dry_run);
+
+// Applies them again and again, and passes over what has not changed since the last time.
+class Retention {
+ public:
+  Retention(Engine& engine, std::vector<RetentionRule> rules);
+
+  // How long to wait between two calls of `apply`: a tenth of the shortest age, within limits.
+  Duration pause() const;
+  Retained apply(const std::stop_token& stop = {});
+
+ private:
+  Engine& engine_;
+  std::vector<RetentionRule> rules_;
+  std::vector<Time> trimmed_to_;  // The last cutoff of each rule.
+};
+
+}  // namespace ctxvc

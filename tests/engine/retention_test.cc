@@ -1,0 +1,273 @@
+#include <gmock/gmock.h>
+
+#include "engine/history/keys.h"
+#include "engine/history/merge.h"
+#include "engine/history/revision.h"
+#include "engine/lifecycle/sweep.h"
+#include "engine/operations/audit.h"
+#include "engine/operations/blame.h"
+#include "engine/operations/forget.h"
+#include "engine/operations/gc.h"
+#include "engine/operations/import.h"
+#include "engine/operations/inherit.h"
+#include "engine/operations/retain.h"
+#include "engine/operations/search.h"
+#include "engine/operations/watch.h"
+#include "tests/support/engine_fixture.h"
+#include "tests/support/errors.h"
+
+namespace ctxvc::testing {
+namespace {
+
+using namespace std::chrono_literals;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+
+class RetentionTest : public EngineTest {
+ protected:
+  Retained apply(std::vector<RetentionRule> rules, bool dry_run = false) {
+    return retain(engine(), rules, dry_run);
+  }
+  uint64_t trim(Duration age) { return apply({{.trim_after = age}}).commits_removed; }
+  void write_to(std::string_view context) {
+    write({.context = context, .set = {{.key = "k", .value = "1"}}});
+  }
+
+  // All that a merge would start from, as bytes.
+  std::string base_of(const std::string& ours, const std::string& theirs) {
+    const Handle handle = engine().open(kContext);
+    const auto serial = [&](const std::string& rev) {
+      return resolve(*handle, rev, handle.now()).commit->serial;
+    };
+    const auto base = merge_base_state(*handle, serial(ours), serial(theirs));
+    return base ? base->encode(Serial{1 << 20}) : "contained";
+  }
+  std::string state_of(const std::string& rev) {
+    const Handle handle = engine().open(kContext);
+    const CommitPtr commit = resolve(*handle, rev, handle.now()).commit;
+    return commit->id.hex() + handle->version(commit->serial)->state.encode(Serial{1 << 20});
+  }
+};
+
+TEST_F(RetentionTest, TheLongestPrefixDecidesWhatIsDropped) {
+  for (const char* name : {"t1/old", "t1/keep/old", "t10/old"}) write_to(name);
+  clock_.advance(2h);
+  write_to("t1/new");
+  const std::vector<RetentionRule> rules = {{"t1", 1h}, {"t1/keep"}};
+
+  const Rows before = rows();
+  const Retained planned = apply(rules, true);
+  EXPECT_EQ(rows(), before);
+  ASSERT_EQ(planned.contexts.size(), 1);
+  EXPECT_EQ(planned.contexts[0].name, "t1/old");
+
+  EXPECT_EQ(apply(rules).contexts_dropped, 1);
+  EXPECT_THAT(context_names(), ElementsAre("t1/keep/old", "t1/new", "t10/old"));
+}
+
+TEST_F(RetentionTest, WhatOthersInheritIsSpared) {
+  write_to("rules");
+  write_to("rules");
+  committed(inherit(engine(), {.context = kContext, .from = "rules"}));
+  clock_.advance(2h);
+  const Retained result = apply({{"rules", 1h, 1h}});
+  ASSERT_EQ(result.contexts.size(), 1);
+  EXPECT_EQ(result.contexts[0].action, Retained::Action::kSpared);
+  EXPECT_EQ(facts().at("k"), "1");
+}
+
+TEST_F(RetentionTest, TrimmingKeepsTagsAndTheLatestStateAndTheirIds) {
+  say("one");
+  set({.key = "address", .value = R"("first street")"});
+  set({.key = "address", .value = R"("tagged street")"});
+  tag("v1");
+  set({.key = "address", .value = R"("passing street")"});
+  const Committed last_old = set({.key = "address", .value = R"("last street")"});
+  clock_.advance(2h);
+  const Committed recent = say("two");
+
+  EXPECT_EQ(apply({{.trim_after = 1h}}, true).commits_removed, 3);
+  EXPECT_TRUE(any_row_holds("passing street"));
+  EXPECT_EQ(trim(1h), 3);
+  EXPECT_EQ(trim(1h), 0);
+  restart();
+
+  EXPECT_FALSE(any_row_holds("first street"));
+  EXPECT_FALSE(any_row_holds("passing street"));
+  EXPECT_EQ(read().commit, recent.commit);
+  EXPECT_EQ(read("main~1").commit, last_old.commit);
+  EXPECT_THAT(contents(), ElementsAre("one", "two"));
+  EXPECT_EQ(facts("v1").at("address"), R"("tagged street")");
+  EXPECT_EQ(read("main~3").commit, read("v1").commit);
+  EXPECT_EQ(history().size(), 3);
+  EXPECT_EQ(find_text(engine(), {.text = "one"}).hits.size(), 1);
+  EXPECT_THAT(damage(), IsEmpty());
+}
+
+TEST_F(RetentionTest, NoOtherCommitStandsInForATrimmedOne) {
+  say("one");
+  tag("v1");
+  say("two");
+  const Time second = clock_.now();
+  set({.key = "k", .value = "1"}, {.author = "ada"});
+  clock_.advance(1min);
+  const Committed kept = say("three", {.author = "grace"});
+  clock_.advance(2h);
+  trim(1h);
+
+  for (const std::string& rev : Strings{"main~1", "turn:2", "time:" + format_time(second)}) {
+    EXPECT_FAILS(read(rev), kNotFound, "trimmed") << rev;
+  }
+  EXPECT_FAILS(revert(engine(), {.context = kContext, .rev = "main"}), kInvalid, "trimmed");
+  const Blame::Entry entry = blame(engine(), {.context = kContext, .key = "k"}).facts.at(0);
+  EXPECT_EQ(entry.commit, kept.commit);
+  EXPECT_EQ(entry.author, "");
+  EXPECT_EQ(entry.turn, 2);
+  EXPECT_THAT(entry.message, HasSubstr("trimmed"));
+}
+
+TEST_F(RetentionTest, AWatcherLeapsOverTheGap) {
+  say("seen");
+  const std::string cursor = events_since(engine(), {.context = kContext}).cursor;
+  for (int i = 0; i < 300; ++i) say("missed");
+  clock_.advance(2h);
+  const Committed recent = say("recent");
+  trim(1h);
+  const Events events = events_since(engine(), {.context = kContext, .cursor = cursor});
+  ASSERT_EQ(events.events.size(), 2);
+  EXPECT_EQ(events.events[1].commit->id, recent.commit);
+}
+
+TEST_F(RetentionTest, ForgettingStillFollowsAChainWhoseMiddleWasOverwritten) {
+  set({.key = "a", .value = "1"});
+  set({.key = "b", .value = "2", .derived_from = {"a"}});
+  set({.key = "c", .value = "3", .derived_from = {"b"}});
+  set({.key = "b", .value = "4"});
+  for (int round = 0; round < 2; ++round) {
+    say("later");
+    clock_.advance(2h);
+    EXPECT_GT(trim(1h), 0);
+  }
+  forget(engine(), {.context = kContext, .key = "a", .grace = {}});
+  EXPECT_EQ(facts(), (Rows{{"b", "4"}}));
+  EXPECT_THAT(damage(), IsEmpty());
+}
+
+TEST_F(RetentionTest, ReceiptsAndImportPositionsOutliveTheHistory) {
+  const std::string first = user_message("imported, then removed");
+  const ImportRequest import{.context = kContext, .messages = {first}};
+  import_messages(engine(), import);
+  write({.remove_messages = {read().messages.at(0).id}});
+  set({.key = "card", .value = "1"});
+  forget(engine(), {.context = kContext, .key = "card", .reason = "asked", .grace = {}});
+  say("later");
+  clock_.advance(2h);
+  trim(1h);
+
+  EXPECT_FALSE(any_row_holds("imported, then removed"));
+  EXPECT_EQ(import_messages(engine(), import).present, 1);
+  EXPECT_EQ(audit(engine(), kContext, "", "").erasures.at(0).reason, "asked");
+  EXPECT_THAT(damage(), IsEmpty());
+}
+
+TEST_F(RetentionTest, DamageIsNeitherSealedInNorHiddenByASeal) {
+  const auto spoil = [&](std::string_view text) {
+    for (auto [key, row] : rows()) {
+      if (row.find(text) != std::string::npos) put_row(key, row.replace(row.find(text), 1, "X"));
+    }
+    restart();
+  };
+  say("early");
+  say("late");
+  clock_.advance(2h);
+  EXPECT_EQ(trim(1h), 1);
+  spoil("early");
+  EXPECT_THAT(damage(), ElementsAre(HasSubstr("does not match")));
+
+  say("later");
+  clock_.advance(2h);
+  EXPECT_EQ(apply({{.trim_after = 1h}}).contexts.at(0).action, Retained::Action::kSpared);
+  EXPECT_EQ(damage().size(), 1);
+}
+
+TEST_F(RetentionTest, RandomHistoriesKeepTheirStatesAndMergeBases) {
+  std::mt19937 random(6);
+  Strings branches = {"main"};
+  Strings tags;
+  uint64_t removed = 0;
+  say("start");
+  for (int step = 1; step <= 1200; ++step) {
+    const std::string on = branches[random() % branches.size()];
+    const std::string other = branches[random() % branches.size()];
+    const std::string key = "k" + std::to_string(random() % 5);
+    const std::string number = std::to_string(step);
+    const unsigned choice = random() % 40;
+    if (choice < 3 && branches.size() < 5) {
+      branch(branches.emplace_back("b" + number), on);
+    } else if (choice < 5 && on != "main") {
+      delete_branch(on);
+      std::erase(branches, on);
+    } else if (choice == 5) {
+      tag(tags.emplace_back("t" + number), on);
+    } else if (choice < 12) {
+      committed(try_merge(other, on, Strategy::kTheirs));
+    } else if (const Snapshot now = read(on); choice < 15 && !now.messages.empty()) {
+      write({.options = {.branch = on}, .remove_messages = {now.messages.back().id}});
+    } else if (choice < 19) {
+      say(number, {.branch = on});
+    } else {
+      set({.key = key, .value = number, .ttl = choice < 23 ? std::optional(3min) : std::nullopt},
+          {.branch = on});
+    }
+    clock_.advance(random() % 30 == 0 ? -5min : 1min);
+    sweep_all();
+    if (step % 60 != 0) continue;
+
+    const auto observe = [&] {
+      Rows seen;
+      for (const std::string& name : tags) seen[name] = state_of(name) + base_of("main", name);
+      for (const std::string& name : branches) {
+        seen[name] = state_of(name) + ::testing::PrintToString(facts(name)) +
+                     ::testing::PrintToString(contents(name));
+        for (const std::string& with : branches) seen[name] += base_of(name, with);
+      }
+      return seen;
+    };
+    const Rows before = observe();
+    const Duration age = std::chrono::minutes(1 + random() % 60);
+    const uint64_t planned = apply({{.trim_after = age}}, true).commits_removed;
+    EXPECT_EQ(trim(age), planned);
+    removed += planned;
+    if (step % 180 == 0) collect_garbage(engine());
+    if (step % 120 == 0) restart();
+    ASSERT_EQ(observe(), before) << "step " << step;
+    ASSERT_THAT(damage(), IsEmpty()) << "step " << step;
+  }
+  EXPECT_GT(removed, 500);
+}
+
+TEST_F(RetentionTest, UnderSteadyLoadTheRowsLevelOff) {
+  Retention retention(engine(), {{"", 48h, 24h}});
+  std::vector<size_t> bytes_by_day;
+  for (int hour = 0; hour < 24 * 12; ++hour) {
+    const std::string number = std::to_string(1000 + hour);
+    const std::string visitor = "visitor/" + number;
+    write({.context = visitor, .options = {.request_id = number}, .set = {{"k", number}}});
+    set({.key = "price", .value = number, .source = "user:a"}, {.request_id = number});
+    try_commit({.set = {{.key = "price", .value = "0", .source = "web:b"}}});  // An event.
+    clock_.advance(1h);
+    retention.apply();
+    engine().requests().remove_old(clock_.now());
+    if (hour % 24 != 23) continue;
+    purge_pending(engine());
+    size_t& bytes = bytes_by_day.emplace_back();
+    for (const auto& [key, row] : rows()) bytes += key.size() + row.size();
+  }
+  EXPECT_LT(bytes_by_day.back(), bytes_by_day[3] * 1.05);
+  EXPECT_EQ(facts().at("price"), "1287");
+  EXPECT_THAT(damage(), IsEmpty());
+}
+
+}  // namespace
+}  // namespace ctxvc::testing
