@@ -29,7 +29,7 @@ TEST_F(Retention, TheDaemonAppliesItsConfiguredRules) {
   folder.write("rules.yaml", "retention:\n- {prefix: t1/, drop_idle: 1ms}\n- prefix: t1/keep\n");
   daemon_flags = {"--config", "rules.yaml"};
   restart_daemon();
-  for (int tries = 0; tries < 600 && run({"show", "t1/a"}).code == 0; ++tries) {
+  for (int tries = 0; tries < 600 && run({"show", "t1/a"}).exit == 0; ++tries) {
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
   }
   EXPECT_THAT(each(ok({"ls"}).json()["contexts"], "name"), ElementsAre("t1/keep/a", "t10"));
