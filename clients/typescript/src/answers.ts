@@ -332,3 +332,66 @@ export interface NewToken extends Grant {
 export interface Tokens {
   tokens: Grant[];
 }
+
+export interface Backup {
+  backup?: number;
+  time: string;
+  contexts: number;
+  bytes: number;
+  bytes_added: number;
+  erasures: number;
+  removed: number;
+}
+
+export interface Inventory {
+  /** Base64. */
+  inventory: string;
+}
+
+export interface BundlePart extends Page {
+  /** Base64. */
+  data: string;
+}
+
+export interface Unbundled {
+  upload?: string;
+  context?: string;
+  commits: number;
+  notes: number;
+  erasures: number;
+  refs?: { name: string; commit: string; outcome: string; kept_as?: string }[];
+  inherits?: string[];
+}
+
+export interface Retained {
+  dry_run?: boolean;
+  contexts_dropped: number;
+  contexts_trimmed: number;
+  commits_removed: number;
+  contexts: {
+    name: string;
+    action: "dropped" | "trimmed" | "spared";
+    commits_removed?: number;
+    reason?: string;
+  }[];
+}
+
+export interface Status extends About {
+  ready: boolean;
+  problems: string[];
+  started_at: string;
+  contexts: number;
+  disk_bytes: number;
+  memory_bytes: number;
+  cache_bytes: number;
+  cache_bytes_max: number;
+  connections: number;
+  calls: number;
+  failures: number;
+  scheduler_lag?: string;
+  erasures_overdue: number;
+}
+
+export interface DiskUse extends Page {
+  contexts: { name: string; bytes: number }[];
+}

@@ -87,6 +87,14 @@ export const OPERATIONS = {
   createToken: operation<R.TokenRequest, A.NewToken>("token/create", "once"),
   listTokens: operation<Nothing, A.Tokens>("token/list", "read"),
   revokeToken: operation<R.RevokeRequest, A.Grant>("token/revoke", "once"),
+
+  backup: operation<R.BackupRequest, A.Backup>("backup", "once", { slow }),
+  inventory: operation<R.ContextRequest, A.Inventory>("inventory", "read"),
+  bundle: operation<R.BundleRequest, A.BundlePart>("bundle", "read", { slow }),
+  unbundle: operation<R.UnbundleRequest, A.Unbundled>("unbundle", "once", { slow }),
+  retain: operation<R.RetainRequest, A.Retained>("retain", "once", { slow }),
+  status: operation<Nothing, A.Status>("status", "read"),
+  du: operation<R.ListRequest, A.DiskUse>("du", "read"),
 };
 
 export interface CallOptions {

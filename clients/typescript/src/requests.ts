@@ -214,3 +214,31 @@ export interface TokenRequest extends Partial<Omit<Grant, "id" | "expires_at">> 
 export interface RevokeRequest {
   id: string;
 }
+
+export interface BackupRequest {
+  /** An absolute path on the daemon's machine. */
+  folder: string;
+  ledger_only?: boolean;
+  keep?: number;
+}
+
+export interface BundleRequest extends ContextRequest {
+  /** The receiver's, as `inventory` gave it. */
+  inventory?: string;
+  page?: string;
+}
+
+export interface UnbundleRequest extends Partial<ContextRequest> {
+  /** Base64. */
+  data: string;
+  upload?: string;
+  more?: boolean;
+  force?: boolean;
+}
+
+export interface RetainRequest {
+  prefix?: string;
+  drop_idle?: Duration;
+  trim_after?: Duration;
+  dry_run?: boolean;
+}

@@ -236,3 +236,17 @@ test("a thread of the Python saver is refused, not overwritten", async () => {
   await daemon.client().append({ context, role: "user", text: "a", metadata: { py: 1 } });
   await expect(chat(newSaver()).invoke(ask("b"), config)).rejects.toThrow(/Python saver/);
 });
+
+test("a trimmed thread goes on, unless a delta channel needs what was trimmed", async () => {
+  async function runTrimmed(schema) {
+    const { context, config } = newThread();
+    for (const text of ["one", "two"]) await chat(newSaver(), schema).invoke(ask(text), config);
+    const trimmed = await daemon.client().retain({ prefix: context, trim_after: "1us" });
+    expect(trimmed.contexts_trimmed).toBe(1);
+    return texts(await chat(newSaver(), schema).invoke(ask("three"), config));
+  }
+  expect(await runTrimmed(State)).toEqual(["one", "two", "three"].flatMap((t) => [t, `re: ${t}`]));
+  await expect(runTrimmed(new StateSchema({ messages: MessagesDeltaValue }))).rejects.toThrow(
+    "trim_after",
+  );
+});

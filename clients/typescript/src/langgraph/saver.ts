@@ -81,6 +81,21 @@ export class CtxvcSaver extends BaseCheckpointSaver {
     return entry && this.#tuple(place, await this.#thread(place).read(entry));
   }
 
+  /** The base class takes a missing ancestor for the thread's start, and would load too little. */
+  override getDeltaChannelHistory(
+    ...[options]: Parameters<BaseCheckpointSaver["getDeltaChannelHistory"]>
+  ): ReturnType<BaseCheckpointSaver["getDeltaChannelHistory"]> {
+    const getTuple = async (config: RunnableConfig) => {
+      const tuple = await this.getTuple(config);
+      if (tuple !== undefined || config === options.config) return tuple;
+      throw new InvalidError(
+        `${contextOf(this.#prefix, placeIn(config))} has lost a checkpoint that its delta ` +
+          "channels are rebuilt from; exempt such threads from retention's `trim_after`",
+      );
+    };
+    return super.getDeltaChannelHistory.call({ getTuple }, options);
+  }
+
   async *list(
     config: RunnableConfig,
     options: CheckpointListOptions = {},
