@@ -106,7 +106,11 @@ void add_leaves(json::View value, Traces& traces) {
 class Finder {
  public:
   Finder(Context& context, const Quarry& quarry)
-      : context_(context), quarry_(quarry), inventory_(context) {}
+      : context_(context),
+        quarry_(quarry),
+        inventory_(context),
+        whole_(quarry.whole),
+        partial_(quarry.partial) {}
 
   Reach find() {
     context_.values().for_each_stored([&](ValueId id, const Value& value) { look_at(id, value); });
@@ -130,6 +134,7 @@ class Finder {
   void look_at(ValueId id, const Value& value) {
     if (value.gone()) return;
     stored_.insert(id);
+    if (quarry_.is_spared && quarry_.is_spared(id)) return;
     const auto document = inventory_.documents.find(id);
     const bool is_document = document != inventory_.documents.end();
     // Links name other contexts, and names are reported rather than cut.
@@ -204,6 +209,10 @@ class Finder {
 };
 
 }  // namespace
+
+std::unique_ptr<privacy::Redactor> redactor_for(const std::vector<std::string>& texts) {
+  return texts.empty() ? nullptr : std::make_unique<privacy::Redactor>(texts);
+}
 
 void spare_words_of(std::string_view policy, Traces& traces) {
   const std::string words = ascii_lower(policy);

@@ -26,7 +26,18 @@ struct Quarry {
   std::string_view key;
   const privacy::Redactor* texts;        // Null if there are none, as is the next.
   const privacy::Redactor* short_texts;  // Only counted.
+
+  // For an erasure from another copy: what it lists, and the values not to search.
+  std::set<ValueId> whole;
+  std::set<ValueId> partial;
+  std::function<bool(ValueId)> is_spared;
 };
+
+// Anything shorter is in nearly every value.
+inline constexpr size_t kTextBytesMin = 3;
+
+// Null if there are no texts.
+std::unique_ptr<privacy::Redactor> redactor_for(const std::vector<std::string>& texts);
 
 struct Reach {
   std::vector<ValueId> whole;  // In order, as is the next.

@@ -14,19 +14,9 @@ using keys::Row;
 
 constexpr size_t kHiddenErasuresMax = 1000;
 
-// Every cache of this context, ours and the callers', is wrong from here on.
-void record(Handle& handle, const Erasure& erasure, Notice::Kind kind) {
-  Context& context = *handle;
-  context.batch().put(keys::of(context.id(), Row::kErasure, erasure.serial), erasure.encode());
-  write_notice(context, handle.now(), {kind, erasure.serial, erasure.key});
-  Header& header = context.edit_header();
-  std::erase(header.hidden_erasures, erasure.serial);
-  if (erasure.status == Erasure::Status::kHidden) header.hidden_erasures.push_back(erasure.serial);
-  ++header.epoch;
-  header.epoch_began_at = header.last_serial;
-  header.request_salt = context.random().draw<Salt>();
-  handle.save();
-  context.draw_veils();
+void put_in_order(std::vector<ValueId>& ids) {
+  std::ranges::sort(ids);
+  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
 }
 
 Veil veil_of(Context& context, Serial serial) {
@@ -40,22 +30,8 @@ void settle(Handle& handle, Erasure& erasure, Erasure::Status status, Notice::Ki
   }
   erasure.status = status;
   erasure.settled_at = handle.now();
-  record(handle, erasure, kind);
-}
-
-// Once an earlier erasure has cut into a copy, only what it left of the text will match there.
-std::set<std::string> with_remnants(Context& context, const std::vector<std::string>& texts) {
-  std::set<std::string> forms(texts.begin(), texts.end());
-  for (std::string text : texts) {
-    for (const Veil& veil : context.values().veils()) {
-      auto cut = veil.redactor ? veil.redactor->redact(text) : std::nullopt;
-      if (!cut) continue;
-      if (cut->nothing_left) break;
-      text = std::move(cut->bytes);
-      forms.insert(text);
-    }
-  }
-  return forms;
+  write_notice(*handle, handle.now(), {kind, erasure.serial, erasure.key});
+  record(handle, erasure);
 }
 
 // A later erasure of the same data has its own copy to search by. That must go with the data,
@@ -86,6 +62,58 @@ void erase_later_texts(Context& context, const Veil& ending) {
 
 }  // namespace
 
+void announce(Context& context, const Erasure& erasure, Time now) {
+  using enum Notice::Kind;
+  write_notice(context, now, {kForgotten, erasure.serial, erasure.key});
+  if (erasure.status == Erasure::Status::kHidden) return;
+  const bool is_erased = erasure.status == Erasure::Status::kErased;
+  write_notice(context, now, {is_erased ? kErased : kRestored, erasure.serial, erasure.key});
+}
+
+// Every cache of this context, ours and the callers', is wrong from here on.
+void put_erasure(Context& context, Erasure& erasure) {
+  put_in_order(erasure.whole);
+  put_in_order(erasure.partial);
+  context.batch().put(keys::of(context.id(), Row::kErasure, erasure.serial), erasure.encode());
+  Header& header = context.edit_header();
+  std::erase(header.hidden_erasures, erasure.serial);
+  if (erasure.status == Erasure::Status::kHidden) header.hidden_erasures.push_back(erasure.serial);
+  std::ranges::sort(header.hidden_erasures);
+  ++header.epoch;
+  header.epoch_began_at = header.last_serial;
+  header.request_salt = context.random().draw<Salt>();
+}
+
+void record(Handle& handle, Erasure& erasure) {
+  put_erasure(*handle, erasure);
+  handle.save();
+  handle->draw_veils();
+}
+
+void put_remains(Context& context, Erasure& erasure, ValueId id, Value rest, Cuts cuts) {
+  (rest.gone() ? erasure.whole : erasure.partial).push_back(id);
+  if (!rest.gone()) {
+    // With the old salt, what is left would confirm a guess at what was cut.
+    rest.salt = context.random().draw<Salt>();
+    erasure.remainders.push_back({id, rest.digest_of_bytes(), std::move(cuts)});
+  }
+  context.batch().put(keys::of(context.id(), Row::kValue, id), rest.encode());
+}
+
+std::set<std::string> with_remnants(Context& context, const std::vector<std::string>& texts) {
+  std::set<std::string> forms(texts.begin(), texts.end());
+  for (std::string text : texts) {
+    for (const Veil& veil : context.values().veils()) {
+      auto cut = veil.redactor ? veil.redactor->redact(text) : std::nullopt;
+      if (!cut) continue;
+      if (cut->nothing_left) break;
+      text = std::move(cut->bytes);
+      forms.insert(text);
+    }
+  }
+  return forms;
+}
+
 void hide(Handle& handle, Erasure& erasure, const std::vector<std::string>& texts,
           std::string_view author, std::string reason) {
   Context& context = *handle;
@@ -103,7 +131,8 @@ void hide(Handle& handle, Erasure& erasure, const std::vector<std::string>& text
   erasure.serial = values.keep();
   erasure.id = context.random().draw<ErasureId>();
   context.wake_by(erasure.erase_at);
-  record(handle, erasure, Notice::Kind::kForgotten);
+  announce(context, erasure, handle.now());
+  record(handle, erasure);
 }
 
 void unhide(Handle& handle, Serial serial) {
@@ -119,21 +148,21 @@ void unhide(Handle& handle, Serial serial) {
 
 void erase(Engine& engine, Handle& handle, Serial serial) {
   Context& context = *handle;
-  Veil veil = veil_of(context, serial);
-  Erasure& erasure = veil.erasure;
+  const Veil veil = veil_of(context, serial);
+  Erasure erasure = veil.erasure;
+  std::optional<std::map<ValueId, Cuts>> made;  // Read for the first value that was cut before.
   const auto rewrite = [&](ValueId id, const Value& stored) {
-    const auto left = veil.apply(id, stored);
+    auto left = veil.apply(id, stored);
     if (!left) return;
-    Value rest = left->value;
-    if (!rest.gone()) {
-      // With the old salt, what is left would confirm a guess at what was cut.
-      rest.salt = context.random().draw<Salt>();
-      erasure.remainders.push_back({id, rest.digest_of_bytes(), left->cuts});
+    if (!left->value.gone() && stored.status == Value::Status::kRedacted) {
+      if (!made) made = cuts_made(read_erasures(context.store(), context.id()));
+      left->cuts = to_original(std::move(left->cuts), (*made)[id]);
+      left->value = cut_further(stored, (*made)[id], left->cuts);
     }
-    context.batch().put(keys::of(context.id(), Row::kValue, id), rest.encode());
+    put_remains(context, erasure, id, std::move(left->value), std::move(left->cuts));
   };
-  context.values().for_each_stored(erasure.whole, rewrite);
-  context.values().for_each_stored(erasure.partial, rewrite);
+  context.values().for_each_stored(veil.erasure.whole, rewrite);
+  context.values().for_each_stored(veil.erasure.partial, rewrite);
   erase_later_texts(context, veil);
   context.batch().put(keys::purge(context.id(), serial), "");
   settle(handle, erasure, Erasure::Status::kErased, Notice::Kind::kErased);

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
 #include "engine/engine.h"
+#include "engine/forgetting/cuts.h"
 #include "engine/history/journal.h"
 
 // The life of an erasure: hidden, and then restored or erased. Each step is one write, and starts
@@ -21,6 +23,19 @@ void erase(Engine& engine, Handle& handle, Serial serial);
 
 // Erases those whose grace period is over.
 void erase_due(Engine& engine, Handle& handle);
+
+// The parts of these steps, for an erasure that began in another copy of the context.
+
+// Tells the journal of an erasure that is new here, and of its end if it has had one.
+void announce(Context& context, const Erasure& erasure, Time now);
+// Adds the erasure's row to the batch, and starts an epoch.
+void put_erasure(Context& context, Erasure& erasure);
+// The same, and saves.
+void record(Handle& handle, Erasure& erasure);
+// Adds to the batch what is left of a value after `cuts`, and lists it in `erasure`.
+void put_remains(Context& context, Erasure& erasure, ValueId id, Value rest, Cuts cuts);
+// Once an earlier erasure has cut into a copy, only what it left of the text will match there.
+std::set<std::string> with_remnants(Context& context, const std::vector<std::string>& texts);
 
 // Raises an alert if `asks_for` holds for something hidden; at most one a minute for each.
 void alert_if_asked(Handle& handle, const std::function<bool(const Veil&)>& asks_for);

@@ -12,9 +12,6 @@
 namespace ctxvc {
 namespace {
 
-// Anything shorter is in nearly every value.
-constexpr size_t kTextBytesMin = 3;
-
 void check(const ForgetRequest& request) {
   if (int{!request.key.empty()} + int{!request.text.empty()} + int{request.everything} != 1) {
     refuse("say what to forget: a key, a text, or everything, and only one of them");
@@ -51,10 +48,6 @@ void for_each_chosen(Engine& engine, const ForgetRequest& request, Visit visit) 
     fail(ErrorCode::kNotFound, "there is no context under {}; a prefix matches whole segments",
          in_quotes(request.prefix));
   }
-}
-
-std::unique_ptr<privacy::Redactor> redactor_for(const std::vector<std::string>& texts) {
-  return texts.empty() ? nullptr : std::make_unique<privacy::Redactor>(texts);
 }
 
 // Without what `forget` takes away but has no distinctive text for.

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "base/limits.h"
+#include "engine/forgetting/cuts.h"
 #include "engine/history/keys.h"
 #include "engine/history/note.h"
 #include "engine/history/revision.h"
@@ -65,16 +66,14 @@ class Verifier {
   }
 
   void read_ledger() {
-    context_.store().scan(keys::under(keys::of(context_.id(), Row::kErasure)),
-                          [&](std::string_view key, std::string_view row) {
-                            const Erasure erasure =
-                                Erasure::decode(Serial{keys::last_number(key)}, row);
-                            if (erasure.status != Erasure::Status::kErased) return true;
-                            erased_.insert(erasure.whole.begin(), erasure.whole.end());
-                            for (const Erasure::Remainder& left : erasure.remainders)
-                              remainders_[left.id].insert(left.digest);
-                            return true;
-                          });
+    for (const Erasure& erasure : read_erasures(context_.store(), context_.id())) {
+      // A value that was hidden when it came from another store came without its bytes.
+      (erasure.status == Erasure::Status::kErased ? erased_ : may_be_gone_)
+          .insert(erasure.whole.begin(), erasure.whole.end());
+      for (const Erasure::Remainder& left : erasure.remainders) {
+        remainders_[left.id].insert(left.digest);
+      }
+    }
   }
 
   Digest digest_of(ValueId id, Serial reader) {
@@ -82,7 +81,8 @@ class Verifier {
     if (writer_of(id) == reader) ++result_.values;
     const Value& value = *context_.values().get(id);
     const auto remainder = remainders_.find(id);
-    const Value::Status listed = erased_.contains(id)             ? Value::Status::kErased
+    const bool is_gone = erased_.contains(id) || (value.gone() && may_be_gone_.contains(id));
+    const Value::Status listed = is_gone                          ? Value::Status::kErased
                                  : remainder != remainders_.end() ? Value::Status::kRedacted
                                                                   : Value::Status::kPresent;
     require(value.status == listed, listed == Value::Status::kPresent
@@ -141,6 +141,7 @@ class Verifier {
   std::unordered_map<Serial, CommitId> ids_;
   Commit previous_;
   std::unordered_set<ValueId> erased_;
+  std::unordered_set<ValueId> may_be_gone_;
   std::unordered_map<ValueId, std::set<Digest>> remainders_;
 };
 

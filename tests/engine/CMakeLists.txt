@@ -4,5 +4,6 @@ ctxvc_test(history SOURCES model.cc model_test.cc shared_map_test.cc LIBRARIES c
 ctxvc_test(rules SOURCES forgetting_property_test.cc forgetting_test.cc policy_test.cc
            rule_gaps_test.cc trust_test.cc
            LIBRARIES ctxvc_test_engine)
+ctxvc_test(ledger SOURCES ledger_test.cc LIBRARIES ctxvc_test_engine)
 ctxvc_test(inheritance SOURCES inheritance_test.cc LIBRARIES ctxvc_test_engine)
 ctxvc_test(retention SOURCES retention_test.cc LIBRARIES ctxvc_test_engine)

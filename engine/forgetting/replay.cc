@@ -1,0 +1,253 @@
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/json.h"
+#include "engine/forgetting/ledger.h"
+#include "engine/forgetting/reach.h"
+#include "engine/forgetting/steps.h"
+#include "engine/history/draft.h"
+#include "engine/history/keys.h"
+#include "engine/history/note.h"
+
+namespace ctxvc {
+namespace {
+
+using Status = Erasure::Status;
+
+// A piece of a stored value is the text under some layers of JSON's escapes.
+void add_texts_of(std::string_view piece, std::set<std::string>& texts) {
+  constexpr size_t kLayersMax = 10;
+  std::string text(piece);
+  for (size_t layer = 0; layer < kLayersMax; ++layer) {
+    if (text.size() < kTextBytesMin || text.find_first_not_of("\\\"") == std::string::npos) return;
+    if (text.find(privacy::kForgotten) != std::string::npos &&
+        text.size() < privacy::kForgotten.size() + kTextBytesMin) {
+      return;
+    }
+    if (is_utf8(text)) texts.insert(text);
+    const std::string quoted = '"' + text + '"';
+    if (text.find('\\') == std::string::npos || json::check(quoted)) return;
+    text = json::View(quoted).text();
+  }
+}
+
+class Replayer {
+ public:
+  Replayer(Engine& engine, Handle& handle, std::span<const LedgerEntry> entries)
+      : engine_(engine), handle_(handle), context_(*handle) {
+    for (const LedgerEntry& entry : entries) {
+      for (const Digest& value : entry.whole) ids_.emplace(value, ValueId::kNone);
+      for (const auto& [value, cuts] : entry.partial) ids_.emplace(value, ValueId::kNone);
+    }
+    if (!ids_.empty()) {
+      context_.values().for_each_stored([&](ValueId id, const Value& value) {
+        if (const auto wanted = ids_.find(value.digest()); wanted != ids_.end()) {
+          wanted->second = id;
+        }
+      });
+    }
+    take_stock();
+  }
+
+  bool apply(const LedgerEntry& entry) {
+    const uint64_t epoch = context_.header().epoch;
+    const auto known = serials_.find(entry.id);
+    if (known == serials_.end()) {
+      add(entry);
+    } else {
+      follow(entry, known->second);
+    }
+    return context_.header().epoch != epoch;
+  }
+
+ private:
+  // What an entry asks of this copy, beyond what its erasure already does here.
+  struct Work {
+    std::set<ValueId> whole;
+    std::map<ValueId, Cuts> partial;
+    std::set<std::string> texts;
+  };
+
+  void take_stock() {
+    const std::vector<Erasure> erasures = read_erasures(context_.store(), context_.id());
+    for (const Erasure& erasure : erasures) serials_.emplace(erasure.id, erasure.serial);
+    made_ = cuts_made(erasures);
+  }
+
+  void add(const LedgerEntry& entry) {
+    Erasure erasure{.id = entry.id,
+                    .scope = entry.scope,
+                    .status = entry.status,
+                    .key = entry.key,
+                    .requested_at = entry.requested_at,
+                    .erase_at = entry.erase_at,
+                    .settled_at = entry.settled_at};
+    Work work = entry.status == Status::kRestored ? Work{} : listed(entry, erasure);
+    if (entry.status != Status::kRestored) widen(erasure, work);
+    erasure.serial = context_.take_serial();
+    serials_.emplace(erasure.id, erasure.serial);
+    announce(context_, erasure, handle_.now());
+    carry_out(erasure, work);
+  }
+
+  void follow(const LedgerEntry& entry, Serial serial) {
+    if (context_.erasure(serial).status == Status::kHidden) {
+      if (entry.status == Status::kRestored) unhide(handle_, serial);
+      if (entry.status == Status::kErased) {
+        erase(engine_, handle_, serial);
+        take_stock();
+      }
+    }
+    Erasure erasure = context_.erasure(serial);
+    if (erasure.status == Status::kRestored || entry.status == Status::kRestored) return;
+    Work work = listed(entry, erasure);
+    if (work.whole.empty() && work.partial.empty()) return;
+    widen(erasure, work);
+    carry_out(erasure, work);
+  }
+
+  Work listed(const LedgerEntry& entry, const Erasure& erasure) {
+    const auto is_open = [&](ValueId id) {
+      return id != ValueId::kNone && !std::ranges::binary_search(erasure.whole, id);
+    };
+    Work work;
+    for (const Digest& digest : entry.whole) {
+      if (is_open(ids_[digest])) work.whole.insert(ids_[digest]);
+    }
+    std::map<ValueId, Cuts> own = cuts_made({erasure});
+    const std::vector<Veil>& veils = context_.values().veils();
+    const auto veil =
+        std::ranges::find(veils, erasure.id, [](const Veil& it) { return it.erasure.id; });
+    for (const auto& [digest, cuts] : entry.partial) {
+      const ValueId id = ids_[digest];
+      const std::optional<Value> value = is_open(id) ? context_.values().stored(id) : std::nullopt;
+      if (!value || value->gone()) continue;
+      if (auto left = veil != veils.end() ? veil->apply(id, *value) : std::nullopt) {
+        own[id] = joined(own[id], to_original(std::move(left->cuts), made_[id]));
+      }
+      if (veil != veils.end() && veil->covers(id)) own[id] = joined(own[id], made_[id]);
+      if (covers(own[id], cuts)) continue;
+      work.partial.emplace(id, cuts);
+      // The entry can't hold its texts, but this copy still has them where the entry points.
+      for (const std::string_view piece : pieces_at(value->bytes, made_[id], cuts)) {
+        add_texts_of(piece, work.texts);
+      }
+    }
+    return work;
+  }
+
+  void widen(const Erasure& erasure, Work& work) {
+    if (!erasure.key.empty()) add_traces(erasure.key, work.texts);
+    const auto redactor = redactor_for({work.texts.begin(), work.texts.end()});
+    Quarry quarry{erasure.scope, erasure.key, redactor.get(), nullptr};
+    quarry.is_spared = [&](ValueId id) {
+      const auto written = times().find(writer_of(id));
+      return work.partial.contains(id) ||
+             (written != times().end() && written->second > erasure.requested_at);
+    };
+    quarry.whole = work.whole;
+    for (const auto& [id, cuts] : work.partial) quarry.partial.insert(id);
+    const Reach reach = reach_of(context_, quarry);
+    work.whole.insert(reach.whole.begin(), reach.whole.end());
+    context_.values().for_each_stored(reach.partial, [&](ValueId id, const Value& value) {
+      if (work.partial.contains(id)) return;
+      work.partial.emplace(id, to_original(redactor->redact(value.bytes)->cuts, made_[id]));
+    });
+    for (const ValueId id : work.whole) work.partial.erase(id);
+  }
+
+  void add_traces(std::string_view key, std::set<std::string>& texts) {
+    Traces traces;
+    add_traces_of_key(context_, key, traces);
+    if (const Ref* main = context_.find_ref(kMainBranch, handle_.now())) {
+      const ValueId policy = context_.version(main->head)->state.document(Document::kPolicy);
+      spare_words_of(context_.values().text(policy), traces);
+    }
+    texts.merge(traces.distinctive);
+  }
+
+  // When each commit, note and journal entry was written.
+  const std::unordered_map<Serial, Time>& times() {
+    if (times_) return *times_;
+    std::unordered_map<Serial, Time>& times = times_.emplace();
+    const Serial last = context_.header().last_serial;
+    context_.commits().for_each(last, [&](const Commit& it) { times.emplace(it.serial, it.time); });
+    read_journal(context_, Serial::kNone, last, [&](const JournalEntry& entry) {
+      times.emplace(entry.serial, entry.time);
+      return true;
+    });
+    context_.store().scan(keys::under(keys::of(context_.id(), keys::Row::kNote)),
+                          [&](std::string_view key, std::string_view row) {
+                            times.emplace(Serial{keys::last_number(key)}, Note::decode(row).time);
+                            return true;
+                          });
+    return times;
+  }
+
+  void carry_out(Erasure& erasure, Work& work) {
+    if (erasure.status == Status::kHidden) veil(erasure, work);
+    if (erasure.status == Status::kErased) overwrite(erasure, work);
+    record(handle_, erasure);
+    engine_.policies().clear();
+  }
+
+  void veil(Erasure& erasure, Work& work) {
+    const std::vector<std::string> texts(work.texts.begin(), work.texts.end());
+    const auto redactor = redactor_for(texts);
+    for (const auto& [id, cuts] : work.partial) {
+      const Value value = context_.values().stored(id).value();
+      auto found = redactor ? redactor->redact(value.bytes) : std::nullopt;
+      const Cuts veiled = joined(found ? to_original(found->cuts, made_[id]) : Cuts(), made_[id]);
+      // What the texts don't find can only be hidden with the rest of its value.
+      if (covers(veiled, cuts)) {
+        erasure.partial.push_back(id);
+      } else {
+        work.whole.insert(id);
+      }
+    }
+    erasure.whole.insert(erasure.whole.end(), work.whole.begin(), work.whole.end());
+    NewValues values(context_);
+    for (const std::string& text : with_remnants(context_, texts)) {
+      erasure.texts.push_back(values.add(json::quote(text)));
+    }
+    values.keep();
+    context_.wake_by(erasure.erase_at);
+  }
+
+  void overwrite(Erasure& erasure, const Work& work) {
+    const std::vector<ValueId> whole(work.whole.begin(), work.whole.end());
+    context_.values().for_each_stored(whole, [&](ValueId id, const Value& value) {
+      put_remains(context_, erasure, id, tombstone_of(value), {});
+    });
+    for (const auto& [id, cuts] : work.partial) {
+      const Value value = context_.values().stored(id).value();
+      put_remains(context_, erasure, id, cut_further(value, made_[id], cuts), cuts);
+      made_[id] = joined(made_[id], cuts);
+    }
+    if (whole.empty() && work.partial.empty()) return;
+    // A purge that is under way would take the erasure's own mark with it, so there is a second.
+    for (const Serial mark : {erasure.serial, context_.take_serial()}) {
+      context_.batch().put(keys::purge(context_.id(), mark), "");
+    }
+  }
+
+  Engine& engine_;
+  Handle& handle_;
+  Context& context_;
+  std::map<Digest, ValueId> ids_;  // None for a value that this copy lacks.
+  std::map<ErasureId, Serial> serials_;
+  std::map<ValueId, Cuts> made_;
+  std::optional<std::unordered_map<Serial, Time>> times_;
+};
+
+}  // namespace
+
+size_t replay(Engine& engine, Handle& handle, std::span<const LedgerEntry> entries) {
+  if (entries.empty()) return 0;
+  Replayer replayer(engine, handle, entries);
+  size_t applied = 0;
+  for (const LedgerEntry& entry : entries) applied += replayer.apply(entry) ? 1 : 0;
+  return applied;
+}
+
+}  // namespace ctxvc
