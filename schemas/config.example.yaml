@@ -16,7 +16,8 @@ vocabulary: /usr/local/share/ctxvc/o200k_base.tiktoken
 # HTTP on TCP, which always needs a token. Beyond loopback it needs `tls` too.
 # http: 127.0.0.1:7450
 
-# How long an HTTP peer may take over a request's headers, or a mebibyte of a body or an answer.
+# How long an HTTP peer may take over a request's headers or a mebibyte of a body, and any peer
+# over a mebibyte of an answer.
 http_timeout: 30s
 
 # Further names that a request's Host may give, such as that of a proxy in front.
@@ -45,3 +46,6 @@ max_connections: 4096
 # debug, info, warning or error. `debug` logs each call's operation and outcome.
 # No level logs a name, a key or a value.
 log_level: info
+
+# text, or json for one object on each line.
+log_format: text

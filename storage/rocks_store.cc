@@ -46,6 +46,8 @@ rocksdb::Options tuned_options(const RocksOptions& given, rocksdb::Env& env) {
   options.env = &env;
   options.listeners.push_back(std::make_shared<KeepWritingPastDamage>());
   options.create_if_missing = true;
+  options.max_open_files = given.open_files_max;
+  options.table_cache_numshardbits = 2;  // Each shard rounds its share of that up.
   // The default mode drops everything after a damaged record, acknowledged writes included.
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
 

@@ -15,6 +15,7 @@ struct RocksOptions {
   std::string folder;  // Created if it is missing.
   size_t block_cache_bytes = size_t{16} << 20;
   rocksdb::Env* env = nullptr;  // For tests that lie about the disk. Must outlive the store.
+  int open_files_max = -1;      // Without a bound, every table file stays open.
 };
 
 // Throws kDamaged rather than open a store with a hole in its log.

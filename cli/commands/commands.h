@@ -17,8 +17,10 @@ std::vector<Command> store_commands();
 // Those that take a file of their own.
 Command bisect_command();
 Command checkout_command();
+Command du_command();
 Command mcp_command();
 Command retain_command();
+Command status_command();
 Command token_command();
 Command try_command();
 Command watch_command();

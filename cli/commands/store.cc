@@ -149,6 +149,8 @@ std::vector<Command> store_commands() {
       retain_command(),
       token_command(),
       mcp_command(),
+      status_command(),
+      du_command(),
       {"ping", "", "Check that the daemon serves", {}, {"ctxvc ping"}, ping},
       {"stop", "", "Stop the daemon, and wait until it has exited", {}, {"ctxvc stop"}, stop},
   };

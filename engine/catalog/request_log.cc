@@ -14,6 +14,17 @@ std::string key_of(int64_t day, std::string_view hash) {
   return keys::start(keys::Table::kRequests).fixed(std::max<int64_t>(day, 0)).bytes(hash).take();
 }
 
+// There are records after today only if the clock has gone back, as it may by years at a reboot.
+std::optional<int64_t> next_day_in_use(storage::Store& store, int64_t after) {
+  std::optional<int64_t> day;
+  store.scan({key_of(after + 1, ""), key_of(INT64_MAX, "")},
+             [&](std::string_view key, std::string_view) {
+               day = Decoder(key.substr(1)).fixed();
+               return false;
+             });
+  return day;
+}
+
 }  // namespace
 
 std::string RequestLog::hash(std::string_view context, std::string_view request_id) const {
@@ -24,9 +35,10 @@ std::string RequestLog::hash(std::string_view context, std::string_view request_
 std::optional<RequestRecord> RequestLog::find(std::string_view context, std::string_view request_id,
                                               Time now) const {
   const std::string hashed = hash(context, request_id);
-  // Tomorrow too, in case the clock has stepped back over midnight.
-  for (const int offset : {0, -1, 1}) {
-    if (const auto row = store_.get(key_of(day_of(now) + offset, hashed))) {
+  const int64_t today = day_of(now);
+  for (std::optional<int64_t> day = today - 1; day;
+       day = *day < today ? today : next_day_in_use(store_, *day)) {
+    if (const auto row = store_.get(key_of(*day, hashed))) {
       Decoder in(*row);
       return RequestRecord{in.id<ContextId>(), Serial{in.number()}, Serial{in.number()},
                            in.id<CommitId>(),  in.number(),         in.number(),

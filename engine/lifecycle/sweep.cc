@@ -10,7 +10,6 @@ namespace ctxvc {
 namespace {
 
 constexpr size_t kContextsPerSweepMax = 256;
-constexpr Duration kRetryAfter = std::chrono::seconds(30);
 constexpr std::string_view kAuthor = "ctxvc";
 
 // Time has passed whatever the rules say, so they are not asked. `validate` shows the result.
@@ -103,7 +102,7 @@ SweepReport sweep(Engine& engine) {
     } catch (const Error& error) {
       if (error.code() == ErrorCode::kUnavailable) throw;
       ++report.failures;
-      replace_row(engine.store(), key, keys::due(now + kRetryAfter, id));
+      replace_row(engine.store(), key, keys::due(now + kSweepRetryAfter, id));
     }
   }
   if (!due.empty()) engine.store().sync();

@@ -4,6 +4,9 @@
 
 namespace ctxvc {
 
+// How long the work of a context is put off when it fails.
+inline constexpr Duration kSweepRetryAfter = std::chrono::seconds(30);
+
 struct SweepReport {
   size_t contexts = 0;  // Visited. Zero means that nothing was due.
   size_t failures = 0;  // Their work is put off for a while, so that it blocks no other's.

@@ -50,7 +50,7 @@ std::string read_small_file(const std::string& path) {
 Config read_config(const std::string& path) {
   const yaml::Node root = yaml::Node::parse(read_small_file(path), path);
   root.allow_keys({"data", "socket", "http", "http_timeout", "rpc", "hosts", "tls", "vocabulary",
-                   "cache", "max_connections", "retention", "log_level"});
+                   "cache", "max_connections", "retention", "log_level", "log_format"});
   const auto file_at = [&](const yaml::Node& node) {
     if (node.text().starts_with('~')) node.refuse("`~` is not expanded here; write the whole path");
     return (std::filesystem::path(path).parent_path() / node.text()).string();
@@ -89,6 +89,10 @@ Config read_config(const std::string& path) {
   if (const auto* node = root.find("log_level")) {
     constexpr std::array<std::string_view, 4> kLevels = {"debug", "info", "warning", "error"};
     config.log_level = static_cast<Logger::Level>(node->choice(kLevels));
+  }
+  if (const auto* node = root.find("log_format")) {
+    constexpr std::array<std::string_view, 2> kFormats = {"text", "json"};
+    config.log_format = static_cast<Logger::Format>(node->choice(kFormats));
   }
   return config;
 }

@@ -31,6 +31,7 @@ struct Config {
   size_t connections_max = 4096;
   std::vector<RetentionRule> retention;
   Logger::Level log_level = Logger::Level::kInfo;
+  Logger::Format log_format = Logger::Format::kText;
 };
 
 // Its first mebibyte and a byte. Throws kInvalid.

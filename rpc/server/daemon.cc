@@ -2,7 +2,6 @@
 
 #include <kj/async-io.h>
 #include <kj/async-unix.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <csignal>
@@ -21,11 +20,6 @@ void prepare_process() {
   kj::UnixEventPort::captureSignal(SIGTERM);
   kj::UnixEventPort::captureSignal(SIGINT);
   std::signal(SIGXFSZ, SIG_IGN);  // A file that can't grow is a failed write, not an exit.
-  // RocksDB keeps its files open, and the usual soft limit is 1,024.
-  if (rlimit files{}; ::getrlimit(RLIMIT_NOFILE, &files) == 0) {
-    files.rlim_cur = files.rlim_max;
-    ::setrlimit(RLIMIT_NOFILE, &files);
-  }
 }
 
 // KJ's own messages may quote what a peer sent, so only their place reaches the log.
@@ -55,24 +49,35 @@ void schedule_retention(Scheduler& scheduler, Retention retention, const Logger&
 
 void run_daemon(const Config& config) {
   prepare_process();
-  const Logger logger(config.log_level);
+  const Logger logger(config.log_level, config.log_format);
   LibraryLog library_log(logger);
+  const Descriptors descriptors = share_descriptors(config);
+  if (descriptors.connections_max < config.connections_max) {
+    logger.info(fmt::format("the limit on open files allows {} connections to each listener",
+                            descriptors.connections_max));
+  }
   const DataFolder folder(config.data);
   const size_t block_cache_bytes = config.cache_bytes / 4;
-  const auto store = storage::open_rocks_store({folder.store_folder(), block_cache_bytes});
+  const auto store =
+      storage::open_rocks_store({.folder = folder.store_folder(),
+                                 .block_cache_bytes = block_cache_bytes,
+                                 .open_files_max = static_cast<int>(descriptors.store_files_max)});
 
   Watchers watchers;
   kj::AsyncIoContext io = kj::setupAsyncIo();
-  const SystemClock clock;
+  const SystemClock wall_clock;
+  const BootClock boot_clock;
+  const WaryClock clock(wall_clock, boot_clock, [&](std::string_view line) { logger.warn(line); });
   SecureRandom random;
   Engine engine(*store, clock, random,
                 {.cache_bytes = config.cache_bytes - block_cache_bytes,
                  .on_change = [&](std::string_view context) { watchers.notify(context); },
                  .vocabulary_path = config.vocabulary});
   Dispatcher dispatcher(*store);
+  Monitor monitor(engine, dispatcher, clock, logger, config.cache_bytes - block_cache_bytes);
   const Network network(
-      io, config,
-      {engine, dispatcher, watchers, io.provider->getTimer(), logger, config.retention});
+      io, config, descriptors,
+      {engine, dispatcher, watchers, io.provider->getTimer(), logger, config.retention, monitor});
   Scheduler scheduler(engine, [&](const std::string& line) { logger.warn(line); });
   if (!config.retention.empty()) schedule_retention(scheduler, {engine, config.retention}, logger);
   const auto on_signal = io.unixEventPort.onSignal(SIGTERM)

@@ -87,7 +87,9 @@ void Dispatcher::run(kj::WaitScope& scope) {
       woken.wait(scope);
     }
     scope.poll();  // Requests that have arrived meanwhile share this sync.
+    const auto start = std::chrono::steady_clock::now();
     const Result sync = attempt([&] { store_.sync(); });
+    if (!awaiting_sync_.empty()) sync_times_.observe(std::chrono::steady_clock::now() - start);
     for (auto& waiter : std::exchange(awaiting_sync_, {})) waiter->fulfill(Result(sync));
   }
   scope.poll();  // Sends the last answers.

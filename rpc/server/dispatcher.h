@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "rpc/server/monitoring/exposition.h"
 #include "rpc/server/worker_pool.h"
 #include "storage/store.h"
 
@@ -41,6 +42,9 @@ class Dispatcher {
   void stop();
   bool stopping() const { return stopping_; }
 
+  size_t calls_on_workers() const { return calls_on_workers_; }
+  const Histogram& sync_times() const { return sync_times_; }
+
  private:
   using Result = std::optional<Error>;
   struct Lane {
@@ -58,6 +62,7 @@ class Dispatcher {
   std::vector<kj::Own<kj::PromiseFulfiller<Result>>> awaiting_sync_;
   kj::Own<kj::PromiseFulfiller<void>> wake_;
   bool stopping_ = false;
+  Histogram sync_times_;
   WorkerPool workers_;
 };
 

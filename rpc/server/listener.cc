@@ -8,18 +8,18 @@
 namespace ctxvc {
 namespace {
 
-constexpr size_t kSurplusMax = 256;
 constexpr auto kSurplusWaitMax = 2 * kj::SECONDS;
 
 }  // namespace
 
 Listener::Listener(kj::AsyncIoContext& io, kj::AutoCloseFd socket, Serve serve,
-                   size_t connections_max, const Logger& logger)
+                   const Descriptors& bounds, Monitor::Connections& totals, const Logger& logger)
     : io_(io),
       socket_(kj::mv(socket)),
       observer_(io.unixEventPort, socket_, kj::UnixEventPort::FdObserver::OBSERVE_READ),
       serve_(kj::mv(serve)),
-      connections_max_(connections_max),
+      bounds_(bounds),
+      totals_(totals),
       logger_(logger),
       tasks_(*this) {
   ::fcntl(socket_, F_SETFL, O_NONBLOCK);
@@ -44,15 +44,22 @@ kj::Promise<void> Listener::accept_forever() {
 }
 
 void Listener::take(kj::AutoCloseFd connection) {
-  const bool is_surplus = connections_ >= connections_max_;
-  if (is_surplus) warn_once("turning away connections past max_connections");
-  if (is_surplus && surplus_ >= kSurplusMax) return;
+  const bool is_surplus = connections_ >= bounds_.connections_max;
+  if (is_surplus) {
+    warn_once("turning away connections past max_connections");
+    ++totals_.refused;
+  }
+  if (is_surplus && surplus_ >= bounds_.surplus_max) return;
   refusing_ = is_surplus;
   size_t& count = is_surplus ? surplus_ : connections_;
   ++count;
+  ++totals_.open;
   auto over = kj::evalNow([&] { return serve_(kj::mv(connection), is_surplus); });
   if (is_surplus) over = over.exclusiveJoin(io_.provider->getTimer().afterDelay(kSurplusWaitMax));
-  tasks_.add(over.attach(kj::defer([&count] { --count; })));
+  tasks_.add(over.attach(kj::defer([this, &count] {
+    --count;
+    --totals_.open;
+  })));
 }
 
 void Listener::warn_once(std::string_view line) {

@@ -4,7 +4,9 @@
 #include <kj/async-unix.h>
 #include <kj/function.h>
 
+#include "rpc/server/descriptors.h"
 #include "rpc/server/logger.h"
+#include "rpc/server/monitoring/monitor.h"
 
 namespace ctxvc {
 
@@ -16,8 +18,8 @@ class Listener final : private kj::TaskSet::ErrorHandler {
   using Serve = kj::Function<kj::Promise<void>(kj::AutoCloseFd, bool is_surplus)>;
 
   // `socket` is listening.
-  Listener(kj::AsyncIoContext& io, kj::AutoCloseFd socket, Serve serve, size_t connections_max,
-           const Logger& logger);
+  Listener(kj::AsyncIoContext& io, kj::AutoCloseFd socket, Serve serve, const Descriptors& bounds,
+           Monitor::Connections& totals, const Logger& logger);
 
  private:
   kj::Promise<void> accept_forever();
@@ -29,7 +31,8 @@ class Listener final : private kj::TaskSet::ErrorHandler {
   kj::AutoCloseFd socket_;
   kj::UnixEventPort::FdObserver observer_;
   Serve serve_;
-  const size_t connections_max_;
+  const Descriptors bounds_;
+  Monitor::Connections& totals_;
   const Logger& logger_;
   size_t connections_ = 0;
   size_t surplus_ = 0;

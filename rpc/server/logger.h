@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string_view>
 
@@ -15,15 +16,28 @@ class Logger {
  public:
   enum class Level { kDebug, kInfo, kWarning, kError };
 
-  explicit Logger(Level threshold);
+  enum class Format { kText, kJson };
+
+  struct CallFields {
+    std::string_view operation;
+    std::string_view outcome;
+    int64_t duration_us;
+    std::string_view trace_id;
+  };
+
+  explicit Logger(Level threshold, Format format = Format::kText);
 
   bool wants(Level level) const { return level >= threshold_; }
   void write(Level level, std::string_view line) const;
+  void write_call(Level level, std::string_view line, const CallFields& call) const;
   void info(std::string_view line) const { write(Level::kInfo, line); }
   void warn(std::string_view line) const { write(Level::kWarning, line); }
 
  private:
+  void emit(Level level, std::string_view text) const;
+
   Level threshold_;
+  Format format_;
   std::shared_ptr<spdlog::logger> sink_;
 };
 

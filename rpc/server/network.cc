@@ -35,14 +35,18 @@ kj::Promise<bool> speaks_http(kj::UnixEventPort& events, int socket) {
 
 class Network::Doors {
  public:
-  Doors(kj::AsyncIoContext& io, const Config& config, const ServiceParts& parts)
+  Doors(kj::AsyncIoContext& io, const Config& config, const Descriptors& bounds,
+        const ServiceParts& parts)
       : io_(io),
         config_(config),
+        bounds_(bounds),
         logger_(parts.logger),
+        monitor_(parts.monitor),
         service_(make_service(parts)),
-        gateway_(service_),
-        http_({parts.engine, gateway_, parts.timer},
-              config.http_timeout.count() * kj::MICROSECONDS) {
+        gateway_(service_.client, service_.traced),
+        http_({parts.engine, gateway_, parts.timer, parts.monitor},
+              config.http_timeout.count() * kj::MICROSECONDS),
+        rpc_{parts.timer, config.http_timeout.count() * kj::MICROSECONDS} {
     // Nothing listens until all of it is known to be safe.
     const auto http = config.http.empty() ? std::nullopt : std::optional(check_http());
     const auto rpc = config.rpc.empty() ? std::nullopt : std::optional(check_rpc());
@@ -53,8 +57,7 @@ class Network::Doors {
       return protocol.then(
           [this, is_surplus, socket = kj::mv(socket)](bool is_http) mutable -> kj::Promise<void> {
             if (is_http) return serve_http(stream_of(kj::mv(socket)), local_door_, is_surplus);
-            if (is_surplus) return kj::READY_NOW;
-            return serve_rpc(stream_of(kj::mv(socket)), service_);
+            return serve_rpc(rpc_, stream_of(kj::mv(socket)), store_for(is_surplus));
           });
     });
   }
@@ -64,7 +67,8 @@ class Network::Doors {
  private:
   // Each has its own bound, so that strangers on TCP can't lock the operator out.
   void listen(kj::AutoCloseFd socket, Listener::Serve serve) {
-    listeners_.emplace_back(io_, kj::mv(socket), kj::mv(serve), config_.connections_max, logger_);
+    listeners_.emplace_back(io_, kj::mv(socket), kj::mv(serve), bounds_, monitor_.connections(),
+                            logger_);
   }
 
   kj::Own<kj::AsyncIoStream> stream_of(kj::AutoCloseFd socket) {
@@ -80,6 +84,10 @@ class Network::Doors {
   kj::Promise<void> serve_http(kj::Own<kj::AsyncIoStream> stream, const http::Door& door,
                                bool is_surplus) {
     return is_surplus ? http_.turn_away(kj::mv(stream)) : http_.serve(kj::mv(stream), door);
+  }
+
+  capnp::Capability::Client store_for(bool is_surplus) {
+    return is_surplus ? make_overloaded_service() : service_.client;
   }
 
   TcpAddress check_http() {
@@ -126,22 +134,23 @@ class Network::Doors {
   void open_rpc(const TcpAddress& address) {
     kj::AutoCloseFd socket = address.listen();
     logger_.info(fmt::format("RPC with mutual TLS at {}:{}", address.host(), port_of(socket)));
-    listen(kj::mv(socket),
-           [this](kj::AutoCloseFd connection, bool is_surplus) -> kj::Promise<void> {
-             if (is_surplus) return kj::READY_NOW;
-             return secured(rpc_tls_.get(), kj::mv(connection))
-                 .then([this](kj::Own<kj::AsyncIoStream> stream) {
-                   return serve_rpc(kj::mv(stream), service_);
-                 });
-           });
+    listen(kj::mv(socket), [this](kj::AutoCloseFd connection, bool is_surplus) {
+      return secured(rpc_tls_.get(), kj::mv(connection))
+          .then([this, is_surplus](kj::Own<kj::AsyncIoStream> stream) {
+            return serve_rpc(rpc_, kj::mv(stream), store_for(is_surplus));
+          });
+    });
   }
 
   kj::AsyncIoContext& io_;
   const Config& config_;
+  const Descriptors bounds_;
   const Logger& logger_;
-  capnp::Capability::Client service_;
+  Monitor& monitor_;
+  ServedStore service_;
   gateway::Gateway gateway_;
   http::Server http_;
+  RpcCommons rpc_;
   http::Door local_door_;
   http::Door tcp_door_;
   kj::Own<kj::TlsContext> http_tls_;
@@ -149,8 +158,9 @@ class Network::Doors {
   std::list<Listener> listeners_;
 };
 
-Network::Network(kj::AsyncIoContext& io, const Config& config, const ServiceParts& parts)
-    : doors_(std::make_unique<Doors>(io, config, parts)) {}
+Network::Network(kj::AsyncIoContext& io, const Config& config, const Descriptors& bounds,
+                 const ServiceParts& parts)
+    : doors_(std::make_unique<Doors>(io, config, bounds, parts)) {}
 
 Network::~Network() = default;
 

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "rpc/server/config.h"
+#include "rpc/server/descriptors.h"
 #include "rpc/server/service.h"
 
 namespace kj {
@@ -16,7 +17,8 @@ namespace ctxvc {
 // or would be unsafe.
 class Network {
  public:
-  Network(kj::AsyncIoContext& io, const Config& config, const ServiceParts& parts);
+  Network(kj::AsyncIoContext& io, const Config& config, const Descriptors& bounds,
+          const ServiceParts& parts);
   ~Network();
 
  private:

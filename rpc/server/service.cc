@@ -17,9 +17,23 @@ constexpr uint64_t kQuickCommitsMax = 16;
 constexpr std::string_view kCleaningLane = "\xFF";
 constexpr auto kWatchWaitMax = 30 * kj::SECONDS;
 
+using UntypedCall = capnp::CallContext<capnp::AnyPointer, capnp::AnyPointer>;
+
+void describe(const Error& error, wire::Failure::Builder failure) {
+  failure.setCode(wire::to_wire(error.code()));
+  failure.setMessage(error.what());
+}
+
 class Service final : public wire::Store::Server {
  public:
   explicit Service(ServiceParts parts) : parts_(parts) {}
+
+  DispatchCallResult dispatch_traced(const TraceId& trace, uint64_t interface, uint16_t method,
+                                     UntypedCall call) {
+    trace_ = trace;
+    const auto untrace = kj::defer([this] { trace_ = {}; });
+    return dispatchCall(interface, method, call);
+  }
 
   kj::Promise<void> ping(PingContext call) override {
     handlers::about(call.getResults());
@@ -28,6 +42,11 @@ class Service final : public wire::Store::Server {
   kj::Promise<void> stop(StopContext call) override {
     parts_.dispatcher.stop();
     return ping(call);
+  }
+
+  kj::Promise<void> status(StatusContext call) override {
+    return parts_.monitor.status().then(
+        [call](const Vitals& vitals) mutable { handlers::status(vitals, call.getResults()); });
   }
 
   // A turn, which runs on the loop if it can.
@@ -147,6 +166,7 @@ class Service final : public wire::Store::Server {
 
   // Long jobs, which no other call waits behind.
   kj::Promise<void> ls(LsContext call) override { return aside(call, "ls", handlers::ls); }
+  kj::Promise<void> du(DuContext call) override { return aside(call, "du", handlers::du); }
   kj::Promise<void> createToken(CreateTokenContext call) override {
     return aside(call, "create_token", handlers::create_token);
   }
@@ -230,28 +250,23 @@ class Service final : public wire::Store::Server {
     auto work = [&engine = parts_.engine, handler, params = call.getParams(), results] {
       handler(engine, params, results);
     };
-    return parts_.dispatcher.dispatch({lane, is_quick, kj::mv(work)})
-        .then([this, name, results](const std::optional<Error>& error) mutable {
+    auto finish =
+        [this, name, results, trace = trace_of(call.getParams()),
+         start = std::chrono::steady_clock::now()](const std::optional<Error>& error) mutable {
           if (error) describe(*error, results.initFailure());
-          log_call(name, error);
-        });
+          parts_.monitor.record({name, error ? std::optional(error->code()) : std::nullopt,
+                                 results.isConflict(), std::chrono::steady_clock::now() - start,
+                                 std::move(trace)});
+        };
+    return parts_.dispatcher.dispatch({lane, is_quick, kj::mv(work)}).then(kj::mv(finish));
   }
 
-  static void describe(const Error& error, wire::Failure::Builder failure) {
-    failure.setCode(wire::to_wire(error.code()));
-    failure.setMessage(error.what());
-  }
-
-  void log_call(std::string_view name, const std::optional<Error>& error) const {
-    constexpr std::array kOutcomes = {
-        "failed",     "was refused", "found nothing", "could not run", "has an unknown outcome",
-        "met damage", "was denied"};
-    const bool is_ours =
-        error && error->code() != ErrorCode::kInvalid && error->code() != ErrorCode::kNotFound;
-    const auto level = is_ours ? Logger::Level::kWarning : Logger::Level::kDebug;
-    if (!parts_.logger.wants(level)) return;
-    parts_.logger.write(
-        level, fmt::format("{} {}", name, error ? kOutcomes.at(raw(error->code())) : "answered"));
+  template <typename Params>
+  TraceId trace_of(Params params) const {
+    if constexpr (requires { params.getTraceId(); }) {
+      if (trace_.empty()) return TraceId::from_text(wire::view(params.getTraceId()));
+    }
+    return trace_;
   }
 
   kj::Promise<void> watch_until(WatchContext call, kj::TimePoint deadline, std::string cursor) {
@@ -275,10 +290,46 @@ class Service final : public wire::Store::Server {
   }
 
   ServiceParts parts_;
+  TraceId trace_;  // Of the call that is being dispatched.
+};
+
+class TracedService final : public wire::Store::Server {
+ public:
+  TracedService(capnp::Capability::Client owner, Service& service, TraceId trace)
+      : owner_(kj::mv(owner)), service_(service), trace_(std::move(trace)) {}
+
+  DispatchCallResult dispatchCall(uint64_t interface, uint16_t method, UntypedCall call) override {
+    return service_.dispatch_traced(trace_, interface, method, call);
+  }
+
+ private:
+  capnp::Capability::Client owner_;
+  Service& service_;
+  TraceId trace_;
+};
+
+class OverloadedService final : public wire::Store::Server {
+ public:
+  DispatchCallResult dispatchCall(uint64_t, uint16_t, UntypedCall call) override {
+    describe(Error(ErrorCode::kUnavailable, "the daemon has too many connections; try again later"),
+             call.getResults().initAs<wire::Outcome<>>().initFailure());
+    return {kj::READY_NOW, false};
+  }
 };
 
 }  // namespace
 
-capnp::Capability::Client make_service(ServiceParts parts) { return kj::heap<Service>(parts); }
+ServedStore make_service(ServiceParts parts) {
+  auto owned = kj::heap<Service>(parts);
+  Service& service = *owned;
+  capnp::Capability::Client client = kj::mv(owned);
+  return {client,
+          [&service, kept = std::make_shared<capnp::Capability::Client>(client)](
+              const TraceId& trace) -> capnp::Capability::Client {
+            return kj::heap<TracedService>(*kept, service, trace);
+          }};
+}
+
+capnp::Capability::Client make_overloaded_service() { return kj::heap<OverloadedService>(); }
 
 }  // namespace ctxvc

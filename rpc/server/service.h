@@ -7,6 +7,7 @@
 #include "engine/lifecycle/retention_rule.h"
 #include "rpc/server/dispatcher.h"
 #include "rpc/server/logger.h"
+#include "rpc/server/monitoring/monitor.h"
 #include "rpc/server/watchers.h"
 
 namespace ctxvc {
@@ -18,9 +19,20 @@ struct ServiceParts {
   kj::Timer& timer;
   const Logger& logger;
   std::span<const RetentionRule> retention;
+  Monitor& monitor;
 };
 
-// The `Store` of schemas/ctxvc.capnp. The parts must outlive it.
-capnp::Capability::Client make_service(ServiceParts parts);
+// The `Store` of schemas/ctxvc.capnp.
+struct ServedStore {
+  capnp::Capability::Client client;
+  // Gives the same one, whose calls are logged under a trace id.
+  std::function<capnp::Capability::Client(const TraceId&)> traced;
+};
+
+// The parts must outlive it.
+ServedStore make_service(ServiceParts parts);
+
+// A `Store` that answers every call with `unavailable`, for connections past the limit.
+capnp::Capability::Client make_overloaded_service();
 
 }  // namespace ctxvc

@@ -26,6 +26,8 @@ std::vector<Rule> rules() {
                            {"gc", "", "ua"},
                            {"retain", R"("prefix":"t1","drop_idle":"1d","dry_run":true)", ""},
                            {"verify", "", "uamwrn"},
+                           {"status", "", "uamwrn"},
+                           {"du", R"("prefix":"t1/c")", "uamwrnp"},
                            {"branch", with(R"("name":"b")"), "uamwnp"},
                            {"branch", with(R"("name":"b","delete":true)"), "uamwnp"},
                            {"branch", with(R"("name":"main~1")"), "uap"},

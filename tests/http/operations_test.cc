@@ -161,6 +161,9 @@ TEST_F(Operations, EachAnswersAsTheCommandDoesAndAsTheDocumentSays) {
               answers(200, R"("added":1)"));
   EXPECT_THAT(call_with("watch", R"("since":"v1")"), answers(200, R"("event":"commit")"));
 
+  same(call("du", "{}"), 200, "du");
+  EXPECT_EQ(keys_of(call("status", "{}").json()), keys_of(ok({"status"}).json()));
+
   both_write("drop", "", "drop c");
   same(call("retain", R"({"prefix":"c","drop_idle":"1us","dry_run":true})"), 200,
        "retain c --drop-idle 1us --dry-run");

@@ -1,6 +1,7 @@
 #include "rpc/server/gateway/gateway.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/limits.h"
 #include "rpc/server/gateway/access.h"
@@ -13,6 +14,7 @@ namespace ctxvc::gateway {
 namespace {
 
 constexpr size_t kJoinedBytesMax = 128 * limits::kMiB;
+constexpr size_t kAllJoinedBytesMax = 256 * limits::kMiB;
 // Parsing or printing more than this would hold up the loop for a noticeable time.
 constexpr size_t kQuickBytesMax = 256 * 1024;
 constexpr size_t kWorkersMax = 4;
@@ -72,15 +74,18 @@ Answer Answer::of(capnp::DynamicStruct::Reader outcome) {
 
 struct Gateway::Call {
   const Operation& operation;
+  TraceId trace;
   Request request;
   std::vector<Response> pages;
   size_t answer_bytes = 0;
   bool joins = false;
   std::optional<Answer> answer;
+  std::shared_ptr<size_t> room;
 };
 
-Gateway::Gateway(capnp::Capability::Client store)
+Gateway::Gateway(capnp::Capability::Client store, Traced traced)
     : store_(store.castAs<capnp::DynamicCapability>(capnp::Schema::from<wire::Store>())),
+      traced_(std::move(traced)),
       operations_(list_operations()),
       calls_(*this),
       workers_(kWorkersMax) {}
@@ -99,18 +104,25 @@ const Operation& Gateway::operation(std::string_view name) const {
   fail(ErrorCode::kNotFound, "there is no operation {}; {}", in_quotes(name), suggest(name, names));
 }
 
+Request Gateway::new_request(const Operation& operation, const TraceId& trace) {
+  if (trace.empty() || !traced_) return store_.newRequest(operation.method);
+  return traced_(trace)
+      .castAs<capnp::DynamicCapability>(store_.getSchema())
+      .newRequest(operation.method);
+}
+
 Request Gateway::prepare(const std::optional<Grant>& grant, const Operation& operation,
-                         std::string_view json) {
-  Request request = store_.newRequest(operation.method);
+                         std::string_view json, const TraceId& trace) {
+  Request request = new_request(operation, trace);
   fill(request, grant, operation, json);
   return request;
 }
 
 kj::Promise<Answer> Gateway::call(const std::optional<Grant>& grant, std::string_view name,
-                                  std::string_view json) {
+                                  std::string_view json, const TraceId& trace) {
   const Operation* called = nullptr;
   if (auto failure = failure_of([&] { called = &operation(name); })) return std::move(*failure);
-  auto owned = kj::heap<Call>(Call{*called, store_.newRequest(called->method)});
+  auto owned = kj::heap<Call>(Call{*called, trace, new_request(*called, trace)});
   Call& call = *owned;
   const auto parse = [&call](const std::optional<Grant>& of, std::string_view text) {
     call.answer = failure_of([&] { fill(call.request, of, call.operation, text); });
@@ -126,18 +138,33 @@ kj::Promise<Answer> Gateway::call(const std::optional<Grant>& grant, std::string
   calls_.add(
       parsed.then([this, &call] { return call.answer ? std::move(*call.answer) : send(call); })
           .catch_([](kj::Exception&& exception) { return answer_for(exception); })
-          .then([caller = kj::mv(fulfiller)](Answer answer) mutable {
+          .then([&call, caller = kj::mv(fulfiller)](Answer answer) mutable {
+            if (!answer.failure) answer.room = std::move(call.room);
             caller->fulfill(std::move(answer));
           })
           .attach(kj::mv(owned)));
   return kj::mv(answered);
 }
 
+// Peers that don't read would otherwise each hold a whole answer.
+bool Gateway::take_room(Call& call) {
+  if (!call.room) {
+    call.room.reset(new size_t(0), [this](const size_t* bytes) {
+      joined_bytes_ -= *bytes;
+      delete bytes;
+    });
+  }
+  joined_bytes_ += call.answer_bytes - std::exchange(*call.room, call.answer_bytes);
+  if (joined_bytes_ <= kAllJoinedBytesMax) return true;
+  call.room.reset();
+  return false;
+}
+
 kj::Promise<Answer> Gateway::send(Call& call) {
   Request request = kj::mv(call.request);
   if (call.joins) {
     // A request is gone once it is sent, and the next page needs the same one.
-    call.request = store_.newRequest(call.operation.method);
+    call.request = new_request(call.operation, call.trace);
     for (const auto field : request.getSchema().getFields()) {
       if (request.has(field)) call.request.set(field, request.asReader().get(field));
     }
@@ -153,6 +180,11 @@ kj::Promise<Answer> Gateway::send(Call& call) {
       return Answer::of(
           Error(ErrorCode::kInvalid,
                 R"(the answer is over 128 MiB; ask with "page": "", and follow `next`)"));
+    }
+    if (!take_room(call)) {
+      return Answer::of(Error(ErrorCode::kUnavailable,
+                              R"(too many large answers are on their way; try again later, or )"
+                              R"(ask with "page": "", and follow `next`)"));
     }
     call.request.set("page", page.get("next"));
     return send(call);

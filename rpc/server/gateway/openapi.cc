@@ -86,7 +86,11 @@ class Document {
  public:
   std::string write(std::span<const Operation> operations) {
     Parts paths = {R"("/healthz":{"get":{"operationId":"healthz","security":[],"responses":{"200":)"
-                   R"({"description":"The daemon serves."}}}})"};
+                   R"({"description":"The daemon serves."}}}})",
+                   R"("/readyz":{"get":{"operationId":"readyz","security":[],"responses":{"200":)"
+                   R"({"description":"It takes writes."},"503":{"description":"It doesn't."}}}})",
+                   R"("/metrics":{"get":{"operationId":"metrics","responses":{"200":)"
+                   R"({"description":"In Prometheus's text format."}}}})"};
     for (const Operation& operation : operations) {
       Parts methods = {R"("post":)" + post(operation)};
       if (operation.name == "watch") methods.push_back(R"("get":)" + event_stream(operation));

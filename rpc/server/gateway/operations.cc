@@ -18,7 +18,7 @@ std::vector<Operation> list_operations() {
       {kNone, {"ping"}},
       {kRead,
        {"show", "get", "log", "diff", "export", "ls", "watch", "verify", "policy/show", "validate",
-        "review", "audit", "render", "why", "blame", "search"}},
+        "review", "audit", "render", "why", "blame", "search", "status", "du"}},
       {kWrite,
        {"commit", "set", "unset", "append", "import", "merge", "branch", "note", "deprecate"}},
       {kForget, {"forget"}},

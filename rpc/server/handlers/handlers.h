@@ -4,6 +4,10 @@
 #include "engine/lifecycle/retention_rule.h"
 #include "schemas/ctxvc.capnp.h"
 
+namespace ctxvc {
+struct Vitals;
+}
+
 // One function for each call of the protocol: it reads the request, runs the engine's operation
 // and writes the answer. They block, may run on any thread, and throw `Error`.
 namespace ctxvc::handlers {
@@ -72,6 +76,8 @@ void retain(Engine& engine, std::span<const RetentionRule> configured,
 
 // store.cc
 void about(Answer<wire::About> answer);
+void status(const Vitals& vitals, Answer<wire::Status> answer);
+void du(Engine& engine, wire::ListRequest::Reader request, Answer<wire::DiskUse> answer);
 void ls(Engine& engine, wire::ListRequest::Reader request, Answer<wire::Contexts> answer);
 void expire(Engine& engine, wire::ExpireRequest::Reader request, Answer<wire::ContextInfo> answer);
 void drop(Engine& engine, wire::ContextRequest::Reader request, Answer<wire::Dropped> answer);

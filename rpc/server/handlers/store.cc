@@ -2,9 +2,11 @@
 
 #include "engine/catalog/format.h"
 #include "engine/operations/contexts.h"
+#include "engine/operations/disk_use.h"
 #include "engine/operations/gc.h"
 #include "engine/operations/verify.h"
 #include "rpc/server/handlers/convert.h"
+#include "rpc/server/monitoring/monitor.h"
 
 namespace ctxvc::handlers {
 namespace {
@@ -15,13 +17,43 @@ void put_context(const ContextInfo& info, wire::ContextInfo::Builder out) {
   out.setExpiresAt(to_wire(info.expires_at));
 }
 
-}  // namespace
-
-void about(Answer<wire::About> answer) {
-  auto out = answer.initOk();
+void put_about(wire::About::Builder out) {
   out.setVersion(CTXVC_VERSION);
   out.setFormat(kFormatVersion);
   out.setPid(::getpid());
+}
+
+}  // namespace
+
+void about(Answer<wire::About> answer) { put_about(answer.initOk()); }
+
+void status(const Vitals& vitals, Answer<wire::Status> answer) {
+  auto out = answer.initOk();
+  put_about(out.initAbout());
+  out.setReady(vitals.ready);
+  put(vitals.problems, out.initProblems(vitals.problems.size()));
+  out.setStartedAt(to_wire(vitals.started_at));
+  out.setContexts(vitals.contexts);
+  out.setDiskBytes(vitals.disk_bytes);
+  out.setMemoryBytes(vitals.memory_bytes);
+  out.setCacheBytes(vitals.cache_bytes);
+  out.setCacheBytesMax(vitals.cache_bytes_max);
+  out.setConnections(vitals.connections);
+  out.setCalls(vitals.calls);
+  out.setFailures(vitals.failures);
+  out.setSchedulerLag(vitals.backlog.lag.count());
+  out.setErasuresOverdue(vitals.backlog.erasures_overdue);
+}
+
+void du(Engine& engine, wire::ListRequest::Reader request, Answer<wire::DiskUse> answer) {
+  const DiskUse use = disk_use(engine, view(request.getPrefix()), view(request.getPage()));
+  auto out = answer.initOk();
+  put_each(use.contexts, out.initContexts(use.contexts.size()),
+           [](const DiskUse::Entry& entry, wire::DiskUse::Entry::Builder element) {
+             element.setName(text(entry.name));
+             element.setBytes(entry.bytes);
+           });
+  put_next(use.next, out);
 }
 
 void ls(Engine& engine, wire::ListRequest::Reader request, Answer<wire::Contexts> answer) {

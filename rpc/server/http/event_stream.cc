@@ -53,8 +53,8 @@ class EventStream {
       if (exchange_.method == kj::HttpMethod::GET) exchange_.body = query_as_json(exchange_.query);
       if (exchange_.body.size() > kArgumentsBytesMax)
         refuse("the arguments of `watch` are too long");
-      auto request =
-          site_.gateway.prepare(exchange_.grant, site_.gateway.operation("watch"), exchange_.body);
+      auto request = site_.gateway.prepare(exchange_.grant, site_.gateway.operation("watch"),
+                                           exchange_.body, exchange_.trace());
       if (!cursor_.empty()) request.set("cursor", wire::text(cursor_));
       // The first answer comes at once, so that a mistake still gets its status code.
       request.set("wait", is_open_ ? kKeepAliveEvery.count() : 0);

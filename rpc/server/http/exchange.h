@@ -21,6 +21,7 @@ struct Exchange {
 
   // In any letter case. Empty if the request has none.
   std::string_view header(std::string_view name) const { return channel.header(name); }
+  TraceId trace() const { return TraceId::from_traceparent(header("traceparent")); }
 
   // Headers for an answer of this type, with those that every answer carries.
   kj::HttpHeaders headers_for(kj::StringPtr content_type) const;

@@ -5,8 +5,28 @@
 #include "rpc/server/mcp/transports.h"
 
 namespace ctxvc::http {
+namespace {
 
-bool is_public(std::string_view path) { return path == "/healthz"; }
+// It is public, so it has one word for the reason. `status` has the rest.
+kj::Promise<void> send_readiness(const Site& site, const Exchange& exchange) {
+  const std::string_view state = site.monitor.readiness();
+  return exchange.send_json(state == "ready" ? 200 : 503,
+                            fmt::format(R"({{"status":"{}"}})", state));
+}
+
+kj::Promise<void> send_metrics(Site& site, const Exchange& exchange) {
+  if (exchange.grant && !exchange.grant->prefix.empty()) {
+    return exchange.refuse(403, ErrorCode::kDenied,
+                           "the metrics cover the whole store; use a token without a prefix");
+  }
+  return site.monitor.metrics().then([&exchange](std::string page) {
+    return exchange.send(200, exchange.headers_for(Exposition::kContentType), std::move(page));
+  });
+}
+
+}  // namespace
+
+bool is_public(std::string_view path) { return path == "/healthz" || path == "/readyz"; }
 
 kj::Promise<void> route(Site& site, Exchange& exchange) {
   constexpr std::string_view kApi = "/v1/";
@@ -21,6 +41,8 @@ kj::Promise<void> route(Site& site, Exchange& exchange) {
 
   if (path == "/healthz")
     return gets ? exchange.send_json(200, R"({"status":"ok"})") : wrong_method("GET");
+  if (path == "/readyz") return gets ? send_readiness(site, exchange) : wrong_method("GET");
+  if (path == "/metrics") return gets ? send_metrics(site, exchange) : wrong_method("GET");
   if (path == "/openapi.json") {
     return gets ? exchange.send_json(200, site.gateway.openapi()) : wrong_method("GET");
   }
@@ -32,7 +54,8 @@ kj::Promise<void> route(Site& site, Exchange& exchange) {
   if (path == "/mcp") return posts ? mcp::serve_http(site.gateway, exchange) : wrong_method("POST");
   if (path.starts_with(kApi)) {
     if (!posts) return wrong_method("POST, with a JSON body");
-    return site.gateway.call(exchange.grant, path.substr(kApi.size()), exchange.body)
+    return site.gateway
+        .call(exchange.grant, path.substr(kApi.size()), exchange.body, exchange.trace())
         .then([&site, &exchange](gateway::Answer answer) {
           auto lapse = exchange.path == "/v1/watch" ? lapse_of_token(site, exchange) : std::nullopt;
           return exchange.send(std::move(lapse ? *lapse : answer));

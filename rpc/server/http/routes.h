@@ -4,6 +4,7 @@
 
 #include "engine/engine.h"
 #include "rpc/server/http/exchange.h"
+#include "rpc/server/monitoring/monitor.h"
 
 namespace ctxvc::http {
 
@@ -11,6 +12,7 @@ struct Site {
   Engine& engine;
   gateway::Gateway& gateway;
   kj::Timer& timer;
+  Monitor& monitor;
 };
 
 // Whether a path is served without a token.

@@ -64,7 +64,9 @@ std::string Call::revision(std::string_view name) const {
 }
 
 kj::Promise<gateway::Response> Call::send(std::string_view operation, const Object& request) {
-  return gateway_.prepare(caller_.grant, gateway_.operation(operation), request.json()).send();
+  return gateway_
+      .prepare(caller_.grant, gateway_.operation(operation), request.json(), caller_.trace)
+      .send();
 }
 
 kj::Promise<Report> Call::ask_any(std::string_view operation, const Object& request,

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "engine/catalog/tokens.h"
+#include "rpc/server/monitoring/trace_id.h"
 
 namespace ctxvc::mcp {
 
@@ -11,6 +12,7 @@ struct Caller {
   Grant grant{.name = "mcp", .authority = Authority::kModel};
   std::string context;  // May be empty.
   std::string branch;   // Of the default context. Empty means main.
+  TraceId trace;
 
   // The context of a tool call that names none.
   std::string default_context() const {

@@ -13,7 +13,7 @@ namespace {
 // A token's authority is only a ceiling. The operator grants a model more than `model` in the URL,
 // which the model has no say in.
 Caller caller_of(const http::Exchange& exchange) {
-  Caller caller;
+  Caller caller{.trace = exchange.trace()};
   const Authority ceiling = exchange.grant ? exchange.grant->authority : Authority::kUser;
   if (exchange.grant) caller.grant = *exchange.grant;
   caller.grant.authority = std::min(ceiling, Authority::kModel);

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/lifecycle/backlog.h"
+#include "rpc/server/dispatcher.h"
+#include "rpc/server/logger.h"
+#include "rpc/server/monitoring/exposition.h"
+#include "rpc/server/monitoring/trace_id.h"
+#include "rpc/server/wary_clock.h"
+
+namespace ctxvc {
+
+struct FinishedCall {
+  std::string_view operation;
+  std::optional<ErrorCode> failure;
+  bool conflicted = false;
+  std::chrono::duration<double> time;
+  TraceId trace;
+};
+
+// The daemon's figures at one moment.
+struct Vitals {
+  bool ready = false;
+  std::vector<std::string> problems;
+  Time started_at;
+  uint64_t contexts = 0;  // Only for `status`.
+  uint64_t disk_bytes = 0;
+  uint64_t memory_bytes = 0;
+  uint64_t cache_bytes = 0;
+  uint64_t cache_bytes_max = 0;
+  uint64_t connections = 0;
+  uint64_t calls = 0;
+  uint64_t failures = 0;
+  Backlog backlog;
+};
+
+// Counts and logs what the daemon does, and reports how it is. Belongs to the loop's thread.
+//
+// What touches the disk runs on a thread of its own, so a report neither holds up a turn nor
+// waits behind the calls or the sync that it is asked about.
+class Monitor {
+ public:
+  // Kept up to date by the listeners.
+  struct Connections {
+    uint64_t open = 0;
+    uint64_t refused = 0;
+  };
+
+  // The references must outlive it. `cache_bytes_max` is the engine's.
+  Monitor(Engine& engine, const Dispatcher& dispatcher, const WaryClock& clock,
+          const Logger& logger, size_t cache_bytes_max);
+
+  void record(const FinishedCall& call);
+  Connections& connections() { return connections_; }
+
+  // "ready", "stopping" or "read-only".
+  std::string_view readiness() const;
+  kj::Promise<Vitals> status() { return gather(/*counts_contexts=*/true); }
+  // In Prometheus's text format.
+  kj::Promise<std::string> metrics();
+
+ private:
+  struct Operation {
+    Histogram times;
+    std::map<std::string_view, uint64_t> outcomes;
+  };
+
+  kj::Promise<Vitals> gather(bool counts_contexts);
+  std::string expose(const Vitals& vitals) const;
+
+  Engine& engine_;
+  const Dispatcher& dispatcher_;
+  const WaryClock& clock_;
+  const Logger& logger_;
+  const size_t cache_bytes_max_;
+  const Time started_at_;
+  std::map<std::string, Operation, std::less<>> operations_;
+  uint64_t calls_ = 0;
+  uint64_t failures_ = 0;
+  Connections connections_;
+  WorkerPool worker_{1};
+};
+
+}  // namespace ctxvc
