@@ -32,7 +32,13 @@ Handle::Handle(Engine& engine, ContextCache::Lock lock)
     }
   }
   if (*this) saved_epoch_ = (*this)->header().epoch;
-  if (*this && (*this)->header().lease.expires_at() <= now_) drop();
+  if (!*this || now_ < (*this)->header().lease.expires_at()) return;
+  try {
+    drop();
+  } catch (const Error& error) {
+    // It is gone for this caller all the same, so reads go on while writes can't.
+    if (error.code() != ErrorCode::kUnavailable) throw;
+  }
 }
 
 void Handle::require() const {
@@ -53,6 +59,10 @@ void Handle::create(const ContextId& id) {
 void Handle::save() {
   Context& context = **this;
   const bool is_new = context.is_new();
+  if (is_new && engine_.names_.find(context.name())) {
+    fail(ErrorCode::kUnavailable,
+         "an expired context of this name is yet to be dropped; try again");
+  }
   if (is_new) engine_.names_.assign(context.batch(), context.name(), context.id());
   context.save();
   if (std::exchange(saved_epoch_, context.header().epoch) == context.header().epoch) {
@@ -66,7 +76,7 @@ void Handle::save() {
 
 void Handle::drop() {
   const std::unique_ptr<Context> context = std::move(lock_.context());
-  storage::Batch batch;
+  storage::Batch batch{.makes_room = true};
   engine_.names_.assign(batch, context->name(), std::nullopt);
   batch.erase(keys::under(keys::of_context(context->id())));
   if (const Time due = context->header().due; due != kNever) {
@@ -116,6 +126,9 @@ std::optional<Handle> Engine::open(const ContextId& id) {
   const auto row = store_.get(keys::of(id, keys::Row::kHeader));
   if (!row) return std::nullopt;
   Handle handle = lock(Header::decode(*row).name);
+  if (!handle && names_.find(Header::decode(*row).name) == id) {
+    fail(ErrorCode::kUnavailable, "an expired context can't be dropped yet; try again");
+  }
   if (!handle || handle->id() != id) return std::nullopt;
   return handle;
 }

@@ -2,8 +2,6 @@
 
 #include <rocksdb/cache.h>
 #include <rocksdb/db.h>
-#include <rocksdb/filter_policy.h>
-#include <rocksdb/listener.h>
 #include <rocksdb/table.h>
 
 #include <algorithm>
@@ -12,75 +10,26 @@
 #include <filesystem>
 #include <mutex>
 #include <set>
+#include <thread>
 
 #include "base/error.h"
 #include "base/limits.h"
-#include "storage/eager_log.h"
+#include "storage/cursor.h"
+#include "storage/fault_listener.h"
+#include "storage/log_files.h"
+#include "storage/log_format.h"
 #include "storage/purge_fences.h"
+#include "storage/rocks_options.h"
+#include "storage/room.h"
 
 namespace ctxvc::storage {
 namespace {
 
 using limits::kMiB;
+using Timer = std::chrono::steady_clock;
 
-void check(const rocksdb::Status& status, std::string_view doing) {
-  if (status.ok()) return;
-  if (status.IsCorruption()) {
-    fail(ErrorCode::kDamaged, "the store is damaged ({}); restore the data folder from a backup",
-         status.ToString());
-  }
-  fail(ErrorCode::kUnavailable, "can't {} the store: {}", doing, status.ToString());
-}
-
-// By default, a damaged block that a compaction meets makes the whole store read-only. It is
-// reported to whoever reads it; the contexts that it doesn't belong to can carry on.
-class KeepWritingPastDamage final : public rocksdb::EventListener {
-  void OnBackgroundError(rocksdb::BackgroundErrorReason reason, rocksdb::Status* error) override {
-    if (reason == rocksdb::BackgroundErrorReason::kCompaction && error->IsCorruption())
-      *error = rocksdb::Status::OK();
-  }
-};
-
-rocksdb::Options tuned_options(const RocksOptions& given, rocksdb::Env& env) {
-  rocksdb::Options options;
-  options.env = &env;
-  options.listeners.push_back(std::make_shared<KeepWritingPastDamage>());
-  options.create_if_missing = true;
-  options.max_open_files = given.open_files_max;
-  options.table_cache_numshardbits = 2;  // Each shard rounds its share of that up.
-  // The default mode drops everything after a damaged record, acknowledged writes included.
-  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
-
-  // Small memtables bound memory and the replay after a crash. Small files and a small first
-  // level bound what one erasure rewrites.
-  options.write_buffer_size = 16 * kMiB;
-  options.max_write_buffer_number = 3;
-  options.target_file_size_base = 8 * kMiB;
-  options.max_bytes_for_level_base = 32 * kMiB;
-  options.level_compaction_dynamic_level_bytes = true;
-  options.memtable_prefix_bloom_size_ratio = 0.02;
-  options.memtable_whole_key_filtering = true;
-  // Written out as they grow, so that one large flush doesn't hold up the log's next sync.
-  options.bytes_per_sync = kMiB / 4;
-
-  // Left alone, a small store would be mostly preallocated space and diagnostics.
-  options.allow_fallocate = false;
-  options.info_log_level = rocksdb::InfoLogLevel::WARN_LEVEL;
-  options.keep_log_file_num = 1;
-  options.max_log_file_size = kMiB;
-  options.max_manifest_file_size = 4 * kMiB;
-  options.stats_dump_period_sec = 0;
-
-  options.compression = rocksdb::kLZ4Compression;
-  options.bottommost_compression = rocksdb::kZSTD;
-  rocksdb::BlockBasedTableOptions table;
-  table.format_version = 5;
-  table.block_size = 32 * 1024;
-  table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
-  table.block_cache = rocksdb::NewLRUCache(given.block_cache_bytes, 2);
-  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
-  return options;
-}
+// How often the disk is measured, and a fault is tried again.
+constexpr auto kUpkeepPause = std::chrono::milliseconds(500);
 
 // A reader keeps the files that it started with on the disk, so `purge` must outwait it.
 class Readers {
@@ -137,24 +86,24 @@ class RocksReader final : public Reader {
 
   void get_many(std::span<const std::string> keys, const Visitor& visit) override {
     if (keys.empty()) return;
-    with_iterator(keys.back() + '\0', [&](rocksdb::Iterator& row) {
-      row.Seek(keys.front());
+    with_iterator(keys.back() + '\0', [&](Cursor& row) {
+      row.seek(keys.front());
       for (const std::string& key : keys) {
         // Keys that are read together are mostly neighbours, and a step costs a tenth of a seek.
         constexpr int kStepsMax = 8;
-        for (int steps = 0; row.Valid() && row.key().ToStringView() < key; ++steps) {
-          steps < kStepsMax ? row.Next() : row.Seek(key);
+        for (int steps = 0; row.valid() && row.key() < key; ++steps) {
+          steps < kStepsMax ? row.next() : row.seek(key);
         }
-        if (!row.Valid()) return;
-        if (row.key() == key && !visit(key, row.value().ToStringView())) return;
+        if (!row.valid()) return;
+        if (row.key() == key && !visit(key, row.value())) return;
       }
     });
   }
 
   void scan(const Range& range, const Visitor& visit) override {
-    with_iterator(range.end, [&](rocksdb::Iterator& row) {
-      row.Seek(range.first);
-      while (row.Valid() && visit(row.key().ToStringView(), row.value().ToStringView())) row.Next();
+    with_iterator(range.end, [&](Cursor& row) {
+      row.seek(range.first);
+      while (row.valid() && visit(row.key(), row.value())) row.next();
     });
   }
 
@@ -164,9 +113,9 @@ class RocksReader final : public Reader {
     const rocksdb::Slice bound = end;
     rocksdb::ReadOptions options = options_;
     options.iterate_upper_bound = &bound;
-    const std::unique_ptr<rocksdb::Iterator> row(db_.NewIterator(options));
-    use(*row);
-    check(row->status(), "read");
+    Cursor row(db_.NewIterator(options));
+    use(row);
+    check(row.status(), "read");
   }
 
   rocksdb::DB& db_;
@@ -178,18 +127,33 @@ class RocksStore final : public Store {
  public:
   explicit RocksStore(const RocksOptions& options)
       : folder_(options.folder),
-        env_(with_eager_log(options.env != nullptr ? *options.env : *rocksdb::Env::Default())) {
-    rocksdb::Options tuned = tuned_options(options, *env_);
+        files_(std::make_shared<LogFiles>(
+            (options.env != nullptr ? options.env : rocksdb::Env::Default())->GetFileSystem(),
+            folder_)),
+        env_(rocksdb::NewCompositeEnv(files_)),
+        room_(*files_, folder_) {
+    require_whole_logs(folder_);
+    rocksdb::Options tuned = tuned_options(options.block_cache_bytes);
+    tuned.env = env_.get();
+    tuned.max_open_files = options.open_files_max;
+    tuned.table_cache_numshardbits = 2;  // Each shard rounds its share of that up.
+    tuned.listeners.push_back(faults_);
     fences_ = std::make_shared<PurgeFences>(tuned.num_levels - 1);
     tuned.sst_partitioner_factory = fences_;
     rocksdb::DB* db = nullptr;
     check(rocksdb::DB::Open(tuned, folder_, &db), "open");
     db_.reset(db);
     synced_ = db_->GetLatestSequenceNumber();
+    room_.refresh(disk_bytes());
+    keeper_ = std::jthread([this](const std::stop_token& stop) { keep_up(stop); });
   }
 
-  // Spares the next start a replay. If this fails, the log still has everything.
-  ~RocksStore() override { db_->Flush({}).PermitUncheckedError(); }
+  ~RocksStore() override {
+    keeper_ = {};
+    // Spares the next start a replay. If this fails, the log still has everything.
+    const Room::Loan loan(room_);
+    db_->Flush({}).PermitUncheckedError();
+  }
 
   std::optional<std::string> get(std::string_view key) override { return latest().get(key); }
   void get_many(std::span<const std::string> keys, const Visitor& visit) override {
@@ -211,10 +175,19 @@ class RocksStore final : public Store {
       if (kind == Batch::Write::kEraseRange && key < operand) check(rows.Delete(key), "write to");
     }
     const std::lock_guard lock(write_mutex_);
+    check(recover(), "write to");
     for (const Batch::Condition& condition : batch.conditions) {
       if (get(condition.key) != condition.value) return false;
     }
-    check(db_->Write({}, &rows), "write to");
+    std::optional<Room::Loan> loan;
+    if (batch.makes_room) {
+      loan.emplace(room_);
+    } else if (const auto obstacle = room_.admit(rows.GetDataSize())) {
+      fail(ErrorCode::kUnavailable, "{}", *obstacle);
+    }
+    const rocksdb::Status status = db_->Write({}, &rows);
+    if (status.IsIOError()) faults_->stop_writes(status);
+    check(status, "write to");
     return true;
   }
 
@@ -224,39 +197,49 @@ class RocksStore final : public Store {
     const std::lock_guard lock(sync_mutex_);
     if (synced_ >= wanted) return;
     const uint64_t covered = db_->GetLatestSequenceNumber();
-    // After a failed fsync the kernel may drop the pages and then report success, so the log
-    // can't be trusted again until its content has gone to a table file.
-    rocksdb::Status status = log_is_suspect_ ? db_->Resume() : db_->SyncWAL();
-    if (log_is_suspect_ && status.ok()) status = db_->Flush({});
-    log_is_suspect_ = !status.ok();
-    if (log_is_suspect_) {
-      fail(ErrorCode::kOutcomeUnknown,
-           "can't sync the store ({}); the outcome of recent writes is unknown, and repeating "
-           "one with the same request id is safe",
-           status.ToString());
-    }
-    synced_ = covered;
+    const rocksdb::Status status = files_->sync_log();
+    if (status.ok()) return mark_synced(covered);
+
+    const std::lock_guard no_writes(write_mutex_);
+    if (synced_ >= wanted) return;  // A recovery came between.
+    faults_->stop_writes(status);
+    if (recover().ok()) return;
+    fail(ErrorCode::kOutcomeUnknown,
+         "can't sync the store ({}); the outcome of recent writes is unknown, and repeating one "
+         "with the same request id is safe",
+         status.ToString());
   }
 
   bool is_synced() override { return synced_ >= db_->GetLatestSequenceNumber(); }
 
   void purge(std::span<const Range> ranges) override {
-    snapshots_.wait_for_current();   // A compaction keeps what they can see.
+    snapshots_.wait_for_current();  // A compaction keeps what they can see.
+    const Room::Loan loan(room_);
+    {
+      const std::lock_guard lock(write_mutex_);
+      check(recover(), "flush");
+    }
     check(db_->Flush({}), "flush");  // Retires the log.
     rocksdb::CompactRangeOptions options;
     options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForce;
     options.exclusive_manual_compaction = false;
     const std::vector<Range> joined = joined_by_file(ranges);
     fences_->put_around(joined);
+    rocksdb::Status failure;
     for (const Range& range : joined) {
       const rocksdb::Slice first = range.first;
       const rocksdb::Slice end = range.end;
-      check(db_->CompactRange(options, &first, &end), "compact");
+      // Damage in one range must not keep the others' bytes on the disk.
+      const rocksdb::Status status = db_->CompactRange(options, &first, &end);
+      if (failure.ok()) failure = status;
     }
     fences_->put_around({});
+    check(failure, "compact");
     readers_.wait_for_current();
     snapshots_.wait_for_current();
     release_idle_readers();
+    check(files_->sync_folder(), "clean");  // Or a power cut would bring the old files back.
+    room_.refresh(disk_bytes());
     // Blocks of the files that have gone would otherwise stay in memory until they were evicted.
     db_->GetOptions()
         .table_factory->GetOptions<rocksdb::BlockBasedTableOptions>()
@@ -265,8 +248,8 @@ class RocksStore final : public Store {
 
   uint64_t disk_bytes() override {
     uint64_t total = 0;
-    for (const auto& file : std::filesystem::directory_iterator(folder_)) {
-      std::error_code gone;
+    std::error_code gone;
+    for (const auto& file : std::filesystem::directory_iterator(folder_, gone)) {
       const uint64_t size = file.file_size(gone);
       if (!gone) total += size;
     }
@@ -282,9 +265,67 @@ class RocksStore final : public Store {
     return bytes;
   }
 
-  std::optional<std::string> write_obstacle() override { return std::nullopt; }
+  std::optional<std::string> write_obstacle() override {
+    const rocksdb::Status fault = faults_->fault();
+    if (fault.ok()) return room_.admit(kTurnBytes);
+    return fmt::format("can't write to the store: {}; writes resume once the disk works again",
+                       fault.ToString());
+  }
 
  private:
+  static constexpr uint64_t kTurnBytes = 4096;
+
+  void mark_synced(uint64_t sequence) {
+    for (uint64_t known = synced_; known < sequence;)
+      synced_.compare_exchange_weak(known, sequence);
+  }
+
+  // After a fault, moves all that is visible to a table file and starts a new log, so that nothing
+  // rests on a file whose write or sync failed. Needs `write_mutex_`.
+  rocksdb::Status recover() {
+    rocksdb::Status status = faults_->fault();
+    if (status.ok() || Timer::now() < next_recovery_) return status;
+    const Room::Loan loan(room_);
+    status = db_->Resume();
+    // RocksDB keeps its log while the memtable is empty. No row has the empty key.
+    rocksdb::WriteOptions unlogged;
+    unlogged.disableWAL = true;
+    if (status.ok()) status = db_->Delete(unlogged, "");
+    // Only `Resume` can leave a log that has had an error.
+    if (status.ok() && !db_->Flush({}).ok()) status = db_->Resume();
+    if (status.ok()) status = db_->Flush({});
+    if (status.ok()) status = files_->sync_folder();
+    faults_->end_recovery(status);
+    if (!status.ok()) {
+      next_recovery_ = Timer::now() + kUpkeepPause;
+      return status;
+    }
+    files_->trust_again();
+    mark_synced(db_->GetLatestSequenceNumber());
+    return status;
+  }
+
+  void keep_up(const std::stop_token& stop) {
+    std::mutex mutex;
+    std::condition_variable_any never_notified;
+    std::unique_lock pause(mutex);
+    std::optional<Room::Loan> for_compaction;
+    bool compacts = true;
+    while (!never_notified.wait_for(pause, stop, kUpkeepPause,
+                                    [&] { return stop.stop_requested(); })) {
+      for_compaction.reset();
+      room_.refresh(disk_bytes());
+      if (faults_->compaction_lacks_room()) for_compaction.emplace(room_);
+      // It would fail for ever, and RocksDB would stall all writes to let it catch up.
+      if (compacts && faults_->compaction_met_damage()) {
+        compacts = !db_->SetOptions({{"disable_auto_compactions", "true"}}).ok();
+      }
+      if (faults_->fault().ok()) continue;
+      const std::lock_guard lock(write_mutex_);
+      recover().PermitUncheckedError();
+    }
+  }
+
   RocksReader latest() { return {*db_, readers_, RocksReader::kLatest}; }
 
   // Joins ranges whose gap is smaller than a file, so that a file is not rewritten for each.
@@ -315,15 +356,19 @@ class RocksStore final : public Store {
   }
 
   std::string folder_;
+  std::shared_ptr<LogFiles> files_;
   std::unique_ptr<rocksdb::Env> env_;
+  Room room_;
+  std::shared_ptr<FaultListener> faults_ = std::make_shared<FaultListener>();
   std::shared_ptr<PurgeFences> fences_;
   std::unique_ptr<rocksdb::DB> db_;
   Readers readers_;
   Readers snapshots_;
-  std::mutex write_mutex_;  // Makes a batch's conditions and its write one step.
-  std::mutex sync_mutex_;
-  bool log_is_suspect_ = false;  // Guarded by `sync_mutex_`.
+  std::mutex write_mutex_;           // Makes a batch's conditions and its write one step.
+  std::mutex sync_mutex_;            // Taken first.
+  Timer::time_point next_recovery_;  // Guarded by `write_mutex_`.
   std::atomic<uint64_t> synced_;
+  std::jthread keeper_;
 };
 
 }  // namespace

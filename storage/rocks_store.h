@@ -18,7 +18,8 @@ struct RocksOptions {
   int open_files_max = -1;      // Without a bound, every table file stays open.
 };
 
-// Throws kDamaged rather than open a store with a hole in its log.
+// Throws kDamaged rather than open a store with a hole in its log. Refuses writes with
+// kUnavailable while the disk is nearly full or failing, and takes them again by itself.
 std::unique_ptr<Store> open_rocks_store(const RocksOptions& options);
 
 }  // namespace ctxvc::storage

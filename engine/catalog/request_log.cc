@@ -1,5 +1,6 @@
 #include "engine/catalog/request_log.h"
 
+#include "engine/catalog/request_row.h"
 #include "engine/history/keys.h"
 
 namespace ctxvc {
@@ -27,6 +28,13 @@ std::optional<int64_t> next_day_in_use(storage::Store& store, int64_t after) {
 
 }  // namespace
 
+RequestRecord decode_request(std::string_view row) {
+  Decoder in(row);
+  return RequestRecord{in.id<ContextId>(), Serial{in.number()}, Serial{in.number()},
+                       in.id<CommitId>(),  in.number(),         in.number(),
+                       in.fixed()};
+}
+
 std::string RequestLog::hash(std::string_view context, std::string_view request_id) const {
   const Digest digest = sha256({salt_.view(), Encoder().text(context).take(), request_id});
   return std::string(digest.view().substr(0, 16));
@@ -39,10 +47,7 @@ std::optional<RequestRecord> RequestLog::find(std::string_view context, std::str
   for (std::optional<int64_t> day = today - 1; day;
        day = *day < today ? today : next_day_in_use(store_, *day)) {
     if (const auto row = store_.get(key_of(*day, hashed))) {
-      Decoder in(*row);
-      return RequestRecord{in.id<ContextId>(), Serial{in.number()}, Serial{in.number()},
-                           in.id<CommitId>(),  in.number(),         in.number(),
-                           in.fixed()};
+      return decode_request(*row);
     }
   }
   return std::nullopt;
@@ -59,7 +64,7 @@ void RequestLog::add(Context& context, std::string_view request_id, const Reques
 
 void RequestLog::remove_old(Time now) const {
   const storage::Range old{key_of(0, ""), key_of(day_of(now) - 1, "")};
-  storage::Batch batch;
+  storage::Batch batch{.makes_room = true};
   store_.scan(old, [&](std::string_view, std::string_view) {
     batch.erase(old);
     return false;

@@ -61,7 +61,7 @@ std::vector<Grant> Tokens::list() const {
 
 Grant Tokens::revoke(std::string_view id) const {
   std::optional<Grant> revoked;
-  storage::Batch batch;
+  storage::Batch batch{.makes_room = true};
   if (const auto start = from_hex(id); start && start->size() == kIdBytes) {
     store_.scan(keys::under(key_with(*start)), [&](std::string_view key, std::string_view row) {
       revoked = decode(key, row);

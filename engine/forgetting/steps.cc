@@ -86,6 +86,7 @@ void put_erasure(Context& context, Erasure& erasure) {
 
 void record(Handle& handle, Erasure& erasure) {
   put_erasure(*handle, erasure);
+  handle->batch().makes_room = true;
   handle.save();
   handle->draw_veils();
 }
@@ -184,7 +185,14 @@ void alert_if_asked(Handle& handle, const std::function<bool(const Veil&)>& asks
     write_notice(*handle, handle.now(),
                  {Notice::Kind::kAskedForForgotten, veil.erasure.serial, veil.erasure.key});
   }
-  if (handle->has_unsaved_changes()) handle.save();
+  if (!handle->has_unsaved_changes()) return;
+  handle->batch().makes_room = true;  // A full disk must not hide who asked.
+  try {
+    handle.save();
+  } catch (const Error& error) {
+    // The read goes on, and the next one raises the alert again.
+    if (error.code() != ErrorCode::kUnavailable) throw;
+  }
 }
 
 }  // namespace ctxvc

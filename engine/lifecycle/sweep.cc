@@ -70,11 +70,13 @@ void sweep_context(Engine& engine, Handle& handle) {
       record_lapses(engine, context, ref.name, handle.now());
     }
   }
+  // A refusal would hold up the erasures and drops that are due after this.
+  context.batch().makes_room = true;
   handle.save();
 }
 
 void replace_row(storage::Store& store, const std::string& key, std::optional<std::string> by) {
-  storage::Batch batch;
+  storage::Batch batch{.makes_room = true};
   batch.erase(key);
   if (by) batch.put(*by, "");
   std::ignore = store.write(batch);
@@ -112,7 +114,7 @@ SweepReport sweep(Engine& engine) {
 void purge_pending(Engine& engine) {
   const std::lock_guard lock(engine.purge_mutex());
   std::vector<storage::Range> ranges;
-  storage::Batch done;
+  storage::Batch done{.makes_room = true};
   engine.store().scan(keys::under(keys::start(keys::Table::kPurges).take()),
                       [&](std::string_view key, std::string_view also) {
                         const auto id = Decoder(key.substr(1)).id<ContextId>();

@@ -42,6 +42,7 @@ ContextInfo expire(Engine& engine, std::string_view context, Duration ttl) {
   require_duration(ttl, "the ttl");
   Handle handle = engine.open(context);
   handle->edit_header().lease = {ttl, handle.now()};
+  handle->batch().makes_room = true;
   handle.save();
   return info_of(handle->header());
 }

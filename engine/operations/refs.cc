@@ -42,6 +42,7 @@ RefList remove(Handle& handle, const RefRequest& request) {
   if (ref->name == kMainBranch) refuse("main can't be deleted; `ctxvc drop` removes the context");
   RefList removed{{info_of(*handle, *ref)}};
   handle->erase_ref(*ref);
+  handle->batch().makes_room = true;
   handle.save();
   return removed;
 }

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+namespace rocksdb {
+class FileSystem;
+class FSWritableFile;
+}  // namespace rocksdb
+
+namespace ctxvc::storage {
+
+// Keeps the disk space that dropping and erasing need, since both rewrite files before they free
+// any. The reserve follows the store's size. It is allocated to a file with no name, so that other
+// programs can't take it, and it doesn't outlive the process. Thread-safe.
+class Room {
+ public:
+  // Opens the reserve to the store while it lives, if the disk is short without it.
+  class Loan {
+   public:
+    explicit Loan(Room& room);
+    ~Loan();
+    Loan(const Loan&) = delete;
+    Loan& operator=(const Loan&) = delete;
+
+   private:
+    Room& room_;
+  };
+
+  Room(rocksdb::FileSystem& files, std::string folder);
+  ~Room();
+
+  // Counts an ordinary write, or says why there is no room for it. While there is plenty, it asks
+  // the system once for each mebibyte.
+  std::optional<std::string> admit(uint64_t bytes);
+
+  // Measures again, and fills the reserve.
+  void refresh(uint64_t store_bytes);
+
+ private:
+  // These need `mutex_`.
+  uint64_t free_bytes() const;
+  uint64_t reserve_bytes() const;
+  void measure();
+  void hold(uint64_t bytes);
+
+  rocksdb::FileSystem& files_;
+  const std::string folder_;
+  std::mutex mutex_;
+  std::unique_ptr<rocksdb::FSWritableFile> reserve_;
+  uint64_t held_bytes_ = 0;
+  uint64_t store_bytes_ = 0;
+  uint64_t spare_bytes_ = 0;      // What ordinary writes may take, as last measured.
+  uint64_t unchecked_bytes_ = 0;  // How much more is admitted without measuring.
+  size_t loans_ = 0;
+};
+
+}  // namespace ctxvc::storage
