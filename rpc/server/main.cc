@@ -8,6 +8,7 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "rpc/server/daemon.h"
+#include "rpc/server/repair_command.h"
 
 namespace ctxvc {
 namespace {
@@ -22,6 +23,7 @@ and stops cleanly on SIGTERM.
   --socket PATH   where to listen (default: ctxvc.sock in the data folder)
   --http ADDRESS  serve HTTP on TCP too, to callers with a token
   --config FILE   YAML settings (default: ~/.config/ctxvc/config.yaml, if it exists)
+  --repair        save what can be read of a damaged store, list what is lost, and exit
   --version       print the version
   --help          print this
 )";
@@ -54,18 +56,24 @@ Config with_defaults(const Config& flags, const std::string& config_file) {
 }
 
 void run(int argc, char** argv) {
-  constexpr std::array<option, 7> kFlags = {{{"data", required_argument, nullptr, 'd'},
+  constexpr std::array<option, 8> kFlags = {{{"data", required_argument, nullptr, 'd'},
                                              {"socket", required_argument, nullptr, 's'},
                                              {"http", required_argument, nullptr, 't'},
                                              {"config", required_argument, nullptr, 'c'},
+                                             {"repair", no_argument, nullptr, 'R'},
                                              {"version", no_argument, nullptr, 'v'},
                                              {"help", no_argument, nullptr, 'h'},
                                              {}}};
   Config flags;
   std::string config_file;
+  bool repairs = false;
   for (int flag = 0; (flag = ::getopt_long(argc, argv, ":h", kFlags.data(), nullptr)) != -1;) {
     if (flag == 'h') return fmt::print("{}", kUsage);
     if (flag == 'v') return fmt::print("ctxvcd {}\n", CTXVC_VERSION);
+    if (flag == 'R') {
+      repairs = true;
+      continue;
+    }
     if (flag == '?' || flag == ':' || *optarg == '\0') {
       refuse("{} {}; see `ctxvcd --help`", in_quotes(argv[optind - 1]),
              flag == '?' ? "is not a flag" : "needs a value");
@@ -76,6 +84,7 @@ void run(int argc, char** argv) {
                    : config_file) = optarg;
   }
   if (optind < argc) refuse("{} is not a flag; see `ctxvcd --help`", in_quotes(argv[optind]));
+  if (repairs) return run_repair(with_defaults(flags, config_file).data);
   run_daemon(with_defaults(flags, config_file));
 }
 
