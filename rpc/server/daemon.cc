@@ -47,7 +47,7 @@ void schedule_retention(Scheduler& scheduler, Retention retention, const Logger&
 
 }  // namespace
 
-void run_daemon(const Config& config) {
+void run_daemon(const Config& config, rocksdb::Env* disk) {
   prepare_process();
   const Logger logger(config.log_level, config.log_format);
   LibraryLog library_log(logger);
@@ -61,6 +61,7 @@ void run_daemon(const Config& config) {
   const auto store =
       storage::open_rocks_store({.folder = folder.store_folder(),
                                  .block_cache_bytes = block_cache_bytes,
+                                 .env = disk,
                                  .open_files_max = static_cast<int>(descriptors.store_files_max)});
 
   Watchers watchers;

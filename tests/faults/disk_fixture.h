@@ -1,0 +1,76 @@
+#pragma once
+
+#include <thread>
+
+#include "engine/operations/contexts.h"
+#include "engine/operations/forget.h"
+#include "engine/operations/verify.h"
+#include "storage/rocks_store.h"
+#include "tests/faults/faulty_disk.h"
+#include "tests/faults/flips.h"
+#include "tests/support/engine_fixture.h"
+#include "tests/support/errors.h"
+
+namespace ctxvc::testing {
+
+// An engine on a FaultyDisk.
+class OnFaultyDisk : public ::testing::Test {
+ protected:
+  OnFaultyDisk() { open(); }
+
+  void close() {
+    engine_.reset();
+    store_.reset();
+  }
+
+  void open() {
+    close();
+    disk_ = std::make_unique<FaultyDisk>(path_);
+    store_ = storage::open_rocks_store({.folder = path_, .env = disk_->env()});
+    engine_ = std::make_unique<Engine>(*store_, clock_, random_, Engine::Options{});
+  }
+
+  std::string random_text(size_t size) { return to_hex(noise(dice_, size / 2)); }
+
+  Committed say(std::string_view context, const std::string& text, WriteOptions options = {}) {
+    const std::string message = user_message(text);
+    return committed(commit(*engine_, {context, options, {message}}));
+  }
+
+  void set(std::string_view context, std::string_view key, const std::string& text) {
+    const std::string value = '"' + text + '"';
+    committed(commit(*engine_, {.context = context, .set = {{.key = key, .value = value}}}));
+  }
+
+  // Every stored value that a read would show.
+  std::string readable(std::string_view context, std::string_view branch = "main") {
+    const Handle handle = engine_->open(context);
+    const State state = handle->version(handle->branch(branch, handle.now()).head)->state;
+    std::string all;
+    for (const auto& [key, message] : state.messages()) all += handle->values().text(message.value);
+    for (const auto& [key, fact] : state.facts()) all += handle->values().text(fact->value);
+    return all;
+  }
+
+  void expect_clean() {
+    for (const auto& damage : verify(*engine_, "").damage) ADD_FAILURE() << damage.problem;
+  }
+
+  bool writes_resume() {
+    for (int tries = 0; tries < 6000 && store_->write_obstacle(); ++tries) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+    return !store_->write_obstacle();
+  }
+
+  std::mt19937_64 dice_{1};
+  ManualClock clock_;
+  SeededRandom random_{1};
+  ScratchFolder folder_;
+  const std::string path_ = folder_ / "store";
+  std::unique_ptr<FaultyDisk> disk_;
+  std::unique_ptr<storage::Store> store_;
+  std::unique_ptr<Engine> engine_;
+};
+
+}  // namespace ctxvc::testing

@@ -1,0 +1,165 @@
+#include <rocksdb/env.h>
+
+#include <future>
+
+#include "engine/lifecycle/sweep.h"
+#include "engine/operations/gc.h"
+#include "tests/faults/disk_fixture.h"
+
+namespace ctxvc::testing {
+namespace {
+
+using namespace std::chrono_literals;
+using Step = FaultyDisk::Step;
+using ::testing::HasSubstr;
+using ::testing::Not;
+using ::testing::Optional;
+
+class FullDisk : public OnFaultyDisk {
+ protected:
+  // Returns how many bytes went in before the refusal.
+  size_t write_until_refused() {
+    constexpr size_t kBytes = 50'000;
+    size_t count = 0;
+    const auto fill = [&] {
+      for (; count < 1000; ++count) say(fmt::format("big-{}", count % 4), random_text(kBytes));
+    };
+    EXPECT_FAILS(fill(), kUnavailable, "disk is full");
+    return count * kBytes;
+  }
+
+  void cut_power() {
+    disk_->cut_power(dice_());
+    open();
+  }
+};
+
+TEST_F(FullDisk, WritesAreRefusedWhileThereIsStillRoomToDropAndErase) {
+  disk_->set_capacity(8 << 20);
+  set("chat", "phone", "555-0100-2233");
+  EXPECT_GT(write_until_refused(), 3 << 20);
+  store_->sync();
+  EXPECT_THAT(readable("chat"), HasSubstr("555"));
+  forget(*engine_, {.context = "chat", .key = "phone", .grace = 0s});
+  drop(*engine_, "big-0");
+  collect_garbage(*engine_);
+  say("chat", random_text(50'000));
+  expect_clean();
+}
+
+TEST_F(FullDisk, AnotherProgramCantTakeThatRoom) {
+  set("chat", "phone", "555-0100-2233");
+  for (int i = 0; i < 60; ++i) say(fmt::format("big-{}", i % 4), random_text(50'000));
+  disk_->fill_up();
+  EXPECT_EQ(write_until_refused(), 0);
+  store_->sync();  // Of the writes before, so that reads are answered.
+  for (const char* context : {"big-0", "big-1"}) {
+    disk_->fill_up();
+    drop(*engine_, context);
+  }
+  disk_->fill_up();
+  forget(*engine_, {.context = "chat", .key = "phone", .grace = 0s});
+  EXPECT_THAT(store_->write_obstacle(), Optional(HasSubstr("disk is full")));
+
+  disk_->set_capacity(100 << 20);
+  ASSERT_TRUE(writes_resume());
+  say("chat", "again");
+  store_->sync();
+  cut_power();
+  EXPECT_EQ(readable("chat"), user_message("again"));
+  expect_clean();
+}
+
+TEST_F(FullDisk, TheSchedulerErasesAndDropsOnAFullDisk) {
+  set("chat", "phone", "555-0100-2233");
+  say("brief", "hello");
+  expire(*engine_, "brief", 1h);
+  forget(*engine_, {.context = "chat", .key = "phone", .grace = 1h});
+  disk_->fill_up();
+  write_until_refused();
+  disk_->fill_up();
+  clock_.advance(2h);
+  EXPECT_EQ(sweep(*engine_).contexts, 2);
+  purge_pending(*engine_);
+  EXPECT_EQ(sweep(*engine_).contexts, 0);
+  EXPECT_EQ(verify(*engine_, "").contexts, 1);
+  EXPECT_TRUE(engine_->open("chat")->header().hidden_erasures.empty());
+}
+
+TEST_F(FullDisk, TurnsDontAskForFreeSpace) {
+  const uint64_t before = disk_->times_measured();
+  for (int i = 0; i < 1000; ++i) say("chat", "hello");
+  EXPECT_LT(disk_->times_measured() - before, 100);
+}
+
+TEST_F(FullDisk, ReadsThatWouldWriteGoOnWhenNothingCanBeWritten) {
+  set("chat", "phone", "555-0100-2233");
+  forget(*engine_, {.context = "chat", .key = "phone"});
+  say("brief", "hello");
+  expire(*engine_, "brief", 1h);
+  clock_.advance(2h);
+  disk_->fail_when([](Step step) { return step == Step::kWrite; });
+  EXPECT_FAILS(say("chat", "refused"), kUnavailable, "can't write");
+  store_->sync();
+  EXPECT_FAILS(readable("brief"), kNotFound, "no context");
+  EXPECT_FAILS(get(*engine_, "chat", "phone", ""), kNotFound, "phone");
+  EXPECT_THAT(store_->write_obstacle(), Optional(HasSubstr("disk failed")));
+
+  disk_->fail_when({});
+  ASSERT_TRUE(writes_resume());
+  say("brief", "anew");
+  EXPECT_EQ(readable("brief"), user_message("anew"));
+  EXPECT_THAT(readable("chat"), Not(HasSubstr("refused")));
+}
+
+class PassingError final : public FullDisk {
+ public:
+  // Returns whether there were that many steps.
+  bool survive(int failing_step) {
+    SCOPED_TRACE(failing_step);
+    std::atomic<int> steps = 0;
+    disk_->fail_when([&](Step) { return ++steps == failing_step; });
+    for (const char* text : {"one", "two"}) {
+      until_done([&] { say("chat", text, {.request_id = text}); });
+      until_done([&] { store_->sync(); });
+      if (*text == 'o') until_done([&] { collect_garbage(*engine_); });
+    }
+    disk_->fail_when({});
+    cut_power();
+    EXPECT_EQ(readable("chat"), user_message("one") + user_message("two"));
+    expect_clean();
+    return steps >= failing_step;
+  }
+
+ private:
+  void TestBody() override {}
+
+  void until_done(const std::function<void()>& work) {
+    try {
+      work();
+    } catch (const Error& error) {
+      EXPECT_TRUE(writes_resume()) << error.what();
+      work();
+    }
+  }
+};
+
+// Each step of a write, a sync and a purge fails in one of these. They run side by side, because
+// RocksDB pauses for a second after an error.
+TEST(PassingErrors, AtAnyStepLoseNothing) {
+  std::array<PassingError, 40> trials;
+  for (const auto pool : {rocksdb::Env::LOW, rocksdb::Env::HIGH}) {
+    rocksdb::Env::Default()->SetBackgroundThreads(trials.size(), pool);
+  }
+  std::vector<std::future<bool>> met_the_error;
+  for (size_t i = 0; i < trials.size(); ++i) {
+    met_the_error.push_back(
+        std::async(std::launch::async, &PassingError::survive, &trials[i], i + 1));
+  }
+  EXPECT_TRUE(met_the_error.front().get());
+  for (size_t i = 1; i + 1 < trials.size(); ++i) met_the_error[i].get();
+  EXPECT_FALSE(met_the_error.back().get()) << "there are more steps than trials";
+}
+
+}  // namespace
+}  // namespace ctxvc::testing
