@@ -67,10 +67,11 @@ class Readers {
 
 class RocksReader final : public Reader {
  public:
-  enum View { kLatest, kFixed };
+  enum View { kLatest, kFixed, kUnflushed };
 
   RocksReader(rocksdb::DB& db, Readers& readers, View view) : db_(db), ticket_(readers) {
     if (view == kFixed) options_.snapshot = db_.GetSnapshot();
+    if (view == kUnflushed) options_.read_tier = rocksdb::kMemtableTier;
   }
   ~RocksReader() override {
     if (options_.snapshot != nullptr) db_.ReleaseSnapshot(options_.snapshot);
@@ -257,11 +258,24 @@ class RocksStore final : public Store {
   }
 
   uint64_t disk_bytes(const Range& range) override {
-    const rocksdb::Range keys(range.first, range.end);
+    // A bound between two rows may count as inside the earlier one's block, however large that is.
+    const auto next_key = [&](std::string key) {
+      scan({key, "\xFF"}, [&](std::string_view found, std::string_view) {
+        key = found;
+        return false;
+      });
+      return key;
+    };
+    const Range rows{next_key(range.first), next_key(range.end)};
+    const rocksdb::Range keys(rows.first, rows.end);
     uint64_t bytes = 0;
-    check(db_->GetApproximateSizes({.include_memtables = true}, db_->DefaultColumnFamily(), &keys,
-                                   1, &bytes),
-          "measure");
+    check(db_->GetApproximateSizes(&keys, 1, &bytes), "measure");
+    // RocksDB's own guess for memtables takes all rows to be of one size.
+    RocksReader(*db_, readers_, RocksReader::kUnflushed)
+        .scan(range, [&](std::string_view key, std::string_view value) {
+          bytes += key.size() + value.size();
+          return true;
+        });
     return bytes;
   }
 

@@ -200,10 +200,11 @@ std::vector<Serial> merge_bases(Context& context, std::span<const Serial> ours, 
 
 State merge_of(Context& context, std::span<const Serial> bases, size_t& merges_left) {
   if (bases.size() == 1) return context.version(bases[0])->state;
-  if (merges_left-- == 0) {
+  if (bases.size() - 1 > merges_left) {
     refuse("these branches have merged each other crosswise over {} times; merge an earlier commit",
            kBaseMergesMax);
   }
+  --merges_left;
   const auto others = bases.first(bases.size() - 1);
   const State base = merge_of(context, merge_bases(context, others, bases.back()), merges_left);
   State merged = merge_of(context, others, merges_left);

@@ -51,10 +51,8 @@ DiskUse disk_use(Engine& engine, std::string_view prefix, std::string_view page)
           : std::min(1.0, static_cast<double>(small.estimated) / small.weighed);
   for (size_t i = 0; i < sizes.size(); ++i) {
     const Size& size = sizes[i];
-    const auto share = static_cast<uint64_t>(size.weighed * compression);
-    // The store's estimate is no better for rows that have not reached a file.
-    const bool trusts_estimate = !size.is_small() && size.estimated >= kSampleBytesMin;
-    use.contexts[i].bytes = trusts_estimate ? size.estimated : share;
+    use.contexts[i].bytes =
+        size.is_small() ? static_cast<uint64_t>(size.weighed * compression) : size.estimated;
   }
   return use;
 }
