@@ -53,7 +53,9 @@ void Served::start_daemon() {
   const std::string socket = folder / "socket";
   variables["CTXVC_ADDRESS"] = "unix:" + socket;
   daemon = std::make_unique<Process>(
-      joined({program("ctxvcd"), "--data", folder / "data", "--socket", socket}, daemon_flags),
+      joined(joined(daemon_wrapper,
+                    {program("ctxvcd"), "--data", folder / "data", "--socket", socket}),
+             daemon_flags),
       variables, folder.path());
   ASSERT_TRUE(eventually([&] { return run({"ping"}).exit == 0; })) << daemon->err();
 }

@@ -52,7 +52,8 @@ class Served : public Sandbox {
   std::string value(const std::string& context, const std::string& key,
                     const std::string& rev = "main") const;
 
-  Words daemon_flags;  // Added at the next start.
+  Words daemon_flags;    // Added at the next start.
+  Words daemon_wrapper;  // A command that then execs the daemon, such as `prlimit`.
   std::unique_ptr<Process> daemon;
 };
 

@@ -1,0 +1,13 @@
+# Preloaded into the daemon, to move its wall clock and nobody else's.
+add_library(ctxvc_clock_shift MODULE clock_shift.cc)
+
+ctxvc_test(operating
+  SOURCES ../e2e/harness.cc ../e2e/process.cc ../http/peer.cc
+          clock_test.cc figures_test.cc limits_test.cc monitoring_test.cc pressure_test.cc
+          start_test.cc
+  LIBRARIES ctxvc_client ctxvc_test_engine ctxvc_server)
+target_compile_definitions(operating_test PRIVATE
+                           CTXVC_PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+set_source_files_properties(clock_test.cc PROPERTIES COMPILE_DEFINITIONS
+                            CTXVC_CLOCK_SHIFT="$<TARGET_FILE:ctxvc_clock_shift>")
+add_dependencies(operating_test ctxvc ctxvcd ctxvcd_on_faulty_disk ctxvc_clock_shift)
