@@ -7,6 +7,7 @@ add_executable(ctxvc_bench
   harness/corpus.cc
   harness/daemon.cc
   harness/floor.cc
+  harness/mixed_load.cc
   harness/process.cc
   harness/redis.cc
   harness/report.cc
@@ -19,6 +20,7 @@ add_executable(ctxvc_bench
   render.cc
   rules.cc
   search.cc
+  soak.cc
   throughput.cc
   turn.cc)
 target_link_libraries(ctxvc_bench PRIVATE ctxvc_client ctxvc_engine ctxvc_transcript ctxvc_test_support

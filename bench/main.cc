@@ -51,11 +51,14 @@ int run(int argc, char** argv) {
   std::string programs = std::filesystem::read_symlink("/proc/self/exe").parent_path();
   bool as_json = false;
   bool quick = false;
+  size_t minutes = 1;
 
   CLI::App app("Measures ctxvc beside its peers, in a scratch folder under $TMPDIR.");
   app.add_option("scenario", words, "What to measure. By default, everything");
   app.add_option("--data", data, "Transcripts to use instead of generated conversations");
   app.add_option("--programs", programs, "The folder of the ctxvcd and ctxvc to measure");
+  app.add_option("--minutes", minutes, "How long the soak runs. By default, 1")
+      ->check(CLI::Range(1, 10'000));
   app.add_flag("--json", as_json, "Print one flat JSON object instead of a table");
   app.add_flag("--quick", quick, "Shrink the work, to check only that the scenarios run");
   app.footer(scenario_help());
@@ -73,7 +76,7 @@ int run(int argc, char** argv) {
   for (const Scenario& scenario : chosen) {
     fmt::print(stderr, "{}: {}\n", scenario.name, scenario.summary);
     try {
-      Bench bench{io, corpus, report, programs, quick};
+      Bench bench{io, corpus, report, programs, quick, minutes};
       scenario.run(bench);
     } catch (const std::exception& error) {
       fmt::print(stderr, "{} failed: {}\n", scenario.name, error.what());

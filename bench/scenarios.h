@@ -23,6 +23,7 @@ void erasure_in_large_store(Bench& bench);
 void search_messages(Bench& bench);
 void disk_after_gc(Bench& bench);
 void memory_and_start(Bench& bench);
+void soak(Bench& bench);
 void cli_against_git(Bench& bench);
 void micro_benchmarks(Bench& bench);
 
@@ -47,6 +48,7 @@ inline constexpr auto kScenarios = std::to_array<Scenario>({
     {"search", "A search of 100,000 messages, in one context and in 5,000", search_messages},
     {"disk", "The data folder after gc, beside the raw messages", disk_after_gc},
     {"memory", "Memory and start-up with a million commits", memory_and_start},
+    {"soak", "Memory, disk and errors under a steady mixed load", soak},
     {"cli", "One call of the command, beside git", cli_against_git},
     {"micro", "The work done on each message, in process", micro_benchmarks},
 });

@@ -20,6 +20,7 @@ struct Bench {
   Report& report;
   std::string programs;  // The folder of ctxvcd and ctxvc.
   bool quick = false;
+  size_t soak_minutes = 1;
   testing::ScratchFolder scratch;
 
   // `full`, unless this run only checks that the scenario works.
