@@ -5,6 +5,7 @@
 
 #include "base/json.h"
 #include "engine/history/draft.h"
+#include "engine/history/era.h"
 #include "engine/history/keys.h"
 
 namespace ctxvc {
@@ -79,7 +80,7 @@ void put_erasure(Context& context, Erasure& erasure) {
   std::erase(header.hidden_erasures, erasure.serial);
   if (erasure.status == Erasure::Status::kHidden) header.hidden_erasures.push_back(erasure.serial);
   std::ranges::sort(header.hidden_erasures);
-  ++header.epoch;
+  header.epoch = next_epoch(context.store(), header.epoch);
   header.epoch_began_at = header.last_serial;
   header.request_salt = context.random().draw<Salt>();
 }

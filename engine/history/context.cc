@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/history/keys.h"
+#include "engine/history/rewrites.h"
 
 namespace ctxvc {
 
@@ -127,6 +128,7 @@ void Context::save() {
     if (stored_due_ != kNever) batch_.erase(keys::due(stored_due_, id_));
     if (header_.due != kNever) batch_.put(keys::due(header_.due, id_), "");
   }
+  if (stored_header_) count_rewrite(store_, id_, Header::decode(*stored_header_), batch_);
   std::string header = header_.encode();
   const std::string key = keys::of(id_, Row::kHeader);
   // The lock should make this certain. Checking keeps a stale copy from reviving a dropped one.

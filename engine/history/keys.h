@@ -12,6 +12,7 @@ namespace ctxvc::keys {
 enum class Table : char {
   kContexts = 'C',
   kDue = 'D',  // time, context: the scheduler has work there.
+  kEra = 'E',
   kFormat = 'F',
   kNames = 'N',     // bucket
   kPurges = 'P',    // context, serial: erased bytes may still be in a file.
@@ -23,6 +24,7 @@ enum class Table : char {
 enum class Row : char {
   kCommit = 'c',   // serial
   kErasure = 'e',  // serial
+  kRewrites = 'g',
   kHeader = 'h',
   kIdIndex = 'i',     // the start of a commit id, serial
   kJournal = 'j',     // serial

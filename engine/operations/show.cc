@@ -72,9 +72,11 @@ std::optional<Reading> held_reading(Engine& engine, const Reading& wanted,
       wanted.lineage() || version->state.document(Document::kInherits) != ValueId::kNone;
   const bool same_links =
       version->state.document(Document::kInherits) == wanted.state().document(Document::kInherits);
+  // An epoch that is yet to come is from before a restore.
   const bool current = request.epoch == wanted.epoch()
                            ? same_links
-                           : !inherits && commit->serial > context.header().epoch_began_at;
+                           : !inherits && request.epoch < wanted.epoch() &&
+                                 commit->serial > context.header().epoch_began_at;
   if (!current) return std::nullopt;
   return Reading(engine, context, version, now, wanted.lineage());
 }

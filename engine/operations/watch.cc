@@ -1,6 +1,7 @@
 #include "engine/operations/watch.h"
 
 #include "base/error.h"
+#include "engine/history/era.h"
 #include "engine/history/revision.h"
 #include "engine/operations/page.h"
 
@@ -73,7 +74,10 @@ Events events_since(Engine& engine, const WatchRequest& request) {
   const std::string_view name = request.branch.empty() ? kMainBranch : request.branch;
   const Ref* branch = handle ? handle->find_ref(name, handle.now()) : nullptr;
   Position now;
-  if (branch != nullptr) now = {tag_of(handle->id()), branch->serial, branch->serial};
+  if (branch != nullptr) {
+    // A restore hands out serials again, so a cursor from before it must not match.
+    now = {tag_of(handle->id()) ^ era_of(engine.store()) << 1, branch->serial, branch->serial};
+  }
 
   Position position = now;
   if (!request.cursor.empty()) {
