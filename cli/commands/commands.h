@@ -15,6 +15,7 @@ std::vector<Command> transcript_commands();
 std::vector<Command> store_commands();
 
 // Those that take a file of their own.
+Command backup_command();
 Command bisect_command();
 Command checkout_command();
 Command du_command();

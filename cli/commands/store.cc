@@ -147,6 +147,7 @@ std::vector<Command> store_commands() {
        verify},
       {"gc", "", "Remove unreachable commits and compact the store", {}, {"ctxvc gc"}, gc},
       retain_command(),
+      backup_command(),
       token_command(),
       mcp_command(),
       status_command(),

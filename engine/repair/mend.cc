@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/history/era.h"
 #include "engine/history/journal.h"
 #include "engine/history/keys.h"
 #include "engine/history/note.h"
@@ -311,7 +312,7 @@ class Mender {
   // Callers' caches are wrong now, and an import must compare with the messages themselves.
   void start_afresh() {
     Header& header = context_.edit_header();
-    ++header.epoch;
+    header.epoch = next_epoch(context_.store(), header.epoch);
     header.epoch_began_at = header.last_serial;
     header.imported = 0;
     header.import_has_added = false;

@@ -57,6 +57,7 @@ void run_daemon(const Config& config, rocksdb::Env* disk) {
                             descriptors.connections_max));
   }
   const DataFolder folder(config.data);
+  folder.require_whole();
   const size_t block_cache_bytes = config.cache_bytes / 4;
   const auto store =
       storage::open_rocks_store({.folder = folder.store_folder(),

@@ -49,4 +49,11 @@ DataFolder::DataFolder(std::string path) : path_(std::move(path)) {
   std::ofstream(lock_path) << ::getpid() << '\n';
 }
 
+void DataFolder::require_whole() const {
+  if (!fs::exists(restore_folder())) return;
+  fail(ErrorCode::kFailed,
+       "a restore into {} did not finish; run it again, or remove {} to do without it", path_,
+       restore_folder());
+}
+
 }  // namespace ctxvc

@@ -12,7 +12,12 @@ class DataFolder {
   // Throws kUnavailable if another daemon has it.
   explicit DataFolder(std::string path);
 
+  const std::string& path() const { return path_; }
   std::string store_folder() const { return path_ + "/store"; }
+  // Exists from the start of a restore until its store is in place.
+  std::string restore_folder() const { return path_ + "/ctxvc-restoring"; }
+  // Throws kFailed if a restore began here and did not finish.
+  void require_whole() const;
 
  private:
   std::string path_;

@@ -1,12 +1,16 @@
 #include <getopt.h>
 
+#include <algorithm>
 #include <array>
+#include <charconv>
 #include <cstdio>
 #include <filesystem>
+#include <map>
 
 #include "base/error.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "rpc/server/backups.h"
 #include "rpc/server/daemon.h"
 #include "rpc/server/repair_command.h"
 
@@ -15,6 +19,8 @@ namespace {
 
 constexpr std::string_view kUsage =
     R"(usage: ctxvcd [--data DIR] [--socket PATH] [--http HOST:PORT] [--config FILE]
+       ctxvcd --restore DIR [--data DIR] [--backup N] [--ledger PATH]... [--replace]
+       ctxvcd --list DIR | --check DIR
 
 Keeps agents' contexts and serves them to `ctxvc` and other clients. It runs in the foreground,
 and stops cleanly on SIGTERM.
@@ -26,6 +32,17 @@ and stops cleanly on SIGTERM.
   --repair        save what can be read of a damaged store, list what is lost, and exit
   --version       print the version
   --help          print this
+
+With a folder that `ctxvc backup` wrote, it does one of these and exits:
+
+  --list DIR      list the backups
+  --check DIR     compare every file with its SHA-256
+  --restore DIR   restore into the data folder, with later erasures applied
+    --backup N      this backup, rather than the newest
+    --ledger PATH   apply this erasure ledger too, or this folder's
+    --replace       move aside the store that is there
+    --with-dropped  bring back contexts that were dropped after the backup
+    --with-damaged  accept contexts that fail `verify`
 )";
 
 // The command finds the default store without reading this file, so the file must not move it.
@@ -55,37 +72,93 @@ Config with_defaults(const Config& flags, const std::string& config_file) {
   return config;
 }
 
-void run(int argc, char** argv) {
-  constexpr std::array<option, 8> kFlags = {{{"data", required_argument, nullptr, 'd'},
-                                             {"socket", required_argument, nullptr, 's'},
-                                             {"http", required_argument, nullptr, 't'},
-                                             {"config", required_argument, nullptr, 'c'},
-                                             {"repair", no_argument, nullptr, 'R'},
-                                             {"version", no_argument, nullptr, 'v'},
-                                             {"help", no_argument, nullptr, 'h'},
-                                             {}}};
-  Config flags;
-  std::string config_file;
-  bool repairs = false;
-  for (int flag = 0; (flag = ::getopt_long(argc, argv, ":h", kFlags.data(), nullptr)) != -1;) {
-    if (flag == 'h') return fmt::print("{}", kUsage);
-    if (flag == 'v') return fmt::print("ctxvcd {}\n", CTXVC_VERSION);
-    if (flag == 'R') {
-      repairs = true;
-      continue;
+// The values given for each flag, in order.
+class Flags {
+ public:
+  Flags(int argc, char** argv) {
+    const auto with_value = [](const char* name) {
+      return option{name, required_argument, nullptr, 0};
+    };
+    const auto alone = [](const char* name) { return option{name, no_argument, nullptr, 0}; };
+    const std::array known = {
+        alone("help"),         alone("version"),      with_value("data"),   with_value("socket"),
+        with_value("http"),    with_value("config"),  with_value("list"),   with_value("check"),
+        with_value("restore"), with_value("backup"),  with_value("ledger"), alone("replace"),
+        alone("with-dropped"), alone("with-damaged"), alone("repair"),      option{}};
+    int index = 0;
+    for (int flag = 0; (flag = ::getopt_long(argc, argv, ":h", known.data(), &index)) != -1;) {
+      if (flag == '?' || flag == ':' || (optarg != nullptr && *optarg == '\0')) {
+        refuse("{} {}; see `ctxvcd --help`", in_quotes(argv[optind - 1]),
+               flag == '?' ? "is not a flag" : "needs a value");
+      }
+      const char* name = flag == 'h' ? "help" : known.at(index).name;
+      values_[name].emplace_back(optarg != nullptr ? optarg : "");
     }
-    if (flag == '?' || flag == ':' || *optarg == '\0') {
-      refuse("{} {}; see `ctxvcd --help`", in_quotes(argv[optind - 1]),
-             flag == '?' ? "is not a flag" : "needs a value");
-    }
-    (flag == 'd'   ? flags.data
-     : flag == 's' ? flags.socket
-     : flag == 't' ? flags.http
-                   : config_file) = optarg;
+    if (optind < argc) refuse("{} is not a flag; see `ctxvcd --help`", in_quotes(argv[optind]));
   }
-  if (optind < argc) refuse("{} is not a flag; see `ctxvcd --help`", in_quotes(argv[optind]));
-  if (repairs) return run_repair(with_defaults(flags, config_file).data);
-  run_daemon(with_defaults(flags, config_file));
+
+  bool has(const std::string& name) const { return values_.contains(name); }
+  std::vector<std::string> all(const std::string& name) const {
+    return has(name) ? values_.at(name) : std::vector<std::string>();
+  }
+  // The last, or else empty.
+  std::string operator[](const std::string& name) const {
+    return has(name) ? values_.at(name).back() : "";
+  }
+
+  void allow_only(std::string_view task, std::initializer_list<std::string_view> names) const {
+    for (const auto& [name, values] : values_) {
+      if (std::ranges::count(names, name) > 0) continue;
+      refuse("--{} has no use in {}; see `ctxvcd --help`", name, task);
+    }
+  }
+
+ private:
+  std::map<std::string, std::vector<std::string>> values_;
+};
+
+RestoreOptions restore_options(const Flags& flags) {
+  flags.allow_only("a restore", {"restore", "data", "config", "backup", "ledger", "replace",
+                                 "with-dropped", "with-damaged"});
+  RestoreOptions options{.folder = flags["restore"],
+                         .ledgers = flags.all("ledger"),
+                         .replace = flags.has("replace"),
+                         .with_dropped = flags.has("with-dropped"),
+                         .with_damaged = flags.has("with-damaged")};
+  const std::string number = flags["backup"];
+  const char* end = number.data() + number.size();
+  if (flags.has("backup") &&
+      (std::from_chars(number.data(), end, options.backup).ptr != end || options.backup == 0)) {
+    refuse("--backup takes a number from `ctxvcd --list`, not {}", in_quotes(number));
+  }
+  return options;
+}
+
+void run(int argc, char** argv) {
+  const Flags flags(argc, argv);
+  const auto config = [&] {
+    return with_defaults({.data = flags["data"], .socket = flags["socket"], .http = flags["http"]},
+                         flags["config"]);
+  };
+  if (flags.has("help")) {
+    fmt::print("{}", kUsage);
+  } else if (flags.has("version")) {
+    fmt::print("ctxvcd {}\n", CTXVC_VERSION);
+  } else if (flags.has("list")) {
+    flags.allow_only("a listing", {"list"});
+    list_backups(flags["list"]);
+  } else if (flags.has("check")) {
+    flags.allow_only("a check", {"check"});
+    check_backups(flags["check"]);
+  } else if (flags.has("restore")) {
+    restore_backup(restore_options(flags), config().data);
+  } else if (flags.has("repair")) {
+    flags.allow_only("a repair", {"repair", "data", "config"});
+    run_repair(config().data);
+  } else {
+    flags.allow_only("serving", {"data", "socket", "http", "config"});
+    run_daemon(config());
+  }
 }
 
 }  // namespace

@@ -179,6 +179,9 @@ class Service final : public wire::Store::Server {
   kj::Promise<void> search(SearchContext call) override {
     return aside(call, "search", handlers::search);
   }
+  kj::Promise<void> backup(BackupContext call) override {
+    return aside(call, "backup", handlers::backup);
+  }
   kj::Promise<void> verify(VerifyContext call) override {
     return aside(call, "verify", handlers::verify);
   }

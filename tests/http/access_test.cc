@@ -48,6 +48,7 @@ std::vector<Rule> rules() {
                            {"expire", context, "uap"},
                            {"drop", context, "uap"},
                            {"inherit", with(R"("from":"t10")"), "ua"}};
+  all.push_back({"backup", "", ""});
   for (const char* name : {"stop", "token/create", "token/list", "token/revoke"})
     all.push_back({name, "", ""});
   for (const char* name :

@@ -164,6 +164,8 @@ TEST_F(Operations, EachAnswersAsTheCommandDoesAndAsTheDocumentSays) {
   same(call("du", "{}"), 200, "du");
   EXPECT_EQ(keys_of(call("status", "{}").json()), keys_of(ok({"status"}).json()));
 
+  EXPECT_EQ(keys_of(call("backup", R"({"folder":")" + folder / "saved" + "\"}").json()),
+            keys_of(ok({"backup", "saved"}).json()));
   both_write("drop", "", "drop c");
   same(call("retain", R"({"prefix":"c","drop_idle":"1us","dry_run":true})"), 200,
        "retain c --drop-idle 1us --dry-run");

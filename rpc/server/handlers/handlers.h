@@ -74,6 +74,9 @@ void why(Engine& engine, wire::RevisionRequest::Reader request, Answer<wire::Why
 void retain(Engine& engine, std::span<const RetentionRule> configured,
             wire::RetainRequest::Reader request, Answer<wire::Retained> answer);
 
+// backup.cc
+void backup(Engine& engine, wire::BackupRequest::Reader request, Answer<wire::Backup> answer);
+
 // store.cc
 void about(Answer<wire::About> answer);
 void status(const Vitals& vitals, Answer<wire::Status> answer);

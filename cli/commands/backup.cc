@@ -1,0 +1,54 @@
+#include <filesystem>
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "cli/call.h"
+#include "cli/commands/commands.h"
+#include "cli/print.h"
+
+namespace ctxvc::cli {
+namespace {
+
+int32_t parse_keep(std::string_view text) {
+  const auto count = parse_number<int32_t>(text);
+  if (count < 1) refuse("keep at least 1 backup");
+  return count;
+}
+
+void print(Page& out, wire::Backup::Reader result) {
+  const auto mib = [](uint64_t bytes) { return static_cast<double>(bytes) / limits::kMiB; };
+  if (result.getBackup() != 0) {
+    out.line({fmt::format("Backup {} holds {} in {:.2f} MiB, of which {:.2f} are new",
+                          result.getBackup(), counted(result.getContexts(), "context"),
+                          mib(result.getBytes()), mib(result.getBytesAdded()))});
+  }
+  out.line({fmt::format("The ledger lists {} up to {}", counted(result.getErasures(), "erasure"),
+                        time_text(result.getTime()))});
+  if (result.getRemoved() > 0) out.line({"Removed ", counted(result.getRemoved(), "older backup")});
+}
+
+Exit backup(Call& call) {
+  const std::string folder = std::filesystem::absolute(call.args["DIR"]);
+  if (!is_utf8(folder)) refuse("the path {} is not UTF-8; choose another", in_quotes(folder));
+  const int32_t keep = call.args.parsed("--keep", parse_keep).value_or(0);
+  auto request = call.store().backupRequest();
+  request.setFolder(wire::text(folder));
+  request.setLedgerOnly(call.args.has("--ledger-only"));
+  request.setKeep(keep);
+  return call.answer(kj::mv(request),
+                     [&](wire::Backup::Reader result) { print(call.out, result); });
+}
+
+}  // namespace
+
+Command backup_command() {
+  return {"backup",
+          "DIR",
+          "Add a backup to a folder; `ctxvcd` lists, checks and restores them",
+          {{"keep", 0, "N", "Then remove all but the newest N backups"},
+           {"ledger-only", 0, "", "Only bring the folder's erasure ledger up to date"}},
+          {"ctxvc backup /mnt/backups --keep 14", "ctxvc backup /mnt/backups --ledger-only"},
+          backup};
+}
+
+}  // namespace ctxvc::cli

@@ -1,0 +1,116 @@
+#include "engine/backup/backup.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "engine/backup/contexts.h"
+#include "engine/backup/ledger.h"
+
+namespace ctxvc::backup {
+namespace {
+
+namespace fs = std::filesystem;
+
+// What a new backup builds on.
+struct Base {
+  std::vector<Pack> packs;
+  Marks marks;
+};
+
+// Empty if `read` meets damage.
+template <typename Read>
+auto unless_damaged(Read read) -> std::optional<decltype(read())> {
+  try {
+    return read();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kDamaged) throw;
+    return std::nullopt;
+  }
+}
+
+Base newest_readable(const Folder& folder) {
+  for (auto numbers = folder.numbers(); !numbers.empty(); numbers.pop_back()) {
+    auto base = unless_damaged([&] {
+      const Manifest manifest = folder.manifest(numbers.back());
+      return Base{manifest.packs, read_marks(folder, manifest)};
+    });
+    if (base) return std::move(*base);
+  }
+  return {};
+}
+
+// A ledger that has been lost must learn again of the drops since every backup, not just the last.
+Marks marks_of_all(const Folder& folder) {
+  Marks all;
+  for (const uint64_t number : folder.numbers()) {
+    auto marks = unless_damaged([&] { return read_marks(folder, folder.manifest(number)); });
+    if (marks) all.merge(*marks);
+  }
+  return all;
+}
+
+std::vector<Pack> copy_onto(const Base& base, storage::Reader& store, const Marks& current,
+                            Folder& folder) {
+  if (std::ranges::all_of(base.packs, [&](const Pack& pack) { return folder.has(pack.rows); })) {
+    auto packs = unless_damaged(
+        [&] { return copy_contexts(store, current, folder, base.packs, base.marks); });
+    if (packs) return std::move(*packs);
+  }
+  // The base is damaged. If it was the store, this reports it.
+  return copy_contexts(store, current, folder, {}, {});
+}
+
+Taken take_into(Folder& folder, Engine& engine, const Request& request) {
+  const Base base = newest_readable(folder);
+  Ledger ledger = ledger_in(folder).value_or(Ledger{});
+  const Marks known = ledger.is_new() ? marks_of_all(folder) : base.marks;
+
+  Taken taken{.time = engine.clock().now()};
+  auto snapshot = engine.store().snapshot();
+  engine.store().sync();  // A backup must hold nothing that a power cut could undo in the store.
+  const Marks current = survey(*snapshot);
+  taken.contexts = current.size();
+
+  // First, so that no backup is ever newer than the ledger.
+  update(ledger, *snapshot, known, current, taken.time);
+  save_ledger(folder.ledger_path(), folder, ledger);
+  taken.erasures = ledger.erasure_count();
+
+  if (!request.ledger_only) {
+    const std::vector<uint64_t> numbers = folder.numbers();
+    const Manifest manifest{.number = numbers.empty() ? 1 : numbers.back() + 1,
+                            .time = taken.time,
+                            .contexts = taken.contexts,
+                            .tables = copy_tables(*snapshot, folder),
+                            .packs = copy_onto(base, *snapshot, current, folder)};
+    folder.publish(manifest);
+    taken.number = manifest.number;
+    taken.bytes = manifest.bytes();
+    taken.bytes_added = folder.bytes_added();
+  }
+  snapshot.reset();
+  taken.removed = folder.prune(request.keep);
+  return taken;
+}
+
+}  // namespace
+
+Taken take(Engine& engine, const Request& request) {
+  if (!request.folder.starts_with('/') || request.folder.find('\0') != std::string::npos) {
+    refuse("the folder {} must be an absolute path on the daemon's machine",
+           in_quotes(request.folder));
+  }
+  try {
+    Folder folder(request.folder, id_of(engine.store()));
+    try {
+      return take_into(folder, engine, request);
+    } catch (const Error&) {
+      folder.prune(0);  // A disk that this attempt has filled gets its room back.
+      throw;
+    }
+  } catch (const fs::filesystem_error& error) {
+    fail(ErrorCode::kFailed, "can't use {}: {}", error.path1().string(), error.code().message());
+  }
+}
+
+}  // namespace ctxvc::backup

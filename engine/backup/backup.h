@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "engine/engine.h"
+
+namespace ctxvc::backup {
+
+struct Request {
+  std::string folder;
+  bool ledger_only = false;
+  size_t keep = 0;
+};
+
+struct Taken {
+  std::optional<uint64_t> number;
+  Time time;
+  uint64_t contexts = 0;
+  uint64_t bytes = 0;
+  uint64_t bytes_added = 0;
+  uint64_t erasures = 0;
+  uint64_t removed = 0;
+};
+
+// Adds the store, as it is at one moment, to the folder. Writers go on meanwhile, but a purge waits
+// until the copying is over. If it fails, or the machine does, the earlier backups are unharmed.
+Taken take(Engine& engine, const Request& request);
+
+}  // namespace ctxvc::backup

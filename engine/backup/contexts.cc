@@ -1,0 +1,170 @@
+#include "engine/backup/contexts.h"
+
+#include "engine/history/commit_log.h"
+#include "engine/history/crypto.h"
+#include "engine/history/era.h"
+#include "engine/history/header.h"
+#include "engine/history/keys.h"
+
+namespace ctxvc::backup {
+namespace {
+
+using keys::Row;
+
+void for_each(storage::Reader& store, const storage::Range& range, const RowVisitor& visit) {
+  store.scan(range, [&](std::string_view key, std::string_view value) {
+    visit(key, value);
+    return true;
+  });
+}
+
+std::optional<ContextId> first_context_in(storage::Reader& store, const storage::Range& range) {
+  std::optional<ContextId> found;
+  store.scan(range, [&](std::string_view key, std::string_view) {
+    found = context_of(key);
+    return false;
+  });
+  return found;
+}
+
+Mark mark_of(storage::Reader& store, const ContextId& id, uint64_t era) {
+  const auto row = store.get(keys::of(id, Row::kHeader));
+  if (!row) fail(ErrorCode::kDamaged, "a context's header is missing; run `ctxvc verify`");
+  const Header header = Header::decode(*row);
+  Encoder head;
+  head.text(*row);
+  for_each(store, keys::under(keys::of(id, Row::kRef)),
+           [&](std::string_view key, std::string_view ref) { head.text(key).text(ref); });
+  return {
+      .head = sha256({head.take()}),
+      .past = sha256({Encoder().number(era).number(header.epoch).take(), header.request_salt.view(),
+                      store.get(keys::of(id, Row::kRewrites)).value_or("")}),
+      .last_serial = header.last_serial,
+      .imported = header.imported};
+}
+
+Digest anchor_of(storage::Reader& store, const ContextId& id, const Mark& mark) {
+  return sha256({store.get(keys::of(id, Row::kCommit, mark.last_commit)).value_or(""),
+                 store.get(keys::of(id, Row::kValue, mark.last_value)).value_or("")});
+}
+
+// Whether all that `was` copied, but for the header and the refs, is still so.
+bool has_only_grown(storage::Reader& store, const ContextId& id, const Mark& was, const Mark& is) {
+  return was.past == is.past && (was.head == is.head || (was.last_serial <= is.last_serial &&
+                                                         was.anchor == anchor_of(store, id, was)));
+}
+
+class Copier {
+ public:
+  Copier(storage::Reader& store, PackWriter& out, const ContextId& id, const Mark& mark)
+      : store_(store), out_(out), id_(id), mark_(mark) {}
+
+  void copy_whole() {
+    copy(keys::under(keys::of_context(id_)));
+    finish();
+  }
+
+  // Agrees with `is_growth` in engine/history/rewrites.cc.
+  void copy_growth(const Mark& was) {
+    mark_.last_commit = was.last_commit;
+    mark_.last_value = was.last_value;
+    const Serial first = next(was.last_serial);
+    // The header leads the refs, which a restore relies on.
+    copy_row(keys::of(id_, Row::kHeader));
+    copy(keys::under(keys::of(id_, Row::kRef)));
+    const uint64_t commits = copy_commits(first);
+    for (const Row row : {Row::kErasure, Row::kJournal, Row::kCheckpoint}) copy(from(row, first));
+    copy(from(Row::kImported, was.imported));
+    copy(from(Row::kValue, value_id(first, 0)));
+    // Notes sort by their commit, so finding the new ones takes a pass over all.
+    if (commits < raw(mark_.last_serial) - raw(was.last_serial)) copy_notes(first);
+    finish();
+  }
+
+ private:
+  template <typename Number>
+  storage::Range from(Row row, Number first) const {
+    return {keys::of(id_, row, first), keys::under(keys::of(id_, row)).end};
+  }
+
+  void add(std::string_view key, std::string_view value) {
+    out_.add(key, value);
+    const Row row = row_of(key);
+    if (row == Row::kCommit) mark_.last_commit = Serial{keys::last_number(key)};
+    if (row == Row::kValue) mark_.last_value = ValueId{keys::last_number(key)};
+  }
+
+  void copy(const storage::Range& range) {
+    for_each(store_, range, [&](std::string_view key, std::string_view row) { add(key, row); });
+  }
+
+  void copy_row(const std::string& key) {
+    if (const auto row = store_.get(key)) add(key, *row);
+  }
+
+  uint64_t copy_commits(Serial first) {
+    uint64_t count = 0;
+    for_each(store_, from(Row::kCommit, first), [&](std::string_view key, std::string_view row) {
+      const Commit commit = decode_commit(Serial{keys::last_number(key)}, row);
+      add(key, row);
+      add(CommitLog::index_key(id_, commit), "");
+      if (commit.follows_checkpoint && commit.first_parent() < first) {
+        copy_row(keys::of(id_, Row::kCheckpoint, commit.first_parent()));
+      }
+      ++count;
+    });
+    return count;
+  }
+
+  void copy_notes(Serial first) {
+    for_each(store_, keys::under(keys::of(id_, Row::kNote)),
+             [&](std::string_view key, std::string_view row) {
+               if (Serial{keys::last_number(key)} >= first) add(key, row);
+             });
+  }
+
+  void finish() {
+    mark_.anchor = anchor_of(store_, id_, mark_);
+    out_.mark(id_, mark_);
+  }
+
+  storage::Reader& store_;
+  PackWriter& out_;
+  ContextId id_;
+  Mark mark_;
+};
+
+}  // namespace
+
+Marks survey(storage::Reader& store) {
+  const uint64_t era = era_of(store);
+  Marks marks;
+  storage::Range rest = keys::under(keys::start(keys::Table::kContexts).take());
+  while (const auto id = first_context_in(store, rest)) {
+    marks.emplace(*id, mark_of(store, *id, era));
+    rest.first = keys::under(keys::of_context(*id)).end;
+  }
+  return marks;
+}
+
+std::vector<Pack> copy_contexts(storage::Reader& store, const Marks& current, Folder& folder,
+                                const std::vector<Pack>& packs, const Marks& marks) {
+  std::set<ContextId> discarded;
+  for (const auto& [id, was] : marks) {
+    const auto is = current.find(id);
+    if (is == current.end() || !has_only_grown(store, id, was, is->second)) discarded.insert(id);
+  }
+  PackWriter out(folder);
+  out.carry_over(packs, discarded);
+  for (const auto& [id, is] : current) {
+    const auto was = marks.find(id);
+    if (was == marks.end() || discarded.contains(id)) {
+      Copier(store, out, id, is).copy_whole();
+    } else if (was->second.head != is.head) {
+      Copier(store, out, id, is).copy_growth(was->second);
+    }
+  }
+  return out.finish();
+}
+
+}  // namespace ctxvc::backup

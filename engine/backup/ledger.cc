@@ -1,0 +1,133 @@
+#include "engine/backup/ledger.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "engine/backup/record.h"
+
+namespace ctxvc::backup {
+namespace {
+
+void note_drop(Ledger& ledger, const ContextId& context) {
+  ledger.dropped.insert(context);
+  const auto found = ledger.erasures.find(context);
+  if (found == ledger.erasures.end()) return;
+  // Names go with their context.
+  for (LedgerEntry& entry : found->second) entry.key.clear();
+}
+
+void read_tokens(Ledger& ledger, storage::Reader& store) {
+  ledger.tokens.clear();
+  store.scan(keys::under(keys::start(keys::Table::kTokens).take()),
+             [&](std::string_view key, std::string_view) {
+               ledger.tokens.emplace(key);
+               return true;
+             });
+}
+
+template <typename Read>
+bool can_read(Read read) {
+  try {
+    read();
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+uint64_t Ledger::erasure_count() const {
+  uint64_t count = 0;
+  for (const auto& [context, entries] : erasures) count += entries.size();
+  return count;
+}
+
+void Ledger::add(const ContextId& context, const std::vector<LedgerEntry>& entries) {
+  if (entries.empty()) return;
+  std::vector<LedgerEntry>& known = erasures[context];
+  std::map<ErasureId, size_t> places;
+  for (size_t i = 0; i < known.size(); ++i) places[known[i].id] = i;
+  for (const LedgerEntry& entry : entries) {
+    const auto place = places.find(entry.id);
+    place == places.end() ? known.push_back(entry) : known[place->second].update(entry);
+  }
+}
+
+Ledger load_ledger(const std::string& path, const Folder& folder) {
+  if (!std::filesystem::exists(path)) refuse("there is no ledger at {}", path);
+  const std::string body = read_record(path, "ledger");
+  Decoder in(body);
+  if (in.id<StoreId>() != folder.store()) {
+    refuse("{} is the ledger of another store than the one in {}", path, folder.path());
+  }
+  Ledger ledger{.time = in.time()};
+  for (size_t contexts = in.count(); contexts > 0; --contexts) {
+    std::vector<LedgerEntry>& entries = ledger.erasures[in.id<ContextId>()];
+    for (size_t left = in.count(); left > 0; --left) {
+      entries.push_back(LedgerEntry::decode(in.text()));
+    }
+  }
+  for (size_t left = in.count(); left > 0; --left) ledger.dropped.insert(in.id<ContextId>());
+  for (size_t left = in.count(); left > 0; --left) ledger.tokens.emplace(in.text());
+  return ledger;
+}
+
+std::optional<Ledger> ledger_in(const Folder& folder) {
+  if (!std::filesystem::exists(folder.ledger_path())) return std::nullopt;
+  try {
+    return load_ledger(folder.ledger_path(), folder);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kDamaged) throw;
+    fail(error.code(), "{}; replace it from a copy, or remove it to do without", error.what());
+  }
+}
+
+void save_ledger(const std::string& path, const Folder& folder, const Ledger& ledger) {
+  Encoder out;
+  out.bytes(folder.store().view()).time(ledger.time).number(ledger.erasures.size());
+  for (const auto& [context, entries] : ledger.erasures) {
+    out.bytes(context.view()).number(entries.size());
+    for (const LedgerEntry& entry : entries) out.text(entry.encode());
+  }
+  out.number(ledger.dropped.size());
+  for (const ContextId& context : ledger.dropped) out.bytes(context.view());
+  out.number(ledger.tokens.size());
+  for (const std::string& key : ledger.tokens) out.text(key);
+  write_record(path, "ledger", out.take());
+}
+
+void update(Ledger& ledger, storage::Reader& store, const Marks& known, const Marks& current,
+            Time now) {
+  for (const auto& [context, mark] : current) {
+    ledger.dropped.erase(context);  // A restore may have brought it back.
+    const auto was = known.find(context);
+    if (ledger.is_new() || was == known.end() || was->second.past != mark.past) {
+      ledger.add(context, read_ledger(store, context));
+    }
+  }
+  for (const auto& [context, mark] : known) {
+    if (!current.contains(context)) note_drop(ledger, context);
+  }
+  for (const auto& [context, entries] : ledger.erasures) {
+    if (!current.contains(context)) note_drop(ledger, context);
+  }
+  read_tokens(ledger, store);
+  ledger.time = now;
+}
+
+size_t update_despite_damage(Ledger& ledger, storage::Reader& store, const Marks& known, Time now) {
+  const auto is_unreadable = [&](const Marks::value_type& each) {
+    const ContextId& context = each.first;
+    return !can_read([&] {
+      if (!store.get(keys::of(context, keys::Row::kHeader))) return note_drop(ledger, context);
+      ledger.dropped.erase(context);
+      ledger.add(context, read_ledger(store, context));
+    });
+  };
+  can_read([&] { read_tokens(ledger, store); });
+  ledger.time = now;
+  return std::ranges::count_if(known, is_unreadable);
+}
+
+}  // namespace ctxvc::backup

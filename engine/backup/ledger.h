@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "engine/backup/packs.h"
+#include "engine/forgetting/ledger.h"
+
+namespace ctxvc::backup {
+
+// What a restore must not undo: all that a store had erased, dropped and revoked by some time.
+struct Ledger {
+  Time time;
+  std::map<ContextId, std::vector<LedgerEntry>> erasures;  // Oldest first. None is ever removed.
+  std::set<ContextId> dropped;
+  std::set<std::string> tokens;  // The keys of those that stand. An older one was revoked.
+
+  bool is_new() const { return time == Time(); }
+  uint64_t erasure_count() const;
+  // Takes in a later reading of a context's erasures.
+  void add(const ContextId& context, const std::vector<LedgerEntry>& entries);
+};
+
+// Throws kDamaged, or kInvalid if it is not of the folder's store.
+Ledger load_ledger(const std::string& path, const Folder& folder);
+// The folder's own. Empty if it is missing.
+std::optional<Ledger> ledger_in(const Folder& folder);
+void save_ledger(const std::string& path, const Folder& folder, const Ledger& ledger);
+
+// Brings the ledger up to date with a store that has the `current` contexts. Unless the ledger is
+// new, it must be no older than the backup that has the `known` ones.
+void update(Ledger& ledger, storage::Reader& store, const Marks& known, const Marks& current,
+            Time now);
+// The same for a store that may be damaged, and only for the `known` contexts. Returns how many of
+// them can't be read. If its tokens can't, they all count as revoked.
+size_t update_despite_damage(Ledger& ledger, storage::Reader& store, const Marks& known, Time now);
+
+}  // namespace ctxvc::backup

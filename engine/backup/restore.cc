@@ -1,0 +1,194 @@
+#include "engine/backup/restore.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/limits.h"
+#include "engine/forgetting/steps.h"
+#include "engine/history/era.h"
+#include "engine/lifecycle/sweep.h"
+#include "engine/operations/verify.h"
+
+namespace ctxvc::backup {
+namespace {
+
+namespace fs = std::filesystem;
+using keys::Row;
+
+// What the plan's ledgers say together.
+struct Verdict {
+  Ledger ledger;
+  std::optional<std::set<std::string>> tokens;  // That stand. Empty if no ledger can tell.
+};
+
+Verdict verdict_of(const Plan& plan) {
+  std::vector<Ledger> ledgers = plan.ledgers;
+  std::ranges::stable_sort(ledgers, {}, &Ledger::time);
+  Verdict all{.ledger = {.time = plan.manifest.time}};
+  for (const Ledger& each : ledgers) {
+    for (const auto& [context, entries] : each.erasures) all.ledger.add(context, entries);
+    // The backup knows better than an older ledger which contexts and tokens there are.
+    if (each.time < plan.manifest.time) continue;
+    all.ledger.time = each.time;
+    all.ledger.dropped.insert(each.dropped.begin(), each.dropped.end());
+    if (!all.tokens) all.tokens = each.tokens;
+    std::erase_if(*all.tokens, [&](const std::string& key) { return !each.tokens.contains(key); });
+  }
+  return all;
+}
+
+// Writes a backup's rows to a store, but for those that the ledgers rule out.
+class Loader {
+ public:
+  Loader(storage::Store& store, const Verdict& verdict, bool with_dropped)
+      : store_(store), verdict_(verdict), with_dropped_(with_dropped) {}
+
+  void load(const Folder& folder, const Manifest& manifest) {
+    for (const Pack& pack : manifest.packs) {
+      for_each_row(folder, pack.rows, [&](auto key, auto value) { take_context_row(key, value); });
+    }
+    for (const auto& [context, refs] : refs_) {
+      for (const auto& [key, value] : refs) put(key, value);
+    }
+    for (const Blob& blob : manifest.tables) {
+      for_each_row(folder, blob, [&](auto key, auto value) { take_table_row(key, value); });
+    }
+    flush();
+  }
+
+  const std::map<ContextId, Header>& dropped() const { return dropped_; }
+  uint64_t tokens_revoked() const { return tokens_revoked_; }
+
+ private:
+  void take_context_row(std::string_view key, std::string_view value) {
+    const ContextId context = context_of(key);
+    const Row row = row_of(key);
+    if (verdict_.ledger.dropped.contains(context)) {
+      if (row == Row::kHeader) dropped_[context] = Header::decode(value);
+      if (!with_dropped_) return;
+    }
+    // Each copy of a header is followed by all the refs of its time, and only the last set counts.
+    if (row == Row::kHeader) refs_[context].clear();
+    if (row == Row::kRef) {
+      refs_[context].emplace_back(key, value);
+    } else {
+      put(key, value);
+    }
+  }
+
+  void take_table_row(std::string_view key, std::string_view value) {
+    if (keys::Table{key.at(0)} == keys::Table::kTokens && verdict_.tokens &&
+        !verdict_.tokens->contains(std::string(key))) {
+      ++tokens_revoked_;
+    } else {
+      put(key, value);
+    }
+  }
+
+  void put(std::string_view key, std::string_view value) {
+    batch_.put(std::string(key), std::string(value));
+    batch_bytes_ += key.size() + value.size();
+    if (batch_bytes_ >= limits::kMiB) flush();
+  }
+
+  void flush() {
+    std::ignore = store_.write(std::exchange(batch_, {}));
+    batch_bytes_ = 0;
+  }
+
+  storage::Store& store_;
+  const Verdict& verdict_;
+  bool with_dropped_;
+  storage::Batch batch_;
+  size_t batch_bytes_ = 0;
+  std::map<ContextId, std::vector<std::pair<std::string, std::string>>> refs_;
+  std::map<ContextId, Header> dropped_;
+  uint64_t tokens_revoked_ = 0;
+};
+
+// Removes what the store-wide tables say of contexts whose rows were left out.
+void unlist(Engine& engine, const std::map<ContextId, Header>& contexts) {
+  if (contexts.empty()) return;
+  for (const auto& [id, header] : contexts) {
+    storage::Batch batch;
+    engine.names().assign(batch, header.name, std::nullopt);
+    if (header.due != kNever) batch.erase(keys::due(header.due, id));
+    std::ignore = engine.store().write(batch);
+  }
+  const storage::Range names = keys::under(keys::start(keys::Table::kNames).take());
+  engine.store().purge({&names, 1});
+}
+
+uint64_t replay_all(Engine& engine, const Ledger& ledger) {
+  uint64_t replayed = 0;
+  for (const auto& [context, entries] : ledger.erasures) {
+    std::optional<Handle> handle = engine.open(context);
+    if (!handle) continue;
+    replayed += replay(engine, *handle, entries);
+    erase_due(engine, *handle);
+  }
+  purge_pending(engine);
+  return replayed;
+}
+
+}  // namespace
+
+Plan plan_restore(const Folder& folder, uint64_t number, const std::vector<std::string>& ledgers) {
+  const std::vector<uint64_t> numbers = folder.numbers();
+  if (numbers.empty()) refuse("{} holds no backup", folder.path());
+  if (number == 0) number = numbers.back();
+  if (!std::ranges::binary_search(numbers, number)) {
+    refuse("{} has no backup {}; `ctxvcd --list` shows those it has", folder.path(), number);
+  }
+  Plan plan{.manifest = folder.manifest(number)};
+  for (const std::string& path : ledgers) {
+    plan.ledgers.push_back(
+        load_ledger(fs::is_directory(path) ? Folder(path).ledger_path() : path, folder));
+  }
+  if (std::optional<Ledger> own = ledger_in(folder)) {
+    own->time = std::max(own->time, plan.manifest.time);  // The clock may have stepped back.
+    plan.ledgers.push_back(std::move(*own));
+  } else if (number != numbers.back()) {
+    const Time newest = folder.manifest(numbers.back()).time;
+    if (std::ranges::none_of(plan.ledgers,
+                             [&](const Ledger& each) { return each.time >= newest; })) {
+      refuse(
+          "{} is missing, so backup {} could bring back what was erased later; restore the newest "
+          "backup, or give a ledger that is as new with --ledger",
+          folder.ledger_path(), number);
+    }
+  }
+  return plan;
+}
+
+Restored restore(const Folder& folder, const Plan& plan, storage::Store& store, const Clock& clock,
+                 Random& random) {
+  store.scan(keys::under(""), [](std::string_view, std::string_view) -> bool {
+    refuse("the store to restore into is not empty");
+  });
+  const Verdict verdict = verdict_of(plan);
+  Loader loader(store, verdict, plan.with_dropped);
+  loader.load(folder, plan.manifest);
+  Engine engine(store, clock, random, {});
+  start_era(store, clock.now());
+  if (!plan.with_dropped) unlist(engine, loader.dropped());
+  const uint64_t erasures = replay_all(engine, verdict.ledger);
+
+  const Verified verified = verify(engine, "");
+  if (!verified.damage.empty() && !plan.with_damaged) {
+    fail(ErrorCode::kDamaged,
+         "backup {} has damage in context {} ({}); restore an older one, or take it as it is with "
+         "--with-damaged",
+         plan.manifest.number, in_quotes(verified.damage[0].context), verified.damage[0].problem);
+  }
+  store.sync();
+  return {.contexts = verified.contexts,
+          .commits = verified.commits,
+          .erasures = erasures,
+          .erased_up_to = verdict.ledger.time,
+          .dropped = loader.dropped().size(),
+          .tokens_revoked = loader.tokens_revoked(),
+          .problems = verified.damage.size()};
+}
+
+}  // namespace ctxvc::backup

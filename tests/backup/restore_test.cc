@@ -1,0 +1,214 @@
+#include <filesystem>
+
+#include "engine/lifecycle/sweep.h"
+#include "engine/operations/contexts.h"
+#include "engine/operations/watch.h"
+#include "tests/backup/fixture.h"
+#include "tests/support/errors.h"
+
+namespace ctxvc::testing {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+using ::testing::ElementsAre;
+
+constexpr std::string_view kMarker = "quokka-7731-marker";
+constexpr std::string_view kSaid = "call quokka-7731-marker today";
+constexpr std::string_view kCut = "call [forgotten] today";
+
+using Restore = BackupTest;
+
+TEST_F(Restore, AnOlderBackupComesBackWithoutWhatWasErasedLater) {
+  say(kSaid);
+  set({.key = "phone", .value = R"("555-0100-secret")"});
+  back_up();
+  ASSERT_TRUE(restore()->holds(kMarker));
+  ASSERT_TRUE(restore()->holds("555-0100-secret"));
+
+  clock_.advance(1h);
+  say("later");
+  forget_text(kMarker);
+  forget(engine(), {.context = kContext, .key = "phone", .grace = {}});
+  const backup::Taken taken = backup::take(engine(), {.folder = path_, .ledger_only = true});
+  EXPECT_EQ(taken.number, std::nullopt);
+  EXPECT_EQ(taken.erasures, 2);
+
+  clock_.advance(1h);
+  const auto copy = restore({1});
+  EXPECT_THAT(copy->contents(), ElementsAre(kCut));
+  EXPECT_FALSE(copy->holds(kMarker));
+  EXPECT_FALSE(copy->holds("555-0100-secret"));
+  EXPECT_EQ(copy->restored.erasures, 2);
+  EXPECT_EQ(copy->restored.erased_up_to, taken.time);
+}
+
+TEST_F(Restore, ALedgerFromAnotherFolderIsAppliedToo) {
+  say(kSaid);
+  const Time first = back_up().time;
+  clock_.advance(1h);
+  forget_text(kMarker);
+  const std::string other = outside_ / "other";
+  backup::take(engine(), {.folder = other, .ledger_only = true});
+
+  EXPECT_EQ(restore()->restored.erased_up_to, first);
+  for (const std::string& path : {other, other + "/ledger"}) {
+    const auto copy = restore({.ledgers = {path}});
+    EXPECT_THAT(copy->contents(), ElementsAre(kCut));
+    EXPECT_EQ(copy->restored.erased_up_to, first + 1h);
+  }
+  EXPECT_FAILS(restore({.ledgers = {other + "/none"}}), kInvalid, "no ledger");
+
+  const backup::Folder strangers(outside_ / "strangers", backup::StoreId{});
+  save_ledger(strangers.ledger_path(), strangers, {});
+  EXPECT_FAILS(restore({.ledgers = {strangers.ledger_path()}}), kInvalid, "another store");
+}
+
+TEST_F(Restore, WithoutTheLedgerOnlyTheNewestBackupIsSafe) {
+  say(kSaid);
+  say_in("gone", "soon");
+  back_up();
+  forget_text(kMarker);
+  drop(engine(), "gone");
+  back_up();
+  fs::remove(path_ + "/ledger");
+  EXPECT_FAILS(restore({1}), kInvalid, "could bring back what was erased");
+  EXPECT_THAT(restore()->contents(), ElementsAre(kCut));
+  EXPECT_EQ(back_up().erasures, 1);
+  EXPECT_THAT(restore({1})->contents(), ElementsAre(kCut));
+  EXPECT_EQ(restore({1})->restored.dropped, 1);
+}
+
+TEST_F(Restore, AValueInItsGracePeriodStaysHiddenAndGoesOnTime) {
+  say(kSaid);
+  back_up();
+  forget_text(kMarker, 24h);
+  back_up();
+  for (const uint64_t number : {1, 2}) {
+    const auto copy = restore({number});
+    EXPECT_THAT(copy->contents(), ElementsAre(kCut));
+    const Serial receipt = copy->engine->open(kContext)->header().hidden_erasures.at(0);
+    unforget(*copy->engine, kContext, "", receipt);
+    EXPECT_THAT(copy->contents(), ElementsAre(kSaid));
+  }
+  clock_.advance(25h);
+  for (const uint64_t number : {1, 2}) EXPECT_FALSE(restore({number})->holds(kMarker));
+}
+
+TEST_F(Restore, AForgetThatWasUndoneErasesNothing) {
+  say(kSaid);
+  back_up();
+  forget_text(kMarker, 24h);
+  back_up();
+  const Serial receipt = engine().open(kContext)->header().hidden_erasures.at(0);
+  unforget(engine(), kContext, "", receipt);
+  back_up();
+  clock_.advance(25h);
+  for (const uint64_t number : {1, 2, 3}) {
+    EXPECT_THAT(restore({number})->contents(), ElementsAre(kSaid)) << number;
+  }
+}
+
+TEST_F(Restore, DroppedContextsStayOutUnlessAskedForAndKeepTheirErasures) {
+  say(kSaid);
+  say_in("kept", "hello");
+  back_up();
+  forget_text(kMarker);
+  back_up();
+  drop(engine(), kContext);
+  say("the name's next owner");
+  EXPECT_EQ(back_up().erasures, 1);
+
+  const auto without = restore({1});
+  EXPECT_EQ(without->restored.dropped, 1);
+  EXPECT_EQ(without->restored.contexts, 1);
+  EXPECT_FAILS(without->contents(), kNotFound, "no context");
+  EXPECT_FALSE(without->holds(kMarker));
+
+  const auto with = restore({.number = 1, .with_dropped = true});
+  EXPECT_THAT(with->contents(), ElementsAre(kCut));
+  EXPECT_THAT(restore({3})->contents(), ElementsAre("the name's next owner"));
+
+  // Once it is back, it is backed up and restored like any other.
+  backup::take(*with->engine, {path_});
+  EXPECT_THAT(restore({4})->contents(), ElementsAre(kCut));
+  EXPECT_FALSE(backup_holds(4, kMarker));
+}
+
+TEST_F(Restore, ATokenThatWasRevokedLaterStaysRevoked) {
+  Grant leaked;
+  Grant sound;
+  const std::string leaked_token = engine().tokens().create(leaked);
+  const std::string sound_token = engine().tokens().create(sound);
+  back_up();
+  engine().tokens().revoke(leaked.id);
+  clock_.advance(-1h);
+  back_up();
+  const auto copy = restore({1});
+  EXPECT_EQ(copy->restored.tokens_revoked, 1);
+  EXPECT_FALSE(copy->engine->tokens().find(leaked_token, clock_.now()));
+  EXPECT_TRUE(copy->engine->tokens().find(sound_token, clock_.now()));
+}
+
+TEST_F(Restore, ARetryAppliesOnlyTheWritesThatWereLost) {
+  say("held", {.request_id = "1"});
+  back_up();
+  say("lost", {.request_id = "2"});
+  const auto copy = restore();
+  const auto retry = [&](std::string_view text, std::string_view id) {
+    return committed(commit(*copy->engine, {kContext, {.request_id = id}, {user_message(text)}}));
+  };
+  EXPECT_TRUE(retry("held", "1").replayed);
+  EXPECT_FALSE(retry("lost", "2").replayed);
+  EXPECT_THAT(copy->contents(), ElementsAre("held", "lost"));
+}
+
+TEST_F(Restore, WhatACallerHeldFromTheLostTimeIsNotTrusted) {
+  say("first secret, second secret");
+  const Snapshot backed_up = read();
+  back_up();
+  forget_text("first secret");
+  const Snapshot forgotten = read();
+  say("lost");
+  const Snapshot lost = read();
+
+  const auto copy = restore();
+  const auto resets = [&](const Snapshot& held) {
+    return show(*copy->engine, {kContext, "", held.commit.hex(), held.epoch}).reset;
+  };
+  EXPECT_FALSE(resets(backed_up));
+  EXPECT_TRUE(resets(forgotten));
+  EXPECT_TRUE(resets(lost));
+  // As many steps as the lost erasure took, but of another text.
+  forget(*copy->engine, {.context = kContext, .text = "second secret", .grace = {}});
+  EXPECT_TRUE(resets(forgotten));
+}
+
+TEST_F(Restore, AWatcherFromTheLostTimeStartsAgain) {
+  say("held");
+  back_up();
+  for (const char* text : {"lost", "lost too"}) say(text);
+  const std::string cursor = events_since(engine(), {.context = kContext}).cursor;
+
+  const auto copy = restore();
+  const Committed made = committed(commit(*copy->engine, {kContext, {}, {user_message("new")}}));
+  const Events seen = events_since(*copy->engine, {.context = kContext, .cursor = cursor});
+  ASSERT_EQ(seen.events.size(), 3);
+  EXPECT_FALSE(seen.events.front().commit);
+  EXPECT_EQ(seen.events.back().commit->id, made.commit);
+}
+
+TEST_F(Restore, DamageThatWasBackedUpIsRefusedUnlessAccepted) {
+  say("hello");
+  say_in("sound", "fine");
+  auto [key, value] = *rows(keys::of(*engine().names().find(kContext), keys::Row::kValue)).begin();
+  put_row(key, value + " ");
+  back_up();
+  EXPECT_FAILS(restore(), kDamaged, "damage in context 'chat'");
+  const auto copy = restore({.with_damaged = true});
+  EXPECT_EQ(copy->restored.problems, 1);
+  EXPECT_THAT(copy->contents("sound"), ElementsAre("fine"));
+}
+
+}  // namespace
+}  // namespace ctxvc::testing
