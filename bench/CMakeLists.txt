@@ -12,6 +12,7 @@ add_executable(ctxvc_bench
   harness/redis.cc
   harness/report.cc
   harness/synthetic.cc
+  backup.cc
   branch.cc
   cli.cc
   footprint.cc

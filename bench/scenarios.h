@@ -20,6 +20,7 @@ void render_reuse(Bench& bench);
 void branch_diff_merge(Bench& bench);
 void turn_under_policy(Bench& bench);
 void erasure_in_large_store(Bench& bench);
+void turn_during_backup(Bench& bench);
 void search_messages(Bench& bench);
 void disk_after_gc(Bench& bench);
 void memory_and_start(Bench& bench);
@@ -45,6 +46,7 @@ inline constexpr auto kScenarios = std::to_array<Scenario>({
     {"branch", "Branch, diff and merge at 100,000 facts, beside 100", branch_diff_merge},
     {"policy", "A turn under a 50-field policy, beside one under none", turn_under_policy},
     {"erasure", "Hiding and erasing in a 1 GB store, and turns meanwhile", erasure_in_large_store},
+    {"backup", "Backing up 50,000 contexts, and turns meanwhile", turn_during_backup},
     {"search", "A search of 100,000 messages, in one context and in 5,000", search_messages},
     {"disk", "The data folder after gc, beside the raw messages", disk_after_gc},
     {"memory", "Memory and start-up with a million commits", memory_and_start},
