@@ -80,7 +80,7 @@ TEST_F(Figures, DiskUseRanksWhatHasNotReachedAFile) {
   for (int i = 0; i < 100; ++i) fill("9", 10);
   const auto contexts = disk_use(engine(), "", "").contexts;
   for (size_t i = 0; i < sizes.size(); ++i) {
-    EXPECT_NEAR(contexts.at(i).bytes, sizes[i], 1000 + sizes[i] / 10) << i;
+    EXPECT_NEAR(contexts.at(i).bytes, sizes[i], 1000 + 0.1 * sizes[i]) << i;
   }
 }
 

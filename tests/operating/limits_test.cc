@@ -50,7 +50,7 @@ class Limits : public Operated {
 
   void expect_refusals(const std::string& excess, const std::vector<Row>& rows) {
     for (auto [operation, members, words] : rows) {
-      SCOPED_TRACE(operation + " " + members);
+      SCOPED_TRACE(fmt::format("{} {}", operation, members));
       if (!members.starts_with(R"("context")")) members.insert(0, R"("context":"c",)");
       members.replace(members.find('@'), 1, excess);
       EXPECT_THAT(post(operation, "{" + members + "}"), answers(400, words));
