@@ -2,12 +2,14 @@
 
 #include <absl/strings/str_replace.h>
 #include <yaml-cpp/depthguard.h>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <set>
+#include <sstream>
 
 #include "base/error.h"
 #include "base/json.h"
@@ -68,10 +70,45 @@ class Node::Builder {
   size_t parts_ = 0;
 };
 
+namespace {
+
 // YAML counts a lone CR as a line break, and yaml-cpp doesn't: one comment would hide the rest.
-static std::string with_line_feeds(std::string_view text) {
+std::string with_line_feeds(std::string_view text) {
   return absl::StrReplaceAll({text.data(), text.size()}, {{"\r\n", "\n"}, {"\r", "\n"}});
 }
+
+// At a token that can't start a value, such as a comma, yaml-cpp reads an empty document and stays
+// where it is. `LoadAll` would collect those until memory ran out.
+class ProgressCheck final : public YAML::EventHandler {
+  using Mark = const YAML::Mark&;
+  using Text = const std::string&;
+  using Style = YAML::EmitterStyle::value;
+
+  void OnDocumentStart(Mark mark) override {
+    if (mark.pos == last_start_) throw YAML::ParserException(mark, "stray punctuation; remove it");
+    last_start_ = mark.pos;
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(Mark, YAML::anchor_t) override {}
+  void OnAlias(Mark, YAML::anchor_t) override {}
+  void OnScalar(Mark, Text, YAML::anchor_t, Text) override {}
+  void OnSequenceStart(Mark, Text, YAML::anchor_t, Style) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(Mark, Text, YAML::anchor_t, Style) override {}
+  void OnMapEnd() override {}
+
+  int last_start_ = -1;
+};
+
+std::vector<YAML::Node> load_documents(const std::string& text) {
+  std::istringstream stream(text);
+  ProgressCheck check;
+  for (YAML::Parser parser(stream); parser.HandleNextDocument(check);) {
+  }
+  return YAML::LoadAll(text);
+}
+
+}  // namespace
 
 Node Node::parse(std::string_view text, const std::string& name) {
   Node root;
@@ -81,7 +118,7 @@ Node Node::parse(std::string_view text, const std::string& name) {
     root.refuse("it is not UTF-8 text; save it as UTF-8");
   }
   try {
-    std::vector<YAML::Node> documents = YAML::LoadAll(with_line_feeds(text));
+    std::vector<YAML::Node> documents = load_documents(with_line_feeds(text));
     std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
     if (documents.size() > 1) {
       root.line_ = documents[1].Mark().line + 1;

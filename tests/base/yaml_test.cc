@@ -45,6 +45,12 @@ TEST(Yaml, MistakesNameTheirLine) {
                kInvalid, "save it as UTF-8");
 }
 
+TEST(Yaml, StrayPunctuationIsRefused) {
+  EXPECT_FAILS(parse(","), kInvalid, "line 1: not valid YAML at column 1: stray punctuation");
+  EXPECT_FAILS(parse("# note\n{a: 1},\n"), kInvalid, "line 2: not valid YAML at column 7: stray");
+  EXPECT_EQ(parse("---\n---\na: 1\n...\n---\n").to_json(), R"({"a":1})");
+}
+
 TEST(Yaml, BoundsWhatADocumentExpandsTo) {
   std::string bomb = "a0: &a0 [x, x]\n";
   for (int i = 1; i < 40; ++i) bomb += fmt::format("a{0}: &a{0} [*a{1}, *a{1}]\n", i, i - 1);
