@@ -66,6 +66,7 @@ void for_each_row(const Folder& folder, const Blob& blob, const RowVisitor& visi
     if (shared > key.size()) Decoder::malformed();
     key.resize(shared);
     key += in.text();
+    if (key.empty()) Decoder::malformed();
     visit(key, in.text());
   }
 }
@@ -77,7 +78,9 @@ ContextId context_of(std::string_view key) {
 }
 
 keys::Row row_of(std::string_view key) {
-  return keys::Row{key.at(sizeof(keys::Table) + sizeof(ContextId))};
+  Decoder in(key);
+  in.bytes(sizeof(keys::Table) + sizeof(ContextId));
+  return keys::Row{in.bytes(sizeof(keys::Row))[0]};
 }
 
 Index read_index(const Folder& folder, const Pack& pack) {
