@@ -22,6 +22,7 @@ add_link_options(-Wl,--as-needed)
 include_directories(${PROJECT_SOURCE_DIR})
 include_directories(SYSTEM ${PROJECT_BINARY_DIR}/generated)
 
+include(cmake/sanitizers.cmake)
 include(cmake/libraries.cmake)
 include(cmake/vocabulary.cmake)
 

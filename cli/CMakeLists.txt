@@ -12,9 +12,11 @@ target_sources(ctxvc PRIVATE commands/backup.cc)
 target_link_libraries(ctxvc PRIVATE ctxvc_cli ctxvc_client ctxvc_transcript)
 set_source_files_properties(main.cc PROPERTIES COMPILE_DEFINITIONS
                             CTXVC_VERSION="${PROJECT_VERSION}")
-# Loading the shared C++ runtime takes longer than a call to the daemon.
-target_link_options(ctxvc PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)
 
-# The command mostly waits for the daemon, and a first build should be short.
-target_compile_options(ctxvc_cli PRIVATE -O1)
-target_compile_options(ctxvc PRIVATE -Og)
+if(NOT CTXVC_SANITIZE)
+  # Loading the shared C++ runtime takes longer than a call to the daemon.
+  target_link_options(ctxvc PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)
+  # The command mostly waits for the daemon, and a first build should be short.
+  target_compile_options(ctxvc_cli PRIVATE -O1)
+  target_compile_options(ctxvc PRIVATE -Og)
+endif()

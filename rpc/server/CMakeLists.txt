@@ -8,6 +8,9 @@ set_source_files_properties(dispatcher.cc PROPERTIES COMPILE_OPTIONS -Wno-uninit
 target_compile_definitions(ctxvc_server PUBLIC CTXVC_VERSION="${PROJECT_VERSION}")
 
 add_executable(ctxvcd main.cc)
-# A turn makes many small allocations. This is worth a sixth more commits a second than glibc's.
-find_library(JEMALLOC jemalloc REQUIRED)
-target_link_libraries(ctxvcd PRIVATE ctxvc_server ${JEMALLOC})
+target_link_libraries(ctxvcd PRIVATE ctxvc_server)
+if(NOT CTXVC_SANITIZE) # A sanitizer brings its own allocator.
+  # A turn makes many small allocations. This is worth a sixth more commits a second than glibc's.
+  find_library(JEMALLOC jemalloc REQUIRED)
+  target_link_libraries(ctxvcd PRIVATE ${JEMALLOC})
+endif()

@@ -1,0 +1,92 @@
+// The target that reads a folder of backups.
+
+#include "engine/backup/backup.h"
+
+#include <filesystem>
+#include <fstream>
+
+#include "engine/backup/check.h"
+#include "engine/backup/record.h"
+#include "engine/backup/restore.h"
+#include "engine/operations/forget.h"
+#include "engine/operations/verify.h"
+#include "storage/rocks_store.h"
+#include "tests/fuzz/engine_target.h"
+
+namespace ctxvc::testing::fuzz {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Makes its edit twice. On a file's bytes, a check must notice. Beneath the hashes, it reaches the
+// parsers, and a restore must then fail cleanly or leave a store that verifies.
+class BackupTarget final : public EngineTarget {
+ public:
+  BackupTarget() {
+    write_history();
+    backup::take(engine(), {.folder = original_.path()});
+    forget(engine(), {.context = kContext, .text = "sleeper", .grace = {}});
+    backup::take(engine(), {.folder = original_.path(), .ledger_only = true});
+    for (const auto& entry : fs::recursive_directory_iterator(original_.path())) {
+      if (entry.is_regular_file())
+        files_.push_back(entry.path().lexically_relative(original_.path()));
+    }
+    std::ranges::sort(files_);
+  }
+
+  void check(std::string_view input) override {
+    const Edit edit(input);
+    const ScratchFolder copy;
+    fs::copy(original_.path(), copy.path(), fs::copy_options::recursive);
+
+    const std::string& name = files_[edit.choose(files_.size())];
+    const std::string bytes = read_file(copy / name);
+    copy.write(name, edit.apply(bytes));
+    const auto checked = unless(
+        ErrorCode::kDamaged, [&] { return backup::check(backup::Folder(copy.path())).is_sound(); });
+    EXPECT_EQ(checked.value_or(false), edit.apply(bytes) == bytes) << name;
+    copy.write(name, bytes);
+
+    edit_beneath_hashes(copy, edit);
+    const ScratchFolder data;
+    std::unique_ptr<storage::Store> restored;
+    try {
+      const backup::Folder folder(copy.path());
+      const backup::Plan plan = backup::plan_restore(folder, 0, {});
+      backup::read_marks(folder, plan.manifest);
+      restored = storage::open_rocks_store({data.path()});
+      backup::restore(folder, plan, *restored, clock_, random_);
+    } catch (const Error& error) {
+      EXPECT_NE(edit.apply(bytes), bytes) << error.what();
+      return;
+    }
+    Engine served(*restored, clock_, random_, {});
+    EXPECT_TRUE(verify(served, "").damage.empty());
+  }
+
+ private:
+  void edit_beneath_hashes(const ScratchFolder& copy, const Edit& edit) {
+    const size_t part = edit.choose(5);
+    if (part < 2) {
+      const char* kind = part == 0 ? "ledger" : "backup";
+      const std::string path = copy / (part == 0 ? "ledger" : "backup-000001");
+      return backup::write_record(path, kind, edit.apply(backup::read_record(path, kind)));
+    }
+    backup::Folder folder(copy.path(), backup::id_of(store()));
+    backup::Manifest manifest = folder.manifest(1);
+    backup::Pack& pack = manifest.packs.at(0);
+    backup::Blob& blob = part == 2 ? pack.rows : part == 3 ? pack.index : manifest.tables.at(0);
+    blob = folder.put(edit.apply(folder.get(blob)));
+    folder.publish(manifest);
+  }
+
+  const ScratchFolder original_;
+  std::vector<std::string> files_;
+  SeededRandom random_{2};
+};
+
+}  // namespace
+
+std::unique_ptr<Target> make_backup() { return std::make_unique<BackupTarget>(); }
+
+}  // namespace ctxvc::testing::fuzz

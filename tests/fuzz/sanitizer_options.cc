@@ -1,0 +1,15 @@
+// Linked into every program of a sanitized build. Tests start programs with an environment of
+// their own, swallow what they print and kill them, so options are built in, and reports go to
+// files that `./dev sanitize` looks for.
+
+// NOLINTBEGIN(bugprone-reserved-identifier)
+
+extern "C" const char* __asan_default_options() {
+  return "log_path='" CTXVC_REPORTS "/report':handle_abort=1";
+}
+
+extern "C" const char* __ubsan_default_options() { return "print_stacktrace=1"; }
+
+extern "C" const char* __tsan_default_options() { return "log_path='" CTXVC_REPORTS "/report'"; }
+
+// NOLINTEND(bugprone-reserved-identifier)
