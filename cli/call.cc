@@ -56,6 +56,11 @@ wire::Store::Client& Call::store() {
   return client().store();
 }
 
+kj::AsyncIoContext& Call::io() {
+  client();
+  return link_->io;
+}
+
 void Call::disconnect() { link_.reset(); }
 
 std::string Call::ambient_branch(const std::string& context) {

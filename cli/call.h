@@ -34,6 +34,8 @@ class Call {
   Client& client();
   // Starts the default store's daemon if that is the one meant and it isn't running.
   wire::Store::Client& store();
+  // For a connection to another daemon.
+  kj::AsyncIoContext& io();
   void disconnect();
 
   // A request with its `context` filled in from CONTEXT: `call.request(&Store::getRequest)`.

@@ -20,8 +20,8 @@
 # JSON form
 #
 # Each struct has one JSON form, which the command prints for `--json`. Names are in snake_case.
-# A null pointer, an enumerant named `unset` and a union that is `unset` are left out. The
-# annotations below say the rest.
+# A null pointer, an enumerant named `unset` and a union that is `unset` are left out.
+# `Data` is in base64. The annotations below say the rest.
 
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("ctxvc::wire");
@@ -120,8 +120,12 @@ interface Store {
   backup @42 BackupRequest -> Outcome(Backup);
   # Adds the store, as it is at one moment, to a folder on the daemon's machine.
   inventory @43 ContextRequest -> Outcome(Inventory);
+  # Says what this store has of a context. It is empty if there is no such context.
   bundle @44 BundleRequest -> Outcome(BundlePart);
+  # Packs a context with its ids, or only what another store lacks of it.
   unbundle @45 UnbundleRequest -> Outcome(Unbundled);
+  # Adds a bundle to a context, or creates it. A branch or tag that has diverged is a conflict,
+  # and then only the bundle's erasures take effect.
   retain @46 RetainRequest -> Outcome(Retained);
   status @47 Nothing -> Outcome(Status);
   du @48 ListRequest -> Outcome(DiskUse);
@@ -1023,7 +1027,8 @@ struct Inventory {
 struct BundleRequest {
   context @0 :Text;
   inventory @1 :Data;  # The receiver's. By default, it is taken to have nothing.
-  page @2 :Text;
+  page @2 :Text;       # Each is good for one call, within a minute.
+  erasuresOnly @3 :Bool;
 }
 
 struct BundlePart {
@@ -1039,6 +1044,7 @@ struct UnbundleRequest {
   upload @2 :Text;  # From the reply to the part before.
   more @3 :Bool;    # This part is not the last.
   force @4 :Bool;   # Keep a branch that has diverged under another name, and take the bundle's.
+  within @5 :Text;  # A prefix that must cover the context, and all that it inherits from.
 }
 
 struct Unbundled {
@@ -1052,9 +1058,9 @@ struct Unbundled {
 
   struct Moved {
     name @0 :Text;
-    commit @1 :Text;
-    outcome @2 :Text;
-    keptAs @3 :Text;
+    commit @1 :Text;   # Where it is now.
+    outcome @2 :Text;  # `created`, `moved`, `replaced`, `unchanged`, or `ahead` of the bundle.
+    keptAs @3 :Text;   # If it was replaced: the name of what it was.
   }
 }
 

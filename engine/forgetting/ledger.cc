@@ -96,6 +96,17 @@ void LedgerEntry::update(const LedgerEntry& later) {
   for (const auto& [value, cuts] : later.partial) partial[value] = joined(cuts, partial[value]);
 }
 
+Erasure LedgerEntry::erasure(Serial serial) const {
+  return {.serial = serial,
+          .id = id,
+          .scope = scope,
+          .status = status,
+          .key = key,
+          .requested_at = requested_at,
+          .erase_at = erase_at,
+          .settled_at = settled_at};
+}
+
 std::string LedgerEntry::encode() const {
   Encoder out;
   out.bytes(id.view()).number(raw(scope)).number(raw(status)).text(key);

@@ -28,6 +28,9 @@ struct LedgerEntry {
   // Takes in a later reading of the same erasure, which may have lost sight of some values.
   void update(const LedgerEntry& later);
 
+  // Its row in a copy to which it is new, before any value is listed.
+  Erasure erasure(Serial serial) const;
+
   std::string encode() const;
   // Throws kDamaged unless `bytes` are one well-formed entry.
   static LedgerEntry decode(std::string_view bytes);
@@ -47,5 +50,13 @@ std::vector<LedgerEntry> read_ledger(storage::Reader& reader, const ContextId& c
 // - An erasure that is hidden here follows the entry. One that has ended here stays as it ended:
 //   nothing erased comes back, and a timer that ran out elsewhere doesn't undo a `restore`.
 size_t replay(Engine& engine, Handle& handle, std::span<const LedgerEntry> entries);
+
+// Values as they were before they were erased here, which another copy still had.
+using OldForms = std::map<ValueId, Value>;
+
+// Extends one of this copy's erasures to what has arrived, from serial `first` on, from a copy that
+// didn't know of it. `key_versions` are those of `old_forms` that were values of its key.
+void reach_arrivals(Engine& engine, Handle& handle, Serial erasure, Serial first,
+                    const OldForms& old_forms, const std::vector<ValueId>& key_versions);
 
 }  // namespace ctxvc

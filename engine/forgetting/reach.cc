@@ -223,13 +223,16 @@ void spare_words_of(std::string_view policy, Traces& traces) {
   });
 }
 
+void add_traces_of_value(const std::string& value, Traces& traces) {
+  const json::View view(value);
+  if (view.is_object() || view.is_array()) add_trace(value, traces);
+  add_leaves(view, traces);
+}
+
 void add_traces_of_key(Context& context, std::string_view key, Traces& traces) {
   for (const auto& [id, fact] : Inventory(context).facts) {
     const std::optional<Value> value = fact.key == key ? context.values().stored(id) : std::nullopt;
-    if (!value || value->gone()) continue;
-    const json::View view(value->bytes);
-    if (view.is_object() || view.is_array()) add_trace(value->bytes, traces);
-    add_leaves(view, traces);
+    if (value && !value->gone()) add_traces_of_value(value->bytes, traces);
   }
 }
 

@@ -18,6 +18,9 @@ struct Traces {
 // Adds those of every version of `key`, on any branch.
 void add_traces_of_key(Context& context, std::string_view key, Traces& traces);
 
+// Adds those of one version, which is JSON.
+void add_traces_of_value(const std::string& value, Traces& traces);
+
 // A value that the policy spells out, such as `cancelled`, is everybody's, and so is left too.
 void spare_words_of(std::string_view policy, Traces& traces);
 

@@ -60,12 +60,39 @@ class Replayer {
     return context_.header().epoch != epoch;
   }
 
+  void reach_arrivals(Serial serial, Serial first, const OldForms& old_forms,
+                      const std::vector<ValueId>& key_versions) {
+    Erasure erasure = context_.erasure(serial);
+    Work work{.whole = {erasure.whole.begin(), erasure.whole.end()}};
+    for (const ValueId id : erasure.partial) work.partial[id];
+    for (const Erasure::Remainder& left : erasure.remainders) {
+      const auto old = old_forms.find(left.id);
+      if (old == old_forms.end()) continue;
+      for (const std::string_view piece : pieces_at(old->second.bytes, {}, left.cuts)) {
+        add_texts_of(piece, work.texts);
+      }
+    }
+    context_.values().for_each_stored(erasure.texts, [&](ValueId, const Value& text) {
+      if (!text.gone()) work.texts.insert(json::View(text.bytes).text());
+    });
+    for (const ValueId id : key_versions) add_traces_of_value(old_forms.at(id).bytes, work.traces);
+    widen(erasure, work);
+    const auto is_old = [&](ValueId id) {
+      return writer_of(id) < first || std::ranges::binary_search(erasure.whole, id) ||
+             std::ranges::binary_search(erasure.partial, id);
+    };
+    std::erase_if(work.whole, is_old);
+    std::erase_if(work.partial, [&](const auto& cut) { return is_old(cut.first); });
+    if (!work.whole.empty() || !work.partial.empty()) carry_out(erasure, work);
+  }
+
  private:
   // What an entry asks of this copy, beyond what its erasure already does here.
   struct Work {
     std::set<ValueId> whole;
     std::map<ValueId, Cuts> partial;
     std::set<std::string> texts;
+    Traces traces;  // Of the key's values, to be added to the texts.
   };
 
   void take_stock() {
@@ -75,13 +102,7 @@ class Replayer {
   }
 
   void add(const LedgerEntry& entry) {
-    Erasure erasure{.id = entry.id,
-                    .scope = entry.scope,
-                    .status = entry.status,
-                    .key = entry.key,
-                    .requested_at = entry.requested_at,
-                    .erase_at = entry.erase_at,
-                    .settled_at = entry.settled_at};
+    Erasure erasure = entry.erasure(Serial::kNone);
     Work work = entry.status == Status::kRestored ? Work{} : listed(entry, erasure);
     if (entry.status != Status::kRestored) widen(erasure, work);
     erasure.serial = context_.take_serial();
@@ -137,7 +158,7 @@ class Replayer {
   }
 
   void widen(const Erasure& erasure, Work& work) {
-    if (!erasure.key.empty()) add_traces(erasure.key, work.texts);
+    if (!erasure.key.empty()) add_traces(erasure.key, work.traces, work.texts);
     const auto redactor = redactor_for({work.texts.begin(), work.texts.end()});
     Quarry quarry{erasure.scope, erasure.key, redactor.get(), nullptr};
     quarry.is_spared = [&](ValueId id) {
@@ -156,8 +177,7 @@ class Replayer {
     for (const ValueId id : work.whole) work.partial.erase(id);
   }
 
-  void add_traces(std::string_view key, std::set<std::string>& texts) {
-    Traces traces;
+  void add_traces(std::string_view key, Traces& traces, std::set<std::string>& texts) {
     add_traces_of_key(context_, key, traces);
     if (const Ref* main = context_.find_ref(kMainBranch, handle_.now())) {
       const ValueId policy = context_.version(main->head)->state.document(Document::kPolicy);
@@ -248,6 +268,11 @@ size_t replay(Engine& engine, Handle& handle, std::span<const LedgerEntry> entri
   size_t applied = 0;
   for (const LedgerEntry& entry : entries) applied += replayer.apply(entry) ? 1 : 0;
   return applied;
+}
+
+void reach_arrivals(Engine& engine, Handle& handle, Serial erasure, Serial first,
+                    const OldForms& old_forms, const std::vector<ValueId>& key_versions) {
+  Replayer(engine, handle, {}).reach_arrivals(erasure, first, old_forms, key_versions);
 }
 
 }  // namespace ctxvc

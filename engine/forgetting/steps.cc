@@ -71,7 +71,6 @@ void announce(Context& context, const Erasure& erasure, Time now) {
   write_notice(context, now, {is_erased ? kErased : kRestored, erasure.serial, erasure.key});
 }
 
-// Every cache of this context, ours and the callers', is wrong from here on.
 void put_erasure(Context& context, Erasure& erasure) {
   put_in_order(erasure.whole);
   put_in_order(erasure.partial);
@@ -80,14 +79,17 @@ void put_erasure(Context& context, Erasure& erasure) {
   std::erase(header.hidden_erasures, erasure.serial);
   if (erasure.status == Erasure::Status::kHidden) header.hidden_erasures.push_back(erasure.serial);
   std::ranges::sort(header.hidden_erasures);
+}
+
+// Every cache of this context, ours and the callers', is wrong from here on.
+void record(Handle& handle, Erasure& erasure) {
+  Context& context = *handle;
+  put_erasure(context, erasure);
+  Header& header = context.edit_header();
   header.epoch = next_epoch(context.store(), header.epoch);
   header.epoch_began_at = header.last_serial;
   header.request_salt = context.random().draw<Salt>();
-}
-
-void record(Handle& handle, Erasure& erasure) {
-  put_erasure(*handle, erasure);
-  handle->batch().makes_room = true;
+  context.batch().makes_room = true;
   handle.save();
   handle->draw_veils();
 }

@@ -28,9 +28,9 @@ void erase_due(Engine& engine, Handle& handle);
 
 // Tells the journal of an erasure that is new here, and of its end if it has had one.
 void announce(Context& context, const Erasure& erasure, Time now);
-// Adds the erasure's row to the batch, and starts an epoch.
+// Adds the erasure's row to the batch.
 void put_erasure(Context& context, Erasure& erasure);
-// The same, and saves.
+// The same, then starts an epoch and saves.
 void record(Handle& handle, Erasure& erasure);
 // Adds to the batch what is left of a value after `cuts`, and lists it in `erasure`.
 void put_remains(Context& context, Erasure& erasure, ValueId id, Value rest, Cuts cuts);

@@ -98,8 +98,12 @@ class RowReader {
   }
 
   std::vector<Change> changes() {
-    std::vector<Change> changes(in_.count());
-    for (Change& each : changes) each = change();
+    // The count may be a bundle's lie, so it alone reserves little.
+    constexpr size_t kReservedMax = 1024;
+    const size_t count = in_.count();
+    std::vector<Change> changes;
+    changes.reserve(std::min(count, kReservedMax));
+    while (changes.size() < count) changes.push_back(change());
     return changes;
   }
 
@@ -147,8 +151,9 @@ class RowReader {
     fact->valid_until = in_.time();
     fact->observed_at = in_.time();
     fact->turn = in_.number();
-    fact->derived_from.resize(in_.count());
-    for (Input& input : fact->derived_from) input = {std::string(in_.text()), value()};
+    for (size_t left = in_.count(); left > 0; --left) {
+      fact->derived_from.push_back({std::string(in_.text()), value()});
+    }
     return fact;
   }
 

@@ -1,35 +1,32 @@
 #include "engine/history/journal.h"
 
+#include "engine/history/journal_row.h"
 #include "engine/history/keys.h"
 
 namespace ctxvc {
-namespace {
 
-JournalEntry decode(Serial serial, std::string_view row) {
+JournalEntry decode_journal(Serial serial, std::string_view row) {
   Decoder in(row);
   const auto side = [&] {
     return Decision::Side{ValueId{in.number()}, in.choice(Authority::kUser), ValueId{in.number()}};
   };
   JournalEntry entry{serial, in.time(), std::string(in.text()), ValueId{in.number()}};
-  entry.decisions.resize(in.count());
-  for (Decision& decision : entry.decisions) {
+  for (size_t left = in.count(); left > 0; --left) {
+    Decision& decision = entry.decisions.emplace_back();
     decision = {std::string(in.text()), side(), side(), in.choice(Decision::Verdict::kHeld),
                 in.choice(Decision::Ground::kResolved)};
     decision.offered_inputs.resize(in.count());
     for (ValueId& input : decision.offered_inputs) input = ValueId{in.number()};
   }
-  entry.notices.resize(in.count());
-  for (Notice& notice : entry.notices) {
+  for (size_t left = in.count(); left > 0; --left) {
+    Notice& notice = entry.notices.emplace_back();
     notice = {in.choice(Notice::Kind::kReliedOnDeprecated), Serial{in.number()},
               std::string(in.text()), std::string(in.text())};
   }
   return entry;
 }
 
-}  // namespace
-
-void write_journal(Context& context, const JournalEntry& entry) {
-  if (entry.decisions.empty() && entry.notices.empty()) return;
+std::string encode(const JournalEntry& entry) {
   Encoder out;
   out.time(entry.time).text(entry.branch).number(raw(entry.author)).number(entry.decisions.size());
   for (const Decision& decision : entry.decisions) {
@@ -45,7 +42,23 @@ void write_journal(Context& context, const JournalEntry& entry) {
   for (const Notice& notice : entry.notices) {
     out.number(raw(notice.kind)).number(raw(notice.erasure)).text(notice.key).text(notice.detector);
   }
-  context.batch().put(keys::of(context.id(), keys::Row::kJournal, entry.serial), out.take());
+  return out.take();
+}
+
+void for_each_value(JournalEntry& entry, const std::function<void(ValueId&)>& visit) {
+  visit(entry.author);
+  for (Decision& decision : entry.decisions) {
+    for (Decision::Side* side : {&decision.standing, &decision.offered}) {
+      visit(side->value);
+      visit(side->source);
+    }
+    for (ValueId& input : decision.offered_inputs) visit(input);
+  }
+}
+
+void write_journal(Context& context, const JournalEntry& entry) {
+  if (entry.decisions.empty() && entry.notices.empty()) return;
+  context.batch().put(keys::of(context.id(), keys::Row::kJournal, entry.serial), encode(entry));
 }
 
 void write_notice(Context& context, Time now, Notice notice) {
@@ -59,7 +72,7 @@ void read_journal(const Context& context, Serial first, Serial last,
   context.store().scan({keys::of(context.id(), keys::Row::kJournal, first),
                         keys::of(context.id(), keys::Row::kJournal, next(last))},
                        [&](std::string_view key, std::string_view row) {
-                         return visit(decode(Serial{keys::last_number(key)}, row));
+                         return visit(decode_journal(Serial{keys::last_number(key)}, row));
                        });
 }
 

@@ -88,10 +88,9 @@ render::Prompt prompt_of(Engine& engine, const Reading& reading, Serial journal,
 
 void reproduce(Engine& engine, const Handle& handle, Why& why) {
   const Receipt receipt = Receipt::parse(json::View(why.receipt));
-  const CommitPtr commit = receipt.own.pin.context == handle->id()
-                               ? find_commit(*handle, receipt.own.pin.commit)
-                               : nullptr;
-  if (!commit) refuse("the commit that the receipt names is not in this context, or was collected or trimmed");
+  const CommitPtr commit = find_commit(*handle, receipt.own.pin.commit);
+  if (!commit)
+    refuse("the commit that the receipt names is not in this context, or was collected or trimmed");
   if (receipt.own.epoch != handle->header().epoch) {
     add_note(why,
              "Something has been forgotten, erased or restored since; `ctxvc audit` lists it.");
@@ -104,8 +103,11 @@ void reproduce(Engine& engine, const Handle& handle, Why& why) {
                         lineage_of(engine, handle, receipt, version->state, why));
   why.prompt = prompt_of(engine, reading, std::min(receipt.journal, handle->header().last_serial),
                          receipt.options);
-  if (why.note.empty() &&
-      !json::equivalent(json::View(why.receipt), json::View(why.prompt->receipt))) {
+  // A second copy of a context in one store has the commits of the first, and an id of its own.
+  std::string made = why.prompt->receipt;
+  const std::string own = handle->id().hex();
+  made.replace(made.find(own), own.size(), receipt.own.pin.context.hex());
+  if (why.note.empty() && !json::equivalent(json::View(why.receipt), json::View(made))) {
     add_note(why, "The prompt's own receipt differs from the one that was attached.");
   }
 }

@@ -2,6 +2,7 @@
 
 #include "engine/history/revision.h"
 #include "rpc/server/handlers/handlers.h"
+#include "rpc/server/handlers/moving.h"
 #include "rpc/server/mcp/transports.h"
 #include "rpc/wire/error_code.h"
 #include "rpc/wire/text.h"
@@ -195,6 +196,18 @@ class Service final : public wire::Store::Server {
     return run(call, "retain", handler, kCleaningLane, [] { return false; });
   }
 
+  kj::Promise<void> inventory(InventoryContext call) override {
+    return aside(call, "inventory", handlers::inventory);
+  }
+  kj::Promise<void> bundle(BundleContext call) override {
+    return transfer(call, "bundle", handlers::send_bundle, "");
+  }
+  // Checking a bundle takes memory, so last parts go one at a time, in a lane of no context's.
+  kj::Promise<void> unbundle(UnbundleContext call) override {
+    return transfer(call, "unbundle", handlers::take_bundle,
+                    call.getParams().getMore() ? "" : "\xFF bundles");
+  }
+
   // Its tools call this service in their turn.
   kj::Promise<void> mcp(McpContext call) override {
     return mcp::serve_relayed(thisCap(), call.getParams(), call.getResults().initOk());
@@ -242,6 +255,21 @@ class Service final : public wire::Store::Server {
   template <typename AnyCall, typename Handler>
   kj::Promise<void> aside(AnyCall call, std::string_view name, Handler handler) {
     return run(call, name, handler, "", [] { return false; });
+  }
+
+  template <typename AnyCall, typename Handler>
+  kj::Promise<void> transfer(AnyCall call, std::string_view name, Handler handler,
+                             std::string_view lane) {
+    const auto step = [this, handler](Engine&, auto params, auto results) {
+      handler(transfers_, params, results);
+    };
+    return run(call, name, step, lane, [] { return false; }).then([this] {
+      // The last call may be of one that its caller then gives up.
+      const auto idle = bundle::kTransferIdleMax.count() * kj::MICROSECONDS + kj::SECONDS;
+      abandoning_ = parts_.timer.afterDelay(idle)
+                        .then([this] { transfers_.abandon_idle(); })
+                        .eagerlyEvaluate(nullptr);
+    });
   }
 
   // Cap'n Proto keeps a call alive until its promise resolves, even if the caller has gone, so a
@@ -293,6 +321,8 @@ class Service final : public wire::Store::Server {
   }
 
   ServiceParts parts_;
+  bundle::Transfers transfers_{parts_.engine};
+  kj::Promise<void> abandoning_ = kj::READY_NOW;
   TraceId trace_;  // Of the call that is being dispatched.
 };
 

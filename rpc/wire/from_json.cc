@@ -1,3 +1,5 @@
+#include <kj/encoding.h>
+
 #include <algorithm>
 #include <charconv>
 #include <limits>
@@ -79,6 +81,13 @@ capnp::DynamicValue::Reader scalar_of(json::View value, capnp::Type type, Spelli
     case Kind::TEXT:
       storage = spelling == Spelling::kJson ? json::minify(value.raw()) : string_of(value);
       return text(storage);
+    case Kind::DATA: {
+      const std::string digits = string_of(value);
+      const auto bytes = kj::decodeBase64({digits.data(), digits.size()});
+      if (bytes.hadErrors) refuse("expected base64");
+      storage.assign(bytes.begin(), bytes.end());
+      return wire::data(storage);
+    }
     case Kind::BOOL:
       require(value, json::Type::kBool);
       return value.is_true();

@@ -13,8 +13,8 @@ namespace ctxvc::wire {
 // One line of JSON.
 std::string to_json(capnp::DynamicStruct::Reader message);
 
-// The pages of one answer as a single document: lists are joined, `next` is dropped, and every
-// other field comes from the first page.
+// The pages of one answer as a single document: lists and data are joined, `next` is dropped, and
+// every other field comes from the first page.
 std::string to_json(std::span<const capnp::DynamicStruct::Reader> pages);
 
 // Fills `message` from a JSON object; a `null` counts as absent, except in a field that holds

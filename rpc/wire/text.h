@@ -16,4 +16,11 @@ inline capnp::Text::Reader text(const std::string& source) {
   return {source.c_str(), source.size()};
 }
 
+inline capnp::Data::Reader data(std::string_view bytes) {
+  return {reinterpret_cast<const capnp::byte*>(bytes.data()), bytes.size()};
+}
+inline std::string_view bytes_of(capnp::Data::Reader data) {
+  return {data.asChars().begin(), data.size()};
+}
+
 }  // namespace ctxvc::wire

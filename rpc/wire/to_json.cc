@@ -1,3 +1,5 @@
+#include <kj/encoding.h>
+
 #include <cmath>
 #include <utility>
 #include <vector>
@@ -44,6 +46,8 @@ class Writer {
       if (member.name == except) continue;
       if (member.type.isList()) {
         list(pages, member);
+      } else if (member.type.isData()) {
+        joined_data(pages, member);
       } else if (member.type.isStruct()) {
         nested(pages, member);
       } else if (const auto holder = holder_if_present(member, pages.front())) {
@@ -57,6 +61,18 @@ class Writer {
   std::string take() { return std::move(out_); }
 
  private:
+  void joined_data(Pages pages, const Member& member) {
+    if (!holder_if_present(member, pages.front())) return;
+    std::string bytes;
+    for (const Struct& page : pages) {
+      if (const auto holder = holder_if_present(member, page)) {
+        bytes += bytes_of(holder->get(member.field).as<capnp::Data>());
+      }
+    }
+    key(member.name);
+    out_.append("\"").append(kj::encodeBase64(wire::data(bytes)).cStr()).append("\"");
+  }
+
   void nested(Pages pages, const Member& member) {
     std::vector<Struct> parts;
     for (const Struct& page : pages) {

@@ -47,6 +47,9 @@ std::vector<Rule> rules() {
                            {"restore", with(R"("branch":"b")"), "uap"},
                            {"expire", context, "uap"},
                            {"drop", context, "uap"},
+                           {"inventory", context, "uamwrnp"},
+                           {"bundle", context, "uamwrnp"},
+                           {"unbundle", context, "up"},
                            {"inherit", with(R"("from":"t10")"), "ua"}};
   all.push_back({"backup", "", ""});
   for (const char* name : {"stop", "token/create", "token/list", "token/revoke"})

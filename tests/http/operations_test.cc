@@ -166,6 +166,11 @@ TEST_F(Operations, EachAnswersAsTheCommandDoesAndAsTheDocumentSays) {
 
   EXPECT_EQ(keys_of(call("backup", R"({"folder":")" + folder / "saved" + "\"}").json()),
             keys_of(ok({"backup", "saved"}).json()));
+  EXPECT_THAT(call_with("inventory", ""), answers(200, R"("inventory":"Y3R4dmMg)"));
+  const std::string bundle(call_with("bundle", "").json()["data"].raw());
+  EXPECT_THAT(call("unbundle", R"({"context":"copy","data":)" + bundle + "}"),
+              answers(200, R"("outcome":"created")"));
+
   both_write("drop", "", "drop c");
   same(call("retain", R"({"prefix":"c","drop_idle":"1us","dry_run":true})"), 200,
        "retain c --drop-idle 1us --dry-run");

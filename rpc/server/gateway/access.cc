@@ -75,6 +75,11 @@ class Guard {
       if (!covers(grant_.prefix, name))
         deny("it reaches only contexts under {}", in_quotes(grant_.prefix));
     };
+    if (name_ == "unbundle") {
+      // The bundle names contexts too, and only the engine reads it.
+      if (!covers(grant_.prefix, text("within"))) set("within", grant_.prefix);
+      if (text("context").empty()) return;
+    }
     if (name_ == "inherit") require_covered(text("from"));
     const std::string_view context = text("context");
     const std::string_view prefix = text("prefix");
@@ -97,7 +102,9 @@ class Guard {
   }
 
   void check_powers() const {
-    if ((flag("force") || name_ == "resolve") && grant_.authority < Authority::kUser) {
+    // A bundle's facts have whatever authority it says.
+    if ((flag("force") || name_ == "resolve" || name_ == "unbundle") &&
+        grant_.authority < Authority::kUser) {
       deny("that takes the authority `user`");
     }
     const bool is_trusted = grant_.authority >= Authority::kApi;

@@ -79,7 +79,8 @@ bool has_unset(capnp::EnumSchema schema) {
 bool is_always_printed(const Member& member) {
   if (member.omits_zero || member.group || !member.flat.empty()) return false;
   if (member.type.isEnum()) return !has_unset(member.type.asEnum());
-  return !member.type.isText() && !member.type.isList() && !member.type.isStruct();
+  return !member.type.isText() && !member.type.isData() && !member.type.isList() &&
+         !member.type.isStruct();
 }
 
 class Document {
@@ -220,6 +221,7 @@ class Document {
         break;
     }
     if (type.isText()) return {R"("type":"string")"};
+    if (type.isData()) return {R"("type":"string","contentEncoding":"base64")"};
     if (type.isBool()) return {R"("type":"boolean")"};
     if (type.isFloat64()) return {R"("type":"number")"};
     if (type.isUInt32() || type.isUInt64()) return {R"("type":"integer","minimum":0)"};

@@ -19,11 +19,12 @@ std::vector<Operation> list_operations() {
       {kRead,
        {"show", "get", "log", "diff", "export", "ls", "watch", "verify", "policy/show", "validate",
         "review", "audit", "render", "why", "blame", "search", "status", "du"}},
+      {kRead, {"inventory", "bundle"}},
       {kWrite,
        {"commit", "set", "unset", "append", "import", "merge", "branch", "note", "deprecate"}},
       {kForget, {"forget"}},
       {kOverride, {"revert", "rollback", "resolve", "policy/set", "inherit"}},
-      {kCurate, {"tag", "restore", "expire", "drop"}},
+      {kCurate, {"tag", "restore", "expire", "drop", "unbundle"}},
       {kStore, {"gc"}}};
 
   std::vector<Operation> operations;

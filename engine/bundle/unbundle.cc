@@ -1,0 +1,274 @@
+#include "engine/bundle/unbundle.h"
+
+#include "base/limits.h"
+#include "engine/bundle/installer.h"
+#include "engine/history/keys.h"
+#include "engine/history/revision.h"
+#include "engine/lifecycle/sweep.h"
+
+namespace ctxvc::bundle {
+namespace {
+
+std::optional<Header> header_of(Engine& engine, const ContextId& id) {
+  const auto row = engine.store().get(keys::of(id, keys::Row::kHeader));
+  return row ? std::optional(Header::decode(*row)) : std::nullopt;
+}
+
+// A link would let the bundle's author read another context's facts through this one.
+void check_scope(Engine& engine, const Bundle& bundle, std::string_view name,
+                 std::string_view prefix) {
+  bool is_covered = covers(prefix, name);
+  for (const std::string& linked : bundle.linked) is_covered = is_covered && covers(prefix, linked);
+  for (const ContextId& pinned : bundle.pinned) {
+    const std::optional<Header> header = header_of(engine, pinned);
+    is_covered = is_covered && (!header || covers(prefix, header->name));
+  }
+  if (!is_covered) {
+    fail(ErrorCode::kDenied, "the bundle's context, or one that it inherits from, is not under {}",
+         in_quotes(prefix));
+  }
+}
+
+// The part that holds the context's lock.
+class Receiver {
+ public:
+  Receiver(Engine& engine, const Bundle& bundle, Handle& handle, Plan plan)
+      : engine_(engine),
+        bundle_(bundle),
+        handle_(handle),
+        context_(*handle),
+        plan_(std::move(plan)),
+        is_new_(handle->is_new()),
+        epoch_(handle->header().epoch) {}
+
+  Outcome<Unbundled> run(bool force) {
+    result_.context = context_.name();
+    take_erasures();
+    const std::optional<Conflict> conflict = force ? std::nullopt : divergence();
+    if (conflict) plan_ = {.local_values = std::move(plan_.local_values)};
+
+    const Serial first = first_arrival();
+    Installer installer(bundle_, plan_, handle_);
+    installer.run();
+    result_.commits = plan_.commits.size();
+    result_.notes = plan_.notes.size();
+    const bool has_news = result_.commits + result_.notes + plan_.journal.size() > 0 ||
+                          std::ranges::any_of(plan_.moves, &Plan::Move::takes_head);
+    if (!is_new_) {
+      save();
+      if (has_news) extend_own_erasures(first);
+    }
+    for (const Plan::Move& move : plan_.moves) result_.refs.push_back(apply(move, installer));
+    update_header(has_news);
+    save();
+    if (conflict) return *conflict;
+
+    result_.inherits = bundle_.linked;
+    const VersionPtr main = context_.version(context_.branch(kMainBranch, handle_.now()).head);
+    for (Link& link : links_of(context_, main->state)) {
+      result_.inherits.insert(std::move(link.context));
+    }
+    return std::move(result_);
+  }
+
+  bool has_forgotten() const { return !is_new_ && context_.header().epoch != epoch_; }
+
+ private:
+  void save() {
+    if (!context_.has_unsaved_changes()) return;
+    handle_.save();
+    context_.draw_veils();
+  }
+
+  void take_erasures() {
+    std::vector<LedgerEntry> entries;
+    entries.reserve(bundle_.erasures.size());
+    for (const auto& [serial, forget] : bundle_.erasures) entries.push_back(forget.entry);
+    result_.erasures = is_new_ ? entries.size() : replay(engine_, handle_, entries);
+  }
+
+  std::optional<Conflict> divergence() const {
+    const auto first = std::ranges::find(plan_.moves, Verdict::kDiverged, &Plan::Move::verdict);
+    if (first == plan_.moves.end()) return std::nullopt;
+    const auto others =
+        std::ranges::count(plan_.moves, Verdict::kDiverged, &Plan::Move::verdict) - 1;
+    const CommitId ours = context_.commit(context_.refs().at(first->ref->name).head)->id;
+    return Conflict{
+        fmt::format(
+            "{}{} has diverged: the receiver's is at {}, which is not in the past of the "
+            "sender's, {}, or was trimmed from it. Only erasures were taken. With --force, "
+            "the receiver takes the sender's and keeps its own under another name, to merge",
+            in_quotes(first->ref->name), others > 0 ? fmt::format(", like {} more,", others) : "",
+            short_id(ours), short_id(bundle_.commits.at(first->ref->head).id)),
+        ours};
+  }
+
+  // An attempt that was cut off may have left its rows after the last that a ref reaches.
+  Serial first_arrival() const {
+    Serial last{};
+    for (const auto& [name, ref] : context_.refs()) last = std::max(last, ref.head);
+    return next(last);
+  }
+
+  // The sender may have copied or built on a value without knowing that it was forgotten here.
+  void extend_own_erasures(Serial first) {
+    std::set<ErasureId> known;
+    for (const auto& [serial, id] : bundle_.erasure_ids) known.insert(id);
+    std::vector<Erasure> own = read_erasures(context_.store(), context_.id());
+    std::erase_if(own, [&](const Erasure& erasure) {
+      return known.contains(erasure.id) || erasure.status == Erasure::Status::kRestored;
+    });
+    if (own.empty()) return;
+
+    std::set<ValueId> listed;
+    for (const Erasure& erasure : own) {
+      listed.insert(erasure.whole.begin(), erasure.whole.end());
+      listed.insert(erasure.partial.begin(), erasure.partial.end());
+    }
+    OldForms old_forms;
+    for (const auto& [id, local] : plan_.local_values) {
+      const Bundle::Payload& sent = bundle_.values.at(id);
+      if (sent.is_whole() && listed.contains(local)) old_forms[local] = Value::decode(sent.row);
+    }
+    std::map<std::string, std::vector<ValueId>> versions = versions_among(old_forms);
+    for (const Erasure& erasure : own) {
+      reach_arrivals(engine_, handle_, erasure.serial, first, old_forms, versions[erasure.key]);
+    }
+  }
+
+  std::map<std::string, std::vector<ValueId>> versions_among(const OldForms& old_forms) const {
+    std::map<std::string, std::vector<ValueId>> by_key;
+    for (const auto& [serial, node] : bundle_.commits) {
+      if (node.row.empty()) continue;
+      const Commit commit = decode_commit(serial, node.row);
+      for (const Change& change : commit.changes) {
+        const auto* set = std::get_if<FactChange>(&change);
+        if (set == nullptr || !set->fact) continue;
+        const auto local = plan_.local_values.find(set->fact->value);
+        if (local != plan_.local_values.end() && old_forms.contains(local->second)) {
+          by_key[set->key].push_back(local->second);
+        }
+      }
+    }
+    return by_key;
+  }
+
+  Unbundled::Moved apply(const Plan::Move& move, const Installer& installer) {
+    constexpr std::array kOutcomes = {"created", "moved", "unchanged", "ahead", "replaced"};
+    const Ref& theirs = *move.ref;
+    Unbundled::Moved moved{.name = theirs.name, .outcome = kOutcomes.at(raw(move.verdict))};
+    const Ref* ours = context_.find_ref(theirs.name, handle_.now());
+    if (!move.takes_head()) {
+      moved.commit = context_.commit(ours->head)->id;
+      return moved;
+    }
+    if (move.verdict == Verdict::kDiverged) moved.kept_as = set_aside(*ours);
+    // Under a new serial, it is another branch to those who watch it, and they read it again.
+    const Serial serial = move.verdict == Verdict::kCreated ? installer.local_serial(theirs.serial)
+                          : move.is_seamless                ? ours->serial
+                                                            : context_.take_serial();
+    const Duration ttl = move.verdict == Verdict::kMoved ? ours->lease.ttl : theirs.lease.ttl;
+    // The scheduler works out for itself when the branch next needs it.
+    context_.put_ref({serial,
+                      theirs.name,
+                      theirs.kind,
+                      installer.local_commit(theirs.head),
+                      {ttl, handle_.now()},
+                      theirs.kind == RefKind::kBranch ? handle_.now() : kNever});
+    moved.commit = bundle_.commits.at(theirs.head).id;
+    return moved;
+  }
+
+  std::string set_aside(Ref ref) {
+    constexpr size_t kRoomForSuffix = 64;
+    const std::string stem =
+        fmt::format("{}-{}", utf8_prefix(ref.name, limits::kNameBytesMax - kRoomForSuffix),
+                    short_id(context_.commit(ref.head)->id));
+    ref.name = stem;
+    for (int n = 2; context_.refs().contains(ref.name) || bundle_.refs.contains(ref.name); ++n) {
+      ref.name = fmt::format("{}-{}", stem, n);
+    }
+    ref.serial = context_.take_serial();
+    context_.put_ref(ref);
+    return ref.name;
+  }
+
+  void update_header(bool has_news) {
+    // A receipt names the sender's epoch, and `why` warns if the context's is another.
+    if (is_new_ || has_forgotten()) {
+      Header& header = context_.edit_header();
+      header.epoch = std::max(header.epoch, bundle_.epoch);
+      if (header.epoch > 0) header.epoch_began_at = header.last_serial;
+    }
+    if (!has_news) return;
+    Header& header = context_.edit_header();
+    if (is_new_) header.due = handle_.now();
+    header.is_inherited |= bundle_.is_inherited;
+    header.lease = {is_new_ ? bundle_.ttl : header.lease.ttl, handle_.now()};
+  }
+
+  Engine& engine_;
+  const Bundle& bundle_;
+  Handle& handle_;
+  Context& context_;
+  Plan plan_;
+  const bool is_new_;
+  const uint64_t epoch_;
+  Unbundled result_;
+};
+
+// Keeps `gc` and retention from the commits that the new ones have pinned.
+void protect_ancestors(Engine& engine, const Bundle& bundle) {
+  const auto protect = [](Handle& handle) {
+    if (!handle || handle->header().is_inherited) return;
+    handle->edit_header().is_inherited = true;
+    handle.save();
+  };
+  for (const std::string& name : bundle.linked) {
+    Handle handle = engine.lock(name);
+    protect(handle);
+  }
+  for (const ContextId& id : bundle.pinned) {
+    if (std::optional<Handle> handle = engine.open(id)) protect(*handle);
+  }
+}
+
+}  // namespace
+
+Outcome<Unbundled> unbundle(Engine& engine, const UnbundleRequest& request) {
+  const Bundle bundle = parse(request.bytes);
+  const std::string_view name = request.context.empty() ? bundle.name : request.context;
+  check_scope(engine, bundle, name, request.within);
+
+  Holdings holdings(bundle);
+  Inventory inventory;
+  const std::optional<ContextId> surveyed = engine.names().find(name);
+  if (const auto copy = surveyed ? engine.load_copy(*surveyed) : nullptr) {
+    holdings.catch_up(*copy);
+    if (!bundle.notes.empty() || !bundle.journal.empty()) inventory = Inventory::of(*copy);
+  }
+
+  Outcome<Unbundled> outcome;
+  bool has_forgotten = false;
+  {
+    Handle handle = engine.lock(name);
+    if (!handle) {
+      holdings = Holdings(bundle);
+      inventory = {};
+      // Rows go by a context's id, so a second copy in one store needs its own.
+      header_of(engine, bundle.id) ? handle.create() : handle.create(bundle.id);
+      handle->edit_header();  // So that it is thrown away if the bundle is refused.
+    } else if (handle->id() != surveyed) {
+      fail(ErrorCode::kUnavailable, "context {} was created meanwhile; try again", in_quotes(name));
+    }
+    holdings.catch_up(*handle);
+    Receiver receiver(engine, bundle, handle, make_plan(bundle, handle, holdings, inventory));
+    outcome = receiver.run(request.force);
+    has_forgotten = receiver.has_forgotten();
+  }
+  if (std::holds_alternative<Unbundled>(outcome)) protect_ancestors(engine, bundle);
+  if (has_forgotten) purge_pending(engine);
+  return outcome;
+}
+
+}  // namespace ctxvc::bundle

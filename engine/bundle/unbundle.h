@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/operations/write.h"
+
+namespace ctxvc::bundle {
+
+struct UnbundleRequest {
+  std::string_view bytes;
+  std::string_view context;  // By default, the name in the bundle.
+  std::string_view within;   // A prefix that must cover it, and all that it reads from.
+  bool force = false;        // Keep what has diverged under another name, and take the bundle's.
+};
+
+struct Unbundled {
+  struct Moved {
+    std::string name;
+    CommitId commit;
+    std::string_view outcome;
+    std::string kept_as;
+  };
+
+  std::string context;
+  uint64_t commits = 0;
+  uint64_t notes = 0;
+  uint64_t erasures = 0;
+  std::vector<Moved> refs;
+  std::set<std::string> inherits;
+};
+
+// Throws kInvalid or kDenied before it changes anything. With a conflict, the bundle's erasures
+// have been applied, and nothing else.
+Outcome<Unbundled> unbundle(Engine& engine, const UnbundleRequest& request);
+
+}  // namespace ctxvc::bundle
