@@ -272,6 +272,19 @@ TEST_F(BackupTest, KeepRemovesOldBackupsAndLeftoversButNothingOfOthers) {
   EXPECT_FAILS(restore({2}), kInvalid, "has no backup 2");
 }
 
+TEST_F(BackupTest, OneThatFailsRemovesNoOlderOneWhateverKeepSays) {
+  say("a");
+  back_up();
+  back_up();
+  const Strings before = files();
+  say("b");
+  fs::create_directory(path_ + "/blobs/unfinished");  // So that no blob can be written.
+  EXPECT_FAILS(back_up(1), kFailed, "blobs/unfinished");
+  EXPECT_EQ(files(), before);
+  EXPECT_THAT(restore()->contents(), ElementsAre("a"));
+  EXPECT_EQ(back_up().number, 3);
+}
+
 TEST_F(BackupTest, TheFolderIsPrivate) {
   say("hello");
   fs::create_directory(path_);
@@ -292,7 +305,7 @@ TEST_F(BackupTest, UnfitFoldersAreRefusedAndLeftAlone) {
   EXPECT_FAILS(backup::Folder(outside_.path()), kInvalid, "not a folder of backups");
   EXPECT_EQ(std::ranges::distance(fs::directory_iterator(outside_.path())), 1);
 
-  backup::Folder(path_, backup::StoreId{});
+  { const backup::Folder claimed(path_, backup::StoreId{}); }
   EXPECT_FAILS(back_up(), kInvalid, "another store");
 }
 
