@@ -171,7 +171,7 @@ void require_whole_logs(const std::string& folder) {
     report_damage(folder + "/CURRENT names no manifest");
   }
   for (const std::string& name : names) {
-    const std::string path = folder + "/" + name;
+    const std::string path = std::filesystem::path(folder) / name;
     if (const LogContent content = parse_log(read_whole(path)); !content.holes.empty()) {
       report_damage(fmt::format("the record at byte {} of {}", content.holes[0].offset, path));
     }

@@ -145,7 +145,7 @@ class RocksStore final : public Store {
     check(rocksdb::DB::Open(tuned, folder_, &db), "open");
     db_.reset(db);
     synced_ = db_->GetLatestSequenceNumber();
-    room_.refresh(disk_bytes());
+    refresh_room();
     keeper_ = std::jthread([this](const std::stop_token& stop) { keep_up(stop); });
   }
 
@@ -240,22 +240,14 @@ class RocksStore final : public Store {
     snapshots_.wait_for_current();
     release_idle_readers();
     check(files_->sync_folder(), "clean");  // Or a power cut would bring the old files back.
-    room_.refresh(disk_bytes());
+    refresh_room();
     // Blocks of the files that have gone would otherwise stay in memory until they were evicted.
     db_->GetOptions()
         .table_factory->GetOptions<rocksdb::BlockBasedTableOptions>()
         ->block_cache->EraseUnRefEntries();
   }
 
-  uint64_t disk_bytes() override {
-    uint64_t total = 0;
-    std::error_code gone;
-    for (const auto& file : std::filesystem::directory_iterator(folder_, gone)) {
-      const uint64_t size = file.file_size(gone);
-      if (!gone) total += size;
-    }
-    return total;
-  }
+  uint64_t disk_bytes() override { return count_bytes(UINT64_MAX); }
 
   uint64_t disk_bytes(const Range& range) override {
     // A bound between two rows may count as inside the earlier one's block, however large that is.
@@ -288,6 +280,20 @@ class RocksStore final : public Store {
 
  private:
   static constexpr uint64_t kTurnBytes = 4096;
+
+  // Stops once it has `enough`.
+  uint64_t count_bytes(uint64_t enough) const {
+    uint64_t total = 0;
+    std::error_code gone;
+    for (const auto& file : std::filesystem::directory_iterator(folder_, gone)) {
+      const uint64_t size = file.file_size(gone);
+      if (!gone) total += size;
+      if (total >= enough) break;
+    }
+    return total;
+  }
+
+  void refresh_room() { room_.refresh(count_bytes(Room::kReserveBytesMax)); }
 
   void mark_synced(uint64_t sequence) {
     for (uint64_t known = synced_; known < sequence;)
@@ -328,7 +334,7 @@ class RocksStore final : public Store {
     while (!never_notified.wait_for(pause, stop, kUpkeepPause,
                                     [&] { return stop.stop_requested(); })) {
       for_compaction.reset();
-      room_.refresh(disk_bytes());
+      refresh_room();
       if (faults_->compaction_lacks_room()) for_compaction.emplace(room_);
       // It would fail for ever, and RocksDB would stall all writes to let it catch up.
       if (compacts && faults_->compaction_met_damage()) {

@@ -12,8 +12,6 @@ namespace {
 
 using limits::kMiB;
 
-// More than one compaction and one flush write before they delete anything.
-constexpr uint64_t kReserveBytesMax = 256 * kMiB;
 constexpr uint64_t kUncheckedBytesMax = kMiB;
 // Left free beside the reserve, for the manifest and for writes that make room.
 constexpr uint64_t kMarginBytes = kMiB / 4;

@@ -18,6 +18,9 @@ namespace ctxvc::storage {
 // programs can't take it, and it doesn't outlive the process. Thread-safe.
 class Room {
  public:
+  // More than one compaction and one flush write before they delete anything.
+  static constexpr uint64_t kReserveBytesMax = uint64_t{256} << 20;
+
   // Opens the reserve to the store while it lives, if the disk is short without it.
   class Loan {
    public:

@@ -124,8 +124,17 @@ void purge_pending(Engine& engine) {
                         return true;
                       });
   if (ranges.empty()) return;
-  engine.store().purge(ranges);
-  std::ignore = engine.store().write(done);
+  try {
+    engine.store().purge(ranges);
+    std::ignore = engine.store().write(done);
+  } catch (const Error& error) {
+    // That code would tell the caller that nothing has changed.
+    if (error.code() != ErrorCode::kUnavailable) throw;
+    fail(ErrorCode::kOutcomeUnknown,
+         "what was dropped or erased can't be read any more, but may still be in the store's "
+         "files; the daemon keeps trying, and `ctxvc gc` waits for it ({})",
+         error.what());
+  }
 }
 
 }  // namespace ctxvc

@@ -112,6 +112,16 @@ TEST_F(FullDisk, ReadsThatWouldWriteGoOnWhenNothingCanBeWritten) {
   EXPECT_THAT(readable("chat"), Not(HasSubstr("refused")));
 }
 
+TEST_F(FullDisk, ADropWhosePurgeFailsDoesntClaimThatNothingChanged) {
+  say("chat", "hello");
+  disk_->fail_when([](Step step) { return step == Step::kChangeFolder; });
+  EXPECT_FAILS(drop(*engine_, "chat"), kOutcomeUnknown, "may still be in the store's files");
+  disk_->fail_when({});
+  ASSERT_TRUE(writes_resume());
+  purge_pending(*engine_);
+  EXPECT_FAILS(readable("chat"), kNotFound, "no context");
+}
+
 class PassingError final : public FullDisk {
  public:
   // Returns whether there were that many steps.
