@@ -35,7 +35,8 @@ class Repair : public OnFaultyDisk {
     open();
     expect_clean();
     std::string losses;
-    for (const auto& [context, what] : report_.losses) losses += context + ": " + what + "\n";
+    for (const auto& [context, what] : report_.losses)
+      losses += fmt::format("{}: {}\n", context, what);
     return losses;
   }
 
