@@ -32,6 +32,7 @@ void FaultListener::OnBackgroundError(rocksdb::BackgroundErrorReason reason, Sta
   // The memtables are whole after a failed write, so `Resume` is safe; this severity allows it.
   if (error->IsIOError()) *error = Status(*error, Status::Severity::kHardError);
   stop_writes(*error);
+  flushes_.wait();
 }
 
 }  // namespace ctxvc::storage

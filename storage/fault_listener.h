@@ -5,12 +5,16 @@
 #include <atomic>
 #include <mutex>
 
+#include "storage/flush_jobs.h"
+
 namespace ctxvc::storage {
 
 // Decides what RocksDB's errors mean. Left alone, it stops writing for good after most of them,
 // and recovers from the rest at a time of its own choosing. Thread-safe.
 class FaultListener final : public rocksdb::EventListener {
  public:
+  explicit FaultListener(const FlushJobs& flushes) : flushes_(flushes) {}
+
   // Why writes are stopped. Good if they are not.
   rocksdb::Status fault() const;
   void stop_writes(const rocksdb::Status& cause);
@@ -30,6 +34,7 @@ class FaultListener final : public rocksdb::EventListener {
   }
 
  private:
+  const FlushJobs& flushes_;
   mutable std::mutex mutex_;
   rocksdb::Status fault_;
   std::atomic<bool> compaction_met_damage_ = false;

@@ -12,6 +12,28 @@ using rocksdb::IODebugContext;
 using rocksdb::IOOptions;
 using rocksdb::IOStatus;
 
+namespace {
+
+// Stands in for a log that couldn't be started, and fails the first write instead. RocksDB 7.8
+// can't retry a change of logs once its memtable holds an erased range: an assertion aborts.
+class DeadLog final : public rocksdb::FSWritableFile {
+ public:
+  explicit DeadLog(IOStatus cause) : cause_(std::move(cause)) {}
+
+  using FSWritableFile::Append;
+  IOStatus Append(const rocksdb::Slice&, const IOOptions&, IODebugContext*) override {
+    return cause_;
+  }
+  IOStatus Flush(const IOOptions&, IODebugContext*) override { return IOStatus::OK(); }
+  IOStatus Sync(const IOOptions&, IODebugContext*) override { return IOStatus::OK(); }
+  IOStatus Close(const IOOptions&, IODebugContext*) override { return IOStatus::OK(); }
+
+ private:
+  IOStatus cause_;
+};
+
+}  // namespace
+
 class LogFiles::Log final : public rocksdb::FSWritableFileOwnerWrapper {
  public:
   // RocksDB doesn't share its descriptor, but any other one reaches the same pages.
@@ -68,9 +90,10 @@ void LogFiles::sync_current() {
   if (failure_.ok() && current_ != nullptr) failure_ = current_->make_durable();
 }
 
-void LogFiles::trust_again() {
+IOStatus LogFiles::trust_again() {
   const std::lock_guard lock(mutex_);
   failure_ = IOStatus::OK();
+  return start_;
 }
 
 IOStatus LogFiles::sync_folder() {
@@ -85,16 +108,19 @@ IOStatus LogFiles::NewWritableFile(const std::string& path, const rocksdb::FileO
   if (!path.ends_with(".log")) return target()->NewWritableFile(path, options, file, debug);
   const std::lock_guard lock(mutex_);
   // A new failure must stop the writes. A known one has, and is cured by this new log.
-  if (failure_.ok()) {
-    sync_current();
-    if (!failure_.ok()) return failure_;
+  const bool had_failed = !failure_.ok();
+  sync_current();
+  start_ = had_failed ? IOStatus::OK() : failure_;
+  if (start_.ok()) start_ = target()->NewWritableFile(path, options, file, debug);
+  if (start_.ok()) {
+    auto log = std::make_unique<Log>(*this, std::move(*file), path);
+    current_ = log.get();
+    *file = std::move(log);
+  } else {
+    current_ = nullptr;
+    *file = std::make_unique<DeadLog>(start_);
   }
-  IOStatus status = target()->NewWritableFile(path, options, file, debug);
-  if (!status.ok()) return status;
-  auto log = std::make_unique<Log>(*this, std::move(*file), path);
-  current_ = log.get();
-  *file = std::move(log);
-  return status;
+  return IOStatus::OK();
 }
 
 }  // namespace ctxvc::storage

@@ -25,8 +25,9 @@ class LogFiles final : public rocksdb::FileSystemWrapper {
   // After a failed fsync the kernel may drop the pages and report success the next time. So once
   // this has failed, it keeps failing until `trust_again`.
   rocksdb::IOStatus sync_log();
-  // Call it when all that the log held has gone to a table file.
-  void trust_again();
+  // Call it when all that the log held has gone to a table file. Says whether the log that
+  // has taken its place can be written.
+  rocksdb::IOStatus trust_again();
   rocksdb::IOStatus sync_folder();
 
   const char* Name() const override { return "LogFiles"; }
@@ -42,7 +43,8 @@ class LogFiles final : public rocksdb::FileSystemWrapper {
   const std::string folder_;
   std::mutex mutex_;
   Log* current_ = nullptr;
-  rocksdb::IOStatus failure_;
+  rocksdb::IOStatus failure_;  // Of a sync.
+  rocksdb::IOStatus start_;    // Of the newest log.
 };
 
 }  // namespace ctxvc::storage

@@ -135,7 +135,7 @@ class RocksStore final : public Store {
         room_(*files_, folder_) {
     require_whole_logs(folder_);
     rocksdb::Options tuned = tuned_options(options.block_cache_bytes);
-    tuned.env = env_.get();
+    tuned.env = &env_;
     tuned.max_open_files = options.open_files_max;
     tuned.table_cache_numshardbits = 2;  // Each shard rounds its share of that up.
     tuned.listeners.push_back(faults_);
@@ -153,7 +153,7 @@ class RocksStore final : public Store {
     keeper_ = {};
     // Spares the next start a replay. If this fails, the log still has everything.
     const Room::Loan loan(room_);
-    db_->Flush({}).PermitUncheckedError();
+    if (recover().ok()) db_->Flush({}).PermitUncheckedError();
   }
 
   std::optional<std::string> get(std::string_view key) override { return latest().get(key); }
@@ -187,7 +187,10 @@ class RocksStore final : public Store {
       fail(ErrorCode::kUnavailable, "{}", *obstacle);
     }
     const rocksdb::Status status = db_->Write({}, &rows);
-    if (status.IsIOError()) faults_->stop_writes(status);
+    if (status.IsIOError()) {
+      faults_->stop_writes(status);
+      recover().PermitUncheckedError();  // At once, before a purge tries to leave that log.
+    }
     check(status, "write to");
     return true;
   }
@@ -204,7 +207,8 @@ class RocksStore final : public Store {
     const std::lock_guard no_writes(write_mutex_);
     if (synced_ >= wanted) return;  // A recovery came between.
     faults_->stop_writes(status);
-    if (recover().ok()) return;
+    recover().PermitUncheckedError();
+    if (synced_ >= wanted) return;
     fail(ErrorCode::kOutcomeUnknown,
          "can't sync the store ({}); the outcome of recent writes is unknown, and repeating one "
          "with the same request id is safe",
@@ -315,13 +319,14 @@ class RocksStore final : public Store {
     if (status.ok() && !db_->Flush({}).ok()) status = db_->Resume();
     if (status.ok()) status = db_->Flush({});
     if (status.ok()) status = files_->sync_folder();
-    faults_->end_recovery(status);
-    if (!status.ok()) {
-      next_recovery_ = Timer::now() + kUpkeepPause;
-      return status;
+    if (status.ok()) {
+      mark_synced(db_->GetLatestSequenceNumber());
+      status = files_->trust_again();
+      // The next try would keep a log that nothing was written to, however dead.
+      if (!status.ok()) db_->Delete({}, "").PermitUncheckedError();
     }
-    files_->trust_again();
-    mark_synced(db_->GetLatestSequenceNumber());
+    faults_->end_recovery(status);
+    if (!status.ok()) next_recovery_ = Timer::now() + kUpkeepPause;
     return status;
   }
 
@@ -377,9 +382,9 @@ class RocksStore final : public Store {
 
   std::string folder_;
   std::shared_ptr<LogFiles> files_;
-  std::unique_ptr<rocksdb::Env> env_;
+  FlushJobs env_;
   Room room_;
-  std::shared_ptr<FaultListener> faults_ = std::make_shared<FaultListener>();
+  std::shared_ptr<FaultListener> faults_ = std::make_shared<FaultListener>(env_);
   std::shared_ptr<PurgeFences> fences_;
   std::unique_ptr<rocksdb::DB> db_;
   Readers readers_;

@@ -10,6 +10,7 @@
 
 #include "engine/catalog/format.h"
 #include "engine/catalog/request_row.h"
+#include "engine/history/era.h"
 #include "engine/history/keys.h"
 #include "engine/history/revision.h"
 #include "engine/operations/verify.h"
@@ -37,6 +38,7 @@ class Triage {
     result_.damaged_files = salvaged_.findings;
     restore_format();
     Engine engine(store_, clock_, random_, {});
+    start_era(store_, clock_.now());  // Callers may hold numbers from writes that are lost.
     read_indexes();
     write([&](storage::Batch& batch) { batch.erase(all_of(Table::kNames)); });
     // Newest first: if a drop was lost and the name used again, the later context has it.
@@ -203,8 +205,6 @@ class Triage {
       header = {.name = header.name,
                 .last_serial = std::max(header.last_serial, last_serial_of(id)),
                 .lease = {.renewed_at = clock_.now()},
-                // Beyond any that a caller holds, since each epoch took a serial.
-                .epoch = raw(last_serial_of(id)) + header.epoch,
                 .request_salt = random_.draw<Salt>(),
                 .is_inherited = true};
     }

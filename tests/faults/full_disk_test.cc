@@ -125,18 +125,23 @@ TEST_F(FullDisk, ADropWhosePurgeFailsDoesntClaimThatNothingChanged) {
 class PassingError final : public FullDisk {
  public:
   // Returns whether there were that many steps.
-  bool survive(int failing_step) {
+  bool survive(int failing_step, int how_many) {
     SCOPED_TRACE(failing_step);
+    say("dropped", "hello");
     std::atomic<int> steps = 0;
-    disk_->fail_when([&](Step) { return ++steps == failing_step; });
+    disk_->fail_when(
+        [&](Step) { return ++steps >= failing_step && steps < failing_step + how_many; });
     for (const char* text : {"one", "two"}) {
       until_done([&] { say("chat", text, {.request_id = text}); });
       until_done([&] { store_->sync(); });
-      if (*text == 'o') until_done([&] { collect_garbage(*engine_); });
+      if (*text != 'o') continue;
+      until_done([&] { engine_->open("dropped").drop(); });
+      until_done([&] { purge_pending(*engine_); });
     }
     disk_->fail_when({});
     cut_power();
     EXPECT_EQ(readable("chat"), user_message("one") + user_message("two"));
+    EXPECT_FAILS(readable("dropped"), kNotFound, "no context");
     expect_clean();
     return steps >= failing_step;
   }
@@ -145,31 +150,37 @@ class PassingError final : public FullDisk {
   void TestBody() override {}
 
   void until_done(const std::function<void()>& work) {
-    try {
-      work();
-    } catch (const Error& error) {
-      EXPECT_TRUE(writes_resume()) << error.what();
-      work();
+    for (int tries = 0; tries < 8; ++tries) {
+      try {
+        return work();
+      } catch (const Error& error) {
+        ASSERT_TRUE(writes_resume()) << error.what();
+      }
     }
+    FAIL() << "it keeps failing";
   }
 };
 
 // Each step of a write, a sync and a purge fails in one of these. They run side by side, because
 // RocksDB pauses for a second after an error.
-TEST(PassingErrors, AtAnyStepLoseNothing) {
-  std::array<PassingError, 40> trials;
+void fail_each_step(int how_many) {
+  std::array<PassingError, 60> trials;
   for (const auto pool : {rocksdb::Env::LOW, rocksdb::Env::HIGH}) {
     rocksdb::Env::Default()->SetBackgroundThreads(trials.size(), pool);
   }
   std::vector<std::future<bool>> met_the_error;
   for (size_t i = 0; i < trials.size(); ++i) {
     met_the_error.push_back(
-        std::async(std::launch::async, &PassingError::survive, &trials[i], i + 1));
+        std::async(std::launch::async, &PassingError::survive, &trials[i], i + 1, how_many));
   }
   EXPECT_TRUE(met_the_error.front().get());
   for (size_t i = 1; i + 1 < trials.size(); ++i) met_the_error[i].get();
   EXPECT_FALSE(met_the_error.back().get()) << "there are more steps than trials";
 }
+
+TEST(PassingErrors, AtAnyStepLoseNothing) { fail_each_step(1); }
+
+TEST(PassingErrors, ThatLastIntoTheRecoveryLoseNothing) { fail_each_step(3); }
 
 }  // namespace
 }  // namespace ctxvc::testing
