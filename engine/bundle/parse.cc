@@ -8,6 +8,8 @@ namespace ctxvc::bundle {
 namespace {
 
 constexpr size_t kErasuresMax = 100'000;
+// Every read looks through each of these. Several copies may have added their own thousand.
+constexpr size_t kHiddenErasuresMax = 10'000;
 
 class Parser {
  public:
@@ -186,6 +188,9 @@ class Parser {
             "an erasure is not the one that its head lists");
     check_time(entry.requested_at);
     check_time(entry.erase_at);
+    if (entry.status == Erasure::Status::kHidden && ++hidden_ > kHiddenErasuresMax) {
+      refuse("it has over {} erasures in their grace period", kHiddenErasuresMax);
+    }
     add_once(bundle_.erasures, serial, std::move(forget));
   }
 
@@ -233,6 +238,7 @@ class Parser {
   Bundle bundle_;
   size_t records_ = 0;
   size_t entries_ = 0;
+  size_t hidden_ = 0;
   std::map<Digest, ValueId> by_digest_;
   std::set<CommitId> commit_ids_;
   std::set<Serial> ref_serials_;

@@ -87,6 +87,10 @@ void check_time(Time time) {
 }
 
 void check_value(const Value& value, Use use) {
+  // No forget reaches these. Left out, one could stand for any value that the receiver has, and
+  // so lead to a context that no check of scope has seen.
+  require(value.status == Value::Status::kPresent || (use != Use::kInherits && use != Use::kPins),
+          "a link to an inherited context is erased");
   if (value.gone()) return;
   // Markers can be nearly four times as long as what they stand for.
   require(!value.bytes.empty() && value.bytes.size() <= 4 * limits::kValueBytesMax,

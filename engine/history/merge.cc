@@ -172,7 +172,7 @@ Change as_disputed(Change change) {
 
 // The common ancestors that no other one descends from, newest first. Serials put every commit
 // after its parents, so one pass from the newest down finds exactly those.
-std::vector<Serial> merge_bases(Context& context, std::span<const Serial> ours, Serial theirs) {
+std::vector<Serial> find_bases(Context& context, std::span<const Serial> ours, Serial theirs) {
   enum : unsigned { kOurs = 1, kTheirs = 2, kBelowABase = 4 };
   std::map<Serial, unsigned, std::greater<>> frontier;
   for (const Serial serial : ours) frontier[serial] |= kOurs;
@@ -194,6 +194,11 @@ std::vector<Serial> merge_bases(Context& context, std::span<const Serial> ours, 
     const CommitPtr commit = cached ? cached->commit : log.get(serial);
     for (const Serial parent : commit->parents) frontier[parent] |= marks;
   }
+  return bases;
+}
+
+std::vector<Serial> merge_bases(Context& context, std::span<const Serial> ours, Serial theirs) {
+  std::vector<Serial> bases = find_bases(context, ours, theirs);
   if (bases.empty()) refuse("retention has trimmed all that these two commits had in common");
   return bases;
 }
@@ -225,7 +230,7 @@ MergePlan plan_merge(Values& values, const State& base, const State& ours, const
 }
 
 bool is_ancestor(Context& context, Serial ancestor, Serial of) {
-  return merge_bases(context, {&of, 1}, ancestor).at(0) == ancestor;
+  return find_bases(context, {&of, 1}, ancestor) == std::vector{ancestor};
 }
 
 std::optional<State> merge_base_state(Context& context, Serial ours, Serial theirs) {

@@ -2,6 +2,7 @@
 #include "engine/bundle/parse.h"
 #include "engine/history/draft.h"
 #include "engine/operations/audit.h"
+#include "engine/operations/inherit.h"
 #include "engine/operations/notes.h"
 #include "tests/bundle/sites.h"
 
@@ -97,6 +98,18 @@ TEST_F(Damage, WithItsChecksumMendedItIsRefusedWholeOrLeavesASoundContext) {
     ASSERT_EQ(refusal([&] { bundle::parse(laptop.pack("", name)); }), "") << round;
   }
   EXPECT_GT(taken, 50);
+}
+
+TEST_F(Damage, ALinkCannotBeLeftOutToEscapeAPrefix) {
+  committed(inherit(origin.engine(), {.context = "t1/c", .from = Site::kContext}));
+  Records records = records_of(origin.pack("", "t1/c"));
+  for (auto& [kind, payload] : records) {
+    if (kind != Record::kValue || !payload.ends_with(R"("main"}])")) continue;
+    Decoder in(payload);
+    const uint64_t id = in.number();
+    payload = Encoder().number(id).bytes(tombstone_of(Value::decode(in.rest())).encode()).take();
+  }
+  EXPECT_THAT(refusal([&] { laptop.take(with_checksum(records)); }), HasSubstr("link"));
 }
 
 TEST_F(Damage, TrueIdsDoNotExcuseWhatTheEngineWouldNeverWrite) {

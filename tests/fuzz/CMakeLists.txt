@@ -1,4 +1,4 @@
-add_library(ctxvc_fuzz_targets ../render/checks.cc backup.cc documents.cc engine_target.cc
+add_library(ctxvc_fuzz_targets ../render/checks.cc backup.cc bundle.cc documents.cc engine_target.cc
                                history.cc served.cc target.cc text.cc)
 target_link_libraries(ctxvc_fuzz_targets PUBLIC ctxvc_test_engine
                       PRIVATE ctxvc_server ctxvc_transcript ctxvc_yaml)

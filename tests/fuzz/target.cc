@@ -15,6 +15,7 @@ std::unique_ptr<Target> stateless() {
 
 constexpr Listing kTargets[] = {
     {"backup", make_backup},
+    {"bundle", make_bundle},
     {"calls", make_calls},
     {"config", stateless<check_config>},
     {"http", make_http},

@@ -83,6 +83,8 @@ void check_policy(std::string_view input);
 void check_yaml(std::string_view input);
 // backup.cc
 std::unique_ptr<Target> make_backup();
+// bundle.cc
+std::unique_ptr<Target> make_bundle();
 // history.cc
 std::unique_ptr<Target> make_prompt();
 std::unique_ptr<Target> make_revision();

@@ -1,0 +1,86 @@
+#include "base/error.h"
+#include "tests/bundle/sites.h"
+
+namespace ctxvc::testing {
+namespace {
+
+// Takes so many batches and no more, as a daemon that is killed would.
+class StoppingStore final : public storage::Store {
+ public:
+  StoppingStore(Store& real, int batches) : real_(real), batches_(batches) {}
+
+  bool write(const storage::Batch& batch) override {
+    if (batches_-- <= 0) fail(ErrorCode::kUnavailable, "stopped");
+    return real_.write(batch);
+  }
+
+  std::optional<std::string> get(std::string_view key) override { return real_.get(key); }
+  void get_many(std::span<const std::string> keys, const Visitor& visit) override {
+    real_.get_many(keys, visit);
+  }
+  void scan(const storage::Range& range, const Visitor& visit) override {
+    real_.scan(range, visit);
+  }
+  void sync() override { real_.sync(); }
+  bool is_synced() override { return real_.is_synced(); }
+  void purge(std::span<const storage::Range> ranges) override { real_.purge(ranges); }
+  uint64_t disk_bytes() override { return real_.disk_bytes(); }
+  uint64_t disk_bytes(const storage::Range& range) override { return real_.disk_bytes(range); }
+  std::optional<std::string> write_obstacle() override { return real_.write_obstacle(); }
+  std::unique_ptr<Reader> snapshot() override { return real_.snapshot(); }
+
+ private:
+  Store& real_;
+  int batches_;
+};
+
+class Interruption : public TwoSites {
+ protected:
+  void grow() {
+    for (int i = 0; i < 4; ++i) origin.say("ada@example.com " + std::string(1 << 20, ' '));
+    origin.forget_text("ada@example.com");
+    wait(1s);
+  }
+
+  // Returns whether the pull got through.
+  bool pull_within(int batches) {
+    const std::string bytes = laptop.missing(origin);
+    std::string failure;
+    {
+      StoppingStore store(laptop.engine().store(), batches);
+      Engine engine(store, laptop.clock_, laptop.engine().random(), {});
+      failure = refusal([&] { bundle::unbundle(engine, {bytes}); });
+    }
+    laptop.restart();
+    return failure.empty();
+  }
+};
+
+TEST_F(Interruption, ANewContextIsWholeOrGone) {
+  grow();
+  int batches = 0;
+  while (!pull_within(++batches)) {
+    EXPECT_THAT(laptop.context_names(), IsEmpty());
+    wait(10min);
+    EXPECT_FALSE(laptop.any_row_holds("forgotten")) << batches;
+  }
+  EXPECT_GT(batches, 4);
+  EXPECT_EQ(laptop.head(), origin.head());
+}
+
+TEST_F(Interruption, AnExistingContextKeepsItsRefsAndVerifies) {
+  const CommitId before = origin.say("first").commit;
+  laptop.pull(origin);
+  grow();
+  int attempts = 1;
+  for (; !pull_within(2); ++attempts) {
+    ASSERT_LT(attempts, 10);
+    EXPECT_EQ(laptop.head(), before);
+    EXPECT_THAT(laptop.damage(), IsEmpty());
+  }
+  EXPECT_GT(attempts, 2);
+  EXPECT_EQ(laptop.contents(), origin.contents());
+}
+
+}  // namespace
+}  // namespace ctxvc::testing

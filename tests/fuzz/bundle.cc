@@ -1,0 +1,64 @@
+// The target that reads a bundle.
+
+#include "engine/bundle/format.h"
+#include "engine/bundle/transfers.h"
+#include "engine/operations/contexts.h"
+#include "engine/operations/verify.h"
+#include "tests/fuzz/engine_target.h"
+
+namespace ctxvc::testing::fuzz {
+namespace {
+
+using bundle::Record;
+
+// Edits one record and mends the checksum, so that the edit reaches the checks behind it.
+class BundleTarget final : public EngineTarget {
+ public:
+  BundleTarget() {
+    write_history();
+    const std::string whole = bundle::Transfers(engine()).send(kContext, "", false, "").data;
+    for (Decoder in(std::string_view(whole).substr(bundle::kMagic.size())); !in.done();) {
+      const Record kind = in.choice(Record::kEnd);
+      records_.emplace_back(kind, in.text());
+    }
+    records_.pop_back();
+    sound_ = whole;
+  }
+
+  void check(std::string_view input) override {
+    const Edit edit(input);
+    bundle::RecordWriter out;
+    for (size_t i = 0; i < records_.size(); ++i) {
+      const auto& [kind, payload] = records_[i];
+      out.add(kind, i == edit.choose(records_.size()) ? edit.apply(payload) : payload);
+    }
+    out.finish();
+    const std::string edited = out.take();
+    const auto take = [&](std::string_view bytes) {
+      return unless_refused([&] { return bundle::unbundle(engine(), {bytes, kCopy, "", true}); });
+    };
+    if (!take(edited)) {
+      EXPECT_NE(edited, sound_);
+      EXPECT_FALSE(engine().names().find(kCopy));
+      return;
+    }
+    EXPECT_TRUE(verify(engine(), kCopy).damage.empty());
+    read("", kCopy);
+    // And as a context that is there already.
+    take(sound_);
+    EXPECT_TRUE(verify(engine(), kCopy).damage.empty());
+    drop(engine(), kCopy);
+  }
+
+ private:
+  static constexpr std::string_view kCopy = "copy";
+
+  std::vector<std::pair<Record, std::string>> records_;
+  std::string sound_;
+};
+
+}  // namespace
+
+std::unique_ptr<Target> make_bundle() { return std::make_unique<BundleTarget>(); }
+
+}  // namespace ctxvc::testing::fuzz
