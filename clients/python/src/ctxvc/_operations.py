@@ -246,3 +246,40 @@ class Operations(Linked):
     @operation
     def revoke_token(self, /, id: str) -> Steps[types.Grant]:
         return self._link.call("token/revoke", {"id": id})
+
+    @operation
+    def backup(self, /, **options: Unpack[types.BackupArguments]) -> Steps[types.Backup]:
+        """Adds the store, as it is at one moment, to a folder on the daemon's machine."""
+        return self._link.call("backup", {**options})
+
+    @operation
+    def inventory(self, /, context: str) -> Steps[types.Inventory]:
+        """Says what this store has of a context. It is empty if there is no such context."""
+        return self._link.call("inventory", {"context": context})
+
+    @operation
+    def bundle(
+        self, /, context: str, **options: Unpack[types.BundleArguments]
+    ) -> Steps[types.BundlePart]:
+        """Packs a context with its ids, or only what another store lacks of it."""
+        return self._link.call("bundle", {"context": context, **options})
+
+    @operation
+    def unbundle(
+        self, /, context: str, **options: Unpack[types.UnbundleArguments]
+    ) -> Steps[types.Unbundled]:
+        """Adds a bundle to a context, or creates it. A branch or tag that has diverged is a
+        conflict, and then only the bundle's erasures take effect."""
+        return self._link.call("unbundle", {"context": context, **options})
+
+    @operation
+    def retain(self, /, **options: Unpack[types.RetainArguments]) -> Steps[types.Retained]:
+        return self._link.call("retain", {**options})
+
+    @operation
+    def status(self, /) -> Steps[types.Status]:
+        return self._link.call("status", {})
+
+    @operation
+    def du(self, /, **options: Unpack[types.DuArguments]) -> Steps[types.DiskUse]:
+        return self._link.call("du", {**options})

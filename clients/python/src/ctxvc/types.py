@@ -761,6 +761,118 @@ class Tokens(TypedDict, total=False):
     tokens: list[Grant]
 
 
+class BackupArguments(TypedDict, total=False):
+    folder: str
+    ledger_only: bool
+    keep: int
+
+
+class Backup(TypedDict, total=False):
+    backup: int
+    time: str
+    contexts: int
+    bytes: int
+    bytes_added: int
+    erasures: int
+    removed: int
+
+
+class Inventory(TypedDict, total=False):
+    inventory: str
+
+
+class BundleArguments(TypedDict, total=False):
+    inventory: str
+    page: str
+    erasures_only: bool
+
+
+class BundlePart(TypedDict, total=False):
+    data: str
+    next: str
+
+
+class UnbundleArguments(TypedDict, total=False):
+    data: str
+    upload: str
+    more: bool
+    force: bool
+    within: str
+
+
+class UnbundledMoved(TypedDict, total=False):
+    name: str
+    commit: str
+    outcome: str
+    kept_as: str
+
+
+class Unbundled(TypedDict, total=False):
+    upload: str
+    context: str
+    commits: int
+    notes: int
+    erasures: int
+    refs: list[UnbundledMoved]
+    inherits: list[str]
+
+
+class RetainArguments(TypedDict, total=False):
+    prefix: str
+    drop_idle: str
+    trim_after: str
+    dry_run: bool
+
+
+class RetainedEntry(TypedDict, total=False):
+    name: str
+    action: Literal["dropped", "trimmed", "spared"]
+    commits_removed: int
+    reason: str
+
+
+class Retained(TypedDict, total=False):
+    dry_run: bool
+    contexts_dropped: int
+    contexts_trimmed: int
+    commits_removed: int
+    contexts: list[RetainedEntry]
+
+
+class Status(TypedDict, total=False):
+    version: str
+    format: int
+    pid: int
+    ready: bool
+    problems: list[str]
+    started_at: str
+    contexts: int
+    disk_bytes: int
+    memory_bytes: int
+    cache_bytes: int
+    cache_bytes_max: int
+    connections: int
+    calls: int
+    failures: int
+    scheduler_lag: str
+    erasures_overdue: int
+
+
+class DuArguments(TypedDict, total=False):
+    prefix: str
+    page: str
+
+
+class DiskUseEntry(TypedDict, total=False):
+    name: str
+    bytes: int
+
+
+class DiskUse(TypedDict, total=False):
+    contexts: list[DiskUseEntry]
+    next: str
+
+
 class ConflictCollision(TypedDict, total=False):
     key: str
     base: Any
