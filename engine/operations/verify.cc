@@ -1,5 +1,6 @@
 #include "engine/operations/verify.h"
 
+#include <algorithm>
 #include <set>
 #include <unordered_map>
 #include <unordered_set>
@@ -66,7 +67,9 @@ class Verifier {
   }
 
   void read_ledger() {
+    std::vector<Serial> hidden;
     for (const Erasure& erasure : read_erasures(context_.store(), context_.id())) {
+      if (erasure.status == Erasure::Status::kHidden) hidden.push_back(erasure.serial);
       // A value that was hidden when it came from another store came without its bytes.
       (erasure.status == Erasure::Status::kErased ? erased_ : may_be_gone_)
           .insert(erasure.whole.begin(), erasure.whole.end());
@@ -74,6 +77,9 @@ class Verifier {
         remainders_[left.id].insert(left.digest);
       }
     }
+    // Reads go by the header, and would show what it left out.
+    require(std::ranges::is_permutation(hidden, context_.header().hidden_erasures),
+            "the header does not list those in their grace period");
   }
 
   Digest digest_of(ValueId id, Serial reader) {
