@@ -83,7 +83,7 @@ class ServedTarget : public EngineTarget {
 
  private:
   kj::AsyncIoContext io_ = kj::setupAsyncIo();
-  const BootClock boot_clock_;
+  const BootClock boot_clock_{};
   const WaryClock wary_clock_{clock_, boot_clock_, [](std::string_view /*warning*/) {}};
   const Logger logger_{Logger::Level::kError};
 };

@@ -1,5 +1,9 @@
 # Preloaded into the daemon, to move its wall clock and nobody else's.
 add_library(ctxvc_clock_shift MODULE clock_shift.cc)
+if(CTXVC_SANITIZE) # A sanitizer's own code reads the clock too, and must not be entered again.
+  set_target_properties(ctxvc_clock_shift PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS ""
+                                                     LINK_LIBRARIES "")
+endif()
 
 ctxvc_test(operating
   SOURCES ../e2e/harness.cc ../e2e/process.cc ../http/peer.cc
