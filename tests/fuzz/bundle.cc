@@ -1,6 +1,7 @@
 // The target that reads a bundle.
 
 #include "engine/bundle/format.h"
+#include "engine/bundle/parse.h"
 #include "engine/bundle/transfers.h"
 #include "engine/operations/contexts.h"
 #include "engine/operations/verify.h"
@@ -11,7 +12,8 @@ namespace {
 
 using bundle::Record;
 
-// Edits one record and mends the checksum, so that the edit reaches the checks behind it.
+// An edit to the bundle's bytes must be refused. It is then made to one record, and the checksum
+// mended, so that it reaches the checks behind it.
 class BundleTarget final : public EngineTarget {
  public:
   BundleTarget() {
@@ -27,6 +29,11 @@ class BundleTarget final : public EngineTarget {
 
   void check(std::string_view input) override {
     const Edit edit(input);
+    const std::string damaged = edit.apply(sound_);
+    EXPECT_EQ(unless_refused([&] { return bundle::parse(damaged); }).has_value(),
+              damaged == sound_);
+    unless_refused([&] { return bundle::Inventory::decode(input); });
+
     bundle::RecordWriter out;
     for (size_t i = 0; i < records_.size(); ++i) {
       const auto& [kind, payload] = records_[i];
