@@ -31,6 +31,21 @@ void add_texts_of(std::string_view piece, std::set<std::string>& texts) {
   }
 }
 
+// The values that an erasure of a text can have removed whole only for being that text.
+std::set<ValueId> underived_values(Context& context) {
+  std::set<ValueId> ids;
+  context.commits().for_each(context.header().last_serial, [&](const Commit& commit) {
+    ids.insert({commit.author, commit.message});
+    for (const Change& change : commit.changes) {
+      const auto* set = std::get_if<FactChange>(&change);
+      if (set == nullptr || !set->fact) continue;
+      ids.insert(set->fact->source);
+      if (set->fact->derived_from.empty()) ids.insert(set->fact->value);
+    }
+  });
+  return ids;
+}
+
 class Replayer {
  public:
   Replayer(Engine& engine, Handle& handle, std::span<const LedgerEntry> entries)
@@ -71,6 +86,10 @@ class Replayer {
       for (const std::string_view piece : pieces_at(old->second.bytes, {}, left.cuts)) {
         add_texts_of(piece, work.texts);
       }
+    }
+    for (const ValueId id : erasure.whole) {
+      const auto old = old_forms.find(id);
+      if (old != old_forms.end()) add_text_that_was(erasure, id, old->second, work);
     }
     context_.values().for_each_stored(erasure.texts, [&](ValueId, const Value& text) {
       if (!text.gone()) work.texts.insert(json::View(text.bytes).text());
@@ -135,6 +154,10 @@ class Replayer {
     for (const Digest& digest : entry.whole) {
       if (is_open(ids_[digest])) work.whole.insert(ids_[digest]);
     }
+    const std::vector<ValueId> whole(work.whole.begin(), work.whole.end());
+    context_.values().for_each_stored(whole, [&](ValueId id, const Value& value) {
+      add_text_that_was(erasure, id, value, work);
+    });
     std::map<ValueId, Cuts> own = cuts_made({erasure});
     const std::vector<Veil>& veils = context_.values().veils();
     const auto veil =
@@ -155,6 +178,15 @@ class Replayer {
       }
     }
     return work;
+  }
+
+  // A value that was nothing but the text has no cuts to point at it.
+  void add_text_that_was(const Erasure& erasure, ValueId id, const Value& value, Work& work) {
+    if (erasure.scope != Erasure::Scope::kText || value.gone()) return;
+    if (!underived_) underived_ = underived_values(context_);
+    if (!underived_->contains(id)) return;
+    const bool is_string = !json::check(value.bytes) && json::View(value.bytes).is_string();
+    add_texts_of(is_string ? json::View(value.bytes).text() : value.bytes, work.texts);
   }
 
   void widen(const Erasure& erasure, Work& work) {
@@ -258,6 +290,7 @@ class Replayer {
   std::map<ErasureId, Serial> serials_;
   std::map<ValueId, Cuts> made_;
   std::optional<std::unordered_map<Serial, Time>> times_;
+  std::optional<std::set<ValueId>> underived_;
 };
 
 }  // namespace

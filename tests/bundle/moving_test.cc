@@ -158,6 +158,28 @@ TEST_F(Moving, AnErasureTravelsEvenWithAConflictAndNoOldBundleUndoesIt) {
   EXPECT_EQ(audit(laptop.engine(), kChat, "", "").erasures.at(0).reason, "asked");
 }
 
+TEST_F(Moving, ATextThatWasOnlyEverAWholeValueIsFoundInWhatTheOtherCopyWrote) {
+  origin.set({.key = "code", .value = R"("quokka-7731")"});
+  origin.set({.key = "verdict", .value = R"("approved")", .derived_from = {"code"}});
+  origin.set({.key = "pin", .value = "90417733"});
+  origin.set({.key = "word", .value = R"("wombat-12")"});
+  laptop.pull(origin);
+  laptop.say("quokka-7731 is approved, as are 90417733 and wombat-12");
+  wait(1s);
+  origin.forget_text("quokka-7731");
+  origin.forget_text("90417733", 1h);
+  const std::string unaware = laptop.pack();
+  laptop.pull(origin);
+  EXPECT_EQ(laptop.contents().back(), "[forgotten] is approved, as are [forgotten] and wombat-12");
+  EXPECT_FALSE(laptop.any_row_holds("quokka"));
+
+  origin.forget_text("wombat-12");
+  origin.take(unaware);
+  EXPECT_EQ(origin.contents().back(),
+            "[forgotten] is approved, as are [forgotten] and [forgotten]");
+  EXPECT_FALSE(origin.any_row_holds("wombat"));
+}
+
 TEST_F(Moving, HiddenBytesStayHomeAndACopysTimerUndoesNoRestore) {
   origin.forget_key("email", 1h);
   EXPECT_EQ(origin.pack().find("ada@"), std::string::npos);
