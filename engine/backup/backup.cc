@@ -15,6 +15,7 @@ namespace fs = std::filesystem;
 struct Base {
   std::vector<Pack> packs;
   Marks marks;
+  Time time;
 };
 
 // Empty if `read` meets damage.
@@ -32,7 +33,7 @@ Base newest_readable(const Folder& folder) {
   for (auto numbers = folder.numbers(); !numbers.empty(); numbers.pop_back()) {
     auto base = unless_damaged([&] {
       const Manifest manifest = folder.manifest(numbers.back());
-      return Base{manifest.packs, read_marks(folder, manifest)};
+      return Base{manifest.packs, read_marks(folder, manifest), manifest.time};
     });
     if (base) return std::move(*base);
   }
@@ -63,6 +64,8 @@ std::vector<Pack> copy_onto(const Base& base, storage::Reader& store, const Mark
 Taken take_into(Folder& folder, Engine& engine, const Request& request) {
   const Base base = newest_readable(folder);
   Ledger ledger = ledger_in(folder).value_or(Ledger{});
+  // An old copy that was put in its place has missed erasures, so it starts over as a new one does.
+  if (ledger.time < base.time) ledger.time = Time();
   const Marks known = ledger.is_new() ? marks_of_all(folder) : base.marks;
 
   Taken taken{.time = engine.clock().now()};

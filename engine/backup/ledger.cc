@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "engine/backup/contexts.h"
 #include "engine/backup/record.h"
 
 namespace ctxvc::backup {
@@ -23,6 +24,17 @@ void read_tokens(Ledger& ledger, storage::Reader& store) {
                ledger.tokens.emplace(key);
                return true;
              });
+}
+
+void encode(Encoder& out, const std::set<ContextId>& contexts) {
+  out.number(contexts.size());
+  for (const ContextId& context : contexts) out.bytes(context.view());
+}
+
+std::set<ContextId> decode_contexts(Decoder& in) {
+  std::set<ContextId> contexts;
+  for (size_t left = in.count(); left > 0; --left) contexts.insert(in.id<ContextId>());
+  return contexts;
 }
 
 template <typename Read>
@@ -68,8 +80,9 @@ Ledger load_ledger(const std::string& path, const Folder& folder) {
       entries.push_back(LedgerEntry::decode(in.text()));
     }
   }
-  for (size_t left = in.count(); left > 0; --left) ledger.dropped.insert(in.id<ContextId>());
+  ledger.dropped = decode_contexts(in);
   for (size_t left = in.count(); left > 0; --left) ledger.tokens.emplace(in.text());
+  if (!in.done()) ledger.contexts = decode_contexts(in);
   return ledger;
 }
 
@@ -90,16 +103,18 @@ void save_ledger(const std::string& path, const Folder& folder, const Ledger& le
     out.bytes(context.view()).number(entries.size());
     for (const LedgerEntry& entry : entries) out.text(entry.encode());
   }
-  out.number(ledger.dropped.size());
-  for (const ContextId& context : ledger.dropped) out.bytes(context.view());
+  encode(out, ledger.dropped);
   out.number(ledger.tokens.size());
   for (const std::string& key : ledger.tokens) out.text(key);
+  if (ledger.contexts) encode(out, *ledger.contexts);
   write_record(path, "ledger", out.take());
 }
 
 void update(Ledger& ledger, storage::Reader& store, const Marks& known, const Marks& current,
             Time now) {
+  ledger.contexts.emplace();
   for (const auto& [context, mark] : current) {
+    ledger.contexts->insert(context);
     ledger.dropped.erase(context);  // A restore may have brought it back.
     const auto was = known.find(context);
     if (ledger.is_new() || was == known.end() || was->second.past != mark.past) {
@@ -116,7 +131,9 @@ void update(Ledger& ledger, storage::Reader& store, const Marks& known, const Ma
   ledger.time = now;
 }
 
-size_t update_despite_damage(Ledger& ledger, storage::Reader& store, const Marks& known, Time now) {
+size_t update_despite_damage(Ledger& ledger, storage::Reader& store, Marks known, Time now) {
+  // A later restore may be of a backup that has other contexts.
+  can_read([&] { known.merge(survey(store)); });
   const auto is_unreadable = [&](const Marks::value_type& each) {
     const ContextId& context = each.first;
     return !can_read([&] {

@@ -15,6 +15,8 @@ struct Ledger {
   std::map<ContextId, std::vector<LedgerEntry>> erasures;  // Oldest first. None is ever removed.
   std::set<ContextId> dropped;
   std::set<std::string> tokens;  // The keys of those that stand. An older one was revoked.
+  // Those that stand, if the whole store was read. `dropped` has only those the folder had seen.
+  std::optional<std::set<ContextId>> contexts;
 
   bool is_new() const { return time == Time(); }
   uint64_t erasure_count() const;
@@ -32,8 +34,8 @@ void save_ledger(const std::string& path, const Folder& folder, const Ledger& le
 // new, it must be no older than the backup that has the `known` ones.
 void update(Ledger& ledger, storage::Reader& store, const Marks& known, const Marks& current,
             Time now);
-// The same for a store that may be damaged, and only for the `known` contexts. Returns how many of
-// them can't be read. If its tokens can't, they all count as revoked.
-size_t update_despite_damage(Ledger& ledger, storage::Reader& store, const Marks& known, Time now);
+// The same for a store that may be damaged: for the `known` contexts, and the others if they can be
+// listed. Returns how many can't be read. If its tokens can't, they all count as revoked.
+size_t update_despite_damage(Ledger& ledger, storage::Reader& store, Marks known, Time now);
 
 }  // namespace ctxvc::backup

@@ -19,7 +19,18 @@ using keys::Row;
 struct Verdict {
   Ledger ledger;
   std::optional<std::set<std::string>> tokens;  // That stand. Empty if no ledger can tell.
+
+  bool has_dropped(const ContextId& context) const {
+    return ledger.dropped.contains(context) ||
+           (ledger.contexts && !ledger.contexts->contains(context));
+  }
 };
+
+template <typename Item>
+void narrow(std::optional<std::set<Item>>& all, const std::set<Item>& to) {
+  if (!all) all = to;
+  std::erase_if(*all, [&](const Item& item) { return !to.contains(item); });
+}
 
 Verdict verdict_of(const Plan& plan) {
   std::vector<Ledger> ledgers = plan.ledgers;
@@ -31,8 +42,10 @@ Verdict verdict_of(const Plan& plan) {
     if (each.time < plan.manifest.time) continue;
     all.ledger.time = each.time;
     all.ledger.dropped.insert(each.dropped.begin(), each.dropped.end());
-    if (!all.tokens) all.tokens = each.tokens;
-    std::erase_if(*all.tokens, [&](const std::string& key) { return !each.tokens.contains(key); });
+    narrow(all.tokens, each.tokens);
+    // One of the same moment may have been written first, and lack a context that is new.
+    if (each.contexts && each.time > plan.manifest.time)
+      narrow(all.ledger.contexts, *each.contexts);
   }
   return all;
 }
@@ -63,7 +76,7 @@ class Loader {
   void take_context_row(std::string_view key, std::string_view value) {
     const ContextId context = context_of(key);
     const Row row = row_of(key);
-    if (verdict_.ledger.dropped.contains(context)) {
+    if (verdict_.has_dropped(context)) {
       if (row == Row::kHeader) dropped_[context] = Header::decode(value);
       if (!with_dropped_) return;
     }

@@ -125,6 +125,9 @@ void restore_backup(const RestoreOptions& options, const std::string& data_folde
   plan.with_dropped = options.with_dropped;
   plan.with_damaged = options.with_damaged;
 
+  if (std::error_code absent; fs::equivalent(options.folder, data_folder, absent)) {
+    refuse("{} is the folder of backups; give --data a folder of its own", data_folder);
+  }
   const DataFolder data(data_folder);
   const bool has_store = !fs::is_empty(data.store_folder());
   if (has_store && !options.replace) {

@@ -64,6 +64,40 @@ TEST_F(Restore, ALedgerFromAnotherFolderIsAppliedToo) {
   EXPECT_FAILS(restore({.ledgers = {strangers.ledger_path()}}), kInvalid, "another store");
 }
 
+TEST_F(Restore, ALedgerFromAnotherFolderKnowsOfDropsOfContextsThatItNeverSaw) {
+  say("kept");
+  const std::string other = outside_ / "other";
+  backup::take(engine(), {.folder = other, .ledger_only = true});
+  say_in("gone", kSaid);
+  back_up();
+  EXPECT_EQ(restore({.ledgers = {other}})->restored.contexts, 2);
+
+  clock_.advance(1h);
+  drop(engine(), "gone");
+  backup::take(engine(), {.folder = other, .ledger_only = true});
+  const auto copy = restore({.ledgers = {other}});
+  EXPECT_EQ(copy->restored.dropped, 1);
+  EXPECT_FALSE(copy->holds(kMarker));
+  EXPECT_THAT(copy->contents(), ElementsAre("kept"));
+  EXPECT_THAT(restore({.ledgers = {other}, .with_dropped = true})->contents("gone"),
+              ElementsAre(kSaid));
+}
+
+TEST_F(Restore, ALedgerThatWasReplacedWithAnOldCopyCatchesUp) {
+  say(kSaid);
+  back_up();
+  fs::copy_file(path_ + "/ledger", outside_ / "copy");
+  clock_.advance(1h);
+  forget_text(kMarker);
+  say_in("newer", "than the copy");
+  back_up();
+  fs::rename(outside_ / "copy", path_ + "/ledger");
+  EXPECT_EQ(restore()->restored.contexts, 2);
+
+  EXPECT_EQ(back_up().erasures, 1);
+  EXPECT_THAT(restore({1})->contents(), ElementsAre(kCut));
+}
+
 TEST_F(Restore, WithoutTheLedgerOnlyTheNewestBackupIsSafe) {
   say(kSaid);
   say_in("gone", "soon");

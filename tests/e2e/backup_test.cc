@@ -77,6 +77,19 @@ TEST_F(Backups, AStoreIsReplacedOnlyIfAskedAndItsErasuresHold) {
   EXPECT_THAT(contents("precious"), ElementsAre("dropped by mistake"));
 }
 
+TEST_F(Backups, AReplacedStoresErasuresHoldForALaterRestoreOfAnotherBackup) {
+  serve("live");
+  ok({"backup", "saved"});
+  ok({"append", "c", "user", "call quokka-7731-marker today"});
+  ok({"backup", "saved"});
+  ok({"forget", "c", "--text", "quokka-7731-marker", "--now"});
+  stop_daemon();
+  ASSERT_THAT(ctxvcd("--restore saved --backup 1 --data live --replace"), exits(0));
+  ASSERT_THAT(ctxvcd("--restore saved --data live --replace --with-dropped"), exits(0));
+  start_daemon();
+  EXPECT_THAT(contents("c"), ElementsAre("call [forgotten] today"));
+}
+
 TEST_F(Backups, AnOldStoreThatCannotBeReadIsStillReplaced) {
   serve("live");
   ok({"append", "c", "user", "hello"});
@@ -116,6 +129,8 @@ TEST_F(Backups, MistakesAreNamedAndCreateNothing) {
   EXPECT_THAT(ctxvcd("--restore saved --backup 1st --data copy"), exits(2, "takes a number"));
   EXPECT_THAT(ctxvcd("--replace --data copy"), exits(2, "--replace has no use"));
   EXPECT_FALSE(fs::exists(folder / "copy"));
+  EXPECT_THAT(ctxvcd("--restore saved --data ./saved/"), exits(2, "a folder of its own"));
+  EXPECT_FALSE(fs::exists(folder / "saved/store"));
 }
 
 }  // namespace
