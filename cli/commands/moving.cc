@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <kj/exception.h>
 #include <kj/io.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #include "base/text.h"
 #include "cli/call.h"
 #include "cli/commands/commands.h"
+#include "cli/page.h"
 #include "cli/progress.h"
 #include "cli/remote.h"
 #include "cli/system.h"
@@ -93,14 +95,20 @@ Taken transfer(const End& from, const End& to, const std::string& inventory, boo
   return upload.finish();
 }
 
+Taken transfer_erasures(const End& from, const End& to, const std::string& inventory,
+                        std::string_view whose) {
+  Taken taken = transfer(from, to, inventory, true, false);
+  if (const uint64_t count = taken.result().getErasures(); count > 0) {
+    tell(fmt::format("applied {} of the {}'s to {}", counted(count, "erasure"), whose,
+                     in_quotes(to.context)));
+  }
+  return taken;
+}
+
 // Starts the default store's daemon if need be.
 Remote own_daemon(Call& call) {
   call.store();
   return {call.io(), call.address()};
-}
-
-std::string counted(uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 void print_taken(Console& out, wire::Unbundled::Reader taken) {
@@ -153,9 +161,20 @@ Exit move_between(Call& call, Remote& sender, Remote& receiver, bool takes_erasu
   std::vector<Taken> all;
   std::set<std::string> seen = {context, name};
   std::deque<std::pair<End, End>> waiting = {{{sender, context}, {receiver, name}}};
+  const auto add_ancestors = [&](const Taken& taken) {
+    for (const auto ancestor : taken.result().getInherits()) {
+      if (!seen.insert(copy(ancestor)).second) continue;
+      waiting.emplace_back(End{sender, copy(ancestor)}, End{receiver, copy(ancestor)});
+    }
+  };
+  bool has_conflict = false;
   for (; !waiting.empty(); waiting.pop_front()) {
     const auto& [from, to] = waiting.front();
+    const std::string stopped =
+        all.empty() ? "" : fmt::format("stopped at the inherited {}", in_quotes(to.context));
+    KJ_ON_SCOPE_FAILURE(if (!stopped.empty()) tell(stopped));
     const std::string there = to.inventory();
+    if (has_conflict && there.empty()) continue;
     const std::string here = takes_erasures_back || !all.empty() ? from.inventory() : "";
     if (!all.empty() && here.empty()) {
       tell(fmt::format("the sender has no context {} any more", in_quotes(from.context)));
@@ -163,22 +182,22 @@ Exit move_between(Call& call, Remote& sender, Remote& receiver, bool takes_erasu
     }
     // What the receiver has forgotten goes from this copy before any of it is sent.
     if (takes_erasures_back && !there.empty() && !here.empty()) {
-      const uint64_t count = transfer(to, from, here, true, false).result().getErasures();
-      if (count > 0) tell(fmt::format("applied {} of the receiver's", counted(count, "erasure")));
+      transfer_erasures(to, from, here, "receiver");
     }
-    const Taken& taken =
-        all.emplace_back(transfer(from, to, there, false, call.args.has("--force")));
-    if (taken.get().isConflict()) {
-      if (all.size() > 1) tell(fmt::format("stopped at {}", in_quotes(to.context)));
-      break;
+    if (!has_conflict) {
+      all.push_back(transfer(from, to, there, false, call.args.has("--force")));
+      has_conflict = all.back().get().isConflict();
+      if (has_conflict && !stopped.empty()) tell(stopped);
     }
     if (!call.args.has("--inherited")) {
-      tell_of_ancestors(taken, "--inherited takes it along");
+      tell_of_ancestors(all.back(), "--inherited takes it along, with its erasures");
       break;
     }
-    for (const auto ancestor : taken.result().getInherits()) {
-      if (!seen.insert(copy(ancestor)).second) continue;
-      waiting.emplace_back(End{sender, copy(ancestor)}, End{receiver, copy(ancestor)});
+    if (!has_conflict) {
+      add_ancestors(all.back());
+    } else {
+      // A conflict holds back the ancestors' commits, but not their erasures.
+      add_ancestors(transfer_erasures(from, to, there, "sender"));
     }
   }
   return report(call, all);

@@ -58,8 +58,10 @@ void Packer::choose(const Inventory& receiver, bool erasures_only) {
   if (const auto common = std::ranges::find(nodes, true, &Node::is_there); common != nodes.end()) {
     common->is_wanted = true;
   } else if (!receiver.marks.empty() && receiver.context != context_->id()) {
-    refuse("the two contexts named {} have no history in common; choose another name with --as",
-           in_quotes(context_->name()));
+    refuse(
+        "{} has no history in common with the receiver's context; give it another name there with "
+        "--as",
+        in_quotes(context_->name()));
   }
 
   std::vector<Item> later;

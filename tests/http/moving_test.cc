@@ -57,6 +57,26 @@ TEST_F(Moving, AnEngineerPullsBisectsMendsAndPushes) {
   EXPECT_THAT(here({"verify"}), exits(0));
 }
 
+TEST_F(Moving, AConflictHoldsBackTheAncestorsCommitsButNotTheirErasures) {
+  ok({"set", "t1/user", "name", "Ada Lovelace"});
+  ok({"inherit", "t1/kb", "t1/user"});
+  ASSERT_THAT(here({"pull", "t1/c", production, "--inherited"}), exits(0));
+  ASSERT_THAT(here({"get", "t1/user", "name"}), exits(0));
+  ASSERT_THAT(here({"set", "t1/c", "k", "mine"}), exits(0));
+  ok({"set", "t1/c", "k", "theirs"});
+  ok({"set", "t1/kb", "later", "1"});
+  ok({"forget", "t1/user", "name", "--now"});
+
+  EXPECT_THAT(here({"pull", "t1/c", production, "--inherited"}),
+              exits(3, "applied 1 erasure of the sender's to 't1/user'"));
+  EXPECT_THAT(here({"get", "t1/user", "name"}), exits(4, "forgotten"));
+  EXPECT_THAT(here({"get", "t1/kb", "later"}), exits(4));
+
+  ASSERT_THAT(here({"forget", "t1/kb", "rate", "--now"}), exits(0));
+  EXPECT_THAT(here({"push", "t1/c", production, "--inherited"}), exits(3));
+  EXPECT_THAT(run({"get", "t1/kb", "rate"}), exits(4, "forgotten"));
+}
+
 TEST_F(Moving, OverHttpItTakesATokenAndKeepsToItsScope) {
   const std::string address = "http://127.0.0.1:" + std::to_string(port);
   folder.write("large.json", R"({"append":[{"content":")" + std::string(9 << 20, 'x') + "\"}]}");
@@ -77,6 +97,8 @@ TEST_F(Moving, OverHttpItTakesATokenAndKeepsToItsScope) {
   // Neither the name in a bundle nor its links may lead out of the prefix.
   ok({"set", "t2", "k", "1"});
   ok({"inherit", "t1/kb", "t2"});
+  EXPECT_THAT(here({"pull", "t1/kb", address, "--inherited"}),
+              exits(1, "stopped at the inherited 't2'"));
   const auto data_of = [&](const std::string& context) {
     return std::string(post("bundle", R"({"context":")" + context + "\"}").json()["data"].raw());
   };
