@@ -1,6 +1,7 @@
 #include "storage/rocks_options.h"
 
 #include <rocksdb/cache.h>
+#include <rocksdb/env.h>
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/table.h>
 
@@ -9,8 +10,19 @@
 #include "storage/cursor.h"
 
 namespace ctxvc::storage {
+namespace {
 
 using limits::kMiB;
+
+// RocksDB's own logger aborts at the line after one that it couldn't write, as on a full disk.
+// Its failures reach us as statuses anyway.
+class NoDiagnostics final : public rocksdb::Logger {
+ public:
+  using Logger::Logv;
+  void Logv(const char*, va_list) override {}
+};
+
+}  // namespace
 
 rocksdb::Options tuned_options(size_t block_cache_bytes) {
   rocksdb::Options options;
@@ -33,9 +45,7 @@ rocksdb::Options tuned_options(size_t block_cache_bytes) {
 
   // Left alone, a small store would be mostly preallocated space and diagnostics.
   options.allow_fallocate = false;
-  options.info_log_level = rocksdb::InfoLogLevel::WARN_LEVEL;
-  options.keep_log_file_num = 1;
-  options.max_log_file_size = kMiB;
+  options.info_log = std::make_shared<NoDiagnostics>();
   options.max_manifest_file_size = 4 * kMiB;
   options.stats_dump_period_sec = 0;
 

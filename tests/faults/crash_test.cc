@@ -126,6 +126,12 @@ TEST_F(FailingDisk, TheDaemonCarriesOnWhenARealDiskFillsUp) {
     ctxvc gc
     fill
     kill -9 $daemon; wait $daemon || true
+    cat /dev/zero >disk/rest 2>/dev/null || true  # Where the reserve was.
+    for flags in "--socket socket" --repair; do
+      if ctxvcd --data disk/data $flags 2>refusal; then false; fi
+      grep -E "disk is full|No space left" refusal
+    done
+    rm disk/rest
     start
     ctxvc get chat street
     rm disk/filler
