@@ -116,7 +116,12 @@ class Salvager {
 
   void open() {
     const std::string manifest = manifest_in(folder_);
-    if (!manifest.empty() && parse_log(read_whole(folder_ / manifest)).holes.empty()) {
+    const std::string bytes = manifest.empty() ? "" : read_whole(folder_ / manifest);
+    const LogContent content = parse_log(bytes);
+    // A crash can tear its end, but so can a bad copy, and then it lacks the newest tables.
+    const bool is_torn = frame_log(content.records).size() != bytes.size();
+    if (!content.records.empty() && content.holes.empty() &&
+        !(is_torn && damaged_tables_.empty())) {
       fs::copy_file(folder_ / manifest, scratch_ / manifest);
       fs::copy_file(folder_ / "CURRENT", scratch_ / "CURRENT");
     } else if (damaged_tables_.empty()) {

@@ -1,5 +1,6 @@
 #include "engine/repair/repair.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -278,6 +279,8 @@ class Triage {
   Repaired result_;
 };
 
+fs::path workshop_for(const fs::path& folder) { return folder.parent_path() / "ctxvc-repairing"; }
+
 fs::path unused_sibling(const fs::path& folder) {
   for (size_t number = 1;; ++number) {
     fs::path path = folder.parent_path() / fmt::format("ctxvc-damaged-{}", number);
@@ -301,28 +304,38 @@ void swap_folders(const fs::path& one, const fs::path& other) {
 
 Repaired repair(const std::string& folder, const Clock& clock, Random& random) {
   const fs::path damaged = fs::canonical(folder);
-  // The copy is built under the name that the old files will have.
-  const fs::path copy = unused_sibling(damaged);
+  const fs::path workshop = workshop_for(damaged);
+  const fs::path copy = workshop / "store";
+  fs::remove_all(workshop);
+  const absl::Cleanup tidy = [&] {
+    std::error_code ignored;  // The daemon's next start tries again.
+    fs::remove_all(workshop, ignored);
+  };
+  fs::create_directory(workshop, damaged);
   fs::create_directory(copy, damaged);
   Repaired result;
+  {
+    const auto store = storage::open_rocks_store({copy});
+    const storage::Salvaged salvaged = storage::salvage(damaged, workshop / "source", *store);
+    result = Triage(*store, salvaged, clock, random).run();
+  }
+  if (result.damaged_files.empty() && result.losses.empty() && result.contexts_mended == 0) {
+    return result;
+  }
+  // The copy first takes the name that the old files will have, so they are never in the workshop.
+  result.kept_in = unused_sibling(damaged);
+  fs::rename(copy, result.kept_in);
   try {
-    {
-      const auto store = storage::open_rocks_store({copy});
-      const storage::Salvaged salvaged =
-          storage::salvage(damaged, damaged.parent_path() / "ctxvc-repairing", *store);
-      result = Triage(*store, salvaged, clock, random).run();
-    }
-    if (!result.damaged_files.empty() || !result.losses.empty() || result.contexts_mended > 0) {
-      swap_folders(damaged, copy);
-      result.kept_in = copy;
-      return result;
-    }
+    swap_folders(damaged, result.kept_in);
   } catch (...) {
-    fs::remove_all(copy);
+    fs::remove_all(result.kept_in);
     throw;
   }
-  fs::remove_all(copy);
   return result;
+}
+
+void discard_unfinished_repair(const std::string& folder) {
+  fs::remove_all(workshop_for(fs::canonical(folder)));
 }
 
 }  // namespace ctxvc

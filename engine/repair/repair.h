@@ -27,4 +27,7 @@ struct Repaired {
 // two in one step. Whatever a lost row may have hidden or erased is lost with it.
 Repaired repair(const std::string& folder, const Clock& clock, Random& random);
 
+// A repair that was cut off leaves copies of the data beside `folder`, which no erasure reaches.
+void discard_unfinished_repair(const std::string& folder);
+
 }  // namespace ctxvc

@@ -8,6 +8,7 @@
 
 #include "engine/lifecycle/scheduler.h"
 #include "engine/operations/retain.h"
+#include "engine/repair/repair.h"
 #include "rpc/server/data_folder.h"
 #include "rpc/server/network.h"
 #include "storage/rocks_store.h"
@@ -58,6 +59,7 @@ void run_daemon(const Config& config, rocksdb::Env* disk) {
   }
   const DataFolder folder(config.data);
   folder.require_whole();
+  discard_unfinished_repair(folder.store_folder());
   const size_t block_cache_bytes = config.cache_bytes / 4;
   const auto store =
       storage::open_rocks_store({.folder = folder.store_folder(),

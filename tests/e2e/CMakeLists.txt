@@ -2,7 +2,7 @@ ctxvc_test(e2e
   SOURCES harness.cc process.cc
           branch_test.cc command_test.cc expiry_test.cc import_test.cc program_test.cc
           debugging_test.cc prompts_test.cc storing_test.cc
-          erasure_test.cc retention_test.cc rules_test.cc store_files.cc
+          erasure_test.cc repair_test.cc retention_test.cc rules_test.cc store_files.cc
   LIBRARIES lz4 zstd)
 target_sources(e2e_test PRIVATE backup_test.cc)
 target_compile_definitions(e2e_test PRIVATE CTXVC_PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")

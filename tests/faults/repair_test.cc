@@ -119,6 +119,20 @@ TEST_F(Repair, AManifestIsRebuiltWithoutUndoingADrop) {
   EXPECT_FAILS(readable("gone"), kNotFound, "no context");
 }
 
+TEST_F(Repair, AManifestThatLostItsEndCostsNothing) {
+  std::string said;
+  for (const bool is_emptied : {false, true}) {
+    say("chat", "again");
+    said += user_message("again");
+    close();
+    const std::string manifest = files_named(path_, "MANIFEST").back();
+    std::filesystem::resize_file(manifest,
+                                 is_emptied ? 0 : std::filesystem::file_size(manifest) - 40);
+    EXPECT_EQ(repair_and_open(), "");
+    EXPECT_EQ(readable("chat"), said);
+  }
+}
+
 // The oldest table has secrets. A newer one and the log hide, erase and drop them, unpurged.
 TEST_F(Repair, NoFlipBringsBackWhatWasForgottenOrLosesAnythingUnlisted) {
   constexpr int kContexts = 12;

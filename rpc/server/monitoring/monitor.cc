@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <fstream>
 
 namespace ctxvc {
@@ -107,6 +108,10 @@ kj::Promise<Vitals> Monitor::gather(bool counts_contexts) {
                                                       .calls = calls_,
                                                       .failures = failures_});
   if (dispatcher_.stopping()) vitals->problems.emplace_back("the daemon is stopping");
+  if (std::ranges::any_of(
+          operations_, [](const auto& each) { return each.second.outcomes.contains("damaged"); })) {
+    vitals->problems.emplace_back("a call has met damage since the start; run `ctxvc verify`");
+  }
   if (const Duration jump = clock_.doubted_jump(); jump != Duration::zero()) {
     vitals->problems.push_back(fmt::format(
         "the system's clock has jumped {} by {}; set it right, or restart the daemon if it is",
