@@ -15,7 +15,7 @@ constexpr size_t kErrorsShownMax = 20;
 // Until retention has dropped what was left idle first, everything still grows.
 constexpr size_t kJudgedSecondsMin = 9 * 60;
 constexpr const char* kConfig =
-    "cache: 8MiB\nretention: [{prefix: soak, drop_idle: 2m, trim_after: 1m}]\n";
+    "cache: 8MiB\nretention: [{prefix: soak, drop_idle: 120s, trim_after: 60s}]\n";
 
 // A reading for each second. Flushes and compactions make single ones jump, so means are reported.
 struct Series {

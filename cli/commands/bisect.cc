@@ -1,5 +1,6 @@
 #include <sys/wait.h>
 
+#include <map>
 #include <set>
 
 #include "base/json.h"
@@ -80,8 +81,41 @@ class Bisection {
   Point point_at(const std::string& rev) {
     return point_of(describe(rev).result().getCommits()[0]);
   }
+  // Where retention has trimmed the commit, the next one that remains stands for it.
   Point at_depth(uint64_t depth) {
-    return point_at(fmt::format("{}~{}", tip_.commit, tip_.depth - depth));
+    if (remaining_.empty()) {
+      try {
+        return point_at(fmt::format("{}~{}", tip_.commit, tip_.depth - depth));
+      } catch (const Error& error) {
+        if (error.code() != ErrorCode::kNotFound) throw;
+        list_remaining();
+      }
+    }
+    const auto& [found, commit] = *remaining_.lower_bound(depth);
+    return {commit, found};
+  }
+  uint64_t first_depth_of(const Point& point) const {
+    if (remaining_.empty()) return point.depth;
+    const auto own = remaining_.lower_bound(point.depth);
+    return own == remaining_.begin() ? 0 : std::prev(own)->first + 1;
+  }
+  void list_remaining() {
+    std::string wanted = tip_.commit;
+    for (const auto& page : log_of_tip("")) {
+      for (const auto info : page.result().getCommits()) {
+        if (copy(info.getCommit()) != wanted) continue;
+        remaining_.emplace(info.getDepth(), wanted);
+        if (info.getParents().size() > 0) wanted = copy(info.getParents()[0]);
+      }
+    }
+  }
+  std::vector<Reply<wire::Log>> log_of_tip(const std::string& key) {
+    return call_.all_pages([&] {
+      auto request = call_.request(&Store::logRequest);
+      request.setRev(text(tip_.commit));
+      request.setKey(text(key));
+      return request;
+    });
   }
   bool is_on_line(const Point& point) {
     return point.depth <= tip_.depth && at_depth(point.depth).commit == point.commit;
@@ -91,12 +125,7 @@ class Bisection {
   // what the user is looking for.
   Point default_start() {
     if (!args_.has("--missing") && !args_.has("--is-not")) return at_depth(0);
-    const auto pages = call_.all_pages([&] {
-      auto request = call_.request(&Store::logRequest);
-      request.setRev(text(tip_.commit));
-      request.setKey(text(args_["--key"]));
-      return request;
-    });
+    const auto pages = log_of_tip(args_["--key"]);
     for (auto page = pages.rbegin(); page != pages.rend(); ++page) {
       const auto commits = page->result().getCommits();
       for (size_t i = commits.size(); i-- > 0;) {
@@ -110,16 +139,17 @@ class Bisection {
   // The first bad commit is at a depth from `low` to `high`, and the one at `high` is bad.
   uint64_t narrow(uint64_t low, uint64_t high) {
     while (low < high) {
-      const uint64_t depth = next_to_judge(low, high);
-      switch (judge(at_depth(depth))) {
+      const Point point = at_depth(next_to_judge(low, high));
+      switch (judge(point)) {
         case Verdict::kGood:
-          low = depth + 1;
+          low = point.depth + 1;
           break;
         case Verdict::kBad:
-          high = depth;
+          high = first_depth_of(point);
           break;
         case Verdict::kSkip:
-          skipped_.insert(depth);
+          for (uint64_t depth = first_depth_of(point); depth <= point.depth; ++depth)
+            skipped_.insert(depth);
           break;
       }
     }
@@ -184,6 +214,11 @@ class Bisection {
   }
 
   Exit present(const Point& point) {
+    if (first_depth_of(point) < point.depth) {
+      tell(
+          "retention has trimmed the commits just before this one, and any of them may have been "
+          "the first bad one");
+    }
     const auto reply = describe(point.commit);
     const auto commit = reply.result().getCommits()[0];
     if (call_.json()) {
@@ -199,7 +234,8 @@ class Bisection {
   Call& call_;
   const Arguments& args_;
   const Point tip_;
-  std::set<uint64_t> skipped_;  // Depths.
+  std::set<uint64_t> skipped_;                 // Depths.
+  std::map<uint64_t, std::string> remaining_;  // By depth. Empty until a trimmed one is met.
   size_t steps_ = 0;
 };
 

@@ -1,3 +1,4 @@
+#include "base/age.h"
 #include "cli/call.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/parse.h"
@@ -30,12 +31,17 @@ void print(Console& out, wire::Retained::Reader result) {
                         counted(result.getContextsTrimmed(), "context"))});
 }
 
+int64_t parse_rule_age(std::string_view text) {
+  parse_age(text);
+  return parse_lifetime(text);
+}
+
 Exit retain(Call& call) {
   Call::require_main(environment("CTXVC_CONTEXT").value_or(""), "retain");
   auto request = call.store().retainRequest();
   request.setPrefix(wire::text(call.args["PREFIX"]));
-  request.setDropIdle(call.args.parsed("--drop-idle", parse_lifetime).value_or(0));
-  request.setTrimAfter(call.args.parsed("--trim-after", parse_lifetime).value_or(0));
+  request.setDropIdle(call.args.parsed("--drop-idle", parse_rule_age).value_or(0));
+  request.setTrimAfter(call.args.parsed("--trim-after", parse_rule_age).value_or(0));
   request.setDryRun(call.args.has("--dry-run"));
   return call.answer(kj::mv(request),
                      [&](wire::Retained::Reader result) { print(call.out, result); });

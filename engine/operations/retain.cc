@@ -24,9 +24,14 @@ Time cutoff_for(Duration age, Time now) { return age == Duration::zero() ? kNoCu
 struct Pass {
   Time drop_before;
   Time trim_before;
-  Time trimmed_to = kNoCutoff;  // What was last written before this has nothing left to trim.
   bool dry_run = false;
+  std::span<const RetentionRule> standing;
 };
+
+// A context that has a lifetime of its own goes when that ends.
+bool is_idle(const Header& header, const Pass& pass) {
+  return header.lease.ttl == Duration::zero() && header.lease.renewed_at < pass.drop_before;
+}
 
 class Retainer {
  public:
@@ -41,7 +46,7 @@ class Retainer {
       };
       if (stop_.stop_requested() || std::ranges::any_of(rules_, overrules)) return;
       try {
-        visit(entry, pass);
+        visit(entry, pass, std::ranges::any_of(pass.standing, overrules));
       } catch (const Error& error) {
         if (error.code() != ErrorCode::kDamaged) throw;
         spare_as_damaged(entry);
@@ -52,20 +57,19 @@ class Retainer {
   Retained& result() { return result_; }
 
  private:
-  void visit(const Names::Entry& entry, const Pass& pass) {
+  void visit(const Names::Entry& entry, const Pass& pass, bool has_own_rule) {
     const auto row = engine_.store().get(keys::of(entry.id, keys::Row::kHeader));
     if (!row) return;
     const Header header = Header::decode(*row);
-    const bool is_idle = header.lease.renewed_at < pass.drop_before;
-    const bool may_have_aged =
-        pass.trim_before != kNoCutoff && header.lease.renewed_at >= pass.trimmed_to;
-    if (header.is_inherited) {
-      if (is_idle || may_have_aged) {
-        list({entry.name, Action::kSpared, 0, "other contexts have inherited from it"});
-      }
-    } else if (is_idle) {
+    const bool drops = is_idle(header, pass);
+    if (!drops && pass.trim_before == kNoCutoff) return;
+    if (has_own_rule) {
+      list({entry.name, Action::kSpared, 0, "a configured rule covers it with a longer prefix"});
+    } else if (header.is_inherited) {
+      list({entry.name, Action::kSpared, 0, "other contexts have inherited from it"});
+    } else if (drops) {
       drop(entry, pass);
-    } else if (may_have_aged) {
+    } else {
       trim(entry, pass);
     }
   }
@@ -73,8 +77,7 @@ class Retainer {
   void drop(const Names::Entry& entry, const Pass& pass) {
     if (!pass.dry_run) {
       std::optional<Handle> handle = engine_.open(entry.id);
-      if (!handle || (*handle)->header().is_inherited ||
-          (*handle)->header().lease.renewed_at >= pass.drop_before) {
+      if (!handle || (*handle)->header().is_inherited || !is_idle((*handle)->header(), pass)) {
         return;
       }
       handle->drop();
@@ -121,7 +124,8 @@ class Retainer {
 
 }  // namespace
 
-Retained retain(Engine& engine, std::span<const RetentionRule> rules, bool dry_run) {
+Retained retain(Engine& engine, std::span<const RetentionRule> rules, bool dry_run,
+                std::span<const RetentionRule> standing) {
   for (const RetentionRule& rule : rules) {
     require_duration(rule.drop_idle, "`drop_idle`");
     require_duration(rule.trim_after, "`trim_after`");
@@ -131,7 +135,8 @@ Retained retain(Engine& engine, std::span<const RetentionRule> rules, bool dry_r
   for (const RetentionRule& rule : rules) {
     retainer.apply(rule, {.drop_before = cutoff_for(rule.drop_idle, now),
                           .trim_before = cutoff_for(rule.trim_after, now),
-                          .dry_run = dry_run});
+                          .dry_run = dry_run,
+                          .standing = standing});
   }
   if (!dry_run) purge_pending(engine);
   return std::move(retainer.result());
@@ -158,8 +163,7 @@ Retained Retention::apply(const std::stop_token& stop) {
     const Time cutoff = cutoff_for(rule.trim_after, now);
     const bool trims = cutoff >= trimmed_to_[i] + rule.trim_after / kStepsPerAge;
     retainer.apply(rule, {.drop_before = cutoff_for(rule.drop_idle, now),
-                          .trim_before = trims ? cutoff : kNoCutoff,
-                          .trimmed_to = trimmed_to_[i]});
+                          .trim_before = trims ? cutoff : kNoCutoff});
     if (trims) trimmed_to_[i] = cutoff;
   }
   return std::move(retainer.result());

@@ -26,9 +26,11 @@ struct Retained {
 };
 
 // Applies the rules now, a context at a time, and returns once the bytes are off the disk.
-Retained retain(Engine& engine, std::span<const RetentionRule> rules, bool dry_run);
+// A context is spared if one of the `standing` rules covers it with a longer prefix.
+Retained retain(Engine& engine, std::span<const RetentionRule> rules, bool dry_run,
+                std::span<const RetentionRule> standing = {});
 
-// Applies them again and again, and passes over what has not changed since the last time.
+// Applies them again and again. A rule trims only once in a tenth of its age.
 class Retention {
  public:
   Retention(Engine& engine, std::vector<RetentionRule> rules);

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "base/age.h"
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -17,7 +18,11 @@ namespace {
 Duration read_age(const yaml::Node* node) {
   if (node == nullptr || ascii_lower(node->text()) == "never") return {};
   if (node->duration() == Duration::zero()) node->refuse("give an age above zero, or `never`");
-  return node->duration();
+  try {
+    return parse_age(node->text());
+  } catch (const Error& error) {
+    node->refuse(error.what());
+  }
 }
 
 std::vector<RetentionRule> read_retention(const yaml::Node& list) {
@@ -25,7 +30,9 @@ std::vector<RetentionRule> read_retention(const yaml::Node& list) {
   for (const yaml::Node& node : list.items()) {
     node.allow_keys({"prefix", "drop_idle", "trim_after"});
     const std::string& prefix = node.at("prefix").text();
-    if (prefix.ends_with('*')) node.refuse("a prefix is not a pattern; leave out the `*`");
+    if (prefix.find('*') != std::string::npos) {
+      node.refuse("a prefix is not a pattern; write whole segments, with no `*`");
+    }
     if (std::ranges::count(rules, prefix, &RetentionRule::prefix) > 0) {
       node.refuse("an earlier rule has the same prefix; join the two");
     }

@@ -6,10 +6,12 @@
 #include "engine/lifecycle/sweep.h"
 #include "engine/operations/audit.h"
 #include "engine/operations/blame.h"
+#include "engine/operations/contexts.h"
 #include "engine/operations/forget.h"
 #include "engine/operations/gc.h"
 #include "engine/operations/import.h"
 #include "engine/operations/inherit.h"
+#include "engine/operations/refs.h"
 #include "engine/operations/retain.h"
 #include "engine/operations/search.h"
 #include "engine/operations/watch.h"
@@ -49,6 +51,27 @@ class RetentionTest : public EngineTest {
     return commit->id.hex() + handle->version(commit->serial)->state.encode(Serial{1 << 20});
   }
 };
+
+TEST_F(RetentionTest, AContextsOwnLifetimeOutlastsARule) {
+  for (const char* name : {"long", "plain"}) write_to(name);
+  expire(engine(), "long", 10h);
+  clock_.advance(2h);
+  const Retained done = apply({{"", 1h}});
+  ASSERT_EQ(done.contexts.size(), 1);
+  EXPECT_EQ(done.contexts[0].name, "plain");
+}
+
+TEST_F(RetentionTest, WhatADeletedTagHeldIsTrimmedFromAnIdleContext) {
+  set({.key = "k", .value = "1"});
+  refs(engine(), {RefKind::kTag, kContext, "v1"});
+  set({.key = "k", .value = "2"});
+  Retention retention(engine(), {{.trim_after = 1h}});
+  clock_.advance(2h);
+  EXPECT_EQ(retention.apply().commits_removed, 0);
+  refs(engine(), {.kind = RefKind::kTag, .context = kContext, .name = "v1", .remove = true});
+  clock_.advance(2h);
+  EXPECT_EQ(retention.apply().commits_removed, 1);
+}
 
 TEST_F(RetentionTest, TheLongestPrefixDecidesWhatIsDropped) {
   for (const char* name : {"t1/old", "t1/keep/old", "t10/old"}) write_to(name);

@@ -16,7 +16,8 @@ void retain(Engine& engine, std::span<const RetentionRule> configured,
     refuse("the daemon's configuration has no `retention`; add it, or give a prefix and an age");
   }
   const Retained retained =
-      ctxvc::retain(engine, has_age ? std::span(&given, 1) : configured, request.getDryRun());
+      has_age ? ctxvc::retain(engine, {&given, 1}, request.getDryRun(), configured)
+              : ctxvc::retain(engine, configured, request.getDryRun());
 
   auto out = answer.initOk();
   out.setDryRun(request.getDryRun());
