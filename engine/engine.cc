@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "engine/catalog/format.h"
+#include "engine/health/tallies.h"
 #include "engine/history/keys.h"
 #include "engine/history/revision.h"
 #include "engine/input.h"
@@ -103,7 +104,10 @@ Engine::Engine(storage::Store& store, const Clock& clock, Random& random, Option
       names_(store, salt_),
       requests_(store, salt_),
       indexes_(options_.cache_bytes / 2),
-      cache_(options_.cache_bytes, [this] { return indexes_.memory_bytes(); }) {}
+      cache_(options_.cache_bytes, [this] { return indexes_.memory_bytes(); }),
+      tallies_(std::make_unique<Tallies>()) {}
+
+Engine::~Engine() = default;
 
 Handle Engine::lock(std::string_view name) {
   require_name(name, "the context's name");

@@ -17,6 +17,7 @@
 namespace ctxvc {
 
 class Engine;
+class Tallies;
 
 // Sole use of one name, and of its context if there is one. While one is held, take another
 // only with `try_lock`.
@@ -64,6 +65,7 @@ class Engine {
 
   // The first three must outlive the engine.
   Engine(storage::Store& store, const Clock& clock, Random& random, Options options);
+  ~Engine();
 
   // Waits for the name's lock. A context whose time has run out is dropped first.
   Handle lock(std::string_view name);
@@ -88,6 +90,7 @@ class Engine {
   Names& names() { return names_; }
   const RequestLog& requests() const { return requests_; }
   Tokens tokens() const { return {store_, random_}; }
+  Tallies& tallies() { return *tallies_; }
   PolicyCache& policies() { return policies_; }
   const tokens::Tokenizer& tokenizer() const { return tokenizer_; }
   search::IndexCache& indexes() { return indexes_; }
@@ -114,6 +117,7 @@ class Engine {
   PolicyCache policies_;
   search::IndexCache indexes_;
   ContextCache cache_;
+  std::unique_ptr<Tallies> tallies_;
   std::atomic<uint64_t> cache_hits_ = 0;
   std::atomic<uint64_t> cache_misses_ = 0;
   std::mutex purge_mutex_;

@@ -129,6 +129,13 @@ interface Store {
   retain @46 RetainRequest -> Outcome(Retained);
   status @47 Nothing -> Outcome(Status);
   du @48 ListRequest -> Outcome(DiskUse);
+
+  refresh @49 RefreshRequest -> Outcome(Refreshed);
+  # Fills the policy's fields from their sources, which are all asked at once.
+  rollout @50 RolloutRequest -> Outcome(Rollout);
+  # Compares the two arms of a rollout that `inherit` began, and may end it.
+  feedback @51 FeedbackRequest -> Outcome(Notes);
+  # Reports how a reply turned out, as a note on its commit.
 }
 
 # ---------------------------------------------------------------------------------------------
@@ -231,6 +238,7 @@ struct FactInput {
     value @16 :Bool;  # Personal data.
   }
   derivedFrom @17 :List(Text);  # Keys of facts, and ids of messages, that it was made from.
+  when @18 :Text $json;  # A policy's condition. The fact applies only while it holds for the reader.
 }
 
 struct Fact {
@@ -251,6 +259,7 @@ struct Fact {
   pii @14 :Bool;
   derivedFrom @15 :List(Text);
   inheritedFrom @16 :Text;  # The context that it comes from, if that is another.
+  when @17 :Text $json;
 }
 
 struct Deprecated {
@@ -475,6 +484,7 @@ struct CommitInfo {
   tags @9 :List(Text);
   housekeeping @10 :Bool $optional;  # It only records expiry or fading.
   depth @11 :UInt64;  # How many first parents come before it.
+  sealed @12 :Bool $optional;  # Retention has trimmed the history before it.
 }
 
 struct DiffRequest {
@@ -740,7 +750,7 @@ struct Audit {
 struct Notice {
   kind @0 :Text;
   # `forgotten`, `restored` or `erased`, or one of the alerts: `asked_for_forgotten`,
-  # `wrote_forgotten`, `detected` or `relied_on_deprecated`.
+  # `wrote_forgotten`, `detected`, `relied_on_deprecated` or `breaker`.
   time @1 :Int64 $time;
   receipt @2 :UInt64 $optional;
   key @3 :Text;
@@ -886,11 +896,19 @@ struct InheritRequest {
   rev @2 :Text;  # A branch, which is followed as it moves, or any other revision, which is not.
   remove @3 :Bool;
   options @4 :WriteOptions $flat;
+
+  # Of this context and those that inherit from it, `percent` read `canary` instead of `rev`.
+  canary @5 :Text;
+  percent @6 :Float64 $optional;
+  shadow @7 :Bool;  # They are served `rev`, and `canary` is only rendered and compared.
 }
 
 struct Link {
   context @0 :Text;
   rev @1 :Text;
+  canary @2 :Text;
+  percent @3 :Float64 $optional;
+  shadow @4 :Bool $optional;
 }
 
 # ---------------------------------------------------------------------------------------------
@@ -1121,5 +1139,87 @@ struct DiskUse {
   struct Entry {
     name @0 :Text;
     bytes @1 :UInt64;  # An estimate of its share of the store's files.
+  }
+}
+
+# ---------------------------------------------------------------------------------------------
+# Sources
+
+struct RefreshRequest {
+  context @0 :Text;
+  sources @1 :List(Text);  # By default, all that the policy names.
+  options @2 :WriteOptions $flat;
+}
+
+struct Refreshed {
+  committed @0 :Committed $flat;
+  fields @1 :List(Field) $keyed;
+
+  struct Field {
+    key @0 :Text;
+    source @1 :Text;
+    status @2 :Status;
+    problem @3 :Text;  # Unless it is fresh.
+  }
+
+  enum Status {
+    fresh @0;
+    fallback @1;     # The last good value still serves.
+    unavailable @2;
+  }
+}
+
+# ---------------------------------------------------------------------------------------------
+# Rollouts and feedback
+
+struct RolloutRequest {
+  context @0 :Text;  # The one that holds the link.
+  from @1 :Text;     # Needed if several of its links have a canary.
+  action @2 :Action;
+  options @3 :WriteOptions $flat;
+
+  enum Action {
+    unset @0;
+    promote @1;   # Every heir reads the canary from now on.
+    withdraw @2;
+  }
+}
+
+struct Rollout {
+  link @0 :Link;  # As it was before any action.
+  since @1 :Int64 $time;  # When the counting began.
+  stable @2 :Arm;
+  canary @3 :Arm;
+  shadowed @4 :UInt64;     # Prompts that were rendered both ways.
+  differences @5 :UInt64;  # How many of those differed.
+  committed @6 :Committed;  # If there was an action.
+
+  struct Arm {
+    commitsAccepted @0 :UInt64;
+    commitsRefused @1 :UInt64;  # By the policy.
+    validations @2 :UInt64;     # Each render counts as one.
+    red @3 :UInt64;
+    successes @4 :UInt64;       # As callers have reported them, as is the next.
+    failures @5 :UInt64;
+  }
+}
+
+struct FeedbackRequest {
+  context @0 :Text;
+  kind @1 :Kind;
+  rev @2 :Text;  # The reply's commit.
+  text @3 :Text;
+  key @4 :Text;  # The fact that was wrong, if it is known.
+  author @5 :Text;
+  requestId @6 :Text;
+
+  enum Kind {
+    # All but the first two count as failures.
+    unset @0;
+    success @1;
+    failure @2;
+    wrongFact @3;
+    missedStep @4;
+    wrongTone @5;
   }
 }

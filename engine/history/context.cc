@@ -123,7 +123,7 @@ storage::Batch& Context::batch() {
 }
 
 void Context::save() {
-  wake_by(header_.lease.expires_at());
+  wake_by(std::min(header_.lease.expires_at(), header_.upkeep));
   if (header_.due != stored_due_) {
     if (stored_due_ != kNever) batch_.erase(keys::due(stored_due_, id_));
     if (header_.due != kNever) batch_.put(keys::due(header_.due, id_), "");

@@ -43,6 +43,7 @@ struct Fact {
   ValueId value{};
   ValueId source{};  // The part after the authority.
   ValueId span{};
+  ValueId when{};  // A condition, as JSON. The fact applies only where and while it holds.
   Authority authority = Authority::kApi;
   Trust trust = Trust::kVerified;
   Layer layer = Layer::kSession;

@@ -6,7 +6,12 @@ namespace ctxvc {
 
 std::string Header::encode() const {
   Encoder out;
-  out.text(name).number(raw(last_serial)).duration(lease.ttl).time(lease.renewed_at).time(due);
+  out.text(name)
+      .number(raw(last_serial))
+      .duration(lease.ttl)
+      .time(lease.renewed_at)
+      .time(due)
+      .time(upkeep);
   out.number(epoch).number(raw(epoch_began_at)).bytes(request_salt.view());
   out.number(is_inherited).number(imported).number(import_has_added);
   out.number(shared_values.size());
@@ -22,6 +27,7 @@ Header Header::decode(std::string_view row) {
                 .last_serial = Serial{in.number()},
                 .lease = {in.duration(), in.time()},
                 .due = in.time(),
+                .upkeep = in.time(),
                 .epoch = in.number(),
                 .epoch_began_at = Serial{in.number()},
                 .request_salt = in.id<Salt>(),

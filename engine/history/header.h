@@ -25,6 +25,8 @@ struct Header {
   Lease lease;
   Time due = kNever;  // The scheduler has nothing to do here before then.
 
+  Time upkeep = kNever;  // When the policy's jobs should next look at `main`.
+
   uint64_t epoch = 0;       // Rises whenever a value is hidden, restored or erased.
   Serial epoch_began_at{};  // `last_serial` when it last rose.
   Salt request_salt;        // For fingerprints of requests. New with each epoch.

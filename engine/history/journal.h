@@ -44,6 +44,7 @@ struct Notice {
     kWroteForgotten,
     kDetected,
     kReliedOnDeprecated,
+    kBreaker,
   };
 
   Kind kind;

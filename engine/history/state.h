@@ -17,6 +17,8 @@ class State {
   using Messages = SharedMap<MessageKey, Message>;
 
   const Facts& facts() const { return facts_; }
+  // Those of `facts` that have a `when`.
+  const Facts& conditional_facts() const { return conditional_facts_; }
   const Facts& claims() const { return claims_; }
   const Messages& messages() const { return messages_; }
   const Messages& system_messages() const { return system_messages_; }
@@ -57,6 +59,7 @@ class State {
 
   // Indexes over the above.
   Messages system_messages_;
+  Facts conditional_facts_;
   SharedMap<std::pair<Time, std::string>, std::monostate> expiries_;
   SharedMap<std::pair<Time, std::string>, std::monostate> doubts_;
   SharedMap<std::pair<uint64_t, std::string>, std::monostate> fadings_;

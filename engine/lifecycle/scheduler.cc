@@ -1,5 +1,7 @@
 #include "engine/lifecycle/scheduler.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "engine/lifecycle/sweep.h"
 
@@ -7,17 +9,20 @@ namespace ctxvc {
 
 using namespace std::chrono_literals;
 
-Scheduler::Scheduler(Engine& engine, Warn warn) : warn_(std::move(warn)) {
-  sweeper_ = std::jthread([this, &engine](const std::stop_token& stop) {
-    repeat(stop, 200ms, [&] {
-      const SweepReport report = sweep(engine);
-      if (report.failures > 0) {
-        warn_(fmt::format("scheduled work failed in {} contexts; run `ctxvc verify`",
-                          report.failures));
-      }
-      return report.contexts > 0;
-    });
-  });
+Scheduler::Scheduler(Engine& engine, Warn warn, std::function<void(const ContextId&)> start_upkeep)
+    : warn_(std::move(warn)) {
+  sweeper_ = std::jthread(
+      [this, &engine, start_upkeep = std::move(start_upkeep)](const std::stop_token& stop) {
+        repeat(stop, 200ms, [&] {
+          const SweepReport report = sweep(engine);
+          for (const ContextId& context : report.upkeep) start_upkeep(context);
+          if (report.failures > 0) {
+            warn_(fmt::format("scheduled work failed in {} contexts; run `ctxvc verify`",
+                              report.failures));
+          }
+          return report.contexts > 0;
+        });
+      });
   purger_ = std::jthread([this, &engine](const std::stop_token& stop) {
     // The pause gathers drops and erasures, so that one pass over the files serves many.
     repeat(stop, 1s, [&] {
@@ -52,7 +57,8 @@ void Scheduler::repeat(const std::stop_token& stop, Duration pause,
         warn_("the scheduler can't use the store; it keeps trying");
     }
     std::unique_lock lock(mutex);
-    never_notified.wait_for(lock, stop, failing ? std::min<Duration>(10 * pause, 1min) : pause,
+    never_notified.wait_for(lock, stop,
+                            failing ? std::clamp<Duration>(10 * pause, 1s, 1min) : pause,
                             [] { return false; });
   }
 }

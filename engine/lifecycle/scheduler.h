@@ -16,7 +16,8 @@ class Scheduler {
   // Called on those threads, with text that holds nothing of a user's.
   using Warn = std::function<void(const std::string&)>;
 
-  Scheduler(Engine& engine, Warn warn);
+  // `start_upkeep` gets each context that a sweep has claimed, and must not block.
+  Scheduler(Engine& engine, Warn warn, std::function<void(const ContextId&)> start_upkeep);
 
   // Adds a job with a thread of its own. It runs now, and again after each pause.
   void add(Duration pause, std::function<void(const std::stop_token&)> job);

@@ -98,6 +98,10 @@ SweepReport sweep(Engine& engine) {
     const std::string key = keys::due(time, id);
     try {
       std::optional<Handle> handle = engine.open(id);
+      if (handle && (*handle)->header().upkeep <= handle->now()) {
+        (*handle)->edit_header().upkeep = handle->now() + kUpkeepClaim;
+        report.upkeep.push_back(id);
+      }
       if (handle) sweep_context(engine, *handle);
       // A row that was put off is not the one that the context's header knows of.
       if (!handle || (*handle)->header().due != time) replace_row(engine.store(), key, {});

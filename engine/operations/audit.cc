@@ -57,9 +57,14 @@ DecisionView view_of(Context& context, const JournalEntry& entry, const Decision
 }
 
 std::string_view name_of(Notice::Kind kind) {
-  return std::array{"forgotten",           "restored",        "erased",
-                    "asked_for_forgotten", "wrote_forgotten", "detected",
-                    "relied_on_deprecated"}
+  return std::array{"forgotten",
+                    "restored",
+                    "erased",
+                    "asked_for_forgotten",
+                    "wrote_forgotten",
+                    "detected",
+                    "relied_on_deprecated",
+                    "breaker"}
       .at(raw(kind));
 }
 
@@ -70,7 +75,8 @@ NoticeView view_of(const JournalEntry& entry, const Notice& notice) {
                                  "a caller asked for something that is being forgotten",
                                  "a caller wrote again something that is being forgotten",
                                  "a write held personal data",
-                                 "a reply relied on a fact that was not live"};
+                                 "a reply relied on a fact that was not live",
+                                 "too many validations were red, so the breaker has fallen back"};
   return {notice, entry.time, kTexts.at(raw(notice.kind))};
 }
 

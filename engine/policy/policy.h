@@ -3,6 +3,7 @@
 #include <array>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -96,6 +97,8 @@ struct Concerns {
 
 enum class OnDetect { kAllow, kFlag, kRefuse, kForget };
 
+struct Window;
+
 // How prompts are made. Sizes are in tokens.
 struct Rendering {
   size_t budget = 8000;
@@ -104,6 +107,7 @@ struct Rendering {
   std::optional<size_t> result_tokens;                // For an old tool result, under pressure.
   std::map<std::string, std::vector<std::string>, std::less<>> tool_fields;
   privacy::Detectors mask;
+  std::shared_ptr<const Window> window;  // Null unless the history is graded.
 
   // What to keep of the tool's long results. Empty if the policy doesn't say.
   std::span<const std::string> fields_of(std::string_view tool) const {
@@ -111,6 +115,12 @@ struct Rendering {
     return found != tool_fields.end() ? found->second : std::span<const std::string>();
   }
 };
+
+struct Anchors;
+struct Breaker;
+struct Compaction;
+struct Learning;
+struct Sources;
 
 // Immutable once parsed, and then thread-safe. A default one has no rules, and the built-in kinds.
 struct Policy {
@@ -121,6 +131,14 @@ struct Policy {
   std::vector<Hold> holds;
   std::array<OnDetect, privacy::kDetectorCount> on_detect{};
   Rendering rendering;
+
+  // Each is null unless the policy has that section.
+  std::shared_ptr<const Compaction> compaction;
+  std::shared_ptr<const Anchors> anchors;
+  std::shared_ptr<const Sources> sources;
+  std::shared_ptr<const Learning> learning;
+  std::shared_ptr<const Breaker> breaker;
+  bool has_jobs = false;  // One of them wants upkeep after a write.
 
   struct KeyHash : std::hash<std::string_view> {
     using is_transparent = void;

@@ -134,9 +134,9 @@ std::vector<Link> links_of(Context& context, const State& state) {
 
 std::string encode_links(const std::vector<Link>& links) {
   std::string list;
-  for (const auto& [context, rev] : links) {
+  for (const Link& link : links) {
     list += fmt::format(R"({}{{"context":{},"rev":{}}})", list.empty() ? "[" : ",",
-                        json::quote(context), json::quote(rev));
+                        json::quote(link.context), json::quote(link.rev));
   }
   return list.empty() ? list : list + "]";
 }

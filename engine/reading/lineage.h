@@ -15,6 +15,10 @@ inline constexpr size_t kAncestorsMax = 32;
 struct Link {
   std::string context;
   std::string rev;
+  // While a rollout lasts, this share of the heirs reads `canary` instead of `rev`.
+  std::string canary;
+  double percent = 0;
+  bool shadow = false;  // They only render it too, and are served `rev`.
 
   bool operator==(const Link&) const = default;
 };

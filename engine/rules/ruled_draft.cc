@@ -11,6 +11,9 @@ namespace {
 
 using Verdict = Decision::Verdict;
 
+// Gathers a burst of writes, so that the jobs look at it once.
+constexpr Duration kUpkeepDelay = std::chrono::milliseconds(500);
+
 bool is_retirement(const Fact& fact) { return fact.standing == Standing::kDeprecated; }
 
 Decision::Side side_of(const Fact& fact) {
@@ -314,6 +317,10 @@ VersionPtr RuledDraft::finish(Checks checks, std::string message, std::string me
   screen().pass(metadata, "the metadata");
   draft_.describe(writer_.origin, writer_.author, std::move(message), std::move(metadata));
   VersionPtr version = draft_.finish(next_deadline(*rules, after));
+  if (rules->has_jobs && writer_.origin == Origin::kCaller && draft_.branch().name == kMainBranch) {
+    Time& upkeep = context().edit_header().upkeep;
+    upkeep = std::min(upkeep, version->commit->time + kUpkeepDelay);
+  }
   journal_.serial = version->commit->serial;
   journal_.author = version->commit->author;
   write_entry(version->commit->time);

@@ -9,9 +9,12 @@
 #include "engine/lifecycle/scheduler.h"
 #include "engine/operations/retain.h"
 #include "engine/repair/repair.h"
+#include "engine/upkeep/runner.h"
 #include "rpc/server/data_folder.h"
+#include "rpc/server/jobs.h"
 #include "rpc/server/network.h"
 #include "storage/rocks_store.h"
+#include "web/curl_client.h"
 
 namespace ctxvc {
 namespace {
@@ -77,12 +80,16 @@ void run_daemon(const Config& config, rocksdb::Env* disk) {
                 {.cache_bytes = config.cache_bytes - block_cache_bytes,
                  .on_change = [&](std::string_view context) { watchers.notify(context); },
                  .vocabulary_path = config.vocabulary});
+  const auto warn = [&](const std::string& line) { logger.warn(line); };
+  const std::unique_ptr<web::Client> web = web::make_curl_client();
+  upkeep::Runner upkeep(engine, *web, make_jobs(engine, config), warn);
   Dispatcher dispatcher(*store);
   Monitor monitor(engine, dispatcher, clock, logger, config.cache_bytes - block_cache_bytes);
   const Network network(
       io, config, descriptors,
-      {engine, dispatcher, watchers, io.provider->getTimer(), logger, config.retention, monitor});
-  Scheduler scheduler(engine, [&](const std::string& line) { logger.warn(line); });
+      {engine, dispatcher, watchers, io.provider->getTimer(), logger, config, monitor, *web});
+  Scheduler scheduler(engine, warn, [&](const ContextId& context) { upkeep.add(context); });
+  scheduler.add({}, [&](const std::stop_token& stop) { upkeep.work(stop); });
   if (!config.retention.empty()) schedule_retention(scheduler, {engine, config.retention}, logger);
   const auto on_signal = io.unixEventPort.onSignal(SIGTERM)
                              .exclusiveJoin(io.unixEventPort.onSignal(SIGINT))

@@ -1,6 +1,7 @@
 #include "rpc/server/service.h"
 
 #include "engine/history/revision.h"
+#include "rpc/server/config.h"
 #include "rpc/server/handlers/handlers.h"
 #include "rpc/server/handlers/moving.h"
 #include "rpc/server/mcp/transports.h"
@@ -190,7 +191,8 @@ class Service final : public wire::Store::Server {
     return run(call, "gc", handlers::gc, kCleaningLane, [] { return false; });
   }
   kj::Promise<void> retain(RetainContext call) override {
-    const auto handler = [rules = parts_.retention](Engine& engine, auto params, auto results) {
+    const auto handler = [&rules = parts_.config.retention](Engine& engine, auto params,
+                                                            auto results) {
       handlers::retain(engine, rules, params, results);
     };
     return run(call, "retain", handler, kCleaningLane, [] { return false; });

@@ -4,13 +4,15 @@
 #include <kj/timer.h>
 
 #include "engine/engine.h"
-#include "engine/lifecycle/retention_rule.h"
 #include "rpc/server/dispatcher.h"
 #include "rpc/server/logger.h"
 #include "rpc/server/monitoring/monitor.h"
 #include "rpc/server/watchers.h"
+#include "web/client.h"
 
 namespace ctxvc {
+
+struct Config;
 
 struct ServiceParts {
   Engine& engine;
@@ -18,8 +20,9 @@ struct ServiceParts {
   Watchers& watchers;
   kj::Timer& timer;
   const Logger& logger;
-  std::span<const RetentionRule> retention;
+  const Config& config;
   Monitor& monitor;
+  web::Client& web;
 };
 
 // The `Store` of schemas/ctxvc.capnp.

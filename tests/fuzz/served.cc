@@ -4,10 +4,12 @@
 #include <kj/async-io.h>
 
 #include "base/json.h"
+#include "rpc/server/config.h"
 #include "rpc/server/http/server.h"
 #include "rpc/server/mcp/protocol.h"
 #include "rpc/server/service.h"
 #include "tests/fuzz/engine_target.h"
+#include "web/curl_client.h"
 
 namespace ctxvc::testing::fuzz {
 namespace {
@@ -68,7 +70,8 @@ class ServedTarget : public EngineTarget {
     ImpatientTimer timer;
     Monitor monitor(engine(), dispatcher, wary_clock_, logger_, Engine::Options().cache_bytes);
     gateway::Gateway gateway(
-        make_service({engine(), dispatcher, watchers, timer, logger_, {}, monitor}).client);
+        make_service({engine(), dispatcher, watchers, timer, logger_, config_, monitor, *web_})
+            .client);
     http::Site site{engine(), gateway, io_.provider->getTimer(), monitor};
     auto served = serve(site, input).attach(kj::defer([&] { dispatcher.stop(); }));
     auto over = served.then([] {}).eagerlyEvaluate(nullptr);
@@ -86,6 +89,8 @@ class ServedTarget : public EngineTarget {
   const BootClock boot_clock_{};
   const WaryClock wary_clock_{clock_, boot_clock_, [](std::string_view /*warning*/) {}};
   const Logger logger_{Logger::Level::kError};
+  const Config config_{};  // It names no endpoint, so the client below has nowhere to go.
+  const std::unique_ptr<web::Client> web_ = web::make_curl_client();
 };
 
 class LineTarget : public ServedTarget {

@@ -1,4 +1,4 @@
-add_library(ctxvc_test_support files.cc)
+add_library(ctxvc_test_support files.cc stand_in.cc)
 target_link_libraries(ctxvc_test_support PUBLIC ctxvc_base)
 
 add_library(ctxvc_test_engine engine_fixture.cc)

@@ -1,0 +1,184 @@
+#include "engine/upkeep/runner.h"
+
+#include <set>
+
+#include "base/error.h"
+#include "engine/lifecycle/sweep.h"
+
+namespace ctxvc::upkeep {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr size_t kContextsWaitingMax = 10'000;
+constexpr size_t kStepsUnderWayMax = 64;
+constexpr size_t kStandingsMax = 100'000;
+constexpr int kDoublingsMax = 12;  // From a second to about an hour.
+
+// What a step has read may be sent on only while none of it has been forgotten.
+std::vector<std::pair<ContextId, uint64_t>> epochs_of(const Reading& reading) {
+  std::vector epochs = {std::pair(reading.context().id(), reading.context().header().epoch)};
+  for (const Ancestor& each : reading.ancestors()) epochs.emplace_back(each.id, each.epoch);
+  return epochs;
+}
+
+Reading head_of(Engine& engine, Handle& handle) {
+  return {engine, *handle, resolve(*handle, kMainBranch, handle.now())};
+}
+
+}  // namespace
+
+struct Runner::Answered {
+  Place place;
+  std::vector<std::pair<ContextId, uint64_t>> epochs;
+  Step step;
+  std::vector<web::Reply> replies;
+};
+
+struct Runner::Inbox {
+  std::mutex mutex;
+  std::condition_variable_any filled;
+  std::set<ContextId> contexts;
+  std::vector<Answered> answered;
+
+  bool empty() const { return contexts.empty() && answered.empty(); }
+};
+
+Runner::Runner(Engine& engine, web::Client& client, std::vector<std::unique_ptr<Job>> jobs,
+               Warn warn)
+    : engine_(engine),
+      client_(client),
+      jobs_(std::move(jobs)),
+      warn_(std::move(warn)),
+      inbox_(std::make_shared<Inbox>()) {}
+
+void Runner::add(const ContextId& context) {
+  const std::lock_guard lock(inbox_->mutex);
+  if (inbox_->contexts.size() < kContextsWaitingMax) inbox_->contexts.insert(context);
+  inbox_->filled.notify_one();
+}
+
+bool Runner::is_idle() {
+  const std::lock_guard lock(inbox_->mutex);
+  return under_way_ == 0 && inbox_->empty();
+}
+
+void Runner::work(const std::stop_token& stop) {
+  std::unique_lock lock(inbox_->mutex);
+  inbox_->filled.wait(lock, stop, [&] { return !inbox_->empty(); });
+  std::vector<Answered> answered = std::exchange(inbox_->answered, {});
+  std::set<ContextId> contexts = std::exchange(inbox_->contexts, {});
+  lock.unlock();
+
+  // Before anything that can fail, so that no job is left under way for ever.
+  for (const Answered& each : answered) {
+    standings_[each.place].is_under_way = false;
+    --under_way_;
+    contexts.insert(each.place.first);
+  }
+  const auto attempt = [&](auto work) {
+    try {
+      if (!stop.stop_requested()) work();
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::kUnavailable) throw;
+      warn_("upkeep failed in a context; run `ctxvc verify`");
+    }
+  };
+  for (Answered& each : answered) attempt([&] { receive(each); });
+  for (const ContextId& context : contexts) attempt([&] { visit(context); });
+  if (standings_.size() > kStandingsMax) {
+    std::erase_if(standings_, [](const auto& each) { return !each.second.is_under_way; });
+  }
+  engine_.store().sync();
+}
+
+void Runner::receive(Answered& answered) {
+  std::optional<Handle> handle = engine_.open(answered.place.first);
+  if (!handle || epochs_of(head_of(engine_, *handle)) != answered.epochs) return;
+  finish(*handle, *answered.place.second, answered.step, answered.replies);
+}
+
+void Runner::visit(const ContextId& context) {
+  std::optional<Handle> handle = engine_.open(context);
+  if (!handle) return;
+  Time next = kNever;
+  for (const std::unique_ptr<Job>& job : jobs_) next = std::min(next, advance(*handle, *job));
+  (*handle)->edit_header().upkeep = next;
+  handle->save();
+}
+
+Time Runner::advance(Handle& handle, Job& job) {
+  const Place place{handle->id(), &job};
+  if (const auto found = standings_.find(place); found != standings_.end()) {
+    if (found->second.is_under_way) return handle.now() + kUpkeepClaim;
+    if (handle.now() < found->second.held_until) return found->second.held_until;
+  }
+  const Reading head = head_of(engine_, handle);
+  Plan plan = kNever;
+  try {
+    plan = job.plan(head, *head.policy());
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kInvalid) throw;
+    return hold_back(place, handle.now(), {.problem = "its policy or its input is unusable"});
+  }
+  if (const Time* later = std::get_if<Time>(&plan)) {
+    standings_.erase(place);
+    return *later;
+  }
+  Step& step = std::get<Step>(plan);
+  if (step.requests.empty()) return finish(handle, job, step, {});
+  if (under_way_ >= kStepsUnderWayMax) return handle.now() + 1s;
+
+  standings_[place].is_under_way = true;
+  ++under_way_;
+  std::vector<web::Request> requests = std::move(step.requests);
+  client_.send(std::move(requests),
+               [inbox = inbox_, answered = Answered{place, epochs_of(head), std::move(step)}](
+                   std::vector<web::Reply> replies) mutable {
+                 answered.replies = std::move(replies);
+                 const std::lock_guard lock(inbox->mutex);
+                 inbox->answered.push_back(std::move(answered));
+                 inbox->filled.notify_one();
+               });
+  return handle.now() + kUpkeepClaim;
+}
+
+Time Runner::finish(Handle& handle, Job& job, const Step& step,
+                    std::span<const web::Reply> replies) {
+  const Place place{handle->id(), &job};
+  Done done;
+  bool has_committed = false;
+  try {
+    RuledDraft draft(engine_, *handle, kMainBranch, handle.now(), {Origin::kScheduler, job.name()});
+    done = step.finish(draft, replies);
+    draft.enter_steps();
+    has_committed = !draft.draft().changes().empty();
+    if (has_committed) {
+      draft.finish(RuledDraft::Checks::kOneStep, std::move(done.message));
+    } else if (!draft.journal().decisions.empty()) {
+      draft.finish_without_commit();
+    }
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kInvalid && error.code() != ErrorCode::kNotFound) throw;
+    done.problem = "the policy refused what it made";
+  }
+  if (handle->has_unsaved_changes()) handle.save();
+  // A step that changed nothing would be planned again at once.
+  if (!has_committed || !done.problem.empty()) return hold_back(place, handle.now(), done);
+  return (standings_[place] = {.held_until = handle.now() + done.wait}).held_until;
+}
+
+Time Runner::hold_back(const Place& place, Time now, const Done& done) {
+  if (Time& warned_at = warned_at_[place.second];
+      !done.problem.empty() && abs(now - warned_at) >= 1min) {
+    warned_at = now;
+    warn_(
+        fmt::format("{} failed, and will be tried again: {}", place.second->name(), done.problem));
+  }
+  Standing& standing = standings_[place];
+  const Duration back_off = 1s * (1 << std::min(standing.failures++, kDoublingsMax));
+  const bool chose_its_wait = done.problem.empty() && done.wait > Duration::zero();
+  return standing.held_until = now + (chose_its_wait ? done.wait : std::max(back_off, done.wait));
+}
+
+}  // namespace ctxvc::upkeep
