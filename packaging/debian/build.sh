@@ -38,6 +38,7 @@ Section: database
 Priority: optional
 Installed-Size: $(du -sk "$tree" | cut -f1)
 Depends: ${libraries#shlibs:Depends=}, init-system-helpers
+Recommends: curl
 Suggests: libabsl-dev, libcapnp-dev, libfmt-dev
 Description: version control for the context of AI agents
  A daemon that keeps agents' messages and facts as commits, with diffs,

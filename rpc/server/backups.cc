@@ -128,6 +128,7 @@ void restore_backup(const RestoreOptions& options, const std::string& data_folde
   if (std::error_code absent; fs::equivalent(options.folder, data_folder, absent)) {
     refuse("{} is the folder of backups; give --data a folder of its own", data_folder);
   }
+  require_own_store(data_folder);
   const DataFolder data(data_folder);
   const bool has_store = !fs::is_empty(data.store_folder());
   if (has_store && !options.replace) {

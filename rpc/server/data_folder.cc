@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -54,6 +55,13 @@ void DataFolder::require_whole() const {
   fail(ErrorCode::kFailed,
        "a restore into {} did not finish; run it again, or remove {} to do without it", path_,
        restore_folder());
+}
+
+void require_own_store(const std::string& data_folder) {
+  struct stat store {};
+  if (::stat((data_folder + "/store").c_str(), &store) != 0 || store.st_uid == ::geteuid()) return;
+  refuse("the store in {} belongs to another user; run this as that one, with `sudo -u '#{}'`",
+         in_quotes(data_folder), store.st_uid);
 }
 
 }  // namespace ctxvc

@@ -24,4 +24,8 @@ class DataFolder {
   kj::AutoCloseFd lock_;
 };
 
+// For a task that makes a new store in the folder, which the daemon's user must be able to open.
+// Throws kInvalid if the folder's store belongs to another user.
+void require_own_store(const std::string& data_folder);
+
 }  // namespace ctxvc

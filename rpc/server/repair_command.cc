@@ -16,12 +16,7 @@ void run_repair(const std::string& data) {
   if (std::error_code missing; std::filesystem::is_empty(data + "/store", missing) || missing) {
     refuse("there is no store in {}; give the data folder with --data", in_quotes(data));
   }
-  // The new store would belong to this user, and its daemon could not open it.
-  if (struct stat store{};
-      ::stat((data + "/store").c_str(), &store) == 0 && store.st_uid != ::geteuid()) {
-    refuse("the store in {} belongs to another user; repair it as that one, with `sudo -u '#{}'`",
-           in_quotes(data), store.st_uid);
-  }
+  require_own_store(data);
   ::umask(S_IRWXG | S_IRWXO);
   const DataFolder folder(data);
   SecureRandom random;

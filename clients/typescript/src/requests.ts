@@ -225,6 +225,7 @@ export interface BackupRequest {
 export interface BundleRequest extends ContextRequest {
   /** The receiver's, as `inventory` gave it. */
   inventory?: string;
+  erasures_only?: boolean;
   page?: string;
 }
 
@@ -234,6 +235,7 @@ export interface UnbundleRequest extends Partial<ContextRequest> {
   upload?: string;
   more?: boolean;
   force?: boolean;
+  within?: string;
 }
 
 export interface RetainRequest {
