@@ -43,6 +43,15 @@ max_connections: 4096
 #   - {prefix: support, drop_idle: 90d, trim_after: 30d}
 #   - {prefix: support/disputes}
 
+# An endpoint that speaks OpenAI's Chat Completions, for summaries and anchors. The key, if it needs
+# one, is read at the start from the variable that `key_env` names, or from `key_file`.
+# model:
+#   url: http://127.0.0.1:8000/v1/chat/completions
+#   name: my-model
+#   key_env: MODEL_API_KEY
+#   timeout: 30s
+#   max_calls: 4
+
 # debug, info, warning or error. `debug` logs each call's operation and outcome.
 # No level logs a name, a key or a value.
 log_level: info

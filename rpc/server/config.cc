@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -41,6 +42,49 @@ std::vector<RetentionRule> read_retention(const yaml::Node& list) {
   return rules;
 }
 
+// No message here quotes the key, or a setting into which it may have been pasted by mistake.
+std::string read_model_key(const yaml::Node& model, const std::string& key_file) {
+  const yaml::Node* variable = model.find("key_env");
+  if (variable == nullptr && key_file.empty()) return "";
+  if (variable != nullptr && !key_file.empty()) model.refuse("give key_env or key_file, not both");
+  std::string key;
+  if (variable == nullptr) {
+    if (!std::ifstream(key_file)) model.refuse("can't read the file that key_file names");
+    key = without_bom(read_small_file(key_file));
+  } else if (const char* value = std::getenv(variable->text().c_str())) {
+    key = value;
+  }
+  key.erase(key.find_last_not_of(" \t\r\n") + 1).erase(0, key.find_first_not_of(" \t\r\n"));
+  if (key.empty() || !std::ranges::all_of(key, [](char c) { return c > ' ' && c <= '~'; })) {
+    model.refuse(variable != nullptr
+                     ? "the variable that key_env names must be set to the key, as one word"
+                     : "the file that key_file names must hold the key alone, as one word");
+  }
+  return key;
+}
+
+upkeep::ModelSettings read_model(const yaml::Node& node, const std::string& key_file) {
+  node.allow_keys({"url", "name", "key_env", "key_file", "timeout", "max_calls"});
+  upkeep::ModelSettings model{node.at("url").text(), node.at("name").text(),
+                              read_model_key(node, key_file)};
+  if (const std::string url = ascii_lower(model.url);
+      !url.starts_with("http://") && !url.starts_with("https://")) {
+    node.at("url").refuse("give the whole address, like https://HOST/v1/chat/completions");
+  }
+  if (model.name.empty() || model.name.size() > 256) node.at("name").refuse("give 1 to 256 bytes");
+  if (const auto* timeout = node.find("timeout")) {
+    model.timeout = timeout->duration();
+    if (model.timeout < std::chrono::milliseconds(100) || model.timeout > std::chrono::minutes(5)) {
+      timeout->refuse("give from 100ms to 5m");
+    }
+  }
+  if (const auto* calls = node.find("max_calls")) {
+    model.calls_max = calls->count();
+    if (model.calls_max == 0 || model.calls_max > 32) calls->refuse("give from 1 to 32");
+  }
+  return model;
+}
+
 }  // namespace
 
 std::string read_small_file(const std::string& path) {
@@ -57,7 +101,7 @@ std::string read_small_file(const std::string& path) {
 Config read_config(const std::string& path) {
   const yaml::Node root = yaml::Node::parse(read_small_file(path), path);
   root.allow_keys({"data", "socket", "http", "http_timeout", "rpc", "hosts", "tls", "vocabulary",
-                   "cache", "max_connections", "retention", "log_level", "log_format"});
+                   "cache", "max_connections", "retention", "model", "log_level", "log_format"});
   const auto file_at = [&](const yaml::Node& node) {
     if (node.text().starts_with('~')) node.refuse("`~` is not expanded here; write the whole path");
     return (std::filesystem::path(path).parent_path() / node.text()).string();
@@ -93,6 +137,10 @@ Config read_config(const std::string& path) {
     if (config.connections_max == 0) node->refuse("give at least 1");
   }
   if (const auto* node = root.find("retention")) config.retention = read_retention(*node);
+  if (const auto* node = root.find("model")) {
+    const yaml::Node* key_file = node->find("key_file");
+    config.model = read_model(*node, key_file != nullptr ? file_at(*key_file) : "");
+  }
   if (const auto* node = root.find("log_level")) {
     constexpr std::array<std::string_view, 4> kLevels = {"debug", "info", "warning", "error"};
     config.log_level = static_cast<Logger::Level>(node->choice(kLevels));

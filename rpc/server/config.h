@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/paths.h"
 #include "base/time.h"
 #include "engine/lifecycle/retention_rule.h"
+#include "engine/upkeep/model_settings.h"
 #include "rpc/server/logger.h"
 
 namespace ctxvc {
@@ -30,6 +32,7 @@ struct Config {
   size_t cache_bytes = size_t{256} << 20;
   size_t connections_max = 4096;
   std::vector<RetentionRule> retention;
+  std::optional<upkeep::ModelSettings> model;
   Logger::Level log_level = Logger::Level::kInfo;
   Logger::Format log_format = Logger::Format::kText;
 };

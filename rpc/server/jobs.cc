@@ -1,10 +1,14 @@
 #include "rpc/server/jobs.h"
 
+#include "engine/upkeep/model.h"
+
 namespace ctxvc {
 
 std::vector<std::unique_ptr<upkeep::Job>> make_jobs([[maybe_unused]] Engine& engine,
                                                     [[maybe_unused]] const Config& config) {
   std::vector<std::unique_ptr<upkeep::Job>> jobs;
+  // Null unless one is configured.
+  const auto model = config.model ? std::make_shared<upkeep::Model>(*config.model) : nullptr;
   return jobs;
 }
 
