@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/history/bytes.h"
+#include "engine/reading/coverage.h"
 #include "engine/render/notes.h"
 #include "engine/render/text.h"
 
@@ -52,6 +53,12 @@ FactChooser::FactChooser(const Reading& reading, const policy::Policy& policy, c
     : reading_(reading), policy_(policy), press_(press) {
   reading.for_each_key([&](const std::string& key) {
     auto found = reading.find(key);
+    if (found && is_running_summary(key, *found->fact)) {
+      // One that is out of date, or is of an ancestor's thread, says nothing of this one.
+      const auto covers = found->from ? std::nullopt : coverage_of(reading, *found->fact);
+      if (!covers) return;
+      summarised_end_ = covers->end_in(reading.state().messages());
+    }
     if (found && (found->standing == Standing::kLive || found->standing == Standing::kExpired)) {
       candidates_.push_back({&key, std::move(*found)});
     }
@@ -167,15 +174,20 @@ std::unordered_set<ValueId> FactChooser::take_summaries(size_t room) {
   size_t misses = 0;
   for (Candidate& candidate : candidates_) {
     const Fact& fact = *candidate.found.fact;
+    const bool is_running = is_running_summary(*candidate.key, fact);
     if (fact.kind != "summary" || !candidate.is_live() || candidate.found.from != nullptr ||
         fact.trust == Trust::kUnverified || is_personal(reading_, policy_, *candidate.key) ||
-        std::ranges::none_of(fact.derived_from, is_about_message)) {
+        (!is_running && std::ranges::none_of(fact.derived_from, is_about_message))) {
       continue;
     }
     if (auto line = line_of(candidate, true); line && has_room(kSummaries, *line, room)) {
       add(kSummaries, {std::move(line), &candidate});
       candidate.is_taken = true;
       for (const Input& input : fact.derived_from) covered.insert(input.value);
+      auto message = reading_.state().messages().begin();
+      for (size_t i = 0; is_running && i < summarised_end_; ++i, ++message) {
+        covered.insert(message->value.value);
+      }
     } else if (++misses == kMissesMax) {
       break;
     }

@@ -76,6 +76,7 @@ class FactChooser {
   std::vector<Candidate> candidates_;  // The strongest claim to a place first.
   std::array<std::vector<Entry>, kSectionCount> sections_;
   std::array<size_t, 3> layer_tokens_{};
+  size_t summarised_end_ = 0;  // Of the messages that the running summary covers.
   size_t tokens_ = 0;
   size_t bytes_ = 0;
   bool is_counted_ = true;

@@ -1,6 +1,7 @@
 #include "rpc/server/jobs.h"
 
-#include "engine/upkeep/model.h"
+#include "engine/upkeep/compaction.h"
+#include "engine/upkeep/learning.h"
 
 namespace ctxvc {
 
@@ -9,6 +10,8 @@ std::vector<std::unique_ptr<upkeep::Job>> make_jobs([[maybe_unused]] Engine& eng
   std::vector<std::unique_ptr<upkeep::Job>> jobs;
   // Null unless one is configured.
   const auto model = config.model ? std::make_shared<upkeep::Model>(*config.model) : nullptr;
+  jobs.push_back(std::make_unique<upkeep::LearningJob>());
+  jobs.push_back(std::make_unique<upkeep::CompactionJob>(model));
   return jobs;
 }
 

@@ -4,7 +4,8 @@ namespace ctxvc::policy {
 
 Policy parse(std::string_view yaml, const std::string& name) {
   const auto root = yaml::Node::parse(yaml, name);
-  root.allow_keys({"fields", "kinds", "tasks", "rules", "holds", "detect", "render"});
+  root.allow_keys(
+      {"fields", "kinds", "tasks", "rules", "holds", "detect", "render", "compaction", "learn"});
   Reader reader;
   const auto read = [&](std::string_view key, void (*read_section)(Reader&, const yaml::Node&)) {
     if (const yaml::Node* section = root.find(key)) read_section(reader, *section);
@@ -18,6 +19,8 @@ Policy parse(std::string_view yaml, const std::string& name) {
   read("holds", read_holds);
   read("detect", read_detect);
   read("render", read_render);
+  read("compaction", read_compaction);
+  read("learn", read_learning);
   return std::move(reader.policy);
 }
 

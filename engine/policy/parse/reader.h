@@ -32,6 +32,8 @@ void read_rules(Reader& reader, const yaml::Node& section);
 void read_holds(Reader& reader, const yaml::Node& section);
 void read_detect(Reader& reader, const yaml::Node& section);
 void read_render(Reader& reader, const yaml::Node& section);
+void read_compaction(Reader& reader, const yaml::Node& section);
+void read_learning(Reader& reader, const yaml::Node& section);
 
 Condition read_condition(Reader& reader, const yaml::Node& node);
 

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "engine/upkeep/transcript.h"
+
+namespace ctxvc::upkeep {
+
+// What stands in for a summary where no model writes one: a quotation on each line. It carries on
+// from `earlier`, and keeps the first line and the newest that fit.
+//
+// It quotes no tool's result, since a summary stands among a prompt's system messages.
+std::string extract(std::string_view earlier, std::span<const Remark> remarks, size_t bytes_max);
+
+}  // namespace ctxvc::upkeep
