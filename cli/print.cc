@@ -40,6 +40,7 @@ std::string remarks_on(wire::Fact::Reader fact) {
   if (fact.getConfidence() != 1) {
     add_word(remarks, fmt::format("confidence {}", fact.getConfidence()));
   }
+  if (fact.hasWhen()) add_word(remarks, "when " + copy(fact.getWhen()));
   add_word(remarks, expiry_text(fact.getValidUntil()));
   if (fact.hasInheritedFrom()) add_word(remarks, "from " + copy(fact.getInheritedFrom()));
   return remarks;

@@ -44,8 +44,16 @@ Exit commit(Call& call) {
   return send_commit(call, kj::mv(request));
 }
 
+// A date lasts to its end in UTC.
+Time parse_until(std::string_view given) {
+  if (given.size() != std::string_view("2027-01-31").size()) return parse_time(given);
+  return parse_time(std::string(given) + "T00:00:00Z") + std::chrono::days(1);
+}
+
 void set_attributes(const Arguments& args, wire::FactInput::Builder fact) {
   args.exclude("--ttl", "--valid-until");
+  args.exclude("--ttl", "--until");
+  args.exclude("--valid-until", "--until");
   args.exclude("--pii", "--no-pii");
   if (const auto kind = args.find("--kind")) fact.setKind(text(*kind));
 
@@ -61,6 +69,14 @@ void set_attributes(const Arguments& args, wire::FactInput::Builder fact) {
   if (const auto ttl = args.parsed("--ttl", parse_duration)) fact.getTtl().setValue(ttl->count());
   if (const auto until = args.parsed("--valid-until", parse_time)) {
     fact.setValidUntil(wire::to_wire(*until));
+  }
+  if (const auto until = args.parsed("--until", parse_until)) {
+    fact.setValidUntil(wire::to_wire(*until));
+  }
+  if (const auto when = args.find("--when")) {
+    if (when->empty())
+      refuse("--when is empty; give a condition, such as {{fact: KEY, is: VALUE}}");
+    fact.setWhen(text(*when));
   }
   if (const auto observed = args.parsed("--observed-at", parse_time)) {
     fact.setObservedAt(wire::to_wire(*observed));
@@ -164,6 +180,8 @@ std::vector<Command> write_commands() {
            {"confidence", 0, "NUMBER", "From 0 to 1"},
            {"ttl", 0, "DURATION", "Expire after this long"},
            {"valid-until", 0, "TIME", "Expire at this time (RFC 3339)"},
+           {"until", 0, "DATE", "The same, or at the end of this day in UTC"},
+           {"when", 0, "CONDITION", "Apply only for readers whose facts meet this"},
            {"observed-at", 0, "TIME", "When the source knew it"},
            {"priority", 0, "NUMBER", "Who stays when a prompt's budget is short"},
            {"pii", 0, "", "Mark it as personal data"},
@@ -174,7 +192,8 @@ std::vector<Command> write_commands() {
            next_turn,
        }),
        {"ctxvc set support/42 currency EUR --kind preference --source user:chat",
-        "ctxvc set support/42 stock 12 --json-value --kind api --ttl 5m"},
+        "ctxvc set support/42 stock 12 --json-value --kind api --ttl 5m",
+        "ctxvc set notices label free --when '{fact: intent, is: return}' --until 2030-01-31"},
        set},
       {"unset",
        "CONTEXT KEY",

@@ -38,7 +38,7 @@ class Readdresser {
   void readdress(FactPtr& stored) const {
     if (!stored) return;
     auto fact = std::make_shared<Fact>(*stored);
-    for (ValueId* id : {&fact->value, &fact->source, &fact->span}) *id = map_(*id);
+    for (ValueId* id : {&fact->value, &fact->source, &fact->span, &fact->when}) *id = map_(*id);
     for (Input& input : fact->derived_from) input.value = map_(input.value);
     stored = std::move(fact);
   }

@@ -62,6 +62,7 @@ class ChangeChecker {
     use_(fact->value, Use::kJson);
     use_(fact->source, Use::kText);
     use_(fact->span, Use::kJson);
+    use_(fact->when, Use::kJson);
     for (const Input& input : fact->derived_from) {
       require_name(input.name, "the name of a fact's input");
       use_(input.value, Use::kJson);

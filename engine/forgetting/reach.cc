@@ -20,6 +20,7 @@ struct Inventory {
   struct FactVersion {
     std::string key;
     ValueId span;
+    ValueId when;
     std::vector<ValueId> inputs;
   };
 
@@ -61,7 +62,8 @@ struct Inventory {
 
   void add(const std::string& key, const Fact* fact) {
     if (fact == nullptr) return;
-    const auto [entry, added] = facts.try_emplace(fact->value, FactVersion{key, fact->span});
+    const auto [entry, added] =
+        facts.try_emplace(fact->value, FactVersion{key, fact->span, fact->when});
     if (!added) return;
     names.insert(fact->kind);
     for (const Input& input : fact->derived_from) {
@@ -170,7 +172,11 @@ class Finder {
       if (std::ranges::any_of(fact.inputs, [&](ValueId input) { return is_reached(input); })) {
         whole_.insert(id);
       }
-      if (fact.span != ValueId::kNone && whole_.contains(id)) whole_.insert(fact.span);
+      // A patch says something else once its condition has been cut.
+      if (fact.when != ValueId::kNone && is_reached(fact.when)) whole_.insert(id);
+      for (const ValueId part : {fact.span, fact.when}) {
+        if (part != ValueId::kNone && whole_.contains(id)) whole_.insert(part);
+      }
     }
   }
 

@@ -47,9 +47,11 @@ class BodyWriter {
     value_(fact->source);
     value_(fact->span);
     out_.number(raw(fact->authority)).number(raw(fact->trust)).number(raw(fact->layer));
-    out_.number(raw(fact->standing))
-        .number(fact->pii)
-        .number(unsigned{fact->observed_at_given} | unsigned{fact->overrides} << 1);
+    out_.number(raw(fact->standing)).number(fact->pii);
+    const bool is_patch = fact->when != ValueId::kNone;
+    out_.number(unsigned{fact->observed_at_given} | unsigned{fact->overrides} << 1 |
+                unsigned{is_patch} << 2);
+    if (is_patch) value_(fact->when);
     out_.integer(fact->priority).real(fact->confidence).text(fact->kind);
     out_.real(fact->decay.base).real(fact->decay.factor).real(fact->decay.floor);
     out_.time(fact->valid_until).time(fact->observed_at).number(fact->turn);
@@ -141,9 +143,13 @@ class RowReader {
     fact->layer = in_.choice(Layer::kKnowledge);
     fact->standing = in_.choice(Standing::kDeprecated);
     fact->pii = in_.choice(true);
-    const unsigned flags = in_.choice(3U);
+    const unsigned flags = in_.choice(7U);
     fact->observed_at_given = (flags & 1) != 0;
     fact->overrides = (flags & 2) != 0;
+    if ((flags & 4) != 0) {
+      fact->when = value();
+      if (fact->when == ValueId::kNone) Decoder::malformed();
+    }
     fact->priority = static_cast<int32_t>(in_.integer());
     fact->confidence = in_.real();
     fact->kind = in_.text();

@@ -32,7 +32,8 @@ bool same_claim(Values& values, const Fact& a, const Fact& b) {
                       f.priority, f.confidence, f.valid_until == kNever, std::string_view(f.kind));
   };
   return same_bytes(values, a.value, b.value) && attributes(a) == attributes(b) &&
-         same_bytes(values, a.source, b.source) && same_bytes(values, a.span, b.span);
+         same_bytes(values, a.source, b.source) && same_bytes(values, a.span, b.span) &&
+         same_bytes(values, a.when, b.when);
 }
 
 bool same_content(Values& values, const Fact* a, const Fact* b) {

@@ -48,6 +48,8 @@ void State::set(const FactChange& change) {
   index(fact(change.key), false);
   index(change.fact.get(), true);
   put_or_erase(facts_, change.key, change.fact != nullptr, change.fact);
+  put_or_erase(conditional_facts_, change.key, change.fact && change.fact->when != ValueId::kNone,
+               change.fact);
 }
 
 void State::set(const MessageChange& change) {

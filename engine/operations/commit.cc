@@ -113,6 +113,7 @@ Outcome<Committed> commit(Engine& engine, const CommitRequest& request) {
     for (const FactInput& input : request.set) {
       write.identity.insert(write.identity.end(),
                             {input.key, input.value, input.kind, input.source, input.span});
+      if (!input.when.empty()) write.identity.push_back(input.when);
     }
     write.identity.insert(write.identity.end(), request.remove.begin(), request.remove.end());
   }

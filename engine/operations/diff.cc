@@ -21,7 +21,8 @@ bool reads_the_same(const FactView& a, const FactView& b) {
     return std::tie(view.value->bytes, view.source, fact.trust, fact.layer, fact.kind, fact.pii,
                     fact.priority, fact.confidence, fact.valid_until);
   };
-  return content(a) == content(b) && (a.span ? a.span->bytes : "") == (b.span ? b.span->bytes : "");
+  return content(a) == content(b) && bytes_of(a.span) == bytes_of(b.span) &&
+         bytes_of(a.when) == bytes_of(b.when);
 }
 
 // A message that is the same on both sides but for its position, as after a merge, is no change.

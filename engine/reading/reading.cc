@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/history/bytes.h"
+#include "engine/reading/patch.h"
 
 namespace ctxvc {
 namespace {
@@ -24,6 +25,7 @@ std::optional<FactView> view_in(Values& values, const std::string& key, const Re
                   .fact = found.fact,
                   .value = std::move(value),
                   .span = values.readable(fact.span),
+                  .when = values.readable(fact.when),
                   .source = source_of(values, fact),
                   .weight = found.weight,
                   .trust = trust_at(fact, time),
@@ -35,10 +37,38 @@ const State& state_of(const Reading& reading, const ContextId& ancestor, const S
   return found != reading.ancestors().end() ? found->version->state : otherwise;
 }
 
+// Null if the patch can apply nowhere.
+std::shared_ptr<const policy::Condition> condition_of(const Fact& patch, const Ancestor& holder) {
+  std::shared_ptr<const policy::Condition> condition;
+  holder.borrow([&](Context& it) { condition = condition_at(it.values(), patch.when); });
+  return condition;
+}
+
+// The inherited patches whose conditions look at any of `keys`, which are in order.
+void add_patches_on(std::span<const std::string> keys, const Reading& reading,
+                    std::vector<std::string>& patches) {
+  const auto is_among = [&](const std::string& key) {
+    return std::ranges::binary_search(keys, key);
+  };
+  for (const Ancestor& ancestor : reading.ancestors()) {
+    for (const auto& [key, patch] : ancestor.version->state.conditional_facts()) {
+      if (patch->standing != Standing::kLive) continue;
+      const auto condition = condition_of(*patch, ancestor);
+      if (condition && std::ranges::any_of(condition->keys(), is_among)) patches.push_back(key);
+    }
+  }
+}
+
+void sort_distinct(std::vector<std::string>& keys) {
+  std::ranges::sort(keys);
+  keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+}
+
 }  // namespace
 
 size_t FactView::size_bytes() const {
-  size_t bytes = key.size() + value->bytes.size() + source.size() + (span ? span->bytes.size() : 0);
+  size_t bytes = key.size() + value->bytes.size() + source.size() + bytes_of(span).size() +
+                 bytes_of(when).size();
   for (const Input& input : fact->derived_from) bytes += input.name.size() + sizeof(Input);
   return bytes + fact->kind.size() + inherited_from.size();
 }
@@ -108,8 +138,7 @@ void Reading::for_each_key(const std::function<void(const std::string&)>& visit)
   }
 }
 
-std::optional<Reading::Found> Reading::candidate(const std::string& key,
-                                                 const Ancestor* from) const {
+std::optional<Reading::Found> Reading::stored(const std::string& key, const Ancestor* from) const {
   const FactPtr* fact = (from != nullptr ? from->version->state : state_).facts().find(key);
   if (fact == nullptr) return std::nullopt;
   // Where nothing was ever forgotten, there is no need to read the value to know.
@@ -126,10 +155,21 @@ std::optional<Reading::Found> Reading::candidate(const std::string& key,
   return Found{*fact, from, standing_at(**fact, there), (*fact)->decay.base};
 }
 
-std::optional<Reading::Found> Reading::find(const std::string& key) const {
-  std::optional<Found> best = candidate(key, nullptr);
+std::optional<Reading::Found> Reading::candidate(const std::string& key, const Ancestor* from,
+                                                 Patches patches) const {
+  std::optional<Found> found = stored(key, from);
+  if (!found || found->fact->when == ValueId::kNone) return found;
+  if (patches == Patches::kListed && from == nullptr) return found;
+  if (patches == Patches::kNone || found->standing != Standing::kLive) return std::nullopt;
+  const auto condition = from != nullptr ? condition_of(*found->fact, *from)
+                                         : condition_at(context_.values(), found->fact->when);
+  return condition && condition->holds(facts(Patches::kNone)) ? found : std::nullopt;
+}
+
+std::optional<Reading::Found> Reading::find(const std::string& key, Patches patches) const {
+  std::optional<Found> best = candidate(key, nullptr, patches);
   for (const Ancestor& ancestor : ancestors()) {
-    std::optional<Found> other = candidate(key, &ancestor);
+    std::optional<Found> other = candidate(key, &ancestor, patches);
     if (!other || (best && other->standing != Standing::kLive)) continue;
     if (!best || best->standing != Standing::kLive ||
         (!best->fact->overrides && other->fact->authority > best->fact->authority)) {
@@ -151,8 +191,8 @@ std::optional<FactView> Reading::view(const std::string& key, const FactPtr& fac
               Found{fact, nullptr, standing_at(*fact, moment_), weight_at(*fact, moment_.turn)});
 }
 
-std::optional<FactView> Reading::live_fact(const std::string& key) const {
-  const std::optional<Found> found = find(key);
+std::optional<FactView> Reading::live_fact(const std::string& key, Patches patches) const {
+  const std::optional<Found> found = find(key, patches);
   return found && found->standing == Standing::kLive ? view(key, *found) : std::nullopt;
 }
 
@@ -170,9 +210,9 @@ void Reading::fail_as_not_live(const std::string& key) const {
        in_quotes(context_.name()), found ? name_of(found->standing) : "forgotten");
 }
 
-policy::Facts Reading::facts() const {
-  return [this](const std::string& key) -> std::optional<policy::LiveFact> {
-    const std::optional<FactView> view = live_fact(key);
+policy::Facts Reading::facts(Patches patches) const {
+  return [this, patches](const std::string& key) -> std::optional<policy::LiveFact> {
+    const std::optional<FactView> view = live_fact(key, patches);
     if (!view) return std::nullopt;
     // Our own values stay in the context's cache for as long as its lock is held.
     if (!view->inherited_from.empty()) borrowed_.push_back(view->value);
@@ -240,8 +280,13 @@ std::vector<std::string> keys_to_compare(const Reading& a, const Reading& b) {
       add_aged(version.state, {version.commit->turn, side->moment().time});
     }
   }
-  std::ranges::sort(keys);
-  keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+  sort_distinct(keys);
+  if (keys.empty()) return keys;
+  std::vector<std::string> patches;
+  for (const Reading* side : {&a, &b}) add_patches_on(keys, *side, patches);
+  if (patches.empty()) return keys;
+  std::ranges::move(patches, std::back_inserter(keys));
+  sort_distinct(keys);
   return keys;
 }
 

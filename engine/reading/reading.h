@@ -14,7 +14,8 @@ struct FactView {
   std::string key;
   FactPtr fact;
   ValuePtr value;
-  ValuePtr span;  // May be null.
+  ValuePtr span;  // May be null, as may the next.
+  ValuePtr when;
   std::string source;
   double weight;
   Trust trust;
@@ -22,6 +23,10 @@ struct FactView {
 
   size_t size_bytes() const;
 };
+
+inline std::string_view bytes_of(const ValuePtr& value) {
+  return value ? std::string_view(value->bytes) : "";
+}
 
 struct MessageView {
   MessageId id;
@@ -38,6 +43,13 @@ class Reading {
     const Ancestor* from;  // Null for the context's own. It lasts as long as the reading.
     Standing standing;
     double weight;
+  };
+
+  // Which of the facts that have a `when` count.
+  enum class Patches {
+    kNone,     // What their conditions see, so that none depends on another.
+    kInForce,  // The live ones whose conditions hold here: what prompts and rules see.
+    kListed,   // Those, and all of the context's own, which its owner must be able to look at.
   };
 
   // A branch inherits what its links point to now, and any other revision what they did then.
@@ -68,18 +80,19 @@ class Reading {
   void for_each_key(const std::function<void(const std::string&)>& visit) const;
   // The live fact that wins the key, or else the nearest one that is not live. Forgotten facts
   // don't count. An own fact gives way only to an inherited one of higher authority.
-  std::optional<Found> find(const std::string& key) const;
+  std::optional<Found> find(const std::string& key, Patches patches = Patches::kListed) const;
   // Empty if its value has been forgotten.
   std::optional<FactView> view(const std::string& key, const Found& found) const;
   // For one of the context's own facts or claims, of any standing.
   std::optional<FactView> view(const std::string& key, const FactPtr& fact) const;
 
   // Empty unless the key has a live fact.
-  std::optional<FactView> live_fact(const std::string& key) const;
+  std::optional<FactView> live_fact(const std::string& key,
+                                    Patches patches = Patches::kListed) const;
   // Throws kNotFound, with the reason.
   [[noreturn]] void fail_as_not_live(const std::string& key) const;
-  // The same facts, as a policy sees them. It must not outlive this reading.
-  policy::Facts facts() const;
+  // The live facts, as a policy sees them. It must not outlive this reading.
+  policy::Facts facts(Patches patches = Patches::kInForce) const;
   // Null unless a claim on the key waits, and has neither expired nor been forgotten.
   FactPtr waiting_claim(const std::string& key) const;
   // One of the context's own values. Null if it has been forgotten.
@@ -91,7 +104,9 @@ class Reading {
   PolicyPtr policy() const;
 
  private:
-  std::optional<Found> candidate(const std::string& key, const Ancestor* from) const;
+  std::optional<Found> stored(const std::string& key, const Ancestor* from) const;
+  std::optional<Found> candidate(const std::string& key, const Ancestor* from,
+                                 Patches patches) const;
 
   Engine& engine_;
   Context& context_;
@@ -108,8 +123,8 @@ inline std::string source_of(Values& values, const Fact& fact) {
   return source_of(values, fact.authority, fact.source);
 }
 
-// The keys that may read differently in two readings, in order: those whose facts differ, and
-// those that time alone may have changed since the earlier commit.
+// The keys that may read differently in two readings, in order: those whose facts differ, those
+// that time alone may have changed since the earlier commit, and the patches that depend on these.
 std::vector<std::string> keys_to_compare(const Reading& a, const Reading& b);
 
 // Loads, in one pass, the values of the next few `entries` each time `index` starts a stretch.

@@ -52,7 +52,7 @@ bool is_about_message(const Input& input) { return parse_message_id(input.name).
 FactChooser::FactChooser(const Reading& reading, const policy::Policy& policy, const Press& press)
     : reading_(reading), policy_(policy), press_(press) {
   reading.for_each_key([&](const std::string& key) {
-    auto found = reading.find(key);
+    auto found = reading.find(key, Reading::Patches::kInForce);
     if (found && is_running_summary(key, *found->fact)) {
       // One that is out of date, or is of an ancestor's thread, says nothing of this one.
       const auto covers = found->from ? std::nullopt : coverage_of(reading, *found->fact);

@@ -167,7 +167,8 @@ class Mender {
     const auto note = [&](const std::string& what) { lost += (lost.empty() ? "" : ", ") + what; };
     const auto strip_fact = [&](const std::string& name, FactPtr& stored) {
       if (!stored) return;
-      if (!use(stored->value)) {
+      // Without its condition, a patch would apply everywhere.
+      if (!use(stored->value) || (stored->when != ValueId::kNone && !use(stored->when))) {
         note("the fact " + in_quotes(name));
         return stored.reset();
       }

@@ -5,6 +5,8 @@
 
 #include "base/error.h"
 #include "engine/input.h"
+#include "engine/policy/fit.h"
+#include "engine/reading/patch.h"
 #include "engine/rules/source.h"
 
 namespace ctxvc {
@@ -76,6 +78,36 @@ void set_inputs(const Reading& reading, Fact& fact, const FactInput& input) {
   }
 }
 
+void set_condition(const FactSetting& setting, Fact& fact, const FactInput& input) {
+  const std::string key(input.key);
+  if (setting.policy.task(key) != nullptr) {
+    refuse("{} holds the step of a task, so it can't have a `when`; leave that out",
+           in_quotes(key));
+  }
+  const Fact* own = setting.draft.state().fact(key);
+  if (own != nullptr && own->when == ValueId::kNone && is_live(*own, setting.reading.moment()) &&
+      setting.reading.readable(own->value)) {
+    refuse(
+        "{} has a value with no condition here, which a patch would take from every reader; put "
+        "the patch in a context that is inherited after this one, or unset the key first",
+        in_quotes(key));
+  }
+  // The rules see a patch only where it is in force, which is seldom where it is written.
+  const policy::Field* field = setting.policy.field(key);
+  const json::View value(setting.reading.context().values().text(fact.value));
+  if (const auto found = field != nullptr ? misfit(*field, value) : std::nullopt) {
+    refuse("the policy refuses the patch {}: it must {}", in_quotes(key), found->demand);
+  }
+  const std::string what = "the condition of " + in_quotes(key);
+  const std::string condition = checked_condition(input.when, what);
+  std::string screened = condition;
+  setting.screen.pass(screened, what);
+  if (screened != condition) {
+    refuse("{} holds personal data that the policy forgets; test something else", what);
+  }
+  fact.when = setting.draft.values().add(std::move(screened));
+}
+
 }  // namespace
 
 void set_source(Draft& draft, Fact& fact, std::string_view key, std::string_view source) {
@@ -134,6 +166,7 @@ std::shared_ptr<Fact> make_fact(const FactSetting& setting, const FactInput& inp
   };
   fact->value = store(input.value, "value");
   if (!input.span.empty()) fact->span = store(input.span, "span");
+  if (!input.when.empty()) set_condition(setting, *fact, input);
 
   fact->layer = input.layer.value_or(kept.layer);
   fact->kind =

@@ -27,7 +27,7 @@ struct FactInput {
   std::optional<int32_t> priority;
   std::optional<bool> pii;
   std::vector<std::string_view> derived_from;
-  std::string_view when;
+  std::string_view when;  // A policy's condition, as YAML or JSON.
 };
 
 // Where a new fact is going.

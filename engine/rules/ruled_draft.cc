@@ -69,7 +69,7 @@ std::shared_ptr<Fact> RuledDraft::make(const FactInput& input) {
 
 bool RuledDraft::same_value(const Fact& a, const Fact& b) const {
   Values& values = context().values();
-  return is_retirement(a) == is_retirement(b) &&
+  return is_retirement(a) == is_retirement(b) && values.text(a.when) == values.text(b.when) &&
          json::equivalent(json::View(values.text(a.value)), json::View(values.text(b.value)));
 }
 
@@ -108,7 +108,9 @@ bool RuledDraft::contest(const std::string& key, const FactPtr& offered, bool of
                         offered->observed_at < held.observed_at;
   const bool same_source = standing->source == source_of(context().values(), *offered);
   if (same_source && !is_older) return offered_is_later;
-  if (!is_retirement(*offered) &&
+  const bool same_reach = !standing->inherited_from.empty() ||
+                          bytes_of(standing->when) == context().values().text(offered->when);
+  if (!is_retirement(*offered) && same_reach &&
       json::equivalent(json::View(standing->value->bytes),
                        json::View(context().values().text(offered->value)))) {
     // Agreeing must not be a way to take a key over, and then change it unopposed.
@@ -160,7 +162,9 @@ void RuledDraft::offer(const FactInput& input) {
   const size_t decisions = journal_.decisions.size();
   if (!contest(key, fact)) {
     // A value that nothing refers to could not be found again by its key, and forgotten.
-    if (draft_.changes().size() == changes) draft_.values().withdraw(fact->span);
+    if (draft_.changes().size() == changes) {
+      for (const ValueId part : {fact->span, fact->when}) draft_.values().withdraw(part);
+    }
     if (journal_.decisions.size() > decisions) {
       lost_.emplace(key, std::move(fact));
       return;

@@ -27,6 +27,16 @@ class Moving : public TwoSites {
   }
 };
 
+TEST_F(Moving, APatchKeepsItsConditionThroughATrimAndABundle) {
+  origin.set({.key = "label", .value = "1", .when = "{fact: intent, is: return}"});
+  for (const char* text : {"one", "two"}) origin.say(text);
+  wait(48h);
+  origin.trim();
+  laptop.pull(origin);
+  EXPECT_EQ(get(laptop.engine(), kChat, "label", "").when->bytes,
+            R"({"fact":"intent","is":"return"})");
+}
+
 TEST_F(Moving, ACopyHasTheIdsRefsNotesAuditAndPrompts) {
   ASSERT_TRUE(set_policy(origin.engine(), kChat, "kinds: {mood: {factor: 0.5}}", "", {}).index() ==
               0);

@@ -7,3 +7,4 @@ ctxvc_test(rules SOURCES forgetting_property_test.cc forgetting_test.cc policy_t
 ctxvc_test(ledger SOURCES ledger_test.cc LIBRARIES ctxvc_test_engine)
 ctxvc_test(inheritance SOURCES inheritance_test.cc LIBRARIES ctxvc_test_engine)
 ctxvc_test(retention SOURCES retention_test.cc LIBRARIES ctxvc_test_engine)
+ctxvc_test(patch SOURCES patch_test.cc LIBRARIES ctxvc_test_engine)

@@ -45,6 +45,7 @@ void put(const FactView& fact, wire::Fact::Builder out) {
   if (!fact.inherited_from.empty()) out.setInheritedFrom(text(fact.inherited_from));
   out.setConfidence(stored.confidence);
   if (fact.span) out.setSpan(text(fact.span->bytes));
+  if (fact.when) out.setWhen(text(fact.when->bytes));
   out.setObservedAt(to_wire(stored.observed_at));
   out.setValidUntil(to_wire(stored.valid_until));
   out.setPriority(stored.priority);

@@ -28,7 +28,8 @@ FactInput fact_from(wire::FactInput::Reader fact) {
           .valid_until = time_from(fact.getValidUntil()),
           .priority = optional_from(fact.getPriority()),
           .pii = optional_from(fact.getPii()),
-          .derived_from = views(fact.getDerivedFrom())};
+          .derived_from = views(fact.getDerivedFrom()),
+          .when = view(fact.getWhen())};
 }
 
 CommitRequest commit_from(wire::CommitRequest::Reader request) {
