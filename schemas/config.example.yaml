@@ -52,6 +52,16 @@ max_connections: 4096
 #   timeout: 30s
 #   max_calls: 4
 
+# HTTP services from which a policy may fill fields, by name. With a `prefix`, only the contexts
+# under it may use one.
+# sources:
+#   orders:
+#     url: https://orders.example.com/v1/orders/{order}
+#     headers:
+#       Authorization: {scheme: Bearer, key_env: ORDERS_KEY}
+#     prefix: support
+#     timeout: 500ms
+
 # debug, info, warning or error. `debug` logs each call's operation and outcome.
 # No level logs a name, a key or a value.
 log_level: info

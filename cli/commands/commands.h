@@ -21,6 +21,7 @@ Command bisect_command();
 Command checkout_command();
 Command du_command();
 Command mcp_command();
+Command refresh_command();
 Command retain_command();
 Command status_command();
 Command token_command();

@@ -207,6 +207,7 @@ std::vector<Command> write_commands() {
        write_flags({{"remove", 0, "", "Stop inheriting from it"}}),
        {"ctxvc inherit support/42 users/17", "ctxvc inherit support/42 knowledge/returns v3"},
        inherit},
+      refresh_command(),
       {"note",
        "CONTEXT REV [JSON]",
        "Attach a note to a commit, or list its notes",

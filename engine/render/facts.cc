@@ -8,6 +8,7 @@
 #include "engine/reading/coverage.h"
 #include "engine/render/notes.h"
 #include "engine/render/text.h"
+#include "engine/sources/fetched.h"
 
 namespace ctxvc::render {
 namespace {
@@ -82,9 +83,11 @@ std::shared_ptr<const FactChooser::Line> FactChooser::line_of(Candidate& candida
                                   : press_.rules().field_tokens.value_or(kUncapped);
   const bool is_hidden = is_personal(reading_, policy_, key);
   const std::string_view tag = as_summary ? "summary" : "fact";
+  const bool is_fallback = sources::is_fallback(reading_, key, candidate.found);
   const std::string start =
       fmt::format("<{}{}{}", tag, attribute("key", key),
-                  candidate.is_live() ? trust_mark(trust_at(fact, reading_.moment().time))
+                  candidate.is_live() ? trust_mark(trust_at(fact, reading_.moment().time)) +
+                                            attribute("status", is_fallback ? "fallback" : "")
                                       : attribute("status", "expired"));
 
   const auto make = [&](const Value& stored) {

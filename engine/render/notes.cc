@@ -7,6 +7,7 @@
 
 #include "engine/history/journal.h"
 #include "engine/render/text.h"
+#include "engine/sources/fetched.h"
 
 namespace ctxvc::render {
 namespace {
@@ -31,6 +32,20 @@ void add_positions(Notes& notes, const Reading& reading, const policy::Policy& p
         attribute("task", task.key) + attribute("step", step->name) + trust_mark(fact->trust) +
             attribute("next", fmt::format("{}", fmt::join(step->next, ", "))),
         step->description));
+  }
+}
+
+// A field that nobody could ask for yet is not missed.
+void add_unavailable(Notes& notes, const Reading& reading, const policy::Sources& section) {
+  for (const policy::Source& source : section.all) {
+    if (!sources::has_inputs(reading, source)) continue;
+    for (const policy::Source::Fill& fill : source.fills) {
+      const auto found = reading.find(fill.key, Reading::Patches::kInForce);
+      if (found && found->standing == Standing::kLive) continue;
+      notes.lines.push_back(element("warning",
+                                    attribute("key", fill.key) + attribute("status", "unavailable"),
+                                    "Its source has given no current value. Don't guess it."));
+    }
   }
 }
 
@@ -114,6 +129,7 @@ Notes notes_on(const Reading& reading, const policy::Policy& policy,
   add_positions(notes, reading, policy);
   add("critical", "warning", "Another source disputes this, and a person has yet to decide.");
   add("max_age", "warning", "This is old, and may be out of date.");
+  if (policy.sources) add_unavailable(notes, reading, *policy.sources);
   add_conflicts(notes, reading, journal);
   return notes;
 }

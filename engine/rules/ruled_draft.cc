@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "engine/input.h"
 #include "engine/rules/deadlines.h"
+#include "engine/sources/fetched.h"
 
 namespace ctxvc {
 namespace {
@@ -314,6 +315,7 @@ VersionPtr RuledDraft::finish(Checks checks, std::string message, std::string me
   const PolicyPtr rules = after.policy();
   pin_ancestors(after);
   if (checks != Checks::kNone) {
+    if (rules->sources) sources::drop_outdated(draft_, after, *rules->sources, written_keys());
     judge(*rules, checks);
     conform_facts(*rules, policy_has_changed(after));
   }

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <functional>
 
 #include "base/age.h"
 #include "base/error.h"
@@ -26,14 +27,19 @@ Duration read_age(const yaml::Node* node) {
   }
 }
 
+const std::string& read_prefix(const yaml::Node& map) {
+  const std::string& prefix = map.at("prefix").text();
+  if (prefix.find('*') != std::string::npos) {
+    map.refuse("a prefix is not a pattern; write whole segments, with no `*`");
+  }
+  return prefix;
+}
+
 std::vector<RetentionRule> read_retention(const yaml::Node& list) {
   std::vector<RetentionRule> rules;
   for (const yaml::Node& node : list.items()) {
     node.allow_keys({"prefix", "drop_idle", "trim_after"});
-    const std::string& prefix = node.at("prefix").text();
-    if (prefix.find('*') != std::string::npos) {
-      node.refuse("a prefix is not a pattern; write whole segments, with no `*`");
-    }
+    const std::string& prefix = read_prefix(node);
     if (std::ranges::count(rules, prefix, &RetentionRule::prefix) > 0) {
       node.refuse("an earlier rule has the same prefix; join the two");
     }
@@ -43,22 +49,22 @@ std::vector<RetentionRule> read_retention(const yaml::Node& list) {
 }
 
 // No message here quotes the key, or a setting into which it may have been pasted by mistake.
-std::string read_model_key(const yaml::Node& model, const std::string& key_file) {
-  const yaml::Node* variable = model.find("key_env");
+std::string read_key(const yaml::Node& node, const std::string& key_file) {
+  const yaml::Node* variable = node.find("key_env");
   if (variable == nullptr && key_file.empty()) return "";
-  if (variable != nullptr && !key_file.empty()) model.refuse("give key_env or key_file, not both");
+  if (variable != nullptr && !key_file.empty()) node.refuse("give key_env or key_file, not both");
   std::string key;
   if (variable == nullptr) {
-    if (!std::ifstream(key_file)) model.refuse("can't read the file that key_file names");
+    if (!std::ifstream(key_file)) node.refuse("can't read the file that key_file names");
     key = without_bom(read_small_file(key_file));
   } else if (const char* value = std::getenv(variable->text().c_str())) {
     key = value;
   }
   key.erase(key.find_last_not_of(" \t\r\n") + 1).erase(0, key.find_first_not_of(" \t\r\n"));
   if (key.empty() || !std::ranges::all_of(key, [](char c) { return c > ' ' && c <= '~'; })) {
-    model.refuse(variable != nullptr
-                     ? "the variable that key_env names must be set to the key, as one word"
-                     : "the file that key_file names must hold the key alone, as one word");
+    node.refuse(variable != nullptr
+                    ? "the variable that key_env names must be set to the key, as one word"
+                    : "the file that key_file names must hold the key alone, as one word");
   }
   return key;
 }
@@ -66,7 +72,7 @@ std::string read_model_key(const yaml::Node& model, const std::string& key_file)
 upkeep::ModelSettings read_model(const yaml::Node& node, const std::string& key_file) {
   node.allow_keys({"url", "name", "key_env", "key_file", "timeout", "max_calls"});
   upkeep::ModelSettings model{node.at("url").text(), node.at("name").text(),
-                              read_model_key(node, key_file)};
+                              read_key(node, key_file)};
   if (const std::string url = ascii_lower(model.url);
       !url.starts_with("http://") && !url.starts_with("https://")) {
     node.at("url").refuse("give the whole address, like https://HOST/v1/chat/completions");
@@ -85,6 +91,56 @@ upkeep::ModelSettings read_model(const yaml::Node& node, const std::string& key_
   return model;
 }
 
+using FileAt = std::function<std::string(const yaml::Node&)>;
+
+std::pair<std::string, std::string> read_header(const yaml::Node& node, const FileAt& file_at) {
+  std::string value;
+  if (node.is_map()) {
+    node.allow_keys({"scheme", "key_env", "key_file"});
+    const yaml::Node* key_file = node.find("key_file");
+    value = read_key(node, key_file != nullptr ? file_at(*key_file) : "");
+    if (value.empty()) node.refuse("give key_env or key_file");
+    if (const yaml::Node* scheme = node.find("scheme")) value = scheme->text() + ' ' + value;
+  } else {
+    value = node.text();
+  }
+  const auto is_printable = [](char c) { return c >= ' ' && c <= '~'; };
+  if (node.key().empty() || node.key().find_first_of(" :") != std::string::npos ||
+      !std::ranges::all_of(node.key() + value, is_printable)) {
+    node.refuse("a header is one word for its name, and one line of ASCII for its value");
+  }
+  return {node.key(), std::move(value)};
+}
+
+sources::UrlTemplate read_url_template(const yaml::Node& node) {
+  const std::string& text = node.text();
+  try {
+    return sources::UrlTemplate(text);
+  } catch (const Error& error) {
+    node.refuse(error.what());
+  }
+}
+
+sources::Endpoint read_source(const yaml::Node& node, const FileAt& file_at) {
+  node.allow_keys({"url", "headers", "prefix", "timeout"});
+  sources::Endpoint source{read_url_template(node.at("url"))};
+  if (const auto* headers = node.find("headers")) {
+    for (const yaml::Node& each : headers->entries())
+      source.headers.push_back(read_header(each, file_at));
+  }
+  // A `prefix` that is left blank must not open the source to every context.
+  if (std::ranges::count(node.entries(), "prefix", &yaml::Node::key) > 0)
+    source.prefix = read_prefix(node);
+  if (const auto* timeout = node.find("timeout")) {
+    source.timeout = timeout->duration();
+    if (source.timeout < std::chrono::milliseconds(10) ||
+        source.timeout > std::chrono::seconds(20)) {
+      timeout->refuse("give from 10ms to 20s");
+    }
+  }
+  return source;
+}
+
 }  // namespace
 
 std::string read_small_file(const std::string& path) {
@@ -101,7 +157,8 @@ std::string read_small_file(const std::string& path) {
 Config read_config(const std::string& path) {
   const yaml::Node root = yaml::Node::parse(read_small_file(path), path);
   root.allow_keys({"data", "socket", "http", "http_timeout", "rpc", "hosts", "tls", "vocabulary",
-                   "cache", "max_connections", "retention", "model", "log_level", "log_format"});
+                   "cache", "max_connections", "retention", "model", "sources", "log_level",
+                   "log_format"});
   const auto file_at = [&](const yaml::Node& node) {
     if (node.text().starts_with('~')) node.refuse("`~` is not expanded here; write the whole path");
     return (std::filesystem::path(path).parent_path() / node.text()).string();
@@ -137,6 +194,10 @@ Config read_config(const std::string& path) {
     if (config.connections_max == 0) node->refuse("give at least 1");
   }
   if (const auto* node = root.find("retention")) config.retention = read_retention(*node);
+  if (const auto* node = root.find("sources")) {
+    for (const yaml::Node& each : node->entries())
+      config.sources.emplace(each.key(), read_source(each, file_at));
+  }
   if (const auto* node = root.find("model")) {
     const yaml::Node* key_file = node->find("key_file");
     config.model = read_model(*node, key_file != nullptr ? file_at(*key_file) : "");

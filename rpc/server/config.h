@@ -8,6 +8,7 @@
 #include "base/paths.h"
 #include "base/time.h"
 #include "engine/lifecycle/retention_rule.h"
+#include "engine/sources/endpoint.h"
 #include "engine/upkeep/model_settings.h"
 #include "rpc/server/logger.h"
 
@@ -33,6 +34,7 @@ struct Config {
   size_t connections_max = 4096;
   std::vector<RetentionRule> retention;
   std::optional<upkeep::ModelSettings> model;
+  sources::Endpoints sources;
   Logger::Level log_level = Logger::Level::kInfo;
   Logger::Format log_format = Logger::Format::kText;
 };

@@ -1,5 +1,6 @@
 #include "rpc/server/jobs.h"
 
+#include "engine/sources/schedule.h"
 #include "engine/upkeep/compaction.h"
 #include "engine/upkeep/learning.h"
 
@@ -8,6 +9,7 @@ namespace ctxvc {
 std::vector<std::unique_ptr<upkeep::Job>> make_jobs([[maybe_unused]] Engine& engine,
                                                     [[maybe_unused]] const Config& config) {
   std::vector<std::unique_ptr<upkeep::Job>> jobs;
+  jobs.push_back(sources::make_schedule(config.sources));
   // Null unless one is configured.
   const auto model = config.model ? std::make_shared<upkeep::Model>(*config.model) : nullptr;
   jobs.push_back(std::make_unique<upkeep::LearningJob>());

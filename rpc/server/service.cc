@@ -4,6 +4,7 @@
 #include "rpc/server/config.h"
 #include "rpc/server/handlers/handlers.h"
 #include "rpc/server/handlers/moving.h"
+#include "rpc/server/handlers/refresh.h"
 #include "rpc/server/mcp/transports.h"
 #include "rpc/wire/error_code.h"
 #include "rpc/wire/text.h"
@@ -164,6 +165,26 @@ class Service final : public wire::Store::Server {
   }
   kj::Promise<void> restore(RestoreContext call) override {
     return queue(call, "restore", handlers::restore);
+  }
+
+  // It takes its place in the lane twice, and holds nothing while the sources are asked.
+  kj::Promise<void> refresh(RefreshContext call) override {
+    const auto steps = std::make_shared<handlers::Refresh>();
+    const auto plan = [this, steps, params = call.getParams()] {
+      steps->plan(parts_.engine, parts_.config.sources, params);
+    };
+    const auto finish = [steps](Engine& engine, auto params, auto results) {
+      steps->finish(engine, params, results);
+    };
+    return parts_.dispatcher.dispatch({lane_of(call), [] { return false; }, kj::cp(plan)})
+        .then([this, steps](std::optional<Error> error) {
+          return steps->ask(parts_.web, kj::mv(error));
+        })
+        .then([this, call, finish, trace = trace_] {
+          trace_ = trace;
+          const auto untrace = kj::defer([this] { trace_ = {}; });
+          return queue(call, "refresh", finish);
+        });
   }
 
   // Long jobs, which no other call waits behind.

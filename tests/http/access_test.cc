@@ -73,6 +73,7 @@ std::vector<Rule> rules() {
   on_a_branch("merge", with(R"("strategy":"ours")"), "uap");
   on_a_branch("merge", with(R"("strategy":"theirs")"), "uap");
   on_a_branch("merge", with(R"("strategy":"rules")"), "uamwp");
+  on_a_branch("refresh", context, "uamwp");
   on_a_branch("resolve", context, "up");
   return all;
 }

@@ -110,7 +110,8 @@ class Operations : public Http {
 };
 
 TEST_F(Operations, EachAnswersAsTheCommandDoesAndAsTheDocumentSays) {
-  const std::string policy = "fields: {session: {n: {type: integer}}}";
+  const std::string policy =
+      "{fields: {session: {n: {type: integer}}}, sources: {s: {fill: {n: /n}}}}";
   folder.write("policy.yaml", policy);
   const std::string turn =
       R"("append":[{"role":"user","content":"euros"}],"set":{"a":{"value":1.10,"ttl":"24h"},"b":{"value":null}})";
@@ -127,6 +128,7 @@ TEST_F(Operations, EachAnswersAsTheCommandDoesAndAsTheDocumentSays) {
   both_write("rollback", R"("rev":"side")", "rollback c side");
   both_write("note", R"("rev":"main","note":5)", "note c main 5");
   both_write("policy/set", R"("policy":)" + json::quote(policy), "policy set c policy.yaml");
+  both_write("refresh", R"("sources":["s"])", "refresh c --only s");
   both_write("deprecate", R"("key":"s","branch":"side")", "deprecate c s -b side");
   both_write("restore", R"("key":"s","branch":"side")", "restore c s -b side");
   both_write("resolve", R"("key":"k","choice":"accept","branch":"side")",

@@ -33,6 +33,7 @@ TEST(EditorsSchema, AgreesWithTheParser) {
       {"field", "fields: {task: {a: {@}}}"},
       {"type", "fields: {task: {a: {type: @}}}"},
       {"requirement", "fields: {task: {a: {required: {@}}}}"},
+      {"fetching", "sources: {s: {@}}"},
       {"kind", "kinds: {k: {@}}"},
       {"task", "tasks: {t: {@}}"},
       {"state", "tasks: {t: {states: {a: {@}}}}"},

@@ -4,8 +4,8 @@ namespace ctxvc::policy {
 
 Policy parse(std::string_view yaml, const std::string& name) {
   const auto root = yaml::Node::parse(yaml, name);
-  root.allow_keys(
-      {"fields", "kinds", "tasks", "rules", "holds", "detect", "render", "compaction", "learn"});
+  root.allow_keys({"fields", "kinds", "tasks", "rules", "holds", "detect", "render", "compaction",
+                   "learn", "sources"});
   Reader reader;
   const auto read = [&](std::string_view key, void (*read_section)(Reader&, const yaml::Node&)) {
     if (const yaml::Node* section = root.find(key)) read_section(reader, *section);
@@ -21,6 +21,7 @@ Policy parse(std::string_view yaml, const std::string& name) {
   read("render", read_render);
   read("compaction", read_compaction);
   read("learn", read_learning);
+  read("sources", read_sources);
   return std::move(reader.policy);
 }
 

@@ -34,6 +34,7 @@ void read_detect(Reader& reader, const yaml::Node& section);
 void read_render(Reader& reader, const yaml::Node& section);
 void read_compaction(Reader& reader, const yaml::Node& section);
 void read_learning(Reader& reader, const yaml::Node& section);
+void read_sources(Reader& reader, const yaml::Node& section);
 
 Condition read_condition(Reader& reader, const yaml::Node& node);
 

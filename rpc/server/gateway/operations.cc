@@ -22,6 +22,7 @@ std::vector<Operation> list_operations() {
       {kRead, {"inventory", "bundle"}},
       {kWrite,
        {"commit", "set", "unset", "append", "import", "merge", "branch", "note", "deprecate"}},
+      {kWrite, {"refresh"}},
       {kForget, {"forget"}},
       {kOverride, {"revert", "rollback", "resolve", "policy/set", "inherit"}},
       {kCurate, {"tag", "restore", "expire", "drop", "unbundle"}},

@@ -1,0 +1,95 @@
+#include "engine/sources/fetched.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace ctxvc::sources {
+namespace {
+
+// Forgetting in an ancestor could not reach what was fetched with its facts.
+const Fact* own_live_fact(const Reading& reading, const std::string& key) {
+  const auto found = reading.find(key, Reading::Patches::kInForce);
+  const bool is_usable = found && found->standing == Standing::kLive && found->from == nullptr;
+  return is_usable ? found->fact.get() : nullptr;
+}
+
+const Fact* written_by(const Reading& reading, const policy::Source& source,
+                       const std::string& key) {
+  const Fact* fact = reading.state().fact(key);
+  const bool is_its =
+      fact != nullptr && source_of(reading.context().values(), *fact) == label_of(source);
+  return is_its ? fact : nullptr;
+}
+
+}  // namespace
+
+std::string label_of(const policy::Source& source) { return "api:sources/" + source.name; }
+
+std::vector<Input> inputs_of(const Reading& reading, const policy::Source& source) {
+  std::vector<Input> inputs;
+  for (const auto& [name, key] : source.parameters) {
+    const Fact* fact = own_live_fact(reading, key);
+    if (fact == nullptr) {
+      refuse("it needs {} as a live fact of this context, not an inherited one; set it here",
+             in_quotes(key));
+    }
+    inputs.push_back({key, fact->value});
+  }
+  return inputs;
+}
+
+bool has_inputs(const Reading& reading, const policy::Source& source) {
+  return std::ranges::all_of(source.parameters, [&](const policy::Source::Parameter& parameter) {
+    return own_live_fact(reading, parameter.key) != nullptr;
+  });
+}
+
+bool are_current(const Reading& reading, const policy::Source& source,
+                 std::span<const Input> inputs) {
+  Values& values = reading.context().values();
+  const auto is_current = [&](const Input& input, const policy::Source::Parameter& parameter) {
+    const Fact* fact = input.name == parameter.key ? own_live_fact(reading, input.name) : nullptr;
+    return fact != nullptr &&
+           (fact->value == input.value || json::equivalent(json::View(values.text(fact->value)),
+                                                           json::View(values.text(input.value))));
+  };
+  return std::ranges::equal(inputs, source.parameters, is_current);
+}
+
+const Fact* fetched(const Reading& reading, const policy::Source& source, const std::string& key) {
+  const Fact* fact = written_by(reading, source, key);
+  return fact != nullptr && are_current(reading, source, fact->derived_from) ? fact : nullptr;
+}
+
+const Fact* last_good(const Reading& reading, const policy::Source& source,
+                      const std::string& key) {
+  const Fact* fact = fetched(reading, source, key);
+  return fact != nullptr && own_live_fact(reading, key) == fact ? fact : nullptr;
+}
+
+bool is_fallback(const Reading& reading, const std::string& key, const Reading::Found& found) {
+  if (found.fact->span == ValueId::kNone) return false;
+  const std::optional<FactView> view = reading.view(key, found);
+  return view && bytes_of(view->span) == kFallbackSpan;
+}
+
+void drop_outdated(Draft& draft, const Reading& after, const policy::Sources& sources,
+                   std::span<const std::string> written) {
+  const auto is_written = [&](const auto& entry) {
+    return std::ranges::binary_search(written, entry.key);
+  };
+  for (const policy::Source& source : sources.all) {
+    const bool has_new_inputs = std::ranges::any_of(source.parameters, is_written);
+    for (const policy::Source::Fill& fill : source.fills) {
+      // A merge may bring a fetched fact without its inputs.
+      if (!has_new_inputs && !is_written(fill)) continue;
+      const Fact* fact = written_by(after, source, fill.key);
+      if (fact != nullptr && !are_current(after, source, fact->derived_from)) {
+        draft.apply(FactChange{fill.key, nullptr});
+      }
+    }
+  }
+}
+
+}  // namespace ctxvc::sources
