@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/anchors/stored.h"
 #include "engine/history/bytes.h"
 #include "engine/reading/coverage.h"
 #include "engine/render/notes.h"
@@ -52,8 +53,10 @@ bool is_about_message(const Input& input) { return parse_message_id(input.name).
 
 FactChooser::FactChooser(const Reading& reading, const policy::Policy& policy, const Press& press)
     : reading_(reading), policy_(policy), press_(press) {
+  const anchors::PromptFilter filter(reading, policy);
   reading.for_each_key([&](const std::string& key) {
     auto found = reading.find(key, Reading::Patches::kInForce);
+    if (found && !filter.admits(key, *found->fact)) return;
     if (found && is_running_summary(key, *found->fact)) {
       // One that is out of date, or is of an ancestor's thread, says nothing of this one.
       const auto covers = found->from ? std::nullopt : coverage_of(reading, *found->fact);

@@ -209,15 +209,17 @@ std::optional<History> HistoryFitter::whole(size_t room) const {
 
 History HistoryFitter::fit(size_t room) const {
   std::vector<Run> turns = {current_within(room)};
-  const size_t dropped_within = turns[0].dropped;
-  if (dropped_within == 0) {
+  if (turns[0].dropped == 0) {
     turns = newest_turns(std::move(turns[0]), cap_of_old_results(), room);
     if (is_all(turns, room)) return join(turns);
     if (turns_to_keep(turns, room) == turns.size()) fill_up(turns, room);
   }
-  const size_t keep = turns_to_keep(turns, room);
-  History history = join(std::span(turns).first(keep));
-  history.dropped = thread_.messages_before(*thread_.turn(keep - 1)) + dropped_within;
+  return join_after_cut(std::span(turns).first(turns_to_keep(turns, room)), room);
+}
+
+History HistoryFitter::join_after_cut(std::span<const Run> turns, size_t room) const {
+  History history = join(turns);
+  history.dropped = thread_.messages_before(*thread_.turn(turns.size() - 1)) + turns[0].dropped;
   if (history.dropped == 0) return history;
   PiecePtr told = note(history.dropped);
   if (told->tokens <= room && fits(history.run, room - told->tokens))

@@ -5,6 +5,8 @@
 // Which turns go into the room that history has, and in what form.
 namespace ctxvc::render {
 
+class Grader;
+
 // Pieces in order, with their size.
 struct Run {
   std::vector<Item> items;
@@ -38,6 +40,8 @@ class HistoryFitter {
   // Shortens results, then drops old turns, and then the current one's oldest steps. `least` must
   // fit the room.
   History fit(size_t room) const;
+  // Instead of `fit`: the newest turns whole, the next shortened, and the rest as their entities.
+  History graded(size_t room, const Grader& grader) const;
   // What to set aside in case a prompt that starts with this run needs an opener.
   size_t opener_tokens(const Run& first) const;
 
@@ -64,6 +68,8 @@ class HistoryFitter {
   // Adds the next older turn in a shorter form, if the room would be more than half empty.
   void fill_up(std::vector<Run>& turns, size_t room) const;
   size_t turns_to_keep(const std::vector<Run>& turns, size_t room) const;
+  // The same as `join`, with a note of the messages that are left out if there is room.
+  History join_after_cut(std::span<const Run> turns, size_t room) const;
   History join(std::span<const Run> turns) const;
   bool is_all(const std::vector<Run>& turns, size_t room) const;
   bool fits(const Run& run, size_t room) const;

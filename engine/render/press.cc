@@ -47,10 +47,10 @@ Press::Press(Values& values, const tokens::Tokenizer& tokenizer, const policy::R
 size_t Press::text_framing() const { return writer_.is_framed ? kTextFraming : 0; }
 size_t Press::prompt_framing() const { return writer_.is_framed ? kPromptFraming : 0; }
 
-std::shared_ptr<const Parts> Press::parts(ValueId message) const {
-  const Value& value = *values_.get(message);
+std::shared_ptr<const Parts> cached_parts(Values& values, ValueId message) {
+  const Value& value = *values.get(message);
   if (value.gone()) return nullptr;
-  return values_.derived<Parts>(message, "parts", [&] {
+  return values.derived<Parts>(message, "parts", [&] {
     return std::make_shared<const Parts>(
         read_parts(json::View(value.bytes), value.status == Value::Status::kRedacted));
   });
@@ -64,7 +64,7 @@ PiecePtr Press::piece(const Slot& slot, size_t tokens_max, size_t text_tokens_ma
                    .name = slot.call->name});
   }
   const Part& stored = slot.stored();
-  const std::string& tool = slot.call != nullptr ? slot.call->name : stored.name;
+  const std::string& tool = slot.tool();
   const auto remembered = [&](size_t cap, size_t text_cap) {
     // All that `make` depends on.
     Encoder recipe;
@@ -77,7 +77,7 @@ PiecePtr Press::piece(const Slot& slot, size_t tokens_max, size_t text_tokens_ma
       for (const std::string& field : rules_.fields_of(tool)) recipe.text(field);
     }
     return values_.derived<Piece>(slot.value, recipe.take(),
-                                  [&] { return make(slot, tool, cap, text_cap); });
+                                  [&] { return make(slot, cap, text_cap); });
   };
   PiecePtr whole = remembered(kUncapped, kUncapped);
   const bool can_shrink = stored.kind == Kind::kResult || !stored.images.empty();
@@ -87,15 +87,36 @@ PiecePtr Press::piece(const Slot& slot, size_t tokens_max, size_t text_tokens_ma
   return smaller->tokens < whole->tokens ? smaller : whole;
 }
 
-PiecePtr Press::make(const Slot& slot, std::string_view tool, size_t tokens_max,
-                     size_t text_tokens_max) const {
+std::string Press::recipe(const Slot& slot, std::string_view kind, std::string_view inputs) const {
+  Encoder recipe;
+  recipe.bytes(kind).number(slot.part).number(raw(format_)).number(rules_.mask.to_ulong());
+  recipe.number(slot.call != nullptr ? 1 : 0).text(slot.tool()).text(inputs);
+  for (const std::string& field : rules_.fields_of(slot.tool())) recipe.text(field);
+  return recipe.take();
+}
+
+PiecePtr Press::edited(const Slot& slot, std::string_view inputs,
+                       const std::function<void(Part&)>& edit) const {
+  return values_.derived<Piece>(slot.value, recipe(slot, "e", inputs), [&] {
+    Part part = masked_part(slot);
+    edit(part);
+    return place(slot, std::move(part));
+  });
+}
+
+Part Press::masked_part(const Slot& slot) const {
   Part part = slot.stored();
-  part.name = masked(std::string(tool), rules_.mask);
+  part.name = masked(slot.tool(), rules_.mask);
   leave_out_personal_images(part, rules_.mask);
   // A signature covers the text as the model wrote it.
   if (part.signature.empty() || !writer_.is_framed) {
     part.text = masked(std::move(part.text), rules_.mask);
   }
+  return part;
+}
+
+PiecePtr Press::make(const Slot& slot, size_t tokens_max, size_t text_tokens_max) const {
+  Part part = masked_part(slot);
   if (text_tokens_max != kUncapped) {
     part.text = shortened(tokenizer_, part.text, text_tokens_max);
     part.is_partial = true;
@@ -106,6 +127,10 @@ PiecePtr Press::make(const Slot& slot, std::string_view tool, size_t tokens_max,
     return std::make_shared<const Piece>(
         Piece{{.kind = part.kind, .speaker = part.speaker}, budget_ + 1, false, true});
   }
+  return place(slot, std::move(part));
+}
+
+PiecePtr Press::place(const Slot& slot, Part part) const {
   // Providers refuse a result without its call, so it goes as text that says what it is.
   if (part.kind == Kind::kResult && slot.call == nullptr && writer_.is_framed) {
     part = {.text = xml_element(part), .images = part.images, .is_partial = part.is_partial};

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "engine/render/alias_notes.h"
 #include "engine/render/facts.h"
+#include "engine/render/grader.h"
 #include "engine/render/history.h"
 #include "engine/render/notes.h"
 
@@ -16,6 +18,7 @@ class Composer {
   Composer(const Reading& reading, const policy::Policy& policy, const Press& press,
            size_t summary_room)
       : reading_(reading),
+        policy_(policy),
         press_(press),
         facts_(reading, policy, press),
         thread_(reading.state(), reading.moment().turn, press, facts_.take_summaries(summary_room)),
@@ -57,7 +60,7 @@ class Composer {
     std::optional<History> history = fitter().whole(room - facts_.tokens());
     const size_t unneeded = history ? room - history->run.tokens - opener_tokens(*history) : 0;
     facts_.take_others(std::min(std::max(share, unneeded), room - least_.tokens));
-    if (!history || facts_.tokens() > unneeded) history = fitter().fit(room - facts_.tokens());
+    if (!history || facts_.tokens() > unneeded) history = fit_history(room - facts_.tokens());
 
     Prompt prompt{.format = receipt.options.format};
     Layout layout{system_.items, history->run.items, history->current_turn};
@@ -79,6 +82,11 @@ class Composer {
   HistoryFitter fitter() {
     const size_t taken = system_.bytes + facts_.bytes();
     return {thread_, press_, kPromptBytesMax - std::min(taken, kPromptBytesMax)};
+  }
+
+  History fit_history(size_t room) {
+    if (!policy_.rendering.window) return fitter().fit(room);
+    return fitter().graded(room, Grader(reading_, policy_, press_));
   }
 
   size_t opener_tokens(const History& history) { return fitter().opener_tokens(history.run); }
@@ -117,6 +125,7 @@ class Composer {
   }
 
   const Reading& reading_;
+  const policy::Policy& policy_;
   const Press& press_;
   FactChooser facts_;
   Thread thread_;
@@ -155,7 +164,8 @@ Prompt render(const Reading& reading, const policy::Policy& policy,
   if (!composer->fits() && composer->has_summaries()) composer.emplace(reading, policy, press, 0);
   if (!composer->fits()) composer->refuse_budget();
 
-  const Notes notes = notes_on(reading, policy, warnings, journal);
+  Notes notes = notes_on(reading, policy, warnings, journal);
+  std::ranges::move(alias_notes(reading, policy, press), std::back_inserter(notes.lines));
   Receipt receipt = receipt_for(reading, {budget, options.format}, notes.journal);
   Prompt prompt = composer->compose(notes.lines, receipt);
   prompt.warnings = std::move(warnings);

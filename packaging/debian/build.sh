@@ -37,7 +37,7 @@ Maintainer: ${DEBFULLNAME:-ctxvc maintainers} <${DEBEMAIL:-root@localhost}>
 Section: database
 Priority: optional
 Installed-Size: $(du -sk "$tree" | cut -f1)
-Depends: ${libraries#shlibs:Depends=}, init-system-helpers
+Depends: ${libraries#shlibs:Depends=}, init-system-helpers, tzdata
 Recommends: curl
 Suggests: libabsl-dev, libcapnp-dev, libfmt-dev
 Description: version control for the context of AI agents

@@ -1,5 +1,6 @@
 #include "rpc/server/jobs.h"
 
+#include "engine/anchors/jobs.h"
 #include "engine/sources/schedule.h"
 #include "engine/upkeep/compaction.h"
 #include "engine/upkeep/learning.h"
@@ -14,6 +15,8 @@ std::vector<std::unique_ptr<upkeep::Job>> make_jobs([[maybe_unused]] Engine& eng
   const auto model = config.model ? std::make_shared<upkeep::Model>(*config.model) : nullptr;
   jobs.push_back(std::make_unique<upkeep::LearningJob>());
   jobs.push_back(std::make_unique<upkeep::CompactionJob>(model));
+  jobs.push_back(anchors::make_finding_job());
+  if (model) jobs.push_back(anchors::make_extraction_job(model));
   return jobs;
 }
 

@@ -44,6 +44,8 @@ TEST(EditorsSchema, AgreesWithTheParser) {
       {"trust", "rules: [{name: r, forbid: {fact: a, trust: @}}]"},
       {"source", "rules: [{name: r, forbid: {fact: a, source: @}}]"},
       {"render", "render: {@}"},
+      {"window", "render: {window: {@}}"},
+      {"anchors", "anchors: {@}"},
       {"layer_tokens", "render: {layer_tokens: {@}}"},
       {"detector", "render: {mask: [@]}"},
       {"detect", "detect: {@}"},

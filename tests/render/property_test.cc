@@ -11,10 +11,19 @@ namespace {
 
 using Conversations = std::map<std::string, Strings>;
 
-class EveryPrompt : public RenderTest {
+constexpr const char* kGraded = R"(
+anchors: {patterns: {word: '\b[a-z]\d*7\b', tag: '<[^>]+>', code: '\b[A-Z0-9]{6}\b'}}
+render: {window: {whole: 2, shortened: 2}, mask: [email]}
+)";
+
+// The parameter is the policy, if there is one.
+class EveryPrompt : public RenderTest, public ::testing::WithParamInterface<std::string_view> {
  protected:
   void check(const Conversations& conversations, std::vector<size_t> budgets) {
-    for (const auto& [name, messages] : conversations) append(messages, name);
+    for (const auto& [name, messages] : conversations) {
+      if (!GetParam().empty()) use_policy(GetParam(), name);
+      append(messages, name);
+    }
     const auto render_all = [&] {
       std::map<std::tuple<std::string, Format, size_t>, size_t> hashes;
       for (const auto& [name, messages] : conversations) {
@@ -39,7 +48,10 @@ class EveryPrompt : public RenderTest {
   }
 };
 
-TEST_F(EveryPrompt, OfShuffledAndBrokenMessages) {
+INSTANTIATE_TEST_SUITE_P(Windows, EveryPrompt, ::testing::Values("", kGraded),
+                         [](const auto& it) { return it.param.empty() ? "Plain" : "Graded"; });
+
+TEST_P(EveryPrompt, OfShuffledAndBrokenMessages) {
   const std::string long_id = "call|" + std::string(70, 'x');
   const Strings pool = {
       said("user", "Hi"),
@@ -86,7 +98,7 @@ class Collector final : public transcript::Sink {
   Conversations conversations;
 };
 
-TEST_F(EveryPrompt, OfRealConversations) {
+TEST_P(EveryPrompt, OfRealConversations) {
   const auto main = real_data("conversations.jsonl");
   const auto native = real_data("native");
   if (!main || !native) GTEST_SKIP() << "$CTXVC_DATA is not set";

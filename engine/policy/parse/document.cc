@@ -5,7 +5,7 @@ namespace ctxvc::policy {
 Policy parse(std::string_view yaml, const std::string& name) {
   const auto root = yaml::Node::parse(yaml, name);
   root.allow_keys({"fields", "kinds", "tasks", "rules", "holds", "detect", "render", "compaction",
-                   "learn", "sources"});
+                   "learn", "sources", "anchors"});
   Reader reader;
   const auto read = [&](std::string_view key, void (*read_section)(Reader&, const yaml::Node&)) {
     if (const yaml::Node* section = root.find(key)) read_section(reader, *section);
@@ -22,6 +22,7 @@ Policy parse(std::string_view yaml, const std::string& name) {
   read("compaction", read_compaction);
   read("learn", read_learning);
   read("sources", read_sources);
+  read("anchors", read_anchors);
   return std::move(reader.policy);
 }
 

@@ -35,6 +35,8 @@ void read_render(Reader& reader, const yaml::Node& section);
 void read_compaction(Reader& reader, const yaml::Node& section);
 void read_learning(Reader& reader, const yaml::Node& section);
 void read_sources(Reader& reader, const yaml::Node& section);
+void read_window(Reader& reader, const yaml::Node& section);
+void read_anchors(Reader& reader, const yaml::Node& section);
 
 Condition read_condition(Reader& reader, const yaml::Node& node);
 

@@ -1,0 +1,56 @@
+#include "engine/anchors/stored.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+
+#include "engine/anchors/rules.h"
+
+namespace ctxvc::anchors {
+
+bool is_anchor(std::string_view key, const Fact& fact) {
+  return key.starts_with(kKeyPrefix) && fact.kind == kKind && !fact.overrides &&
+         fact.authority == Authority::kModel;
+}
+
+std::string key_for(const MessageKey& message, std::string_view suffix) {
+  return fmt::format("{}{:09}/{}", kKeyPrefix, message.position, suffix);
+}
+
+std::vector<const State::Facts::Entry*> anchors_in(const State& state) {
+  std::vector<const State::Facts::Entry*> anchors;
+  for (auto it = state.facts().from_key(std::string(kKeyPrefix));
+       it != nullptr && it->key.starts_with(kKeyPrefix); ++it) {
+    if (is_anchor(it->key, *it->value) && !it->value->derived_from.empty()) anchors.push_back(&*it);
+  }
+  return anchors;
+}
+
+bool is_current(const State& state, const State::Facts::Entry& anchor) {
+  const Input& input = anchor.value->derived_from.front();
+  MessageKey key{0, parse_message_id(input.name).value_or(MessageId{})};
+  const std::string_view digits = std::string_view(anchor.key).substr(kKeyPrefix.size());
+  std::from_chars(digits.begin(), digits.end(), key.position);
+  const Message* message = state.messages().find(key);
+  return message != nullptr && message->value == input.value;
+}
+
+PromptFilter::PromptFilter(const Reading& reading, const policy::Policy& policy) : policy_(policy) {
+  constexpr size_t kShownMax = 6;
+  if (!policy.anchors) return;
+  const auto anchors = anchors_in(reading.state());
+  for (auto it = anchors.rbegin(); it != anchors.rend() && telling_.size() < kShownMax; ++it) {
+    const Fact& fact = *(*it)->value;
+    if (fact.priority >= kTellingPriority && is_live(fact, reading.moment()) &&
+        is_current(reading.state(), **it)) {
+      telling_.insert(&fact);
+    }
+  }
+}
+
+bool PromptFilter::admits(const std::string& key, const Fact& fact) const {
+  if (is_anchor(key, fact)) return telling_.contains(&fact);
+  return !policy_.anchors || key != policy_.anchors->aliases || fact.layer != Layer::kKnowledge;
+}
+
+}  // namespace ctxvc::anchors
