@@ -9,6 +9,7 @@ add_executable(ctxvc_bench
   harness/floor.cc
   harness/mixed_load.cc
   harness/process.cc
+  harness/prompts.cc
   harness/redis.cc
   harness/report.cc
   harness/synthetic.cc
@@ -23,6 +24,7 @@ add_executable(ctxvc_bench
   search.cc
   soak.cc
   throughput.cc
-  turn.cc)
+  turn.cc
+  window.cc)
 target_link_libraries(ctxvc_bench PRIVATE ctxvc_client ctxvc_engine ctxvc_transcript ctxvc_test_support
                                           benchmark::benchmark PkgConfig::hiredis)

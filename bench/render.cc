@@ -1,12 +1,9 @@
 // Prompts: what one costs, and how much of it a provider's cache can reuse.
 
-#include <deque>
-#include <numeric>
-
-#include "base/json_view.h"
 #include "base/paths.h"
 #include "bench/harness/agent.h"
 #include "bench/harness/daemon.h"
+#include "bench/harness/prompts.h"
 #include "bench/scenarios.h"
 #include "engine/tokens/tokenizer.h"
 
@@ -26,8 +23,6 @@ fields:
     last_turn: {type: integer}
 render: {layer_tokens: {session: 384}, field_tokens: 64}
 )";
-
-std::string role_in(const std::string& message) { return json::View(message)["role"].text(); }
 
 // The corpus's conversations as one, under a single system message: the first.
 Thread one_conversation(const Corpus& corpus, std::string name, size_t length) {
@@ -68,58 +63,6 @@ Micros time_render(Client& client, const Thread& thread) {
   return elapsed;
 }
 
-// The mean share of a prompt's tokens that repeat the start of the one before.
-class Reuse {
- public:
-  explicit Reuse(const tokens::Tokenizer& tokenizer) : tokenizer_(tokenizer) {}
-
-  void add(std::string prompt, bool counts) {
-    const std::string_view same(prompt.begin(), std::ranges::mismatch(prompt, last_).in1);
-    if (counts) {
-      sum_ += static_cast<double>(tokenizer_.count(same)) /
-              static_cast<double>(tokenizer_.count(prompt));
-      ++count_;
-    }
-    last_ = std::move(prompt);
-  }
-  double percent() const { return count_ == 0 ? 0 : 100 * sum_ / count_; }
-
- private:
-  const tokens::Tokenizer& tokenizer_;
-  std::string last_;
-  double sum_ = 0;
-  double count_ = 0;
-};
-
-// The system message, and then as many of the newest messages as fit.
-class SlidingWindow {
- public:
-  SlidingWindow(const tokens::Tokenizer& tokenizer, size_t budget)
-      : tokenizer_(tokenizer), budget_(budget) {}
-
-  void add(const std::string& message) {
-    tokens_ += tokenizer_.count(message);
-    if (role_in(message) == "system") {
-      system_ = message;
-    } else {
-      messages_.push_back(message);
-    }
-    for (; tokens_ > budget_ && messages_.size() > 1; messages_.pop_front()) {
-      tokens_ -= tokenizer_.count(messages_.front());
-    }
-  }
-  std::string prompt() const {
-    return std::accumulate(messages_.begin(), messages_.end(), system_);
-  }
-
- private:
-  const tokens::Tokenizer& tokenizer_;
-  size_t budget_;
-  size_t tokens_ = 0;
-  std::string system_;
-  std::deque<std::string> messages_;
-};
-
 void measure_reuse(Bench& bench, Client& client, size_t budget) {
   const tokens::Tokenizer tokenizer(default_vocabulary_path());
   const std::string name = fmt::format("reuse_{}", budget);
@@ -130,7 +73,7 @@ void measure_reuse(Bench& bench, Client& client, size_t budget) {
   SlidingWindow window(tokenizer, budget);
   size_t refused = 0;
   for (size_t i = 0; i + 1 < thread.messages.size(); ++i) {
-    window.add(thread.messages[i]);
+    window.add(thread.messages[i], role_in(thread.messages[i]) == "system");
     auto request = commit_request(client.store(), {&thread, i});
     const bool model_is_next = role_in(thread.messages[i + 1]) == "assistant";
     if (model_is_next) request.getRender().getBudget().setValue(budget);

@@ -17,6 +17,7 @@ void read_latest(Bench& bench);
 void read_old(Bench& bench);
 void render_cached(Bench& bench);
 void render_reuse(Bench& bench);
+void render_window(Bench& bench);
 void branch_diff_merge(Bench& bench);
 void turn_under_policy(Bench& bench);
 void erasure_in_large_store(Bench& bench);
@@ -43,6 +44,7 @@ inline constexpr auto kScenarios = std::to_array<Scenario>({
     {"read/old", "An uncached read of an old commit", read_old},
     {"render/time", "A cached render at 1,000 and 100,000 messages", render_cached},
     {"render/reuse", "How much of a prompt repeats, beside a sliding window", render_reuse},
+    {"render/window", "Ids that a graded window keeps, beside a sliding window", render_window},
     {"branch", "Branch, diff and merge at 100,000 facts, beside 100", branch_diff_merge},
     {"policy", "A turn under a 50-field policy, beside one under none", turn_under_policy},
     {"erasure", "Hiding and erasing in a 1 GB store, and turns meanwhile", erasure_in_large_store},
