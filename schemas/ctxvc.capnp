@@ -136,6 +136,12 @@ interface Store {
   # Compares the two arms of a rollout that `inherit` began, and may end it.
   feedback @51 FeedbackRequest -> Outcome(Notes);
   # Reports how a reply turned out, as a note on its commit.
+  digest @52 ScopeRequest -> Outcome(Digest);
+  # Groups the reported failures by the facts and sources that were in their prompts.
+  health @53 ScopeRequest -> Outcome(Health);
+
+  ui @54 TokenRequest -> Outcome(Page);
+  # Serves the web page on a loopback port, unless HTTP is served already, and makes a token for it.
 }
 
 # ---------------------------------------------------------------------------------------------
@@ -485,6 +491,7 @@ struct CommitInfo {
   housekeeping @10 :Bool $optional;  # It only records expiry or fading.
   depth @11 :UInt64;  # How many first parents come before it.
   sealed @12 :Bool $optional;  # Retention has trimmed the history before it.
+  scheduled @13 :Bool $optional;  # The daemon made it by itself, as housekeeping or otherwise.
 }
 
 struct DiffRequest {
@@ -594,6 +601,7 @@ struct ContextRequest {
 struct ListRequest {
   prefix @0 :Text;  # Whole segments: `t1` covers `t1` and `t1/x`, never `t10`.
   page @1 :Text;
+  containing @2 :Text;  # Only names with this text in them, in any ASCII letter case.
 }
 
 struct Contexts {
@@ -867,6 +875,16 @@ struct Prompt {
   omitted @4 :Omitted;
   warnings @5 :List(Finding);  # Why the state is yellow.
   receipt @6 :Text $json;      # Pass it on, as it is, with the commit of the model's reply.
+  spent @7 :Spent;
+
+  struct Spent {
+    # Where `tokens` went. All but the first add up to it.
+    budget @0 :UInt64;
+    system @1 :UInt64;  # With the guide and the format's own framing.
+    summaries @2 :UInt64;
+    facts @3 :UInt64;  # With the notes.
+    history @4 :UInt64;
+  }
 
   struct Omitted {
     messages @0 :UInt64;
@@ -1222,4 +1240,94 @@ struct FeedbackRequest {
     missedStep @4;
     wrongTone @5;
   }
+}
+
+struct ScopeRequest {
+  context @0 :Text;  # With neither this nor `prefix`, the whole store.
+  prefix @1 :Text;
+  since @2 :Int64 $time;  # Only what has happened from then on.
+}
+
+struct Digest {
+  reports @0 :UInt64;
+  replies @1 :UInt64;         # That they are about.
+  withoutReceipt @2 :UInt64;  # Replies whose prompts are not known, so they are in no group.
+  facts @3 :List(Group);      # The most reported first, as in the next.
+  sources @4 :List(Group);
+  partial @5 :Bool $optional;  # A limit was met; ask for a narrower prefix or a later time.
+
+  struct Group {
+    name @0 :Text;     # A key, or a source.
+    heldBy @1 :Text;   # For an inherited fact, the context to mend it in.
+    reports @2 :UInt64;
+    named @3 :UInt64;  # How many of them point at it themselves.
+    wrongFact @4 :UInt64;
+    missedStep @5 :UInt64;
+    wrongTone @6 :UInt64;
+    successes @7 :UInt64;  # Reported of other replies whose prompts held it.
+    examples @8 :List(Example);
+  }
+
+  struct Example {
+    context @0 :Text;
+    commit @1 :Text;
+    kind @2 :FeedbackRequest.Kind;
+    text @3 :Text;
+  }
+}
+
+# ---------------------------------------------------------------------------------------------
+# Health
+
+struct Health {
+  status @0 :Standing;  # The worst of the figures'.
+  contexts @1 :UInt64;  # That were looked at.
+  sampled @2 :Bool $optional;  # There are more, and these stand for them.
+  figures @3 :Figures $flat;
+  checks @4 :List(Check) $keyed;  # One for each figure, under its name.
+  trend @5 :List(Point);          # Oldest first.
+  alerts @6 :List(Alert);         # The latest, newest first.
+
+  enum Standing {
+    unknown @0;  # There is nothing to judge by.
+    good @1;
+    offAim @2;
+    alert @3;
+  }
+
+  struct Figures {
+    # Each is a number, or `null` where there is nothing to count.
+    requiredShare @0 :Text $json;
+    knowledgeAgeSeconds @1 :Text $json;
+    redShare @2 :Text $json;
+    verifiedShare @3 :Text $json;
+    conflictShare @4 :Text $json;
+    settledShare @5 :Text $json;
+    entityDensity @6 :Text $json;
+  }
+
+  struct Check {
+    name @0 :Text;
+    status @1 :Standing;
+    count @2 :UInt64;  # What the figure is of: fields, facts, validations, writes or prompts.
+    higherIsBetter @3 :Bool;
+    aim @4 :Float64;
+    alertAt @5 :Text $json;  # A number, or `null` if it raises none.
+  }
+
+  struct Point {
+    time @0 :Int64 $time;
+    figures @1 :Figures $flat;
+  }
+
+  struct Alert {
+    context @0 :Text;
+    notice @1 :Notice $flat;
+  }
+}
+
+struct Page {
+  url @0 :Text;
+  token @1 :Text;
+  expiresAt @2 :Int64 $time;
 }
