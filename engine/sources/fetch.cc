@@ -107,6 +107,7 @@ std::vector<policy::Finding> findings_on(RuledDraft& draft, std::span<Offer* con
   std::map<std::string, policy::LiveFact> offered;
   for (const Offer* offer : offers) offered.emplace(offer->fill.key, as_fact(*offer, before));
   std::vector<std::string> keys;
+  keys.reserve(offered.size());
   for (const auto& [key, fact] : offered) keys.push_back(key);
   const policy::Facts after = [&](const std::string& key) -> std::optional<policy::LiveFact> {
     const auto standing = before(key);
