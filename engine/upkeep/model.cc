@@ -36,7 +36,7 @@ web::Request request_for(const ModelSettings& settings, const Question& question
   return request;
 }
 
-Answer outage(std::string problem) { return {.problem = "the model endpoint: " + problem}; }
+Answer outage(const std::string& problem) { return {.problem = "the model endpoint: " + problem}; }
 Answer hopeless(const std::string& problem) {
   return {.problem = "the model " + problem, .is_hopeless = true};
 }
