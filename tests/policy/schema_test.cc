@@ -39,6 +39,8 @@ TEST(EditorsSchema, AgreesWithTheParser) {
       {"state", "tasks: {t: {states: {a: {@}}}}"},
       {"deadline", "tasks: {t: {states: {a: {deadline: {@}}}}}"},
       {"rule", "rules: [{@}]"},
+      {"compaction", "compaction: {@}"},
+      {"lesson", "learn: [{@}]"},
       {"hold", "holds: [{@}]"},
       {"condition", "rules: [{name: r, forbid: {@}}]"},
       {"trust", "rules: [{name: r, forbid: {fact: a, trust: @}}]"},
