@@ -42,7 +42,8 @@ const Phrases::Entry* Phrases::longest_at(std::string_view text, size_t begin) c
       return static_cast<uint8_t>(entry.text[depth]);
     };
     const auto byte = static_cast<uint8_t>(absl::ascii_tolower(text[begin + depth]));
-    left = std::ranges::equal_range(left, byte, {}, byte_of);
+    left = {std::ranges::lower_bound(left, byte, {}, byte_of),
+            std::ranges::upper_bound(left, byte, {}, byte_of)};
     if (left.empty() || left[0].text.size() > depth + 1) continue;
     if (!is_inside_word(text, begin + depth + 1)) longest = left.data();
     left = left.subspan(1);
