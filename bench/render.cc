@@ -35,10 +35,15 @@ Thread one_conversation(const Corpus& corpus, std::string name, size_t length) {
   return thread;
 }
 
-void set_up(Client& client, const Thread& thread) {
+constexpr const char* kGradedPolicy = R"(
+anchors: {keep: 0, patterns: {id: '\b[\w#]*\d{3}\w*'}}
+render: {window: {}}
+)";
+
+void set_up(Client& client, const Thread& thread, const char* rules = kPolicy) {
   auto policy = client.store().setPolicyRequest();
   policy.setContext(thread.name);
-  policy.setPolicy(kPolicy);
+  policy.setPolicy(rules);
   client.send(kj::mv(policy)).result();
   auto commit = client.store().commitRequest();
   commit.setContext(thread.name);
@@ -112,20 +117,28 @@ void render_cached(Bench& bench) {
     std::ranges::copy_if(shorter.messages, std::back_inserter(longer.messages),
                          [](const std::string& message) { return role_in(message) != "system"; });
   }
-  for (const Thread* thread : {&shorter, &std::as_const(longer)}) {
-    agent.import(*thread, thread->messages.size());
-    set_up(daemon.client(), *thread);
-    time_render(daemon.client(), *thread);
-  }
-  const auto [at_1k, at_100k] = interleave(
-      bench.scaled(1000), 20, [&](size_t) { return time_render(daemon.client(), shorter); },
-      [&](size_t) { return time_render(daemon.client(), longer); });
+  agent.import(shorter, shorter.messages.size());
+  agent.import(longer, longer.messages.size());
+  const auto time_both = [&](const char* policy) {
+    for (const Thread* thread : {&shorter, &std::as_const(longer)}) {
+      set_up(daemon.client(), *thread, policy);
+      time_render(daemon.client(), *thread);
+    }
+    return interleave(
+        bench.scaled(1000), 20, [&](size_t) { return time_render(daemon.client(), shorter); },
+        [&](size_t) { return time_render(daemon.client(), longer); });
+  };
+  const auto [at_1k, at_100k] = time_both(kPolicy);
   const Figure figure{"render_p50_us", "Render of 1,000 messages into 8,000 tokens, p50",
                       at_1k.p50()};
   bench.report.compare("render", figure, {"render_goal_us", "Goal", kRenderTarget}, at_most(1));
   bench.report.compare("long_render",
                        {"long_render_p50_us", "  of 100,000 messages, p50", at_100k.p50()},
                        {figure.key, "At 1,000", figure.value}, at_most(1.2));
+  const auto [graded_1k, graded_100k] = time_both(kGradedPolicy);
+  bench.report.compare("graded_render",
+                       {"long_graded_p50_us", "  of 100,000, graded, p50", graded_100k.p50()},
+                       {"graded_p50_us", "At 1,000", graded_1k.p50()}, at_most(1.2));
 }
 
 void render_reuse(Bench& bench) {
