@@ -52,7 +52,7 @@ bool is_about_message(const Input& input) { return parse_message_id(input.name).
 }  // namespace
 
 FactChooser::FactChooser(const Reading& reading, const policy::Policy& policy, const Press& press)
-    : reading_(reading), policy_(policy), press_(press) {
+    : reading_(reading), policy_(policy), press_(press), thread_(reading.state()) {
   const anchors::PromptFilter filter(reading, policy);
   reading.for_each_key([&](const std::string& key) {
     auto found = reading.find(key, Reading::Patches::kInForce);
@@ -175,6 +175,26 @@ void FactChooser::take(Candidate& candidate, std::shared_ptr<const Line> line) {
   candidate.is_taken = true;
 }
 
+// Covered turns cost no tokens, so a reader of the whole thread would walk through them all.
+void FactChooser::set_aside_summarised(std::unordered_set<ValueId>& covered) {
+  const State& whole = reading_.state();
+  const State::Messages& all = whole.messages();
+  size_t first = std::min(summarised_end_, all.size() - 1);
+  while (first > 0 && all.at_index(first).value.role != Role::kUser) --first;
+  // While the summary is catching up, copying the rest would cost more than that walk.
+  if (first < all.size() / 2) first = 0;
+  auto each = all.from_index(first);
+  for (size_t i = first; i < summarised_end_; ++i, ++each) covered.insert(each->value.value);
+  if (first == 0) return;
+  thread_ = {};
+  for (const auto& [key, message] : whole.system_messages()) {
+    thread_.apply(MessageChange{key, message});
+  }
+  for (each = all.from_index(first); each != nullptr; ++each) {
+    thread_.apply(MessageChange{each->key, each->value});
+  }
+}
+
 std::unordered_set<ValueId> FactChooser::take_summaries(size_t room) {
   std::unordered_set<ValueId> covered;
   size_t misses = 0;
@@ -190,10 +210,7 @@ std::unordered_set<ValueId> FactChooser::take_summaries(size_t room) {
       add(kSummaries, {std::move(line), &candidate});
       candidate.is_taken = true;
       for (const Input& input : fact.derived_from) covered.insert(input.value);
-      auto message = reading_.state().messages().begin();
-      for (size_t i = 0; is_running && i < summarised_end_; ++i, ++message) {
-        covered.insert(message->value.value);
-      }
+      if (is_running) set_aside_summarised(covered);
     } else if (++misses == kMissesMax) {
       break;
     }

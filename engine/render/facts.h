@@ -18,6 +18,8 @@ class FactChooser {
 
   // Returns the messages that the summaries taken stand for.
   std::unordered_set<ValueId> take_summaries(size_t room);
+  // Has the messages that remain to be laid out after that, and perhaps some that don't.
+  const State& thread() const { return thread_; }
   // Whatever they cost.
   void take_required();
   void take_notes(const std::vector<std::string>& lines, size_t room);
@@ -62,6 +64,7 @@ class FactChooser {
 
   // Null if the value has been forgotten.
   std::shared_ptr<const Line> line_of(Candidate& candidate, bool as_summary) const;
+  void set_aside_summarised(std::unordered_set<ValueId>& covered);
   bool has_room(Section section, const Line& line, size_t room) const;
   void take(Candidate& candidate, std::shared_ptr<const Line> line);
   Section section_of(const Candidate& candidate) const;
@@ -73,6 +76,7 @@ class FactChooser {
   const Reading& reading_;
   const policy::Policy& policy_;
   const Press& press_;
+  State thread_;
   std::vector<Candidate> candidates_;  // The strongest claim to a place first.
   std::array<std::vector<Entry>, kSectionCount> sections_;
   std::array<size_t, 3> layer_tokens_{};

@@ -21,7 +21,7 @@ class Composer {
         policy_(policy),
         press_(press),
         facts_(reading, policy, press),
-        thread_(reading.state(), reading.moment().turn, press, facts_.take_summaries(summary_room)),
+        thread_(facts_.thread(), reading.moment().turn, press, facts_.take_summaries(summary_room)),
         has_summaries_(facts_.tokens() > 0) {
     facts_.take_required();
     for (const Slot& slot : thread_.system())
@@ -114,8 +114,10 @@ class Composer {
     }
     prompt.omitted.messages = reading_.state().messages().size() - receipt.messages;
     receipt.messages_dropped = history.dropped;
-    receipt.messages_summarised = history.summarised;
-    receipt.messages_unusable = prompt.omitted.messages - history.dropped - history.summarised;
+    receipt.messages_summarised =
+        history.summarised + reading_.state().messages().size() - facts_.thread().messages().size();
+    receipt.messages_unusable =
+        prompt.omitted.messages - history.dropped - receipt.messages_summarised;
     receipt.shortened = prompt.omitted.shortened;
   }
 

@@ -73,6 +73,8 @@ TEST_F(CompactionTest, WithNoModelAnExtractStandsInForTheOlderTurns) {
                     HasSubstr(R"(trust="inferred">Extract of the first 16 messages, not a model)"),
                     Not(HasSubstr("<user>question 8.")), HasSubstr("<user>question 9.")));
   EXPECT_THAT(summary(), AllOf(HasSubstr(R"(User began: "question 1.")"), Not(HasSubstr("brief"))));
+  EXPECT_THAT(std::get<render::Prompt>(render_prompt(engine(), kContext, "", {})).receipt,
+              HasSubstr(R"("summarised":16)"));
   EXPECT_EQ(contents().size(), 23);
   EXPECT_THAT(damage(), IsEmpty());
 }
