@@ -93,7 +93,7 @@ class Harvest {
                           .value = std::move(value),
                           .span = span_of(part, text, entity.begin, entity.end),
                           .confidence = entity.confidence,
-                          .is_telling = entity.is_relative && !entity.value.empty(),
+                          .is_telling = entity.is_relative && entity.confidence > kDoubtful,
                           .inputs = {message}});
     }
   }

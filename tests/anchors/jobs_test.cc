@@ -66,6 +66,8 @@ TEST_F(AnchorsTest, AreFactsDerivedFromTheirMessage) {
   const Review waiting = review(engine(), kContext, "", "");
   ASSERT_EQ(waiting.doubtful.size(), 1);
   EXPECT_EQ(waiting.doubtful[0].key, "anchor/000000000/2");
+  EXPECT_THAT(prompt(), HasSubstr("2027-01-08"));
+  EXPECT_THAT(prompt(), Not(HasSubstr("2027-03-04")));
   say("Thanks", {.expect = said.commit.hex()});
 }
 
