@@ -53,6 +53,7 @@ Table make_table() {
           {"Prompts", prompt_commands()},
           {"Branch and undo", branch_commands()},
           {"Rules and forgetting", rule_commands()},
+          {"Rollouts", rollout_commands()},
           {"Debug", debugging_commands()},
           {"Transcripts", transcript_commands()},
           {"Moving a context", moving_commands()},

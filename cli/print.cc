@@ -102,6 +102,13 @@ std::string expiry_text(int64_t microseconds) {
   return microseconds == 0 ? "" : "expires " + time_text(microseconds);
 }
 
+std::string link_text(wire::Link::Reader link) {
+  std::string text = fmt::format("{} at {}", view(link.getContext()), view(link.getRev()));
+  if (!link.hasCanary()) return text;
+  return fmt::format("{}, and at {} for {}%{}", text, view(link.getCanary()), link.getPercent(),
+                     link.getShadow() ? " in shadow" : "");
+}
+
 void print_committed(Page& page, wire::Committed::Reader committed) {
   page.line({short_id(committed.getCommit()), fmt::format(" turn {}", committed.getTurn()),
              committed.getReplayed() ? " (already applied)" : "",
@@ -147,7 +154,7 @@ void print_snapshot(Page& page, const std::vector<wire::Snapshot::Reader>& parts
   page.line({{"commit " + copy(first.getCommit()), Style::kYellow},
              fmt::format(" turn {}", first.getTurn())});
   for (const auto link : first.getInherits()) {
-    page.line({fmt::format("inherits {} at {}", view(link.getContext()), view(link.getRev()))});
+    page.line({"inherits " + link_text(link)});
   }
   if (first.getSince().size() > 0) page.line({"changes since ", short_id(first.getSince())});
   for (const auto part : parts) {

@@ -15,6 +15,8 @@ Span short_id(capnp::Text::Reader commit);
 std::string time_text(int64_t microseconds);
 // "expires TIME". Empty for zero.
 std::string expiry_text(int64_t microseconds);
+// "NAME at REV", and its canary.
+std::string link_text(wire::Link::Reader link);
 
 void print_committed(Page& page, wire::Committed::Reader committed);
 

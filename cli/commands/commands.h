@@ -10,6 +10,7 @@ std::vector<Command> read_commands();
 std::vector<Command> prompt_commands();
 std::vector<Command> branch_commands();
 std::vector<Command> rule_commands();
+std::vector<Command> rollout_commands();
 std::vector<Command> debugging_commands();
 std::vector<Command> transcript_commands();
 std::vector<Command> moving_commands();

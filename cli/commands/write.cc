@@ -114,11 +114,17 @@ Exit append(Call& call) {
 }
 
 Exit inherit(Call& call) {
-  call.args.exclude("REV", "--remove");
+  for (const char* name : {"REV", "--canary", "--percent", "--shadow"})
+    call.args.exclude(name, "--remove");
+  const auto percent = call.args.parsed("--percent", parse_number<double>);
+  if (percent == 0.0) refuse("--percent is 0; end a rollout with `ctxvc rollout --withdraw`");
   auto request = call.request(&Store::inheritRequest);
   request.setFrom(text(call.args["FROM"]));
   request.setRev(text(call.args["REV"]));
   request.setRemove(call.args.has("--remove"));
+  request.setCanary(text(call.args["--canary"]));
+  request.setPercent(percent.value_or(0));
+  request.setShadow(call.args.has("--shadow"));
   call.fill(request.getOptions());
   return call.answer(kj::mv(request), [&](auto done) { print_committed(call.out, done); });
 }
@@ -204,8 +210,12 @@ std::vector<Command> write_commands() {
       {"inherit",
        "CONTEXT FROM [REV]",
        "Inherit facts and a policy from another context",
-       write_flags({{"remove", 0, "", "Stop inheriting from it"}}),
-       {"ctxvc inherit support/42 users/17", "ctxvc inherit support/42 knowledge/returns v3"},
+       write_flags({{"remove", 0, "", "Stop inheriting from it"},
+                    {"canary", 0, "REV", "Give this revision to a share of the heirs"},
+                    {"percent", 0, "NUMBER", "That share"},
+                    {"shadow", 0, "", "Only render the canary and compare; serve REV"}}),
+       {"ctxvc inherit support/42 users/17", "ctxvc inherit support/42 knowledge/returns v3",
+        "ctxvc inherit config/prod knowledge/returns --canary v4 --percent 5"},
        inherit},
       refresh_command(),
       {"note",

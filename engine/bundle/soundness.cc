@@ -25,6 +25,10 @@ void check_links(const std::string& bytes) {
     require(link["context"].is_string() && link["rev"].is_string(), "a link is malformed");
     require_name(link["context"].text(), "an inherited context's name");
     require_name(link["rev"].text(), "an inherited revision");
+    if (!link["canary"]) continue;
+    require_name(link["canary"].text(), "a canary");
+    const double percent = link["percent"].number().value_or(0);
+    require(percent > 0 && percent <= 100, "a canary's share is out of range");
   }
 }
 

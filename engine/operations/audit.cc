@@ -76,7 +76,7 @@ NoticeView view_of(const JournalEntry& entry, const Notice& notice) {
                                  "a caller wrote again something that is being forgotten",
                                  "a write held personal data",
                                  "a reply relied on a fact that was not live",
-                                 "too many validations were red, so the breaker has fallen back"};
+                                 "too many validations were red, so the breaker has tripped"};
   return {notice, entry.time, kTexts.at(raw(notice.kind))};
 }
 

@@ -3,65 +3,117 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "engine/health/keeper.h"
 #include "engine/input.h"
 
 namespace ctxvc {
 namespace {
 
-// A branch or tag by its name, and any other revision as the commit that it means today.
+bool is_about_canary(const InheritRequest& request) {
+  return !request.canary.empty() || request.percent != 0 || request.shadow;
+}
+
+// The request's link, with a branch or tag by its name, and any other revision as the commit that
+// it means today. What the request leaves out is empty.
 Link link_to(Engine& engine, const InheritRequest& request) {
+  if (!(request.percent >= 0 && request.percent <= 100))
+    refuse("the canary's share is {}%; give more than 0 and at most 100", request.percent);
   Handle parent = engine.open(request.from);
-  const std::string_view rev = request.rev.empty() ? kMainBranch : request.rev;
-  const CommitPtr commit = resolve(*parent, rev, parent.now()).commit;
+  const auto fixed = [&](std::string_view rev) {
+    if (rev.empty() || parent->find_ref(rev, parent.now())) return std::string(rev);
+    return resolve(*parent, rev, parent.now()).commit->id.hex();
+  };
+  Link link{parent->name(), fixed(request.rev), fixed(request.canary), request.percent,
+            request.shadow};
   if (!parent->header().is_inherited) {
     parent->edit_header().is_inherited = true;
     parent.save();
   }
-  return {parent->name(),
-          parent->find_ref(rev, parent.now()) ? std::string(rev) : commit->id.hex()};
+  return link;
 }
 
-void check_lineage(const InheritRequest& request, const Lineage& lineage) {
-  if (lineage.cyclic) {
-    refuse("{} can't inherit from {}: that would make a cycle of inheritance; remove a link first",
-           in_quotes(request.context), in_quotes(request.from));
+// `old` is empty if there was no link.
+Link completed(Link link, const Link& old, const InheritRequest& request) {
+  if (link.rev.empty() && is_about_canary(request)) link.rev = old.rev;
+  if (link.rev.empty()) link.rev = kMainBranch;
+  if (!is_about_canary(request)) return link;
+  if (link.canary.empty()) {
+    link.canary = old.canary;
+    link.shadow = link.shadow || old.shadow;
   }
-  if (lineage.overflows) {
-    refuse("{} would inherit from more than {} contexts; merge some of them",
-           in_quotes(request.context), kAncestorsMax);
+  if (link.canary.empty())
+    refuse("the link to {} has no canary; name one with --canary", in_quotes(link.context));
+  if (link.canary == link.rev) {
+    refuse(
+        "the canary {} is what the link has anyway; name the stable revision too, or another "
+        "canary",
+        in_quotes(link.canary));
   }
+  // Serving all of a shadow's share must be asked for.
+  if (link.percent == 0 && link.canary == old.canary && (link.shadow || !old.shadow))
+    link.percent = old.percent;
+  if (link.percent == 0 && link.shadow) link.percent = 100;
+  if (link.percent == 0)
+    refuse("the canary has no share; give one with --percent, or use --shadow");
+  return link;
 }
 
 }  // namespace
 
+void relink(RuledDraft& ruled, const std::vector<Link>& links, std::string_view from) {
+  Draft& draft = ruled.draft();
+  draft.apply(DocumentChange{Document::kInherits, draft.values().add(encode_links(links))});
+  if (std::ranges::find(links, from, &Link::context) == links.end()) return;
+  const LineagePtr lineage = ruled.reading().lineage();
+  const std::string& name = ruled.context().name();
+  if (lineage->cyclic) {
+    refuse("{} can't inherit from {}: that would make a cycle of inheritance; remove a link first",
+           in_quotes(name), in_quotes(from));
+  }
+  if (lineage->overflows) {
+    refuse("{} would inherit from more than {} contexts; merge some of them", in_quotes(name),
+           kAncestorsMax);
+  }
+}
+
 Outcome<Committed> inherit(Engine& engine, const InheritRequest& request) {
   require_name(request.from, "the name of the context to inherit from");
+  if (request.remove && is_about_canary(request))
+    refuse("a link that is removed can't have a canary; ask for one or the other");
   const std::optional<Link> link =
       request.remove ? std::nullopt : std::optional(link_to(engine, request));
+  std::optional<health::RolloutId> touched;
   const auto edit = [&](RuledDraft& ruled) -> EditResult {
-    Draft& draft = ruled.draft();
-    const std::vector<Link> before = links_of(ruled.context(), draft.state());
+    const std::vector<Link> before = links_of(ruled.context(), ruled.draft().state());
     std::vector<Link> links = before;
     const auto place = std::ranges::find(links, request.from, &Link::context);
     if (!link && place == links.end()) {
       fail(ErrorCode::kNotFound, "{} doesn't inherit from {}", in_quotes(request.context),
            in_quotes(request.from));
     }
+    if (place != links.end()) touched = health::rollout_of(engine, ruled.context(), *place);
     if (!link) {
       links.erase(place);
     } else {
-      (place == links.end() ? links.emplace_back() : *place) = *link;
+      Link& entry = place == links.end() ? links.emplace_back() : *place;
+      entry = completed(*link, entry, request);
     }
     if (links == before) return Unchanged{};
-    draft.apply(DocumentChange{Document::kInherits, draft.values().add(encode_links(links))});
-    if (link) check_lineage(request, *ruled.reading().lineage());
+    relink(ruled, links, request.from);
     return Edited{};
   };
-  return perform(engine, {.context = request.context,
-                          .options = request.options,
-                          .may_create = link.has_value(),
-                          .identity = {link ? "inherit" : "disinherit", request.from, request.rev},
-                          .edit = edit});
+  std::vector<std::string_view> identity = {link ? "inherit" : "disinherit", request.from,
+                                            request.rev};
+  const std::string share = fmt::format("{} {}", request.percent, request.shadow);
+  if (is_about_canary(request)) identity.insert(identity.end(), {request.canary, share});
+  Outcome<Committed> outcome = perform(engine, {.context = request.context,
+                                                .options = request.options,
+                                                .may_create = link.has_value(),
+                                                .is_observed = false,
+                                                .identity = std::move(identity),
+                                                .edit = edit});
+  if (touched) health::drop_if_over(engine, *touched);
+  return outcome;
 }
 
 }  // namespace ctxvc

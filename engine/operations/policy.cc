@@ -1,6 +1,7 @@
 #include "engine/operations/policy.h"
 
 #include "base/error.h"
+#include "engine/health/observe.h"
 #include "engine/rules/report.h"
 
 namespace ctxvc {
@@ -41,8 +42,12 @@ PolicyText show_policy(Engine& engine, std::string_view context, std::string_vie
 
 Validated validate(Engine& engine, std::string_view context, std::string_view rev) {
   const Handle handle = engine.open(context);
-  const Reading reading(engine, *handle, resolve(*handle, rev, handle.now()));
-  return {reading.commit().id, report_on(reading, *reading.policy())};
+  const Revision revision = resolve(*handle, rev, handle.now());
+  const Reading reading(engine, *handle, revision);
+  const PolicyPtr policy = reading.policy();
+  policy::Report report = report_on(reading, *policy);
+  if (revision.is_branch) health::observe_validation(engine, reading, *policy, report);
+  return {reading.commit().id, std::move(report)};
 }
 
 }  // namespace ctxvc

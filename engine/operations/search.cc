@@ -169,7 +169,16 @@ void Search::settle(const Heir& heir) {
   if (!context) return;
   const Reading reading(engine_, *context, heir.state, {heir.turn, now_},
                         Reading::current_lineage(engine_, *context, heir.state, now_));
-  if (offers == offers_.end()) offers = offers_.emplace(heir.links, offers_to(reading)).first;
+  if (offers == offers_.end()) {
+    // In a rollout, equal links lead to different versions.
+    const Lineage& lineage = *reading.lineage();
+    const bool is_split =
+        std::ranges::any_of(lineage.hops, [](const Hop& hop) { return !hop.link.canary.empty(); });
+    const auto [place, is_new] =
+        offers_.try_emplace(heir.links + (is_split ? lineage.encode_pins() : ""));
+    if (is_new) place->second = offers_to(reading);
+    offers = place;
+  }
 
   const auto wins = [&](const ContextId& holder, const Item& item) {
     std::optional<Reading::Found> found = reading.find(item.key);

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "engine/history/merge.h"
+#include "engine/render/minimal.h"
 #include "engine/render/receipt.h"
 #include "engine/render/render.h"
 #include "engine/rules/report.h"
@@ -20,7 +21,7 @@ void add_note(Why& why, std::string_view sentence) {
 // A receipt is a caller's word, and must not open a commit that the context never inherited.
 class Links {
  public:
-  explicit Links(Time now) : now_(now) {}
+  Links(std::string_view reader, Time now) : reader_(reader), now_(now) {}
 
   void add_those_of(Context& context, const State& state) {
     std::ranges::move(links_of(context, state), std::back_inserter(links_));
@@ -33,17 +34,22 @@ class Links {
     const auto is_pinned = [&](const Pin& pin) {
       return pin.context == ancestor.id && pin.commit == commit.id;
     };
-    const auto is_linked = [&](const Link& link) {
-      if (link.context != ancestor.name) return false;
-      const Ref* ref = its.find_ref(link.rev, now_);
-      if (ref == nullptr) return parse_commit_id(link.rev) == commit.id;
+    const auto leads_there = [&](const std::string& rev) {
+      const Ref* ref = its.find_ref(rev, now_);
+      if (ref == nullptr) return parse_commit_id(rev) == commit.id;
       return ref->kind == RefKind::kBranch ? is_ancestor(its, commit.serial, ref->head)
                                            : ref->head == commit.serial;
+    };
+    const auto is_linked = [&](const Link& link) {
+      return link.context == ancestor.name &&
+             (leads_there(link.rev) ||
+              (!link.shadow && link.picks(reader_) && leads_there(link.canary)));
     };
     return std::ranges::any_of(pins_, is_pinned) || std::ranges::any_of(links_, is_linked);
   }
 
  private:
+  std::string_view reader_;
   Time now_;
   std::vector<Link> links_;
   std::vector<Pin> pins_;
@@ -54,7 +60,7 @@ LineagePtr lineage_of(Engine& engine, const Handle& handle, const Receipt& recei
   std::vector<Pin> pins;
   pins.reserve(receipt.inherited.size());
   for (const Receipt::Read& read : receipt.inherited) pins.push_back(read.pin);
-  Links links(handle.now());
+  Links links(handle->name(), handle.now());
   links.add_those_of(*handle, state);
   auto lineage = std::make_shared<Lineage>();
   bool has_forgotten = false;
@@ -101,8 +107,10 @@ void reproduce(Engine& engine, const Handle& handle, Why& why) {
   const VersionPtr version = handle->version(commit->serial);
   const Reading reading(engine, *handle, version, receipt.time,
                         lineage_of(engine, handle, receipt, version->state, why));
-  why.prompt = prompt_of(engine, reading, std::min(receipt.journal, handle->header().last_serial),
-                         receipt.options);
+  const Serial journal = std::min(receipt.journal, handle->header().last_serial);
+  why.prompt = receipt.is_minimal
+                   ? render::render_minimal(engine, reading, *reading.policy(), receipt.options)
+                   : prompt_of(engine, reading, journal, receipt.options);
   // A second copy of a context in one store has the commits of the first, and an id of its own.
   std::string made = why.prompt->receipt;
   const std::string own = handle->id().hex();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/health/observe.h"
 #include "engine/history/bytes.h"
 #include "engine/history/revision.h"
 #include "engine/input.h"
@@ -125,6 +126,54 @@ Outcome<Committed> replay(const Handle& handle, const RequestRecord& record) {
   return outcome;
 }
 
+template <typename OnRefusal>
+Outcome<Committed> carry_out(Engine& engine, Handle& handle, RuledDraft& ruled, const Write& write,
+                             std::string metadata, OnRefusal on_refusal) {
+  const WriteOptions& options = write.options;
+  std::span<const std::string_view> identity = write.identity;
+  const Draft& draft = ruled.draft();
+  const auto changed_meanwhile = changes_since(draft, options.expect);
+  if (!changed_meanwhile) return moved(draft, options.expect);
+  EditResult edited = write.edit(ruled);
+  if (auto* conflict = std::get_if<Conflict>(&edited)) {
+    if (draft.parent()) conflict->head = draft.parent()->commit->id;
+    return std::move(*conflict);
+  }
+  if (writes_any(draft, *changed_meanwhile)) return moved(draft, options.expect);
+  if (std::holds_alternative<Unchanged>(edited)) {
+    const Commit& head = *draft.parent()->commit;
+    // A retry must not do what this call found no need for.
+    remember_request(engine, handle, options.request_id, identity,
+                     {.id = head.id, .turn = head.turn}, draft.branch().serial);
+    if (handle->has_unsaved_changes()) handle.save();
+    return Committed{.commit = head.id, .turn = head.turn, .unchanged = true};
+  }
+
+  if (draft.changes().empty() && !ruled.journal().decisions.empty() && !draft.is_merge() &&
+      draft.moment().turn == draft.parent()->commit->turn) {
+    ruled.finish_without_commit();
+    handle.save();
+    return all_lost(losses_in(*handle, ruled.journal()), draft.parent()->commit->id);
+  }
+
+  auto& [default_message, checks] = std::get<Edited>(edited);
+  VersionPtr version;
+  try {
+    version = ruled.finish(
+        checks, options.message.empty() ? std::move(default_message) : std::string(options.message),
+        std::move(metadata));
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kInvalid) on_refusal();
+    throw;
+  }
+  // A fingerprint could confirm a guess at what was cut out on arrival.
+  if (ruled.screen().has_cut_something()) identity = {};
+  remember_request(engine, handle, options.request_id, identity, *version->commit,
+                   draft.branch().serial);
+  handle.save();
+  return result_of(*handle, *version->commit, draft.parent().get(), ruled.journal());
+}
+
 }  // namespace
 
 std::optional<RequestRecord> find_repeat(Engine& engine, const Handle& handle,
@@ -169,11 +218,10 @@ Outcome<Committed> perform(Engine& engine, const Write& write) {
   require_text(options.message, "the commit's message");
   std::string metadata;
   if (!options.metadata.empty()) metadata = checked_json(options.metadata, "the metadata");
-  std::span<const std::string_view> identity = write.identity;
 
   Handle handle = engine.lock(write.context);
   if (const auto record =
-          find_repeat(engine, handle, write.context, options.request_id, identity, branch)) {
+          find_repeat(engine, handle, write.context, options.request_id, write.identity, branch)) {
     return replay(handle, *record);
   }
   const bool expects_a_head = !options.expect.empty() && options.expect != kExpectNew;
@@ -182,41 +230,16 @@ Outcome<Committed> perform(Engine& engine, const Write& write) {
 
   RuledDraft ruled(engine, *handle, branch, handle.now(),
                    {.author = options.author, .forces = options.force});
-  const Draft& draft = ruled.draft();
-  const auto changed_meanwhile = changes_since(draft, options.expect);
-  if (!changed_meanwhile) return moved(draft, options.expect);
-  EditResult edited = write.edit(ruled);
-  if (auto* conflict = std::get_if<Conflict>(&edited)) {
-    if (draft.parent()) conflict->head = draft.parent()->commit->id;
-    return std::move(*conflict);
-  }
-  if (writes_any(draft, *changed_meanwhile)) return moved(draft, options.expect);
-  if (std::holds_alternative<Unchanged>(edited)) {
-    const Commit& head = *draft.parent()->commit;
-    // A retry must not do what this call found no need for.
-    remember_request(engine, handle, options.request_id, identity,
-                     {.id = head.id, .turn = head.turn}, draft.branch().serial);
-    if (handle->has_unsaved_changes()) handle.save();
-    return Committed{.commit = head.id, .turn = head.turn, .unchanged = true};
-  }
-
-  if (draft.changes().empty() && !ruled.journal().decisions.empty() && !draft.is_merge() &&
-      draft.moment().turn == draft.parent()->commit->turn) {
-    ruled.finish_without_commit();
-    handle.save();
-    return all_lost(losses_in(*handle, ruled.journal()), draft.parent()->commit->id);
-  }
-
-  auto& [default_message, checks] = std::get<Edited>(edited);
-  const VersionPtr version = ruled.finish(
-      checks, options.message.empty() ? std::move(default_message) : std::string(options.message),
-      std::move(metadata));
-  // A fingerprint could confirm a guess at what was cut out on arrival.
-  if (ruled.screen().has_cut_something()) identity = {};
-  remember_request(engine, handle, options.request_id, identity, *version->commit,
-                   draft.branch().serial);
-  handle.save();
-  return result_of(*handle, *version->commit, draft.parent().get(), ruled.journal());
+  const Reading before = ruled.reading();
+  const auto observe = [&](health::WriteEnd end) {
+    if (write.is_observed) health::observe_write(engine, before, end);
+  };
+  Outcome<Committed> outcome = carry_out(engine, handle, ruled, write, std::move(metadata),
+                                         [&] { observe(health::WriteEnd::kRefused); });
+  const auto* committed = std::get_if<Committed>(&outcome);
+  if (committed == nullptr || !committed->unchanged)
+    observe(committed != nullptr ? health::WriteEnd::kAccepted : health::WriteEnd::kConflict);
+  return outcome;
 }
 
 }  // namespace ctxvc

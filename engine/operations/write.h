@@ -62,6 +62,7 @@ struct Write {
   std::string_view context;
   WriteOptions options;
   bool may_create = false;
+  bool is_observed = true;  // Counts towards rollouts and health.
   // What tells this request from another with the same request id.
   std::vector<std::string_view> identity;
   // Runs under the context's lock, unless the request id is known. It may throw.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 #include <optional>
+#include <span>
 #include <utility>
 
 #include "base/json.h"
@@ -15,9 +16,14 @@ namespace {
 // Breadth first, so that of several links to one context, the nearest decides its version.
 class Tracer {
  public:
-  // With `rewinds`, a branch is read where it stood at `now`, not at its head.
-  Tracer(Engine& engine, const Context& child, Time now, bool rewinds)
-      : engine_(engine), child_(child), now_(now), rewinds_(rewinds) {}
+  struct Way {
+    bool rewinds = false;  // A branch is read where it stood at `now`, not at its head.
+    bool serves_shadows = false;
+    std::span<const Pin> recorded;  // These stand in for where a link points.
+  };
+
+  Tracer(Engine& engine, const Context& child, Time now, Way way)
+      : engine_(engine), child_(child), now_(now), way_(way) {}
 
   Lineage trace(std::vector<Link> links, std::vector<Pin> pins) {
     nodes_.push_back({.links = std::move(links), .pins = std::move(pins)});
@@ -39,6 +45,8 @@ class Tracer {
     std::vector<Link> links;
     std::vector<Pin> pins;
     std::vector<Node*> parents;  // Those that win come first.
+    std::string branch;
+    std::optional<Time> frozen_at;  // Its links are read as of then, and without their canaries.
     bool listed = false;
   };
 
@@ -46,19 +54,38 @@ class Tracer {
     // By name, since the child may be about to be created.
     if (link.context == child_.name()) return lineage_.cyclic = true;
     const auto id = engine_.names().find(link.context);
-    return id && add(heir, *id, link.context, [&](Context& context, Node& node) -> VersionPtr {
-             const Ref* ref = context.find_ref(link.rev, now_);
-             const CommitPtr commit = target_of(context, ref, link.rev);
-             if (!commit) return nullptr;
-             VersionPtr version = context.version(commit->serial);
-             // Only a branch moves. Anything else comes with what it inherited at the time.
-             if (ref != nullptr && ref->kind == RefKind::kBranch) {
-               node.links = links_of(context, version->state);
-             } else {
-               node.pins = pins_of(context, version->state);
-             }
-             return version;
-           });
+    return id && add(heir, *id, link.context,
+                     [&](Context& parent, Node& node) { return enter(heir, link, parent, node); });
+  }
+
+  VersionPtr enter(const Node& heir, const Link& link, Context& parent, Node& node) {
+    const bool is_picked = !heir.frozen_at && link.picks(child_.name()) &&
+                           target_of(heir, parent, link.canary) != nullptr;
+    const std::string& rev =
+        is_picked && (!link.shadow || way_.serves_shadows) ? link.canary : link.rev;
+    const CommitPtr commit = target_of(heir, parent, rev);
+    if (!commit) return nullptr;
+    if (!heir.frozen_at) {
+      lineage_.hops.push_back({link, heir.ancestor ? heir.ancestor->id : child_.id(),
+                               heir.ancestor || child_.header().is_inherited, heir.branch,
+                               parent.id(), commit->id, is_picked});
+    }
+    VersionPtr version = parent.version(commit->serial);
+    node.links = links_of(parent, version->state);
+    const Ref* ref = parent.find_ref(rev, now_);
+    const auto was_canary = [&](const Link& it) { return !it.shadow && it.picks(parent.name()); };
+    if (ref != nullptr && ref->kind == RefKind::kBranch) {
+      node.branch = rev;
+      node.frozen_at = heir.frozen_at;
+    } else if (std::ranges::any_of(node.links, was_canary)) {
+      // Its pins would put all its heirs on a canary that nobody can withdraw.
+      node.frozen_at = commit->time;
+    } else {
+      // Only a branch moves. Anything else comes with what it inherited at the time.
+      node.links.clear();
+      node.pins = pins_of(parent, version->state);
+    }
+    return version;
   }
 
   void follow(Node& heir, const Pin& pin) {
@@ -71,14 +98,18 @@ class Tracer {
     });
   }
 
-  CommitPtr target_of(Context& context, const Ref* ref, std::string_view rev) const {
+  CommitPtr target_of(const Node& heir, Context& context, std::string_view rev) const {
+    const auto pin = std::ranges::find(way_.recorded, context.id(), &Pin::context);
+    if (pin != way_.recorded.end()) return find_commit(context, pin->commit);
+    const Ref* ref = context.find_ref(rev, now_);
     if (ref == nullptr) {
       const auto id = parse_commit_id(rev);
       return id ? find_commit(context, *id) : nullptr;
     }
     CommitPtr head = context.commit(ref->head);
-    if (!rewinds_ || ref->kind != RefKind::kBranch) return head;
-    return context.commits().search_back(head, [&](const Commit& it) { return it.time <= now_; });
+    if (!(way_.rewinds || heir.frozen_at) || ref->kind != RefKind::kBranch) return head;
+    const Time time = heir.frozen_at.value_or(now_);
+    return context.commits().search_back(head, [&](const Commit& it) { return it.time <= time; });
   }
 
   template <typename FindVersion>
@@ -116,18 +147,28 @@ class Tracer {
   Engine& engine_;
   const Context& child_;
   const Time now_;
-  const bool rewinds_;
+  const Way way_;
   std::deque<Node> nodes_;  // The child first.
   Lineage lineage_;
 };
 
 }  // namespace
 
+bool Link::picks(std::string_view reader) const {
+  if (canary.empty()) return false;
+  // With the canary in the hash, each rollout starts with other contexts.
+  const Digest hash = sha256({Encoder().text(context).text(canary).text(reader).take()});
+  return static_cast<double>(Decoder(hash.view()).fixed() >> 32) < percent / 100 * 0x1p32;
+}
+
 std::vector<Link> links_of(Context& context, const State& state) {
   std::vector<Link> links;
   const json::View list(context.values().text(state.document(Document::kInherits)));
   for (const json::View link : list.elements()) {
-    links.push_back({link["context"].text(), link["rev"].text()});
+    links.push_back({link["context"].text(), link["rev"].text(), link["canary"].text()});
+    if (links.back().canary.empty()) continue;
+    links.back().percent = link["percent"].number().value_or(0);
+    links.back().shadow = link["shadow"].is_true();
   }
   return links;
 }
@@ -135,8 +176,13 @@ std::vector<Link> links_of(Context& context, const State& state) {
 std::string encode_links(const std::vector<Link>& links) {
   std::string list;
   for (const Link& link : links) {
-    list += fmt::format(R"({}{{"context":{},"rev":{}}})", list.empty() ? "[" : ",",
+    list += fmt::format(R"({}{{"context":{},"rev":{})", list.empty() ? "[" : ",",
                         json::quote(link.context), json::quote(link.rev));
+    if (!link.canary.empty()) {
+      list += fmt::format(R"(,"canary":{},"percent":{},"shadow":{})", json::quote(link.canary),
+                          link.percent, link.shadow);
+    }
+    list += '}';
   }
   return list.empty() ? list : list + "]";
 }
@@ -164,15 +210,25 @@ void Ancestor::borrow(const std::function<void(Context&)>& use) const {
 }
 
 Lineage Lineage::current(Engine& engine, Context& context, const State& state, Time now) {
-  return Tracer(engine, context, now, false).trace(links_of(context, state), {});
+  return Tracer(engine, context, now, {}).trace(links_of(context, state), {});
 }
 
 Lineage Lineage::as_of(Engine& engine, Context& context, const State& state, Time time) {
-  return Tracer(engine, context, time, true).trace(links_of(context, state), {});
+  return Tracer(engine, context, time, {.rewinds = true}).trace(links_of(context, state), {});
+}
+
+Lineage Lineage::in_shadow(Engine& engine, Context& context, const State& state, Time now) {
+  return Tracer(engine, context, now, {.serves_shadows = true}).trace(links_of(context, state), {});
+}
+
+Lineage Lineage::retraced(Engine& engine, Context& context, const State& state,
+                          const std::vector<Pin>& pins) {
+  return Tracer(engine, context, engine.clock().now(), {.recorded = pins})
+      .trace(links_of(context, state), {});
 }
 
 Lineage Lineage::pinned(Engine& engine, Context& context, const std::vector<Pin>& pins) {
-  return Tracer(engine, context, engine.clock().now(), false).trace({}, pins);
+  return Tracer(engine, context, engine.clock().now(), {}).trace({}, pins);
 }
 
 std::string Lineage::encode_pins() const {

@@ -20,6 +20,8 @@ struct Link {
   double percent = 0;
   bool shadow = false;  // They only render it too, and are served `rev`.
 
+  // Whether the context of this name is in that share. A greater share keeps it in.
+  bool picks(std::string_view reader) const;
   bool operator==(const Link&) const = default;
 };
 
@@ -54,10 +56,24 @@ class Ancestor {
   mutable std::shared_ptr<Context> copy_;
 };
 
+// A link that decided an ancestor's version.
+struct Hop {
+  Link link;
+  ContextId holder;
+  bool is_shared = false;  // The holder has heirs of its own.
+  std::string branch;      // The holder's, unless the holder is the reader.
+  ContextId parent;
+  CommitId commit;
+  bool is_picked = false;  // The reader is in the share of a canary that exists.
+
+  bool serves_canary() const { return is_picked && !link.shadow; }
+};
+
 // All that a state inherits from, directly or not.
 struct Lineage {
   std::vector<Ancestor> ancestors;  // Those that win come first.
   std::vector<Link> broken;         // Their context or revision is gone, or past the limit.
+  std::vector<Hop> hops;            // The nearest first. Pins make none.
   bool cyclic = false;
   bool overflows = false;  // There are more than `kAncestorsMax`.
 
@@ -65,6 +81,11 @@ struct Lineage {
   static Lineage current(Engine& engine, Context& context, const State& state, Time now);
   // The same, but to where the branches stood at `time`.
   static Lineage as_of(Engine& engine, Context& context, const State& state, Time time);
+  // Like `current`, but as if no canary were in shadow mode.
+  static Lineage in_shadow(Engine& engine, Context& context, const State& state, Time now);
+  // Follows the links to the commits that `pins` recorded for them.
+  static Lineage retraced(Engine& engine, Context& context, const State& state,
+                          const std::vector<Pin>& pins);
   // Those that are gone are left out.
   static Lineage pinned(Engine& engine, Context& context, const std::vector<Pin>& pins);
 

@@ -70,6 +70,7 @@ std::string Receipt::to_json() const {
                   renderer, members_of(own), format_time(time),
                   kFormatNames.at(raw(options.format)), options.budget.value_or(0), messages);
   add_list(all, "inherited", inherited, members_of);
+  if (is_minimal) add_element(all, R"("minimal":true)");
   add_count(all, "journal", raw(journal));
   add_list(all, "facts", facts, [](const Used& fact) {
     return fmt::format(R"("key":{},"source":{},"trust":"{}")", json::quote(fact.key),
@@ -100,6 +101,7 @@ Receipt Receipt::parse(json::View value) {
   receipt.options = {number_at(value, "budget"),
                      static_cast<Format>(format - kFormatNames.begin())};
   if (receipt.options.budget == 0U) refuse_member("budget");
+  receipt.is_minimal = value["minimal"].is_true();
   if (value["journal"]) receipt.journal = Serial{number_at(value, "journal")};
 
   const json::View list = value["inherited"];

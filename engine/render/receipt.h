@@ -34,6 +34,7 @@ struct Receipt {
   Time time;
   Serial journal = Serial::kNone;
   Options options;
+  bool is_minimal = false;  // The breaker's template stood in for the facts.
 
   // What came of it. `parse` doesn't read these.
   std::vector<Used> facts;

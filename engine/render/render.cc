@@ -16,7 +16,7 @@ namespace {
 class Composer {
  public:
   Composer(const Reading& reading, const policy::Policy& policy, const Press& press,
-           size_t summary_room)
+           size_t summary_room, std::string_view fallback)
       : reading_(reading),
         policy_(policy),
         press_(press),
@@ -26,6 +26,8 @@ class Composer {
     facts_.take_required();
     for (const Slot& slot : thread_.system())
       system_.add(press.piece(slot, kUncapped), slot.message);
+    if (!fallback.empty())
+      system_.add(press.own(std::string(fallback), press.tokenizer().count(fallback)));
     system_.tokens += press.prompt_framing();
     least_ = fitter().least();
   }
@@ -157,18 +159,20 @@ void check(const Options& options) {
 
 Prompt render(const Reading& reading, const policy::Policy& policy,
               std::vector<policy::Finding> warnings, Serial journal, const Options& options,
-              const tokens::Tokenizer& tokenizer) {
+              const tokens::Tokenizer& tokenizer, std::string_view fallback) {
   check(options);
   const size_t budget = std::min(options.budget.value_or(policy.rendering.budget), kBudgetMax);
   const Press press(reading.context().values(), tokenizer, policy.rendering, options.format,
                     budget);
-  std::optional<Composer> composer(std::in_place, reading, policy, press, budget / 2);
-  if (!composer->fits() && composer->has_summaries()) composer.emplace(reading, policy, press, 0);
+  std::optional<Composer> composer(std::in_place, reading, policy, press, budget / 2, fallback);
+  if (!composer->fits() && composer->has_summaries())
+    composer.emplace(reading, policy, press, 0, fallback);
   if (!composer->fits()) composer->refuse_budget();
 
   Notes notes = notes_on(reading, policy, warnings, journal);
   std::ranges::move(alias_notes(reading, policy, press), std::back_inserter(notes.lines));
   Receipt receipt = receipt_for(reading, {budget, options.format}, notes.journal);
+  receipt.is_minimal = !fallback.empty();
   Prompt prompt = composer->compose(notes.lines, receipt);
   prompt.warnings = std::move(warnings);
   prompt.receipt = receipt.to_json();

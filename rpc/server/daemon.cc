@@ -6,6 +6,7 @@
 
 #include <csignal>
 
+#include "engine/health/keeper.h"
 #include "engine/lifecycle/scheduler.h"
 #include "engine/operations/retain.h"
 #include "engine/repair/repair.h"
@@ -88,8 +89,10 @@ void run_daemon(const Config& config, rocksdb::Env* disk) {
   const Network network(
       io, config, descriptors,
       {engine, dispatcher, watchers, io.provider->getTimer(), logger, config, monitor, *web});
+  health::Keeper keeper(engine, warn);
   Scheduler scheduler(engine, warn, [&](const ContextId& context) { upkeep.add(context); });
   scheduler.add({}, [&](const std::stop_token& stop) { upkeep.work(stop); });
+  scheduler.add(health::Keeper::kPause, [&](const std::stop_token&) { keeper.step(); });
   if (!config.retention.empty()) schedule_retention(scheduler, {engine, config.retention}, logger);
   const auto on_signal = io.unixEventPort.onSignal(SIGTERM)
                              .exclusiveJoin(io.unixEventPort.onSignal(SIGINT))
@@ -100,6 +103,7 @@ void run_daemon(const Config& config, rocksdb::Env* disk) {
       fmt::format("ctxvcd {} serves {} at unix:{}", CTXVC_VERSION, config.data, config.socket));
   dispatcher.run(io.waitScope);
   logger.info("stopping");
+  keeper.finish();
 }
 
 }  // namespace ctxvc

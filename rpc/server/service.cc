@@ -127,6 +127,12 @@ class Service final : public wire::Store::Server {
   kj::Promise<void> inherit(InheritContext call) override {
     return queue(call, "inherit", handlers::inherit);
   }
+  kj::Promise<void> rollout(RolloutContext call) override {
+    return queue(call, "rollout", handlers::rollout);
+  }
+  kj::Promise<void> feedback(FeedbackContext call) override {
+    return queue(call, "feedback", handlers::feedback);
+  }
 
   kj::Promise<void> importMessages(ImportMessagesContext call) override {
     return queue(call, "import", handlers::import_messages);

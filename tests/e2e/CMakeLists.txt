@@ -7,5 +7,6 @@ ctxvc_test(e2e
 target_sources(e2e_test PRIVATE backup_test.cc)
 target_sources(e2e_test PRIVATE compaction_test.cc)
 target_sources(e2e_test PRIVATE sources_test.cc)
+target_sources(e2e_test PRIVATE rollouts_test.cc)
 target_compile_definitions(e2e_test PRIVATE CTXVC_PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 add_dependencies(e2e_test ctxvc ctxvcd)

@@ -69,6 +69,11 @@ std::vector<Rule> rules() {
   for (const char* name : {"commit", "set", "unset", "append", "merge", "deprecate"})
     on_a_branch(name, context, "uamwp");
   for (const char* name : {"revert", "rollback", "policy/set"}) on_a_branch(name, context, "uap");
+  all.push_back({"feedback", with(R"("kind":"success")"), "uamwp"});
+  all.push_back({"rollout", with(R"("from":"t1")"), "uamwrnp"});
+  all.push_back({"rollout", with(R"("from":"t10")"), "uamwrn"});
+  all.push_back({"rollout", context, "uamwrn"});
+  on_a_branch("rollout", with(R"("from":"t1","action":"promote")"), "uap");
   on_a_branch("inherit", with(R"("from":"t1")"), "uap");
   on_a_branch("merge", with(R"("strategy":"ours")"), "uap");
   on_a_branch("merge", with(R"("strategy":"theirs")"), "uap");

@@ -137,6 +137,12 @@ TEST_F(Operations, EachAnswersAsTheCommandDoesAndAsTheDocumentSays) {
   both_write("expire", R"("ttl":"7d")", "expire c 7d");
   ok({"set", "base", "shared", "1"});
   both_write("inherit", R"("from":"base")", "inherit c base");
+  ok({"tag", "base", "v2"});
+  both_write("inherit", R"("from":"base","canary":"v2","percent":5)",
+             "inherit c base --canary v2 --percent 5");
+  both_write("feedback", R"("kind":"wrong_fact","text":"No")", "feedback c wrong_fact No");
+  same(call_with("rollout", ""), 200, "rollout h");
+  both_write("rollout", R"("action":"withdraw")", "rollout c --withdraw");
 
   for (const std::string operation : {"show", "log", "export", "branch", "tag", "validate",
                                       "review", "audit", "verify", "blame"}) {

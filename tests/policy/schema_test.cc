@@ -41,6 +41,7 @@ TEST(EditorsSchema, AgreesWithTheParser) {
       {"rule", "rules: [{@}]"},
       {"compaction", "compaction: {@}"},
       {"lesson", "learn: [{@}]"},
+      {"breaker", "breaker: {@}"},
       {"hold", "holds: [{@}]"},
       {"condition", "rules: [{name: r, forbid: {@}}]"},
       {"trust", "rules: [{name: r, forbid: {fact: a, trust: @}}]"},

@@ -5,7 +5,7 @@ namespace ctxvc::policy {
 Policy parse(std::string_view yaml, const std::string& name) {
   const auto root = yaml::Node::parse(yaml, name);
   root.allow_keys({"fields", "kinds", "tasks", "rules", "holds", "detect", "render", "compaction",
-                   "learn", "sources", "anchors"});
+                   "learn", "sources", "anchors", "breaker"});
   Reader reader;
   const auto read = [&](std::string_view key, void (*read_section)(Reader&, const yaml::Node&)) {
     if (const yaml::Node* section = root.find(key)) read_section(reader, *section);
@@ -17,6 +17,7 @@ Policy parse(std::string_view yaml, const std::string& name) {
   read("fields", read_requirements);
   read("rules", read_rules);
   read("holds", read_holds);
+  read("breaker", read_breaker);
   read("detect", read_detect);
   read("render", read_render);
   read("compaction", read_compaction);

@@ -30,6 +30,7 @@ void read_entry_effects(Reader& reader, const yaml::Node& tasks_section);
 void read_requirements(Reader& reader, const yaml::Node& fields_section);
 void read_rules(Reader& reader, const yaml::Node& section);
 void read_holds(Reader& reader, const yaml::Node& section);
+void read_breaker(Reader& reader, const yaml::Node& section);
 void read_detect(Reader& reader, const yaml::Node& section);
 void read_render(Reader& reader, const yaml::Node& section);
 void read_compaction(Reader& reader, const yaml::Node& section);

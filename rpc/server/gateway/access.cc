@@ -29,8 +29,11 @@ class Guard {
 
   void apply() {
     // With nothing to add, these only list.
-    const bool lists = ((name_ == "branch" || name_ == "tag") && text("name").empty()) ||
-                       (name_ == "note" && text("note").empty());
+    const bool lists =
+        ((name_ == "branch" || name_ == "tag") && text("name").empty()) ||
+        (name_ == "note" && text("note").empty()) ||
+        (name_ == "rollout" && request_.asReader().as<wire::RolloutRequest>().getAction() ==
+                                   wire::RolloutRequest::Action::UNSET);
     if (lists) power_ = Power::kRead;
     if (power_ == Power::kNone) return;
     if (power_ == Power::kOperator) deny("it is only for the daemon's own user, on its socket");
@@ -81,6 +84,9 @@ class Guard {
       if (text("context").empty()) return;
     }
     if (name_ == "inherit") require_covered(text("from"));
+    // The counts may be of all who link to `from`.
+    if (name_ == "rollout" && !covers(grant_.prefix, text("from")))
+      deny("it must name a `from` under {}", in_quotes(grant_.prefix));
     const std::string_view context = text("context");
     const std::string_view prefix = text("prefix");
     if (!context.empty() || !has("prefix")) {

@@ -23,6 +23,8 @@ std::vector<Operation> list_operations() {
       {kWrite,
        {"commit", "set", "unset", "append", "import", "merge", "branch", "note", "deprecate"}},
       {kWrite, {"refresh"}},
+      {kWrite, {"feedback"}},
+      {kOverride, {"rollout"}},
       {kForget, {"forget"}},
       {kOverride, {"revert", "rollback", "resolve", "policy/set", "inherit"}},
       {kCurate, {"tag", "restore", "expire", "drop", "unbundle"}},

@@ -55,6 +55,14 @@ void put(const FactView& fact, wire::Fact::Builder out) {
   for (size_t i = 0; i < inputs.size(); ++i) inputs.set(i, text(stored.derived_from[i].name));
 }
 
+void put(const Link& link, wire::Link::Builder out) {
+  out.setContext(text(link.context));
+  out.setRev(text(link.rev));
+  if (!link.canary.empty()) out.setCanary(text(link.canary));
+  out.setPercent(link.percent);
+  out.setShadow(link.shadow);
+}
+
 void put(const Snapshot& snapshot, wire::Snapshot::Builder out) {
   out.setCommit(text(snapshot.commit.hex()));
   put(snapshot.parents, out.initParents(snapshot.parents.size()));
@@ -71,10 +79,7 @@ void put(const Snapshot& snapshot, wire::Snapshot::Builder out) {
   put(snapshot.messages, out.initMessages(snapshot.messages.size()));
   if (!snapshot.inherits.empty()) {
     put_each(snapshot.inherits, out.initInherits(snapshot.inherits.size()),
-             [](const Link& link, wire::Link::Builder element) {
-               element.setContext(text(link.context));
-               element.setRev(text(link.rev));
-             });
+             [](const Link& link, wire::Link::Builder element) { put(link, element); });
   }
   out.setReset(snapshot.reset);
   if (snapshot.since) {

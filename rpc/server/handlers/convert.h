@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "engine/operations/notes.h"
 #include "engine/operations/policy.h"
 #include "engine/operations/show.h"
 #include "engine/operations/write.h"
@@ -48,6 +49,7 @@ inline std::optional<Authority> authority_from(wire::Authority given) {
 wire::Trust to_wire(Trust trust);
 
 void put(const FactView& fact, wire::Fact::Builder out);
+void put(const Link& link, wire::Link::Builder out);
 void put(const Snapshot& snapshot, wire::Snapshot::Builder out);
 void put(const Conflict& conflict, wire::Conflict::Builder out);
 void put(const Committed& committed, wire::Committed::Builder out);
@@ -62,6 +64,7 @@ void put(const std::vector<FactView>& facts, capnp::List<wire::Fact>::Builder ou
 void put(const std::vector<DecisionView>& decisions, capnp::List<wire::Decision>::Builder out);
 void put(const std::vector<policy::Finding>& findings, capnp::List<wire::Finding>::Builder out);
 void put(const Validated& validated, wire::Validation::Builder out);
+void put(const NoteList& list, wire::Notes::Builder out);
 void put(const NoticeView& notice, wire::Notice::Builder out);
 
 // Calls write(item, element) for each pair. `out` has as many elements as there are items.

@@ -70,6 +70,10 @@ void render_prompt(Engine& engine, wire::RenderRequest::Reader request,
                    Answer<wire::Prompt> answer);
 void why(Engine& engine, wire::RevisionRequest::Reader request, Answer<wire::Why> answer);
 
+// rollouts.cc
+void rollout(Engine& engine, wire::RolloutRequest::Reader request, Answer<wire::Rollout> answer);
+void feedback(Engine& engine, wire::FeedbackRequest::Reader request, Answer<wire::Notes> answer);
+
 // retention.cc
 void retain(Engine& engine, std::span<const RetentionRule> configured,
             wire::RetainRequest::Reader request, Answer<wire::Retained> answer);

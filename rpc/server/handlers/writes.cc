@@ -153,7 +153,8 @@ void rollback(Engine& engine, wire::MergeRequest::Reader request, Answer<wire::C
 void inherit(Engine& engine, wire::InheritRequest::Reader request, Answer<wire::Committed> answer) {
   put(ctxvc::inherit(engine,
                      {view(request.getContext()), view(request.getFrom()), view(request.getRev()),
-                      request.getRemove(), options_from(request.getOptions())}),
+                      request.getRemove(), options_from(request.getOptions()),
+                      view(request.getCanary()), request.getPercent(), request.getShadow()}),
       answer);
 }
 
@@ -172,7 +173,10 @@ void note(Engine& engine, wire::NoteRequest::Reader request, Answer<wire::Notes>
                                        .author = view(request.getAuthor()),
                                        .request_id = view(request.getRequestId()),
                                        .page = view(request.getPage())});
-  auto out = answer.initOk();
+  put(list, answer.initOk());
+}
+
+void put(const NoteList& list, wire::Notes::Builder out) {
   out.setCommit(text(list.commit.hex()));
   put_each(list.notes, out.initNotes(list.notes.size()),
            [](const NoteView& note, wire::Notes::Note::Builder element) {

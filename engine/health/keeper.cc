@@ -1,0 +1,105 @@
+#include "engine/health/keeper.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "engine/health/fallback.h"
+
+namespace ctxvc::health {
+namespace {
+
+using Kind = CircuitId::Kind;
+
+constexpr size_t kCheckedPerSaveMax = 64;
+
+bool holds(Engine& engine, const ContextId& holder, const RolloutId& id) {
+  const std::optional<Handle> handle = engine.open(holder);
+  if (!handle) return false;
+  Context& context = **handle;
+  for (const Ref& branch : branches_of(*handle)) {
+    for (const Link& link : links_of(context, context.version(branch.head)->state)) {
+      if (rollout_of(engine, context, link) == id) return true;
+    }
+  }
+  return false;
+}
+
+std::string_view deed_of(Kind kind) {
+  if (kind == Kind::kCanary) return "withdrew a canary";
+  return kind == Kind::kPolicy ? "opened, with no version to go back to," : "pinned a link back";
+}
+
+}  // namespace
+
+std::vector<Ref> branches_of(const Handle& handle) {
+  std::vector<Ref> branches;
+  for (const auto& [name, ref] : handle->refs()) {
+    if (ref.kind == RefKind::kBranch && handle.now() < ref.lease.expires_at())
+      branches.push_back(ref);
+  }
+  return branches;
+}
+
+std::optional<RolloutId> rollout_of(Engine& engine, const Context& holder, const Link& link) {
+  const auto parent = link.canary.empty() ? std::nullopt : engine.names().find(link.context);
+  if (!parent) return std::nullopt;
+  return RolloutId::of(link, *parent, holder.header().is_inherited ? holder.id() : ContextId());
+}
+
+void drop_if_over(Engine& engine, const RolloutId& id) {
+  Ledger& ledger = engine.tallies().ledger;
+  try {
+    const std::vector<ContextId> holders = ledger.read(engine.store(), id).holders;
+    const auto has_it = [&](const ContextId& holder) { return holds(engine, holder, id); };
+    if (!holders.empty() && std::none_of(holders.rbegin(), holders.rend(), has_it))
+      ledger.remove(engine.store(), id);
+  } catch (const Error&) {
+    // The commit that ended it stands, and the keeper comes back to its counts.
+  }
+}
+
+void Keeper::handle(const Circuits::Trip& trip) {
+  size_t done = 0;
+  for (const ContextId& holder : trip.holders) {
+    try {
+      done += raw(fall_back(engine_, trip, holder));
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::kUnavailable) throw;
+      warn_("the breaker could not fall back in a context; run `ctxvc verify`");
+    }
+  }
+  Circuits& circuits = engine_.tallies().circuits;
+  if (done == 0) return circuits.postpone(trip.id);
+  circuits.open(trip);
+  if (trip.id.kind == Kind::kCanary)
+    drop_if_over(engine_, {trip.id.parent, trip.id.scope, trip.id.tag});
+  engine_.store().sync();
+  warn_(fmt::format(
+      "too many validations were red: the breaker {} in {}; `ctxvc audit` has the alert",
+      deed_of(trip.id.kind), done == 1 ? "1 context" : fmt::format("{} contexts", done)));
+}
+
+void Keeper::step() {
+  Tallies& tallies = engine_.tallies();
+  const Time now = engine_.clock().now();
+  for (const CircuitId& id : tallies.circuits.review(now)) {
+    if (const auto trip = tallies.circuits.trip(id, now)) handle(*trip);
+  }
+
+  if (saved_at_ <= now && now < saved_at_ + kSaveEvery) return;
+  saved_at_ = now;
+  if (tallies.ledger.save(engine_.store())) engine_.store().sync();
+  const std::vector<RolloutId> ids = Ledger::list(engine_.store(), checked_, kCheckedPerSaveMax);
+  checked_ = ids.size() == kCheckedPerSaveMax ? ids.back() : RolloutId();
+  for (const RolloutId& id : ids) drop_if_over(engine_, id);
+}
+
+void Keeper::finish() {
+  try {
+    if (engine_.tallies().ledger.save(engine_.store())) engine_.store().sync();
+  } catch (const Error&) {
+    warn_("the latest counts of rollouts could not be saved");
+  }
+}
+
+}  // namespace ctxvc::health

@@ -1,0 +1,50 @@
+#include "engine/render/minimal.h"
+
+#include "base/error.h"
+#include "engine/policy/breaker.h"
+#include "engine/render/render.h"
+#include "engine/render/text.h"
+#include "engine/rules/report.h"
+
+namespace ctxvc::render {
+namespace {
+
+VersionPtr without_facts(const Version& version) {
+  auto bare = std::make_shared<Version>(version);
+  for (const auto& [key, fact] : version.state.facts()) bare->state.apply(FactChange{key, nullptr});
+  return bare;
+}
+
+}  // namespace
+
+Prompt render_minimal(Engine& engine, const Reading& reading, const policy::Policy& policy,
+                      const Options& options) {
+  if (!policy.breaker || policy.breaker->minimal.empty())
+    refuse("the policy has no minimal template");
+  // The ancestors stay, so that the receipt leads to the same policy.
+  auto lineage = reading.lineage() ? std::make_shared<Lineage>(*reading.lineage()) : nullptr;
+  if (lineage) {
+    for (Ancestor& each : lineage->ancestors) each.version = without_facts(*each.version);
+  }
+  const Reading bare(engine, reading.context(), without_facts(reading.version()),
+                     reading.moment().time, lineage);
+  policy::Report report = report_on(reading, policy);
+  const std::string element =
+      fmt::format("<fallback>{}</fallback>\n", escaped(trim_end(policy.breaker->minimal)));
+  // An open hold still binds the model.
+  std::erase_if(report.warnings, [](const policy::Finding& it) { return it.rule != "hold"; });
+  Prompt prompt = render(bare, policy, std::move(report.warnings), Serial::kNone, options,
+                         engine.tokenizer(), element);
+  reading.for_each_key([&](const std::string& key) {
+    const auto found = reading.find(key);
+    if (found && found->standing == Standing::kLive) ++prompt.omitted.facts;
+  });
+  prompt.warnings.insert(prompt.warnings.begin(), report.errors.begin(), report.errors.end());
+  prompt.warnings.insert(prompt.warnings.begin(),
+                         {"breaker", "breaker", "",
+                          "The state is red and the breaker is open, so this is the policy's "
+                          "minimal template, with no facts."});
+  return prompt;
+}
+
+}  // namespace ctxvc::render
