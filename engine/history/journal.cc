@@ -20,7 +20,7 @@ JournalEntry decode_journal(Serial serial, std::string_view row) {
   }
   for (size_t left = in.count(); left > 0; --left) {
     Notice& notice = entry.notices.emplace_back();
-    notice = {in.choice(Notice::Kind::kBreaker), Serial{in.number()}, std::string(in.text()),
+    notice = {in.choice(Notice::Kind::kErasureOverdue), Serial{in.number()}, std::string(in.text()),
               std::string(in.text())};
   }
   return entry;

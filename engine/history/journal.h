@@ -45,12 +45,14 @@ struct Notice {
     kDetected,
     kReliedOnDeprecated,
     kBreaker,
+    kUnhealthy,
+    kErasureOverdue,
   };
 
   Kind kind;
   Serial erasure{};
   std::string key;       // If it is about one.
-  std::string detector;  // For kDetected.
+  std::string detector;  // For kDetected. For kUnhealthy, the figure.
 
   bool is_alert() const { return kind >= Kind::kAskedForForgotten; }
   bool operator==(const Notice&) const = default;

@@ -49,6 +49,8 @@ Backlog backlog_of(Engine& engine) {
     if (row &&
         Erasure::decode(Serial{keys::last_number(key)}, *row).erase_at < now - kOverdueAfter) {
       ++backlog.erasures_overdue;
+      backlog.overdue.emplace_back(Decoder(std::string_view(key).substr(1)).id<ContextId>(),
+                                   Serial{keys::last_number(key)});
     }
   }
   return backlog;

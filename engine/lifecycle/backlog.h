@@ -9,6 +9,7 @@ struct Backlog {
   Duration lag{};                 // How long the oldest due work has waited.
   uint64_t erasures_overdue = 0;  // Their bytes are on the disk a minute after their time.
   uint64_t purges = 0;            // Drops and erasures whose files have yet to be rewritten.
+  std::vector<std::pair<ContextId, Serial>> overdue;  // Which erasures those are.
 };
 
 // Takes no lock, and reads only the first 1,000 rows of due work and of purges.

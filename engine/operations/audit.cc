@@ -64,19 +64,24 @@ std::string_view name_of(Notice::Kind kind) {
                     "wrote_forgotten",
                     "detected",
                     "relied_on_deprecated",
-                    "breaker"}
+                    "breaker",
+                    "unhealthy",
+                    "erasure_overdue"}
       .at(raw(kind));
 }
 
 NoticeView view_of(const JournalEntry& entry, const Notice& notice) {
-  constexpr std::array kTexts = {"something was forgotten; let go of what you hold, and read again",
-                                 "something forgotten was restored; read again",
-                                 "something forgotten was erased",
-                                 "a caller asked for something that is being forgotten",
-                                 "a caller wrote again something that is being forgotten",
-                                 "a write held personal data",
-                                 "a reply relied on a fact that was not live",
-                                 "too many validations were red, so the breaker has tripped"};
+  constexpr std::array kTexts = {
+      "something was forgotten; let go of what you hold, and read again",
+      "something forgotten was restored; read again",
+      "something forgotten was erased",
+      "a caller asked for something that is being forgotten",
+      "a caller wrote again something that is being forgotten",
+      "a write held personal data",
+      "a reply relied on a fact that was not live",
+      "too many validations were red, so the breaker has tripped",
+      "a figure of health is past its threshold; `ctxvc health` shows it",
+      "forgotten values are on the disk past their time; run `ctxvc status`"};
   return {notice, entry.time, kTexts.at(raw(notice.kind))};
 }
 

@@ -20,6 +20,7 @@ class Tracer {
     bool rewinds = false;  // A branch is read where it stood at `now`, not at its head.
     bool serves_shadows = false;
     std::span<const Pin> recorded;  // These stand in for where a link points.
+    const Lineage::Copier* copier = nullptr;
   };
 
   Tracer(Engine& engine, const Context& child, Time now, Way way)
@@ -123,8 +124,10 @@ class Tracer {
       lineage_.overflows = true;
       return false;
     }
+    std::shared_ptr<Context> copy = way_.copier != nullptr ? (*way_.copier)(id) : nullptr;
+    if (way_.copier != nullptr && !copy) return false;
     Node node;
-    Ancestor& ancestor = node.ancestor.emplace(engine_, id, name);
+    Ancestor& ancestor = node.ancestor.emplace(engine_, id, name, std::move(copy));
     ancestor.borrow([&](Context& context) {
       if (context.header().lease.expires_at() <= engine_.clock().now()) return;
       ancestor.version = find_version(context, node);
@@ -195,8 +198,9 @@ std::vector<Pin> pins_of(Context& context, const State& state) {
   return pins;
 }
 
-Ancestor::Ancestor(Engine& engine, const ContextId& id, std::string name)
-    : id(id), name(std::move(name)), engine_(&engine) {}
+Ancestor::Ancestor(Engine& engine, const ContextId& id, std::string name,
+                   std::shared_ptr<Context> copy)
+    : id(id), name(std::move(name)), engine_(&engine), copy_(std::move(copy)) {}
 
 void Ancestor::borrow(const std::function<void(Context&)>& use) const {
   if (!copy_) {
@@ -229,6 +233,11 @@ Lineage Lineage::retraced(Engine& engine, Context& context, const State& state,
 
 Lineage Lineage::pinned(Engine& engine, Context& context, const std::vector<Pin>& pins) {
   return Tracer(engine, context, engine.clock().now(), {}).trace({}, pins);
+}
+
+Lineage Lineage::of_copies(Engine& engine, Context& context, std::vector<Link> links,
+                           std::vector<Pin> pins, Time now, const Copier& copier) {
+  return Tracer(engine, context, now, {.copier = &copier}).trace(std::move(links), std::move(pins));
 }
 
 std::string Lineage::encode_pins() const {

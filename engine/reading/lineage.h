@@ -39,7 +39,9 @@ std::vector<Pin> pins_of(Context& context, const State& state);
 // One version of a context that is inherited from. Not thread-safe.
 class Ancestor {
  public:
-  Ancestor(Engine& engine, const ContextId& id, std::string name);
+  // With a `copy`, it reads only that, and leaves the lock and the cache alone.
+  Ancestor(Engine& engine, const ContextId& id, std::string name,
+           std::shared_ptr<Context> copy = nullptr);
 
   // Calls `use` with the context, unless it has been dropped. The caller holds a child's lock,
   // so this waits only briefly for the ancestor's, and then reads a private copy instead. That
@@ -88,6 +90,12 @@ struct Lineage {
                           const std::vector<Pin>& pins);
   // Those that are gone are left out.
   static Lineage pinned(Engine& engine, Context& context, const std::vector<Pin>& pins);
+
+  // Gives a private copy of a context, or null if it is gone.
+  using Copier = std::function<std::shared_ptr<Context>(const ContextId&)>;
+  // Follows links and pins through private copies, for a look at many contexts.
+  static Lineage of_copies(Engine& engine, Context& context, std::vector<Link> links,
+                           std::vector<Pin> pins, Time now, const Copier& copier);
 
   std::string encode_pins() const;
 };
