@@ -19,11 +19,15 @@ PACKAGE = Path(__file__).resolve().parent / "src/ctxvc"
 # The members that are positional parameters, where that is not just `context`.
 POSITIONAL = {
     "append": "context role text",
+    "backup": "folder",
     "deprecate": "context key",
     "diff": "context from",
+    "digest": "",
     "expire": "context ttl",
+    "feedback": "context kind",
     "forget": "context",
     "get": "context key",
+    "health": "",
     "import_messages": "context messages",
     "inherit": "context from",
     "merge": "context rev",
@@ -34,6 +38,7 @@ POSITIONAL = {
     "search": "text",
     "set": "context key value",
     "set_policy": "context policy",
+    "unbundle": "data",
     "unset": "context key",
     "verify": "",
 }

@@ -33,6 +33,7 @@ export interface Fact {
   pii: boolean;
   derived_from?: string[];
   inherited_from?: string;
+  when?: Json;
 }
 
 export interface KeyedFact extends Fact {
@@ -42,6 +43,9 @@ export interface KeyedFact extends Fact {
 export interface Link {
   context: string;
   rev: string;
+  canary?: string;
+  percent?: number;
+  shadow?: boolean;
 }
 
 export interface Snapshot extends Page {
@@ -109,6 +113,8 @@ export interface CommitInfo {
   branches?: string[];
   tags?: string[];
   housekeeping?: boolean;
+  scheduled?: boolean;
+  sealed?: boolean;
 }
 
 export interface Log extends Page {
@@ -272,6 +278,7 @@ export interface Prompt {
   omitted: { messages: number; facts: number; shortened: number };
   warnings?: Finding[];
   receipt: Json;
+  spent: { budget: number; system: number; summaries: number; facts: number; history: number };
 }
 
 export interface Why {
@@ -394,4 +401,90 @@ export interface Status extends About {
 
 export interface DiskUse extends Page {
   contexts: { name: string; bytes: number }[];
+}
+
+export interface Refreshed extends Committed {
+  fields: Record<
+    string,
+    { source: string; status: "fresh" | "fallback" | "unavailable"; problem?: string }
+  >;
+}
+
+export interface Arm {
+  commits_accepted: number;
+  commits_refused: number;
+  validations: number;
+  red: number;
+  successes: number;
+  failures: number;
+}
+
+export interface Rollout {
+  link: Link;
+  since?: string;
+  stable: Arm;
+  canary: Arm;
+  shadowed: number;
+  differences: number;
+  committed?: Committed;
+}
+
+export type FeedbackKind = "success" | "failure" | "wrong_fact" | "missed_step" | "wrong_tone";
+
+export interface DigestGroup {
+  name: string;
+  held_by?: string;
+  reports: number;
+  named: number;
+  wrong_fact: number;
+  missed_step: number;
+  wrong_tone: number;
+  successes: number;
+  examples: { context: string; commit: string; kind: FeedbackKind; text?: string }[];
+}
+
+export interface Digest {
+  reports: number;
+  replies: number;
+  without_receipt: number;
+  facts: DigestGroup[];
+  sources: DigestGroup[];
+  partial?: boolean;
+}
+
+export type Standing = "unknown" | "good" | "off_aim" | "alert";
+
+/** Each is null where there is nothing to count. */
+export interface Figures {
+  required_share: number | null;
+  knowledge_age_seconds: number | null;
+  red_share: number | null;
+  verified_share: number | null;
+  conflict_share: number | null;
+  settled_share: number | null;
+  entity_density: number | null;
+}
+
+export interface Health extends Figures {
+  status: Standing;
+  contexts: number;
+  sampled?: boolean;
+  checks: Record<
+    keyof Figures,
+    {
+      status: Standing;
+      count: number;
+      higher_is_better: boolean;
+      aim: number;
+      alert_at: number | null;
+    }
+  >;
+  trend: (Figures & { time: string })[];
+  alerts: (Notice & { context?: string })[];
+}
+
+export interface Inspector {
+  url: string;
+  token: string;
+  expires_at?: string;
 }

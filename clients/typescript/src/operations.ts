@@ -95,6 +95,13 @@ export const OPERATIONS = {
   retain: operation<R.RetainRequest, A.Retained>("retain", "once", { slow }),
   status: operation<Nothing, A.Status>("status", "read"),
   du: operation<R.ListRequest, A.DiskUse>("du", "read"),
+
+  refresh: write<R.RefreshRequest, A.Refreshed>("refresh"),
+  rollout: write<R.RolloutRequest, A.Rollout>("rollout"),
+  feedback: operation<R.FeedbackRequest, A.Notes>("feedback", "keyed", { ambient: "rev" }),
+  digest: operation<R.ScopeRequest, A.Digest>("digest", "read", { slow }),
+  health: operation<R.ScopeRequest, A.Health>("health", "read", { slow }),
+  ui: operation<R.TokenRequest, A.Inspector>("ui", "once"),
 };
 
 export interface CallOptions {

@@ -1,6 +1,6 @@
 // What each operation takes. schemas/ctxvc.capnp says what the members mean.
 
-import type { Grant, Layer, Trust } from "./answers.js";
+import type { FeedbackKind, Grant, Layer, Trust } from "./answers.js";
 
 /** Such as `500ms`, `90s`, `5m`, `24h` or `7d`. */
 export type Duration = string;
@@ -46,6 +46,8 @@ export interface FactInput {
   priority?: number;
   pii?: boolean;
   derived_from?: readonly string[];
+  /** A condition, as in a policy. The fact applies only while it holds for the reader. */
+  when?: unknown;
 }
 
 export interface RenderOptions {
@@ -138,6 +140,7 @@ export interface ImportRequest extends ContextRequest {
 
 export interface ListRequest extends Paged {
   prefix?: string;
+  containing?: string;
 }
 
 export interface ExpireRequest extends ContextRequest {
@@ -192,6 +195,9 @@ export interface InheritRequest extends WriteRequest {
   from: string;
   rev?: string;
   remove?: boolean;
+  canary?: string;
+  percent?: number;
+  shadow?: boolean;
 }
 
 export interface BlameRequest extends RevisionRequest {
@@ -243,4 +249,27 @@ export interface RetainRequest {
   drop_idle?: Duration;
   trim_after?: Duration;
   dry_run?: boolean;
+}
+
+export interface RefreshRequest extends WriteRequest {
+  sources?: readonly string[];
+}
+
+export interface RolloutRequest extends WriteRequest {
+  from?: string;
+  action?: "promote" | "withdraw";
+}
+
+export interface FeedbackRequest extends ContextRequest {
+  kind: FeedbackKind;
+  rev?: string;
+  text?: string;
+  key?: string;
+  author?: string;
+  request_id?: string;
+}
+
+export interface ScopeRequest extends Partial<ContextRequest> {
+  prefix?: string;
+  since?: Time;
 }
