@@ -10,6 +10,12 @@ Policy parse(std::string_view yaml, const std::string& name) {
   const auto read = [&](std::string_view key, void (*read_section)(Reader&, const yaml::Node&)) {
     if (const yaml::Node* section = root.find(key)) read_section(reader, *section);
   };
+  // A section that switches a job on does so even if it is bare.
+  const auto switch_on = [&](std::string_view key, auto read_section) {
+    for (const yaml::Node& section : root.entries()) {
+      if (section.key() == key) read_section(reader, section);
+    }
+  };
   read("kinds", read_kinds);
   read("fields", read_fields);
   read("tasks", read_tasks);
@@ -20,10 +26,10 @@ Policy parse(std::string_view yaml, const std::string& name) {
   read("breaker", read_breaker);
   read("detect", read_detect);
   read("render", read_render);
-  read("compaction", read_compaction);
+  switch_on("compaction", read_compaction);
   read("learn", read_learning);
   read("sources", read_sources);
-  read("anchors", read_anchors);
+  switch_on("anchors", read_anchors);
   return std::move(reader.policy);
 }
 

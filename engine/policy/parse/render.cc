@@ -13,7 +13,9 @@ void read_render(Reader& reader, const yaml::Node& section) {
   Rendering& rules = reader.policy.rendering;
   section.allow_keys(
       {"budget", "layer_tokens", "field_tokens", "result_tokens", "tool_fields", "mask", "window"});
-  if (const yaml::Node* window = section.find("window")) read_window(reader, *window);
+  for (const yaml::Node& entry : section.entries()) {
+    if (entry.key() == "window") read_window(reader, entry);  // Even if it is bare.
+  }
   rules.budget = optional_tokens(section, "budget").value_or(rules.budget);
   rules.field_tokens = optional_tokens(section, "field_tokens");
   rules.result_tokens = optional_tokens(section, "result_tokens");
