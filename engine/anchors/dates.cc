@@ -120,8 +120,11 @@ class Calendar {
     if (it[1].empty() && follows(it[0], {"每", "每个", "一", "两"})) return std::nullopt;
     const int ahead = days_to(it[2] == "日" || it[2] == "天" ? 6 : number(it[2]) - 1);
     if (it[1].empty()) return in_days((ahead + kWeek) % kWeek, kDoubtful);
+    // In 马上周五 and 等一下周五, the first character may end another word.
+    const bool is_unclear = follows(it[0], {"马", "晚", "早", "加", "一"});
     const int sign = it[1].starts_with("上") ? -1 : it[1].starts_with("下") ? 1 : 0;
-    return in_days(ahead + sign * kWeek * static_cast<int>(it[1].size() / 3));
+    return in_days(ahead + sign * kWeek * static_cast<int>(it[1].size() / 3),
+                   is_unclear ? kDoubtful : kLikely);
   }
 
  private:

@@ -105,6 +105,38 @@ TEST(Finder, PassesOverLookalikes) {
   }
 }
 
+TEST(Finder, DoubtsAPieceOfALongerPhrase) {
+  for (const char* text : {"1 299,50 €",
+                           "€1 299",
+                           "1'299 CHF",
+                           ".99 dollars",
+                           "3万5千元",
+                           "一亿五千万元",
+                           "三点五元",
+                           "¥3百万",
+                           "$2 trillion",
+                           "五元五角",
+                           "twenty-two days ago",
+                           "1.5 weeks ago",
+                           "half a day ago",
+                           "一百二十天前",
+                           "a week from tomorrow",
+                           "two days after tomorrow",
+                           "the day before last Friday",
+                           "Jan 6 last year",
+                           "Jan 6,2024",
+                           "24年1月5日",
+                           "马上周五",
+                           "这周天气"}) {
+    EXPECT_THAT(found_in(text), ::testing::EndsWith("?")) << text;
+  }
+  for (const char* text :
+       {"I paid. 5 euros", "size 42 50 €", "$5, 100 times", "一共五元", "from tomorrow",
+        "a party two days ago", "下周一到", "今天下午", "a week after 2027-01-02"}) {
+    EXPECT_THAT(found_in(text), ::testing::MatchesRegex("[^?]+")) << text;
+  }
+}
+
 TEST(Finder, LeavesARelativeDateOpenWithoutADay) {
   EXPECT_EQ(found_in("tomorrow or 2027-01-02", {}), "tomorrow=?; 2027-01-02=2027-01-02");
 }
@@ -150,6 +182,13 @@ TEST(Finder, GivesSoundSpansForAnyText) {
     }
   }
   EXPECT_GT(count, 300);
+}
+
+TEST(AnchorsSection, ABareKeyGivesTheDefaults) {
+  const policy::Policy bare = policy::parse("anchors:\ncompaction:\nrender:\n  window:\n", "p");
+  EXPECT_TRUE(bare.anchors);
+  EXPECT_TRUE(bare.compaction);
+  EXPECT_TRUE(bare.rendering.window);
 }
 
 TEST(AnchorsSection, RefusesMistakesWithTheirCause) {
