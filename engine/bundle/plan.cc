@@ -4,6 +4,7 @@
 #include "engine/history/keys.h"
 #include "engine/history/merge.h"
 #include "engine/history/revision.h"
+#include "engine/upkeep/commits.h"
 
 namespace ctxvc::bundle {
 namespace {
@@ -16,8 +17,8 @@ class Planner {
   Plan run(const Holdings& holdings) {
     find_commits();
     try {
-      trace_lines();
       find_values(holdings);
+      trace_lines();
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kInvalid) throw;
       refuse("the bundle is damaged: {}; {}", error.what(), kRefusedWhole);
@@ -58,6 +59,18 @@ class Planner {
     }
   }
 
+  bool decides_something(Serial serial, const Bundle::Node& node) {
+    if (node.origin != Origin::kScheduler) return node.origin == Origin::kCaller;
+    const ValueId author = decode_commit(serial, node.row).author;
+    if (author == ValueId::kNone) return true;
+    // The bundle may lack the bytes of a value that is here.
+    const auto local = plan_.local_values.find(author);
+    return !upkeep::is_by_job(node.origin,
+                              local != plan_.local_values.end()
+                                  ? context_.values().get(local->second)->bytes
+                                  : Value::decode(bundle_.values.at(author).row).bytes);
+  }
+
   void trace_lines() {
     for (const auto& [serial, node] : bundle_.commits) {
       if (plan_.local_commits.contains(serial)) continue;
@@ -70,7 +83,7 @@ class Planner {
                   (node.is_sealed ? node.depth >= line.depth : node.depth == line.depth),
               "a commit's turn or depth doesn't follow from its parent's");
       lines_[serial] = {node.depth, node.turn, line.joins,
-                        line.is_news || node.origin != Origin::kHousekeeping};
+                        line.is_news || decides_something(serial, node)};
     }
   }
 
@@ -114,10 +127,11 @@ class Planner {
     const CommitPtr head = log.get(ours->head);
     if (passes(*head)) return {&theirs, Verdict::kMoved, joint->serial == head->serial};
 
-    // Each side's scheduler records expiry for itself, so those commits decide nothing.
-    const CommitPtr our_last = log.skip_housekeeping(head);
+    // Each side's scheduler records expiry and runs jobs for itself, so those commits decide
+    // nothing.
+    const CommitPtr our_last = upkeep::skip_jobs(context_, head);
     if (!line.is_news) {
-      const Serial their_last = log.skip_housekeeping(joint)->serial;
+      const Serial their_last = upkeep::skip_jobs(context_, joint)->serial;
       if (their_last == our_last->serial) return {&theirs, Verdict::kUnchanged};
       if (is_ancestor(context_, their_last, head->serial)) return {&theirs, Verdict::kAhead};
     }

@@ -163,6 +163,10 @@ class Receiver {
       return moved;
     }
     if (move.verdict == Verdict::kDiverged) moved.kept_as = set_aside(*ours);
+    // What our jobs had done is left behind, and the sender may not have come to it yet.
+    if (move.verdict == Verdict::kMoved && !move.is_seamless && theirs.name == kMainBranch) {
+      context_.edit_header().upkeep = handle_.now();
+    }
     // Under a new serial, it is another branch to those who watch it, and they read it again.
     const Serial serial = move.verdict == Verdict::kCreated ? installer.local_serial(theirs.serial)
                           : move.is_seamless                ? ours->serial

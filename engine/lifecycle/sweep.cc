@@ -5,12 +5,13 @@
 #include "engine/history/keys.h"
 #include "engine/rules/deadlines.h"
 #include "engine/rules/ruled_draft.h"
+#include "engine/upkeep/commits.h"
 
 namespace ctxvc {
 namespace {
 
 constexpr size_t kContextsPerSweepMax = 256;
-constexpr std::string_view kAuthor = "ctxvc";
+constexpr std::string_view kAuthor = upkeep::kSchedulerAuthor;
 
 // Time has passed whatever the rules say, so they are not asked. `validate` shows the result.
 void enforce_deadlines(Engine& engine, Context& context, const std::string& branch, Time now) {

@@ -6,6 +6,7 @@
 #include "engine/history/merge.h"
 #include "engine/history/revision.h"
 #include "engine/operations/page.h"
+#include "engine/upkeep/commits.h"
 
 namespace ctxvc {
 namespace {
@@ -120,14 +121,17 @@ Outcome<Committed> revert(Engine& engine, const MergeRequest& request) {
       engine, request, "revert", [&](RuledDraft& ruled, const CommitPtr& named) -> EditResult {
         Draft& draft = ruled.draft();
         Context& context = draft.context();
-        if (named->origin == Origin::kHousekeeping &&
-            !context.find_ref(request.rev, draft.moment().time)) {
+        const bool is_ref = context.find_ref(request.rev, draft.moment().time) != nullptr;
+        if (named->origin == Origin::kHousekeeping && !is_ref) {
           refuse("{} only records expiry or fading; `ctxvc restore` makes a fact live again",
                  in_quotes(request.rev));
         }
-        const CommitPtr undone = context.commits().skip_housekeeping(named);
+        const CommitPtr undone = is_ref ? upkeep::skip_jobs(context, named) : named;
         if (undone->seal) {
-          refuse("retention has trimmed what came before {}, so its own changes are not known; set or unset the keys instead", in_quotes(request.rev));
+          refuse(
+              "retention has trimmed what came before {}, so its own changes are not known; set or "
+              "unset the keys instead",
+              in_quotes(request.rev));
         }
         const State before =
             undone->parents.empty() ? State() : context.version(undone->first_parent())->state;

@@ -8,6 +8,7 @@
 #include "engine/render/receipt.h"
 #include "engine/render/render.h"
 #include "engine/rules/report.h"
+#include "engine/upkeep/commits.h"
 
 namespace ctxvc {
 namespace {
@@ -134,7 +135,9 @@ void reconstruct(Engine& engine, const Handle& handle, const Commit& commit, Why
 
 Why why(Engine& engine, std::string_view context, std::string_view rev) {
   const Handle handle = engine.open(context);
-  const CommitPtr commit = resolve(*handle, rev, handle.now()).commit;
+  const Revision named = resolve(*handle, rev, handle.now());
+  const CommitPtr commit =
+      named.is_branch ? upkeep::skip_jobs(*handle, named.commit) : named.commit;
   Why why{.commit = commit->id};
   const ValuePtr stored = handle->values().readable(commit->metadata);
   const json::View metadata = stored ? json::View(stored->bytes) : json::View();

@@ -6,6 +6,8 @@
 #include "engine/operations/render.h"
 #include "engine/operations/watch.h"
 #include "engine/operations/why.h"
+#include "engine/rules/ruled_draft.h"
+#include "engine/upkeep/commits.h"
 #include "tests/bundle/sites.h"
 
 namespace ctxvc::testing {
@@ -105,6 +107,32 @@ TEST_F(Moving, HousekeepingDecidesNothing) {
   EXPECT_EQ(origin.pull(laptop).refs.at(0).outcome, "ahead");
   EXPECT_EQ(laptop.pull(origin).refs.at(0).outcome, "moved");
   EXPECT_EQ(laptop.head(), origin.head());
+}
+
+TEST_F(Moving, JobsDecideNothingButDeadlinesDo) {
+  const auto schedule = [](Site& site, std::string_view author, std::string_view value) {
+    Handle handle = site.engine().open(kChat);
+    RuledDraft draft(site.engine(), *handle, kMainBranch, handle.now(),
+                     {Origin::kScheduler, author});
+    draft.draft().apply(
+        FactChange{"made", draft.make({.key = "made", .value = value, .source = "model:job"})});
+    draft.finish(RuledDraft::Checks::kOneStep, "Make it");
+    handle.save();
+  };
+  for (int round = 0; round < 2; ++round) {
+    laptop.pull(origin);
+    schedule(origin, "anchors", "1");
+    schedule(laptop, "anchors", "2");
+    EXPECT_EQ(laptop.pull(origin).refs.at(0).outcome, "unchanged");
+    origin.say("more");
+    EXPECT_EQ(origin.pull(laptop).refs.at(0).outcome, "ahead");
+    EXPECT_EQ(laptop.pull(origin).refs.at(0).outcome, "moved");
+    EXPECT_EQ(laptop.head(), origin.head());
+  }
+  schedule(laptop, upkeep::kSchedulerAuthor, "3");
+  origin.say("again");
+  EXPECT_THAT(refusal([&] { origin.pull(laptop); }), HasSubstr("diverged"));
+  EXPECT_THAT(refusal([&] { laptop.pull(origin); }), HasSubstr("diverged"));
 }
 
 TEST_F(Moving, DivergenceIsAConflictAndForceLosesNothing) {

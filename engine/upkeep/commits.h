@@ -1,0 +1,16 @@
+#pragma once
+
+#include "engine/history/context.h"
+
+// A job's commit follows a caller's at a time that nobody chooses, and each daemon makes its own.
+namespace ctxvc::upkeep {
+
+// Of what the daemon decides, such as a deadline that has passed. A job has a name of its own.
+inline constexpr std::string_view kSchedulerAuthor = "ctxvc";
+
+bool is_by_job(Origin origin, std::string_view author);
+
+// The first commit on the line from `start` that is neither a job's nor housekeeping.
+CommitPtr skip_jobs(Context& context, CommitPtr start);
+
+}  // namespace ctxvc::upkeep
