@@ -7,10 +7,16 @@
 #include "engine/input.h"
 #include "engine/lifecycle/sweep.h"
 #include "engine/operations/page.h"
-#include "engine/reading/reading.h"
+#include "engine/reading/coverage.h"
 
 namespace ctxvc {
 namespace {
+
+// The running summary goes with what it was made from, and no write may follow to wake its job.
+void ask_for_new_summary(Handle& handle) {
+  const VersionPtr main = handle->version(handle->branch(kMainBranch, handle.now()).head);
+  if (main->state.fact(kRunningSummaryKey) != nullptr) handle->edit_header().upkeep = handle.now();
+}
 
 void check(const ForgetRequest& request) {
   if (int{!request.key.empty()} + int{!request.text.empty()} + int{request.everything} != 1) {
@@ -135,6 +141,7 @@ Forgotten forget(Engine& engine, const ForgetRequest& request) {
     receipt.reason = reason;
     receipt.author = without_texts(request.author);
     if (found && !request.dry_run) {
+      ask_for_new_summary(handle);
       hide(handle, erasure, texts, receipt.author, receipt.reason);
       if (at_once) erase(engine, handle, erasure.serial);
       receipt.id = erasure.serial;

@@ -9,6 +9,7 @@
 #include "engine/policy/compaction.h"
 #include "engine/reading/coverage.h"
 #include "engine/upkeep/extract.h"
+#include "engine/upkeep/kept_ids.h"
 
 namespace ctxvc::upkeep {
 namespace {
@@ -20,6 +21,7 @@ constexpr size_t kBatchBytesMax = size_t{48} << 10;
 // What one long message counts for in a batch.
 constexpr size_t kMessageBytesMax = size_t{8} << 10;
 constexpr std::string_view kExtractSource = "model:extract";
+constexpr std::string_view kIdsLabel = " Ids in them: ";
 
 // About a quarter of the prompt at most, so that it has room there.
 size_t summary_bytes_max(const policy::Policy& policy) {
@@ -111,10 +113,12 @@ struct Successor {
   State::Messages messages;  // As they were read.
   Coverage coverage;
   std::vector<Input> inputs;
+  std::string ids;
+  size_t body_bytes_max = 0;
   std::string extract;
 
-  Done write(RuledDraft& draft, const std::string& text, std::string_view source,
-             std::string message) const {
+  Done write(RuledDraft& draft, std::string_view heading, std::string_view body,
+             std::string_view source, std::string message) const {
     const Reading now = draft.reading();
     const Fact* standing = now.state().fact(kRunningSummaryKey);
     if (!draft.policy().compaction || is_key_taken(now) ||
@@ -122,6 +126,8 @@ struct Successor {
         !coverage.is_same_in(messages, now.state().messages())) {
       return {};
     }
+    const std::string text =
+        fmt::format("{}{}{}\n{}", heading, ids.empty() ? "" : kIdsLabel, ids, body);
     // Knowledge doesn't fade, whatever its kind.
     const std::shared_ptr<Fact> fact = draft.make({.key = kRunningSummaryKey,
                                                    .value = json::quote(text),
@@ -141,9 +147,9 @@ struct Successor {
   Done write_extract(RuledDraft& draft, std::string_view why = "") const {
     return write(draft,
                  fmt::format("Extract of the first {} messages, not a model's summary. Details and "
-                             "tool results are left out.\n{}",
-                             coverage.messages, extract),
-                 kExtractSource,
+                             "tool results are left out.",
+                             coverage.messages),
+                 extract, kExtractSource,
                  fmt::format("Extract from {} messages{}{}", coverage.messages,
                              why.empty() ? "" : ", since ", why));
   }
@@ -153,16 +159,25 @@ struct Successor {
     std::ranges::replace(body, '\n', ' ');
     return write(draft,
                  fmt::format("A model's summary of the first {} messages. Details are left out, "
-                             "and what tools reported is unconfirmed.\n{}",
-                             coverage.messages, clipped(body, summary_bytes_max(draft.policy()))),
-                 source, fmt::format("Summarise {} messages", coverage.messages));
+                             "and what tools reported is unconfirmed.",
+                             coverage.messages),
+                 clipped(body, body_bytes_max), source,
+                 fmt::format("Summarise {} messages", coverage.messages));
   }
 };
 
-// Without the line that says what it is.
-std::string body_of_summary(const Reading& head, const Fact& summary) {
+// What the next version carries on from.
+struct Earlier {
+  std::string ids;
+  std::string body;
+};
+
+Earlier read_summary(const Reading& head, const Fact& summary) {
   const std::string text = json::View(head.readable(summary.value)->bytes).text();
-  return text.substr(text.find('\n') + 1);
+  const std::string heading = text.substr(0, text.find('\n'));
+  const size_t label = heading.find(kIdsLabel);
+  return {label == std::string::npos ? "" : heading.substr(label + kIdsLabel.size()),
+          text.substr(text.find('\n') + 1)};
 }
 
 Step withdrawal() {
@@ -195,12 +210,17 @@ Plan CompactionJob::plan(const Reading& head, const policy::Policy& policy) {
   if (batch.empty()) return kNever;
 
   const Mask mask(head, policy);
-  const std::string so_far = covered ? mask(body_of_summary(head, *summary)) : "";
+  const Earlier earlier = covered ? read_summary(head, *summary) : Earlier();
+  const std::string so_far = mask(earlier.body);
   const std::vector<Remark> remarks = remarks_in(head, mask, batch);
+  const size_t bytes_max = summary_bytes_max(policy);
+  const std::string ids = kept_ids(head, policy, mask, earlier.ids, remarks, bytes_max / 2);
   Successor next{.replaces = summary != nullptr ? summary->value : ValueId::kNone,
                  .messages = all,
                  .coverage = covered.value_or(Coverage()),
-                 .extract = extract(so_far, remarks, summary_bytes_max(policy))};
+                 .ids = ids,
+                 .body_bytes_max = bytes_max - ids.size(),
+                 .extract = extract(so_far, remarks, bytes_max - ids.size())};
   next.coverage.extend(head, batch.back().key);
   if (covered) next.inputs.push_back({std::string(kRunningSummaryKey), summary->value});
   for (const auto& [key, message] : batch) {
@@ -211,7 +231,7 @@ Plan CompactionJob::plan(const Reading& head, const policy::Policy& policy) {
     return Step{.finish = [next](RuledDraft& draft, auto) { return next.write_extract(draft); }};
   }
   return model_->ask(
-      {.instructions = instructions(summary_bytes_max(policy)),
+      {.instructions = instructions(next.body_bytes_max),
        .data = fmt::format(R"({{"summary_so_far":{},"messages":{}}})", json::quote(so_far),
                            transcript(remarks, kBatchBytesMax))},
       [next, source = model_->source()](RuledDraft& draft, const Answer& answer) {

@@ -51,6 +51,10 @@ Answer read_error(const web::Reply& reply, json::View error) {
   if (code == "insufficient_quota" || error["type"].text() == "insufficient_quota") {
     return outage("the account has no quota left");
   }
+  // Servers have no common code for an input that is too long, and one such must not stop the rest.
+  if (reply.status == 400 || reply.status == 422) {
+    return hopeless(fmt::format("refused the request with status {}", reply.status));
+  }
   return outage(reply.problem() + (reply.status == 401   ? "; check the key"
                                    : reply.status == 404 ? "; check `url` and `name`"
                                                          : ""));

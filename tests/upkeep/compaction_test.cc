@@ -1,8 +1,10 @@
 #include "engine/upkeep/compaction.h"
 
 #include "engine/operations/forget.h"
+#include "engine/operations/merge.h"
 #include "engine/operations/render.h"
 #include "engine/operations/retain.h"
+#include "engine/operations/why.h"
 #include "tests/support/errors.h"
 #include "tests/upkeep/completions.h"
 #include "tests/upkeep/fixture.h"
@@ -182,8 +184,46 @@ TEST_F(CompactionTest, ForgettingReachesEveryLaterVersionEvenAfterATrim) {
   forget(engine(), {.context = kContext, .text = "bicycle", .grace = {}});
   EXPECT_FALSE(any_row_holds("two-wheeler"));
   EXPECT_THAT(prompt(), HasSubstr("<user>question 1."));
-  talk_slowly(1);
+  run_upkeep();
   EXPECT_THAT(summary(), HasSubstr("About something."));
+}
+
+TEST_F(CompactionTest, IdsOutliveASummaryThatLeavesThemOut) {
+  StandIn server([](auto&) { return completion("Some orders."); });
+  use_model(server);
+  committed(set_policy(engine(), kContext,
+                       R"({compaction: {}, anchors: {patterns: {order: 'A-\d+'}}})", "policy", {}));
+  say("A-1, A-22 and A-333 are mine.");
+  std::string many;
+  for (int i = 5000; i < 5400; ++i) many += fmt::format("A-{} ", i);
+  write({.append = {fmt::format(R"({{"role":"tool","content":"{}"}})", many)}});
+  talk_slowly(11);
+  set({.key = "private", .value = R"("A-22")", .pii = true});
+  talk_slowly(20);
+  EXPECT_GT(commits_of_job(), 2);
+  EXPECT_THAT(prompt(), AllOf(HasSubstr(R"("said":["A-1","A-333"])"), HasSubstr(R"("A-5399"]})"),
+                              Not(HasSubstr("A-5000"))));
+  EXPECT_LT(summary().size(), 2200);
+
+  forget(engine(), {.context = kContext, .text = "A-333", .grace = {}});
+  run_upkeep();
+  EXPECT_THAT(summary(), HasSubstr(R"("said":["A-1"])"));
+  EXPECT_FALSE(any_row_holds("A-333"));
+}
+
+TEST_F(CompactionTest, WhyAndRevertOfABranchMeanTheCallersLastWrite) {
+  talk(11);
+  set({.key = "colour", .value = R"("navy")"});
+  const CommitId own = history().front().id;
+  run_upkeep();
+  ASSERT_EQ(commits_of_job(), 1);
+  EXPECT_EQ(why(engine(), kContext, "").commit, own);
+  const CommitId jobs = history().front().id;
+  EXPECT_EQ(why(engine(), kContext, jobs.hex()).commit, jobs);
+
+  committed(revert(engine(), {.context = kContext, .rev = "main"}));
+  EXPECT_FALSE(facts().contains("colour"));
+  EXPECT_THAT(summary(), HasSubstr("first 16 messages"));
 }
 
 TEST_F(CompactionTest, ASlowModelBlocksNoTurnAndItsAnswerToAnEditedThreadIsDropped) {
@@ -238,7 +278,7 @@ TEST_F(CompactionTest, WhatTheModelWillNotSummariseIsExtracted) {
   for (const StandIn::Reply& reply :
        {completion_of(R"("content":null,"refusal":"No.")", "stop"), completion("Aim: a", "length"),
         completion("", "content_filter"), completion_of(R"("content":null)", "tool_calls"),
-        api_error(400, "context_length_exceeded")}) {
+        api_error(400, "context_length_exceeded"), api_error(400, "other"), api_error(422, "")}) {
     StandIn server([&](auto&) { return reply; });
     use_model(server);
     talk(11);
