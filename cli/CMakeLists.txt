@@ -10,6 +10,7 @@ add_executable(ctxvc call.cc daemon.cc main.cc print.cc print_rules.cc static_fm
 target_sources(ctxvc PRIVATE commands/mcp.cc commands/retain.cc commands/status.cc)
 target_sources(ctxvc PRIVATE commands/backup.cc commands/refresh.cc)
 target_sources(ctxvc PRIVATE commands/rollouts.cc)
+target_sources(ctxvc PRIVATE commands/ui.cc)
 target_sources(ctxvc PRIVATE commands/moving.cc remote.cc)
 target_link_libraries(ctxvc PRIVATE ctxvc_cli ctxvc_client ctxvc_transcript)
 set_source_files_properties(main.cc PROPERTIES COMPILE_DEFINITIONS

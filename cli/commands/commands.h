@@ -27,6 +27,7 @@ Command retain_command();
 Command status_command();
 Command token_command();
 Command try_command();
+Command ui_command();
 Command watch_command();
 
 }  // namespace ctxvc::cli

@@ -149,6 +149,7 @@ std::vector<Command> store_commands() {
       retain_command(),
       backup_command(),
       token_command(),
+      ui_command(),
       mcp_command(),
       status_command(),
       du_command(),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "engine/history/keys.h"
 #include "engine/input.h"
 #include "engine/lifecycle/sweep.h"
@@ -18,13 +19,17 @@ ContextInfo info_of(const Header& header) {
 
 }  // namespace
 
-ContextList list_contexts(Engine& engine, std::string_view prefix, std::string_view page) {
+ContextList list_contexts(Engine& engine, std::string_view prefix, std::string_view page,
+                          std::string_view containing) {
   const Time now = engine.clock().now();
   const auto entries = engine.names().list(prefix, read_name_cursor(page), kContextsPerPageMax);
   std::vector<std::string> headers;
   headers.reserve(entries.size());
-  for (const Names::Entry& entry : entries)
-    headers.push_back(keys::of(entry.id, keys::Row::kHeader));
+  const std::string wanted = ascii_lower(containing);
+  for (const Names::Entry& entry : entries) {
+    if (ascii_lower(entry.name).find(wanted) != std::string::npos)
+      headers.push_back(keys::of(entry.id, keys::Row::kHeader));
+  }
   std::ranges::sort(headers);
 
   ContextList list;

@@ -16,7 +16,9 @@ struct ContextList {
   std::string next;
 };
 
-ContextList list_contexts(Engine& engine, std::string_view prefix, std::string_view page);
+// With `containing`, a page may be empty and still have a `next`.
+ContextList list_contexts(Engine& engine, std::string_view prefix, std::string_view page,
+                          std::string_view containing = {});
 
 // The context is dropped `ttl` after the last write to it, this one included. Zero: never.
 ContextInfo expire(Engine& engine, std::string_view context, Duration ttl);

@@ -31,8 +31,9 @@ Size size_of(storage::Store& store, const ContextId& id) {
 
 // The store estimates by whole blocks, which would give most small contexts nothing and a few a
 // whole block. So those share the sum of their estimates by the weight of their rows.
-DiskUse disk_use(Engine& engine, std::string_view prefix, std::string_view page) {
-  ContextList list = list_contexts(engine, prefix, page);
+DiskUse disk_use(Engine& engine, std::string_view prefix, std::string_view page,
+                 std::string_view containing) {
+  ContextList list = list_contexts(engine, prefix, page, containing);
   DiskUse use{.next = std::move(list.next)};
   std::vector<Size> sizes;
   Size small;

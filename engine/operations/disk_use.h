@@ -15,6 +15,7 @@ struct DiskUse {
 
 // Estimates each context's share of the store's files, in the pages of `list_contexts`. It takes
 // no lock, and reads about 256 KiB of a context at most.
-DiskUse disk_use(Engine& engine, std::string_view prefix, std::string_view page);
+DiskUse disk_use(Engine& engine, std::string_view prefix, std::string_view page,
+                 std::string_view containing = {});
 
 }  // namespace ctxvc

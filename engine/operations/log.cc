@@ -83,6 +83,7 @@ CommitInfo describe(Context& context, CommitLog& commits, const Commit& commit) 
                   .turn = commit.turn,
                   .time = commit.time,
                   .housekeeping = commit.origin == Origin::kHousekeeping,
+                  .scheduled = commit.origin != Origin::kCaller,
                   .sealed = commit.seal.has_value(),
                   .author = std::string(values.text(commit.author)),
                   .message = std::string(values.text(commit.message)),

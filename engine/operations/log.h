@@ -15,6 +15,7 @@ struct CommitInfo {
   uint64_t turn = 0;
   Time time;
   bool housekeeping = false;
+  bool scheduled = false;
   bool sealed = false;
   std::string author;
   std::string message;

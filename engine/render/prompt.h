@@ -29,12 +29,22 @@ struct Omitted {
   size_t shortened = 0;
 };
 
+// Where a prompt's tokens went. All but the first add up to them.
+struct Spent {
+  size_t budget = 0;
+  size_t system = 0;  // With the guide and the format's framing.
+  size_t summaries = 0;
+  size_t facts = 0;  // With the notes.
+  size_t history = 0;
+};
+
 struct Prompt {
   Format format = Format::kXml;
   std::string text;                   // For kXml.
   std::string system;                 // For kAnthropic.
   std::vector<std::string> messages;  // JSON, unless kXml.
   size_t tokens = 0;
+  Spent spent;
   Omitted omitted;
   std::vector<policy::Finding> warnings;
   std::string receipt;  // JSON.

@@ -67,6 +67,7 @@ class Composer {
     Prompt prompt{.format = receipt.options.format};
     Layout layout{system_.items, history->run.items, history->current_turn};
     facts_.write(layout, receipt, prompt.omitted);
+    if (has_summaries_) prompt.spent.summaries = layout.system.back().piece->tokens;
     if (history->note) layout.system.push_back({history->note});
     if (lacks_start(layout)) {
       layout.history.insert(layout.history.begin(), {press_.opener()});
@@ -74,6 +75,7 @@ class Composer {
     }
     press_.writer().write(layout, prompt);
     account(layout, *history, prompt, receipt);
+    apportion(layout, *history, prompt);
     return prompt;
   }
 
@@ -121,6 +123,15 @@ class Composer {
     receipt.messages_unusable =
         prompt.omitted.messages - history.dropped - receipt.messages_summarised;
     receipt.shortened = prompt.omitted.shortened;
+  }
+
+  void apportion(const Layout& layout, const History& history, Prompt& prompt) const {
+    Spent& spent = prompt.spent;
+    spent.budget = press_.budget();
+    spent.facts = layout.state ? layout.state->tokens : 0;
+    spent.history = history.note ? history.note->tokens : 0;
+    for (const Item& item : layout.history) spent.history += item.piece->tokens;
+    spent.system = prompt.tokens - spent.summaries - spent.facts - spent.history;
   }
 
   static size_t count_distinct(std::vector<size_t>& numbers) {

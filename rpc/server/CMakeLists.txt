@@ -1,6 +1,11 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
-add_library(ctxvc_server ${sources})
+file(GLOB_RECURSE page_files CONFIGURE_DEPENDS page/*.html page/*.css page/*.js page/*.svg)
+set(embed ${PROJECT_SOURCE_DIR}/cmake/embed_page.cmake)
+add_custom_command(OUTPUT page_files.cc DEPENDS ${embed} ${page_files} VERBATIM
+                   COMMAND ${CMAKE_COMMAND} "-DFILES=${page_files}" -DOUTPUT=page_files.cc
+                           -DROOT=${CMAKE_CURRENT_SOURCE_DIR} -P ${embed})
+add_library(ctxvc_server ${sources} page_files.cc)
 target_link_libraries(ctxvc_server PUBLIC ctxvc_engine ctxvc_wire
                       PRIVATE ctxvc_web ctxvc_yaml kj_web spdlog::spdlog)
 # GCC 12 reports this falsely for a std::optional inside a promise.

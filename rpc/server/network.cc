@@ -18,6 +18,8 @@ namespace ctxvc {
 namespace {
 
 constexpr auto kHandshakeWaitMax = 10 * kj::SECONDS;
+// For the listener that `ui` opens, out of the spare descriptors. A browser makes six connections.
+constexpr Descriptors kPageBounds = {0, 18, 2};
 
 // An RPC connection starts with a zero, the count of its first message's further segments.
 kj::Promise<bool> speaks_http(kj::UnixEventPort& events, int socket) {
@@ -42,32 +44,35 @@ class Network::Doors {
         bounds_(bounds),
         logger_(parts.logger),
         monitor_(parts.monitor),
-        service_(make_service(parts)),
+        tickets_(parts.timer),
+        service_(make_service(
+            parts, [this](std::string token) { return link_to_page(std::move(token)); })),
         gateway_(service_.client, service_.traced),
-        http_({parts.engine, gateway_, parts.timer, parts.monitor},
+        http_({parts.engine, gateway_, parts.timer, parts.monitor, tickets_},
               config.http_timeout.count() * kj::MICROSECONDS),
         rpc_{parts.timer, config.http_timeout.count() * kj::MICROSECONDS} {
     // Nothing listens until all of it is known to be safe.
     const auto http = config.http.empty() ? std::nullopt : std::optional(check_http());
     const auto rpc = config.rpc.empty() ? std::nullopt : std::optional(check_rpc());
-    if (http) open_http(*http);
+    if (http) open_http(*http, bounds_);
     if (rpc) open_rpc(*rpc);
-    listen(wire::listen_at(config.socket), [this](kj::AutoCloseFd socket, bool is_surplus) {
-      auto protocol = speaks_http(io_.unixEventPort, socket);
-      return protocol.then(
-          [this, is_surplus, socket = kj::mv(socket)](bool is_http) mutable -> kj::Promise<void> {
-            if (is_http) return serve_http(stream_of(kj::mv(socket)), local_door_, is_surplus);
-            return serve_rpc(rpc_, stream_of(kj::mv(socket)), store_for(is_surplus));
-          });
-    });
+    listen(wire::listen_at(config.socket), bounds_,
+           [this](kj::AutoCloseFd socket, bool is_surplus) {
+             auto protocol = speaks_http(io_.unixEventPort, socket);
+             return protocol.then([this, is_surplus, socket = kj::mv(socket)](
+                                      bool is_http) mutable -> kj::Promise<void> {
+               if (is_http) return serve_http(stream_of(kj::mv(socket)), local_door_, is_surplus);
+               return serve_rpc(rpc_, stream_of(kj::mv(socket)), store_for(is_surplus));
+             });
+           });
   }
 
   ~Doors() noexcept { ::unlink(config_.socket.c_str()); }
 
  private:
   // Each has its own bound, so that strangers on TCP can't lock the operator out.
-  void listen(kj::AutoCloseFd socket, Listener::Serve serve) {
-    listeners_.emplace_back(io_, kj::mv(socket), kj::mv(serve), bounds_, monitor_.connections(),
+  void listen(kj::AutoCloseFd socket, const Descriptors& bounds, Listener::Serve serve) {
+    listeners_.emplace_back(io_, kj::mv(socket), kj::mv(serve), bounds, monitor_.connections(),
                             logger_);
   }
 
@@ -103,7 +108,18 @@ class Network::Doors {
     return address;
   }
 
-  void open_http(const TcpAddress& address) {
+  std::string link_to_page(std::string token) {
+    if (page_origin_.empty()) open_http(TcpAddress("127.0.0.1:0"), kPageBounds);
+    return fmt::format("{}/#ticket={}", page_origin_, tickets_.issue(std::move(token)));
+  }
+
+  // A browser can't go to a wildcard, and a certificate is for a name.
+  std::string host_to_visit(const TcpAddress& address) const {
+    if (http_tls_.get() != nullptr && !config_.hosts.empty()) return config_.hosts.front();
+    return address.host() == "0.0.0.0" || address.host() == "[::]" ? "localhost" : address.host();
+  }
+
+  void open_http(const TcpAddress& address, const Descriptors& bounds) {
     const bool has_tls = http_tls_.get() != nullptr;
     tcp_door_ = {.needs_token = true, .hosts = config_.hosts};
     // With TLS, the certificate already ties the daemon to its names.
@@ -112,9 +128,10 @@ class Network::Doors {
                              {"localhost", "127.0.0.1", "[::1]", address.host()});
     }
     kj::AutoCloseFd socket = address.listen();
-    logger_.info(fmt::format("HTTP at {}://{}:{}", has_tls ? "https" : "http", address.host(),
-                             port_of(socket)));
-    listen(kj::mv(socket), [this](kj::AutoCloseFd connection, bool is_surplus) {
+    const std::string_view scheme = has_tls ? "https" : "http";
+    logger_.info(fmt::format("HTTP at {}://{}:{}", scheme, address.host(), port_of(socket)));
+    page_origin_ = fmt::format("{}://{}:{}", scheme, host_to_visit(address), port_of(socket));
+    listen(kj::mv(socket), bounds, [this](kj::AutoCloseFd connection, bool is_surplus) {
       return secured(http_tls_.get(), kj::mv(connection))
           .then([this, is_surplus](kj::Own<kj::AsyncIoStream> stream) {
             return serve_http(kj::mv(stream), tcp_door_, is_surplus);
@@ -134,7 +151,7 @@ class Network::Doors {
   void open_rpc(const TcpAddress& address) {
     kj::AutoCloseFd socket = address.listen();
     logger_.info(fmt::format("RPC with mutual TLS at {}:{}", address.host(), port_of(socket)));
-    listen(kj::mv(socket), [this](kj::AutoCloseFd connection, bool is_surplus) {
+    listen(kj::mv(socket), bounds_, [this](kj::AutoCloseFd connection, bool is_surplus) {
       return secured(rpc_tls_.get(), kj::mv(connection))
           .then([this, is_surplus](kj::Own<kj::AsyncIoStream> stream) {
             return serve_rpc(rpc_, kj::mv(stream), store_for(is_surplus));
@@ -147,12 +164,14 @@ class Network::Doors {
   const Descriptors bounds_;
   const Logger& logger_;
   Monitor& monitor_;
+  http::Tickets tickets_;
   ServedStore service_;
   gateway::Gateway gateway_;
   http::Server http_;
   RpcCommons rpc_;
   http::Door local_door_;
   http::Door tcp_door_;
+  std::string page_origin_;  // Empty until HTTP is served on TCP.
   kj::Own<kj::TlsContext> http_tls_;
   kj::Own<kj::TlsContext> rpc_tls_;
   std::list<Listener> listeners_;

@@ -29,7 +29,8 @@ void describe(const Error& error, wire::Failure::Builder failure) {
 
 class Service final : public wire::Store::Server {
  public:
-  explicit Service(ServiceParts parts) : parts_(parts) {}
+  Service(ServiceParts parts, LinkToPage link_to_page)
+      : parts_(parts), link_to_page_(std::move(link_to_page)) {}
 
   DispatchCallResult dispatch_traced(const TraceId& trace, uint64_t interface, uint16_t method,
                                      UntypedCall call) {
@@ -199,6 +200,17 @@ class Service final : public wire::Store::Server {
   kj::Promise<void> createToken(CreateTokenContext call) override {
     return aside(call, "create_token", handlers::create_token);
   }
+  kj::Promise<void> ui(UiContext call) override {
+    return aside(call, "ui", handlers::create_page_token).then([this, call]() mutable {
+      auto results = call.getResults();
+      if (!results.isOk()) return;
+      try {
+        results.getOk().setUrl(link_to_page_(wire::copy(results.getOk().getToken())));
+      } catch (const Error& error) {
+        describe(error, results.initFailure());
+      }
+    });
+  }
   kj::Promise<void> listTokens(ListTokensContext call) override {
     return aside(call, "list_tokens", handlers::list_tokens);
   }
@@ -350,6 +362,7 @@ class Service final : public wire::Store::Server {
   }
 
   ServiceParts parts_;
+  LinkToPage link_to_page_;
   bundle::Transfers transfers_{parts_.engine};
   kj::Promise<void> abandoning_ = kj::READY_NOW;
   TraceId trace_;  // Of the call that is being dispatched.
@@ -381,8 +394,8 @@ class OverloadedService final : public wire::Store::Server {
 
 }  // namespace
 
-ServedStore make_service(ServiceParts parts) {
-  auto owned = kj::heap<Service>(parts);
+ServedStore make_service(ServiceParts parts, LinkToPage link_to_page) {
+  auto owned = kj::heap<Service>(parts, std::move(link_to_page));
   Service& service = *owned;
   capnp::Capability::Client client = kj::mv(owned);
   return {client,

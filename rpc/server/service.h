@@ -32,8 +32,11 @@ struct ServedStore {
   std::function<capnp::Capability::Client(const TraceId&)> traced;
 };
 
+// Serves the web page, and returns a link that signs in with a token. Throws `Error`.
+using LinkToPage = std::function<std::string(std::string token)>;
+
 // The parts must outlive it.
-ServedStore make_service(ServiceParts parts);
+ServedStore make_service(ServiceParts parts, LinkToPage link_to_page);
 
 // A `Store` that answers every call with `unavailable`, for connections past the limit.
 capnp::Capability::Client make_overloaded_service();

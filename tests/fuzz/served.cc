@@ -70,7 +70,8 @@ class ServedTarget : public EngineTarget {
     ImpatientTimer timer;
     Monitor monitor(engine(), dispatcher, wary_clock_, logger_, Engine::Options().cache_bytes);
     gateway::Gateway gateway(
-        make_service({engine(), dispatcher, watchers, timer, logger_, config_, monitor, *web_})
+        make_service({engine(), dispatcher, watchers, timer, logger_, config_, monitor, *web_},
+                     [](const std::string&) { return std::string("http://localhost/"); })
             .client);
     http::Site site{engine(), gateway, io_.provider->getTimer(), monitor};
     auto served = serve(site, input).attach(kj::defer([&] { dispatcher.stop(); }));

@@ -52,7 +52,7 @@ std::vector<Rule> rules() {
                            {"unbundle", context, "up"},
                            {"inherit", with(R"("from":"t10")"), "ua"}};
   all.push_back({"backup", "", ""});
-  for (const char* name : {"stop", "token/create", "token/list", "token/revoke"})
+  for (const char* name : {"stop", "token/create", "token/list", "token/revoke", "ui"})
     all.push_back({name, "", ""});
   for (const char* name :
        {"show", "get", "log", "diff", "export", "watch", "verify", "policy/show", "validate",

@@ -169,6 +169,7 @@ TEST_F(Operations, EachAnswersAsTheCommandDoesAndAsTheDocumentSays) {
               answers(200, R"("added":1)"));
   EXPECT_THAT(call_with("watch", R"("since":"v1")"), answers(200, R"("event":"commit")"));
 
+  EXPECT_EQ(keys_of(call("ui", "{}").json()), keys_of(ok({"ui", "--no-open"}).json()));
   same(call("du", "{}"), 200, "du");
   EXPECT_EQ(keys_of(call("status", "{}").json()), keys_of(ok({"status"}).json()));
 

@@ -58,6 +58,9 @@ void forget(Engine& engine, wire::ForgetRequest::Reader request, Answer<wire::Fo
 // tokens.cc
 void create_token(Engine& engine, wire::TokenRequest::Reader request,
                   Answer<wire::NewToken> answer);
+// All of the answer but its `url`.
+void create_page_token(Engine& engine, wire::TokenRequest::Reader request,
+                       Answer<wire::Page> answer);
 void list_tokens(Engine& engine, wire::Nothing::Reader request, Answer<wire::Tokens> answer);
 void revoke_token(Engine& engine, wire::RevokeRequest::Reader request, Answer<wire::Grant> answer);
 

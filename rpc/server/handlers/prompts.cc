@@ -18,6 +18,12 @@ void put_prompt(const render::Prompt& prompt, wire::Prompt::Builder out) {
   }
   if (prompt.format == Format::kAnthropic) out.setSystem(text(prompt.system));
   out.setTokens(prompt.tokens);
+  auto spent = out.initSpent();
+  spent.setBudget(prompt.spent.budget);
+  spent.setSystem(prompt.spent.system);
+  spent.setSummaries(prompt.spent.summaries);
+  spent.setFacts(prompt.spent.facts);
+  spent.setHistory(prompt.spent.history);
   auto omitted = out.initOmitted();
   omitted.setMessages(prompt.omitted.messages);
   omitted.setFacts(prompt.omitted.facts);

@@ -19,6 +19,7 @@ void put_commit(const CommitInfo& info, wire::CommitInfo::Builder out) {
   if (!info.branches.empty()) put(info.branches, out.initBranches(info.branches.size()));
   if (!info.tags.empty()) put(info.tags, out.initTags(info.tags.size()));
   out.setHousekeeping(info.housekeeping);
+  out.setScheduled(info.scheduled);
   out.setSealed(info.sealed);
 }
 

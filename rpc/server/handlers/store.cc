@@ -46,7 +46,8 @@ void status(const Vitals& vitals, Answer<wire::Status> answer) {
 }
 
 void du(Engine& engine, wire::ListRequest::Reader request, Answer<wire::DiskUse> answer) {
-  const DiskUse use = disk_use(engine, view(request.getPrefix()), view(request.getPage()));
+  const DiskUse use = disk_use(engine, view(request.getPrefix()), view(request.getPage()),
+                               view(request.getContaining()));
   auto out = answer.initOk();
   put_each(use.contexts, out.initContexts(use.contexts.size()),
            [](const DiskUse::Entry& entry, wire::DiskUse::Entry::Builder element) {
@@ -57,8 +58,8 @@ void du(Engine& engine, wire::ListRequest::Reader request, Answer<wire::DiskUse>
 }
 
 void ls(Engine& engine, wire::ListRequest::Reader request, Answer<wire::Contexts> answer) {
-  const ContextList list =
-      list_contexts(engine, view(request.getPrefix()), view(request.getPage()));
+  const ContextList list = list_contexts(engine, view(request.getPrefix()), view(request.getPage()),
+                                         view(request.getContaining()));
   auto out = answer.initOk();
   put_each(list.contexts, out.initContexts(list.contexts.size()), put_context);
   put_next(list.next, out);

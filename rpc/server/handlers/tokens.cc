@@ -15,10 +15,7 @@ void put_grant(const Grant& grant, wire::Grant::Builder out) {
   out.setExpiresAt(to_wire(grant.expires_at));
 }
 
-}  // namespace
-
-void create_token(Engine& engine, wire::TokenRequest::Reader request,
-                  Answer<wire::NewToken> answer) {
+Grant grant_from(wire::TokenRequest::Reader request, Time now) {
   const auto wanted = request.getGrant();
   const Duration ttl(request.getTtl());
   require_duration(ttl, "the ttl");
@@ -28,11 +25,29 @@ void create_token(Engine& engine, wire::TokenRequest::Reader request,
               .authority = authority_from(wanted.getAuthority()).value_or(Authority::kUser),
               .no_main = wanted.getNoMain(),
               .expires_at = time_from(wanted.getExpiresAt()).value_or(kNever)};
-  if (ttl != Duration::zero())
-    grant.expires_at = std::min(grant.expires_at, engine.clock().now() + ttl);
+  if (ttl != Duration::zero()) grant.expires_at = std::min(grant.expires_at, now + ttl);
+  return grant;
+}
+
+}  // namespace
+
+void create_token(Engine& engine, wire::TokenRequest::Reader request,
+                  Answer<wire::NewToken> answer) {
+  Grant grant = grant_from(request, engine.clock().now());
   auto out = answer.initOk();
   out.setToken(text(engine.tokens().create(grant)));
   put_grant(grant, out.initGrant());
+}
+
+void create_page_token(Engine& engine, wire::TokenRequest::Reader request,
+                       Answer<wire::Page> answer) {
+  constexpr std::chrono::hours kLifetime{12};
+  const Time now = engine.clock().now();
+  Grant grant = grant_from(request, now);
+  if (grant.expires_at == kNever) grant.expires_at = now + kLifetime;
+  auto out = answer.initOk();
+  out.setToken(text(engine.tokens().create(grant)));
+  out.setExpiresAt(to_wire(grant.expires_at));
 }
 
 void list_tokens(Engine& engine, wire::Nothing::Reader, Answer<wire::Tokens> answer) {

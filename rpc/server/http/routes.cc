@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "rpc/server/http/event_stream.h"
+#include "rpc/server/http/page.h"
 #include "rpc/server/mcp/transports.h"
 
 namespace ctxvc::http {
@@ -26,7 +27,9 @@ kj::Promise<void> send_metrics(Site& site, const Exchange& exchange) {
 
 }  // namespace
 
-bool is_public(std::string_view path) { return path == "/healthz" || path == "/readyz"; }
+bool is_public(std::string_view path) {
+  return path == "/healthz" || path == "/readyz" || path == "/sign-in" || is_page(path);
+}
 
 kj::Promise<void> route(Site& site, Exchange& exchange) {
   constexpr std::string_view kApi = "/v1/";
@@ -42,6 +45,8 @@ kj::Promise<void> route(Site& site, Exchange& exchange) {
   if (path == "/healthz")
     return gets ? exchange.send_json(200, R"({"status":"ok"})") : wrong_method("GET");
   if (path == "/readyz") return gets ? send_readiness(site, exchange) : wrong_method("GET");
+  if (is_page(path)) return gets ? send_page(exchange) : wrong_method("GET");
+  if (path == "/sign-in") return posts ? sign_in(site.tickets, exchange) : wrong_method("POST");
   if (path == "/metrics") return gets ? send_metrics(site, exchange) : wrong_method("GET");
   if (path == "/openapi.json") {
     return gets ? exchange.send_json(200, site.gateway.openapi()) : wrong_method("GET");

@@ -4,6 +4,7 @@
 
 #include "engine/engine.h"
 #include "rpc/server/http/exchange.h"
+#include "rpc/server/http/tickets.h"
 #include "rpc/server/monitoring/monitor.h"
 
 namespace ctxvc::http {
@@ -13,6 +14,7 @@ struct Site {
   gateway::Gateway& gateway;
   kj::Timer& timer;
   Monitor& monitor;
+  Tickets& tickets;
 };
 
 // Whether a path is served without a token.

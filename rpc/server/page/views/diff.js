@@ -1,0 +1,89 @@
+import { messageView } from "../chat/message.js";
+import { call } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { shortId } from "../core/format.js";
+import { go } from "../core/route.js";
+import {
+  continued,
+  badge,
+  field,
+  form,
+  hint,
+  link,
+  listed,
+  storedValue,
+  submit,
+} from "../core/widgets.js";
+import { provenance } from "./facts.js";
+
+/** @param {"added" | "removed"} look @param {import("../core/dom.js").Child[]} children */
+const side = (look, ...children) =>
+  h(
+    "div",
+    `change ${look}`,
+    h("span", { class: "sign", role: "img", "aria-label": look }, look === "added" ? "+" : "−"),
+    h("div", "", ...children),
+  );
+
+/** @param {"added" | "removed"} look @param {Api.Fact} [fact] */
+const factSide = (look, fact) => fact && side(look, storedValue(fact.value), provenance(fact));
+
+/** @param {string} context @param {Api.Diff} diff */
+function changesIn(context, diff) {
+  /** @type {{ key: string, before?: Api.Fact, after?: Api.Fact }[]} */
+  const facts = [
+    ...diff.changed,
+    ...diff.added.map((after) => ({ key: after.key, after })),
+    ...diff.removed.map((before) => ({ key: before.key, before })),
+  ];
+  return [
+    diff.policy_changed && badge("The policy changed", "warn"),
+    diff.inherits_changed && badge("What it inherits changed", "warn"),
+    listed("Facts", facts, ({ key, before, after }) =>
+      h(
+        "div",
+        "card",
+        h(
+          "h3",
+          "key",
+          link({ context, rev: after ? diff.to : diff.from, view: "blame", key }, key),
+        ),
+        factSide("removed", before),
+        factSide("added", after),
+      ),
+    ),
+    listed("Messages removed", diff.messages.removed, (json) => side("removed", messageView(json))),
+    listed("Messages added", diff.messages.added, (json) => side("added", messageView(json))),
+  ].filter((part) => part instanceof Node);
+}
+
+/** @param {string} context @param {string} from @param {string} to @returns {Promise<HTMLElement>} */
+export async function changesView(context, from, to, page = "") {
+  const diff = await call("diff", { context, from, to, page });
+  const changes = changesIn(context, diff);
+  const rest = diff.next && continued("Show further changes", () => changesView(context, from, to, diff.next));
+  return h("div", "sections", changes.length > 0 ? changes : hint("Nothing differs."), rest);
+}
+
+/** @param {import("../workspace.js").Scene} scene */
+export async function diffView({ context, route, commit }) {
+  const start = route.from || commit.parents[0];
+  const brief = (/** @type {string} */ rev) => (/^[0-9a-f]{64}$/.test(rev) ? shortId(rev) : rev);
+  const from = h("input", { value: brief(start ?? ""), required: true });
+  const to = h("input", { value: brief(route.rev || "main"), required: true });
+  return h(
+    "div",
+    "sheet",
+    form(
+      "row",
+      () => go({ ...route, from: from.value.trim(), rev: to.value.trim() }),
+      field("From", from),
+      field("To", to),
+      submit("Compare", ""),
+      hint("Or shift-click a commit."),
+    ),
+    start
+      ? await changesView(context, start, commit.commit)
+      : hint("Nothing comes before this commit."),
+  );
+}

@@ -1,0 +1,126 @@
+import { messageView } from "../chat/message.js";
+import { call } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { counted, number } from "../core/format.js";
+import { textOf } from "../core/json.js";
+import { badge, growing, hint, link, longText, row, section, trustBadge } from "../core/widgets.js";
+import { feedbackView } from "./feedback.js";
+
+/** @import { Scene } from "../workspace.js" */
+
+const SHARES = /** @type {const} */ (["system", "summaries", "facts", "history"]);
+const TEXT_LENGTH_MAX = 100_000;
+/** @type {Record<string, string>} */
+const REASONS = { budget: "over the budget", layer: "over its layer's share" };
+
+/** @param {Api.Prompt} prompt */
+function budgetBar({ spent, tokens }) {
+  const segments = SHARES.map((share) => {
+    const segment = h("span", `share-${share}`);
+    segment.style.width = `${(100 * spent[share]) / spent.budget}%`;
+    return segment;
+  });
+  return section(
+    `${number(tokens)} of ${counted(spent.budget, "token")}`,
+    h("div", { class: "budget", "aria-hidden": "true" }, segments),
+    h(
+      "div",
+      "row legend",
+      SHARES.map((share) =>
+        h("span", "", h("i", `share-${share}`), `${share} `, h("strong", "", number(spent[share]))),
+      ),
+      h("span", "", h("i"), "unused ", h("strong", "", number(spent.budget - tokens))),
+    ),
+  );
+}
+
+/** @param {Scene} scene @param {Api.Prompt} prompt @param {string[]} reliedOn */
+function contents({ context }, prompt, reliedOn) {
+  /** @type {Api.PromptReceipt} */
+  const { facts = [], messages, left_out: out, commit } = JSON.parse(prompt.receipt);
+  const blame = (/** @type {string} */ key) =>
+    h("span", "key", link({ context, rev: commit, view: "blame", key }, key));
+  const missing = [
+    out.over_budget && `${counted(out.over_budget, "message")} over the budget`,
+    out.summarised && `${counted(out.summarised, "message")} replaced by a summary`,
+    out.unusable && `${counted(out.unusable, "message")} that the format can't hold`,
+    out.shortened && `${number(out.shortened)} shown only in part`,
+    out.more_facts && `${counted(out.more_facts, "fact")} besides those named here`,
+  ].flatMap((line) => (line ? [h("div", "", line)] : []));
+  const absent = (out.facts ?? []).map(({ key, why }) =>
+    row(blame(key), badge(REASONS[why] ?? why, "warn")),
+  );
+  return h(
+    "div",
+    "columns",
+    section(
+      `In the prompt: ${counted(messages, "message")}, ${counted(facts.length, "fact")}`,
+      growing(
+        facts,
+        ({ key, source, trust }) =>
+          row(
+            blame(key),
+            trustBadge(trust),
+            h("bdi", "meta", source),
+            reliedOn.includes(key) && badge("relied on", "accent"),
+          ),
+        "lines",
+      ),
+    ),
+    section(
+      "Left out",
+      missing.length + absent.length > 0 ? h("div", "lines", missing, absent) : hint("Nothing."),
+    ),
+  );
+}
+
+/** @param {Scene} scene @param {Api.Prompt} prompt @param {string[]} reliedOn */
+const promptParts = (scene, prompt, reliedOn = []) => [
+  budgetBar(prompt),
+  ...(prompt.warnings ?? []).map(({ message }) => h("p", "notice warn", message)),
+  contents(scene, prompt, reliedOn),
+  section(
+    "The prompt",
+    [prompt.text, prompt.system].map(
+      (text) => text && longText(text, "code card prompt", TEXT_LENGTH_MAX),
+    ),
+    prompt.messages && growing(prompt.messages, (json) => messageView(json), "messages"),
+  ),
+];
+
+/** What the model was given before it wrote this commit. @param {Scene} scene */
+export async function promptView(scene) {
+  const { context, commit, route } = scene;
+  const [why, feedback] = await Promise.all([
+    call("why", { context, rev: commit.commit }),
+    feedbackView(scene),
+  ]);
+  const [bar, ...rest] = why.prompt ? promptParts(scene, why.prompt, why.relied_on) : [];
+  return h(
+    "div",
+    "sheet",
+    h(
+      "p",
+      `notice ${why.exact ? "good" : "warn"}`,
+      why.exact ? "This is exactly what the model was given before this commit." : textOf(why.note),
+      why.trace_id && [" Trace ", h("code", "", why.trace_id), ". "],
+      " ",
+      link({ ...route, view: "next" }, "See the next prompt"),
+    ),
+    bar,
+    rest.slice(0, -1),
+    feedback,
+    rest.at(-1),
+  );
+}
+
+/** What a model would be given after this commit. @param {Scene} scene */
+export async function nextPromptView(scene) {
+  const prompt = await call("render", { context: scene.context, rev: scene.rev });
+  return h(
+    "div",
+    "sheet",
+    h("p", "notice", "This is what a model would be given next, with the policy's budget."),
+    promptParts(scene, prompt),
+  );
+}

@@ -1,0 +1,17 @@
+import js from "@eslint/js";
+
+const globals = (names) => Object.fromEntries(names.split(" ").map((name) => [name, false]));
+
+export default [
+  js.configs.recommended,
+  // tsc knows the browser's names.
+  { files: ["page/**"], rules: { "no-undef": "off" } },
+  {
+    files: ["*.js"],
+    languageOptions: {
+      globals: globals(
+        "URL URLSearchParams console document fetch performance process requestAnimationFrame setTimeout window",
+      ),
+    },
+  },
+];
