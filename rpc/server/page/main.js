@@ -3,7 +3,7 @@ import { connection } from "./core/api.js";
 import { fill, h } from "./core/dom.js";
 import { currentRoute, go } from "./core/route.js";
 import { currentToken, redeemTicket, withdrawToken } from "./core/session.js";
-import { button, form } from "./core/widgets.js";
+import { button, form, refreshTimes } from "./core/widgets.js";
 import { listenForKeys, openKeys } from "./keys.js";
 import { homePage } from "./views/home.js";
 import { signedOutPage, stoppedPage } from "./views/trouble.js";
@@ -95,5 +95,6 @@ listenForKeys(
   (event) =>
     ({ "/": () => finder.focus(), "?": openKeys })[event.key] ?? workspace?.actionFor(event),
 );
+setInterval(refreshTimes, 15_000);
 addEventListener("hashchange", show);
 show();

@@ -204,13 +204,15 @@ export class Workspace {
       );
     if (isVoid) return this.#reload();
     if (this.#isDrawing || refs.branches.length === 0) return;
+    if (this.#commits.rows.length === 0 && !currentRoute().rev) return this.show(); // It has just been made.
     await this.#graphRefs(refs);
     const scene = this.#scene;
     const head = refs.branches.find(({ name }) => name === scene?.branch)?.commit;
     if (!scene || !head || head === scene.commit.commit) return;
     // Only a reader who is at the end of the conversation is carried along.
     const view = this.#stage.firstElementChild;
-    if (!scene.route.view && view && pixelsBelow(view) < 40) this.show();
+    const isAtEnd = view && pixelsBelow(view) < 40 && !view.querySelector("details[open]");
+    if (!scene.route.view && isAtEnd) this.show();
     else if (!this.#news.querySelector("button"))
       this.#news.append(button(`${scene.branch} has moved: show its latest`, () => this.show()));
   }

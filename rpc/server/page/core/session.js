@@ -1,21 +1,21 @@
-// The token lives in this origin's storage, so that a link opens signed in in another tab.
+// A tab keeps the token that it signed in with. A new tab starts with the origin's latest, so
+// that a link to a view opens signed in.
 
 const KEY = "ctxvc.token";
-let token = localStorage.getItem(KEY);
+const STORES = [sessionStorage, localStorage];
+let token = sessionStorage.getItem(KEY) ?? localStorage.getItem(KEY);
 
-export const currentToken = () => localStorage.getItem(KEY) ?? token;
+export const currentToken = () => token;
 
 /** @param {string | null} next */
 export function setToken(next) {
   token = next;
-  if (next) localStorage.setItem(KEY, next);
-  else localStorage.removeItem(KEY);
+  if (next) for (const store of STORES) store.setItem(KEY, next);
 }
 
 /** Keeps it in memory only: another program may take a stopped daemon's port, and so its origin. */
 export function withdrawToken() {
-  token = currentToken();
-  localStorage.removeItem(KEY);
+  for (const store of STORES) store.removeItem(KEY);
 }
 
 /** Takes the ticket of `ctxvc ui` out of the address, and trades it for a token. */

@@ -18,7 +18,14 @@ export const trustBadge = (trust) =>
   badge(trust, { verified: "good", inferred: "warn" }[trust] ?? "bad");
 
 /** @param {string} time */
-export const when = (time) => h("time", { datetime: time, title: time }, fromNow(time));
+export const when = (time) =>
+  h("time", { class: "relative", datetime: time, title: time }, fromNow(time));
+
+/** Brings all that `when` has made up to date. */
+export function refreshTimes() {
+  for (const time of document.querySelectorAll("time.relative"))
+    fill(time, fromNow(time.getAttribute("datetime") ?? ""));
+}
 
 /** @param {Child[]} children */
 export const hint = (...children) => h("p", "hint", ...children);
@@ -149,7 +156,11 @@ export function growing(items, render, look = "cards") {
 export function continued(label, readNext) {
   const actions = new Actions();
   const place = h("div");
-  fill(place, actions.button(label, async () => fill(place, await readNext())), actions.failure);
+  fill(
+    place,
+    actions.button(label, async () => fill(place, await readNext())),
+    actions.failure,
+  );
   return place;
 }
 

@@ -61,7 +61,8 @@ function changesIn(context, diff) {
 export async function changesView(context, from, to, page = "") {
   const diff = await call("diff", { context, from, to, page });
   const changes = changesIn(context, diff);
-  const rest = diff.next && continued("Show further changes", () => changesView(context, from, to, diff.next));
+  const rest =
+    diff.next && continued("Show further changes", () => changesView(context, from, to, diff.next));
   return h("div", "sections", changes.length > 0 ? changes : hint("Nothing differs."), rest);
 }
 

@@ -33,11 +33,7 @@ function noteCard({ note, author, time }) {
     "div",
     "card",
     Object.hasOwn(KINDS, textOf(kind))
-      ? row(
-          kindBadge(textOf(kind)),
-          h("span", "key", textOf(key)),
-          h("span", "text", textOf(text)),
-        )
+      ? row(kindBadge(textOf(kind)), h("span", "key", textOf(key)), h("span", "text", textOf(text)))
       : storedValue(note),
     h("div", "row meta", h("bdi", "", author), when(time)),
   );
