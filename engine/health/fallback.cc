@@ -6,6 +6,7 @@
 #include "engine/health/keeper.h"
 #include "engine/history/journal.h"
 #include "engine/rules/ruled_draft.h"
+#include "engine/upkeep/commits.h"
 
 namespace ctxvc::health {
 namespace {
@@ -80,7 +81,8 @@ std::optional<std::string> fall_back_on(Engine& engine, const Trip& trip, const 
     link->rev = *good;
     if (link->canary == *good) *link = {link->context, *good};
   }
-  RuledDraft ruled(engine, *holder, branch.name, holder.now(), {Origin::kScheduler, "ctxvc"});
+  RuledDraft ruled(engine, *holder, branch.name, holder.now(),
+                   {Origin::kScheduler, upkeep::kSchedulerAuthor});
   Draft& draft = ruled.draft();
   draft.apply(DocumentChange{Document::kInherits, draft.values().add(encode_links(links))});
   ruled.finish(RuledDraft::Checks::kOneStep, message + ": too many validations were red");
