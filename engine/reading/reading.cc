@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/history/bytes.h"
+#include "engine/reading/fetched_source.h"
 #include "engine/reading/patch.h"
 
 namespace ctxvc {
@@ -57,6 +58,11 @@ void add_patches_on(std::span<const std::string> keys, const Reading& reading,
       if (condition && std::ranges::any_of(condition->keys(), is_among)) patches.push_back(key);
     }
   }
+}
+
+bool was_fetched_with_inputs(Values& values, const Fact& fact) {
+  return !fact.derived_from.empty() && fact.authority == Authority::kApi &&
+         values.text(fact.source).starts_with(kFetchedSourcePrefix);
 }
 
 void sort_distinct(std::vector<std::string>& keys) {
@@ -167,16 +173,29 @@ std::optional<Reading::Found> Reading::candidate(const std::string& key, const A
 }
 
 std::optional<Reading::Found> Reading::find(const std::string& key, Patches patches) const {
-  std::optional<Found> best = candidate(key, nullptr, patches);
-  for (const Ancestor& ancestor : ancestors()) {
-    std::optional<Found> other = candidate(key, &ancestor, patches);
-    if (!other || (best && other->standing != Standing::kLive)) continue;
-    if (!best || best->standing != Standing::kLive ||
-        (!best->fact->overrides && other->fact->authority > best->fact->authority)) {
-      best = std::move(other);
+  const auto winner = [&](const std::string& name, std::optional<Found> best) {
+    for (const Ancestor& ancestor : ancestors()) {
+      std::optional<Found> other = candidate(name, &ancestor, patches);
+      if (!other || (best && other->standing != Standing::kLive)) continue;
+      if (!best || best->standing != Standing::kLive ||
+          (!best->fact->overrides && other->fact->authority > best->fact->authority)) {
+        best = std::move(other);
+      }
     }
+    return best;
+  };
+  const auto is_overridden = [&](const Input& input) {
+    const auto found = winner(input.name, candidate(input.name, nullptr, patches));
+    return found && found->from != nullptr;
+  };
+  std::optional<Found> own = candidate(key, nullptr, patches);
+  // An ancestor can take over a source's input without any commit here.
+  if (lineage_ && own && own->standing == Standing::kLive &&
+      was_fetched_with_inputs(context_.values(), *own->fact) &&
+      std::ranges::any_of(own->fact->derived_from, is_overridden)) {
+    own->standing = Standing::kExpired;
   }
-  return best;
+  return winner(key, std::move(own));
 }
 
 std::optional<FactView> Reading::view(const std::string& key, const Found& found) const {

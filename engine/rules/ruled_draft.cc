@@ -317,6 +317,7 @@ VersionPtr RuledDraft::finish(Checks checks, std::string message, std::string me
   if (checks != Checks::kNone) {
     if (rules->sources) sources::drop_outdated(draft_, after, *rules->sources, written_keys());
     judge(*rules, checks);
+    if (rules->sources) sources::end_with_inputs(draft_, reading(), *rules->sources);
     conform_facts(*rules, policy_has_changed(after));
   }
   screen().pass(message, "the commit's message");

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "engine/reading/fetched_source.h"
 
 namespace ctxvc::sources {
 namespace {
@@ -22,9 +23,21 @@ const Fact* written_by(const Reading& reading, const policy::Source& source,
   return is_its ? fact : nullptr;
 }
 
+// When the first of them expires. Empty if they are no longer current.
+std::optional<Time> end_of(const Reading& reading, const policy::Source& source,
+                           std::span<const Input> inputs) {
+  if (!are_current(reading, source, inputs)) return std::nullopt;
+  Time end = kNever;
+  for (const Input& input : inputs)
+    end = std::min(end, reading.state().fact(input.name)->valid_until);
+  return end;
+}
+
 }  // namespace
 
-std::string label_of(const policy::Source& source) { return "api:sources/" + source.name; }
+std::string label_of(const policy::Source& source) {
+  return fmt::format("api:{}{}", kFetchedSourcePrefix, source.name);
+}
 
 std::vector<Input> inputs_of(const Reading& reading, const policy::Source& source) {
   std::vector<Input> inputs;
@@ -87,6 +100,30 @@ void drop_outdated(Draft& draft, const Reading& after, const policy::Sources& so
       const Fact* fact = written_by(after, source, fill.key);
       if (fact != nullptr && !are_current(after, source, fact->derived_from)) {
         draft.apply(FactChange{fill.key, nullptr});
+      }
+    }
+  }
+}
+
+void end_with_inputs(Draft& draft, const Reading& after, const policy::Sources& sources) {
+  for (const policy::Source& source : sources.all) {
+    const Fact* checked = nullptr;  // The fields of one reply have the same inputs.
+    std::optional<Time> end;
+    for (const policy::Source::Fill& fill : source.fills) {
+      const Fact* fact = written_by(after, source, fill.key);
+      // What is only hidden may yet be restored, together with its inputs.
+      if (fact == nullptr || !is_live(*fact, after.moment()) || !after.readable(fact->value))
+        continue;
+      if (checked == nullptr || checked->derived_from != fact->derived_from) {
+        checked = fact;
+        end = end_of(after, source, fact->derived_from);
+      }
+      if (!end) {
+        draft.apply(FactChange{fill.key, nullptr});
+      } else if (*end < fact->valid_until) {
+        auto shortened = std::make_shared<Fact>(*fact);
+        shortened->valid_until = *end;
+        draft.apply(FactChange{fill.key, std::move(shortened)});
       }
     }
   }

@@ -32,5 +32,8 @@ bool is_fallback(const Reading& reading, const std::string& key, const Reading::
 // shows one order's status beside another's id. `written` are its keys, in order.
 void drop_outdated(Draft& draft, const Reading& after, const policy::Sources& sources,
                    std::span<const std::string> written);
+// Makes fetched facts expire no later than their inputs, and removes those whose inputs have faded
+// or been overridden. None of that is the writer's doing, so it comes after the rules' checks.
+void end_with_inputs(Draft& draft, const Reading& after, const policy::Sources& sources);
 
 }  // namespace ctxvc::sources

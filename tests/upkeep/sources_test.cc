@@ -182,6 +182,40 @@ TEST_F(Sources, NothingOutlivesItsInputs) {
   EXPECT_THAT(statuses(refresh()), ElementsAre("unavailable", "unavailable"));
 }
 
+TEST_F(Sources, AValueExpiresWithItsInput) {
+  for (const bool is_set_again : {false, true}) {
+    order("A-10000001");
+    if (is_set_again) refresh();
+    set({.key = "order_id", .value = R"("A-10000001")", .ttl = 1min});
+    if (!is_set_again) refresh();
+    clock_.advance(59s);
+    EXPECT_EQ(facts()["status"], R"("shipped")");
+    clock_.advance(1s);
+    EXPECT_THAT(facts(), IsEmpty());
+  }
+}
+
+TEST_F(Sources, AValueEndsWhenItsInputFades) {
+  set({.key = "order_id", .value = R"("A-10000001")", .kind = "summary"});
+  refresh();
+  for (int turn = 0; turn < 30 && facts().contains("order_id"); ++turn) {
+    EXPECT_TRUE(facts().contains("status"));
+    write({.context = kContext, .append = {user_message("Well?")}});
+  }
+  EXPECT_THAT(facts(), IsEmpty());
+}
+
+TEST_F(Sources, AValueEndsWhenAParentOverridesItsInput) {
+  write({.context = "profile", .set = {{"language", R"("de")"}}});
+  committed(inherit(engine(), {kContext, "profile"}));
+  refresh();
+  EXPECT_THAT(prompt(), HasSubstr("shipped"));
+  write({.context = "profile",
+         .set = {{.key = "order_id", .value = R"("B-2")", .source = "user:form"}}});
+  EXPECT_EQ(facts(), (Rows{{"language", R"("de")"}, {"order_id", R"("B-2")"}}));
+  EXPECT_THAT(prompt(), Not(HasSubstr("shipped")));
+}
+
 TEST_F(Sources, AnOvertakenReplyChangesNothing) {
   const auto overtake = [&] {
     clock_.advance(1s);
