@@ -32,6 +32,25 @@ Link link_to(Engine& engine, const InheritRequest& request) {
   return link;
 }
 
+// A tag is often made at the head of the branch that the link follows. Everyone would then have the
+// canary, and withdrawing it would change nothing. A canary that is a branch may yet move on.
+void require_two_versions(Engine& engine, const Link& link) {
+  const auto id = engine.names().find(link.context);
+  if (!id) return;
+  Ancestor(engine, *id, link.context).borrow([&](Context& parent) {
+    const Time now = engine.clock().now();
+    const Ref* ref = parent.find_ref(link.canary, now);
+    if (ref != nullptr && ref->kind == RefKind::kBranch) return;
+    const CommitPtr canary = commit_named(parent, link.canary, now);
+    const CommitPtr stable = commit_named(parent, link.rev, now);
+    if (!canary || !stable || canary->id != stable->id) return;
+    refuse(
+        "the canary {} is the same commit as {}, so everyone would have it; name an earlier "
+        "revision of {} as the stable one",
+        in_quotes(link.canary), in_quotes(link.rev), in_quotes(link.context));
+  });
+}
+
 // `old` is empty if there was no link.
 Link completed(Link link, const Link& old, const InheritRequest& request) {
   if (link.rev.empty() && is_about_canary(request)) link.rev = old.rev;
@@ -59,6 +78,12 @@ Link completed(Link link, const Link& old, const InheritRequest& request) {
 }
 
 }  // namespace
+
+CommitPtr commit_named(Context& parent, std::string_view rev, Time now) {
+  if (const Ref* ref = parent.find_ref(rev, now)) return parent.commit(ref->head);
+  const auto id = parse_commit_id(rev);
+  return id ? find_commit(parent, *id) : nullptr;
+}
 
 void relink(RuledDraft& ruled, const std::vector<Link>& links, std::string_view from) {
   Draft& draft = ruled.draft();
@@ -97,6 +122,7 @@ Outcome<Committed> inherit(Engine& engine, const InheritRequest& request) {
     } else {
       Link& entry = place == links.end() ? links.emplace_back() : *place;
       entry = completed(*link, entry, request);
+      if (!request.canary.empty()) require_two_versions(engine, entry);
     }
     if (links == before) return Unchanged{};
     relink(ruled, links, request.from);

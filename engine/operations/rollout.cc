@@ -20,8 +20,8 @@ Link& link_in(std::vector<Link>& links, const RolloutRequest& request) {
   const auto count = std::ranges::count_if(links, is_meant);
   if (count == 0) {
     fail(ErrorCode::kNotFound,
-         "{} has no link{} with a canary; `ctxvc inherit --canary` begins a rollout, and "
-         "`ctxvc log` shows how one ended",
+         "{} has no link{} with a canary; name the context that holds the link. `ctxvc inherit "
+         "--canary` begins a rollout, and `ctxvc log` shows how one ended",
          in_quotes(request.context), request.from.empty() ? "" : " to " + in_quotes(request.from));
   }
   if (count > 1) {
@@ -35,9 +35,7 @@ void require_canary(Engine& engine, const Link& link) {
   bool exists = false;
   if (const auto id = engine.names().find(link.context)) {
     Ancestor(engine, *id, link.context).borrow([&](Context& parent) {
-      const auto commit = parse_commit_id(link.canary);
-      exists = parent.find_ref(link.canary, engine.clock().now()) != nullptr ||
-               (commit && find_commit(parent, *commit));
+      exists = commit_named(parent, link.canary, engine.clock().now()) != nullptr;
     });
   }
   if (exists) return;

@@ -138,6 +138,7 @@ TEST_F(Operations, EachAnswersAsTheCommandDoesAndAsTheDocumentSays) {
   ok({"set", "base", "shared", "1"});
   both_write("inherit", R"("from":"base")", "inherit c base");
   ok({"tag", "base", "v2"});
+  ok({"set", "base", "shared", "2"});
   both_write("inherit", R"("from":"base","canary":"v2","percent":5)",
              "inherit c base --canary v2 --percent 5");
   both_write("feedback", R"("kind":"wrong_fact","text":"No")", "feedback c wrong_fact No");

@@ -45,6 +45,7 @@ TEST_F(Canary, BadRequestsChangeNothing) {
   EXPECT_FAILS(link("prod", "kb", "", "", 5), kInvalid, "--canary");
   EXPECT_FAILS(link("prod", "kb", "", "v4", 101), kInvalid, "at most 100");
   EXPECT_FAILS(link("prod", "kb", "", "v3", 5), kInvalid, "anyway");
+  EXPECT_FAILS(link("prod", "kb", "main", "v3", 5), kInvalid, "same commit as 'main'");
   EXPECT_FAILS(link("prod", "kb", "", "v9", 5), kNotFound, "v9");
   EXPECT_FAILS(report(), kNotFound, "--canary");
   EXPECT_EQ(link_of("prod"), (Link{"kb", "v3"}));
