@@ -33,14 +33,16 @@ void Circuits::make_room() {
   for (size_t i = 0; i < ranked.size() / 4; ++i) circuits_.erase(std::get<CircuitId>(ranked[i]));
 }
 
-void Circuits::add(const CircuitId& id, const policy::Breaker& rules, const Sample& sample) {
+void Circuits::add(const CircuitId& id, const policy::Breaker* given, const Sample& sample) {
   const std::lock_guard lock(mutex_);
   if (circuits_.size() >= kCircuitsMax && !circuits_.contains(id)) make_room();
   const auto [place, is_new] = circuits_.try_emplace(id);
   Circuit& circuit = place->second;
   if (is_new) circuit.first_reader = sample.reader;
   circuit.has_more_readers |= circuit.first_reader != sample.reader;
-  circuit.rules = {rules.red_percent, rules.span, rules.min_samples, rules.min_contexts};
+  if (given != nullptr)
+    circuit.rules = {given->red_percent, given->span, given->min_samples, given->min_contexts};
+  const policy::Breaker& rules = circuit.rules;
 
   if (circuit.current.commit != sample.commit || circuit.current.rev != sample.rev) {
     circuit.is_disgraced |= circuit.window.is_over(rules, circuit.last_seen);

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "engine/health/red_window.h"
@@ -20,6 +21,8 @@ struct CircuitId {
   ContextId parent;  // Zeros for a policy.
   ContextId scope;   // The holder if it has heirs, and otherwise zeros.
   uint64_t tag = 0;
+  // Conversations share a circuit only if their breakers are alike.
+  std::tuple<double, Duration, uint64_t, uint64_t> settings;
 
   auto operator<=>(const CircuitId&) const = default;
 };
@@ -52,7 +55,8 @@ class Circuits {
     bool is_new = true;          // Otherwise it is open, and these holders have come since.
   };
 
-  void add(const CircuitId& id, const policy::Breaker& rules, const Sample& sample);
+  // With no `given` rules, the circuit keeps those that it has, which at first are the defaults.
+  void add(const CircuitId& id, const policy::Breaker* given, const Sample& sample);
   bool is_open(const CircuitId& id);
 
   // Closes those that have recovered, and lists those that call for a fallback.
@@ -66,7 +70,7 @@ class Circuits {
 
  private:
   struct Circuit {
-    policy::Breaker rules;  // The latest reader's, without the template.
+    policy::Breaker rules;  // The latest that were given, without the template.
     RedWindow window;
     Time last_seen;
     std::set<ContextId> holders;  // Those that would have to fall back.

@@ -156,6 +156,59 @@ TEST_F(Breaker, CopiesOfOnePolicyShareACircuitUnderOnePrefix) {
   EXPECT_FALSE(prompt("other/1"));
 }
 
+constexpr const char* kHairTrigger =
+    "rules: [{name: r, require: {fact: ok, exists: true}}]\n"
+    "breaker: {for: 1s, min_samples: 1, min_contexts: 1}";
+
+TEST_F(Breaker, AnHeirsOwnSettingsMoveNoSharedLink) {
+  link("prod", "kb", "v3", "v4", 100);
+  const Strings names = chats(1);
+  use_policy(kHairTrigger, names[0]);
+  const auto insist = [&] {
+    for (int i = 0; i < 20; ++i) {
+      clock_.advance(200ms);
+      validate(engine(), names[0], "");
+      keep();
+    }
+  };
+  insist();
+  EXPECT_EQ(link_of("prod").canary, "v4");
+  link("prod", "kb", "v4");
+  insist();
+  EXPECT_EQ(link_of("prod"), (Link{"kb", "v4"}));
+}
+
+TEST_F(Breaker, AnHeirsOwnSettingsKeepNoRedCanary) {
+  link("prod", "kb", "v3", "bad", 100);
+  const Strings names = chats(5);
+  use_policy("breaker: {for: 1d, red_percent: 99}", names.back());
+  serve(names, 310s);
+  EXPECT_EQ(link_of("prod"), (Link{"kb", "v3"}));
+}
+
+TEST_F(Breaker, AConversationsSettingsTakeNoCanaryFromAnother) {
+  const Strings names = chats(2);
+  for (const std::string& name : names) link(name, "kb", "v3", "v4", 100);
+  use_policy(kHairTrigger, names[1]);
+  for (int i = 0; i < 20; ++i) {
+    clock_.advance(200ms);
+    for (const std::string& name : names) validate(engine(), name, "");
+    keep();
+  }
+  EXPECT_EQ(days(names[0]), "30");
+  EXPECT_EQ(days(names[1]), "14");
+}
+
+TEST_F(Breaker, ObeysAPolicyThatTheHolderInheritsFromBehindATag) {
+  use_policy("breaker: {for: 1m}");
+  link("release", "prod");
+  refs(engine(), {.kind = RefKind::kTag, .context = "release", .name = "r1"});
+  link("site", "release", "r1");
+  link("site", "kb", "v3", "bad", 100);
+  serve(chats(4, "site"), 70s);
+  EXPECT_EQ(days("site"), "14");
+}
+
 TEST_F(Breaker, ItsSettingsAreChecked) {
   EXPECT_FAILS(use_policy("breaker: {red_percent: 100}"), kInvalid, "under 100");
   EXPECT_FAILS(use_policy("breaker: {for: 2d}"), kInvalid, "1s to 1d");
