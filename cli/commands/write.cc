@@ -47,7 +47,11 @@ Exit commit(Call& call) {
 // A date lasts to its end in UTC.
 Time parse_until(std::string_view given) {
   if (given.size() != std::string_view("2027-01-31").size()) return parse_time(given);
-  return parse_time(std::string(given) + "T00:00:00Z") + std::chrono::days(1);
+  try {
+    return parse_time(std::string(given) + "T00:00:00Z") + std::chrono::days(1);
+  } catch (const Error&) {
+    refuse("{} is not a date; write it like 2027-01-31", in_quotes(given));
+  }
 }
 
 void set_attributes(const Arguments& args, wire::FactInput::Builder fact) {
