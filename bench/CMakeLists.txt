@@ -25,6 +25,7 @@ add_executable(ctxvc_bench
   soak.cc
   throughput.cc
   turn.cc
+  upkeep.cc
   window.cc)
 target_link_libraries(ctxvc_bench PRIVATE ctxvc_client ctxvc_engine ctxvc_transcript ctxvc_test_support
                                           benchmark::benchmark PkgConfig::hiredis)

@@ -20,6 +20,7 @@ void render_reuse(Bench& bench);
 void render_window(Bench& bench);
 void branch_diff_merge(Bench& bench);
 void turn_under_policy(Bench& bench);
+void turn_with_upkeep(Bench& bench);
 void erasure_in_large_store(Bench& bench);
 void turn_during_backup(Bench& bench);
 void search_messages(Bench& bench);
@@ -47,6 +48,7 @@ inline constexpr auto kScenarios = std::to_array<Scenario>({
     {"render/window", "Ids that a graded window keeps, beside a sliding window", render_window},
     {"branch", "Branch, diff and merge at 100,000 facts, beside 100", branch_diff_merge},
     {"policy", "A turn under a 50-field policy, beside one under none", turn_under_policy},
+    {"upkeep", "A turn with every job, patches and a canary, beside none", turn_with_upkeep},
     {"erasure", "Hiding and erasing in a 1 GB store, and turns meanwhile", erasure_in_large_store},
     {"backup", "Backing up 50,000 contexts, and turns meanwhile", turn_during_backup},
     {"search", "A search of 100,000 messages, in one context and in 5,000", search_messages},
