@@ -3,45 +3,9 @@
 # shellcheck disable=SC2016  # Commands are printed as written, and expanded when they run.
 set -euo pipefail
 
-scratch=$(mktemp -d)
-cd "$scratch"
-echo '{}' >config.yaml
-export CTXVC_ADDRESS=unix:$scratch/socket
-ctxvcd --data data --socket "$scratch/socket" --config config.yaml 2>daemon.log &
-daemon=$!
-
-clean_up() {
-  kill "$daemon" 2>/dev/null || true
-  wait "$daemon" || true
-  rm -rf "$scratch"
-}
-trap clean_up EXIT
-
-until ctxvc ping &>/dev/null; do
-  if ! kill -0 "$daemon" 2>/dev/null; then
-    cat daemon.log >&2
-    exit 1
-  fi
-  sleep 0.05
-done
-
-bold='' plain=''
-if [[ -t 1 && -z ${NO_COLOR:-} ]]; then bold=$'\e[1m' plain=$'\e[0m'; fi
-
-heading() { printf '\n\n%s== %s ==%s\n' "$bold" "$1" "$plain"; }
-explain() { printf '\n# %s\n' "$1"; }
-
-run() {
-  printf '%s$ %s%s\n' "$bold" "$1" "$plain"
-  eval "$1" 2>&1
-}
-
-run_failing() {
-  local status=0
-  run "$1" || status=$?
-  echo "(exit $status)"
-  ((status != 0))
-}
+# shellcheck source=examples/tour.sh
+source "$(dirname "$0")/tour.sh"
+start_daemon <<<'{}'
 
 heading "1. An agent commits each turn, and reads only what is new"
 

@@ -118,3 +118,30 @@ render:
   tool_fields:
     find_orders: [order_id, status, total] # All that stays of a long result.
   mask: [phone]
+  window: {whole: 2, shortened: 2} # Turns; older ones leave only their anchors.
+
+# What must survive exactly, besides amounts, dates and aliases. See docs/anchors.md.
+anchors:
+  patterns:
+    order: '[A-Z]{2}\d{8}'
+  aliases: colours # The key of the alias table.
+  time_zone: Europe/London
+
+# docs/upkeep.md describes these two.
+compaction: {after: 20, keep: 6}
+learn:
+  - {set: sms_opt_out, to: true, times: 3, said: 'no (sms|texts)'}
+
+# The daemon's configuration has the address of `orders`. See docs/sources.md.
+sources:
+  orders:
+    with: {order: order_id}
+    fill: {order_status: /status}
+    ttl: 30m
+    every: 5m
+
+# When too many validations are red. See docs/rollouts.md.
+breaker:
+  red_percent: 5
+  for: 5m
+  minimal: The details of this return are unavailable. Offer to hand over to a person.

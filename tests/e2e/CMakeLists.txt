@@ -8,5 +8,8 @@ target_sources(e2e_test PRIVATE backup_test.cc)
 target_sources(e2e_test PRIVATE compaction_test.cc)
 target_sources(e2e_test PRIVATE sources_test.cc)
 target_sources(e2e_test PRIVATE rollouts_test.cc)
+target_sources(e2e_test PRIVATE examples_test.cc)
+set_source_files_properties(examples_test.cc PROPERTIES
+  COMPILE_DEFINITIONS CTXVC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_definitions(e2e_test PRIVATE CTXVC_PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 add_dependencies(e2e_test ctxvc ctxvcd)
