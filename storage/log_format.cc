@@ -85,6 +85,33 @@ std::vector<std::string> files_in(const std::string& folder, std::string_view ex
   return names;
 }
 
+struct FileNumbers {
+  std::optional<uint64_t> log;  // Set by a flush: earlier logs are no longer needed.
+  uint64_t next = 0;            // No file had this number or a greater one yet.
+};
+
+// An edit is a run of tags with their values, and these come before those of its files.
+FileNumbers file_numbers_in(std::string_view edit) {
+  enum Tag { kLogNumber = 2, kNextFileNumber = 3, kPrevLogNumber = 9 };
+  const auto varint = [&] {
+    uint64_t number = 0;
+    for (int shift = 0; !edit.empty() && shift < 64; shift += 7) {
+      const auto byte = static_cast<uint8_t>(edit.front());
+      edit.remove_prefix(1);
+      number |= uint64_t{byte & 0x7FU} << shift;
+      if (byte < 0x80) break;
+    }
+    return number;
+  };
+  FileNumbers numbers;
+  uint64_t tag = varint();
+  for (; tag == kLogNumber || tag == kPrevLogNumber; tag = varint()) {
+    if (const uint64_t number = varint(); tag == kLogNumber) numbers.log = number;
+  }
+  if (tag == kNextFileNumber) numbers.next = varint();
+  return numbers;
+}
+
 }  // namespace
 
 LogContent parse_log(std::string_view file) {
@@ -163,6 +190,23 @@ std::string read_whole(const std::string& path) {
   return bytes;
 }
 
+bool has_lost_its_end(const std::string& folder, std::span<const std::string> records) {
+  uint64_t next = 0;
+  uint64_t next_at_last_flush = 0;
+  for (const std::string& record : records) {
+    const FileNumbers numbers = file_numbers_in(record);
+    next = std::max(next, numbers.next);
+    if (numbers.log) next_at_last_flush = next;
+  }
+  const auto is_from = [](uint64_t first) {
+    return [first](const std::string& name) {
+      return std::strtoull(name.c_str(), nullptr, 10) >= first;
+    };
+  };
+  return std::ranges::any_of(files_in(folder, ".sst"), is_from(next)) &&
+         std::ranges::all_of(logs_in(folder), is_from(next_at_last_flush));
+}
+
 void require_whole_logs(const std::string& folder) {
   std::vector<std::string> names = logs_in(folder);
   if (std::string manifest = manifest_in(folder); !manifest.empty()) {
@@ -172,8 +216,12 @@ void require_whole_logs(const std::string& folder) {
   }
   for (const std::string& name : names) {
     const std::string path = std::filesystem::path(folder) / name;
-    if (const LogContent content = parse_log(read_whole(path)); !content.holes.empty()) {
+    const LogContent content = parse_log(read_whole(path));
+    if (!content.holes.empty()) {
       report_damage(fmt::format("the record at byte {} of {}", content.holes[0].offset, path));
+    }
+    if (!name.ends_with(".log") && has_lost_its_end(folder, content.records)) {
+      report_damage(path + " has lost its end");
     }
   }
 }

@@ -29,7 +29,12 @@ std::string manifest_in(const std::string& folder);
 // Throws kUnavailable if the file can't be read.
 std::string read_whole(const std::string& path);
 
-// Throws kDamaged if a log or the manifest has a hole, or if there are tables and no manifest.
+// Whether the folder's files have moved on past the last of its manifest's `records`. After a
+// crash they never have: a log is deleted only once the table that replaces it is recorded.
+bool has_lost_its_end(const std::string& folder, std::span<const std::string> records);
+
+// Throws kDamaged if a log or the manifest has a hole, if the manifest has lost its end, or if
+// there are tables and no manifest.
 void require_whole_logs(const std::string& folder);
 
 }  // namespace ctxvc::storage

@@ -121,7 +121,7 @@ class Salvager {
     // A crash can tear its end, but so can a bad copy, and then it lacks the newest tables.
     const bool is_torn = frame_log(content.records).size() != bytes.size();
     if (!content.records.empty() && content.holes.empty() &&
-        !(is_torn && damaged_tables_.empty())) {
+        !has_lost_its_end(folder_, content.records) && !(is_torn && damaged_tables_.empty())) {
       fs::copy_file(folder_ / manifest, scratch_ / manifest);
       fs::copy_file(folder_ / "CURRENT", scratch_ / "CURRENT");
     } else if (damaged_tables_.empty()) {

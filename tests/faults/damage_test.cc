@@ -39,9 +39,13 @@ class Damage : public ::testing::Test {
   // Whether a copy with this flip reports damage. Whatever it does serve must be right.
   bool is_reported(const std::string& path, size_t offset, unsigned mask) {
     SCOPED_TRACE(fmt::format("{} at {} ^ {}", path, offset, mask));
+    return is_reported(path, [&](const std::string& file) { flip(file, offset, mask); });
+  }
+
+  bool is_reported(const std::string& path, const std::function<void(const std::string&)>& spoil) {
     const std::string copy = folder_ / "copy";
     copy_folder(original_, copy);
-    flip(copy + path.substr(original_.size()), offset, mask);
+    spoil(copy + path.substr(original_.size()));
     FaultyDisk unsynced(copy);
     try {
       const auto store =
@@ -129,6 +133,24 @@ TEST_F(Damage, EveryFlipInTheManifestIsReported) {
     EXPECT_TRUE(is_reported(manifest, at, any_mask()));
   }
   EXPECT_TRUE(is_reported(original_ + "/CURRENT", 12, 1));
+}
+
+TEST_F(Damage, AManifestCutShortIsReportedOrCostsNothing) {
+  for (const char* key : {"a", "b", "c"}) {
+    reopen();
+    put(key, 10);
+    store_->purge({});
+    put(std::string(key) + key, 10);
+  }
+  store_.reset();
+  const std::string manifest = files_named(original_, "MANIFEST").back();
+  size_t reported = 0;
+  for (size_t size = 0; size < std::filesystem::file_size(manifest); size += 3) {
+    SCOPED_TRACE(size);
+    const auto cut = [&](const std::string& file) { std::filesystem::resize_file(file, size); };
+    if (is_reported(manifest, cut)) ++reported;
+  }
+  EXPECT_GT(reported, 50);
 }
 
 // The newer table overwrites and erases rows of the older, which must not show through.

@@ -23,7 +23,7 @@ Policy parse(std::string_view yaml, const std::string& name) {
   read("fields", read_requirements);
   read("rules", read_rules);
   read("holds", read_holds);
-  read("breaker", read_breaker);
+  switch_on("breaker", read_breaker);
   read("detect", read_detect);
   read("render", read_render);
   switch_on("compaction", read_compaction);
