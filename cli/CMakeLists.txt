@@ -12,6 +12,7 @@ target_sources(ctxvc PRIVATE commands/backup.cc commands/refresh.cc)
 target_sources(ctxvc PRIVATE commands/rollouts.cc)
 target_sources(ctxvc PRIVATE commands/ui.cc)
 target_sources(ctxvc PRIVATE commands/moving.cc remote.cc)
+target_sources(ctxvc PRIVATE commands/health.cc)
 target_link_libraries(ctxvc PRIVATE ctxvc_cli ctxvc_client ctxvc_transcript)
 set_source_files_properties(main.cc PROPERTIES COMPILE_DEFINITIONS
                             CTXVC_VERSION="${PROJECT_VERSION}")

@@ -55,6 +55,7 @@ Table make_table() {
           {"Rules and forgetting", rule_commands()},
           {"Rollouts", rollout_commands()},
           {"Debug", debugging_commands()},
+          {"Health", health_commands()},
           {"Transcripts", transcript_commands()},
           {"Moving a context", moving_commands()},
           {"The store", store_commands()},

@@ -65,7 +65,9 @@ void Handle::save() {
          "an expired context of this name is yet to be dropped; try again");
   }
   if (is_new) engine_.names_.assign(context.batch(), context.name(), context.id());
+  std::vector<health::Alert> alerts = health::Alerts::in_unsaved(context, now_);
   context.save();
+  for (health::Alert& alert : alerts) engine_.tallies_->alerts.raise(std::move(alert));
   if (std::exchange(saved_epoch_, context.header().epoch) == context.header().epoch) {
     engine_.indexes_.mark_behind(context.id());
   } else {
@@ -90,6 +92,8 @@ void Handle::drop() {
   }
   engine_.names_.changed(context->name(), std::nullopt);
   engine_.policies_.clear();
+  engine_.tallies_->activity.drop(context->name());
+  engine_.tallies_->alerts.drop(context->name());
   engine_.indexes_.discard(context->id());
   if (engine_.options_.on_change) engine_.options_.on_change(context->name());
 }

@@ -21,6 +21,7 @@ install_printed(zsh/site-functions/_ctxvc completion zsh)
 install_printed(fish/vendor_completions.d/ctxvc.fish completion fish)
 install(FILES ctxvcd.1 DESTINATION share/man/man1)
 
+install(FILES prometheus/ctxvc.rules.yaml DESTINATION share/ctxvc/prometheus)
 install(DIRECTORY ../schemas DESTINATION share/ctxvc PATTERN CMakeLists.txt EXCLUDE)
 # The manual's links lead to the schemas and the examples.
 install(DIRECTORY ../docs ../examples ../schemas DESTINATION share/doc/ctxvc

@@ -62,6 +62,30 @@ max_connections: 4096
 #     prefix: support
 #     timeout: 500ms
 
+# The figures of health. A figure that is past `alert`, on a count of `min_count` or more, raises an
+# alert. Rates cover the last `window`. The store, each of `prefixes` and the contexts in use are
+# looked at every so often.
+# health:
+#   prefixes: [support]
+#   window: 1h
+#   every: 1m
+#   min_count: 20
+#   thresholds:
+#     required_share: {aim: 0.9995, alert: 0.9995}
+#     knowledge_age_seconds: {aim: 30m, alert: never}
+#     red_share: {aim: 0.001, alert: 0.001}
+#     verified_share: {aim: 0.85, alert: 0.8}
+#     conflict_share: {aim: 0.05, alert: 0.05}
+#     settled_share: {aim: 1, alert: never}
+#     entity_density: {aim: 0.15, alert: never}
+
+# Where alerts are posted.
+# webhook:
+#   url: https://alerts.example.com/ctxvc
+#   headers:
+#     Authorization: {scheme: Bearer, key_env: WEBHOOK_KEY}
+#   timeout: 10s
+
 # debug, info, warning or error. `debug` logs each call's operation and outcome.
 # No level logs a name, a key or a value.
 log_level: info

@@ -12,6 +12,7 @@ std::vector<Command> branch_commands();
 std::vector<Command> rule_commands();
 std::vector<Command> rollout_commands();
 std::vector<Command> debugging_commands();
+std::vector<Command> health_commands();
 std::vector<Command> transcript_commands();
 std::vector<Command> moving_commands();
 std::vector<Command> store_commands();

@@ -30,6 +30,12 @@ void count(Engine& engine, std::span<const Hop> hops, const Counts::Arm& arm, Ti
   }
 }
 
+void count_rate(Engine& engine, const Reading& reading, Figure figure, bool holds) {
+  const Context& context = reading.context();
+  engine.tallies().activity.count(context.id(), context.name(), figure, holds ? 1 : 0,
+                                  reading.moment().time);
+}
+
 // A shared link keeps its circuit when it is pointed elsewhere, and so knows what was good before.
 CircuitId link_circuit(const Hop& hop) {
   if (!hop.is_shared) return {Kind::kOwnLink, hop.parent, {}, hash_of(hop.link.rev)};
@@ -153,7 +159,16 @@ void compare_shadow(Engine& engine, const Reading& reading, const render::Option
 
 }  // namespace
 
-void observe_write(Engine& engine, const Reading& before, WriteEnd end) {
+void observe_write(Engine& engine, const Reading& before, WriteEnd end,
+                   std::span<const Decision> decisions) {
+  const bool is_disputed = std::ranges::any_of(
+      decisions, [](const Decision& it) { return it.ground != Decision::Ground::kResolved; });
+  // A write that left no trace, such as one with a stale `expect`, has settled nothing.
+  const Context& context = before.context();
+  if (end == WriteEnd::kAccepted ||
+      (end == WriteEnd::kConflict && is_disputed && !context.has_unsaved_changes())) {
+    count_rate(engine, before, kConflicts, is_disputed);
+  }
   count(engine, hops_of(before),
         {.accepted = raw(end == WriteEnd::kAccepted), .refused = raw(end == WriteEnd::kRefused)},
         before.moment().time);
@@ -163,12 +178,17 @@ void observe_validation(Engine& engine, const Reading& reading, const policy::Po
                         const policy::Report& report) {
   const bool is_red = !report.errors.empty();
   count(engine, hops_of(reading), {.validations = 1, .red = raw(is_red)}, reading.moment().time);
+  count_rate(engine, reading, kRed, is_red);
   feed_breaker(engine, reading, policy, is_red);
 }
 
-void observe_render(Engine& engine, const Reading& reading, const policy::Policy& /*policy*/,
+void observe_render(Engine& engine, const Reading& reading, const policy::Policy& policy,
                     const render::Options& options, const render::Prompt* served) {
   compare_shadow(engine, reading, options, served);
+  if (served == nullptr) return;
+  const Context& context = reading.context();
+  engine.tallies().activity.offer(context.id(), context.name(), *served, policy.anchors,
+                                  reading.moment().time);
 }
 
 void observe_outcome(Engine& engine, const Lineage& lineage, bool is_success, Time now) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/history/journal.h"
 #include "engine/reading/reading.h"
 #include "engine/render/prompt.h"
 
@@ -10,7 +11,8 @@ namespace ctxvc::health {
 enum class WriteEnd : uint8_t { kAccepted, kRefused, kConflict };
 
 // `before` is the state that the write met.
-void observe_write(Engine& engine, const Reading& before, WriteEnd end);
+void observe_write(Engine& engine, const Reading& before, WriteEnd end,
+                   std::span<const Decision> decisions);
 // For `validate`, and for the validation that each render starts with.
 void observe_validation(Engine& engine, const Reading& reading, const policy::Policy& policy,
                         const policy::Report& report);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "engine/health/activity.h"
+#include "engine/health/alerts.h"
 #include "engine/health/circuits.h"
 #include "engine/health/counts.h"
 
@@ -10,6 +12,8 @@ class Tallies {
  public:
   health::Ledger ledger;
   health::Circuits circuits;
+  health::Activity activity;
+  health::Alerts alerts;
 };
 
 }  // namespace ctxvc

@@ -232,7 +232,7 @@ Outcome<Committed> perform(Engine& engine, const Write& write) {
                    {.author = options.author, .forces = options.force});
   const Reading before = ruled.reading();
   const auto observe = [&](health::WriteEnd end) {
-    if (write.is_observed) health::observe_write(engine, before, end);
+    if (write.is_observed) health::observe_write(engine, before, end, ruled.journal().decisions);
   };
   Outcome<Committed> outcome = carry_out(engine, handle, ruled, write, std::move(metadata),
                                          [&] { observe(health::WriteEnd::kRefused); });

@@ -27,12 +27,20 @@ Duration read_age(const yaml::Node* node) {
   }
 }
 
-const std::string& read_prefix(const yaml::Node& map) {
-  const std::string& prefix = map.at("prefix").text();
+const std::string& checked_prefix(const std::string& prefix, const yaml::Node& place) {
   if (prefix.find('*') != std::string::npos) {
-    map.refuse("a prefix is not a pattern; write whole segments, with no `*`");
+    place.refuse("a prefix is not a pattern; write whole segments, with no `*`");
   }
   return prefix;
+}
+
+const std::string& read_prefix(const yaml::Node& map) {
+  return checked_prefix(map.at("prefix").text(), map);
+}
+
+bool is_web_address(const std::string& text) {
+  const std::string url = ascii_lower(text);
+  return url.starts_with("http://") || url.starts_with("https://");
 }
 
 std::vector<RetentionRule> read_retention(const yaml::Node& list) {
@@ -73,8 +81,7 @@ upkeep::ModelSettings read_model(const yaml::Node& node, const std::string& key_
   node.allow_keys({"url", "name", "key_env", "key_file", "timeout", "max_calls"});
   upkeep::ModelSettings model{node.at("url").text(), node.at("name").text(),
                               read_key(node, key_file)};
-  if (const std::string url = ascii_lower(model.url);
-      !url.starts_with("http://") && !url.starts_with("https://")) {
+  if (!is_web_address(model.url)) {
     node.at("url").refuse("give the whole address, like https://HOST/v1/chat/completions");
   }
   if (model.name.empty() || model.name.size() > 256) node.at("name").refuse("give 1 to 256 bytes");
@@ -141,6 +148,79 @@ sources::Endpoint read_source(const yaml::Node& node, const FileAt& file_at) {
   return source;
 }
 
+Duration read_between(const yaml::Node& node, Duration least, Duration most) {
+  if (node.duration() < least || node.duration() > most)
+    node.refuse(fmt::format("give from {} to {}", format_duration(least), format_duration(most)));
+  return node.duration();
+}
+
+double read_bound(const yaml::Node& node, health::Figure figure) {
+  if (figure == health::kAge) return std::chrono::duration<double>(node.duration()).count();
+  if (node.text().ends_with('%') || !(node.number() >= 0 && node.number() <= 1))
+    node.refuse("give a share from 0 to 1, such as 0.85 for 85%");
+  return node.number();
+}
+
+void read_threshold(const yaml::Node& node, health::Figure figure, health::Threshold& threshold) {
+  node.allow_keys({"aim", "alert"});
+  auto& [aim, alert] = threshold;
+  if (const auto* given = node.find("aim")) {
+    aim = read_bound(*given, figure);
+    // A default must not raise alerts where the aim is met.
+    if (alert) alert = is_higher_better(figure) ? std::min(*alert, aim) : std::max(*alert, aim);
+  }
+  if (const auto* given = node.find("alert")) {
+    alert.reset();
+    if (ascii_lower(given->text()) != "never") alert = read_bound(*given, figure);
+  }
+}
+
+health::Settings read_health(const yaml::Node& node) {
+  using namespace std::chrono_literals;
+  constexpr size_t kPrefixesMax = 32;
+  node.allow_keys({"thresholds", "min_count", "window", "every", "prefixes"});
+  health::Settings settings;
+  if (const auto* thresholds = node.find("thresholds")) {
+    const auto& names = health::kFigureNames;
+    std::apply([&](auto... name) { thresholds->allow_keys({name...}); }, names);
+    for (const health::Figure figure : health::kFigures) {
+      if (const auto* given = thresholds->find(names.at(figure)))
+        read_threshold(*given, figure, settings.thresholds.at(figure));
+    }
+  }
+  if (const auto* count = node.find("min_count")) settings.count_min = count->count();
+  if (const auto* window = node.find("window")) settings.window = read_between(*window, 5min, 24h);
+  if (const auto* every = node.find("every")) settings.every = read_between(*every, 1s, 1h);
+  if (const auto* prefixes = node.find("prefixes")) {
+    if (prefixes->items().size() > kPrefixesMax)
+      prefixes->refuse(fmt::format("give at most {}", kPrefixesMax));
+    for (const yaml::Node& each : prefixes->items()) {
+      const std::string& prefix = checked_prefix(each.text(), each);
+      if (prefix.empty() || prefix.size() > 256 ||
+          std::ranges::any_of(prefix, [](unsigned char c) { return c < ' '; })) {
+        each.refuse("give 1 to 256 bytes on one line; the whole store is always watched");
+      }
+      if (std::ranges::count(settings.prefixes, prefix) == 0) settings.prefixes.push_back(prefix);
+    }
+  }
+  return settings;
+}
+
+health::WebhookSettings read_webhook(const yaml::Node& node, const FileAt& file_at) {
+  using namespace std::chrono_literals;
+  node.allow_keys({"url", "headers", "timeout"});
+  health::WebhookSettings webhook{node.at("url").text()};
+  if (!is_web_address(webhook.url))
+    node.at("url").refuse("give the whole address, like https://HOST/alerts");
+  if (const auto* headers = node.find("headers")) {
+    for (const yaml::Node& each : headers->entries())
+      webhook.headers.push_back(read_header(each, file_at));
+  }
+  if (const auto* timeout = node.find("timeout"))
+    webhook.timeout = read_between(*timeout, 100ms, 1min);
+  return webhook;
+}
+
 }  // namespace
 
 std::string read_small_file(const std::string& path) {
@@ -158,7 +238,7 @@ Config read_config(const std::string& path) {
   const yaml::Node root = yaml::Node::parse(read_small_file(path), path);
   root.allow_keys({"data", "socket", "http", "http_timeout", "rpc", "hosts", "tls", "vocabulary",
                    "cache", "max_connections", "retention", "model", "sources", "log_level",
-                   "log_format"});
+                   "log_format", "health", "webhook"});
   const auto file_at = [&](const yaml::Node& node) {
     if (node.text().starts_with('~')) node.refuse("`~` is not expanded here; write the whole path");
     return (std::filesystem::path(path).parent_path() / node.text()).string();
@@ -202,6 +282,8 @@ Config read_config(const std::string& path) {
     const yaml::Node* key_file = node->find("key_file");
     config.model = read_model(*node, key_file != nullptr ? file_at(*key_file) : "");
   }
+  if (const auto* node = root.find("health")) config.health = read_health(*node);
+  if (const auto* node = root.find("webhook")) config.webhook = read_webhook(*node, file_at);
   if (const auto* node = root.find("log_level")) {
     constexpr std::array<std::string_view, 4> kLevels = {"debug", "info", "warning", "error"};
     config.log_level = static_cast<Logger::Level>(node->choice(kLevels));

@@ -7,6 +7,7 @@
 
 #include "base/paths.h"
 #include "base/time.h"
+#include "engine/health/settings.h"
 #include "engine/lifecycle/retention_rule.h"
 #include "engine/sources/endpoint.h"
 #include "engine/upkeep/model_settings.h"
@@ -35,6 +36,8 @@ struct Config {
   std::vector<RetentionRule> retention;
   std::optional<upkeep::ModelSettings> model;
   sources::Endpoints sources;
+  health::Settings health;
+  std::optional<health::WebhookSettings> webhook;
   Logger::Level log_level = Logger::Level::kInfo;
   Logger::Format log_format = Logger::Format::kText;
 };

@@ -6,7 +6,9 @@
 
 #include <csignal>
 
+#include "engine/health/herald.h"
 #include "engine/health/keeper.h"
+#include "engine/health/watchman.h"
 #include "engine/lifecycle/scheduler.h"
 #include "engine/operations/retain.h"
 #include "engine/repair/repair.h"
@@ -81,6 +83,7 @@ void run_daemon(const Config& config, rocksdb::Env* disk) {
                 {.cache_bytes = config.cache_bytes - block_cache_bytes,
                  .on_change = [&](std::string_view context) { watchers.notify(context); },
                  .vocabulary_path = config.vocabulary});
+  engine.tallies().activity.configure(config.health);
   const auto warn = [&](const std::string& line) { logger.warn(line); };
   const std::unique_ptr<web::Client> web = web::make_curl_client();
   upkeep::Runner upkeep(engine, *web, make_jobs(engine, config), warn);
@@ -90,9 +93,13 @@ void run_daemon(const Config& config, rocksdb::Env* disk) {
       io, config, descriptors,
       {engine, dispatcher, watchers, io.provider->getTimer(), logger, config, monitor, *web});
   health::Keeper keeper(engine, warn);
+  health::Watchman watchman(engine);
+  health::Herald herald(engine, *web, config.webhook, warn);
   Scheduler scheduler(engine, warn, [&](const ContextId& context) { upkeep.add(context); });
   scheduler.add({}, [&](const std::stop_token& stop) { upkeep.work(stop); });
   scheduler.add(health::Keeper::kPause, [&](const std::stop_token&) { keeper.step(); });
+  scheduler.add(health::Watchman::kPause, [&](const auto& stop) { watchman.step(stop); });
+  scheduler.add(health::Herald::kPause, [&](const std::stop_token&) { herald.step(); });
   if (!config.retention.empty()) schedule_retention(scheduler, {engine, config.retention}, logger);
   const auto on_signal = io.unixEventPort.onSignal(SIGTERM)
                              .exclusiveJoin(io.unixEventPort.onSignal(SIGINT))

@@ -3,6 +3,7 @@
 #include "engine/history/revision.h"
 #include "rpc/server/config.h"
 #include "rpc/server/handlers/handlers.h"
+#include "rpc/server/handlers/health.h"
 #include "rpc/server/handlers/moving.h"
 #include "rpc/server/handlers/refresh.h"
 #include "rpc/server/mcp/transports.h"
@@ -219,6 +220,12 @@ class Service final : public wire::Store::Server {
   }
   kj::Promise<void> search(SearchContext call) override {
     return aside(call, "search", handlers::search);
+  }
+  kj::Promise<void> health(HealthContext call) override {
+    return aside(call, "health", handlers::report_health);
+  }
+  kj::Promise<void> digest(DigestContext call) override {
+    return aside(call, "digest", handlers::digest);
   }
   kj::Promise<void> backup(BackupContext call) override {
     return aside(call, "backup", handlers::backup);

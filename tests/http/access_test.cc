@@ -55,8 +55,9 @@ std::vector<Rule> rules() {
   for (const char* name : {"stop", "token/create", "token/list", "token/revoke", "ui"})
     all.push_back({name, "", ""});
   for (const char* name :
-       {"show", "get", "log", "diff", "export", "watch", "verify", "policy/show", "validate",
-        "review", "audit", "render", "why", "blame", "search", "branch", "tag", "note"}) {
+       {"show",        "get",      "log",    "diff",   "export", "watch", "verify",
+        "policy/show", "validate", "review", "audit",  "render", "why",   "blame",
+        "search",      "health",   "digest", "branch", "tag",    "note"}) {
     all.push_back({name, context, "uamwrnp"});
   }
   const auto on_a_branch = [&](const std::string& name, const std::string& members,

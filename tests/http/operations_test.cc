@@ -172,6 +172,9 @@ TEST_F(Operations, EachAnswersAsTheCommandDoesAndAsTheDocumentSays) {
 
   EXPECT_EQ(keys_of(call("ui", "{}").json()), keys_of(ok({"ui", "--no-open"}).json()));
   same(call("du", "{}"), 200, "du");
+  same(call_with("digest", ""), 200, "digest h");
+  // Its figures move with the clock.
+  EXPECT_EQ(keys_of(call_with("health", "").json()), keys_of(ok({"health", "h"}).json()));
   EXPECT_EQ(keys_of(call("status", "{}").json()), keys_of(ok({"status"}).json()));
 
   EXPECT_EQ(keys_of(call("backup", R"({"folder":")" + folder / "saved" + "\"}").json()),

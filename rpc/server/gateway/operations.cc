@@ -20,6 +20,7 @@ std::vector<Operation> list_operations() {
        {"show", "get", "log", "diff", "export", "ls", "watch", "verify", "policy/show", "validate",
         "review", "audit", "render", "why", "blame", "search", "status", "du"}},
       {kRead, {"inventory", "bundle"}},
+      {kRead, {"health", "digest"}},
       {kWrite,
        {"commit", "set", "unset", "append", "import", "merge", "branch", "note", "deprecate"}},
       {kWrite, {"refresh"}},

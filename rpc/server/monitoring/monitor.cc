@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <fstream>
 
+#include "rpc/server/monitoring/health_metrics.h"
+
 namespace ctxvc {
 namespace {
 
@@ -177,6 +179,8 @@ std::string Monitor::expose(const Vitals& vitals) const {
       .sample(vitals.backlog.purges);
   page.gauge("ctxvc_clock_jump_seconds", "How far the system's clock is ahead of the daemon's.")
       .sample(seconds(clock_.doubted_jump()));
+
+  expose_health(engine_.tallies(), page);
 
   page.gauge("ctxvc_disk_bytes", "The store's files.").sample(vitals.disk_bytes);
   page.gauge("process_resident_memory_bytes", "Resident memory.").sample(vitals.memory_bytes);

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "engine/health/figures.h"
+#include "engine/history/ids.h"
+
+namespace ctxvc::policy {
+struct Anchors;
+}
+namespace ctxvc::render {
+struct Prompt;
+}
+
+namespace ctxvc::health {
+
+// The last day's figures in steps of five minutes, in memory: for the store, for each watched
+// prefix, and for as many of the contexts last used as its bounds allow. Thread-safe.
+class Activity {
+ public:
+  using Step = std::chrono::duration<int64_t, std::ratio<300>>;
+  static constexpr Duration kKept = std::chrono::days(1);
+  static constexpr size_t kContextsMax = 8192;
+  static constexpr size_t kPointsMax = 65536;  // Of all contexts together.
+
+  struct Subject {
+    ContextId id;
+    std::string name;
+  };
+  struct History {
+    std::vector<Point> points;  // Oldest first.
+    Time lost_until;            // Some counts from before then may be missing.
+  };
+
+  // Before any other call.
+  void configure(Settings settings);
+  const Settings& settings() const { return settings_; }
+
+  // Adds to a rate.
+  void count(const ContextId& id, std::string_view name, Figure figure, double value, Time now);
+  // Keeps a copy of a few prompts for `weigh_prompts`, which is slow and so is not a render's job.
+  void offer(const ContextId& id, std::string_view name, const render::Prompt& prompt,
+             std::shared_ptr<const policy::Anchors> rules, Time now);
+  void weigh_prompts();
+  // Notes figures of state for the trend. A context that has no counts gets none.
+  void note_state(Scope scope, const Means& means, Time now);
+
+  History history(Scope scope, Time since);
+  // Those that have been counted since they were last taken, the longest waiting first.
+  std::vector<Subject> take_active(size_t count_max);
+
+  // The latest figures of the store, under "", and of the watched prefixes.
+  void publish(const std::string& prefix, const Means& means);
+  std::map<std::string, Means> published();
+
+  void drop(std::string_view name);
+
+ private:
+  using Series = std::vector<Point>;
+  struct Tracked {
+    Subject subject;
+    Series series;
+    Time sampled_at;
+    uint64_t waits_as = 0;  // Its place in the order of `take_active`, or zero.
+  };
+  struct Sample {
+    Subject subject;
+    std::vector<std::string> texts;  // Plain text, and then messages as JSON.
+    std::shared_ptr<const policy::Anchors> rules;
+    Time time;
+  };
+
+  // These need `mutex_`.
+  Tracked& track(const ContextId& id, std::string_view name);
+  void untrack(std::list<Tracked>::iterator tracked);
+  void add(Tracked* tracked, std::string_view name, Figure figure, double value, Time now);
+  Means& step_of(Tracked& tracked, Time now);
+
+  Settings settings_;
+  std::mutex weighing_mutex_;  // Taken first.
+  std::mutex mutex_;
+  std::map<std::string, Series, std::less<>> watched_ = {{"", {}}};
+  std::map<std::string, Means> published_;
+  std::list<Tracked> contexts_;  // The last used first.
+  std::map<std::string_view, std::list<Tracked>::iterator> by_name_;
+  size_t points_ = 0;
+  uint64_t waits_ = 0;
+  Time lost_until_;
+  std::vector<Sample> samples_;
+};
+
+}  // namespace ctxvc::health

@@ -1,0 +1,108 @@
+#include "engine/health/alerts.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/catalog/names.h"
+#include "engine/history/journal_row.h"
+#include "engine/history/keys.h"
+#include "engine/operations/audit.h"
+
+namespace ctxvc::health {
+namespace {
+
+using Kind = Notice::Kind;
+
+constexpr size_t kLatestMax = 1024;
+constexpr size_t kSeenMax = 16384;
+
+// Figures and overdue erasures are states, whose beginnings the watchman finds.
+bool is_watchmans(Kind kind) { return kind == Kind::kUnhealthy || kind == Kind::kErasureOverdue; }
+
+}  // namespace
+
+std::vector<Alert> Alerts::in_unsaved(Context& context, Time now) {
+  constexpr size_t kRowAt = sizeof(keys::Table) + sizeof(ContextId);
+  std::vector<Alert> alerts;
+  for (const auto& [kind, key, row] : context.batch().writes) {
+    if (kind != storage::Batch::Write::kPut || key.size() <= kRowAt ||
+        keys::Table{key[0]} != keys::Table::kContexts ||
+        keys::Row{key[kRowAt]} != keys::Row::kJournal) {
+      continue;
+    }
+    JournalEntry entry = decode_journal(Serial{keys::last_number(key)}, row);
+    if (entry.time < now) continue;  // It came in a bundle, or was rewritten.
+    for (Notice& notice : entry.notices) {
+      if (notice.is_alert() && !is_watchmans(notice.kind))
+        alerts.push_back({.time = now, .notice = std::move(notice), .context = context.name()});
+    }
+  }
+  return alerts;
+}
+
+void Alerts::raise(Alert alert) {
+  const Notice& notice = alert.notice;
+  const std::lock_guard lock(mutex_);
+  // Each trip of the breaker is news.
+  if (!is_watchmans(notice.kind) && notice.kind != Kind::kBreaker) {
+    if (last_seen_.size() >= kSeenMax) last_seen_.erase(last_seen_.begin());
+    const size_t same = std::hash<std::string>()(fmt::format(
+        "{} {} {} {}", raw(notice.kind), raw(notice.erasure), notice.detector, alert.context));
+    if (abs(alert.time - std::exchange(last_seen_[same], alert.time)) < kQuiet) return;
+  }
+  alert.id = sha256({Encoder().time(alert.time).number(++ids_).take()}).hex().substr(0, 32);
+  ++totals_.begun[notice.kind];
+  if (untold_.size() < kUntoldMax) {
+    untold_.push_back(alert);
+  } else {
+    ++totals_.undelivered;
+  }
+  if (latest_.size() >= kLatestMax) latest_.pop_back();
+  latest_.push_front(std::move(alert));
+}
+
+std::vector<Alert> Alerts::take_untold() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(untold_, {});
+}
+
+std::vector<Alert> Alerts::latest(std::string_view prefix, Time since, size_t count_max) {
+  const std::lock_guard lock(mutex_);
+  std::vector<Alert> found;
+  for (const Alert& alert : latest_) {
+    if (found.size() < count_max && alert.time >= since &&
+        covers(prefix, alert.context.empty() ? alert.prefix : alert.context)) {
+      found.push_back(alert);
+    }
+  }
+  return found;
+}
+
+void Alerts::count_undelivered(uint64_t count) {
+  const std::lock_guard lock(mutex_);
+  totals_.undelivered += count;
+}
+
+Alerts::Totals Alerts::totals() {
+  const std::lock_guard lock(mutex_);
+  return totals_;
+}
+
+void Alerts::drop(std::string_view context) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(latest_, [&](const Alert& alert) { return alert.context == context; });
+}
+
+std::string explanation_of(const Alert& alert) {
+  if (!alert.breach) return std::string(view_of({}, alert.notice).explanation);
+  const std::string place = !alert.context.empty() ? "a context"
+                            : alert.prefix.empty() ? "the store"
+                                                   : "the prefix " + alert.prefix;
+  const auto [value, threshold, count] = *alert.breach;
+  return fmt::format("{} is {:.6g} in {}, {} {:.6g}, on a count of {}", alert.notice.detector,
+                     value, place, value < threshold ? "under" : "above", threshold, count);
+}
+
+}  // namespace ctxvc::health

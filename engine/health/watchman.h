@@ -1,0 +1,42 @@
+#pragma once
+
+#include <stop_token>
+
+#include "engine/engine.h"
+#include "engine/health/alerts.h"
+
+namespace ctxvc::health {
+
+// Looks at the store, the watched prefixes and the contexts in use, keeps the figures that a scrape
+// reads, and raises an alert where a figure has gone past its threshold or an erasure is overdue.
+// For one thread.
+class Watchman {
+ public:
+  static constexpr Duration kPause = std::chrono::seconds(1);
+
+  explicit Watchman(Engine& engine) : engine_(engine) {}
+
+  // After each pause. It looks once the configured time has passed.
+  void step(const std::stop_token& stop = {});
+
+ private:
+  // A figure of a context, or with zeros, of a prefix.
+  using Watched = std::tuple<ContextId, std::string, Figure>;
+
+  void look_at_erasures();
+  void look_at_contexts(const std::stop_token& stop);
+  void judge_all(const ContextId& id, const Alert& about, const Means& means);
+  void raise(const ContextId& id, Alert alert);
+
+  struct Episode {
+    Time last_past;
+    bool is_past = false;  // At the last look.
+  };
+
+  Engine& engine_;
+  Time looked_at_;
+  std::map<Watched, Episode> episodes_;
+  std::vector<std::pair<ContextId, Serial>> overdue_;
+};
+
+}  // namespace ctxvc::health
