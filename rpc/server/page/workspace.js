@@ -1,7 +1,7 @@
 import { pixelsBelow } from "./chat/chat.js";
 import { State } from "./chat/state.js";
 import { commitAt } from "./core/api.js";
-import { fill, h } from "./core/dom.js";
+import { fill, h, refill } from "./core/dom.js";
 import { number, shortId } from "./core/format.js";
 import { currentRoute, go } from "./core/route.js";
 import { badge, button, form, link, problem, row, when } from "./core/widgets.js";
@@ -140,7 +140,7 @@ export class Workspace {
       this.#facts.clear();
       fill(this.#heading);
     }
-    fill(this.#tabs, tabLinks(route));
+    refill(this.#tabs, tabLinks(route));
     this.#news.querySelector("button")?.remove();
     const [commit, refs] = await Promise.all([commitAt(context, route.rev), refsOf(context)]);
     const branch = refs.branches.find(({ name }) => name === (route.rev || "main"))?.name;
@@ -159,7 +159,7 @@ export class Workspace {
       state,
       reload: this.#reload,
     });
-    fill(this.#heading, this.#headingOf(scene));
+    refill(this.#heading, this.#headingOf(scene));
     const outcomes = await Promise.allSettled([
       this.#showInGraph(scene),
       state.then((read) => this.#facts.show(scene, read)),
@@ -238,9 +238,10 @@ export class Workspace {
         h(
           "div",
           "row meta",
-          branch
-            ? badge(`${branch} · live`, "good")
-            : link({ ...route, rev: "" }, "Back to the latest"),
+          link(
+            { ...route, rev: branch },
+            branch ? badge(`${branch} · live`, "good") : "Back to the latest",
+          ),
           h("code", { title: commit.commit }, shortId(commit.commit)),
           commit.author && h("bdi", "", commit.author),
           when(commit.time),

@@ -33,7 +33,7 @@ class Chat {
   /** @param {import("./state.js").State} state */
   constructor(state) {
     this.#state = state;
-    this.#show(0, 2 * STEP);
+    this.#show(0, STEP);
     const placed = new ResizeObserver(() => {
       placed.disconnect();
       this.element.scrollTop = this.element.scrollHeight;
@@ -99,7 +99,6 @@ export const pixelsBelow = (element) =>
 /** @param {import("../workspace.js").Scene} scene */
 export async function chatView({ state }) {
   const read = await state;
-  if (read.messages.length === 0) await read.readEarlier();
   if (read.messages.length === 0)
     return h("div", "sheet", hint("There are no messages at this commit."));
   return new Chat(read).element;

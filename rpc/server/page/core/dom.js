@@ -11,6 +11,15 @@ export function fill(element, ...children) {
   element.replaceChildren(...children.flat(2).flatMap((child) => (child ? [child] : [])));
 }
 
+/** The same, but the focus passes to the control that takes its holder's place. @param {Element} element @param {Child[]} children */
+export function refill(element, ...children) {
+  const controls = () => [...element.querySelectorAll("a, button")];
+  const focused = controls().findLastIndex((control) => control === document.activeElement);
+  fill(element, ...children);
+  const heir = controls()[focused];
+  if (heir instanceof HTMLElement) heir.focus();
+}
+
 /**
  * @template {Element} E
  * @param {E} element @param {string | Attributes} attributes @param {Child[]} children

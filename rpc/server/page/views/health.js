@@ -66,6 +66,7 @@ export async function healthView({ context, prefix }) {
       "figures",
       FIGURES.map((figure) => figureCard(health, figure)),
     ),
+    hint("The green line is the aim, and the red one is where an alert begins."),
     listed("Alerts", health.alerts, (alert) =>
       h(
         "div",
