@@ -6,6 +6,7 @@ import { request } from "node:http";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { text } from "node:stream/consumers";
+import { after, before } from "node:test";
 
 import { chromium } from "playwright-core";
 
@@ -110,6 +111,7 @@ export async function openTab(browser, link, options = {}) {
       window.reportViolation(event.violatedDirective),
     );
   });
+  profile.setDefaultTimeout(15_000);
   const page = await profile.newPage();
   await page.goto(link);
   return { page, faults };
@@ -127,3 +129,29 @@ export async function visit(page, route) {
 export async function settled(page) {
   await page.locator(".stage:not([aria-busy=true]) > :not(:has-text('Loading…'))").waitFor();
 }
+
+/**
+ * Returns a function for a file's tests, which share one daemon and one browser. It opens a tab
+ * with the arguments of `ctxvc ui`, and fails the test if that tab has a fault.
+ */
+export function tabsOf(daemon) {
+  let browser;
+  before(async () => ([browser] = await Promise.all([launchBrowser(), daemon.start()])));
+  after(() => Promise.all([browser.close(), daemon.remove()]));
+  return async (test, words = [], link = daemon.link(...words)) => {
+    const { page, faults } = await openTab(browser, link);
+    test.after(async () => {
+      await page.context().close();
+      assert.deepEqual(faults, []);
+    });
+    await settled(page);
+    return page;
+  };
+}
+
+/** Waits for an element with this text in it. */
+export const sees = (page, selector, hasText) =>
+  page.locator(selector, { hasText }).first().waitFor();
+
+export const press = (page, name) =>
+  page.getByRole("button", { name, exact: true }).first().click();

@@ -13,7 +13,7 @@ try {
     key: "return_window",
     text: "It is 30 days.",
   };
-  await daemon.call("feedback", report).catch(console.error);
+  await daemon.call("feedback", report);
   const routes = {
     chat: { context },
     prompt: { context, rev: wrong, view: "prompt" },

@@ -117,6 +117,8 @@ Prompt RenderTest::prompt(Format format, size_t budget, std::string_view context
       fmt::format("{} as {} in {}", context, render::kFormatNames.at(raw(format)), budget));
   Prompt prompt = std::get<Prompt>(render_prompt(engine(), context, "", {budget, format}));
   EXPECT_LE(prompt.tokens, budget);
+  const auto& spent = prompt.spent;
+  EXPECT_LE(spent.summaries + spent.facts + spent.history, prompt.tokens);
   EXPECT_TRUE(is_utf8(whole(prompt)));
   EXPECT_FALSE(json::check(prompt.receipt));
   if (format == Format::kXml) {
