@@ -58,10 +58,10 @@ constexpr std::array<Row, 7> kRows = {
      {"Entity density", "prompt", &Figures::getEntityDensity, as_number}}};
 
 Span standing_text(wire::Health::Standing standing) {
-  using enum wire::Health::Standing;
-  if (standing == GOOD) return {"good", Style::kGreen};
-  if (standing == OFF_AIM) return {"off aim", Style::kYellow};
-  return standing == ALERT ? Span("alert", Style::kRed) : Span("no data", Style::kDim);
+  using Standing = wire::Health::Standing;
+  if (standing == Standing::GOOD) return {"good", Style::kGreen};
+  if (standing == Standing::OFF_AIM) return {"off aim", Style::kYellow};
+  return standing == Standing::ALERT ? Span("alert", Style::kRed) : Span("no data", Style::kDim);
 }
 
 void print_health(Page& page, wire::Health::Reader health) {
