@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "base/json_view.h"
 #include "cli/call.h"
@@ -26,7 +27,7 @@ Request scoped(const Arguments& args, Request request) {
 std::string as_share(double share) {
   // Rounding must not turn a fault into a clean 0% or 100%.
   if (share > 0 && share < 1) share = std::clamp(share, 0.0001, 0.9999);
-  return fmt::format("{:.4g}%", static_cast<int64_t>(100 * 100 * share + 0.5) / 100.0);
+  return fmt::format("{:.4g}%", std::round(100 * 100 * share) / 100);
 }
 
 std::string as_age(double seconds) {
