@@ -58,14 +58,21 @@ test("a link holds no token, signs in once, and leaves the address", async (t) =
   await sees(await open(t, [], link), "h1", "Sign in");
 });
 
-test("the browser is given a private file, not the link", async () => {
+test("the browser is given a private file, not the link", async (t) => {
   const [browser, told] = ["browser", "told"].map((name) => join(daemon.folder, name));
   writeFileSync(browser, `#!/bin/sh\necho "$@" >${told}\n`, { mode: 0o700 });
   writeFileSync(told, "");
-  const link = daemon.command(["ui"], { BROWSER: browser, XDG_CACHE_HOME: daemon.folder });
+  const link = daemon.command(["ui", "a/1", "turn:1"], {
+    BROWSER: browser,
+    XDG_CACHE_HOME: daemon.folder,
+  });
   const file = await eventually(() => readFileSync(told, "utf8").trim());
   assert.equal(statSync(file).mode & 0o777, 0o600);
   assert(readFileSync(file, "utf8").includes(link));
+  const page = await (await open(t)).context().browser().newPage();
+  await page.goto(`file://${file}`);
+  await sees(page, ".bubble", "Hello");
+  await page.close();
   assert.match(
     daemon.command(["ui"], { BROWSER: `${browser}-absent`, XDG_CACHE_HOME: daemon.folder }),
     /^http:/,
