@@ -73,7 +73,8 @@ class ServedTarget : public EngineTarget {
         make_service({engine(), dispatcher, watchers, timer, logger_, config_, monitor, *web_},
                      [](const std::string&) { return std::string("http://localhost/"); })
             .client);
-    http::Site site{engine(), gateway, io_.provider->getTimer(), monitor};
+    http::Tickets tickets(timer);
+    http::Site site{engine(), gateway, io_.provider->getTimer(), monitor, tickets};
     auto served = serve(site, input).attach(kj::defer([&] { dispatcher.stop(); }));
     auto over = served.then([] {}).eagerlyEvaluate(nullptr);
     dispatcher.run(io_.waitScope);
