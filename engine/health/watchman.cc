@@ -47,7 +47,11 @@ void Watchman::judge_all(const ContextId& id, const Alert& about, const Means& m
     }
     // One that hovers at its threshold is a single alert.
     const Episode before = std::exchange(episodes_[watched], {now, true});
-    if (before.is_past || abs(now - before.last_past) < Alerts::kQuiet) continue;
+    const Duration gap = abs(now - before.last_past);
+    // Nobody looks at an idle context, whose rates recover as the window empties.
+    const bool has_lapsed =
+        is_rate(figure) && !about.context.empty() && gap > settings.window + settings.every;
+    if ((before.is_past && !has_lapsed) || gap < Alerts::kQuiet) continue;
     Alert alert = about;
     alert.notice = {.kind = Notice::Kind::kUnhealthy,
                     .detector = std::string(kFigureNames.at(figure))};

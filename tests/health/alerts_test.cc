@@ -55,6 +55,21 @@ TEST_F(Alerting, AFigureAlertsOnceWhenItGoesPastAndOnlyOnEnoughFacts) {
   EXPECT_EQ(health_of(engine(), {.prefix = kContext}).alerts.size(), 2);
 }
 
+TEST_F(Alerting, ARateThatRecoveredWhileItsContextWasIdleAlertsAgain) {
+  use_policy("fields: {session: {absent: {required: true}}}");
+  const auto fail_often = [&] {
+    for (int i = 0; i < 20; ++i) validate(engine(), kContext, "");
+  };
+  fail_often();
+  EXPECT_THAT(look(), ElementsAre("unhealthy ", "unhealthy chat"));
+  EXPECT_THAT(look(30min), IsEmpty());
+  fail_often();
+  EXPECT_THAT(look(), IsEmpty());
+  EXPECT_THAT(look(2h), IsEmpty());
+  fail_often();
+  EXPECT_THAT(look(), ElementsAre("unhealthy ", "unhealthy chat"));
+}
+
 TEST_F(Alerting, UseOfForgottenDataAndAnOverdueErasure) {
   set({.key = "phone", .value = R"("555-0100-77")"});
   forget(engine(), {.context = kContext, .key = "phone"});
