@@ -165,6 +165,29 @@ TEST_F(RenderedHistory, ASummaryStandsBeforeLaterMessagesAndForThoseItCovers) {
   EXPECT_THAT(prompt(Format::kXml, 50).text, HasSubstr("m3"));
 }
 
+TEST_F(RenderedHistory, ASummarysTokensAreSpentOnSummariesAlone) {
+  append({said("system", "Be brief")});
+  const std::string covered = hex(write({.append = {said("user", "Hello")}}).message_ids.at(0));
+  append({said("assistant", "Hi"), said("user", "Again")});
+  const auto summarise = [&](size_t length) {
+    set({.key = "so_far",
+         .value = json::quote(words(length)),
+         .kind = "summary",
+         .derived_from = {covered}});
+  };
+  for (const Format format : kFormats) EXPECT_EQ(prompt(format).spent.summaries, 0);
+  for (const Format format : kFormats) {
+    summarise(10);
+    const Prompt brief = prompt(format);
+    summarise(110);
+    const Prompt full = prompt(format);
+    EXPECT_GT(brief.spent.summaries, 10);
+    EXPECT_GE(full.tokens - brief.tokens, 100);
+    EXPECT_EQ(full.spent.summaries - brief.spent.summaries, full.tokens - brief.tokens);
+    EXPECT_EQ(full.spent.system, brief.spent.system);
+  }
+}
+
 TEST_F(RenderedHistory, ARepeatedSystemMessageStandsWhereItCameLast) {
   append({said("system", "English"), said("system", "French"), said("system", "English")});
   EXPECT_EQ(prompt(Format::kAnthropic).system, "French\n\nEnglish");
