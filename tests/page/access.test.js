@@ -82,11 +82,29 @@ test("the browser is given a private file, not the link", async (t) => {
 test("--read-only and --prefix hold", async (t) => {
   const page = await open(t, ["--read-only", "--prefix", "a"]);
   assert.deepEqual(await page.locator("a.card .key").allTextContents(), ["a/1"]);
-  await visit(page, { context: "a/1" });
-  await press(page, "Branch…");
-  await page.getByLabel("Name").fill("b");
-  await press(page, "Create branch");
-  await sees(page, "[role=alert]", "may only read");
+  await visit(page, { context: "a b/中文&#%+" });
+  await sees(page, "[role=alert]", "only contexts under 'a'");
+});
+
+test("a read-only page offers no action", async (t) => {
+  const { context } = await writeSample(daemon, "watched");
+  await daemon.call("forget", { context, text: "teapot" });
+  const offered = async (words) => {
+    const page = await open(t, words);
+    const labels = new Set();
+    for (const view of ["prompt", "blame", "review", "merge"]) {
+      await visit(page, { context, view, key: "currency", branch: "goodwill" });
+      for (const label of await page.locator("main button:visible").allTextContents())
+        labels.add(label);
+    }
+    await page.keyboard.press("b");
+    return { labels: [...labels], dialogs: await page.locator("dialog").count() };
+  };
+  const all = await offered([]);
+  for (const label of ["Forget…", "Report", "Take this", "Confirm", "Restore", "Merge into main"])
+    assert(all.labels.includes(label), label);
+  assert.equal(all.dialogs, 1);
+  assert.deepEqual(await offered(["--read-only"]), { labels: ["‹", "›"], dialogs: 0 });
 });
 
 test("an expired token gets the command that signs in again", async (t) => {

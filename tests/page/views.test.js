@@ -197,6 +197,84 @@ test("the page follows commits, branches, forgetting and a drop", async (t) => {
   assert.equal(await page.locator(".commit").count(), 0);
 });
 
+test("the page follows what is written and forgotten in an ancestor", async (t) => {
+  const [context, from] = ["heir", "elder"];
+  const teach = (key, value) =>
+    daemon.call("set", { context: from, key, value, layer: "knowledge" });
+  await teach("first", "marmalade");
+  await daemon.call("inherit", { context, from });
+  const { commit } = await daemon.call("append", { context, role: "user", text: "Hello" });
+  const page = await open(t, [context]);
+  const loses = (text) =>
+    eventually(async () => !(await page.locator("body").textContent()).includes(text));
+  await teach("second", "quince");
+  await sees(page, ".fact", "quince");
+  await daemon.call("forget", { context: from, key: "second" });
+  await loses("quince");
+
+  await visit(page, { context, rev: commit, view: "next" });
+  await sees(page, ".prompt", "marmalade");
+  await daemon.call("forget", { context: from, key: "first" });
+  await loses("marmalade");
+  await sees(page, ".prompt", "Hello");
+});
+
+test("trimmed commits leave the graph", async (t) => {
+  const context = "trimmed";
+  for (const value of [1, 2, 3]) await daemon.call("set", { context, key: "k", value });
+  const page = await open(t, [context]);
+  assert.equal(await page.locator(".commit").count(), 3);
+  await eventually(
+    () =>
+      daemon.command(["retain", context, "--trim-after", "1s"]) &&
+      daemon.call("log", { context }).then(({ commits }) => commits.length === 1),
+  );
+  await eventually(async () => (await page.locator(".commit").count()) === 1);
+});
+
+test("a revision that isn't there shows no other commit's heading or facts", async (t) => {
+  const { context } = await sample();
+  const page = await open(t, [context]);
+  await visit(page, { context, rev: "absent" });
+  await sees(page, "[role=alert]", "absent");
+  assert.equal(await page.locator(".fact, .heading *").count(), 0);
+});
+
+test("looking at the next prompt is not counted as a validation", async (t) => {
+  const context = "looked-at";
+  await daemon.call("append", { context, role: "user", text: "Hello" });
+  const page = await open(t);
+  await visit(page, { context, view: "next" });
+  await sees(page, ".prompt", "Hello");
+  assert.equal((await daemon.call("health", { context })).red_share, null);
+});
+
+test("a phone's screen has room for the context's name", async (t) => {
+  const page = await open(t, [(await sample()).context]);
+  await page.setViewportSize({ width: 390, height: 800 });
+  assert((await page.locator(".top h1").boundingBox()).width > 100);
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
+});
+
+test("a trend breaks where nothing was measured, and a rare fault is not rounded away", async (t) => {
+  const page = await open(t);
+  await page.route("**/v1/health", async (route) => {
+    const health = await (await route.fetch()).json();
+    const trend = [0, 1, 2, 9, 10].map((step) => ({
+      time: new Date(step * 5 * 60_000).toISOString(),
+      red_share: step / 100,
+    }));
+    await route.fulfill({
+      json: { ...health, trend, required_share: 0.99999, red_share: 0.00001 },
+    });
+  });
+  await visit(page, { view: "health" });
+  await sees(page, ".figure", /Required fields.*99\.99%Aim/);
+  await sees(page, ".figure", /Red validations.*0\.01%Aim/);
+  const line = await page.locator(".trend .curve").getAttribute("d");
+  assert.equal(line.replace(/[^ML]/g, ""), "MLLML");
+});
+
 test("a long context opens at its end, and only a window of it is drawn", async (t) => {
   const [context, count] = ["long", 2500];
   const messages = Array.from({ length: count }, (_, i) => ({

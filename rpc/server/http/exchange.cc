@@ -28,6 +28,8 @@ kj::HttpHeaders Exchange::headers_for(kj::StringPtr content_type) const {
   // A cache is a copy that forgetting can't reach.
   with.add("Cache-Control", "no-store");
   with.add("X-Content-Type-Options", "nosniff");
+  // So that a client need not offer what would be refused.
+  if (grant && grant->read_only) with.add("Ctxvc-Access", "read-only");
   return with;
 }
 

@@ -17,6 +17,7 @@ declare namespace Api {
     branches?: string[];
     tags?: string[];
     scheduled?: boolean;
+    sealed?: boolean;
   }
   interface Fact {
     key: string;
@@ -39,6 +40,8 @@ declare namespace Api {
     deprecated: { key: string; reason: string }[];
     messages: Json[];
     message_ids: string[];
+    epoch: number;
+    inherits?: unknown[];
   }
   interface Diff extends Paged {
     from: string;

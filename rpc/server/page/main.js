@@ -77,6 +77,7 @@ fill(
       "ctxvc",
     ),
     title,
+    h("span", "badge access", "read-only"),
     form("finder", () => go({ q: finder.value.trim(), prefix: currentRoute().prefix }), finder),
     button("Keys", openKeys, "quiet"),
     button("Theme", switchTheme, "quiet"),

@@ -1,6 +1,6 @@
 import { pixelsBelow } from "./chat/chat.js";
 import { State } from "./chat/state.js";
-import { commitAt } from "./core/api.js";
+import { commitAt, isReadOnly, unlessMissing } from "./core/api.js";
 import { fill, h, refill } from "./core/dom.js";
 import { number, shortId } from "./core/format.js";
 import { currentRoute, go } from "./core/route.js";
@@ -120,7 +120,7 @@ export class Workspace {
       ArrowRight: () => this.#steps.byTurn(1),
       ".": () => go({ ...currentRoute(), rev: "" }),
       g: () => this.#revision.focus(),
-      b: () => this.#scene && openBranch(context, this.#scene.commit.commit),
+      b: () => this.#scene && !isReadOnly() && openBranch(context, this.#scene.commit.commit),
     }[arrows ?? key];
   }
 
@@ -129,20 +129,29 @@ export class Workspace {
     this.show();
   };
 
+  #dropScene() {
+    this.#scene = undefined;
+    this.#facts.clear();
+    fill(this.#heading);
+  }
+
   async #draw() {
     const { context } = this;
     const route = currentRoute();
     if (this.#mustForget) {
       this.#mustForget = false;
-      this.#scene = undefined;
+      this.#dropScene();
       await this.#commits.clear();
       this.#graph.draw();
-      this.#facts.clear();
-      fill(this.#heading);
     }
     refill(this.#tabs, tabLinks(route));
     this.#news.querySelector("button")?.remove();
-    const [commit, refs] = await Promise.all([commitAt(context, route.rev), refsOf(context)]);
+    const [commit, refs] = await Promise.all([commitAt(context, route.rev), refsOf(context)]).catch(
+      (error) => {
+        this.#dropScene();
+        throw error;
+      },
+    );
     const branch = refs.branches.find(({ name }) => name === (route.rev || "main"))?.name;
     const rev = branch ?? commit.commit;
     const last = this.#scene;
@@ -205,7 +214,9 @@ export class Workspace {
     if (isVoid) return this.#reload();
     if (this.#isDrawing || refs.branches.length === 0) return;
     if (this.#commits.rows.length === 0 && !currentRoute().rev) return this.show(); // It has just been made.
+    if (await this.#commits.isTrimmed()) return this.#reload();
     await this.#graphRefs(refs);
+    await this.#followAncestors();
     const scene = this.#scene;
     const head = refs.branches.find(({ name }) => name === scene?.branch)?.commit;
     if (!scene || !head || head === scene.commit.commit) return;
@@ -215,6 +226,18 @@ export class Workspace {
     if (!scene.route.view && isAtEnd) this.show();
     else if (!this.#news.querySelector("button"))
       this.#news.append(button(`${scene.branch} has moved: show its latest`, () => this.show()));
+  }
+
+  async #followAncestors() {
+    const scene = this.#scene;
+    const isStale = await (await scene?.state)?.hasStaleInheritance().catch(unlessMissing);
+    if (!scene || !isStale || scene !== this.#scene) return;
+    if (scene.route.view) return this.#reload();
+    // Messages are not inherited, so the reader keeps their place among them.
+    const state = await new State(this.context, scene.commit).read(scene.rev);
+    if (scene !== this.#scene) return;
+    scene.state = Promise.resolve(state);
+    this.#facts.show(scene, state);
   }
 
   /** @param {Scene} scene */
@@ -255,8 +278,8 @@ export class Workspace {
           `Turn ${number(commit.turn)}`,
           stepper("›", "Next turn", 1),
         ),
-        button("Branch…", () => openBranch(context, commit.commit)),
-        button("Forget…", () => openForget(context, this.#reload)),
+        button("Branch…", () => openBranch(context, commit.commit), "writes"),
+        button("Forget…", () => openForget(context, this.#reload), "writes"),
       ),
     ];
   }

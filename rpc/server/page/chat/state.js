@@ -27,6 +27,8 @@ export class State {
   messages = [];
   hasEarlier = false;
   #reach = 0; // How many commits back `messages` go.
+  /** @type {{ rev: string, epoch: number } | undefined} Of what was read, if it inherits. */
+  #heir;
 
   /** @param {string} context @param {Api.Commit} commit */
   constructor(context, commit) {
@@ -42,6 +44,14 @@ export class State {
     this.messages = whole ?? (diff ? addedBy(diff) : []);
     if (this.messages.length === 0) await this.readEarlier();
     return this;
+  }
+
+  /** Whether an ancestor has moved, forgotten something or gone since. `watch` tells none of that. */
+  async hasStaleInheritance() {
+    if (!this.#heir) return false;
+    const { rev, epoch } = this.#heir;
+    const now = await call("show", { context: this.context, rev, since: rev, epoch, page: "" });
+    return now.epoch !== epoch;
   }
 
   /** Makes `messages` longer, unless they are all there. */
@@ -61,6 +71,7 @@ export class State {
   /** Returns the messages, if they all came along. @param {string} rev */
   async #readFacts(rev) {
     for await (const page of pages("show", { context: this.context, rev })) {
+      if (page.inherits?.length) this.#heir = { rev, epoch: page.epoch };
       this.facts = this.facts.concat(page.facts);
       this.deprecated = this.deprecated.concat(page.deprecated);
       if (!page.next) return entriesOf(page.message_ids, page.messages);

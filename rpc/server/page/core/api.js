@@ -4,6 +4,9 @@ import { currentToken } from "./session.js";
 /** Gets the events `signed-out` and `stopped`, which concern the whole page. */
 export const connection = new EventTarget();
 
+/** Whether the last answer said so of the token. Elements of the class `writes` are then hidden. */
+export const isReadOnly = () => document.body.classList.contains("read-only");
+
 export class ApiError extends Error {
   /** @param {number} status @param {string} message @param {Api.Collision[]} collisions */
   constructor(status, message, collisions = []) {
@@ -41,6 +44,7 @@ export async function call(operation, request, { signal, value } = {}) {
     if (!signal?.aborted) connection.dispatchEvent(new Event("stopped"));
     throw error;
   }
+  document.body.classList.toggle("read-only", response.headers.get("Ctxvc-Access") === "read-only");
   const answer = decodeAnswer(text);
   if (response.ok) return /** @type {Api.Answers[Operation]} */ (answer);
   if (response.status === 401) connection.dispatchEvent(new Event("signed-out"));

@@ -1,4 +1,4 @@
-import { call } from "../core/api.js";
+import { call, commitAt, unlessMissing } from "../core/api.js";
 import { Lanes } from "./lanes.js";
 
 /** A context's commits, newest first, as far back as they have been asked for. */
@@ -26,6 +26,14 @@ export class Commits {
   /** @param {string} id */
   indexOf(id) {
     return this.#indexes.get(id) ?? -1;
+  }
+
+  /** Whether retention has taken any of the rows, which `watch` doesn't tell. The oldest go first. */
+  async isTrimmed() {
+    const oldest = this.rows.findLast(({ commit }) => !commit.sealed)?.commit;
+    if (!oldest) return false;
+    const now = await commitAt(this.#context, oldest.commit).catch(unlessMissing);
+    return !now || !!now.sealed;
   }
 
   clear() {

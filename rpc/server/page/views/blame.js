@@ -39,7 +39,7 @@ export async function blameView({ context, route, rev, state, reload }) {
       "div",
       "row spread",
       h("h2", "key title", key),
-      button("Forget…", () => openForget(context, reload, key), "danger"),
+      button("Forget…", () => openForget(context, reload, key), "danger writes"),
     ),
     entry
       ? section(

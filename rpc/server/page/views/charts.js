@@ -2,9 +2,13 @@ import { svg } from "../core/dom.js";
 
 /** @typedef {[number, number]} Point */
 
-/** @param {Point[]} points */
-const path = (points) =>
-  points.map(([x, y], i) => `${i ? "L" : "M"}${x.toFixed(1)} ${y.toFixed(1)}`).join("");
+const TREND_STEP_MS = 5 * 60_000;
+
+/** @param {Point[]} points @param {(index: number) => boolean} isJoined To the point before it. */
+const path = (points, isJoined = () => true) =>
+  points
+    .map(([x, y], i) => `${i && isJoined(i) ? "L" : "M"}${x.toFixed(1)} ${y.toFixed(1)}`)
+    .join("");
 
 /** A fact's weight from when it was written until `turn`, and dashed, for 20 turns more. @param {Api.Fact} fact @param {number} turn */
 export function decayChart({ weight, decay, turn: written }, turn) {
@@ -33,7 +37,7 @@ export function decayChart({ weight, decay, turn: written }, turn) {
 }
 
 /**
- * A figure over time, against its aim.
+ * A figure over time, against its aim. The line breaks where nothing was measured.
  * @param {{ time: number, value: number }[]} samples Oldest first.
  * @param {Api.Check} check @param {(value: number) => string} format
  */
@@ -72,7 +76,13 @@ export function trendChart(samples, { aim, alert_at }, format) {
     ),
     end > start && svg("text", { x: LEFT, y: HEIGHT - 2 }, clock(start)),
     svg("text", { x: WIDTH, y: HEIGHT - 2, "text-anchor": "end" }, clock(end)),
-    svg("path", { class: "curve", d: path(samples.map(({ time, value }) => [x(time), y(value)])) }),
+    svg("path", {
+      class: "curve",
+      d: path(
+        samples.map(({ time, value }) => [x(time), y(value)]),
+        (i) => samples[i].time - samples[i - 1].time <= TREND_STEP_MS,
+      ),
+    }),
     samples.map(({ time, value }) =>
       svg(
         "circle",

@@ -63,7 +63,7 @@ export async function feedbackView({ context, commit }) {
   return section(
     "Feedback on this reply",
     form(
-      "row report",
+      "row report writes",
       send,
       field("Kind", kind),
       field("Fact", key),

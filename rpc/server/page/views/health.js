@@ -4,8 +4,11 @@ import { counted, duration, number, words } from "../core/format.js";
 import { badge, hint, link, listed, row, when } from "../core/widgets.js";
 import { trendChart } from "./charts.js";
 
-/** @param {number} share */
-const percent = (share) => `${Number((100 * share).toFixed(2))}%`;
+/** Rounding must not turn a fault into a clean 0% or 100%. @param {number} share */
+function percent(share) {
+  const shown = share > 0 && share < 1 ? Math.min(Math.max(share, 0.0001), 0.9999) : share;
+  return `${Number((100 * shown).toFixed(2))}%`;
+}
 
 /** @type {[Api.Figure, string, (value: number) => string][]} */
 const FIGURES = [
@@ -15,7 +18,7 @@ const FIGURES = [
   ["verified_share", "Verified facts", percent],
   ["conflict_share", "Writes in conflict", percent],
   ["settled_share", "Conflicts settled", percent],
-  ["entity_density", "Entity density of prompts", (value) => value.toFixed(2)],
+  ["entity_density", "Entity density of prompts", (value) => value.toFixed(3)],
 ];
 
 /** @param {string} status */

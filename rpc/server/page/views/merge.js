@@ -74,7 +74,7 @@ export async function mergeView({ context, route: { branch = "" } }) {
       "div",
       "row spread",
       h("h2", "title", `What ${branch} changed`),
-      actions.button("Merge into main", () => merge(), "primary"),
+      actions.button("Merge into main", () => merge(), "primary writes"),
     ),
     actions.failure,
     collisions,

@@ -114,13 +114,21 @@ export async function promptView(scene) {
   );
 }
 
-/** What a model would be given after this commit. @param {Scene} scene */
+/**
+ * What a model would be given after this commit. It goes by id, because a render of a branch counts
+ * as an agent's: towards health, a canary's results and the breaker.
+ * @param {Scene} scene
+ */
 export async function nextPromptView(scene) {
-  const prompt = await call("render", { context: scene.context, rev: scene.rev });
+  const prompt = await call("render", { context: scene.context, rev: scene.commit.commit });
   return h(
     "div",
     "sheet",
-    h("p", "notice", "This is what a model would be given next, with the policy's budget."),
+    h(
+      "p",
+      "notice",
+      "This is what a model would be given right after this commit, with the policy's budget.",
+    ),
     promptParts(scene, prompt),
   );
 }
