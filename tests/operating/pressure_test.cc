@@ -90,6 +90,7 @@ TEST_F(Pressure, CallersCannotTakeTheStoresDescriptors) {
 }
 
 TEST_F(Pressure, WithNoDescriptorAtAllOldCallersGoOnAndNewOnesWait) {
+  if (kSanitized) GTEST_SKIP() << "UBSan opens a pipe to learn whether a vptr can be read";
   const pid_t process = std::stoi(pid());
   Peer early = local();
   const std::string write = post_request("append", R"({"context":"c","role":"user","text":"x"})");
