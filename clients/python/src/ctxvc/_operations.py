@@ -248,9 +248,11 @@ class Operations(Linked):
         return self._link.call("token/revoke", {"id": id})
 
     @operation
-    def backup(self, /, **options: Unpack[types.BackupArguments]) -> Steps[types.Backup]:
+    def backup(
+        self, /, folder: str, **options: Unpack[types.BackupArguments]
+    ) -> Steps[types.Backup]:
         """Adds the store, as it is at one moment, to a folder on the daemon's machine."""
-        return self._link.call("backup", {**options})
+        return self._link.call("backup", {"folder": folder, **options})
 
     @operation
     def inventory(self, /, context: str) -> Steps[types.Inventory]:
@@ -266,11 +268,11 @@ class Operations(Linked):
 
     @operation
     def unbundle(
-        self, /, context: str, **options: Unpack[types.UnbundleArguments]
+        self, /, data: str, **options: Unpack[types.UnbundleArguments]
     ) -> Steps[types.Unbundled]:
         """Adds a bundle to a context, or creates it. A branch or tag that has diverged is a
         conflict, and then only the bundle's erasures take effect."""
-        return self._link.call("unbundle", {"context": context, **options})
+        return self._link.call("unbundle", {"data": data, **options})
 
     @operation
     def retain(self, /, **options: Unpack[types.RetainArguments]) -> Steps[types.Retained]:
@@ -283,3 +285,43 @@ class Operations(Linked):
     @operation
     def du(self, /, **options: Unpack[types.DuArguments]) -> Steps[types.DiskUse]:
         return self._link.call("du", {**options})
+
+    @operation
+    def refresh(
+        self, /, context: str, **options: Unpack[types.RefreshArguments]
+    ) -> Steps[types.Refreshed]:
+        """Fills the policy's fields from their sources, which are all asked at once."""
+        return self._link.call("refresh", {"context": context, **options})
+
+    @operation
+    def rollout(
+        self, /, context: str, **options: Unpack[types.RolloutArguments]
+    ) -> Steps[types.Rollout]:
+        """Compares the two arms of a rollout that `inherit` began, and may end it."""
+        return self._link.call("rollout", {"context": context, **options})
+
+    @operation
+    def feedback(
+        self,
+        /,
+        context: str,
+        kind: Literal[success, failure, wrong_fact, missed_step, wrong_tone],
+        **options: Unpack[types.FeedbackArguments],
+    ) -> Steps[types.Notes]:
+        """Reports how a reply turned out, as a note on its commit."""
+        return self._link.call("feedback", {"context": context, "kind": kind, **options})
+
+    @operation
+    def digest(self, /, **options: Unpack[types.DigestArguments]) -> Steps[types.Digest]:
+        """Groups the reported failures by the facts and sources that were in their prompts."""
+        return self._link.call("digest", {**options})
+
+    @operation
+    def health(self, /, **options: Unpack[types.HealthArguments]) -> Steps[types.Health]:
+        return self._link.call("health", {**options})
+
+    @operation
+    def ui(self, /, **options: Unpack[types.UiArguments]) -> Steps[types.Page]:
+        """Serves the web page on a loopback port, unless HTTP is served already, and makes a
+        token for it."""
+        return self._link.call("ui", {**options})

@@ -30,6 +30,7 @@ class FactInput(TypedDict, total=False):
     priority: int
     pii: bool
     derived_from: list[str]
+    when: Any
 
 
 class RenderOptions(TypedDict, total=False):
@@ -80,6 +81,7 @@ class Fact(TypedDict, total=False):
     pii: bool
     derived_from: list[str]
     inherited_from: str
+    when: Any
 
 
 class Deprecated(TypedDict, total=False):
@@ -89,6 +91,9 @@ class Deprecated(TypedDict, total=False):
 class Link(TypedDict, total=False):
     context: str
     rev: str
+    canary: str
+    percent: float
+    shadow: bool
 
 
 class Snapshot(TypedDict, total=False):
@@ -140,6 +145,14 @@ class Finding(TypedDict, total=False):
     message: str
 
 
+class PromptSpent(TypedDict, total=False):
+    budget: int
+    system: int
+    summaries: int
+    facts: int
+    history: int
+
+
 class Prompt(TypedDict, total=False):
     text: str
     system: str
@@ -148,6 +161,7 @@ class Prompt(TypedDict, total=False):
     omitted: PromptOmitted
     warnings: list[Finding]
     receipt: Any
+    spent: PromptSpent
 
 
 class Validation(TypedDict, total=False):
@@ -212,6 +226,8 @@ class CommitInfo(TypedDict, total=False):
     tags: list[str]
     housekeeping: bool
     depth: int
+    sealed: bool
+    scheduled: bool
 
 
 class Log(TypedDict, total=False):
@@ -360,6 +376,7 @@ class Transcript(TypedDict, total=False):
 class LsArguments(TypedDict, total=False):
     prefix: str
     page: str
+    containing: str
 
 
 class ContextInfo(TypedDict, total=False):
@@ -407,6 +424,8 @@ class EventsEvent(TypedDict, total=False):
     tags: list[str]
     housekeeping: bool
     depth: int
+    sealed: bool
+    scheduled: bool
     notice: Notice
 
 
@@ -631,6 +650,9 @@ class InheritArguments(TypedDict, total=False):
     expect: str
     request_id: str
     force: bool
+    canary: str
+    percent: float
+    shadow: bool
 
 
 class BlameArguments(TypedDict, total=False):
@@ -693,6 +715,7 @@ class SetArguments(TypedDict, total=False):
     priority: int
     pii: bool
     derived_from: list[str]
+    when: Any
     branch: str
     message: str
     author: str
@@ -762,7 +785,6 @@ class Tokens(TypedDict, total=False):
 
 
 class BackupArguments(TypedDict, total=False):
-    folder: str
     ledger_only: bool
     keep: int
 
@@ -793,7 +815,7 @@ class BundlePart(TypedDict, total=False):
 
 
 class UnbundleArguments(TypedDict, total=False):
-    data: str
+    context: str
     upload: str
     more: bool
     force: bool
@@ -861,6 +883,7 @@ class Status(TypedDict, total=False):
 class DuArguments(TypedDict, total=False):
     prefix: str
     page: str
+    containing: str
 
 
 class DiskUseEntry(TypedDict, total=False):
@@ -871,6 +894,182 @@ class DiskUseEntry(TypedDict, total=False):
 class DiskUse(TypedDict, total=False):
     contexts: list[DiskUseEntry]
     next: str
+
+
+class RefreshArguments(TypedDict, total=False):
+    sources: list[str]
+    branch: str
+    message: str
+    author: str
+    metadata: Any
+    expect: str
+    request_id: str
+    force: bool
+
+
+class RefreshedField(TypedDict, total=False):
+    source: str
+    status: Literal["fresh", "fallback", "unavailable"]
+    problem: str
+
+
+class Refreshed(TypedDict, total=False):
+    commit: str
+    turn: int
+    message_ids: list[str]
+    replayed: bool
+    unchanged: bool
+    state: Snapshot
+    lost: list[Decision]
+    prompt: Prompt
+    prompt_failure: Failure
+    fields: dict[str, RefreshedField]
+
+
+RolloutArguments = TypedDict(
+    "RolloutArguments",
+    {
+        "from": str,
+        "action": Literal["promote", "withdraw"],
+        "branch": str,
+        "message": str,
+        "author": str,
+        "metadata": Any,
+        "expect": str,
+        "request_id": str,
+        "force": bool,
+    },
+    total=False,
+)
+
+
+class RolloutArm(TypedDict, total=False):
+    commits_accepted: int
+    commits_refused: int
+    validations: int
+    red: int
+    successes: int
+    failures: int
+
+
+class Rollout(TypedDict, total=False):
+    link: Link
+    since: str
+    stable: RolloutArm
+    canary: RolloutArm
+    shadowed: int
+    differences: int
+    committed: Committed
+
+
+class FeedbackArguments(TypedDict, total=False):
+    rev: str
+    text: str
+    key: str
+    author: str
+    request_id: str
+
+
+class DigestArguments(TypedDict, total=False):
+    context: str
+    prefix: str
+    since: str
+
+
+class DigestExample(TypedDict, total=False):
+    context: str
+    commit: str
+    kind: Literal["success", "failure", "wrong_fact", "missed_step", "wrong_tone"]
+    text: str
+
+
+class DigestGroup(TypedDict, total=False):
+    name: str
+    held_by: str
+    reports: int
+    named: int
+    wrong_fact: int
+    missed_step: int
+    wrong_tone: int
+    successes: int
+    examples: list[DigestExample]
+
+
+class Digest(TypedDict, total=False):
+    reports: int
+    replies: int
+    without_receipt: int
+    facts: list[DigestGroup]
+    sources: list[DigestGroup]
+    partial: bool
+
+
+class HealthArguments(TypedDict, total=False):
+    context: str
+    prefix: str
+    since: str
+
+
+class HealthCheck(TypedDict, total=False):
+    status: Literal["unknown", "good", "off_aim", "alert"]
+    count: int
+    higher_is_better: bool
+    aim: float
+    alert_at: Any
+
+
+class HealthPoint(TypedDict, total=False):
+    time: str
+    required_share: Any
+    knowledge_age_seconds: Any
+    red_share: Any
+    verified_share: Any
+    conflict_share: Any
+    settled_share: Any
+    entity_density: Any
+
+
+class HealthAlert(TypedDict, total=False):
+    context: str
+    kind: str
+    time: str
+    receipt: int
+    key: str
+    detector: str
+    message: str
+
+
+class Health(TypedDict, total=False):
+    status: Literal["unknown", "good", "off_aim", "alert"]
+    contexts: int
+    sampled: bool
+    required_share: Any
+    knowledge_age_seconds: Any
+    red_share: Any
+    verified_share: Any
+    conflict_share: Any
+    settled_share: Any
+    entity_density: Any
+    checks: dict[str, HealthCheck]
+    trend: list[HealthPoint]
+    alerts: list[HealthAlert]
+
+
+class UiArguments(TypedDict, total=False):
+    id: str
+    name: str
+    prefix: str
+    read_only: bool
+    authority: Literal["user", "api", "model", "web"]
+    no_main: bool
+    expires_at: str
+    ttl: str
+
+
+class Page(TypedDict, total=False):
+    url: str
+    token: str
+    expires_at: str
 
 
 class ConflictCollision(TypedDict, total=False):
