@@ -56,7 +56,7 @@ OPERATIONS_HEAD = '''"""A method for each of the daemon's operations. Written by
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from . import types
 from ._flavours import Linked, operation

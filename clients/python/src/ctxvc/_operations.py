@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from . import types
 from ._flavours import Linked, operation
@@ -305,7 +305,7 @@ class Operations(Linked):
         self,
         /,
         context: str,
-        kind: Literal[success, failure, wrong_fact, missed_step, wrong_tone],
+        kind: Literal["success", "failure", "wrong_fact", "missed_step", "wrong_tone"],
         **options: Unpack[types.FeedbackArguments],
     ) -> Steps[types.Notes]:
         """Reports how a reply turned out, as a note on its commit."""
