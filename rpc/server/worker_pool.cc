@@ -33,6 +33,7 @@ void WorkerPool::serve() {
     queue_.pop_front();
     lock.unlock();
     job.work();
+    job.work = {};  // What it holds must go before the loop moves on.
     job.done->fulfill();
     lock.lock();
   }
