@@ -28,8 +28,8 @@ from .errors import (
 )
 
 _TAKE_REQUEST_ID = frozenset({
-    "append", "commit", "deprecate", "inherit", "merge", "note", "policy/set", "resolve",
-    "restore", "revert", "rollback", "set", "unset",
+    "append", "commit", "deprecate", "feedback", "inherit", "merge", "note", "policy/set",
+    "refresh", "resolve", "restore", "revert", "rollback", "rollout", "set", "unset",
 })  # fmt: skip
 _READ_A_REVISION = frozenset({
     "blame", "export", "get", "log", "policy/show", "render", "review", "show", "validate", "why",
@@ -49,7 +49,7 @@ _IDEMPOTENT = frozenset({"expire", "gc", "import"})
 _UNTIMED = frozenset({"drop", "forget", "gc", "verify"})
 _BRANCH_MEMBER = {
     **dict.fromkeys(_TAKE_REQUEST_ID | {"watch"}, "branch"),
-    **dict.fromkeys(_READ_A_REVISION | {"branch", "note", "tag"}, "rev"),
+    **dict.fromkeys(_READ_A_REVISION | {"branch", "feedback", "note", "tag"}, "rev"),
     "diff": "to",
 }
 _CONFLICTS_MAX = 100
