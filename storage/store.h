@@ -44,6 +44,9 @@ struct Batch {
 
   std::vector<Write> writes;
   std::vector<Condition> conditions;
+  // The opaque id of the one context that all its rows belong to, its index rows included. Empty
+  // for rows of the store itself.
+  std::string owner;
   bool makes_room = false;  // It deletes or erases, so it may use the space that is held back.
 };
 
@@ -83,6 +86,14 @@ class Store : public Reader {
 
   // The store as it is now. `purge` waits for the snapshots that are older than it.
   virtual std::unique_ptr<Reader> snapshot() = 0;
+
+  // Whether others write to it too. It is then across a network, so any call may take long.
+  virtual bool is_shared() const { return false; }
+  // Has `notice` called, on a thread of the store's, soon after another has written a batch, with
+  // its owner; or with nothing if some may have been missed. It is a hint that can be lost, so no
+  // answer may depend on it. Null stops it, and returns once no call is running.
+  using Notice = std::function<void(std::string_view owner)>;
+  virtual void listen(const Notice& /*notice*/) {}
 };
 
 }  // namespace ctxvc::storage

@@ -8,7 +8,7 @@
 namespace ctxvc::health {
 namespace {
 
-constexpr keys::Table kTable{'H'};
+constexpr keys::Table kTable = keys::Table::kRollouts;
 constexpr size_t kHoldersMax = 64;
 constexpr size_t kUnsavedMax = 4096;
 

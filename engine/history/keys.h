@@ -14,6 +14,7 @@ enum class Table : char {
   kDue = 'D',  // time, context: the scheduler has work there.
   kEra = 'E',
   kFormat = 'F',
+  kRollouts = 'H',  // parent, holder, tag
   kNames = 'N',     // bucket
   kPurges = 'P',    // context, serial: erased bytes may still be in a file.
   kRequests = 'R',  // day, hash
