@@ -98,10 +98,14 @@ void Call::fill(wire::WriteOptions::Builder options) const {
 
 int Call::run_command(const std::string& variable) const {
   // The command may change its folder.
-  const std::string path = std::filesystem::absolute(socket());
+  std::string addresses;
+  for (const std::string& path : socket_paths(address())) {
+    addresses +=
+        (addresses.empty() ? "unix:" : ",unix:") + std::filesystem::absolute(path).string();
+  }
   return supervise(
       {.words = args.all("COMMAND"),
-       .variables = {"CTXVC_ADDRESS=unix:" + path, "CTXVC_CONTEXT=" + args["CONTEXT"], variable},
+       .variables = {"CTXVC_ADDRESS=" + addresses, "CTXVC_CONTEXT=" + args["CONTEXT"], variable},
        .output_to_stderr = json()});
 }
 

@@ -26,10 +26,8 @@ class Call {
 
   bool json() const { return args.has("--json"); }
 
-  // --address, $CTXVC_ADDRESS, or else the default store's.
+  // --address, $CTXVC_ADDRESS, or else the default store's. It may be a list.
   std::string address() const;
-  // The path in that address.
-  std::string socket() const { return address().substr(address().find(':') + 1); }
   // Connects on first use, and neither this nor its `store()` ever starts a daemon.
   Client& client();
   // Starts the default store's daemon if that is the one meant and it isn't running.

@@ -9,7 +9,7 @@ namespace ctxvc::cli {
 
 Flags global_flags() {
   return {{"json", 0, "", "Print one JSON document"},
-          {"address", 0, "ADDRESS", "The daemon's unix:PATH (default: $CTXVC_ADDRESS)"},
+          {"address", 0, "ADDRESS", "unix:PATH, or a list (default: $CTXVC_ADDRESS)"},
           {"color", 0, "WHEN", "always, never or auto"},
           {"help", 'h', "", "Explain the command"},
           {"version", 0, "", "Print the version"}};

@@ -42,7 +42,8 @@ void print_status(Page& page, wire::Status::Reader status, const std::string& ad
 Exit status(Call& call) {
   Client& client = call.client();
   const auto reply = client.send(client.store().statusRequest());
-  call.present(reply, [&](auto result) { print_status(call.out, result, call.address()); });
+  call.present(reply,
+               [&](auto result) { print_status(call.out, result, call.client().address()); });
   return reply.result().getReady() ? Exit::kDone : Exit::kUnavailable;
 }
 

@@ -85,7 +85,7 @@ Exit gc(Call& call) {
 Exit ping(Call& call) {
   return call.answer(call.store().pingRequest(), [&](wire::About::Reader about) {
     call.out.line({fmt::format("ctxvcd {} (pid {}) serves at {}", copy(about.getVersion()),
-                               about.getPid(), call.address())});
+                               about.getPid(), call.client().address())});
   });
 }
 
@@ -99,11 +99,16 @@ kj::AutoCloseFd process_at(const std::string& path) {
 }
 
 Exit stop(Call& call) {
+  const std::vector<std::string> sockets = socket_paths(call.address());
+  if (sockets.size() > 1) {
+    refuse("stop ends one daemon, and the address lists {}; name one with --address",
+           sockets.size());
+  }
   Client& client = call.client();
   call.answer(client.store().pingRequest(), [&](wire::About::Reader about) {
     call.out.line({fmt::format("Stopped ctxvcd (pid {})", about.getPid())});
   });
-  const kj::AutoCloseFd process = process_at(call.socket());
+  const kj::AutoCloseFd process = process_at(sockets.front());
   try {
     client.send(client.store().stopRequest());
   } catch (const Error& error) {

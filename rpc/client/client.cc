@@ -1,75 +1,58 @@
 #include "rpc/client/client.h"
 
-#include <capnp/rpc-twoparty.h>
-#include <poll.h>
-
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "rpc/client/failover.h"
 #include "rpc/wire/error_code.h"
 #include "rpc/wire/json_form.h"
-#include "rpc/wire/socket.h"
-#include "rpc/wire/stream.h"
 
 namespace ctxvc {
 namespace {
 
-capnp::ReaderOptions reply_limits() {
-  capnp::ReaderOptions options;
-  // The limit counts every read of a field, and the daemon bounds its pages itself.
-  options.traversalLimitInWords = uint64_t{1} << 40;
-  return options;
-}
+constexpr std::string_view kScheme = "unix:";
 
-wire::Store::Client bootstrap(capnp::RpcSystem<capnp::rpc::twoparty::VatId>& rpc) {
-  capnp::MallocMessageBuilder message(4);
-  auto server = message.initRoot<capnp::rpc::twoparty::VatId>();
-  server.setSide(capnp::rpc::twoparty::Side::SERVER);
-  return rpc.bootstrap(server).castAs<wire::Store>();
-}
-
-}  // namespace
-
-struct Client::Connection {
-  Connection(kj::UnixEventPort& events, kj::AutoCloseFd socket)
-      : descriptor(socket.get()),
-        stream(wire::open_stream(events, kj::mv(socket), wire::End::kClient)),
-        network(*stream, capnp::rpc::twoparty::Side::CLIENT, reply_limits()),
-        rpc(capnp::makeRpcClient(network)),
-        store(bootstrap(rpc)) {}
-  ~Connection() noexcept {}  // NOLINT(modernize-use-equals-default): KJ's members may throw.
-
-  bool hung_up() const {
-    pollfd socket{.fd = descriptor, .events = POLLRDHUP};
-    return ::poll(&socket, 1, 0) > 0;
+// Where the address after this comma starts, unless the comma is part of a path.
+std::optional<size_t> address_after(std::string_view list, size_t comma) {
+  const size_t start = std::min(list.find_first_not_of(' ', comma + 1), list.size());
+  for (const std::string_view scheme : {"unix:", "http://", "https://"}) {
+    if (list.substr(start).starts_with(scheme)) return start;
   }
+  return std::nullopt;
+}
 
-  int descriptor;
-  kj::Own<kj::AsyncIoStream> stream;
-  capnp::TwoPartyVatNetwork network;
-  capnp::RpcSystem<capnp::rpc::twoparty::VatId> rpc;
-  wire::Store::Client store;
-};
-
-Client::Client(kj::AsyncIoContext& io, const std::string& address) : io_(io) {
-  constexpr std::string_view kScheme = "unix:";
+std::string path_in(std::string_view address) {
   if (!address.starts_with(kScheme) || address.size() == kScheme.size()) {
     refuse("{} is not an address; write unix:PATH, with the path of the daemon's socket",
            in_quotes(address));
   }
-  path_ = address.substr(kScheme.size());
+  return std::string(address.substr(kScheme.size()));
 }
+
+}  // namespace
+
+std::vector<std::string> socket_paths(std::string_view addresses) {
+  std::vector<std::string> paths;
+  size_t start = 0;
+  for (size_t at = 0; at < addresses.size(); ++at) {
+    if (addresses[at] != ',') continue;
+    if (const auto next = address_after(addresses, at)) {
+      paths.push_back(path_in(addresses.substr(start, at - start)));
+      start = *next;
+    }
+  }
+  paths.push_back(path_in(addresses.substr(start)));
+  return paths;
+}
+
+Client::Client(kj::AsyncIoContext& io, const std::string& addresses)
+    : io_(io), daemons_(std::make_unique<Failover>(io, socket_paths(addresses))) {}
 
 Client::~Client() = default;
 
-wire::Store::Client& Client::store() {
-  // Found before a request is sent, a restart leaves no doubt about what the daemon received.
-  if (connection_ && connection_->hung_up()) connection_.reset();
-  if (!connection_) {
-    connection_ = std::make_unique<Connection>(io_.unixEventPort, wire::connect_to(path_));
-  }
-  return connection_->store;
-}
+wire::Store::Client& Client::store() { return daemons_->store(); }
+
+std::string Client::address() const { return daemons_->address(); }
 
 void Client::check_size(capnp::MessageSize size) {
   if (size.wordCount * sizeof(capnp::word) > limits::kRequestBytesMax) {

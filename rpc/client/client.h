@@ -12,6 +12,12 @@
 
 namespace ctxvc {
 
+class Failover;
+
+// The paths in `unix:PATH,unix:PATH...`. A comma separates only where an address follows it, so a
+// path may hold one. Throws kInvalid for any other kind of address.
+std::vector<std::string> socket_paths(std::string_view addresses);
+
 // A refusal to render a state that its policy finds red.
 class RedState : public Error {
  public:
@@ -51,13 +57,20 @@ class Reply {
 // Belongs to the thread of `io`, which must outlive it.
 class Client {
  public:
-  // `address` is `unix:PATH`; anything else is kInvalid. Connects on first use.
-  Client(kj::AsyncIoContext& io, const std::string& address);
+  // `addresses` is `unix:PATH`, or a list of daemons that serve one store; anything else is
+  // kInvalid. Connects on first use.
+  //
+  // With a list, calls stay with a daemon until it can't be reached or is unavailable, and then
+  // try each of the others once. A write that takes a request id is given one if it has none. Any
+  // other write is not sent again once it may have happened.
+  Client(kj::AsyncIoContext& io, const std::string& addresses);
   ~Client();
 
   // Where requests are made. Connects again if the daemon has gone since the last call, and
-  // throws kUnavailable if it can't.
+  // throws kUnavailable if it can't. With a list, that is left to `send`.
   wire::Store::Client& store();
+  // Of the daemon that the next call tries first.
+  std::string address() const;
 
   // Waits for the answer. A failure is thrown as an `Error` with the daemon's code. A connection
   // that is lost meanwhile is kOutcomeUnknown.
@@ -100,15 +113,12 @@ class Client {
   [[noreturn]] static void raise(wire::Conflict::Reader conflict);
 
  private:
-  struct Connection;
-
   static void check_size(capnp::MessageSize size);
   [[noreturn]] static void raise(wire::Failure::Reader failure);
   [[noreturn]] static void raise(const kj::Exception& exception);
 
   kj::AsyncIoContext& io_;
-  std::string path_;
-  std::unique_ptr<Connection> connection_;
+  std::unique_ptr<Failover> daemons_;
 };
 
 template <typename Result>

@@ -4,6 +4,7 @@ ctxvc_test(e2e
           debugging_test.cc prompts_test.cc storing_test.cc
           erasure_test.cc repair_test.cc retention_test.cc rules_test.cc store_files.cc
   LIBRARIES lz4 zstd)
+target_sources(e2e_test PRIVATE addresses_test.cc)
 target_sources(e2e_test PRIVATE backup_test.cc)
 target_sources(e2e_test PRIVATE compaction_test.cc)
 target_sources(e2e_test PRIVATE sources_test.cc)

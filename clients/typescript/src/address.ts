@@ -30,6 +30,13 @@ export function defaultAddress(): string {
   return `unix:${join(folder, "ctxvc/ctxvc.sock")}`;
 }
 
+/** A string may list several. A comma that no address follows is part of a path. */
+export function listAddresses(given: string | readonly string[]): readonly string[] {
+  const list = typeof given === "string" ? given.split(/,\s*(?=unix:|https?:\/\/)/i) : given;
+  if (list.length === 0) throw new InvalidError("the list of addresses is empty");
+  return list;
+}
+
 export function parseAddress(text: string, token?: string, ca?: string | Buffer): Address {
   if (/^unix:./.test(text)) {
     const path = text.slice("unix:".length);
@@ -57,7 +64,7 @@ export function parseAddress(text: string, token?: string, ca?: string | Buffer)
 
 function parseUrl(text: string): URL {
   const url = /^https?:\/\//i.test(text) && URL.canParse(text) ? new URL(text) : undefined;
-  if (url === undefined || url.username || url.password) {
+  if (url === undefined || url.username || url.password || url.host.includes(",")) {
     throw new InvalidError("the address must be unix:PATH, http://HOST:PORT or https://HOST:PORT");
   }
   return url;

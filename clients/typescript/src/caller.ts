@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 
-import { defaultAddress, environment, parseAddress } from "./address.js";
+import { defaultAddress, environment, listAddresses, parseAddress } from "./address.js";
 import type { Conflict } from "./answers.js";
 import {
   ConflictError,
@@ -22,8 +22,11 @@ const FIRST_DELAY_MS = 10;
 const MAX_DELAY_MS = 1000;
 
 export interface ConnectionOptions {
-  /** `unix:PATH`, `http://...` or `https://...`. By default `CTXVC_ADDRESS`, or the user's store. */
-  address?: string;
+  /**
+   * `unix:PATH`, `http://...` or `https://...`. By default `CTXVC_ADDRESS`, or the user's store.
+   * Several must serve one store, and calls stay with one until it fails them.
+   */
+  address?: string | readonly string[];
   /** Needed over TCP. By default `CTXVC_TOKEN`. */
   token?: string;
   /** Certificates to trust for `https://`, as PEM, in place of Node's. */
@@ -46,7 +49,8 @@ export interface Call {
 
 /** Turns a call into its answer or a typed error, trying again while that is safe. */
 export class Caller {
-  readonly #pool: Pool;
+  /** One for each daemon. Calls try them in this order. */
+  #pools: readonly Pool[];
   readonly #usesDefaultStore: boolean;
   readonly #retryMs: number;
   readonly #timeoutMs: number;
@@ -55,7 +59,8 @@ export class Caller {
   constructor(options: ConnectionOptions) {
     const address = options.address ?? environment("CTXVC_ADDRESS");
     const token = options.token ?? environment("CTXVC_TOKEN");
-    this.#pool = new Pool(parseAddress(address ?? defaultAddress(), token, options.ca));
+    const addresses = listAddresses(address ?? [defaultAddress()]);
+    this.#pools = addresses.map((each) => new Pool(parseAddress(each, token, options.ca)));
     this.#usesDefaultStore = address === undefined;
     this.#retryMs = options.retryMs ?? 10_000;
     this.#timeoutMs = options.timeoutMs ?? 60_000;
@@ -67,6 +72,9 @@ export class Caller {
     if (Buffer.byteLength(body) > MAX_REQUEST_BYTES) {
       throw new InvalidError(`the ${name} request is larger than 60 MiB; split it`);
     }
+    if (name === "stop" && this.#pools.length > 1) {
+      throw new InvalidError("stop ends one daemon; use a client that has only its address");
+    }
     const timeoutMs = call.slow ? 0 : this.#timeoutMs;
     const alone = call.slow || !call.repeatable;
     const exchange = { path: `/v1/${name}`, body, timeoutMs, alone, signal };
@@ -75,29 +83,36 @@ export class Caller {
     let mayHaveRun = false;
     let mayStartDaemon = this.#usesDefaultStore && name !== "stop";
     for (let delayMs = FIRST_DELAY_MS; ; delayMs = Math.min(2 * delayMs, MAX_DELAY_MS)) {
-      let problem: string;
+      let problem = "";
       let pauseMs = delayMs * (0.5 + Math.random() / 2);
-      let hopeless = false;
-      try {
-        const response = await this.#pool.send(exchange);
-        if (response.status === 200) return parse(response.body);
-        const error = errorIn(response);
-        if (error instanceof OutcomeUnknownError) mayHaveRun = true;
-        else if (!(error instanceof UnavailableError)) throw error;
-        problem = error.message;
-        pauseMs = Math.max(pauseMs, response.retryAfterMs);
-      } catch (error) {
-        signal?.throwIfAborted();
-        if (!(error instanceof TransportError)) throw error;
-        mayHaveRun ||= error.sent;
-        problem = `can't reach the daemon at ${this.#pool.address.text}: ${error.message}`;
-        hopeless = !error.sent && !mayPass(error);
-        if (mayStartDaemon && !error.sent && !hopeless) {
-          mayStartDaemon = false;
-          await this.#startDaemon();
-          continue;
+      let hopeless = true;
+      let started = false;
+      for (const pool of this.#pools) {
+        try {
+          const response = await pool.send(exchange);
+          if (response.status === 200) return parse(response.body);
+          const error = errorIn(response);
+          if (error instanceof OutcomeUnknownError) mayHaveRun = true;
+          else if (!(error instanceof UnavailableError)) throw error;
+          problem = error.message;
+          pauseMs = Math.max(pauseMs, response.retryAfterMs);
+          hopeless = false;
+        } catch (error) {
+          signal?.throwIfAborted();
+          if (!(error instanceof TransportError)) throw error;
+          mayHaveRun ||= error.sent;
+          problem = `can't reach the daemon at ${pool.address.text}: ${error.message}`;
+          hopeless &&= !error.sent && !mayPass(error);
+          if (mayStartDaemon && !error.sent && !hopeless) {
+            mayStartDaemon = false;
+            await this.#startDaemon();
+            started = true;
+          }
         }
+        this.#leave(pool);
+        if (mayHaveRun && !call.repeatable) break;
       }
+      if (started) continue;
 
       deadline ??= performance.now() + this.#retryMs;
       if (hopeless || (mayHaveRun && !call.repeatable) || performance.now() + pauseMs > deadline) {
@@ -110,7 +125,12 @@ export class Caller {
   }
 
   close(): void {
-    this.#pool.closeIdle();
+    for (const pool of this.#pools) pool.closeIdle();
+  }
+
+  /** Calls that fail together move on by one, not by one each. */
+  #leave(pool: Pool): void {
+    if (this.#pools[0] === pool) this.#pools = [...this.#pools.slice(1), pool];
   }
 
   /** The command knows how to start the default store's daemon, once, whoever else is trying. */
@@ -123,7 +143,7 @@ export class Caller {
             error.code === "ENOENT"
               ? "put ctxvc on PATH, start ctxvcd, or set CTXVC_ADDRESS"
               : `starting one failed: ${error.stderr.trim()}`;
-          throw new UnavailableError(`no daemon runs at ${this.#pool.address.text}; ${cure}`);
+          throw new UnavailableError(`no daemon runs at ${defaultAddress()}; ${cure}`);
         },
       )
       .finally(() => (this.#starting = undefined));

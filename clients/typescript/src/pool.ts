@@ -4,6 +4,7 @@ import type { Address } from "./address.js";
 import { ResponseReader, type Response } from "./response.js";
 
 const MAX_BUSY_CONNECTIONS = 32;
+const CONNECT_TIMEOUT_MS = 10_000;
 
 /** A request got no answer. Unless it was `sent`, the daemon never saw it. */
 export class TransportError extends Error {
@@ -33,9 +34,16 @@ class Connection {
   #reader = new ResponseReader();
 
   constructor(readonly address: Address) {
+    // A machine that is down refuses nothing, and a slow call has no other limit.
+    const giveUp = () => this.close(new Error("no connection was made in time"));
+    const timer = setTimeout(giveUp, CONNECT_TIMEOUT_MS).unref();
     this.#socket = address
       .connect()
-      .once(address.ready, () => (this.#connected = true))
+      .once(address.ready, () => {
+        this.#connected = true;
+        clearTimeout(timer);
+      })
+      .once("close", () => clearTimeout(timer))
       .on("data", (bytes: Buffer) => this.#receive(bytes))
       .on("timeout", () => this.close(new Error("no answer came in time")))
       .on("error", (error) => this.close(error))

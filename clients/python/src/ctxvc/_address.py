@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import ipaddress
 import os
+import re
 import shutil
 import socket
 import ssl
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from .errors import DeniedError, InvalidError, UnavailableError
 
 _CONNECT_SECONDS_MAX = 10
+# Any other comma is part of a path.
+_SEPARATOR = re.compile(r",\s*(?=unix:|https?://)")
 
 
 def _default_socket() -> str:
@@ -33,8 +37,8 @@ def _is_loopback(host: str) -> bool:
 class Address:
     """`unix:PATH`, `http://HOST:PORT` or `https://HOST:PORT`, with the token to send there."""
 
-    def __init__(self, text: str | None, token: str | None, tls: ssl.SSLContext | None) -> None:
-        text = (text or os.environ.get("CTXVC_ADDRESS", "")).strip()
+    def __init__(self, text: str, token: str | None, tls: ssl.SSLContext | None) -> None:
+        """An empty `text` stands for the default store."""
         token = (os.environ.get("CTXVC_TOKEN", "") if token is None else token).strip()
         if not (token.isascii() and token.isprintable()):
             raise InvalidError("the token has a character that no token has; copy it again")
@@ -65,7 +69,9 @@ class Address:
             port = url.port
         except ValueError:
             raise refusal from None
-        is_plain = self.text.isascii() and not set(self.text) & set(" @?#")
+        is_plain = (
+            self.text.isascii() and not set(self.text) & set(" @?#") and "," not in url.netloc
+        )
         if url.scheme not in ("http", "https") or not url.hostname or not is_plain:
             raise refusal
         if url.scheme == "https":
@@ -127,3 +133,17 @@ class Address:
             raise UnavailableError(
                 f"can't start a daemon: {ping.stderr.decode(errors='replace').strip()}"
             )
+
+
+def parse_addresses(
+    given: str | Sequence[str] | None, token: str | None, tls: ssl.SSLContext | None
+) -> list[Address]:
+    """One or more. A string may list several, with commas between them."""
+    if given is None or isinstance(given, str):
+        given = _SEPARATOR.split(given or os.environ.get("CTXVC_ADDRESS", ""))
+        if len(given) == 1:
+            return [Address(given[0].strip(), token, tls)]
+    texts = [text.strip() for text in given]
+    if not texts or not all(texts):
+        raise InvalidError("the list of addresses is empty, or has an empty entry")
+    return [Address(text, token, tls) for text in texts]

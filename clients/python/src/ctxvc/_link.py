@@ -10,7 +10,7 @@ import secrets
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from ._address import Address
 from ._cache import Cache
@@ -21,6 +21,7 @@ from ._steps import Block, Pause, Steps, T
 from .errors import (
     ConflictError,
     CtxvcError,
+    DeniedError,
     InvalidError,
     OutcomeUnknownError,
     UnavailableError,
@@ -83,16 +84,37 @@ def _error_in(response: Response) -> CtxvcError:
     return error
 
 
+class _Route(NamedTuple):
+    address: Address
+    pool: Pool
+
+
+class _Routes:
+    """The daemons of one store, and which of them calls try first."""
+
+    def __init__(self, addresses: list[Address]) -> None:
+        self.all = [_Route(address, Pool()) for address in addresses]
+        self._first = 0
+
+    def in_order(self) -> list[_Route]:
+        first = self._first
+        return self.all[first:] + self.all[:first]
+
+    def leave(self, route: _Route) -> None:
+        """Calls that fail together move on by one, not by one each."""
+        if self.all[first := self._first] is route:
+            self._first = (first + 1) % len(self.all)
+
+
 class Link:
     """Thread-safe, and shared by blocking and asynchronous callers."""
 
     def __init__(
-        self, address: Address, timeout: float | None, retry_for: float, cache_bytes: int
+        self, addresses: list[Address], timeout: float | None, retry_for: float, cache_bytes: int
     ) -> None:
-        self._address = address
+        self._routes = _Routes(addresses)
         self._timeout = timeout
         self._retry_for = retry_for
-        self._pool = Pool()
         self.cache: Cache[tuple[str, ...], Any] = Cache(cache_bytes)
         # By context; None stands for all of them.
         self._branches = {
@@ -100,7 +122,8 @@ class Link:
         }
 
     def close(self) -> None:
-        self._pool.close()
+        for route in self._routes.all:
+            route.pool.close()
         self.cache.clear()
 
     def on_branch(self, context: str, branch: str) -> Link:
@@ -126,6 +149,8 @@ class Link:
             member = _BRANCH_MEMBER.get(name)
             if member and not request.get(member) and not request.get("delete"):
                 request[member] = branch
+        if name == "stop" and len(self._routes.all) > 1:
+            raise InvalidError("stop ends one daemon; use a client that has only its address")
         repeatable = repeatable or name in _IDEMPOTENT or _only_reads(name, request)
         if not repeatable and name in _TAKE_REQUEST_ID:
             request["request_id"] = request.get("request_id") or secrets.token_urlsafe(16)
@@ -133,11 +158,7 @@ class Link:
         if name in ("drop", "forget"):
             self.cache.clear()
         try:
-            return (
-                yield from self._persist(
-                    name, self._address.post(name, to_bytes(request)), repeatable
-                )
-            )
+            return (yield from self._persist(name, to_bytes(request), repeatable))
         except OutcomeUnknownError as error:
             if _only_reads(name, request):
                 raise UnavailableError(*error.args) from error.__cause__
@@ -156,62 +177,81 @@ class Link:
             pages.append((yield from self.call("show", {"context": context, "page": cursor})))
         return mend(held, pages)
 
-    def _persist(self, name: str, request: bytes, repeatable: bool) -> Steps[Any]:
+    def _persist(self, name: str, body: bytes, repeatable: bool) -> Steps[Any]:
+        """Tries each daemon in turn, and pauses only when all have failed."""
         deadline: float | None = None
         doubt: OutcomeUnknownError | None = None
         pause = _PAUSE_SECONDS_MIN
         while True:
-            connection = self._pool.take()
-            try:
-                if not connection:
-                    connection = yield from self._connect(may_start=name != "stop")
-                response = yield from self._exchange(connection, name, request)
-            except OSError as cause:
-                error: CtxvcError
-                if connection:
-                    error = OutcomeUnknownError(f"{self._address.text} did not answer: {cause}")
+            errors: list[CtxvcError] = []
+            for route in self._routes.in_order():
+                answer = yield from self._attempt(route, name, body)
+                if isinstance(answer, CtxvcError):
+                    error = answer
+                elif answer.status == 200:
+                    return json.loads(answer.body.decode())
                 else:
-                    error = UnavailableError(
-                        f"can't reach {self._address.text}: {cause}; is ctxvcd running?"
-                    )
-                error.__cause__ = cause
-            else:
-                if response.status == 200:
-                    return json.loads(response.body.decode())
-                error = _error_in(response)
-                if (asked := response.headers.get("retry-after", "")).isdecimal():
-                    pause = max(pause, int(asked))
+                    error = _error_in(answer)
+                    if not isinstance(error, (UnavailableError, OutcomeUnknownError)):
+                        raise error
+                    if (asked := answer.headers.get("retry-after", "")).isdecimal():
+                        pause = max(pause, int(asked))
+                self._routes.leave(route)
+                if isinstance(error, OutcomeUnknownError):
+                    if not repeatable:
+                        raise error
+                    doubt = error
+                errors.append(error)
+                deadline = deadline or time.monotonic() + self._retry_for
 
-            if isinstance(error, OutcomeUnknownError) and repeatable:
-                doubt = error
-            elif not isinstance(error, UnavailableError):
-                raise error
-            deadline = deadline or time.monotonic() + self._retry_for
-            if (left := deadline - time.monotonic()) <= 0:
-                raise doubt or error
+            # Waiting may bring a daemon back, but mends no certificate or permission.
+            passing = [error for error in errors if not isinstance(error, DeniedError)]
+            left = (deadline or 0) - time.monotonic()
+            if left <= 0 or not passing:
+                raise doubt or (passing or errors)[-1]
             yield Pause(min(left, pause * random.uniform(1, 1.5)))
             pause = min(pause * 2, _PAUSE_SECONDS_MAX)
 
-    def _connect(self, may_start: bool) -> Steps[Connection]:
+    def _attempt(self, route: _Route, name: str, body: bytes) -> Steps[Response | CtxvcError]:
+        """The daemon's answer, or why there is none."""
+        address = route.address
+        connection = route.pool.take()
+        error: CtxvcError
         try:
-            return Connection((yield Block(self._address.connect)))
-        except (FileNotFoundError, ConnectionRefusedError):
-            if not (may_start and self._address.wants_start()):
-                raise
-            yield Block(self._address.start_daemon)
-            return Connection((yield Block(self._address.connect)))
+            if not connection:
+                connection = yield from _connect(address, may_start=name != "stop")
+            response = yield from self._exchange(connection, name, address.post(name, body))
+        except DeniedError as denied:
+            return denied
+        except OSError as cause:
+            if connection:
+                error = OutcomeUnknownError(f"{address.text} did not answer: {cause}")
+            else:
+                error = UnavailableError(f"can't reach {address.text}: {cause}; is ctxvcd running?")
+            error.__cause__ = cause
+            return error
+        route.pool.give(connection)
+        return response
 
     def _exchange(self, connection: Connection, name: str, request: bytes) -> Steps[Response]:
         timeout = None if name in _UNTIMED else self._timeout
         if timeout is not None and name == "watch":
             timeout += _WATCH_SECONDS_MAX
         try:
-            response = yield from connection.exchange(request, timeout)
+            return (yield from connection.exchange(request, timeout))
         except BaseException:  # Cancellation too: the answer would go to the next caller.
             connection.close()
             raise
-        self._pool.give(connection)
-        return response
+
+
+def _connect(address: Address, may_start: bool) -> Steps[Connection]:
+    try:
+        return Connection((yield Block(address.connect)))
+    except (FileNotFoundError, ConnectionRefusedError):
+        if not (may_start and address.wants_start()):
+            raise
+        yield Block(address.start_daemon)
+        return Connection((yield Block(address.connect)))
 
 
 def since(held: Copy | None) -> dict[str, Any]:

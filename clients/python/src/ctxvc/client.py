@@ -5,11 +5,11 @@ from __future__ import annotations
 import copy
 import secrets
 import ssl
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
-from ._address import Address
+from ._address import parse_addresses
 from ._cache import CACHE_BYTES
 from ._copy import Copy
 from ._flavours import Awaited, Blocking, operation
@@ -28,7 +28,7 @@ class BaseClient(Operations):
 
     def __init__(
         self,
-        address: str | None = None,
+        address: str | Sequence[str] | None = None,
         *,
         token: str | None = None,
         tls: ssl.SSLContext | None = None,
@@ -38,10 +38,12 @@ class BaseClient(Operations):
     ) -> None:
         """`address` and `token` default to $CTXVC_ADDRESS and $CTXVC_TOKEN.
 
+        Several addresses must serve one store. Calls stay with one until it fails them.
+
         `timeout` is how many seconds of silence end an attempt, and `retry_for` how long after the
         first failure a call may try again.
         """
-        self._link = Link(Address(address, token, tls), timeout, retry_for, cache_bytes)
+        self._link = Link(parse_addresses(address, token, tls), timeout, retry_for, cache_bytes)
 
     def close(self) -> None:
         """Lets go of idle connections and the cache. A later call connects again."""

@@ -1,0 +1,165 @@
+#include "rpc/client/failover.h"
+
+#include <capnp/dynamic.h>
+#include <capnp/message.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <random>
+
+#include "base/error.h"
+#include "rpc/wire/text.h"
+
+namespace ctxvc {
+namespace {
+
+using Context = capnp::CallContext<capnp::AnyPointer, capnp::AnyPointer>;
+using Outcome = wire::Outcome<capnp::AnyPointer>;
+using Code = wire::Failure::Code;
+
+// A method that is not listed counts as a write, which is the safe mistake.
+bool only_reads(std::string_view method, capnp::DynamicStruct::Reader request) {
+  constexpr auto kReads = std::to_array<std::string_view>(
+      {"audit",  "blame",  "bundle",    "diff",       "digest",     "du",     "exportMessages",
+       "get",    "health", "inventory", "listTokens", "log",        "ls",     "ping",
+       "render", "review", "search",    "show",       "showPolicy", "status", "validate",
+       "verify", "watch",  "why"});
+  if (method == "branch" || method == "tag") {
+    return request.as<wire::RefRequest>().getName().size() == 0;
+  }
+  return std::ranges::count(kReads, method) > 0;
+}
+
+std::string random_id() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
+}
+
+// Gives the request an id if it takes one and has none. Returns it, or nothing if it takes none.
+std::string ensure_request_id(capnp::DynamicStruct::Builder request) {
+  for (const auto field : request.getSchema().getFields()) {
+    if (field.getType() == capnp::Type::from<wire::WriteOptions>()) {
+      return ensure_request_id(request.get(field).as<capnp::DynamicStruct>());
+    }
+    if (field.getProto().getName() != "requestId") continue;
+    std::string id = wire::copy(request.asReader().get(field).as<capnp::Text>());
+    if (id.empty()) id = random_id();
+    request.set(field, wire::text(id));
+    return id;
+  }
+  return {};
+}
+
+}  // namespace
+
+// One call, on its way round the daemons.
+class Failover::Call {
+ public:
+  Call(Failover& owner, capnp::InterfaceSchema::Method method, Context context)
+      : owner_(owner), method_(method), context_(context), first_(owner.current_) {
+    message_.getRoot<capnp::AnyPointer>().set(context.getParams());
+    context.releaseParams();
+    auto request = message_.getRoot<capnp::DynamicStruct>(method.getParamType());
+    only_reads_ = only_reads(wire::view(method.getProto().getName()), request.asReader());
+    if (!only_reads_) request_id_ = ensure_request_id(request);
+  }
+
+  kj::Promise<void> attempt() {
+    wire::Store::Client* store = nullptr;
+    try {
+      store = &owner_.daemons_[place()].store();
+    } catch (const Error& error) {
+      return move_on(Code::UNAVAILABLE, error.what());
+    }
+    const auto params = message_.getRoot<capnp::AnyPointer>().asReader();
+    auto request = store->typelessRequest(capnp::typeId<wire::Store>(), method_.getOrdinal(),
+                                          params.targetSize());
+    request.set(params);
+    return request.send().then(
+        [this](capnp::Response<capnp::AnyPointer>&& response) { return take(response); },
+        [this](kj::Exception&& exception) -> kj::Promise<void> {
+          if (exception.getType() != kj::Exception::Type::DISCONNECTED) return kj::mv(exception);
+          return move_on(Code::OUTCOME_UNKNOWN, "the daemon went away before it answered");
+        });
+  }
+
+ private:
+  size_t place() const { return (first_ + failures_) % owner_.daemons_.size(); }
+
+  kj::Promise<void> take(capnp::AnyPointer::Reader response) {
+    if (const auto outcome = response.getAs<Outcome>(); outcome.isFailure()) {
+      const Code code = outcome.getFailure().getCode();
+      if (code == Code::UNAVAILABLE || code == Code::OUTCOME_UNKNOWN) {
+        return move_on(code, wire::copy(outcome.getFailure().getMessage()));
+      }
+    }
+    context_.getResults(response.targetSize()).set(response);
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> move_on(Code code, const std::string& problem) {
+    const size_t count = owner_.daemons_.size();
+    // Calls that fail together move on by one, not by one each.
+    if (owner_.current_ == place()) owner_.current_ = (place() + 1) % count;
+    if (code == Code::OUTCOME_UNKNOWN && !only_reads_) doubt_ = problem;
+
+    if (doubt_ && request_id_.empty()) {
+      return give_up(Code::OUTCOME_UNKNOWN,
+                     *doubt_ + "; this call takes no request id, so it was not sent again");
+    }
+    if (++failures_ < count) return attempt();
+    if (doubt_) {
+      return give_up(Code::OUTCOME_UNKNOWN,
+                     fmt::format("{}; the write may have happened, and repeating it with the "
+                                 "request id {} is safe",
+                                 *doubt_, request_id_));
+    }
+    return give_up(
+        Code::UNAVAILABLE,
+        fmt::format("none of the {} daemons is available; the last: {}", count, problem));
+  }
+
+  kj::Promise<void> give_up(Code code, const std::string& message) {
+    auto failure = context_.getResults().initAs<Outcome>().initFailure();
+    failure.setCode(code);
+    failure.setMessage(wire::text(message));
+    return kj::READY_NOW;
+  }
+
+  Failover& owner_;
+  capnp::InterfaceSchema::Method method_;
+  Context context_;
+  capnp::MallocMessageBuilder message_;
+  bool only_reads_ = false;
+  std::string request_id_;
+  size_t first_;
+  size_t failures_ = 0;
+  std::optional<std::string> doubt_;  // Why an attempt may have taken effect.
+};
+
+// A request belongs to the connection that made it, and doesn't tell its method. So requests are
+// made of this stand-in, which learns the method and can send a copy anywhere.
+class Failover::Relay final : public capnp::Capability::Server {
+ public:
+  explicit Relay(Failover& owner) : owner_(owner) {}
+
+  DispatchCallResult dispatchCall(uint64_t /*interface*/, uint16_t method,
+                                  Context context) override {
+    context.allowCancellation();
+    auto call =
+        kj::heap<Call>(owner_, capnp::Schema::from<wire::Store>().getMethods()[method], context);
+    auto answered = call->attempt();
+    return {answered.attach(kj::mv(call)), false};
+  }
+
+ private:
+  Failover& owner_;
+};
+
+Failover::Failover(kj::AsyncIoContext& io, const std::vector<std::string>& paths)
+    : relay_(capnp::Capability::Client(kj::heap<Relay>(*this)).castAs<wire::Store>()) {
+  for (const std::string& path : paths) daemons_.emplace_back(io, path);
+}
+
+}  // namespace ctxvc
