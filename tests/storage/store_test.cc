@@ -1,10 +1,14 @@
 #include <filesystem>
+#include <map>
 #include <random>
+#include <set>
 #include <thread>
 
+#include "storage/postgres/postgres_store.h"
 #include "storage/rocks_store.h"
 #include "tests/support/errors.h"
 #include "tests/support/files.h"
+#include "tests/support/postgres.h"
 
 namespace ctxvc::storage {
 namespace {
@@ -12,11 +16,18 @@ namespace {
 using namespace std::string_literals;
 using Strings = std::vector<std::string>;
 
-class StoreContract : public ::testing::Test {
+class StoreContract : public ::testing::TestWithParam<std::string> {
  protected:
+  void SetUp() override {
+    if (GetParam() == "Postgres") url_ = testing::fresh_postgres_database();
+    reopen();
+  }
+
   void reopen() {
     store_.reset();
-    store_ = open_rocks_store({folder_.path()});
+    // With one connection, a visitor that found it taken would wait in vain.
+    store_ = url_.empty() ? open_rocks_store({folder_.path()})
+                          : open_postgres_store({.url = url_, .connections_max = 1});
   }
 
   void put(const Strings& keys, const std::string& value = "v") {
@@ -42,10 +53,16 @@ class StoreContract : public ::testing::Test {
   }
 
   testing::ScratchFolder folder_;
-  std::unique_ptr<Store> store_ = open_rocks_store({folder_.path()});
+  std::string url_;
+  std::unique_ptr<Store> store_;
 };
+INSTANTIATE_TEST_SUITE_P(On, StoreContract, ::testing::Values("Rocks", "Postgres"),
+                         [](const auto& info) { return info.param; });
 
-TEST_F(StoreContract, GetTellsEmptyFromAbsent) {
+class RocksStore : public StoreContract {};
+INSTANTIATE_TEST_SUITE_P(On, RocksStore, ::testing::Values("Rocks"));
+
+TEST_P(StoreContract, GetTellsEmptyFromAbsent) {
   put({"a\0b"s}, "x\0y"s);
   put({"empty"}, "");
   EXPECT_EQ(store_->get("a\0b"s), "x\0y"s);
@@ -53,7 +70,7 @@ TEST_F(StoreContract, GetTellsEmptyFromAbsent) {
   EXPECT_EQ(store_->get("a"), std::nullopt);
 }
 
-TEST_F(StoreContract, GetManyVisitsThoseThatExist) {
+TEST_P(StoreContract, GetManyVisitsThoseThatExist) {
   for (int i = 100; i < 300; i += 2) put({std::to_string(i)}, std::to_string(-i));
   const Strings wanted = {"0", "100", "101", "102", "200", "251", "298", "999"};
   for (const size_t count_max : {9, 2}) {
@@ -68,14 +85,14 @@ TEST_F(StoreContract, GetManyVisitsThoseThatExist) {
   }
 }
 
-TEST_F(StoreContract, ScanIsHalfOpenAndOrdersBytesAsUnsigned) {
+TEST_P(StoreContract, ScanIsHalfOpenAndOrdersBytesAsUnsigned) {
   put({"b\xFF", "c", "a", "b", "b\x01"});
   EXPECT_EQ(keys_in({"b", "c"}), (Strings{"b", "b\x01", "b\xFF"}));
   EXPECT_EQ(keys_in({"a", "z"}, 2), (Strings{"a", "b"}));
   EXPECT_EQ(keys_in({"b", "b"}), Strings());
 }
 
-TEST_F(StoreContract, ScanSeesTheMomentItBegan) {
+TEST_P(StoreContract, AShortScanSeesTheMomentItBegan) {
   put({"a", "c"});
   Strings seen;
   store_->scan({"a", "z"}, [&](std::string_view key, std::string_view) {
@@ -86,7 +103,7 @@ TEST_F(StoreContract, ScanSeesTheMomentItBegan) {
   EXPECT_EQ(seen, (Strings{"a", "c"}));
 }
 
-TEST_F(StoreContract, AFailedConditionWritesNothing) {
+TEST_P(StoreContract, AFailedConditionWritesNothing) {
   put({"held"}, "");
   const auto write_if = [&](const std::string& key, std::optional<std::string> value) {
     Batch batch;
@@ -103,7 +120,7 @@ TEST_F(StoreContract, AFailedConditionWritesNothing) {
   EXPECT_EQ(store_->get("new"), "v");
 }
 
-TEST_F(StoreContract, ConditionsLoseNoUpdateBetweenThreads) {
+TEST_P(StoreContract, ConditionsLoseNoUpdateBetweenThreads) {
   put({"count"}, "0");
   const auto add_200 = [&] {
     for (int added = 0; added < 200;) {
@@ -120,7 +137,7 @@ TEST_F(StoreContract, ConditionsLoseNoUpdateBetweenThreads) {
   EXPECT_EQ(store_->get("count"), "400");
 }
 
-TEST_F(StoreContract, ABatchAppliesInOrderAndSurvivesReopening) {
+TEST_P(StoreContract, ABatchAppliesInOrderAndSurvivesReopening) {
   put({"a", "b", "c", "d", "e"});
   Batch batch;
   batch.put("bb", "v");
@@ -128,7 +145,7 @@ TEST_F(StoreContract, ABatchAppliesInOrderAndSurvivesReopening) {
   batch.put("c", "again");
   batch.erase("e");
   ASSERT_TRUE(store_->write(batch));
-  EXPECT_FALSE(store_->is_synced());
+  EXPECT_EQ(store_->is_synced(), store_->is_shared());
   store_->sync();
   EXPECT_TRUE(store_->is_synced());
   reopen();
@@ -136,7 +153,67 @@ TEST_F(StoreContract, ABatchAppliesInOrderAndSurvivesReopening) {
   EXPECT_EQ(store_->get("c"), "again");
 }
 
-TEST_F(StoreContract, PurgeTakesErasedAndOverwrittenBytesOutOfEveryFile) {
+TEST_P(StoreContract, ASnapshotStaysAsItWas) {
+  put({"a", "Cb"}, "old");
+  const auto snapshot = store_->snapshot();
+  put({"a", "Cb", "c"}, "new");
+  Strings seen;
+  snapshot->scan({"", "z"}, [&](std::string_view key, std::string_view value) {
+    EXPECT_EQ(snapshot->get(key), value);
+    seen.push_back(std::string(key).append(value));
+    return true;
+  });
+  EXPECT_EQ(seen, (Strings{"Cbold", "aold"}));
+}
+
+TEST_P(StoreContract, AgreesWithAMap) {
+  std::mt19937 dice(2);
+  // Within contexts, between them and around them.
+  const auto any_key = [&] {
+    std::string key(1, "BCCCD"[dice() % 5]);
+    key.append(dice() % 8 == 0 ? dice() % 16 : 16, "\0a\xFF"[dice() % 3]);
+    for (size_t more = dice() % 5; more > 0; --more) key += "\0ab\xFF"[dice() % 4];
+    return key;
+  };
+  using Rows = std::vector<std::pair<std::string, std::string>>;
+  std::map<std::string, std::string> model;
+  for (int round = 0; round < 40; ++round) {
+    Batch batch;
+    for (size_t writes = dice() % 300; writes > 0; --writes) {
+      const std::string key = any_key(), end = any_key();
+      if (dice() % 200 == 0 && key < end) {
+        batch.erase(Range{key, end});
+        model.erase(model.lower_bound(key), model.lower_bound(end));
+      } else if (dice() % 8 == 0) {
+        batch.erase(key);
+        model.erase(key);
+      } else {
+        model[key] =
+            std::string(dice() % 50 == 0 ? 400'000 : dice() % 9, static_cast<char>(dice()));
+        batch.put(key, model[key]);
+      }
+    }
+    ASSERT_TRUE(store_->write(batch));
+
+    std::set<std::string> wanted;
+    while (wanted.size() < 400) wanted.insert(any_key());
+    const auto [first, end] = std::minmax({any_key(), any_key()});
+    Rows seen, expected(model.lower_bound(first), model.lower_bound(end));
+    for (const std::string& key : wanted) {
+      if (model.contains(key)) expected.emplace_back(key, model[key]);
+    }
+    const auto keep = [&](std::string_view key, std::string_view value) {
+      seen.emplace_back(key, value);
+      return true;
+    };
+    store_->scan({first, end}, keep);
+    store_->get_many(Strings(wanted.begin(), wanted.end()), keep);
+    ASSERT_TRUE(seen == expected) << round;
+    ASSERT_EQ(keys_in({"", "z"}).size(), model.size());
+  }
+}
+
+TEST_P(RocksStore, PurgeTakesErasedAndOverwrittenBytesOutOfEveryFile) {
   // Random bytes don't compress, so they show in a table file as they are.
   std::mt19937 dice(1);
   Strings markers;
@@ -160,7 +237,7 @@ TEST_F(StoreContract, PurgeTakesErasedAndOverwrittenBytesOutOfEveryFile) {
   EXPECT_EQ(keys_in({"a", "z"}), (Strings{"b", "kept"}));
 }
 
-TEST_F(StoreContract, AFolderInUseIsRefused) {
+TEST_P(RocksStore, AFolderInUseIsRefused) {
   EXPECT_FAILS(open_rocks_store({folder_.path()}), kUnavailable, "can't open");
 }
 

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "storage/postgres/pool.h"
+
+namespace ctxvc::storage::postgres {
+
+// Tells the other daemons whose rows were written, and hears the same from them. A transaction
+// that notifies holds a lock on the whole server until it has committed, so hints are sent
+// afterwards, several at a time, on a connection of their own. Thread-safe.
+class Hints {
+ public:
+  explicit Hints(Pool& pool);
+  ~Hints();
+
+  void announce(const std::string& owner);
+  void listen(const Store::Notice& notice);
+
+ private:
+  void run();
+  void converse(Connection& connection);
+  std::string take_payload();
+  void deliver(std::string_view owner);
+  // Returns whether `socket` has something to read or `wake` was called, before `patience` ended.
+  bool wait(int socket, Patience patience) const;
+  void wake() const;
+
+  Pool& pool_;
+  const int wake_event_;
+  std::atomic<bool> is_closing_ = false;
+  std::mutex unsent_mutex_, notice_mutex_;
+  std::set<std::string> unsent_;
+  Store::Notice notice_;
+  std::thread thread_;
+};
+
+}  // namespace ctxvc::storage::postgres

@@ -1,0 +1,123 @@
+#include "storage/postgres/pool.h"
+
+namespace ctxvc::storage::postgres {
+namespace {
+
+constexpr Patience kProbeInterval{100};
+// A server that takes no more connections still serves those that it has.
+constexpr Patience kWaitWhileAbsent{100};
+
+}  // namespace
+
+Pool::Pool(PostgresOptions options) : options_(std::move(options)), prober_([this] { probe(); }) {}
+
+Pool::~Pool() {
+  {
+    const std::lock_guard lock(mutex_);
+    is_closing_ = true;
+  }
+  prober_needed_.notify_one();
+  prober_.join();
+}
+
+Pool::Answer Pool::run(std::span<const Statement> statements, Patience extra) {
+  std::unique_ptr<Connection> connection = borrow();
+  try {
+    Answer answer{connection->run(statements, extra), connection->warning()};
+    give_back(std::move(connection));
+    return answer;
+  } catch (const Fault& fault) {
+    if (fault.kind != Fault::kRefused && fault.kind != Fault::kDeadlocked) {
+      const std::lock_guard lock(mutex_);
+      idle_.clear();  // They lead to the same server.
+    }
+    give_back(nullptr);
+    throw;
+  } catch (...) {
+    give_back(nullptr);
+    throw;
+  }
+}
+
+Rows Pool::read(const Statement& statement) {
+  try {
+    return std::move(run({&statement, 1}).rows.front());
+  } catch (const Fault& fault) {
+    if (fault.kind != Fault::kLost) throw;
+  }
+  return std::move(run({&statement, 1}).rows.front());
+}
+
+std::unique_ptr<Connection> Pool::connect() {
+  if (const auto reason = absence()) throw Error(ErrorCode::kUnavailable, *reason);
+  try {
+    return std::make_unique<Connection>(options_.url, options_.patience);
+  } catch (const Error& error) {
+    const std::lock_guard lock(mutex_);
+    absence_ = error.what();
+    prober_needed_.notify_one();
+    returned_.notify_all();
+    throw Error(ErrorCode::kUnavailable, error.what());
+  }
+}
+
+std::optional<std::string> Pool::absence() {
+  const std::lock_guard lock(mutex_);
+  return absence_;
+}
+
+std::unique_ptr<Connection> Pool::borrow() {
+  std::unique_lock lock(mutex_);
+  const auto began = std::chrono::steady_clock::now();
+  for (;;) {
+    while (!idle_.empty()) {
+      std::unique_ptr<Connection> connection = std::move(idle_.back());
+      idle_.pop_back();
+      if (connection->is_stale()) continue;
+      ++lent_;
+      return connection;
+    }
+    if (!absence_ && lent_ < options_.connections_max) break;
+    const auto deadline = began + (absence_ ? kWaitWhileAbsent : options_.patience);
+    if (lent_ == 0 || std::chrono::steady_clock::now() >= deadline) {
+      throw Error(ErrorCode::kUnavailable,
+                  absence_.value_or("every connection to PostgreSQL is busy; try again"));
+    }
+    returned_.wait_until(lock, deadline);
+  }
+  ++lent_;
+  lock.unlock();
+  try {
+    return connect();
+  } catch (...) {
+    give_back(nullptr);
+    throw;
+  }
+}
+
+void Pool::give_back(std::unique_ptr<Connection> connection) {
+  const std::lock_guard lock(mutex_);
+  --lent_;
+  if (connection) idle_.push_back(std::move(connection));
+  returned_.notify_one();
+}
+
+void Pool::probe() {
+  std::unique_lock lock(mutex_);
+  for (;;) {
+    prober_needed_.wait(lock, [&] { return is_closing_ || absence_; });
+    if (prober_needed_.wait_for(lock, kProbeInterval, [&] { return is_closing_; })) return;
+    lock.unlock();
+    std::optional<std::string> absence;
+    try {
+      const Connection trial(options_.url, options_.patience);
+    } catch (const Error& error) {
+      absence = error.what();
+    }
+    lock.lock();
+    absence_ = std::move(absence);
+    returned_.notify_all();
+  }
+}
+
+}  // namespace ctxvc::storage::postgres

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "storage/postgres/connection.h"
+#include "storage/postgres/postgres_store.h"
+
+namespace ctxvc::storage::postgres {
+
+// Connections, each lent for one round trip. No caller's code runs meanwhile, so nobody holds one
+// and waits for another. Once connecting fails, only a thread of the pool's tries again, and
+// callers are refused until it succeeds. Thread-safe.
+class Pool {
+ public:
+  explicit Pool(PostgresOptions options);
+  ~Pool();
+
+  // Throws Fault if the request may have been sent, and a plain kUnavailable if it was not.
+  struct Answer {
+    std::vector<Rows> rows;
+    std::optional<std::string> warning;
+  };
+  Answer run(std::span<const Statement> statements, Patience extra = {});
+  // For a statement that changes nothing, and so can be tried again on a new connection.
+  Rows read(const Statement& statement);
+
+  // A connection that is the caller's own.
+  std::unique_ptr<Connection> connect();
+  // Why the database can't be reached, if it can't.
+  std::optional<std::string> absence();
+
+ private:
+  std::unique_ptr<Connection> borrow();
+  void give_back(std::unique_ptr<Connection> connection);
+  void probe();
+
+  const PostgresOptions options_;
+  std::mutex mutex_;
+  std::condition_variable returned_, prober_needed_;
+  std::vector<std::unique_ptr<Connection>> idle_;
+  size_t lent_ = 0;
+  std::optional<std::string> absence_;
+  bool is_closing_ = false;
+  std::thread prober_;
+};
+
+}  // namespace ctxvc::storage::postgres

@@ -1,0 +1,183 @@
+#include "storage/postgres/postgres_store.h"
+
+#include <semaphore>
+
+#include "storage/postgres/hints.h"
+#include "storage/postgres/reads.h"
+#include "storage/postgres/tables.h"
+#include "storage/postgres/transaction.h"
+#include "storage/postgres/vacuum.h"
+
+namespace ctxvc::storage {
+namespace postgres {
+namespace {
+
+constexpr int kSnapshotsMax = 4;
+constexpr int kAttemptsMax = 3;
+constexpr int64_t kRowsMeasuredMax = 100'000;
+
+class PostgresStore final : public Store {
+ public:
+  explicit PostgresStore(const PostgresOptions& options)
+      : patience_(options.patience), pool_(options) {}
+
+  std::optional<std::string> get(std::string_view key) override { return reads_.get(key); }
+  void get_many(std::span<const std::string> keys, const Visitor& visit) override {
+    reads_.get_many(keys, visit);
+  }
+  void scan(const Range& range, const Visitor& visit) override { reads_.scan(range, visit); }
+
+  bool write(const Batch& batch) override {
+    if (const auto stall = standby_stall()) throw Error(ErrorCode::kUnavailable, *stall);
+    const Transaction transaction(batch);
+    const uint64_t doubts = doubts_;
+    if (!transaction.conditions_held(commit(transaction))) return false;
+    if (batch.writes.empty()) {
+      doubts_settled_ = doubts;
+    } else {
+      hints_.announce(batch.owner);
+    }
+    return true;
+  }
+
+  void sync() override {
+    if (is_synced()) return;
+    try {
+      (void)write({});
+    } catch (const Error& error) {
+      throw Error(ErrorCode::kOutcomeUnknown, error.what());
+    }
+  }
+
+  bool is_synced() override { return doubts_settled_ == doubts_; }
+
+  void purge(std::span<const Range> ranges) override {
+    if (ranges.empty()) return;
+    const std::lock_guard lock(purge_mutex_);
+    vacuum(*pool_.connect(), patience_);
+  }
+
+  uint64_t disk_bytes() override {
+    return pool_
+        .read({"SELECT pg_total_relation_size('ctxvc.context_rows')"
+               " + pg_total_relation_size('ctxvc.index_rows')"})
+        .number(0, 0);
+  }
+
+  // Adds up the rows, with about what a row's header and index entry take. Of a long range it
+  // knows only the start, so it takes the whole table for one that isn't within a context.
+  uint64_t disk_bytes(const Range& range) override {
+    uint64_t bytes = 0;
+    for (const Piece& piece : pieces_of(range)) {
+      Statement sum{fmt::format("SELECT CASE count(*) WHEN $5 THEN pg_total_relation_size('{0}')"
+                                " ELSE sum(bytes) END FROM (SELECT pg_column_size(value) + 48"
+                                " + 2 * (octet_length(context) + octet_length(key)) AS bytes"
+                                " FROM {0} WHERE {1} LIMIT $5) AS measured",
+                                name_of(piece.table), piece.condition()),
+                    piece.parameters()};
+      sum.parameters.push_back(
+          Parameter::number(piece.is_in_one_context() ? INT64_MAX : kRowsMeasuredMax));
+      bytes += pool_.read(sum).number(0, 0);
+    }
+    return bytes;
+  }
+
+  std::optional<std::string> write_obstacle() override {
+    if (auto absence = pool_.absence()) return absence;
+    try {
+      return standby_stall();
+    } catch (const Error& error) {
+      return error.what();
+    }
+  }
+
+  std::unique_ptr<Reader> snapshot() override {
+    struct Session {
+      explicit Session(std::counting_semaphore<>& places) : places(places) {}
+      ~Session() { places.release(); }
+
+      std::counting_semaphore<>& places;
+      std::mutex mutex;
+      std::unique_ptr<Connection> connection;  // Null once it has failed.
+    };
+    if (!snapshot_places_.try_acquire_for(patience_)) {
+      fail(ErrorCode::kUnavailable, "{} snapshots are open already; try again", kSnapshotsMax);
+    }
+    const auto session = std::make_shared<Session>(snapshot_places_);
+    session->connection = pool_.connect();
+    session->connection->run({"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"});
+    session->connection->run({"SELECT 1"});  // The first query fixes the moment.
+    return std::make_unique<Reads>([session](const Statement& statement) {
+      const std::lock_guard lock(session->mutex);
+      std::unique_ptr<Connection> connection = std::move(session->connection);
+      if (!connection) fail(ErrorCode::kUnavailable, "the snapshot was lost with its connection");
+      Rows rows = connection->run(statement);
+      session->connection = std::move(connection);
+      return rows;
+    });
+  }
+
+  bool is_shared() const override { return true; }
+  void listen(const Notice& notice) override { hints_.listen(notice); }
+
+ private:
+  std::vector<Rows> commit(const Transaction& transaction) {
+    for (int attempt = 1;; ++attempt) {
+      try {
+        Pool::Answer answer = pool_.run(transaction.statements(), transaction.extra_patience());
+        // A commit whose wait for the standby is cancelled succeeds, with only a warning.
+        if (answer.warning) doubt(*answer.warning);
+        return std::move(answer.rows);
+      } catch (const Fault& fault) {
+        if (fault.kind == Fault::kSilent) may_be_stalled_ = true;
+        if (fault.kind == Fault::kLost || fault.kind == Fault::kSilent) doubt(fault.what());
+        if (fault.kind == Fault::kRefused || attempt == kAttemptsMax) throw;
+      }
+    }
+  }
+
+  [[noreturn]] void doubt(std::string_view cause) {
+    ++doubts_;
+    fail(ErrorCode::kOutcomeUnknown, "the write may or may not last: {}", cause);
+  }
+
+  // A commit that was given up goes on waiting in the server. More would use up its connections.
+  std::optional<std::string> standby_stall() {
+    if (!may_be_stalled_) return std::nullopt;
+    const Rows waiting =
+        pool_.read({"SELECT FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
+                    " AND query_start < now() - $1 * interval '1 millisecond'",
+                    {Parameter::number(patience_.count() / 2)}});
+    if (waiting.size() != 0) {
+      return "PostgreSQL is waiting for a synchronous standby; start one, or change "
+             "synchronous_standby_names";
+    }
+    may_be_stalled_ = false;
+    return std::nullopt;
+  }
+
+  const Patience patience_;
+  Pool pool_;
+  Reads reads_{[this](const Statement& statement) { return pool_.read(statement); }};
+  Hints hints_{pool_};
+  std::mutex purge_mutex_;
+  std::counting_semaphore<> snapshot_places_{kSnapshotsMax};
+  // Counts of the commits here whose outcome was unknown, and which may be visible yet not durable.
+  std::atomic<uint64_t> doubts_ = 0, doubts_settled_ = 0;
+  std::atomic<bool> may_be_stalled_ = false;
+};
+
+}  // namespace
+}  // namespace postgres
+
+std::unique_ptr<Store> open_postgres_store(const PostgresOptions& options) {
+  if (options.connections_max == 0) refuse("the pool needs at least one connection to PostgreSQL");
+  postgres::check_url(options.url);
+  {
+    postgres::Connection connection(options.url, options.patience);
+    postgres::prepare_tables(connection);
+  }
+  return std::make_unique<postgres::PostgresStore>(options);
+}
+
+}  // namespace ctxvc::storage

@@ -1,0 +1,121 @@
+#include "storage/postgres/transaction.h"
+
+#include <algorithm>
+#include <set>
+
+#include "storage/postgres/tables.h"
+
+namespace ctxvc::storage::postgres {
+namespace {
+
+using Write = Batch::Write;
+
+// The server's table of locks has room for 64 a session. A batch that needs more locks the store.
+constexpr size_t kLocksMax = 48;
+constexpr size_t kBytesPerMillisecond = 2048, kRowsPerMillisecond = 2;
+constexpr Patience kRangePatience = std::chrono::minutes(1);
+constexpr char kConditionsHold[] = "current_setting('ctxvc.conditions') = 'hold'";
+
+// FNV-1a. Every daemon must come to the same number.
+int64_t lock_of(std::string_view key) {
+  uint64_t hash = 0xCBF29CE484222325;
+  for (const unsigned char byte : table_of(key) == Table::kContextRows ? context_of(key) : key) {
+    hash = (hash ^ byte) * 0x100000001B3;
+  }
+  return static_cast<int64_t>(hash);
+}
+
+}  // namespace
+
+Transaction::Transaction(const Batch& batch) : conditions_(batch.conditions.size()) {
+  lock(batch);
+  for (const Batch::Condition& condition : batch.conditions) check(condition);
+  // Only a commit that changed something waits for the log, and so for all commits before it.
+  if (batch.writes.empty()) statements_.push_back({"UPDATE ctxvc.layout SET version = version"});
+
+  // Ranges go first, and then each key's last write, unless a later range took it.
+  std::map<std::string_view, const Write*> last;
+  size_t bytes = 0;
+  for (const Write& write : batch.writes) {
+    bytes += write.operand.size();
+    if (write.kind != Write::kEraseRange) {
+      last[write.key] = &write;
+    } else if (write.key < write.operand) {
+      last.erase(last.lower_bound(write.key), last.lower_bound(write.operand));
+      erase({write.key, write.operand});
+    }
+  }
+  extra_patience_ += Patience(bytes / kBytesPerMillisecond + last.size() / kRowsPerMillisecond);
+  std::map<std::pair<Table, Write::Kind>, std::vector<const Write*>> alike;
+  for (const auto& [key, write] : last) alike[{table_of(key), write->kind}].push_back(write);
+  for (const auto& [kind, writes] : alike) apply(writes, batch.owner);
+}
+
+bool Transaction::conditions_held(std::span<const Rows> answers) const {
+  return std::ranges::all_of(answers.subspan(1, conditions_),
+                             [](const Rows& failures) { return failures.size() == 0; });
+}
+
+// In ascending order, so that no two batches wait for each other. A wider range takes no lock: it
+// can only remove rows, and `check` locks those that a condition has seen.
+void Transaction::lock(const Batch& batch) {
+  std::set<int64_t> locks;
+  for (const Batch::Condition& condition : batch.conditions) locks.insert(lock_of(condition.key));
+  for (const Write& write : batch.writes) locks.insert(lock_of(write.key));
+  if (locks.size() > kLocksMax) {
+    statements_.push_back({fmt::format("SELECT pg_advisory_xact_lock({})", kStoreLock)});
+    return;
+  }
+  statements_.push_back(
+      {fmt::format("SELECT pg_advisory_xact_lock_shared({}), pg_advisory_xact_lock(unnest($1))",
+                   kStoreLock),
+       {Parameter::array(std::vector(locks.begin(), locks.end()))}});
+}
+
+void Transaction::check(const Batch::Condition& condition) {
+  const Table table = table_of(condition.key);
+  statements_.push_back(
+      {fmt::format("SELECT set_config('ctxvc.conditions', 'failed', true)"
+                   " WHERE (SELECT value FROM {} WHERE {} FOR NO KEY UPDATE) IS DISTINCT FROM $3",
+                   name_of(table), match(table, "$1", "$2")),
+       {Parameter::bytes(context_of(condition.key)), Parameter::bytes(condition.key),
+        Parameter::bytes(condition.value)}});
+}
+
+void Transaction::erase(const Range& range) {
+  for (const Piece& piece : pieces_of(range)) {
+    statements_.push_back({fmt::format("DELETE FROM {} WHERE {} AND {}", name_of(piece.table),
+                                       piece.condition(), kConditionsHold),
+                           piece.parameters()});
+    extra_patience_ =
+        std::max(extra_patience_, piece.is_in_one_context() ? kRangePatience : kLongPatience);
+  }
+}
+
+// They are of one kind, and for one table.
+void Transaction::apply(std::span<const Write* const> writes, std::string_view owner) {
+  const Table table = table_of(writes.front()->key);
+  std::vector<std::string_view> contexts, keys, values;
+  for (const Write* write : writes) {
+    contexts.push_back(table == Table::kContextRows ? context_of(write->key) : owner);
+    keys.push_back(write->key);
+    values.push_back(write->operand);
+  }
+  Statement& statement = statements_.emplace_back();
+  statement.parameters.push_back(Parameter::array(contexts));
+  statement.parameters.push_back(Parameter::array(keys));
+  if (writes.front()->kind == Write::kErase) {
+    statement.sql =
+        fmt::format("DELETE FROM {} USING unnest($1, $2) AS gone (c, k) WHERE {} AND {}",
+                    name_of(table), match(table, "c", "k"), kConditionsHold);
+    return;
+  }
+  statement.parameters.push_back(Parameter::array(values));
+  statement.sql = fmt::format(
+      "INSERT INTO {} SELECT unnest($1), unnest($2), unnest($3) WHERE {} ON CONFLICT ({})"
+      " DO UPDATE SET value = excluded.value{}",
+      name_of(table), kConditionsHold, primary_key_of(table),
+      table == Table::kIndexRows ? ", context = excluded.context" : "");
+}
+
+}  // namespace ctxvc::storage::postgres

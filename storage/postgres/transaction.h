@@ -1,0 +1,34 @@
+#pragma once
+
+#include "storage/postgres/connection.h"
+#include "storage/store.h"
+
+namespace ctxvc::storage::postgres {
+
+// A batch as statements that are sent together: it takes its locks, checks its conditions, and
+// writes if they held.
+//
+// A row that is absent can't be locked, so the locks are advisory: one for each context, and one
+// for each key of `index_rows`. A failed condition turns the writes off through a setting that
+// lasts for the transaction. Raising an error instead would fill the server's log with lost races.
+class Transaction {
+ public:
+  explicit Transaction(const Batch& batch);
+
+  std::span<const Statement> statements() const { return statements_; }
+  // How much longer than a small one it may take.
+  Patience extra_patience() const { return extra_patience_; }
+  bool conditions_held(std::span<const Rows> answers) const;
+
+ private:
+  void lock(const Batch& batch);
+  void check(const Batch::Condition& condition);
+  void erase(const Range& range);
+  void apply(std::span<const Batch::Write* const> writes, std::string_view owner);
+
+  std::vector<Statement> statements_;
+  size_t conditions_;
+  Patience extra_patience_{};
+};
+
+}  // namespace ctxvc::storage::postgres
