@@ -64,9 +64,6 @@ struct Fault : Error {
   Kind kind;
 };
 
-// Throws kInvalid unless libpq reads `url` as it was meant. Its own messages would quote it.
-void check_url(const std::string& url);
-
 // A session on a server that takes writes and makes them durable. For one thread at a time.
 class Connection {
  public:

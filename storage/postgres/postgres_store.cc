@@ -6,6 +6,7 @@
 #include "storage/postgres/reads.h"
 #include "storage/postgres/tables.h"
 #include "storage/postgres/transaction.h"
+#include "storage/postgres/url.h"
 #include "storage/postgres/vacuum.h"
 
 namespace ctxvc::storage {
@@ -14,6 +15,7 @@ namespace {
 
 constexpr int kSnapshotsMax = 4;
 constexpr int kAttemptsMax = 3;
+constexpr int kPurgePatiences = 3;  // A standby reports its oldest snapshot only every 10 s.
 constexpr int64_t kRowsMeasuredMax = 100'000;
 
 class PostgresStore final : public Store {
@@ -54,7 +56,7 @@ class PostgresStore final : public Store {
   void purge(std::span<const Range> ranges) override {
     if (ranges.empty()) return;
     const std::lock_guard lock(purge_mutex_);
-    vacuum(*pool_.connect(), patience_);
+    vacuum(*pool_.connect(), patience_ * kPurgePatiences);
   }
 
   uint64_t disk_bytes() override {

@@ -11,7 +11,7 @@ namespace ctxvc::storage {
 struct PostgresOptions {
   std::string url;             // As libpq reads it. It must name a host, and may name several.
   size_t connections_max = 8;  // Of the pool. Hints, a purge and each snapshot have one more.
-  // How long the server may take over a small request, and `purge` waits for old transactions.
+  // How long the server may take over a small request. `purge` waits thrice that for old readers.
   std::chrono::milliseconds patience{5000};
 };
 

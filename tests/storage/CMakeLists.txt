@@ -1,1 +1,2 @@
 ctxvc_test(storage SOURCES store_test.cc LIBRARIES ctxvc_storage)
+ctxvc_test(postgres SOURCES postgres_test.cc LIBRARIES ctxvc_postgres)
