@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "engine/catalog/format.h"
+#include "engine/catalog/peers.h"
 #include "engine/health/tallies.h"
 #include "engine/history/keys.h"
 #include "engine/history/revision.h"
@@ -21,25 +22,54 @@ ContextId new_context_id(Random& random, Time now) {
 
 }  // namespace
 
-Handle::Handle(Engine& engine, ContextCache::Lock lock)
+Handle::Handle(Engine& engine, ContextCache::Lock lock, bool may_presume)
     : engine_(engine), lock_(std::move(lock)), now_(engine.clock_.now()) {
+  if (*this && engine.is_shared_) check_cached(may_presume);
   if (*this) {
     ++engine.cache_hits_;
   } else {
-    if (const auto id = engine.names_.find(lock_.name())) {
-      ++engine.cache_misses_;
-      lock_.context() = Context::load(engine.store_, engine.random_, *id);
-      if (!*this) fail(ErrorCode::kDamaged, "a context's header is missing; run `ctxvc verify`");
-    }
+    load();
+  }
+  if (Peers::Call* call = engine.is_shared_ ? engine.peers_->call() : nullptr) {
+    if (*this && is_confirmed_) call->mark_checked(lock_.name());
   }
   if (*this) saved_epoch_ = (*this)->header().epoch;
   if (!*this || now_ < (*this)->header().lease.expires_at()) return;
   try {
-    drop();
+    remove_rows();
+  } catch (const Overtaken&) {
+    if (engine.is_shared_) throw;  // Another daemon may have renewed it.
   } catch (const Error& error) {
     // It is gone for this caller all the same, so reads go on while writes can't.
     if (error.code() != ErrorCode::kUnavailable) throw;
   }
+}
+
+void Handle::check_cached(bool may_presume) {
+  Context& context = **this;
+  if (!context.is_intact()) return lock_.context().reset();
+  const Peers::Call* call = engine_.peers_->call();
+  if (call != nullptr && now_ < context.header().lease.expires_at()) {
+    if (call->checked.contains(lock_.name())) return;
+    is_confirmed_ = !may_presume || call->has_lost || !context.is_left_alone();
+    if (!is_confirmed_) return;
+  }
+  if (context.catch_up()) return;
+  engine_.indexes_.discard(context.id());
+  lock_.context().reset();
+}
+
+void Handle::load() {
+  const auto id = engine_.names_.find(lock_.name());
+  if (!id) return;
+  ++engine_.cache_misses_;
+  lock_.context() = Context::load(engine_.store_, engine_.random_, *id);
+  if (*this) return;
+  if (engine_.is_shared_ &&
+      (engine_.names_.find(lock_.name()) != id || engine_.load_copy(*id) != nullptr)) {
+    throw Overtaken();
+  }
+  fail(ErrorCode::kDamaged, "a context's header is missing; run `ctxvc verify`");
 }
 
 void Handle::require() const {
@@ -60,13 +90,21 @@ void Handle::create(const ContextId& id) {
 void Handle::save() {
   Context& context = **this;
   const bool is_new = context.is_new();
+  // Before the look, so that the batch's condition covers whatever happens after it.
+  if (is_new) engine_.names_.assign(context.batch(), context.name(), context.id());
   if (is_new && engine_.names_.find(context.name())) {
+    if (engine_.is_shared_) throw Overtaken();
     fail(ErrorCode::kUnavailable,
          "an expired context of this name is yet to be dropped; try again");
   }
-  if (is_new) engine_.names_.assign(context.batch(), context.name(), context.id());
+  if (engine_.is_shared_) engine_.peers_->respect_claim(context.batch(), context.id());
   std::vector<health::Alert> alerts = health::Alerts::in_unsaved(context, now_);
   context.save();
+  has_saved_ = is_confirmed_ = true;
+  if (engine_.is_shared_) {
+    engine_.peers_->wrote(context.id());
+    if (Peers::Call* call = engine_.peers_->call()) call->mark_checked(context.name());
+  }
   for (health::Alert& alert : alerts) engine_.tallies_->alerts.raise(std::move(alert));
   if (std::exchange(saved_epoch_, context.header().epoch) == context.header().epoch) {
     engine_.indexes_.mark_behind(context.id());
@@ -78,8 +116,18 @@ void Handle::save() {
 }
 
 void Handle::drop() {
+  const ContextId id = (*this)->id();
+  remove_rows();
+  if (engine_.is_shared_) engine_.peers_->wrote(id);
+}
+
+void Handle::remove_rows() {
   const std::unique_ptr<Context> context = std::move(lock_.context());
-  storage::Batch batch{.makes_room = true};
+  storage::Batch batch{.owner = std::string(context->id().view()), .makes_room = true};
+  if (engine_.is_shared_) {
+    batch.require(keys::of(context->id(), keys::Row::kHeader), context->stored_header());
+    batch.erase(keys::claim(context->id()));
+  }
   engine_.names_.assign(batch, context->name(), std::nullopt);
   batch.erase(keys::under(keys::of_context(context->id())));
   if (const Time due = context->header().due; due != kNever) {
@@ -87,9 +135,7 @@ void Handle::drop() {
   }
   batch.put(keys::purge(context->id(), next(context->header().last_serial)),
             engine_.names_.key_of(context->name()));
-  if (!engine_.store_.write(batch)) {
-    fail(ErrorCode::kUnavailable, "another write met this drop; try again");
-  }
+  if (!engine_.store_.write(batch)) throw Overtaken(context->id());
   engine_.names_.changed(context->name(), std::nullopt);
   engine_.policies_.clear();
   engine_.tallies_->activity.drop(context->name());
@@ -100,6 +146,7 @@ void Handle::drop() {
 
 Engine::Engine(storage::Store& store, const Clock& clock, Random& random, Options options)
     : store_(store),
+      is_shared_(store.is_shared()),
       clock_(clock),
       random_(random),
       options_(std::move(options)),
@@ -109,13 +156,27 @@ Engine::Engine(storage::Store& store, const Clock& clock, Random& random, Option
       requests_(store, salt_),
       indexes_(options_.cache_bytes / 2),
       cache_(options_.cache_bytes, [this] { return indexes_.memory_bytes(); }),
-      tallies_(std::make_unique<Tallies>()) {}
+      tallies_(std::make_unique<Tallies>()),
+      peers_(is_shared_ ? std::make_unique<Peers>(store, random, options_.on_change) : nullptr) {}
 
 Engine::~Engine() = default;
 
 Handle Engine::lock(std::string_view name) {
   require_name(name, "the context's name");
   return {*this, cache_.lock(name)};
+}
+
+Handle Engine::lock_to_write(std::string_view name) {
+  require_name(name, "the context's name");
+  return {*this, cache_.lock(name), is_shared_ && requests_.conditions_suffice(clock_.now())};
+}
+
+void Engine::repeat(const std::function<void()>& work, bool resumes) {
+  peers_->repeat(work, resumes);
+}
+
+void Engine::follow(const Context& context) {
+  if (is_shared_) peers_->follow(context.id(), context.name());
 }
 
 std::optional<Handle> Engine::try_lock(std::string_view name, Duration wait) {
@@ -144,6 +205,7 @@ std::optional<Handle> Engine::open(const ContextId& id) {
 bool Engine::is_at_hand(std::string_view name, std::string_view branch, std::string_view since) {
   // About a millisecond's work.
   constexpr uint64_t kReplayCostMax = 2500;
+  if (is_shared_) return false;
   const std::optional<Handle> locked = try_lock(name, Duration::zero());
   if (!locked) return false;
   const Handle& handle = *locked;

@@ -11,12 +11,14 @@
 #include "engine/catalog/policy_cache.h"
 #include "engine/catalog/request_log.h"
 #include "engine/catalog/tokens.h"
+#include "engine/history/overtaken.h"
 #include "engine/search/index_cache.h"
 #include "engine/tokens/tokenizer.h"
 
 namespace ctxvc {
 
 class Engine;
+class Peers;
 class Tallies;
 
 // Sole use of one name, and of its context if there is one. While one is held, take another
@@ -40,14 +42,23 @@ class Handle {
   // Erases every row. Their bytes stay in the store's files until `purge_pending`.
   void drop();
 
+  // False if the context is from `lock_to_write`, and no `save` has yet shown that it is current.
+  bool is_confirmed() const { return is_confirmed_; }
+  bool has_saved() const { return has_saved_; }
+
  private:
   friend Engine;
-  Handle(Engine& engine, ContextCache::Lock lock);
+  Handle(Engine& engine, ContextCache::Lock lock, bool may_presume = false);
+  void check_cached(bool may_presume);
+  void load();
+  void remove_rows();
 
   Engine& engine_;
   ContextCache::Lock lock_;
   Time now_;
   uint64_t saved_epoch_ = 0;
+  bool is_confirmed_ = true;
+  bool has_saved_ = false;
 };
 
 // What every operation works on; the operations themselves are in engine/operations/.
@@ -69,6 +80,9 @@ class Engine {
 
   // Waits for the name's lock. A context whose time has run out is dropped first.
   Handle lock(std::string_view name);
+  // The same, but on a shared store it may leave it to `save` to find that the context is stale.
+  // Nothing may be answered from a handle that isn't confirmed. Only for work in `retrying`.
+  Handle lock_to_write(std::string_view name);
   // Empty if the lock isn't had within `wait`.
   std::optional<Handle> try_lock(std::string_view name, Duration wait);
   // Like `lock`, but throws kNotFound if there is no such context.
@@ -76,13 +90,29 @@ class Engine {
   // Empty if it has been dropped.
   std::optional<Handle> open(const ContextId& id);
 
+  // Runs `work`, and again if another daemon overtakes it before it has saved anything; after
+  // that, it throws kOutcomeUnknown. It gives up with kUnavailable, and never throws `Overtaken`.
+  // Within the outermost of these, each context's header is checked once.
+  template <typename Work>
+  void retrying(Work&& work) {
+    is_shared_ ? repeat(std::ref(work), false) : work();
+  }
+  // The same for work that goes on from what it has saved, and so can always be run again.
+  template <typename Work>
+  void resuming(Work&& work) {
+    is_shared_ ? repeat(std::ref(work), true) : work();
+  }
+  bool is_shared() const { return is_shared_; }
+  // Has `on_change` told of other daemons' writes to this context too, as far as hints arrive.
+  void follow(const Context& context);
+
   // A private copy for a long read, which takes no lock and no room in the cache. Null if the
   // context has been dropped.
   std::unique_ptr<Context> load_copy(const ContextId& id) const {
     return Context::load(store_, random_, id);
   }
 
-  // Whether a turn on this branch can start without waiting for a lock or a long replay.
+  // Whether a turn on this branch can start without waiting for a lock, a long replay or a network.
   bool is_at_hand(std::string_view name, std::string_view branch, std::string_view since);
 
   storage::Store& store() const { return store_; }
@@ -106,7 +136,10 @@ class Engine {
  private:
   friend Handle;
 
+  void repeat(const std::function<void()>& work, bool resumes);
+
   storage::Store& store_;
+  const bool is_shared_;
   const Clock& clock_;
   Random& random_;
   Options options_;
@@ -122,6 +155,7 @@ class Engine {
   std::atomic<uint64_t> cache_misses_ = 0;
   std::mutex purge_mutex_;
   std::mutex gc_mutex_;
+  std::unique_ptr<Peers> peers_;  // Null unless the store is shared.
 };
 
 }  // namespace ctxvc

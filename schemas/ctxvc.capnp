@@ -76,7 +76,7 @@ interface Store {
   ls @15 ListRequest -> Outcome(Contexts);
   expire @16 ExpireRequest -> Outcome(ContextInfo);
   drop @17 ContextRequest -> Outcome(Dropped);
-  # Removes a context with all of its history, and returns once its bytes are off the disk.
+  # Removes a context with all of its history, and returns once the store has purged its rows.
   watch @18 WatchRequest -> Outcome(Events);
   verify @19 ContextRequest -> Outcome(Verified);
   # Recomputes every hash. With no context, of the whole store.
@@ -814,7 +814,7 @@ struct Receipt {
     planned @0;   # Nothing was done: a dry run, or only names were found.
     hidden @1;    # No read shows it, and `restore` can undo that.
     erasing @2;   # It can't be restored, and the files are being rewritten.
-    erased @3;    # It is off the disk.
+    erased @3;    # The store has purged it; docs/forgetting.md says what that leaves.
     restored @4;
   }
 }

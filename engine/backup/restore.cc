@@ -123,7 +123,7 @@ class Loader {
 void unlist(Engine& engine, const std::map<ContextId, Header>& contexts) {
   if (contexts.empty()) return;
   for (const auto& [id, header] : contexts) {
-    storage::Batch batch;
+    storage::Batch batch{.owner = std::string(id.view())};
     engine.names().assign(batch, header.name, std::nullopt);
     if (header.due != kNever) batch.erase(keys::due(header.due, id));
     std::ignore = engine.store().write(batch);

@@ -237,13 +237,8 @@ void protect_ancestors(Engine& engine, const Bundle& bundle) {
   }
 }
 
-}  // namespace
-
-Outcome<Unbundled> unbundle(Engine& engine, const UnbundleRequest& request) {
-  const Bundle bundle = parse(request.bytes);
-  const std::string_view name = request.context.empty() ? bundle.name : request.context;
-  check_scope(engine, bundle, name, request.within);
-
+Outcome<Unbundled> receive(Engine& engine, const Bundle& bundle, std::string_view name, bool force,
+                           bool& has_forgotten) {
   Holdings holdings(bundle);
   Inventory inventory;
   const std::optional<ContextId> surveyed = engine.names().find(name);
@@ -252,25 +247,42 @@ Outcome<Unbundled> unbundle(Engine& engine, const UnbundleRequest& request) {
     if (!bundle.notes.empty() || !bundle.journal.empty()) inventory = Inventory::of(*copy);
   }
 
+  Handle handle = engine.lock(name);
+  if (!handle) {
+    holdings = Holdings(bundle);
+    inventory = {};
+    // Rows go by a context's id, so a second copy in one store needs its own.
+    header_of(engine, bundle.id) ? handle.create() : handle.create(bundle.id);
+    handle->edit_header();  // So that it is thrown away if the bundle is refused.
+  } else if (handle->id() != surveyed) {
+    if (engine.is_shared()) throw Overtaken();
+    fail(ErrorCode::kUnavailable, "context {} was created meanwhile; try again", in_quotes(name));
+  }
+  holdings.catch_up(*handle);
+  Receiver receiver(engine, bundle, handle, make_plan(bundle, handle, holdings, inventory));
+  Outcome<Unbundled> outcome = receiver.run(force);
+  has_forgotten = has_forgotten || receiver.has_forgotten();
+  return outcome;
+}
+
+}  // namespace
+
+Outcome<Unbundled> unbundle(Engine& engine, const UnbundleRequest& request) {
+  const Bundle bundle = parse(request.bytes);
+  const std::string_view name = request.context.empty() ? bundle.name : request.context;
+  check_scope(engine, bundle, name, request.within);
+
   Outcome<Unbundled> outcome;
   bool has_forgotten = false;
-  {
-    Handle handle = engine.lock(name);
-    if (!handle) {
-      holdings = Holdings(bundle);
-      inventory = {};
-      // Rows go by a context's id, so a second copy in one store needs its own.
-      header_of(engine, bundle.id) ? handle.create() : handle.create(bundle.id);
-      handle->edit_header();  // So that it is thrown away if the bundle is refused.
-    } else if (handle->id() != surveyed) {
-      fail(ErrorCode::kUnavailable, "context {} was created meanwhile; try again", in_quotes(name));
-    }
-    holdings.catch_up(*handle);
-    Receiver receiver(engine, bundle, handle, make_plan(bundle, handle, holdings, inventory));
-    outcome = receiver.run(request.force);
-    has_forgotten = receiver.has_forgotten();
+  int attempts = 0;
+  engine.resuming([&] {
+    // An attempt that was overtaken may have erased something first.
+    has_forgotten = ++attempts > 1;
+    outcome = receive(engine, bundle, name, request.force, has_forgotten);
+  });
+  if (std::holds_alternative<Unbundled>(outcome)) {
+    engine.resuming([&] { protect_ancestors(engine, bundle); });
   }
-  if (std::holds_alternative<Unbundled>(outcome)) protect_ancestors(engine, bundle);
   if (has_forgotten) purge_pending(engine);
   return outcome;
 }

@@ -15,9 +15,15 @@ Salt open_format(storage::Store& store, Random& random) {
     }
     return in.id<Salt>();
   }
-  store.scan(keys::under(""), [](std::string_view, std::string_view) -> bool {
-    fail(ErrorCode::kFailed, "the data folder holds another program's database; choose another");
+  bool has_rows = false;
+  store.scan(keys::under(""), [&](std::string_view, std::string_view) {
+    has_rows = true;
+    return false;
   });
+  if (has_rows) {
+    if (store.get(key)) return open_format(store, random);  // Another daemon was just ahead.
+    fail(ErrorCode::kFailed, "the data folder holds another program's database; choose another");
+  }
   storage::Batch batch;
   batch.require(key, std::nullopt);
   const auto salt = random.draw<Salt>();

@@ -16,6 +16,15 @@ std::vector<Names::Entry> decode_bucket(std::string_view row) {
   return entries;
 }
 
+template <typename Visit>
+void scan_names(storage::Reader& store, Visit visit) {
+  store.scan(keys::under(keys::start(keys::Table::kNames).take()),
+             [&](std::string_view, std::string_view row) {
+               for (Names::Entry& entry : decode_bucket(row)) visit(entry);
+               return true;
+             });
+}
+
 }  // namespace
 
 bool covers(std::string_view prefix, std::string_view name) {
@@ -58,14 +67,22 @@ void Names::changed(const std::string& name, std::optional<ContextId> id) {
 
 std::vector<Names::Entry> Names::list(std::string_view prefix, const std::string& after,
                                       size_t count_max) {
+  decltype(sorted_)::value_type all;
+  if (store_.is_shared()) {
+    // Other daemons add and drop names, so none is kept.
+    scan_names(store_, [&](Entry& entry) {
+      if (entry.name <= after || !covers(prefix, entry.name)) return;
+      all.emplace(std::move(entry.name), entry.id);
+      if (all.size() > count_max) all.erase(std::prev(all.end()));
+    });
+    std::vector<Entry> found;
+    found.reserve(all.size());
+    for (const auto& [name, id] : all) found.push_back({name, id});
+    return found;
+  }
   const std::lock_guard lock(mutex_);
   if (!sorted_) {
-    decltype(sorted_)::value_type all;
-    store_.scan(keys::under(keys::start(keys::Table::kNames).take()),
-                [&](std::string_view, std::string_view row) {
-                  for (Entry& entry : decode_bucket(row)) all.emplace(entry.name, entry.id);
-                  return true;
-                });
+    scan_names(store_, [&](const Entry& entry) { all.emplace(entry.name, entry.id); });
     sorted_ = std::move(all);
   }
   std::vector<Entry> found;

@@ -37,10 +37,12 @@ class Names {
   // Visits all of them, a stretch at a time, so the visitor may take long or change names.
   template <typename Visit>
   void for_each(std::string_view prefix, Visit visit) {
-    constexpr size_t kStretch = 256;
-    for (auto some = list(prefix, "", kStretch); !some.empty();) {
+    // On a shared store each list reads every name, so there is only one.
+    const size_t stretch = store_.is_shared() ? SIZE_MAX : 256;
+    for (auto some = list(prefix, "", stretch); !some.empty();) {
       for (const Entry& entry : some) visit(entry);
-      some = list(prefix, some.back().name, kStretch);
+      if (store_.is_shared()) return;
+      some = list(prefix, some.back().name, stretch);
     }
   }
 

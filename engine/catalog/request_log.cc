@@ -54,15 +54,27 @@ std::optional<RequestRecord> RequestLog::find(std::string_view context, std::str
 }
 
 void RequestLog::add(Context& context, std::string_view request_id, const RequestRecord& record,
-                     Time now) const {
+                     Time now, bool replaces) const {
+  const std::string hashed = hash(context.name(), request_id);
+  const int64_t today = day_of(now);
+  if (store_.is_shared() && !replaces) {
+    for (const int64_t day : {today - 1, today, today + 1}) {
+      context.batch().require(key_of(day, hashed), std::nullopt);
+    }
+  }
   Encoder row;
   row.bytes(record.context.view()).number(raw(record.branch)).number(raw(record.serial));
   row.bytes(record.commit.view());
   row.number(record.turn).number(record.epoch).fixed(record.fingerprint);
-  context.batch().put(key_of(day_of(now), hash(context.name(), request_id)), row.take());
+  context.batch().put(key_of(today, hashed), row.take());
 }
 
+bool RequestLog::conditions_suffice(Time now) const { return last_day_in_use_ <= day_of(now) + 1; }
+
 void RequestLog::remove_old(Time now) const {
+  if (store_.is_shared()) {
+    last_day_in_use_ = next_day_in_use(store_, day_of(now) + 1) ? INT64_MAX : day_of(now) + 1;
+  }
   const storage::Range old{key_of(0, ""), key_of(day_of(now) - 1, "")};
   storage::Batch batch{.makes_room = true};
   store_.scan(old, [&](std::string_view, std::string_view) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <optional>
 #include <string>
 
@@ -25,9 +26,12 @@ class RequestLog {
 
   std::optional<RequestRecord> find(std::string_view context, std::string_view request_id,
                                     Time now) const;
-  // Joins the context's batch, so that the write and its record are one step.
-  void add(Context& context, std::string_view request_id, const RequestRecord& record,
-           Time now) const;
+  // Joins the context's batch, so that the write and its record are one step. On a shared store,
+  // the batch fails if the id has a record of yesterday, today or tomorrow, unless `replaces`.
+  void add(Context& context, std::string_view request_id, const RequestRecord& record, Time now,
+           bool replaces) const;
+  // Whether those conditions cover every record, so that a write can do without `find`.
+  bool conditions_suffice(Time now) const;
   void remove_old(Time now) const;
 
  private:
@@ -35,6 +39,7 @@ class RequestLog {
 
   storage::Store& store_;
   Salt salt_;
+  mutable std::atomic<int64_t> last_day_in_use_ = INT64_MAX;  // At most, as `remove_old` saw it.
 };
 
 }  // namespace ctxvc

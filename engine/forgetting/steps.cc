@@ -192,6 +192,8 @@ void alert_if_asked(Handle& handle, const std::function<bool(const Veil&)>& asks
   handle->batch().makes_room = true;  // A full disk must not hide who asked.
   try {
     handle.save();
+  } catch (const Overtaken&) {
+    throw;
   } catch (const Error& error) {
     // The read goes on, and the next one raises the alert again.
     if (error.code() != ErrorCode::kUnavailable) throw;

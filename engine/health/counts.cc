@@ -58,7 +58,7 @@ bool add_to_row(storage::Store& store, const RolloutId& id, const Counts& more) 
   const std::optional<std::string> row = store.get(key);
   Counts sum = decode(row);
   sum.add(more);
-  storage::Batch batch;
+  storage::Batch batch{.owner = std::string(id.parent.view())};
   batch.require(key, row);
   batch.put(key, encode(sum));
   return store.write(batch);
@@ -120,7 +120,7 @@ bool Ledger::save(storage::Store& store) {
 
 void Ledger::remove(storage::Store& store, const RolloutId& id) {
   const std::lock_guard rows(rows_mutex_);
-  storage::Batch batch{.makes_room = true};
+  storage::Batch batch{.owner = std::string(id.parent.view()), .makes_room = true};
   batch.erase(key_of(id));
   std::ignore = store.write(batch);
   const std::lock_guard lock(mutex_);

@@ -62,7 +62,7 @@ void Keeper::handle(const Circuits::Trip& trip) {
   size_t done = 0;
   for (const ContextId& holder : trip.holders) {
     try {
-      done += raw(fall_back(engine_, trip, holder));
+      engine_.retrying([&] { done += raw(fall_back(engine_, trip, holder)); });
     } catch (const Error& error) {
       if (error.code() == ErrorCode::kUnavailable) throw;
       warn_("the breaker could not fall back in a context; run `ctxvc verify`");

@@ -1,31 +1,98 @@
 #include "engine/history/context.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "engine/history/fence.h"
 #include "engine/history/keys.h"
+#include "engine/history/overtaken.h"
 #include "engine/history/rewrites.h"
 
 namespace ctxvc {
 
 using keys::Row;
 
+namespace {
+
+// A write that wrongly counts on being alone costs a reload, and a check only a round trip.
+constexpr uint64_t kQuietChecksMin = 8;
+
+Context::Refs read_refs(storage::Reader& store, const ContextId& id) {
+  Context::Refs refs;
+  store.scan(keys::under(keys::of(id, Row::kRef)), [&](std::string_view key, std::string_view ref) {
+    const Ref decoded = Ref::decode(Serial{keys::last_number(key)}, ref);
+    refs.emplace(decoded.name, decoded);
+    return true;
+  });
+  return refs;
+}
+
+// Leaves in `header` the row that the refs belong with, or nothing if the context has gone.
+Context::Refs read_refs_with(storage::Store& store, const ContextId& id,
+                             std::optional<std::string>& header) {
+  if (!store.is_shared()) return read_refs(store, id);
+  constexpr int kTriesMax = 6;
+  const std::string key = keys::of(id, Row::kHeader);
+  for (int tries = 0; tries < kTriesMax; ++tries) {
+    if (!header) return {};
+    Context::Refs refs = read_refs(store, id);
+    const auto before = std::exchange(header, store.get(key));
+    if (header == before) return refs;
+  }
+  // This costs more, but another daemon may never pause.
+  const auto snapshot = store.snapshot();
+  header = snapshot->get(key);
+  return read_refs(*snapshot, id);
+}
+
+}  // namespace
+
 std::unique_ptr<Context> Context::load(storage::Store& store, Random& random, const ContextId& id) {
   auto row = store.get(keys::of(id, Row::kHeader));
   if (!row) return nullptr;
-  auto context = std::make_unique<Context>(store, random, id, Header::decode(*row));
-  context->stored_header_ = std::move(row);
-  context->stored_due_ = context->header_.due;
-  store.scan(keys::under(keys::of(id, Row::kRef)), [&](std::string_view key, std::string_view ref) {
-    const Ref decoded = Ref::decode(Serial{keys::last_number(key)}, ref);
-    context->refs_.emplace(decoded.name, decoded);
-    return true;
-  });
+  Refs refs = read_refs_with(store, id, row);
+  if (!row) return nullptr;
+  auto context = std::make_unique<Context>(store, random, id, Header());
+  context->adopt(std::move(*row), std::move(refs));
   context->draw_veils();
   return context;
 }
 
 Context::Context(storage::Store& store, Random& random, const ContextId& id, Header header)
-    : store_(store), random_(random), id_(id), header_(std::move(header)), values_(store, id) {}
+    : fence_(store.is_shared() ? std::make_unique<Fence>(store, id) : nullptr),
+      store_(fence_ ? *fence_ : store),
+      random_(random),
+      id_(id),
+      header_(std::move(header)),
+      values_(store_, id) {}
+
+Context::~Context() = default;
+
+void Context::adopt(std::string header_row, Refs refs) {
+  header_ = Header::decode(header_row);
+  refs_ = std::move(refs);
+  stored_header_ = std::move(header_row);
+  stored_due_ = header_.due;
+  if (fence_) fence_->stand_at(header_);
+}
+
+bool Context::catch_up() {
+  storage::Store& store = fence_->unfenced();
+  auto row = store.get(keys::of(id_, Row::kHeader));
+  if (row == stored_header_) {
+    ++quiet_checks_;
+    return true;
+  }
+  quiet_checks_ = 0;
+  Refs refs = read_refs_with(store, id_, row);
+  if (!row || !Header::decode(*row).only_grew_since(header_)) return false;
+  adopt(std::move(*row), std::move(refs));
+  return true;
+}
+
+bool Context::is_left_alone() const { return quiet_checks_ >= kQuietChecksMin; }
+
+bool Context::is_intact() const { return !fence_ || !fence_->is_breached(); }
 
 const Ref* Context::find_ref(std::string_view name, Time now) const {
   const auto found = refs_.find(name);
@@ -128,16 +195,21 @@ void Context::save() {
     if (stored_due_ != kNever) batch_.erase(keys::due(stored_due_, id_));
     if (header_.due != kNever) batch_.put(keys::due(header_.due, id_), "");
   }
-  if (stored_header_) count_rewrite(store_, id_, Header::decode(*stored_header_), batch_);
+  const bool rewrites =
+      stored_header_ && count_rewrite(store_, id_, Header::decode(*stored_header_), batch_);
+  if (fence_) {
+    ++header_.saves;
+    if (rewrites) ++header_.rewrites;
+  }
   std::string header = header_.encode();
   const std::string key = keys::of(id_, Row::kHeader);
-  // The lock should make this certain. Checking keeps a stale copy from reviving a dropped one.
+  // The lock rules out this daemon's other writers, and this rules out other daemons.
   batch_.require(key, stored_header_);
   batch_.put(key, header);
-  if (!store_.write(batch_)) {
-    fail(ErrorCode::kUnavailable, "context {} changed under this write; try again",
-         in_quotes(header_.name));
-  }
+  batch_.owner = id_.view();
+  unsaved_ = true;
+  if (!store_.write(batch_)) throw Overtaken(is_new() ? std::nullopt : std::optional(id_));
+  if (fence_) fence_->stand_at(header_);
   batch_ = {};
   stored_header_ = std::move(header);
   stored_due_ = header_.due;

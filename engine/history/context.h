@@ -12,6 +12,8 @@
 
 namespace ctxvc {
 
+class Fence;
+
 // One context in memory. Not thread-safe: a `Handle` holds its lock.
 //
 // Changes take effect in this object at once, and reach the store as one batch at `save`. An
@@ -24,11 +26,21 @@ class Context {
   static std::unique_ptr<Context> load(storage::Store& store, Random& random, const ContextId& id);
   // A new one, with no commit yet.
   Context(storage::Store& store, Random& random, const ContextId& id, Header header);
+  ~Context();
+
+  // On a shared store, takes in what other daemons have written. Returns false if they did more
+  // than add to it; this object must then be thrown away.
+  bool catch_up();
+  // Whether no other daemon has written to it for a while, so that it is probably up to date.
+  bool is_left_alone() const;
+  // False once a read has met another daemon's drop, trim, gc or erasure.
+  bool is_intact() const;
 
   const ContextId& id() const { return id_; }
   const Header& header() const { return header_; }
   const std::string& name() const { return header_.name; }
   bool is_new() const { return !stored_header_; }
+  const std::optional<std::string>& stored_header() const { return stored_header_; }
   storage::Store& store() const { return store_; }
   Random& random() const { return random_; }
   Values& values() { return values_; }
@@ -61,6 +73,7 @@ class Context {
   storage::Batch& batch();
 
   bool has_unsaved_changes() const { return unsaved_; }
+  // Throws `Overtaken` if the stored header is not the one that this object knows.
   void save();
 
   size_t memory_bytes() const;
@@ -68,6 +81,9 @@ class Context {
   void shrink();
 
  private:
+  void adopt(std::string header_row, Refs refs);
+
+  std::unique_ptr<Fence> fence_;  // On a shared store, `store_` is this.
   storage::Store& store_;
   Random& random_;
   ContextId id_;
@@ -80,6 +96,7 @@ class Context {
   storage::Batch batch_;
   std::optional<std::string> stored_header_;
   Time stored_due_ = kNever;
+  uint64_t quiet_checks_ = 0;
 };
 
 }  // namespace ctxvc

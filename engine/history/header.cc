@@ -18,6 +18,7 @@ std::string Header::encode() const {
   for (const ValueId id : shared_values) out.number(raw(id));
   out.number(hidden_erasures.size());
   for (const Serial serial : hidden_erasures) out.number(raw(serial));
+  if (saves > 0) out.number(saves).number(rewrites);
   return out.take();
 }
 
@@ -38,7 +39,17 @@ Header Header::decode(std::string_view row) {
   for (ValueId& id : header.shared_values) id = ValueId{in.number()};
   header.hidden_erasures.resize(in.count());
   for (Serial& serial : header.hidden_erasures) serial = Serial{in.number()};
+  if (!in.done()) {
+    header.saves = in.number();
+    header.rewrites = in.number();
+  }
   return header;
+}
+
+bool Header::only_grew_since(const Header& earlier) const {
+  // The salt also tells apart two lives of one id, as after a drop and an unbundle.
+  return rewrites == earlier.rewrites && epoch == earlier.epoch &&
+         request_salt == earlier.request_salt && hidden_erasures == earlier.hidden_erasures;
 }
 
 std::string Ref::encode() const {

@@ -37,6 +37,13 @@ struct Header {
   std::vector<ValueId> shared_values;   // Authors and sources, which are stored once.
   std::vector<Serial> hidden_erasures;  // Those in their grace period, oldest first.
 
+  // Only a shared store counts these, so that a daemon can tell what another has done.
+  uint64_t saves = 0;
+  uint64_t rewrites = 0;  // The saves that altered or removed rows other than refs.
+
+  // Whether every commit and value that was read under `earlier` still reads the same.
+  bool only_grew_since(const Header& earlier) const;
+
   std::string encode() const;
   static Header decode(std::string_view row);
 };

@@ -19,6 +19,7 @@ enum class Table : char {
   kPurges = 'P',    // context, serial: erased bytes may still be in a file.
   kRequests = 'R',  // day, hash
   kTokens = 'T',    // hash
+  kClaims = 'W',    // context: a daemon that lost a race for it goes next.
 };
 
 // The rows of one context. They are neighbours, so that dropping or purging it is one range.
@@ -60,6 +61,10 @@ inline std::string due(Time time, const ContextId& context) {
 
 inline std::string purge(const ContextId& context, Serial cause) {
   return start(Table::kPurges).bytes(context.view()).fixed(raw(cause)).take();
+}
+
+inline std::string claim(const ContextId& context) {
+  return start(Table::kClaims).bytes(context.view()).take();
 }
 
 // Every key that starts with `prefix`. No key has this many bytes more than its prefix.

@@ -52,6 +52,8 @@ void Scheduler::repeat(const std::stop_token& stop, Duration pause,
       const bool more = step();
       failing = false;
       if (more) continue;
+    } catch (const Overtaken&) {
+      // Another daemon was there first, and what is left is found again.
     } catch (const std::exception&) {
       if (!std::exchange(failing, true))
         warn_("the scheduler can't use the store; it keeps trying");

@@ -76,11 +76,32 @@ void sweep_context(Engine& engine, Handle& handle) {
   handle.save();
 }
 
-void replace_row(storage::Store& store, const std::string& key, std::optional<std::string> by) {
-  storage::Batch batch{.makes_room = true};
-  batch.erase(key);
-  if (by) batch.put(*by, "");
-  std::ignore = store.write(batch);
+storage::Batch without_row(const ContextId& id, std::string key) {
+  storage::Batch batch{.owner = std::string(id.view()), .makes_room = true};
+  batch.erase(std::move(key));
+  return batch;
+}
+
+// Does the work of one row of the index. Returns whether it has claimed the context's upkeep.
+bool sweep_row(Engine& engine, Time time, const ContextId& id) {
+  std::optional<Handle> handle = engine.open(id);
+  const bool claims_upkeep = handle && (*handle)->header().upkeep <= handle->now();
+  if (claims_upkeep) (*handle)->edit_header().upkeep = handle->now() + kUpkeepClaim;
+  const bool is_done_elsewhere =
+      handle && engine.is_shared() && !claims_upkeep && (*handle)->header().due > handle->now();
+  if (handle && !is_done_elsewhere) sweep_context(engine, *handle);
+  // A row that was put off is not the one that the context's header knows of.
+  if (!handle || (*handle)->header().due != time) {
+    storage::Batch batch = without_row(id, keys::due(time, id));
+    if (engine.is_shared()) {
+      if (!engine.store().get(keys::due(time, id))) return claims_upkeep;
+      // Another daemon may be making this the context's time again.
+      batch.require(keys::of(id, keys::Row::kHeader),
+                    handle ? (*handle)->stored_header() : std::nullopt);
+    }
+    std::ignore = engine.store().write(batch);
+  }
+  return claims_upkeep;
 }
 
 }  // namespace
@@ -95,21 +116,20 @@ SweepReport sweep(Engine& engine) {
                         return due.size() < kContextsPerSweepMax;
                       });
   SweepReport report{.contexts = due.size()};
-  for (const auto& [time, id] : due) {
-    const std::string key = keys::due(time, id);
+  for (const auto& row : due) {
+    const Time time = row.first;
+    const ContextId& id = row.second;
     try {
-      std::optional<Handle> handle = engine.open(id);
-      if (handle && (*handle)->header().upkeep <= handle->now()) {
-        (*handle)->edit_header().upkeep = handle->now() + kUpkeepClaim;
-        report.upkeep.push_back(id);
-      }
-      if (handle) sweep_context(engine, *handle);
-      // A row that was put off is not the one that the context's header knows of.
-      if (!handle || (*handle)->header().due != time) replace_row(engine.store(), key, {});
+      engine.resuming([&] {
+        if (sweep_row(engine, time, id)) report.upkeep.push_back(id);
+      });
     } catch (const Error& error) {
       if (error.code() == ErrorCode::kUnavailable) throw;
+      if (error.code() == ErrorCode::kOutcomeUnknown && engine.is_shared()) throw;
       ++report.failures;
-      replace_row(engine.store(), key, keys::due(now + kSweepRetryAfter, id));
+      storage::Batch put_off = without_row(id, keys::due(time, id));
+      put_off.put(keys::due(now + kSweepRetryAfter, id), "");
+      std::ignore = engine.store().write(put_off);
     }
   }
   if (!due.empty()) engine.store().sync();
@@ -119,19 +139,19 @@ SweepReport sweep(Engine& engine) {
 void purge_pending(Engine& engine) {
   const std::lock_guard lock(engine.purge_mutex());
   std::vector<storage::Range> ranges;
-  storage::Batch done{.makes_room = true};
+  std::vector<storage::Batch> done;
   engine.store().scan(keys::under(keys::start(keys::Table::kPurges).take()),
                       [&](std::string_view key, std::string_view also) {
                         const auto id = Decoder(key.substr(1)).id<ContextId>();
                         ranges.push_back(keys::under(keys::of_context(id)));
                         if (!also.empty()) ranges.push_back(keys::under(std::string(also)));
-                        done.erase(std::string(key));
+                        done.push_back(without_row(id, std::string(key)));
                         return true;
                       });
   if (ranges.empty()) return;
   try {
     engine.store().purge(ranges);
-    std::ignore = engine.store().write(done);
+    for (const storage::Batch& batch : done) std::ignore = engine.store().write(batch);
   } catch (const Error& error) {
     // That code would tell the caller that nothing has changed.
     if (error.code() != ErrorCode::kUnavailable) throw;

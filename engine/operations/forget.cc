@@ -40,20 +40,38 @@ void check(const ForgetRequest& request) {
 template <typename Visit>
 void for_each_chosen(Engine& engine, const ForgetRequest& request, Visit visit) {
   if (request.prefix.empty()) {
-    Handle handle = engine.open(request.context);
-    return visit(handle);
+    return engine.retrying([&] {
+      Handle handle = engine.open(request.context);
+      visit(handle);
+    });
   }
   bool found = false;
   engine.names().for_each(request.prefix, [&](const Names::Entry& entry) {
-    if (Handle handle = engine.lock(entry.name)) {
-      found = true;
-      visit(handle);
-    }
+    engine.retrying([&] {
+      if (Handle handle = engine.lock(entry.name)) {
+        found = true;
+        visit(handle);
+      }
+    });
   });
   if (!found) {
     fail(ErrorCode::kNotFound, "there is no context under {}; a prefix matches whole segments",
          in_quotes(request.prefix));
   }
+}
+
+// After another daemon has come between hiding and erasing. It may have been to erase.
+void finish_erasure(Engine& engine, const ContextId& context, Serial serial) {
+  engine.resuming([&] {
+    std::optional<Handle> handle = engine.open(context);
+    if (!handle) return;
+    const Erasure::Status status = (*handle)->erasure(serial).status;
+    if (status == Erasure::Status::kHidden) erase(engine, *handle, serial);
+    if (status == Erasure::Status::kRestored) {
+      fail(ErrorCode::kOutcomeUnknown,
+           "it was restored before it could be erased; forget it again");
+    }
+  });
 }
 
 // Without what `forget` takes away but has no distinctive text for.
@@ -122,6 +140,7 @@ Forgotten forget(Engine& engine, const ForgetRequest& request) {
   const std::string reason = without_texts(screened_reason(request, traces));
   const bool at_once = request.grace == Duration::zero();
 
+  std::vector<std::pair<ContextId, Serial>> unfinished;  // Hidden, but not yet erased.
   PageBudget budget;
   Forgotten result{.short_values = traces.too_short.size()};
   for_each_chosen(engine, request, [&](Handle& handle) {
@@ -142,8 +161,13 @@ Forgotten forget(Engine& engine, const ForgetRequest& request) {
     receipt.author = without_texts(request.author);
     if (found && !request.dry_run) {
       ask_for_new_summary(handle);
-      hide(handle, erasure, texts, receipt.author, receipt.reason);
-      if (at_once) erase(engine, handle, erasure.serial);
+      try {
+        hide(handle, erasure, texts, receipt.author, receipt.reason);
+        if (at_once) erase(engine, handle, erasure.serial);
+      } catch (const Overtaken&) {
+        if (!handle.has_saved()) throw;
+        if (at_once) unfinished.emplace_back(handle->id(), erasure.serial);
+      }
       receipt.id = erasure.serial;
       receipt.status = at_once ? Receipt::Status::kErased : Receipt::Status::kHidden;
       if (at_once) receipt.settled_at = handle.now();
@@ -156,6 +180,7 @@ Forgotten forget(Engine& engine, const ForgetRequest& request) {
     }
     result.receipts.emplace_back(std::move(receipt), std::move(reach));
   });
+  for (const auto& each : unfinished) finish_erasure(engine, each.first, each.second);
   // Even if nothing was found: an earlier call may have been cut off before this step.
   if (at_once && !request.dry_run) purge_pending(engine);
   if (result.contexts == 0 && !request.key.empty()) {
@@ -169,16 +194,22 @@ Forgotten forget(Engine& engine, const ForgetRequest& request) {
 
 std::vector<Receipt> unforget(Engine& engine, std::string_view context, std::string_view key,
                               Serial receipt) {
-  Handle handle = engine.open(context);
-  erase_due(engine, handle);  // The grace period ends on time, however late the scheduler is.
   std::vector<Receipt> restored;
-  for (const Veil& veil : handle->values().veils()) {
-    if (!veil.hides_key(key) && veil.erasure.serial != receipt) continue;
-    Receipt& one = restored.emplace_back(receipt_of(*handle, veil.erasure));
-    one.status = Receipt::Status::kRestored;
-    one.settled_at = handle.now();
-  }
-  for (const Receipt& one : restored) unhide(handle, one.id);
+  engine.resuming([&] {
+    Handle handle = engine.open(context);
+    erase_due(engine, handle);  // The grace period ends on time, however late the scheduler is.
+    std::vector<Receipt> chosen;
+    for (const Veil& veil : handle->values().veils()) {
+      if (!veil.hides_key(key) && veil.erasure.serial != receipt) continue;
+      Receipt& one = chosen.emplace_back(receipt_of(*handle, veil.erasure));
+      one.status = Receipt::Status::kRestored;
+      one.settled_at = handle.now();
+    }
+    for (Receipt& one : chosen) {
+      unhide(handle, one.id);
+      restored.push_back(std::move(one));
+    }
+  });
   return restored;
 }
 

@@ -22,6 +22,8 @@ uint64_t collect(Engine& engine, const ContextId& id) {
 
   std::optional<Handle> handle = engine.open(id);
   if (!handle || (*handle)->header().is_inherited) return 0;
+  // What another daemon has collected or trimmed meanwhile is still in the first survey.
+  if (engine.is_shared() && !(*handle)->header().only_grew_since(copy->header())) throw Overtaken();
   garbage.survey(**handle, handle->now());
   return garbage.remove(engine, *handle);
 }
@@ -34,7 +36,7 @@ Collected collect_garbage(Engine& engine) {
     const std::lock_guard one_at_a_time(engine.gc_mutex());
     engine.names().for_each("", [&](const Names::Entry& entry) {
       try {
-        result.commits_removed += collect(engine, entry.id);
+        engine.resuming([&] { result.commits_removed += collect(engine, entry.id); });
       } catch (const Error& error) {
         // The compaction below reports it, once the other contexts have had their turn.
         if (error.code() != ErrorCode::kDamaged) throw;

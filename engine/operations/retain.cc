@@ -46,7 +46,8 @@ class Retainer {
       };
       if (stop_.stop_requested() || std::ranges::any_of(rules_, overrules)) return;
       try {
-        visit(entry, pass, std::ranges::any_of(pass.standing, overrules));
+        engine_.resuming(
+            [&] { visit(entry, pass, std::ranges::any_of(pass.standing, overrules)); });
       } catch (const Error& error) {
         if (error.code() != ErrorCode::kDamaged) throw;
         spare_as_damaged(entry);

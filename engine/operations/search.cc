@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "engine/forgetting/steps.h"
+#include "engine/history/keys.h"
 #include "engine/input.h"
 #include "engine/reading/reading.h"
 #include "engine/search/index.h"
@@ -97,7 +98,14 @@ void Search::twice_if_damaged(Read read) {
 
 void Search::with_index(const ContextId& id, const std::function<void(const Index&)>& read) {
   const auto load = [&] { return engine_.load_copy(id); };
-  twice_if_damaged([&] { engine_.indexes().use(id, number_, load, read); });
+  std::optional<Header> stored;
+  if (engine_.is_shared()) {
+    const auto row = engine_.store().get(keys::of(id, keys::Row::kHeader));
+    if (!row) return engine_.indexes().discard(id);
+    stored = Header::decode(*row);
+  }
+  twice_if_damaged(
+      [&] { engine_.indexes().use(id, number_, load, read, stored ? &*stored : nullptr); });
 }
 
 bool Search::is_live_in(const Index& index, const Index::Entry& entry) const {

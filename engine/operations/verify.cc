@@ -153,8 +153,15 @@ class Verifier {
 
 Verified verify_copy(Engine& engine, const Names::Entry& entry) {
   try {
-    if (const auto copy = engine.load_copy(entry.id)) return Verifier(*copy).run();
-    return {.contexts = 1, .damage = {{entry.name, "its header is missing"}}};
+    Verified result;
+    engine.retrying([&] {
+      if (const auto copy = engine.load_copy(entry.id)) {
+        result = Verifier(*copy).run();
+      } else if (!engine.is_shared() || engine.names().find(entry.name) == entry.id) {
+        result = {.contexts = 1, .damage = {{entry.name, "its header is missing"}}};
+      }
+    });
+    return result;
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kDamaged) throw;
     return {.contexts = 1, .damage = {{entry.name, error.what()}}};

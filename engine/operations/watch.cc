@@ -73,6 +73,7 @@ Events events_since(Engine& engine, const WatchRequest& request) {
   const Handle handle = engine.lock(request.context);
   const std::string_view name = request.branch.empty() ? kMainBranch : request.branch;
   const Ref* branch = handle ? handle->find_ref(name, handle.now()) : nullptr;
+  if (handle) engine.follow(*handle);
   Position now;
   if (branch != nullptr) {
     // A restore hands out serials again, so a cursor from before it must not match.

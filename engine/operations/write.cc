@@ -152,8 +152,9 @@ Outcome<Committed> carry_out(Engine& engine, Handle& handle, RuledDraft& ruled, 
   if (draft.changes().empty() && !ruled.journal().decisions.empty() && !draft.is_merge() &&
       draft.moment().turn == draft.parent()->commit->turn) {
     ruled.finish_without_commit();
+    Conflict lost = all_lost(losses_in(*handle, ruled.journal()), draft.parent()->commit->id);
     handle.save();
-    return all_lost(losses_in(*handle, ruled.journal()), draft.parent()->commit->id);
+    return lost;
   }
 
   auto& [default_message, checks] = std::get<Edited>(edited);
@@ -170,8 +171,10 @@ Outcome<Committed> carry_out(Engine& engine, Handle& handle, RuledDraft& ruled, 
   if (ruled.screen().has_cut_something()) identity = {};
   remember_request(engine, handle, options.request_id, identity, *version->commit,
                    draft.branch().serial);
+  // Made first, so that no read can fail once the write has taken effect.
+  auto result = result_of(*handle, *version->commit, draft.parent().get(), ruled.journal());
   handle.save();
-  return result_of(*handle, *version->commit, draft.parent().get(), ruled.journal());
+  return result;
 }
 
 }  // namespace
@@ -183,6 +186,8 @@ std::optional<RequestRecord> find_repeat(Engine& engine, const Handle& handle,
   if (request_id.empty()) return std::nullopt;
   require_label(request_id, "the request id");
   const auto record = engine.requests().find(context, request_id, handle.now());
+  // The first try may have ended in doubt on another daemon. This waits until it is durable.
+  if (record && engine.is_shared()) std::ignore = engine.store().write({});
   if (!record || !handle || handle->id() != record->context) return record;
   const Ref* target = branch.empty() ? nullptr : handle->find_ref(branch, handle.now());
   const bool elsewhere = target != nullptr && record->branch != Serial::kNone &&
@@ -208,20 +213,19 @@ void remember_request(Engine& engine, Handle& handle, std::string_view request_i
       *handle, request_id,
       {handle->id(), branch, commit.serial, commit.id, commit.turn, handle->header().epoch,
        identity.empty() ? 0 : fingerprint(*handle, identity)},
-      handle.now());
+      handle.now(), /*replaces=*/handle.is_confirmed() && !handle->is_new());
 }
 
-Outcome<Committed> perform(Engine& engine, const Write& write) {
+namespace {
+
+Outcome<Committed> perform_on(Engine& engine, Handle& handle, const Write& write,
+                              const std::string& metadata) {
   const WriteOptions& options = write.options;
   const std::string_view branch = options.branch.empty() ? kMainBranch : options.branch;
-  require_label(options.author, "the author");
-  require_text(options.message, "the commit's message");
-  std::string metadata;
-  if (!options.metadata.empty()) metadata = checked_json(options.metadata, "the metadata");
-
-  Handle handle = engine.lock(write.context);
-  if (const auto record =
-          find_repeat(engine, handle, write.context, options.request_id, write.identity, branch)) {
+  if (!handle.is_confirmed()) {
+    require_label(options.request_id, "the request id");  // The batch fails if it is known.
+  } else if (const auto record = find_repeat(engine, handle, write.context, options.request_id,
+                                             write.identity, branch)) {
     return replay(handle, *record);
   }
   const bool expects_a_head = !options.expect.empty() && options.expect != kExpectNew;
@@ -232,13 +236,43 @@ Outcome<Committed> perform(Engine& engine, const Write& write) {
                    {.author = options.author, .forces = options.force});
   const Reading before = ruled.reading();
   const auto observe = [&](health::WriteEnd end) {
-    if (write.is_observed) health::observe_write(engine, before, end, ruled.journal().decisions);
+    if (!write.is_observed || !handle.is_confirmed()) return;
+    try {
+      health::observe_write(engine, before, end, ruled.journal().decisions);
+    } catch (const Overtaken&) {
+      // The write's outcome stands, and goes uncounted.
+    }
   };
-  Outcome<Committed> outcome = carry_out(engine, handle, ruled, write, std::move(metadata),
+  Outcome<Committed> outcome = carry_out(engine, handle, ruled, write, metadata,
                                          [&] { observe(health::WriteEnd::kRefused); });
   const auto* committed = std::get_if<Committed>(&outcome);
   if (committed == nullptr || !committed->unchanged)
     observe(committed != nullptr ? health::WriteEnd::kAccepted : health::WriteEnd::kConflict);
+  return outcome;
+}
+
+}  // namespace
+
+Outcome<Committed> perform(Engine& engine, const Write& write) {
+  const WriteOptions& options = write.options;
+  require_label(options.author, "the author");
+  require_text(options.message, "the commit's message");
+  std::string metadata;
+  if (!options.metadata.empty()) metadata = checked_json(options.metadata, "the metadata");
+
+  Outcome<Committed> outcome;
+  engine.retrying([&] {
+    Handle handle = engine.lock_to_write(write.context);
+    try {
+      outcome = perform_on(engine, handle, write, metadata);
+    } catch (const Error& error) {
+      const bool is_the_stores =
+          error.code() == ErrorCode::kUnavailable || error.code() == ErrorCode::kOutcomeUnknown;
+      if (is_the_stores || handle.is_confirmed()) throw;
+    }
+    // A refusal or a conflict may come of a stale copy, or be a repeat of a write that was done.
+    if (!handle.is_confirmed()) throw Overtaken();
+  });
   return outcome;
 }
 

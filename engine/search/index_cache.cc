@@ -14,17 +14,20 @@ struct IndexCache::Slot {
   const ContextId id;
   std::atomic<bool> is_behind = true;
   std::mutex mutex;
-  Index index;  // Guarded by `mutex`; the rest by the cache's.
+  Header header;  // What `index` was made under.
+  Index index;    // Both are guarded by `mutex`; the rest by the cache's.
   uint64_t last_search = 0;
   size_t memory_bytes = 0;
 };
 
 void IndexCache::use(const ContextId& id, uint64_t search, const Load& load,
-                     const std::function<void(const Index&)>& read) {
+                     const std::function<void(const Index&)>& read, const Header* stored) {
   constexpr size_t kBookkeepingBytes = 256;
   const std::shared_ptr<Slot> slot = enter(id, search);
   const std::lock_guard guard(slot->mutex);
-  if (slot->is_behind.exchange(false)) {
+  const bool changed_elsewhere = stored != nullptr && (stored->saves != slot->header.saves ||
+                                                       !stored->only_grew_since(slot->header));
+  if (slot->is_behind.exchange(false) || changed_elsewhere) {
     const auto give_up = [&] {
       slot->index = {};
       slot->is_behind = true;
@@ -33,6 +36,10 @@ void IndexCache::use(const ContextId& id, uint64_t search, const Load& load,
     try {
       const std::unique_ptr<Context> context = load();
       if (!context) return give_up();
+      if (stored != nullptr) {
+        if (!context->header().only_grew_since(slot->header)) slot->index = {};
+        slot->header = context->header();
+      }
       slot->index.catch_up(*context);
     } catch (...) {
       give_up();

@@ -26,8 +26,9 @@ class IndexCache {
   uint64_t begin_search() { return ++searches_; }
   // Calls `read` with the context's index, brought up to date from `load` if need be. Doesn't if
   // `load` returns null. `read` must not use another index.
+  // On a shared store, `stored` is the header as it is now, which shows what others have written.
   void use(const ContextId& id, uint64_t search, const Load& load,
-           const std::function<void(const Index&)>& read);
+           const std::function<void(const Index&)>& read, const Header* stored = nullptr);
 
   // Call these after the write: the first if it only added, the second if it took anything away.
   void mark_behind(const ContextId& id);

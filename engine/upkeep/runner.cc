@@ -26,11 +26,23 @@ Reading head_of(Engine& engine, Handle& handle) {
   return {engine, *handle, resolve(*handle, kMainBranch, handle.now())};
 }
 
+// Two daemons can have a step of one job under way. The first to finish makes the other's stale.
+bool has_run_since(Handle& handle, const Job& job, Serial planned_on) {
+  for (Serial serial = handle->branch(kMainBranch, handle.now()).head; serial > planned_on;) {
+    const CommitPtr commit = handle->commit(serial);
+    if (commit->origin == Origin::kScheduler && handle->values().text(commit->author) == job.name())
+      return true;
+    serial = commit->first_parent();
+  }
+  return false;
+}
+
 }  // namespace
 
 struct Runner::Answered {
   Place place;
   std::vector<std::pair<ContextId, uint64_t>> epochs;
+  Serial head;  // What the step was planned on.
   Step step;
   std::vector<web::Reply> replies;
 };
@@ -84,8 +96,9 @@ void Runner::work(const std::stop_token& stop) {
       warn_("upkeep failed in a context; run `ctxvc verify`");
     }
   };
-  for (Answered& each : answered) attempt([&] { receive(each); });
-  for (const ContextId& context : contexts) attempt([&] { visit(context); });
+  for (Answered& each : answered) attempt([&] { engine_.retrying([&] { receive(each); }); });
+  for (const ContextId& context : contexts)
+    attempt([&] { engine_.resuming([&] { visit(context); }); });
   if (standings_.size() > kStandingsMax) {
     std::erase_if(standings_, [](const auto& each) { return !each.second.is_under_way; });
   }
@@ -95,6 +108,7 @@ void Runner::work(const std::stop_token& stop) {
 void Runner::receive(Answered& answered) {
   std::optional<Handle> handle = engine_.open(answered.place.first);
   if (!handle || epochs_of(head_of(engine_, *handle)) != answered.epochs) return;
+  if (engine_.is_shared() && has_run_since(*handle, *answered.place.second, answered.head)) return;
   finish(*handle, *answered.place.second, answered.step, answered.replies);
 }
 
@@ -133,7 +147,8 @@ Time Runner::advance(Handle& handle, Job& job) {
   ++under_way_;
   std::vector<web::Request> requests = std::move(step.requests);
   client_.send(std::move(requests),
-               [inbox = inbox_, answered = Answered{place, epochs_of(head), std::move(step)}](
+               [inbox = inbox_,
+                answered = Answered{place, epochs_of(head), head.commit().serial, std::move(step)}](
                    std::vector<web::Reply> replies) mutable {
                  answered.replies = std::move(replies);
                  const std::lock_guard lock(inbox->mutex);

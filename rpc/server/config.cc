@@ -56,6 +56,11 @@ std::vector<RetentionRule> read_retention(const yaml::Node& list) {
   return rules;
 }
 
+std::string trimmed(std::string text) {
+  text.erase(text.find_last_not_of(" \t\r\n") + 1);
+  return text.erase(0, text.find_first_not_of(" \t\r\n"));
+}
+
 // No message here quotes the key, or a setting into which it may have been pasted by mistake.
 std::string read_key(const yaml::Node& node, const std::string& key_file) {
   const yaml::Node* variable = node.find("key_env");
@@ -68,13 +73,31 @@ std::string read_key(const yaml::Node& node, const std::string& key_file) {
   } else if (const char* value = std::getenv(variable->text().c_str())) {
     key = value;
   }
-  key.erase(key.find_last_not_of(" \t\r\n") + 1).erase(0, key.find_first_not_of(" \t\r\n"));
+  key = trimmed(std::move(key));
   if (key.empty() || !std::ranges::all_of(key, [](char c) { return c > ' ' && c <= '~'; })) {
     node.refuse(variable != nullptr
                     ? "the variable that key_env names must be set to the key, as one word"
                     : "the file that key_file names must hold the key alone, as one word");
   }
   return key;
+}
+
+// No message here quotes the URL, which may hold a password.
+std::string read_postgres(const yaml::Node& node, const std::string& url_file) {
+  std::string url;
+  if (!node.is_map()) {
+    url = node.text();
+  } else if (node.allow_keys({"url_env", "url_file"}); node.entries().size() != 1) {
+    node.refuse("give the URL itself, or one of url_env and url_file");
+  } else if (!url_file.empty()) {
+    if (!std::ifstream(url_file)) node.refuse("can't read the file that url_file names");
+    url = without_bom(read_small_file(url_file));
+  } else if (const char* value = std::getenv(node.at("url_env").text().c_str())) {
+    url = value;
+  }
+  url = trimmed(std::move(url));
+  if (url.empty()) node.refuse("the URL is empty; give it, or set the variable or file to it");
+  return url;
 }
 
 upkeep::ModelSettings read_model(const yaml::Node& node, const std::string& key_file) {
@@ -238,7 +261,7 @@ Config read_config(const std::string& path) {
   const yaml::Node root = yaml::Node::parse(read_small_file(path), path);
   root.allow_keys({"data", "socket", "http", "http_timeout", "rpc", "hosts", "tls", "vocabulary",
                    "cache", "max_connections", "retention", "model", "sources", "log_level",
-                   "log_format", "health", "webhook"});
+                   "log_format", "health", "webhook", "postgres"});
   const auto file_at = [&](const yaml::Node& node) {
     if (node.text().starts_with('~')) node.refuse("`~` is not expanded here; write the whole path");
     return (std::filesystem::path(path).parent_path() / node.text()).string();
@@ -247,6 +270,13 @@ Config read_config(const std::string& path) {
   Config config;
   if (const auto* node = root.find("data")) config.data = file_at(*node);
   if (const auto* node = root.find("socket")) config.socket = file_at(*node);
+  if (const auto* node = root.find("postgres")) {
+    const yaml::Node* url_file = node->is_map() ? node->find("url_file") : nullptr;
+    config.postgres = read_postgres(*node, url_file != nullptr ? file_at(*url_file) : "");
+  } else if (std::ranges::count(root.entries(), "postgres", &yaml::Node::key) > 0) {
+    // Left blank by a template, it must not start a store of this daemon's own.
+    root.refuse("`postgres` is blank; give a URL, or remove the line");
+  }
   if (const auto* node = root.find("vocabulary")) config.vocabulary = file_at(*node);
   if (const auto* node = root.find("http")) config.http = node->text();
   if (const auto* node = root.find("http_timeout")) {

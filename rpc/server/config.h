@@ -25,6 +25,7 @@ struct TlsFiles {
 struct Config {
   std::string data;
   std::string socket;
+  std::string postgres;  // A URL, which may hold a password. Empty for RocksDB.
   std::string vocabulary = default_vocabulary_path();
   std::string http;
   std::string rpc;

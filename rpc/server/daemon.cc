@@ -16,6 +16,7 @@
 #include "rpc/server/data_folder.h"
 #include "rpc/server/jobs.h"
 #include "rpc/server/network.h"
+#include "storage/postgres/postgres_store.h"
 #include "storage/rocks_store.h"
 #include "web/curl_client.h"
 
@@ -42,6 +43,18 @@ class LibraryLog final : public kj::ExceptionCallback {
   const Logger& logger_;
 };
 
+std::unique_ptr<storage::Store> open_local_store(const DataFolder& folder, size_t block_cache_bytes,
+                                                 const Descriptors& descriptors,
+                                                 rocksdb::Env* disk) {
+  folder.require_whole();
+  discard_unfinished_repair(folder.store_folder());
+  return storage::open_rocks_store(
+      {.folder = folder.store_folder(),
+       .block_cache_bytes = block_cache_bytes,
+       .env = disk,
+       .open_files_max = static_cast<int>(descriptors.store_files_max)});
+}
+
 void schedule_retention(Scheduler& scheduler, Retention retention, const Logger& logger) {
   const Duration pause = retention.pause();
   scheduler.add(pause, [retention = std::move(retention), &logger](const auto& stop) mutable {
@@ -63,15 +76,12 @@ void run_daemon(const Config& config, rocksdb::Env* disk) {
     logger.info(fmt::format("the limit on open files allows {} connections to each listener",
                             descriptors.connections_max));
   }
-  const DataFolder folder(config.data);
-  folder.require_whole();
-  discard_unfinished_repair(folder.store_folder());
-  const size_t block_cache_bytes = config.cache_bytes / 4;
-  const auto store =
-      storage::open_rocks_store({.folder = folder.store_folder(),
-                                 .block_cache_bytes = block_cache_bytes,
-                                 .env = disk,
-                                 .open_files_max = static_cast<int>(descriptors.store_files_max)});
+  const bool is_local = config.postgres.empty();
+  std::optional<DataFolder> folder;
+  if (!config.data.empty()) folder.emplace(config.data, /*holds_store=*/is_local);
+  const size_t block_cache_bytes = is_local ? config.cache_bytes / 4 : 0;
+  const auto store = is_local ? open_local_store(*folder, block_cache_bytes, descriptors, disk)
+                              : storage::open_postgres_store({.url = config.postgres});
 
   Watchers watchers;
   kj::AsyncIoContext io = kj::setupAsyncIo();
@@ -100,14 +110,16 @@ void run_daemon(const Config& config, rocksdb::Env* disk) {
   scheduler.add(health::Keeper::kPause, [&](const std::stop_token&) { keeper.step(); });
   scheduler.add(health::Watchman::kPause, [&](const auto& stop) { watchman.step(stop); });
   scheduler.add(health::Herald::kPause, [&](const std::stop_token&) { herald.step(); });
+  if (engine.is_shared())
+    scheduler.add(Monitor::kProbePause, [&](const auto&) { monitor.probe(); });
   if (!config.retention.empty()) schedule_retention(scheduler, {engine, config.retention}, logger);
   const auto on_signal = io.unixEventPort.onSignal(SIGTERM)
                              .exclusiveJoin(io.unixEventPort.onSignal(SIGINT))
                              .then([&](siginfo_t) { dispatcher.stop(); })
                              .eagerlyEvaluate(nullptr);
 
-  logger.info(
-      fmt::format("ctxvcd {} serves {} at unix:{}", CTXVC_VERSION, config.data, config.socket));
+  logger.info(fmt::format("ctxvcd {} serves {} at unix:{}", CTXVC_VERSION,
+                          is_local ? config.data : "a PostgreSQL database", config.socket));
   dispatcher.run(io.waitScope);
   logger.info("stopping");
   keeper.finish();

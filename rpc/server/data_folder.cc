@@ -17,13 +17,13 @@ namespace ctxvc {
 
 namespace fs = std::filesystem;
 
-DataFolder::DataFolder(std::string path) : path_(std::move(path)) {
+DataFolder::DataFolder(std::string path, bool holds_store) : path_(std::move(path)) {
   const auto unusable = [&](const std::string& reason) {
     fail(ErrorCode::kFailed, "can't use the data folder {}: {}; choose another with --data",
          in_quotes(path_), reason);
   };
   std::error_code error;
-  fs::create_directories(store_folder(), error);
+  fs::create_directories(holds_store ? store_folder() : path_, error);
   if (error) unusable(error.message());
   // A folder that holds other things, such as a home, is not ours to close. The store inside is.
   const auto is_ours = [](const fs::directory_entry& entry) {
@@ -33,7 +33,7 @@ DataFolder::DataFolder(std::string path) : path_(std::move(path)) {
   if (std::ranges::all_of(fs::directory_iterator(path_, error), is_ours)) {
     fs::permissions(path_, fs::perms::owner_all, error);
   }
-  fs::permissions(store_folder(), fs::perms::owner_all, error);
+  if (holds_store) fs::permissions(store_folder(), fs::perms::owner_all, error);
   if (error) unusable(error.message());
 
   const std::string lock_path = path_ + "/ctxvcd.pid";

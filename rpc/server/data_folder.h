@@ -10,7 +10,7 @@ namespace ctxvc {
 class DataFolder {
  public:
   // Throws kUnavailable if another daemon has it.
-  explicit DataFolder(std::string path);
+  explicit DataFolder(std::string path, bool holds_store = true);
 
   const std::string& path() const { return path_; }
   std::string store_folder() const { return path_ + "/store"; }

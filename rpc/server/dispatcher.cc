@@ -23,13 +23,14 @@ std::optional<Error> attempt(Work&& work) {
 
 }  // namespace
 
-Dispatcher::Dispatcher(storage::Store& store) : store_(store), workers_(kWorkersMax) {}
+Dispatcher::Dispatcher(storage::Store& store)
+    : store_(store), is_remote_(store.is_shared()), workers_(kWorkersMax) {}
 
 kj::Promise<Dispatcher::Result> Dispatcher::dispatch(Call call) {
   if (stopping_) return Result(Error(ErrorCode::kUnavailable, "the daemon is stopping"));
   bool quick = false;
   // A call that can't be judged will fail again on a worker, and be answered from there.
-  if (!lanes_.contains(call.lane)) attempt([&] { quick = call.is_quick(); });
+  if (!is_remote_ && !lanes_.contains(call.lane)) attempt([&] { quick = call.is_quick(); });
   if (quick) return once_synced(attempt(call.work));
   if (calls_on_workers_ >= kCallsOnWorkersMax) {
     return Result(Error(ErrorCode::kUnavailable, "the daemon is overloaded; try again later"));
@@ -37,11 +38,27 @@ kj::Promise<Dispatcher::Result> Dispatcher::dispatch(Call call) {
   return on_worker(std::string(call.lane), kj::mv(call.work));
 }
 
+kj::Promise<Dispatcher::Result> Dispatcher::look(kj::Function<void()> work) {
+  if (!is_remote_) return attempt(work);
+  auto [done, fulfiller] = kj::newPromiseAndFulfiller<Result>();
+  dispatch({"", [] { return false; }, kj::mv(work)})
+      .then([fulfiller = kj::mv(fulfiller)](Result result) mutable {
+        fulfiller->fulfill(kj::mv(result));
+      })
+      .detach([](kj::Exception&&) {});
+  return kj::mv(done);
+}
+
 kj::Promise<Dispatcher::Result> Dispatcher::on_worker(std::string lane, kj::Function<void()> work) {
   ++calls_on_workers_;
   auto result = kj::heap<Result>();
-  kj::Function<void()> job = [&result = *result, work = kj::mv(work)]() mutable {
+  kj::Function<void()> job = [this, &result = *result, work = kj::mv(work)]() mutable {
     result = attempt(work);
+    if (!is_remote_) return;
+    if (Result failure = attempt([&] {
+          if (!store_.is_synced()) store_.sync();
+        }))
+      result = failure;
   };
   auto [finished, release_lane] = kj::newPromiseAndFulfiller<void>();
   kj::Promise<void> turn = kj::READY_NOW;
@@ -62,7 +79,7 @@ kj::Promise<Dispatcher::Result> Dispatcher::on_worker(std::string lane, kj::Func
 
 // Reads wait too: an answer must not show what a power cut could still take back.
 kj::Promise<Dispatcher::Result> Dispatcher::once_synced(Result result) {
-  if (store_.is_synced()) return kj::mv(result);
+  if (is_remote_ || store_.is_synced()) return kj::mv(result);
   auto [synced, fulfiller] = kj::newPromiseAndFulfiller<Result>();
   awaiting_sync_.push_back(kj::mv(fulfiller));
   wake();
@@ -87,6 +104,7 @@ void Dispatcher::run(kj::WaitScope& scope) {
       woken.wait(scope);
     }
     scope.poll();  // Requests that have arrived meanwhile share this sync.
+    if (is_remote_) continue;
     const auto start = std::chrono::steady_clock::now();
     const Result sync = attempt([&] { store_.sync(); });
     if (!awaiting_sync_.empty()) sync_times_.observe(std::chrono::steady_clock::now() - start);

@@ -18,8 +18,8 @@ namespace ctxvc {
 // Decides where each call runs, and holds its answer back until the store is synced.
 //
 // Waking a thread costs about as much as a whole turn, so quick calls run on the event loop, and
-// the loop itself syncs once no request is waiting. All else goes to workers. Belongs to the
-// loop's thread.
+// the loop itself syncs once no request is waiting. All else goes to workers, as does every call
+// and sync on a shared store. Belongs to the loop's thread.
 class Dispatcher {
  public:
   struct Call {
@@ -36,6 +36,10 @@ class Dispatcher {
   // Resolves, with the call's error if it had one, when it may be answered. What `work` refers
   // to must live until then, so the promise must not be dropped.
   kj::Promise<std::optional<Error>> dispatch(Call call);
+
+  // Runs a short read of the store: at once, or on a worker if the store is shared. This promise
+  // may be dropped, so `work` must own what it refers to.
+  kj::Promise<std::optional<Error>> look(kj::Function<void()> work);
 
   // Runs the event loop until `stop` has been called and every call has been answered.
   void run(kj::WaitScope& scope);
@@ -57,6 +61,7 @@ class Dispatcher {
   void wake();
 
   storage::Store& store_;
+  const bool is_remote_;  // The loop must then never call it.
   std::map<std::string, Lane, std::less<>> lanes_;
   size_t calls_on_workers_ = 0;
   std::vector<kj::Own<kj::PromiseFulfiller<Result>>> awaiting_sync_;

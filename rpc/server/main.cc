@@ -19,6 +19,7 @@ namespace {
 
 constexpr std::string_view kUsage =
     R"(usage: ctxvcd [--data DIR] [--socket PATH] [--http HOST:PORT] [--config FILE]
+       ctxvcd --postgres URL [--socket PATH] [--http HOST:PORT] [--config FILE]
        ctxvcd --restore DIR [--data DIR] [--backup N] [--ledger PATH]... [--replace]
        ctxvcd --list DIR | --check DIR
 
@@ -26,6 +27,7 @@ Keeps agents' contexts and serves them to `ctxvc` and other clients. It runs in 
 and stops cleanly on SIGTERM.
 
   --data DIR      the data folder (default: ~/.local/share/ctxvc)
+  --postgres URL  keep the store in this database, which other daemons may serve too
   --socket PATH   where to listen (default: ctxvc.sock in the data folder)
   --http ADDRESS  serve HTTP on TCP too, to callers with a token
   --config FILE   YAML settings (default: ~/.config/ctxvc/config.yaml, if it exists)
@@ -48,7 +50,7 @@ With a folder that `ctxvc backup` wrote, it does one of these and exits:
 // The command finds the default store without reading this file, so the file must not move it.
 Config default_config(const Config& flags) {
   std::error_code unreadable;
-  if ((!flags.data.empty() && std::getenv("HOME") == nullptr) ||
+  if (((!flags.data.empty() || !flags.postgres.empty()) && std::getenv("HOME") == nullptr) ||
       !std::filesystem::exists(default_config_file(), unreadable)) {
     return {};
   }
@@ -67,7 +69,10 @@ Config with_defaults(const Config& flags, const std::string& config_file) {
   if (!flags.data.empty()) config.data = flags.data;
   if (!flags.socket.empty()) config.socket = flags.socket;
   if (!flags.http.empty()) config.http = flags.http;
-  if (config.data.empty()) config.data = default_data_folder();
+  if (!flags.postgres.empty()) config.postgres = flags.postgres;
+  // On PostgreSQL, the folder is only a place for the socket.
+  if (config.data.empty() && (config.postgres.empty() || config.socket.empty()))
+    config.data = default_data_folder();
   if (config.socket.empty()) config.socket = socket_in(config.data);
   return config;
 }
@@ -80,11 +85,23 @@ class Flags {
       return option{name, required_argument, nullptr, 0};
     };
     const auto alone = [](const char* name) { return option{name, no_argument, nullptr, 0}; };
-    const std::array known = {
-        alone("help"),         alone("version"),      with_value("data"),   with_value("socket"),
-        with_value("http"),    with_value("config"),  with_value("list"),   with_value("check"),
-        with_value("restore"), with_value("backup"),  with_value("ledger"), alone("replace"),
-        alone("with-dropped"), alone("with-damaged"), alone("repair"),      option{}};
+    const std::array known = {alone("help"),
+                              alone("version"),
+                              with_value("data"),
+                              with_value("socket"),
+                              with_value("http"),
+                              with_value("config"),
+                              with_value("list"),
+                              with_value("check"),
+                              with_value("restore"),
+                              with_value("backup"),
+                              with_value("ledger"),
+                              alone("replace"),
+                              alone("with-dropped"),
+                              alone("with-damaged"),
+                              alone("repair"),
+                              with_value("postgres"),
+                              option{}};
     int index = 0;
     for (int flag = 0; (flag = ::getopt_long(argc, argv, ":h", known.data(), &index)) != -1;) {
       if (flag == '?' || flag == ':' || (optarg != nullptr && *optarg == '\0')) {
@@ -118,8 +135,8 @@ class Flags {
 };
 
 RestoreOptions restore_options(const Flags& flags) {
-  flags.allow_only("a restore", {"restore", "data", "config", "backup", "ledger", "replace",
-                                 "with-dropped", "with-damaged"});
+  flags.allow_only("a restore", {"restore", "data", "postgres", "config", "backup", "ledger",
+                                 "replace", "with-dropped", "with-damaged"});
   RestoreOptions options{.folder = flags["restore"],
                          .ledgers = flags.all("ledger"),
                          .replace = flags.has("replace"),
@@ -137,7 +154,10 @@ RestoreOptions restore_options(const Flags& flags) {
 void run(int argc, char** argv) {
   const Flags flags(argc, argv);
   const auto config = [&] {
-    return with_defaults({.data = flags["data"], .socket = flags["socket"], .http = flags["http"]},
+    return with_defaults({.data = flags["data"],
+                          .socket = flags["socket"],
+                          .postgres = flags["postgres"],
+                          .http = flags["http"]},
                          flags["config"]);
   };
   if (flags.has("help")) {
@@ -151,12 +171,22 @@ void run(int argc, char** argv) {
     flags.allow_only("a check", {"check"});
     check_backups(flags["check"]);
   } else if (flags.has("restore")) {
+    if (!config().postgres.empty()) {
+      refuse(
+          "--restore fills a data folder, not PostgreSQL; restore with --data and no `postgres` "
+          "setting, then move that store to an empty database");
+    }
     restore_backup(restore_options(flags), config().data);
   } else if (flags.has("repair")) {
-    flags.allow_only("a repair", {"repair", "data", "config"});
+    flags.allow_only("a repair", {"repair", "data", "postgres", "config"});
+    if (!config().postgres.empty()) {
+      refuse(
+          "--repair mends RocksDB's files, and this store is in PostgreSQL; recover the database "
+          "with its own tools, then run `ctxvc verify`");
+    }
     run_repair(config().data);
   } else {
-    flags.allow_only("serving", {"data", "socket", "http", "config"});
+    flags.allow_only("serving", {"data", "postgres", "socket", "http", "config"});
     run_daemon(config());
   }
 }

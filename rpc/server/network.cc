@@ -48,7 +48,7 @@ class Network::Doors {
         service_(make_service(
             parts, [this](std::string token) { return link_to_page(std::move(token)); })),
         gateway_(service_.client, service_.traced),
-        http_({parts.engine, gateway_, parts.timer, parts.monitor, tickets_},
+        http_({parts.engine, gateway_, parts.timer, parts.monitor, tickets_, parts.dispatcher},
               config.http_timeout.count() * kj::MICROSECONDS),
         rpc_{parts.timer, config.http_timeout.count() * kj::MICROSECONDS} {
     // Nothing listens until all of it is known to be safe.

@@ -1,5 +1,7 @@
 #include "rpc/server/service.h"
 
+#include <algorithm>
+
 #include "engine/history/revision.h"
 #include "rpc/server/config.h"
 #include "rpc/server/handlers/handlers.h"
@@ -20,6 +22,8 @@ constexpr uint64_t kQuickCommitsMax = 16;
 // For the jobs that go one at a time. It is not UTF-8, and so no context's.
 constexpr std::string_view kCleaningLane = "\xFF";
 constexpr auto kWatchWaitMax = 30 * kj::SECONDS;
+// On a shared store, where word of another daemon's write can be lost.
+constexpr auto kWatchPollEvery = 2 * kj::SECONDS;
 
 using UntypedCall = capnp::CallContext<capnp::AnyPointer, capnp::AnyPointer>;
 
@@ -179,7 +183,7 @@ class Service final : public wire::Store::Server {
   kj::Promise<void> refresh(RefreshContext call) override {
     const auto steps = std::make_shared<handlers::Refresh>();
     const auto plan = [this, steps, params = call.getParams()] {
-      steps->plan(parts_.engine, parts_.config.sources, params);
+      parts_.engine.retrying([&] { steps->plan(parts_.engine, parts_.config.sources, params); });
     };
     const auto finish = [steps](Engine& engine, auto params, auto results) {
       steps->finish(engine, params, results);
@@ -309,7 +313,11 @@ class Service final : public wire::Store::Server {
   kj::Promise<void> transfer(AnyCall call, std::string_view name, Handler handler,
                              std::string_view lane) {
     const auto step = [this, handler](Engine&, auto params, auto results) {
-      handler(transfers_, params, results);
+      try {
+        handler(transfers_, params, results);
+      } catch (const Overtaken& overtaken) {
+        throw Error(overtaken.code(), overtaken.what());  // A page can't be made twice.
+      }
     };
     return run(call, name, step, lane, [] { return false; }).then([this] {
       // The last call may be of one that its caller then gives up.
@@ -327,7 +335,7 @@ class Service final : public wire::Store::Server {
                         kj::FunctionParam<bool()> is_quick) {
     auto results = call.getResults();
     auto work = [&engine = parts_.engine, handler, params = call.getParams(), results] {
-      handler(engine, params, results);
+      engine.retrying([&] { handler(engine, params, results); });
     };
     auto finish =
         [this, name, results, trace = trace_of(call.getParams()),
@@ -361,7 +369,10 @@ class Service final : public wire::Store::Server {
               parts_.timer.now() >= deadline) {
             return kj::READY_NOW;
           }
-          return changed.exclusiveJoin(parts_.timer.atTime(deadline))
+          const kj::TimePoint next_look =
+              parts_.engine.is_shared() ? std::min(deadline, parts_.timer.now() + kWatchPollEvery)
+                                        : deadline;
+          return changed.exclusiveJoin(parts_.timer.atTime(next_look))
               .then([this, call, deadline, cursor = wire::copy(results.getOk().getCursor())] {
                 return watch_until(call, deadline, cursor);
               });

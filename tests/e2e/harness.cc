@@ -1,8 +1,10 @@
 #include "tests/e2e/harness.h"
 
 #include <csignal>
+#include <cstdlib>
 
 #include "base/error.h"
+#include "tests/support/postgres.h"
 
 namespace ctxvc::testing {
 namespace {
@@ -52,11 +54,13 @@ Result Sandbox::shell(const std::string& script) const {
 void Served::start_daemon() {
   const std::string socket = folder / "socket";
   variables["CTXVC_ADDRESS"] = "unix:" + socket;
-  daemon = std::make_unique<Process>(
-      joined(joined(daemon_wrapper,
-                    {program("ctxvcd"), "--data", folder / "data", "--socket", socket}),
-             daemon_flags),
-      variables, folder.path());
+  Words command = {program("ctxvcd"), "--data", folder / "data", "--socket", socket};
+  if (std::getenv("CTXVC_TEST_POSTGRES") != nullptr) {
+    if (database_.empty()) database_ = fresh_postgres_database();
+    command = joined(command, {"--postgres", database_});
+  }
+  daemon = std::make_unique<Process>(joined(joined(daemon_wrapper, command), daemon_flags),
+                                     variables, folder.path());
   ASSERT_TRUE(eventually([&] { return run({"ping"}).exit == 0; })) << daemon->err();
 }
 

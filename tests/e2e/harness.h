@@ -36,7 +36,8 @@ class Sandbox : public ::testing::Test {
   Variables variables;
 };
 
-// The same with a daemon, which every command finds through $CTXVC_ADDRESS.
+// The same with a daemon, which every command finds through $CTXVC_ADDRESS. Its store is in
+// PostgreSQL if $CTXVC_TEST_POSTGRES is set.
 class Served : public Sandbox {
  protected:
   void SetUp() override { start_daemon(); }
@@ -55,6 +56,9 @@ class Served : public Sandbox {
   Words daemon_flags;    // Added at the next start.
   Words daemon_wrapper;  // A command that then execs the daemon, such as `prlimit`.
   std::unique_ptr<Process> daemon;
+
+ private:
+  std::string database_;
 };
 
 // The string under `key` in each element of a list.

@@ -57,10 +57,12 @@ render::Options options_from(wire::RenderOptions::Reader given) {
 void add_prompt(Engine& engine, std::string_view context, std::string_view branch,
                 const render::Options& options, wire::Committed::Builder out) {
   try {
-    const auto outcome = ctxvc::render_prompt(engine, context, branch, options);
-    if (const auto* red = std::get_if<Validated>(&outcome))
-      return put_red(*red, out.initPromptFailure());
-    put_prompt(std::get<render::Prompt>(outcome), out.initPrompt());
+    engine.retrying([&] {
+      const auto outcome = ctxvc::render_prompt(engine, context, branch, options);
+      if (const auto* red = std::get_if<Validated>(&outcome))
+        return put_red(*red, out.initPromptFailure());
+      put_prompt(std::get<render::Prompt>(outcome), out.initPrompt());
+    });
   } catch (const Error& error) {
     auto failure = out.initPromptFailure();
     failure.setCode(wire::to_wire(error.code()));

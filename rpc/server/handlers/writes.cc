@@ -101,8 +101,10 @@ void commit(Engine& engine, wire::CommitRequest::Reader request, Answer<wire::Co
   }
   if (!answer.isOk() || (!request.getRead() && since.empty())) return;
   try {
-    put(ctxvc::show(engine, {change.context, change.options.branch, since, request.getEpoch()}),
-        answer.getOk().initState());
+    engine.retrying([&] {
+      put(ctxvc::show(engine, {change.context, change.options.branch, since, request.getEpoch()}),
+          answer.getOk().initState());
+    });
   } catch (const Error&) {
     // The write stands. A caller that finds no state reads it, and learns the cause there.
     answer.getOk().disownState();

@@ -58,7 +58,12 @@ class EventStream {
       if (!cursor_.empty()) request.set("cursor", wire::text(cursor_));
       // The first answer comes at once, so that a mistake still gets its status code.
       request.set("wait", is_open_ ? kKeepAliveEvery.count() : 0);
-      return request.send().then([this](gateway::Response&& outcome) { return pass_on(outcome); });
+      return request.send().then([this](gateway::Response&& outcome) {
+        return lapse_of_token(site_, exchange_)
+            .then([this, outcome = kj::mv(outcome)](std::optional<gateway::Answer> lapse) mutable {
+              return lapse ? end_with(std::move(*lapse)) : pass_on(outcome);
+            });
+      });
     } catch (const Error& error) {
       return end_with(gateway::Answer::of(error));
     }
@@ -66,7 +71,6 @@ class EventStream {
 
  private:
   kj::Promise<void> pass_on(capnp::DynamicStruct::Reader outcome) {
-    if (const auto lapse = lapse_of_token(site_, exchange_)) return end_with(*lapse);
     if (!outcome.has("ok")) return end_with(gateway::Answer::of(outcome));
     const auto batch = outcome.get("ok").as<wire::Events>();
     cursor_ = wire::copy(batch.getCursor());
@@ -94,11 +98,14 @@ class EventStream {
 
 }  // namespace
 
-std::optional<gateway::Answer> lapse_of_token(Site& site, const Exchange& exchange) {
-  if (!exchange.grant || site.engine.tokens().find(exchange.token, site.engine.clock().now())) {
-    return std::nullopt;
-  }
-  return gateway::Answer::of(Error(ErrorCode::kDenied, "the token has expired or been revoked"));
+kj::Promise<std::optional<gateway::Answer>> lapse_of_token(Site& site, const Exchange& exchange) {
+  using Lapse = std::optional<gateway::Answer>;
+  if (!exchange.grant) return Lapse();
+  return look_up_token(site, exchange.token).then([](const TokenStanding& token) -> Lapse {
+    if (token.grant) return std::nullopt;
+    return gateway::Answer::of(
+        token.failure.value_or(Error(ErrorCode::kDenied, "the token has expired or been revoked")));
+  });
 }
 
 kj::Promise<void> stream_events(Site& site, Exchange& exchange) {

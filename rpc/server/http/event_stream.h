@@ -9,6 +9,6 @@ namespace ctxvc::http {
 kj::Promise<void> stream_events(Site& site, Exchange& exchange);
 
 // The answer for a call that has waited for longer than its token was valid.
-std::optional<gateway::Answer> lapse_of_token(Site& site, const Exchange& exchange);
+kj::Promise<std::optional<gateway::Answer>> lapse_of_token(Site& site, const Exchange& exchange);
 
 }  // namespace ctxvc::http

@@ -27,6 +27,17 @@ kj::Promise<void> send_metrics(Site& site, const Exchange& exchange) {
 
 }  // namespace
 
+kj::Promise<TokenStanding> look_up_token(Site& site, std::string token) {
+  const auto grant = std::make_shared<std::optional<Grant>>();
+  return site.dispatcher
+      .look([&engine = site.engine, token = std::move(token), grant] {
+        *grant = engine.tokens().find(token, engine.clock().now());
+      })
+      .then([grant](std::optional<Error> failure) {
+        return TokenStanding{std::move(*grant), std::move(failure)};
+      });
+}
+
 bool is_public(std::string_view path) {
   return path == "/healthz" || path == "/readyz" || path == "/sign-in" || is_page(path);
 }
@@ -62,8 +73,12 @@ kj::Promise<void> route(Site& site, Exchange& exchange) {
     return site.gateway
         .call(exchange.grant, path.substr(kApi.size()), exchange.body, exchange.trace())
         .then([&site, &exchange](gateway::Answer answer) {
-          auto lapse = exchange.path == "/v1/watch" ? lapse_of_token(site, exchange) : std::nullopt;
-          return exchange.send(std::move(lapse ? *lapse : answer));
+          if (exchange.path != "/v1/watch") return exchange.send(std::move(answer));
+          return lapse_of_token(site, exchange)
+              .then([&exchange,
+                     answer = std::move(answer)](std::optional<gateway::Answer> lapse) mutable {
+                return exchange.send(std::move(lapse ? *lapse : answer));
+              });
         });
   }
   return exchange.refuse(

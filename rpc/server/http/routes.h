@@ -3,6 +3,7 @@
 #include <kj/timer.h>
 
 #include "engine/engine.h"
+#include "rpc/server/dispatcher.h"
 #include "rpc/server/http/exchange.h"
 #include "rpc/server/http/tickets.h"
 #include "rpc/server/monitoring/monitor.h"
@@ -15,7 +16,15 @@ struct Site {
   kj::Timer& timer;
   Monitor& monitor;
   Tickets& tickets;
+  Dispatcher& dispatcher;
 };
+
+// What the store says of a token. With neither, it is unknown, expired or revoked.
+struct TokenStanding {
+  std::optional<Grant> grant;
+  std::optional<Error> failure;
+};
+kj::Promise<TokenStanding> look_up_token(Site& site, std::string token);
 
 // Whether a path is served without a token.
 bool is_public(std::string_view path);

@@ -69,19 +69,14 @@ kj::Promise<void> Server::serve_requests(Channel& channel, const Door& door) {
       });
 }
 
-kj::Promise<void> Server::answer(Exchange& exchange, const Door& door) {
-  try {
-    if (const auto refusal = check_origin(exchange, door)) return exchange.refuse(*refusal);
-    if (const auto refusal = check_token(exchange, door)) return exchange.refuse(*refusal);
-  } catch (const Error& error) {
-    return exchange.send(gateway::Answer::of(error));
-  }
+kj::Promise<void> Server::admit(Exchange& exchange) {
   return exchange.channel.read_body(exchange.body).then([this, &exchange] {
     return route(site_, exchange);
   });
 }
 
-std::optional<Refusal> Server::check_token(Exchange& exchange, const Door& door) const {
+kj::Promise<void> Server::answer(Exchange& exchange, const Door& door) {
+  if (const auto refusal = check_origin(exchange, door)) return exchange.refuse(*refusal);
   constexpr std::string_view kScheme = "bearer ";
   const std::string_view credentials = exchange.header("Authorization");
   // What is public takes no body, so a stranger can't make the daemon hold one.
@@ -89,17 +84,20 @@ std::optional<Refusal> Server::check_token(Exchange& exchange, const Door& door)
       !exchange.header("Transfer-Encoding").empty() ||
       exchange.header("Content-Length").find_first_not_of('0') != std::string_view::npos;
   if ((is_public(exchange.path) && !has_body) || (credentials.empty() && !door.needs_token)) {
-    return std::nullopt;
+    return admit(exchange);
   }
   if (ascii_lower(credentials.substr(0, kScheme.size())) != kScheme) {
-    return Refusal{401, ErrorCode::kDenied,
-                   "send `Authorization: Bearer TOKEN`; `ctxvc token create` makes one"};
+    return exchange.refuse(401, ErrorCode::kDenied,
+                           "send `Authorization: Bearer TOKEN`; `ctxvc token create` makes one");
   }
   exchange.token = credentials.substr(credentials.find_first_not_of(' ', kScheme.size()));
-  exchange.grant = site_.engine.tokens().find(exchange.token, site_.engine.clock().now());
-  if (exchange.grant) return std::nullopt;
-  return Refusal{401, ErrorCode::kDenied,
-                 "the token is unknown, expired or revoked; create another"};
+  return look_up_token(site_, exchange.token).then([this, &exchange](TokenStanding token) {
+    if (token.failure) return exchange.send(gateway::Answer::of(*token.failure));
+    exchange.grant = std::move(token.grant);
+    if (exchange.grant) return admit(exchange);
+    return exchange.refuse(401, ErrorCode::kDenied,
+                           "the token is unknown, expired or revoked; create another");
+  });
 }
 
 }  // namespace ctxvc::http

@@ -30,7 +30,7 @@ class Server {
  private:
   kj::Promise<void> serve_requests(Channel& channel, const Door& door);
   kj::Promise<void> answer(Exchange& exchange, const Door& door);
-  std::optional<Refusal> check_token(Exchange& exchange, const Door& door) const;
+  kj::Promise<void> admit(Exchange& exchange);
 
   Site site_;
   Commons commons_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <fstream>
 
+#include "engine/history/keys.h"
 #include "rpc/server/monitoring/health_metrics.h"
 
 namespace ctxvc {
@@ -98,7 +99,20 @@ void Monitor::record(const FinishedCall& call) {
 
 std::string_view Monitor::readiness() const {
   if (dispatcher_.stopping()) return "stopping";
-  return engine_.store().write_obstacle() ? "read-only" : "ready";
+  if (!engine_.is_shared()) return engine_.store().write_obstacle() ? "read-only" : "ready";
+  constexpr std::chrono::seconds kSilenceMax(5);
+  const bool is_silent = std::chrono::steady_clock::now() - probed_at_.load() > kSilenceMax;
+  return is_silent ? "unavailable" : probed_.load();
+}
+
+void Monitor::probe() {
+  try {
+    engine_.store().get(keys::start(keys::Table::kFormat).take());
+    probed_ = engine_.store().write_obstacle() ? "read-only" : "ready";
+  } catch (const Error&) {
+    probed_ = "unavailable";
+  }
+  probed_at_ = std::chrono::steady_clock::now();
 }
 
 kj::Promise<Vitals> Monitor::gather(bool counts_contexts) {

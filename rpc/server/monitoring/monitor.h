@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <optional>
@@ -58,8 +59,11 @@ class Monitor {
   void record(const FinishedCall& call);
   Connections& connections() { return connections_; }
 
-  // "ready", "stopping" or "read-only".
+  // "ready", "stopping", "read-only" or, if a shared store doesn't answer, "unavailable".
   std::string_view readiness() const;
+  // Asks a shared store how it is, for `readiness`. Call it often, on another thread.
+  void probe();
+  static constexpr Duration kProbePause = std::chrono::milliseconds(500);
   kj::Promise<Vitals> status() { return gather(/*counts_contexts=*/true); }
   // In Prometheus's text format.
   kj::Promise<std::string> metrics();
@@ -83,6 +87,8 @@ class Monitor {
   uint64_t calls_ = 0;
   uint64_t failures_ = 0;
   Connections connections_;
+  std::atomic<const char*> probed_ = "ready";
+  std::atomic<std::chrono::steady_clock::time_point> probed_at_ = std::chrono::steady_clock::now();
   WorkerPool worker_{1};
 };
 

@@ -1,0 +1,163 @@
+#include "engine/catalog/peers.h"
+
+#include <utility>
+
+#include "engine/history/keys.h"
+#include "engine/history/overtaken.h"
+
+namespace ctxvc {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int kAttemptsMax = 32;
+constexpr size_t kCheckedMax = 256;
+constexpr size_t kFollowedMax = 16'384;
+// A claim that stands for this long is taken over, since its daemon may have died.
+constexpr auto kClaimWaitMax = 1s;
+constexpr auto kClaimPollEvery = 1ms;
+
+}  // namespace
+
+void Peers::Call::mark_checked(const std::string& name) {
+  if (checked.size() >= kCheckedMax) checked.clear();
+  checked.insert(name);
+}
+
+Peers::Peers(storage::Store& store, Random& random, OnChange on_change)
+    : store_(store), random_(random), on_change_(std::move(on_change)) {
+  if (on_change_) store_.listen([this](std::string_view owner) { hear(owner); });
+}
+
+Peers::~Peers() {
+  if (on_change_) store_.listen(nullptr);
+}
+
+Peers::Call* Peers::call() {
+  const std::lock_guard lock(mutex_);
+  const auto found = calls_.find(std::this_thread::get_id());
+  return found != calls_.end() ? &found->second : nullptr;
+}
+
+void Peers::repeat(const std::function<void()>& work, bool resumes) {
+  std::unique_lock lock(mutex_);
+  const auto entered = calls_.try_emplace(std::this_thread::get_id());
+  lock.unlock();
+  Call& call = entered.first->second;
+  const bool kept_claim = std::exchange(call.keeps_claim, resumes);
+  const auto leave = [&] {
+    release(call);
+    call.keeps_claim = kept_claim;
+    lock.lock();
+    if (entered.second) calls_.erase(entered.first);
+  };
+  try {
+    try_often(call, work, resumes);
+  } catch (...) {
+    leave();
+    throw;
+  }
+  leave();
+}
+
+void Peers::try_often(Call& call, const std::function<void()>& work, bool resumes) {
+  const uint64_t saves_before = call.saves;
+  for (int attempt = 1;; ++attempt) {
+    std::optional<ContextId> contested;
+    try {
+      return work();
+    } catch (const Overtaken& overtaken) {
+      contested = overtaken.context;
+    }
+    call.checked.clear();
+    call.has_lost = true;
+    if (call.saves != saves_before && (!resumes || attempt == kAttemptsMax)) {
+      fail(ErrorCode::kOutcomeUnknown,
+           "another daemon changed the context when only a part of this was done; repeat it");
+    }
+    if (attempt == kAttemptsMax) {
+      fail(ErrorCode::kUnavailable, "other daemons keep changing the context; try again");
+    }
+    if (contested && attempt > 1) claim(call, *contested);
+  }
+}
+
+// A loser has to read before it writes, so a daemon that writes without pause would always win.
+// The claim is only for fairness: the header's condition is what keeps a write right.
+void Peers::claim(Call& call, const ContextId& context) {
+  if (call.claimed == context) return;
+  release(call);
+  const std::string key = keys::claim(context);
+  const auto start = std::chrono::steady_clock::now();
+  std::optional<std::string> holder = store_.get(key);
+  for (auto now = start, held_since = start; now < start + 2 * kClaimWaitMax;
+       now = std::chrono::steady_clock::now()) {
+    if (!holder || now >= held_since + kClaimWaitMax) {
+      storage::Batch batch{.owner = std::string(context.view()), .makes_room = true};
+      batch.require(key, holder);
+      batch.put(key, std::string(random_.draw<Salt>().view()));
+      try {
+        if (store_.write(batch)) return void(call.claimed = context);
+      } catch (const Error& error) {
+        // Whatever became of the claim, the caller's write has not happened.
+        throw Error(ErrorCode::kUnavailable, error.what());
+      }
+    }
+    std::this_thread::sleep_for(kClaimPollEvery);
+    if (auto next = store_.get(key); next != holder) {
+      holder = std::move(next);
+      held_since = now;
+    }
+  }
+}
+
+void Peers::release(Call& call) {
+  const std::optional<ContextId> context = std::exchange(call.claimed, std::nullopt);
+  if (!context) return;
+  storage::Batch batch{.owner = std::string(context->view()), .makes_room = true};
+  batch.erase(keys::claim(*context));
+  try {
+    std::ignore = store_.write(batch);
+  } catch (const Error&) {
+    // The next writer takes it over.
+  }
+}
+
+void Peers::respect_claim(storage::Batch& batch, const ContextId& context) {
+  const Call* current = call();
+  if (current == nullptr) return;  // It couldn't wait for its turn.
+  if (current->claimed != context) {
+    batch.require(keys::claim(context), std::nullopt);
+  } else if (!current->keeps_claim) {
+    batch.erase(keys::claim(context));
+  }
+}
+
+void Peers::wrote(const ContextId& context) {
+  Call* current = call();
+  if (current == nullptr) return;
+  ++current->saves;
+  if (current->claimed == context && !current->keeps_claim) current->claimed.reset();
+}
+
+void Peers::follow(const ContextId& context, const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  // Those who still watch are back within a poll.
+  if (followed_.size() >= kFollowedMax) followed_.clear();
+  followed_.insert_or_assign(std::string(context.view()), name);
+}
+
+void Peers::hear(std::string_view owner) {
+  std::vector<std::string> names;
+  {
+    const std::lock_guard lock(mutex_);
+    if (owner.empty()) {
+      for (const auto& [id, name] : followed_) names.push_back(name);
+    } else if (const auto found = followed_.find(owner); found != followed_.end()) {
+      names.push_back(found->second);
+    }
+  }
+  for (const std::string& name : names) on_change_(name);
+}
+
+}  // namespace ctxvc

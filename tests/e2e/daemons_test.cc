@@ -1,0 +1,261 @@
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <filesystem>
+
+#include "tests/e2e/harness.h"
+#include "tests/support/postgres.h"
+#include "tests/upkeep/completions.h"
+
+namespace ctxvc::testing {
+namespace {
+
+using ::testing::SizeIs;
+
+// Three daemons on one database. In a script, `on N WORDS` runs ctxvc against one of them, and
+// `post N OPERATION JSON` calls it over HTTP and prints the status.
+class Daemons : public Sandbox {
+ protected:
+  void SetUp() override { start_all(""); }
+
+  void TearDown() override {
+    for (const auto& daemon : daemons) {
+      if (daemon && expects_no_warning) {
+        EXPECT_THAT(daemon->err(), Not(HasSubstr("warning")));
+      }
+    }
+  }
+
+  void start_all(const std::string& settings) {
+    variables["DATABASE"] = url;
+    folder.write("daemon.yaml", "postgres: {url_env: DATABASE}\n" + settings);
+    daemons = {};
+    for (size_t i = 0; i < daemons.size(); ++i) {
+      daemons.at(i) = std::make_unique<Process>(
+          Words{program("ctxvcd"), "--config", "daemon.yaml", "--socket", socket(i)}, variables,
+          folder.path());
+    }
+    for (size_t i = 0; i < daemons.size(); ++i) {
+      ASSERT_TRUE(eventually([&] { return on(i).run({"ping"}).exit == 0; }))
+          << daemons.at(i)->err();
+    }
+  }
+
+  std::string socket(size_t i) const { return folder / fmt::format("socket{}", i); }
+
+  Daemons& on(size_t i) {
+    variables["CTXVC_ADDRESS"] = "unix:" + socket(i);
+    return *this;
+  }
+
+  Result script(const std::string& text) const {
+    return shell(R"(on() { CTXVC_ADDRESS=unix:$PWD/socket$1 ctxvc "${@:2}"; }
+        post() { curl -s -o /dev/null -w '%{http_code}\n' --unix-socket socket$1 \
+                      localhost/v1/$2 -d "$3" "${@:4}"; }
+        )" + text);
+  }
+
+  Words contents(size_t i, const std::string& context) {
+    return each(on(i).ok({"show", context}).json()["messages"], "content");
+  }
+
+  // Enough that the daemon's next write counts on its cache.
+  void settle_on(size_t i, const std::string& context) {
+    for (int read = 0; read < 10; ++read) on(i).ok({"show", context});
+  }
+
+  size_t count_in(size_t i, const Words& words, std::string_view part) {
+    const std::string out = on(i).ok(words).out;
+    size_t count = 0;
+    for (size_t at = out.find(part); at != std::string::npos; at = out.find(part, at + 1)) ++count;
+    return count;
+  }
+
+  const std::string url = fresh_postgres_database();
+  std::array<std::unique_ptr<Process>, 3> daemons;
+  bool expects_no_warning = true;
+
+ public:
+  using Sandbox::ok;
+  using Sandbox::run;
+  using Sandbox::start;
+};
+
+TEST_F(Daemons, EachSeesWhatAnotherHasWritten) {
+  on(0).ok({"append", "c", "user", "apples"});
+  EXPECT_THAT(contents(1, "c"), ElementsAre("apples"));
+  EXPECT_THAT(on(1).ok({"search", "pears"}).out, Not(HasSubstr("pears")));
+  EXPECT_THAT(each(on(1).ok({"ls"}).json()["contexts"], "name"), ElementsAre("c"));
+
+  on(0).ok({"append", "c", "user", "pears"});
+  on(2).ok({"append", "d", "user", "plums"});
+  EXPECT_THAT(contents(1, "c"), ElementsAre("apples", "pears"));
+  EXPECT_THAT(on(1).ok({"search", "pears"}).out, HasSubstr("pears"));
+  EXPECT_THAT(each(on(1).ok({"ls"}).json()["contexts"], "name"), ElementsAre("c", "d"));
+
+  on(0).ok({"branch", "c", "side"});
+  on(1).ok({"show", "c", "side"});
+  on(0).ok({"branch", "c", "side", "-d"});
+  EXPECT_THAT(on(1).run({"show", "c", "side"}), exits(4));
+
+  on(0).ok({"drop", "c"});
+  EXPECT_THAT(on(1).run({"show", "c"}), exits(4));
+  on(2).ok({"append", "c", "user", "anew"});
+  EXPECT_THAT(contents(1, "c"), ElementsAre("anew"));
+  EXPECT_FALSE(std::filesystem::exists(folder / "share"));
+}
+
+TEST_F(Daemons, NoneServesWhatAnotherHasForgotten) {
+  on(0).ok({"set", "parent", "email", "old@example.com"});
+  on(1).ok({"inherit", "child", "parent"});
+  on(1).ok({"get", "child", "email"});
+  on(0).ok({"set", "parent", "email", "ada@example.com"});
+  const std::vector<Words> reads = {
+      {"show", "parent"}, {"show", "child"}, {"render", "child"}, {"search", "example"}};
+  const auto expect_shown = [&](bool shown) {
+    for (const Words& read : reads) {
+      EXPECT_EQ(on(1).ok(read).out.find("ada@") != std::string::npos, shown) << read[0];
+    }
+  };
+  expect_shown(true);
+  on(0).ok({"forget", "parent", "email"});
+  expect_shown(false);
+  on(2).ok({"restore", "parent", "email"});
+  expect_shown(true);
+  on(0).ok({"forget", "parent", "email", "--now"});
+  expect_shown(false);
+}
+
+TEST_F(Daemons, AWriteThatCountsOnAStaleCacheIsStillRight) {
+  const std::string old = on(0).ok({"append", "c", "user", "1"})["commit"];
+  settle_on(0, "c");
+  const std::string head = on(1).ok({"append", "c", "user", "2"})["commit"];
+  on(0).ok({"append", "c", "user", "3", "--expect", head});
+
+  settle_on(0, "c");
+  const std::string stale = on(0).ok({"show", "c"})["commit"];
+  on(1).ok({"append", "c", "user", "4"});
+  EXPECT_THAT(on(0).run({"append", "c", "user", "lost", "--expect", stale}), exits(3));
+
+  settle_on(0, "c");
+  on(1).ok({"branch", "c", "side", old});
+  on(0).ok({"append", "c", "user", "aside", "-b", "side"});
+  EXPECT_THAT(contents(2, "c"), ElementsAre("1", "2", "3", "4"));
+}
+
+TEST_F(Daemons, ARequestIdAppliesOnceAndOutlivesADrop) {
+  const Words write = {"append", "c", "user", "once", "--request-id", "r"};
+  const std::string commit = on(0).ok(write)["commit"];
+  settle_on(1, "c");
+  EXPECT_EQ(on(1).ok(write)["commit"], commit);
+  EXPECT_THAT(contents(2, "c"), ElementsAre("once"));
+  on(2).ok({"drop", "c"});
+  EXPECT_EQ(on(1).ok(write)["commit"], commit);
+  EXPECT_THAT(on(0).run({"show", "c"}), exits(4));
+}
+
+TEST_F(Daemons, RacingWritersAllSucceedAndNothingIsDoubled) {
+  const Result result = script(R"(for d in 0 1 2; do for writer in a b; do
+      (for i in $(seq 15); do
+        on $d append c user $d$writer$i && on $d append c user both$i --request-id r$i &&
+          on $d append new$i user $d$writer || echo failed >&2
+      done >/dev/null) & done; done; wait)");
+  EXPECT_EQ(result.err, "");
+  Words all = contents(0, "c");
+  std::ranges::sort(all);
+  EXPECT_THAT(all, SizeIs(7 * 15));
+  EXPECT_EQ(std::ranges::adjacent_find(all), all.end());
+  for (int i = 1; i <= 15; ++i) EXPECT_THAT(contents(1, fmt::format("new{}", i)), SizeIs(6));
+  EXPECT_EQ(on(2).ok({"verify"})["contexts"], "16");
+}
+
+TEST_F(Daemons, OneOfThoseThatExpectTheSameHeadWins) {
+  const Result result = script(R"(head=none; for round in $(seq 8); do
+      for d in 0 1 2; do on $d append c user $round --expect $head >/dev/null 2>&1 & done; wait
+      head=$(on 0 log c -n 1 --json | grep -oE '[0-9a-f]{64}' | head -1); done)");
+  EXPECT_EQ(result.err, "");
+  EXPECT_THAT(contents(1, "c"), ElementsAre("1", "2", "3", "4", "5", "6", "7", "8"));
+}
+
+TEST_F(Daemons, ReadsBesideErasingCollectingAndTrimmingMeetNoDamage) {
+  on(0).ok({"append", "c", "user", "first"});
+  const Result result = script(R"(
+      (for i in $(seq 6); do
+        on 0 branch c b$i && on 0 append c user lost -b b$i && on 0 branch c b$i -d &&
+          on 0 append c user "secret$i here" && on 0 forget c --text secret$i --now &&
+          on 0 append brief user $i && on 0 drop brief && on 0 gc || echo failed >&2
+      done; touch over) >/dev/null &
+      (until [ -e over ]; do
+        on 1 gc && on 1 retain c --trim-after 1s || echo failed >&2
+      done) >/dev/null &
+      until [ -e over ]; do
+        on 2 show c && on 2 log c && on 2 search here && on 2 verify || echo failed >&2
+      done >/dev/null; wait)");
+  EXPECT_EQ(result.err, "");
+  EXPECT_THAT(contents(2, "c"), AllOf(SizeIs(7), Not(Contains(HasSubstr("secret")))));
+  on(1).ok({"verify"});
+}
+
+TEST_F(Daemons, ARevokedTokenIsRefusedEverywhere) {
+  const Result made = on(0).ok({"token", "create"});
+  const std::string call =
+      fmt::format("post 1 ls {{}} -H 'Authorization: Bearer {}'", made["token"]);
+  EXPECT_EQ(script(call).out, "200\n");
+  on(2).ok({"token", "revoke", each(on(2).ok({"token", "list"}).json()["tokens"], "id").at(0)});
+  EXPECT_EQ(script(call).out, "401\n");
+}
+
+TEST_F(Daemons, WatchSeesCommitsMadeElsewhere) {
+  const std::string first = on(0).ok({"append", "c", "user", "1"})["commit"];
+  const auto watch = on(1).start({"watch", "c", "--since", first, "--json"});
+  for (const size_t writer : {0, 2}) {
+    const std::string commit = on(writer).ok({"append", "c", "user", "more"})["commit"];
+    ASSERT_TRUE(eventually([&] { return watch->out().find(commit) != std::string::npos; }));
+  }
+  on(0).ok({"drop", "c"});
+  EXPECT_THAT(watch->wait().out, HasSubstr("dropped"));
+}
+
+TEST_F(Daemons, ScheduledWorkIsDoneOnceThoughItsDaemonHasDied) {
+  on(0).ok({"set", "c", "email", "ada@example.com"});
+  on(0).ok({"forget", "c", "email", "--after", "2s"});
+  on(0).ok({"set", "c", "stock", "7", "--ttl", "1s"});
+  daemons[0].reset();
+  ASSERT_TRUE(eventually([&] { return count_in(1, {"audit", "c"}, R"("status":"erased")") > 0; }));
+  ASSERT_TRUE(eventually([&] { return count_in(2, {"log", "c"}, "Deprecate expired") > 0; }));
+  EXPECT_EQ(count_in(1, {"log", "c"}, "Deprecate expired"), 1);
+  on(2).ok({"verify"});
+}
+
+TEST_F(Daemons, ASummaryIsWrittenOnce) {
+  StandIn model([](auto&) { return completion("Aim: fewer texts."); });
+  start_all(fmt::format("model: {{url: '{}', name: tiny}}", model.url("/v1/chat/completions")));
+  on(0).ok({"policy", "set", "c", folder.write("policy.yaml", "compaction: {after: 3, keep: 1}")});
+  for (size_t i = 0; i < 4; ++i) on(i % 3).ok({"append", "c", "user", "no sms"});
+  ASSERT_TRUE(eventually([&] {
+    return on(1).run({"get", "c", "conversation_summary"}).exit == 0;
+  }));
+  EXPECT_THAT(on(2).ok({"log", "c", "--key", "conversation_summary"}).json()["commits"].elements(),
+              SizeIs(1));
+}
+
+TEST_F(Daemons, RepairAndRestoreRefuse) {
+  EXPECT_THAT(shell("ctxvcd --repair --config daemon.yaml"), exits(2, "PostgreSQL"));
+  EXPECT_THAT(shell("ctxvcd --restore saved --config daemon.yaml"), exits(2, "PostgreSQL"));
+}
+
+TEST_F(Daemons, TheUrlComesFromAFileAndIsNeverLeftBlank) {
+  folder.write("url", url + "\r\n");
+  folder.write("file.yaml", "postgres: {url_file: url}");
+  on(0).ok({"append", "c", "user", "1"});
+  const Process fourth({program("ctxvcd"), "--config", "file.yaml", "--socket", socket(3)},
+                       variables, folder.path());
+  EXPECT_TRUE(eventually([&] { return on(3).run({"show", "c"}).exit == 0; })) << fourth.err();
+  for (const char* blank : {"postgres:", "postgres: ''", "postgres: {url_env: UNSET}"}) {
+    folder.write("blank.yaml", blank);
+    EXPECT_THAT(shell("timeout 60 ctxvcd --config blank.yaml"), exits(2, "postgres")) << blank;
+  }
+}
+
+}  // namespace
+}  // namespace ctxvc::testing
