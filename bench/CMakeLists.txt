@@ -18,6 +18,7 @@ add_executable(ctxvc_bench
   cli.cc
   footprint.cc
   micro.cc
+  postgres.cc
   read.cc
   render.cc
   rules.cc
@@ -28,4 +29,4 @@ add_executable(ctxvc_bench
   upkeep.cc
   window.cc)
 target_link_libraries(ctxvc_bench PRIVATE ctxvc_client ctxvc_engine ctxvc_transcript ctxvc_test_support
-                                          benchmark::benchmark PkgConfig::hiredis)
+                                          benchmark::benchmark PkgConfig::hiredis PkgConfig::libpq)

@@ -27,6 +27,9 @@ void search_messages(Bench& bench);
 void disk_after_gc(Bench& bench);
 void memory_and_start(Bench& bench);
 void soak(Bench& bench);
+void turn_on_postgres(Bench& bench);
+void commits_through_several_daemons(Bench& bench);
+void disk_on_postgres(Bench& bench);
 void cli_against_git(Bench& bench);
 void micro_benchmarks(Bench& bench);
 
@@ -55,6 +58,9 @@ inline constexpr auto kScenarios = std::to_array<Scenario>({
     {"disk", "The data folder after gc, beside the raw messages", disk_after_gc},
     {"memory", "Memory and start-up with a million commits", memory_and_start},
     {"soak", "Memory, disk and errors under a steady mixed load", soak},
+    {"postgres/turn", "A turn on PostgreSQL, beside a bare INSERT", turn_on_postgres},
+    {"postgres/throughput", "Commits through 1, 2 and 3 daemons", commits_through_several_daemons},
+    {"postgres/disk", "Tables and WAL, beside the raw messages", disk_on_postgres},
     {"cli", "One call of the command, beside git", cli_against_git},
     {"micro", "The work done on each message, in process", micro_benchmarks},
 });

@@ -18,14 +18,6 @@ constexpr size_t kRounds = 7;
 // For each connection, the turns that it takes in one round.
 using Round = std::vector<std::span<const Turn>>;
 
-kj::Promise<void> commit_each(wire::Store::Client& store, std::span<const Turn> turns) {
-  if (turns.empty()) return kj::READY_NOW;
-  return commit_request(store, turns.front()).send().then([&store, turns](auto&& response) {
-    check(response.isOk(), "every commit succeeds");
-    return commit_each(store, turns.subspan(1));
-  });
-}
-
 Micros drive_ctxvc(Bench& bench, std::deque<Client>& clients, const Round& round) {
   const Stopwatch watch;
   auto lanes = kj::heapArrayBuilder<kj::Promise<void>>(kConnections);

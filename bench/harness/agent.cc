@@ -22,6 +22,14 @@ capnp::Request<wire::ImportRequest, wire::Outcome<wire::Imported>> import_reques
   return request;
 }
 
+kj::Promise<void> commit_each(wire::Store::Client& store, std::span<const Turn> turns) {
+  if (turns.empty()) return kj::READY_NOW;
+  return commit_request(store, turns.front()).send().then([&store, turns](auto&& response) {
+    check(response.isOk(), "every commit succeeds");
+    return commit_each(store, turns.subspan(1));
+  });
+}
+
 void Agent::Held::extend(wire::Snapshot::Reader state) {
   commit = wire::view(state.getCommit());
   epoch = state.getEpoch();

@@ -46,5 +46,7 @@ capnp::Request<wire::CommitRequest, wire::Outcome<wire::Committed>> commit_reque
     wire::Store::Client& store, const Turn& turn);
 capnp::Request<wire::ImportRequest, wire::Outcome<wire::Imported>> import_request(
     wire::Store::Client& store, const Thread& thread, size_t position, size_t count);
+// One after another. Both arguments must outlive the promise.
+kj::Promise<void> commit_each(wire::Store::Client& store, std::span<const Turn> turns);
 
 }  // namespace ctxvc::bench

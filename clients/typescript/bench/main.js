@@ -3,7 +3,9 @@ import { parseArgs } from "node:util";
 import { measureTurns } from "./turn.js";
 import { loadConversations, longThread } from "./workload.js";
 
-const USAGE = `Usage: run [turn] [savers] [OPTION...]
+const USAGE = `Usage: run [turn] [savers] [postgres] [OPTION...]
+
+\`postgres\` plays the conversations through ctxvc and LangGraph's saver on one PostgreSQL server.
 
   --data FILE     Conversations, one {"messages": [...]} a line. Default: made-up ones
   --lengths N,N   The long threads' lengths, in messages. Default: 1000,10000
@@ -25,8 +27,9 @@ const { values: flags, positionals } = parseArgs({
     help: { type: "boolean" },
   },
 });
-const parts = positionals.length > 0 ? positionals : ["turn", "savers"];
-if (flags.help || parts.some((part) => part !== "turn" && part !== "savers")) {
+const PARTS = ["turn", "savers", "postgres"];
+const parts = positionals.length > 0 ? positionals : PARTS;
+if (flags.help || parts.some((part) => !PARTS.includes(part))) {
   console.log(USAGE);
   process.exit(flags.help ? 0 : 2);
 }
@@ -52,6 +55,12 @@ for (const [workload, threads] of workloads) {
     if (!new RegExp(flags.only).test(name) || threads[0].length > setup.maxMessages) continue;
     record(`savers, ${workload}`, name, await measureSaver(setup, threads, 1000 * flags.budget));
   }
+}
+
+if (parts.includes("postgres")) {
+  const { measureOnOneServer } = await import("./savers.js");
+  const figures = await measureOnOneServer(conversations, 1000 * flags.budget);
+  record("savers on one PostgreSQL server", "conversations", figures);
 }
 
 if (flags.json) console.log(JSON.stringify(results));

@@ -12,11 +12,11 @@ import {
 import { CtxvcSaver } from "ctxvc/langgraph";
 
 import { Daemon } from "../test/daemon.js";
-import { openPostgres, openSqlite } from "./peers/index.js";
+import { openPostgres, openSqlite, startPostgres } from "./peers/index.js";
 import { median, timed } from "./workload.js";
 
-async function openCtxvc() {
-  const daemon = await Daemon.start();
+async function openCtxvc(...flags) {
+  const daemon = await Daemon.start(...flags);
   return {
     saver: () => new CtxvcSaver({ client: daemon.client() }),
     restart: () => daemon.restart(),
@@ -140,4 +140,27 @@ async function measureOldRead(store, compile, { config, said }) {
     times.push(ms);
   }
   return median(times);
+}
+
+/**
+ * ctxvc and LangGraph's saver on one PostgreSQL server, both at their defaults. Each round plays a
+ * share of the threads through both, and they take it in turns to go first.
+ */
+export async function measureOnOneServer(threads, budgetMs) {
+  const rounds = Math.min(5, threads.length);
+  const server = await startPostgres();
+  const ours = async () => openCtxvc("--postgres", (await server.createDatabase()).url);
+  const contenders = [ours, () => openPostgres(server)].map((open) => ({ open, times: [] }));
+  try {
+    for (let round = 0; round < rounds; round++) {
+      const share = threads.filter((_, number) => number % rounds === round);
+      for (const { open, times } of round % 2 ? [...contenders].reverse() : contenders) {
+        times.push((await measureSaver({ open, ...defaults }, share, budgetMs / rounds)).saver_ms);
+      }
+    }
+  } finally {
+    await server.remove();
+  }
+  const [ctxvc_ms, langgraph_ms] = contenders.map(({ times }) => median(times));
+  return { ctxvc_ms, langgraph_ms, times_faster: langgraph_ms / ctxvc_ms, goal: 2 };
 }

@@ -1,4 +1,4 @@
-// Each function opens an empty store: { saver(), restart(), diskBytes(), remove() }.
+// Each `open` function opens an empty store: { saver(), restart(), diskBytes(), remove() }.
 
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
@@ -35,7 +35,7 @@ export function openSqlite() {
 }
 
 /** A server of its own, at its default settings, on a private Unix socket. */
-export async function openPostgres() {
+export async function startPostgres() {
   const folder = mkdtempSync(join(tmpdir(), "postgres-"));
   const options = { cwd: folder, stdio: "ignore" };
   if (process.getuid() === 0) {
@@ -51,34 +51,63 @@ export async function openPostgres() {
     options,
   );
 
-  let server, pool;
+  let server;
+  let databases = 0;
+  const connection = { host: folder, port: 5432, user: "bench" };
+  async function query(sql) {
+    const client = new pg.Client({ ...connection, database: "postgres" });
+    await client.connect();
+    return client.query(sql).finally(() => client.end());
+  }
   async function start() {
     const flags = [...data, "-k", folder, "-p", "5432", "-c", "listen_addresses="];
     server = spawn(`${POSTGRES_PROGRAMS}/postgres`, flags, options);
-    pool = new pg.Pool({ host: folder, port: 5432, user: "bench", database: "postgres" });
-    for (let tries = 0; !(await pool.query("SELECT 1").catch(() => false)); tries++) {
+    for (let tries = 0; !(await query("SELECT 1").catch(() => false)); tries++) {
       if (tries === 300) throw new Error("PostgreSQL did not start");
       await sleep(100);
     }
   }
   async function stop() {
-    await pool.end();
     if (server.kill("SIGTERM")) await once(server, "exit");
   }
 
   await start();
+  return {
+    async createDatabase() {
+      const database = `bench${++databases}`;
+      await query(`CREATE DATABASE ${database}`);
+      const url = `postgresql://bench@${encodeURIComponent(folder)}:5432/${database}`;
+      return { url, openPool: () => new pg.Pool({ ...connection, database }) };
+    },
+    restart: () => stop().then(start),
+    async remove() {
+      await stop();
+      rmSync(folder, { recursive: true });
+    },
+  };
+}
+
+/** On a server of its own, unless it is given one. */
+export async function openPostgres(shared) {
+  const server = shared ?? (await startPostgres());
+  const { openPool } = await server.createDatabase();
+  let pool = openPool();
   await new PostgresSaver(pool).setup();
   return {
     saver: () => new PostgresSaver(pool),
-    restart: () => stop().then(start),
+    async restart() {
+      await pool.end();
+      await server.restart();
+      pool = openPool();
+    },
     async diskBytes() {
       await pool.query("VACUUM FULL checkpoints, checkpoint_blobs, checkpoint_writes");
       const sizes = "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables";
       return Number((await pool.query(sizes)).rows[0].sum);
     },
     async remove() {
-      await stop();
-      rmSync(folder, { recursive: true });
+      await pool.end();
+      if (!shared) await server.remove();
     },
   };
 }
