@@ -4,6 +4,7 @@ target_link_libraries(ctxvc_storage PUBLIC ctxvc_base PRIVATE rocksdb_archive)
 
 add_library(ctxvc_postgres postgres/connection.cc postgres/hints.cc postgres/pool.cc
                            postgres/postgres_store.cc postgres/reads.cc postgres/tables.cc
-                           postgres/transaction.cc postgres/url.cc postgres/vacuum.cc)
+                           postgres/sessions.cc postgres/transaction.cc postgres/url.cc
+                           postgres/vacuum.cc)
 target_link_libraries(ctxvc_postgres PUBLIC ctxvc_base PRIVATE abseil PkgConfig::libpq Threads::Threads)
 target_link_libraries(ctxvc_storage PUBLIC ctxvc_postgres)

@@ -1,10 +1,15 @@
 #include "engine/catalog/format.h"
 
 #include "engine/history/keys.h"
+#include "engine/migration/mark.h"
 
 namespace ctxvc {
 
 Salt open_format(storage::Store& store, Random& random) {
+  if (store.get(migration::kMarkKey)) {
+    fail(ErrorCode::kFailed,
+         "a move into this store did not finish; run the same `ctxvcd --migrate-to` again");
+  }
   const std::string key = keys::start(keys::Table::kFormat).take();
   if (const auto row = store.get(key)) {
     Decoder in(*row);

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "rpc/server/backups.h"
 #include "rpc/server/daemon.h"
+#include "rpc/server/migrate_command.h"
 #include "rpc/server/repair_command.h"
 
 namespace ctxvc {
@@ -21,6 +22,7 @@ constexpr std::string_view kUsage =
     R"(usage: ctxvcd [--data DIR] [--socket PATH] [--http HOST:PORT] [--config FILE]
        ctxvcd --postgres URL [--socket PATH] [--http HOST:PORT] [--config FILE]
        ctxvcd --restore DIR [--data DIR] [--backup N] [--ledger PATH]... [--replace]
+       ctxvcd --migrate-to postgres|data --data DIR --postgres URL [--with-damaged]
        ctxvcd --list DIR | --check DIR
 
 Keeps agents' contexts and serves them to `ctxvc` and other clients. It runs in the foreground,
@@ -32,6 +34,8 @@ and stops cleanly on SIGTERM.
   --http ADDRESS  serve HTTP on TCP too, to callers with a token
   --config FILE   YAML settings (default: ~/.config/ctxvc/config.yaml, if it exists)
   --repair        save what can be read of a damaged store, list what is lost, and exit
+  --migrate-to X  copy the store to `postgres` or to `data` from the other, verify it, and exit;
+                  run it again to go on after an interruption
   --version       print the version
   --help          print this
 
@@ -85,23 +89,13 @@ class Flags {
       return option{name, required_argument, nullptr, 0};
     };
     const auto alone = [](const char* name) { return option{name, no_argument, nullptr, 0}; };
-    const std::array known = {alone("help"),
-                              alone("version"),
-                              with_value("data"),
-                              with_value("socket"),
-                              with_value("http"),
-                              with_value("config"),
-                              with_value("list"),
-                              with_value("check"),
-                              with_value("restore"),
-                              with_value("backup"),
-                              with_value("ledger"),
-                              alone("replace"),
-                              alone("with-dropped"),
-                              alone("with-damaged"),
-                              alone("repair"),
-                              with_value("postgres"),
-                              option{}};
+    const std::array known = {
+        alone("help"),          alone("version"),         with_value("data"),
+        with_value("socket"),   with_value("http"),       with_value("config"),
+        with_value("list"),     with_value("check"),      with_value("restore"),
+        with_value("backup"),   with_value("ledger"),     alone("replace"),
+        alone("with-dropped"),  alone("with-damaged"),    alone("repair"),
+        with_value("postgres"), with_value("migrate-to"), option{}};
     int index = 0;
     for (int flag = 0; (flag = ::getopt_long(argc, argv, ":h", known.data(), &index)) != -1;) {
       if (flag == '?' || flag == ':' || (optarg != nullptr && *optarg == '\0')) {
@@ -177,6 +171,10 @@ void run(int argc, char** argv) {
           "setting, then move that store to an empty database");
     }
     restore_backup(restore_options(flags), config().data);
+  } else if (flags.has("migrate-to")) {
+    flags.allow_only("a move", {"migrate-to", "data", "postgres", "config", "with-damaged"});
+    const Config ends = config();
+    run_migration({flags["migrate-to"], ends.data, ends.postgres, flags.has("with-damaged")});
   } else if (flags.has("repair")) {
     flags.allow_only("a repair", {"repair", "data", "postgres", "config"});
     if (!config().postgres.empty()) {
