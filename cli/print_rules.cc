@@ -137,6 +137,9 @@ void print_receipt(Page& page, wire::Receipt::Reader receipt) {
              fmt::format(": forget {} in {}", scopes.at(static_cast<size_t>(receipt.getScope())),
                          view(receipt.getContext()))});
   print_detail(page, "status", statuses.at(static_cast<size_t>(receipt.getStatus())));
+  if (receipt.hasMayRemainIn()) {
+    print_detail(page, "left", "bytes may remain in " + copy(receipt.getMayRemainIn()));
+  }
   print_detail(page, "values",
                fmt::format("{} removed, {} cut in part", receipt.getValuesRemoved(),
                            receipt.getValuesRedacted()));

@@ -803,6 +803,7 @@ struct Receipt {
   settledAt @9 :Int64 $time;  # When it was erased or restored.
   valuesRemoved @10 :UInt64;
   valuesRedacted @11 :UInt64;
+  mayRemainIn @12 :Text;  # Once erased: where a database may keep bytes, out of the daemon's reach.
 
   enum Scope {
     key @0;

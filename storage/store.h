@@ -62,7 +62,7 @@ class Reader {
   virtual std::optional<std::string> get(std::string_view key) = 0;
   // Visits those of `keys` that exist. They must be in ascending order.
   virtual void get_many(std::span<const std::string> keys, const Visitor& visit) = 0;
-  // Visits a range in ascending order, as it was when the call began.
+  // Visits a range in ascending order, as of one moment; in a shared store, one for each stretch.
   virtual void scan(const Range& range, const Visitor& visit) = 0;
 };
 
@@ -76,7 +76,7 @@ class Store : public Reader {
   virtual void sync() = 0;
   virtual bool is_synced() = 0;
 
-  // Returns once no file holds bytes that were erased or overwritten in these ranges.
+  // Returns once no file (if shared: no row) holds bytes erased or overwritten in these ranges.
   virtual void purge(std::span<const Range> ranges) = 0;
   virtual uint64_t disk_bytes() = 0;
   // An estimate of the range's share of that.

@@ -108,7 +108,8 @@ Receipt receipt_of(Context& context, const Erasure& erasure) {
           .erase_at = erasure.erase_at,
           .settled_at = erasure.settled_at,
           .values_removed = erasure.whole.size(),
-          .values_redacted = erasure.partial.size()};
+          .values_redacted = erasure.partial.size(),
+          .reaches_files = !context.store().is_shared()};
 }
 
 Forgotten forget(Engine& engine, const ForgetRequest& request) {

@@ -37,6 +37,7 @@ struct Receipt {
   Time settled_at = kNever;
   uint64_t values_removed = 0;
   uint64_t values_redacted = 0;
+  bool reaches_files = true;  // A shared store can remove rows, but its files are not ours.
 };
 
 Receipt receipt_of(Context& context, const Erasure& erasure);

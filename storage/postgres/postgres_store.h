@@ -21,6 +21,10 @@ struct PostgresOptions {
 // A batch is durable when `write` returns, which throws kOutcomeUnknown if it can't tell. Such a
 // batch may be visible before a standby has it. Writing an empty batch waits until all that is
 // visible is durable, whoever wrote it. While the database is away, calls throw kUnavailable.
+//
+// A scan is one moment only for its first 32 rows, or fewer if they pass 128 KiB. Beyond that it
+// visits once each row that is there throughout. A snapshot is one moment for all its reads.
+// `purge` removes dead rows, and leaves their bytes in free space, the WAL, replicas and backups.
 std::unique_ptr<Store> open_postgres_store(const PostgresOptions& options);
 
 }  // namespace ctxvc::storage

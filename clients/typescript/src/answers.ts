@@ -247,6 +247,7 @@ export interface Receipt {
   settled_at?: string;
   values_removed: number;
   values_redacted: number;
+  may_remain_in?: string;
 }
 
 export interface Audit extends Page {

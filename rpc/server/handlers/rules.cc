@@ -25,6 +25,9 @@ void put_receipt(const Receipt& receipt, wire::Receipt::Builder out) {
   out.setSettledAt(to_wire(receipt.settled_at));
   out.setValuesRemoved(receipt.values_removed);
   out.setValuesRedacted(receipt.values_redacted);
+  if (receipt.status == Receipt::Status::kErased && !receipt.reaches_files) {
+    out.setMayRemainIn("the database's free space, log, replicas and backups");
+  }
 }
 
 }  // namespace

@@ -113,6 +113,7 @@ declare namespace Api {
     erase_at?: string;
     values_removed: number;
     values_redacted: number;
+    may_remain_in?: string;
   }
   interface Reach extends Erasure {
     facts?: string[];

@@ -536,6 +536,7 @@ class Receipt(TypedDict, total=False):
     settled_at: str
     values_removed: int
     values_redacted: int
+    may_remain_in: str
 
 
 class Audit(TypedDict, total=False):
@@ -607,6 +608,7 @@ class ForgottenEntry(TypedDict, total=False):
     settled_at: str
     values_removed: int
     values_redacted: int
+    may_remain_in: str
     facts: list[str]
     messages: int
     copies_left: int

@@ -112,6 +112,7 @@ function erasureCard({ context, reload }, erasure) {
       "meta",
       counted(values_removed + values_redacted, "value"),
       status === "hidden" && erase_at && [" · erased ", when(erase_at)],
+      erasure.may_remain_in && ` · bytes may remain in ${erasure.may_remain_in}`,
     ),
     actions.failure,
   );
