@@ -54,7 +54,8 @@ kj::Promise<Dispatcher::Result> Dispatcher::on_worker(std::string lane, kj::Func
   auto result = kj::heap<Result>();
   kj::Function<void()> job = [this, &result = *result, work = kj::mv(work)]() mutable {
     result = attempt(work);
-    if (!is_remote_) return;
+    // That a call changed nothing stays true, whatever became of earlier writes.
+    if (!is_remote_ || (result && result->code() == ErrorCode::kUnavailable)) return;
     if (Result failure = attempt([&] {
           if (!store_.is_synced()) store_.sync();
         }))

@@ -20,3 +20,6 @@ ctxvc_test(crash SOURCES crash_test.cc ../e2e/harness.cc LIBRARIES ctxvc_rounds)
 add_dependencies(crash_test ctxvc ctxvc_faults)
 ctxvc_test(disk SOURCES damage_test.cc full_disk_test.cc repair_test.cc
            LIBRARIES ctxvc_faulty_disk ctxvc_test_engine)
+ctxvc_test(database_failover SOURCES database_failover_test.cc ../e2e/harness.cc
+           LIBRARIES ctxvc_rounds)
+add_dependencies(database_failover_test ctxvc)
