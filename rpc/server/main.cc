@@ -168,7 +168,7 @@ void run(int argc, char** argv) {
     if (!config().postgres.empty()) {
       refuse(
           "--restore fills a data folder, not PostgreSQL; restore with --data and no `postgres` "
-          "setting, then move that store to an empty database");
+          "setting, then move that store to an empty database with --migrate-to");
     }
     restore_backup(restore_options(flags), config().data);
   } else if (flags.has("migrate-to")) {
