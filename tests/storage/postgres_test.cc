@@ -221,6 +221,26 @@ TEST(PostgresServer, ACommitThatTheStandbyLacksIsNeverCalledDurable) {
   put(*store, kRow, "w");
 }
 
+TEST(PostgresServer, PurgeClaimsNothingWhileASlotKeepsRows) {
+  Postgres server(Postgres::kWithSynchronousStandby);
+  const std::string admin = server.url("postgres");
+  Postgres::query(admin, "CREATE ROLE app LOGIN PASSWORD 'app'");
+  Postgres::query(admin, "CREATE SCHEMA ctxvc AUTHORIZATION app");
+  Postgres::query(admin, "SELECT pg_create_physical_replication_slot('behind')");
+  const std::string standby = admin + "?target_session_attrs=standby";
+  Postgres::query(standby, "ALTER SYSTEM SET primary_slot_name = 'behind'");
+  Postgres::query(standby, "ALTER SYSTEM SET hot_standby_feedback = on");
+  Postgres::query(standby, "SELECT pg_reload_conf()");
+  Postgres::await(admin, "SELECT xmin IS NOT NULL FROM pg_replication_slots");
+  const auto store =
+      open_postgres_store({.url = server.url("postgres", "app:app"), .patience = 1s});
+  server.kill_standby();
+  const Range all{"", "z"};
+  EXPECT_FAILS(store->purge({&all, 1}), kUnavailable, "the replication slot behind");
+  Postgres::query(admin, "SELECT pg_drop_replication_slot('behind')");
+  store->purge({&all, 1});
+}
+
 TEST(PostgresServer, AConnectionLostInACommitLeavesItsOutcomeUnknown) {
   Postgres server(Postgres::kWithSynchronousStandby);
   const std::string url = server.new_database();
