@@ -71,7 +71,7 @@ class Daemons : public Sandbox {
     return count;
   }
 
-  const std::string url = fresh_postgres_database();
+  std::string url = fresh_postgres_database();
   std::array<std::unique_ptr<Process>, 3> daemons;
   bool expects_no_warning = true;
 
@@ -106,6 +106,7 @@ TEST_F(Daemons, EachSeesWhatAnotherHasWritten) {
 }
 
 TEST_F(Daemons, NoneServesWhatAnotherHasForgotten) {
+  expects_no_warning = false;  // Searching for what is hidden raises an alert.
   on(0).ok({"set", "parent", "email", "old@example.com"});
   on(1).ok({"inherit", "child", "parent"});
   on(1).ok({"get", "child", "email"});
@@ -189,7 +190,7 @@ TEST_F(Daemons, ReadsBesideErasingCollectingAndTrimmingMeetNoDamage) {
         on 1 gc && on 1 retain c --trim-after 1s || echo failed >&2
       done) >/dev/null &
       until [ -e over ]; do
-        on 2 show c && on 2 log c && on 2 search here && on 2 verify || echo failed >&2
+        on 2 show c && on 2 log c && on 2 search first && on 2 verify || echo failed >&2
       done >/dev/null; wait)");
   EXPECT_EQ(result.err, "");
   EXPECT_THAT(contents(2, "c"), AllOf(SizeIs(7), Not(Contains(HasSubstr("secret")))));
@@ -207,13 +208,57 @@ TEST_F(Daemons, ARevokedTokenIsRefusedEverywhere) {
 
 TEST_F(Daemons, WatchSeesCommitsMadeElsewhere) {
   const std::string first = on(0).ok({"append", "c", "user", "1"})["commit"];
-  const auto watch = on(1).start({"watch", "c", "--since", first, "--json"});
+  const auto watch = on(1).start({"watch", "c", "--since", first, "-n", "3", "--json"});
   for (const size_t writer : {0, 2}) {
     const std::string commit = on(writer).ok({"append", "c", "user", "more"})["commit"];
     ASSERT_TRUE(eventually([&] { return watch->out().find(commit) != std::string::npos; }));
   }
   on(0).ok({"drop", "c"});
   EXPECT_THAT(watch->wait().out, HasSubstr("dropped"));
+}
+
+TEST_F(Daemons, TheyAnswerWhileTheDatabaseIsAwayAndWatchThenMissesNothing) {
+  expects_no_warning = false;
+  Postgres server;
+  url = server.new_database();
+  start_all("");
+  const std::string first = on(0).ok({"append", "c", "user", "1"})["commit"];
+  const auto watch = on(1).start({"watch", "c", "--since", first, "-n", "1", "--json"});
+  ASSERT_TRUE(eventually([&] { return watch->err().find("watching") != std::string::npos; }));
+  const auto readiness = [&] {
+    return script("curl -s --unix-socket socket1 localhost/readyz")["status"];
+  };
+
+  server.kill_primary();
+  EXPECT_TRUE(eventually([&] { return readiness() == "unavailable"; }));
+  on(1).ok({"ping"});
+  EXPECT_EQ(script(R"(post 1 show '{"context":"c"}')").out, "503\n");
+  EXPECT_EQ(script("post 1 ls {} -H 'Authorization: Bearer any'").out, "503\n");
+
+  server.restart_primary();
+  const Words write = {"append", "c", "user", "2", "--request-id", "r"};
+  ASSERT_TRUE(eventually([&] { return on(0).run(write).exit == 0; }));
+  EXPECT_THAT(watch->wait().out, HasSubstr(on(0).ok(write)["commit"]));
+  EXPECT_TRUE(eventually([&] { return readiness() == "ready"; }));
+}
+
+TEST_F(Daemons, WritersThatNeverPauseAllGetTheirTurns) {
+  const Result result = script(R"(for d in 0 1 2; do for writer in a b c; do
+      curl -s -o /dev/null -w '%{http_code}\n' --unix-socket socket$d 'localhost/v1/commit?[1-60]' \
+           -d '{"context":"c","read":true,"append":[{"role":"user","content":"hi"}]}' &
+      done; done | sort -u)");
+  EXPECT_EQ(result.out, "200\n");
+  EXPECT_THAT(contents(0, "c"), SizeIs(9 * 60));
+  on(1).ok({"verify"});
+}
+
+TEST_F(Daemons, AClaimThatADeadDaemonLeftIsTakenOver) {
+  on(0).ok({"append", "c", "user", "1"});
+  Postgres::query(url,
+                  "INSERT INTO ctxvc.index_rows SELECT DISTINCT context, 'W' || context, 'x'::bytea"
+                  " FROM ctxvc.context_rows");
+  on(1).ok({"append", "c", "user", "2"});
+  EXPECT_EQ(Postgres::query(url, "SELECT count(*) FROM ctxvc.index_rows WHERE key >= 'W'"), "0");
 }
 
 TEST_F(Daemons, ScheduledWorkIsDoneOnceThoughItsDaemonHasDied) {
