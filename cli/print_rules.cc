@@ -130,7 +130,7 @@ void print_receipt(Page& page, wire::Receipt::Reader receipt) {
   const std::array<std::string, 5> statuses = {
       "nothing has been changed",
       "hidden; it can be restored until it is erased at " + time_text(receipt.getEraseAt()),
-      "being erased from the disk", "erased at " + time_text(receipt.getSettledAt()),
+      "being erased from the store", "erased at " + time_text(receipt.getSettledAt()),
       "restored at " + time_text(receipt.getSettledAt())};
   page.line({{receipt.getReceipt() == 0 ? "plan" : fmt::format("receipt {}", receipt.getReceipt()),
               Style::kYellow},

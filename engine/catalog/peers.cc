@@ -45,8 +45,9 @@ void Peers::repeat(const std::function<void()>& work, bool resumes) {
   lock.unlock();
   Call& call = entered.first->second;
   const bool kept_claim = std::exchange(call.keeps_claim, resumes);
+  const std::optional<ContextId> outer_claim = call.claimed;
   const auto leave = [&] {
-    release(call);
+    if (call.claimed != outer_claim) release(call);
     call.keeps_claim = kept_claim;
     lock.lock();
     if (entered.second) calls_.erase(entered.first);
@@ -85,7 +86,6 @@ void Peers::try_often(Call& call, const std::function<void()>& work, bool resume
 // A loser has to read before it writes, so a daemon that writes without pause would always win.
 // The claim is only for fairness: the header's condition is what keeps a write right.
 void Peers::claim(Call& call, const ContextId& context) {
-  if (call.claimed == context) return;
   release(call);
   const std::string key = keys::claim(context);
   const auto start = std::chrono::steady_clock::now();

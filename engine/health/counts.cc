@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "engine/history/keys.h"
 #include "engine/reading/lineage.h"
 
@@ -61,7 +62,13 @@ bool add_to_row(storage::Store& store, const RolloutId& id, const Counts& more) 
   storage::Batch batch{.owner = std::string(id.parent.view())};
   batch.require(key, row);
   batch.put(key, encode(sum));
-  return store.write(batch);
+  try {
+    return store.write(batch);
+  } catch (const Error& error) {
+    // Better to lose a few seconds' counts than to add them twice.
+    if (error.code() != ErrorCode::kOutcomeUnknown || !store.is_shared()) throw;
+    return true;
+  }
 }
 
 }  // namespace
