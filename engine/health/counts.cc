@@ -12,6 +12,7 @@ namespace {
 constexpr keys::Table kTable = keys::Table::kRollouts;
 constexpr size_t kHoldersMax = 64;
 constexpr size_t kUnsavedMax = 4096;
+constexpr int kTriesMax = 16;
 
 std::string key_of(const RolloutId& id) {
   return keys::start(kTable).bytes(id.parent.view()).bytes(id.scope.view()).fixed(id.tag).take();
@@ -116,7 +117,10 @@ bool Ledger::save(storage::Store& store) {
     for (const auto& [id, counts] : taken) unsaved_[id].add(counts);
   };
   try {
-    std::erase_if(taken, [&](const auto& it) { return add_to_row(store, it.first, it.second); });
+    // Other daemons add to the same rows, and at a stop there is no next time.
+    for (int tries = 0; tries < kTriesMax && !taken.empty(); ++tries) {
+      std::erase_if(taken, [&](const auto& it) { return add_to_row(store, it.first, it.second); });
+    }
   } catch (const Error&) {
     put_back();
     throw;
