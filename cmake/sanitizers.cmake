@@ -7,8 +7,9 @@ target_compile_definitions(ctxvc_sanitizer_options PRIVATE
                            CTXVC_REPORTS="${PROJECT_BINARY_DIR}/reports")
 set(kj_lock _ZN2kj1_5Mutex4lockENS1_11ExclusivityENS_5MaybeINS_8QuantityIlNS0_15NanosecondLabelEEEEENS_18NoopSourceLocationE)
 set(kj_unlock _ZN2kj1_5Mutex6unlockENS1_11ExclusivityEPNS1_6WaiterE)
-add_library(ctxvc_kj_locks OBJECT EXCLUDE_FROM_ALL tests/fuzz/kj_locks.cc)
-target_compile_definitions(ctxvc_kj_locks PRIVATE CTXVC_KJ_LOCK="${kj_lock}"
+add_library(ctxvc_tsan_locks OBJECT EXCLUDE_FROM_ALL tests/fuzz/kj_locks.cc
+                                                  tests/fuzz/timed_locks.cc)
+target_compile_definitions(ctxvc_tsan_locks PRIVATE CTXVC_KJ_LOCK="${kj_lock}"
                                                   CTXVC_KJ_UNLOCK="${kj_unlock}")
 
 if(NOT CTXVC_SANITIZE)
@@ -25,7 +26,7 @@ if(CTXVC_SANITIZE STREQUAL "address")
 elseif(CTXVC_SANITIZE STREQUAL "thread")
   add_compile_options(-fsanitize=thread)
   add_link_options(-fsanitize=thread -Wl,--wrap=${kj_lock},--wrap=${kj_unlock})
-  link_libraries($<BUILD_INTERFACE:$<TARGET_OBJECTS:ctxvc_kj_locks>> -l:libkj.a)
+  link_libraries($<BUILD_INTERFACE:$<TARGET_OBJECTS:ctxvc_tsan_locks>> -l:libkj.a)
 else()
   message(FATAL_ERROR "CTXVC_SANITIZE is '${CTXVC_SANITIZE}'; give address or thread")
 endif()

@@ -74,7 +74,7 @@ class ServedTarget : public EngineTarget {
                      [](const std::string&) { return std::string("http://localhost/"); })
             .client);
     http::Tickets tickets(timer);
-    http::Site site{engine(), gateway, io_.provider->getTimer(), monitor, tickets};
+    http::Site site{engine(), gateway, io_.provider->getTimer(), monitor, tickets, dispatcher};
     auto served = serve(site, input).attach(kj::defer([&] { dispatcher.stop(); }));
     auto over = served.then([] {}).eagerlyEvaluate(nullptr);
     dispatcher.run(io_.waitScope);
