@@ -3,16 +3,9 @@ add_library(ctxvc_cli arguments.cc chat.cc checkout_folder.cc command.cc complet
                       graph.cc help.cc line_diff.cc manual.cc page.cc progress.cc system.cc)
 target_link_libraries(ctxvc_cli PUBLIC ctxvc_base PRIVATE capnp_rpc)
 
-add_executable(ctxvc call.cc daemon.cc main.cc print.cc print_rules.cc static_fmt.cc
-               commands/branch.cc commands/checkout.cc commands/read.cc commands/rules.cc
-               commands/bisect.cc commands/debugging.cc commands/prompts.cc commands/store.cc
-               commands/token.cc commands/transcript.cc commands/try.cc commands/watch.cc commands/write.cc)
-target_sources(ctxvc PRIVATE commands/mcp.cc commands/retain.cc commands/status.cc)
-target_sources(ctxvc PRIVATE commands/backup.cc commands/refresh.cc)
-target_sources(ctxvc PRIVATE commands/rollouts.cc)
-target_sources(ctxvc PRIVATE commands/ui.cc)
-target_sources(ctxvc PRIVATE commands/moving.cc remote.cc)
-target_sources(ctxvc PRIVATE commands/health.cc)
+file(GLOB commands CONFIGURE_DEPENDS commands/*.cc)
+add_executable(ctxvc call.cc daemon.cc main.cc print.cc print_rules.cc remote.cc static_fmt.cc
+                     ${commands})
 target_link_libraries(ctxvc PRIVATE ctxvc_cli ctxvc_client ctxvc_transcript)
 set_source_files_properties(main.cc PROPERTIES COMPILE_DEFINITIONS
                             CTXVC_VERSION="${PROJECT_VERSION}")

@@ -1,16 +1,5 @@
-ctxvc_test(e2e
-  SOURCES harness.cc process.cc
-          branch_test.cc command_test.cc expiry_test.cc import_test.cc program_test.cc
-          debugging_test.cc prompts_test.cc storing_test.cc
-          erasure_test.cc repair_test.cc retention_test.cc rules_test.cc store_files.cc
-  LIBRARIES lz4 zstd)
-target_sources(e2e_test PRIVATE addresses_test.cc)
-target_sources(e2e_test PRIVATE backup_test.cc)
-target_sources(e2e_test PRIVATE compaction_test.cc)
-target_sources(e2e_test PRIVATE daemons_test.cc)
-target_sources(e2e_test PRIVATE sources_test.cc)
-target_sources(e2e_test PRIVATE rollouts_test.cc)
-target_sources(e2e_test PRIVATE examples_test.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+ctxvc_test(e2e SOURCES ${sources} LIBRARIES lz4 zstd)
 set_source_files_properties(examples_test.cc PROPERTIES
   COMPILE_DEFINITIONS CTXVC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_definitions(e2e_test PRIVATE CTXVC_PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")

@@ -77,7 +77,7 @@ export function openForget(context, onDone, key = "") {
       ),
       growing(plan.receipts, reachCard),
       plan.contexts > 0 && [
-        field("Erase from the disk", grace),
+        field("Erase for good", grace),
         field("Reason", reason),
         row(actions.button("Forget", forget, "danger")),
       ],
