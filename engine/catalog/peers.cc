@@ -69,6 +69,10 @@ void Peers::try_often(Call& call, const std::function<void()>& work, bool resume
       return work();
     } catch (const Overtaken& overtaken) {
       contested = overtaken.context;
+    } catch (const Error& error) {
+      // That code would tell the caller that nothing has changed.
+      if (error.code() != ErrorCode::kUnavailable || resumes || call.saves == saves_before) throw;
+      fail(ErrorCode::kOutcomeUnknown, "some or all of this was done, but then: {}", error.what());
     }
     call.checked.clear();
     call.has_lost = true;
