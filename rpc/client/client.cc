@@ -1,5 +1,6 @@
 #include "rpc/client/client.h"
 
+#include "base/database_url.h"
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -22,6 +23,10 @@ std::optional<size_t> address_after(std::string_view list, size_t comma) {
 }
 
 std::string path_in(std::string_view address) {
+  if (is_database_url(address)) {
+    refuse(
+        "a database's URL is for `ctxvcd --postgres`; here, write unix:PATH, the daemon's socket");
+  }
   if (!address.starts_with(kScheme) || address.size() == kScheme.size()) {
     refuse("{} is not an address; write unix:PATH, with the path of the daemon's socket",
            in_quotes(address));

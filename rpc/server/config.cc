@@ -9,6 +9,7 @@
 #include <functional>
 
 #include "base/age.h"
+#include "base/database_url.h"
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -82,8 +83,15 @@ std::string read_key(const yaml::Node& node, const std::string& key_file) {
   return key;
 }
 
+void refuse_stray_url(const yaml::Node& place, std::string_view text) {
+  if (is_database_url(text)) place.refuse("a database's URL goes straight after `postgres: `");
+}
+
 // No message here quotes the URL, which may hold a password.
 std::string read_postgres(const yaml::Node& node, const std::string& url_file) {
+  if (node.is_map()) {
+    for (const yaml::Node& entry : node.entries()) refuse_stray_url(node, entry.key());
+  }
   std::string url;
   if (!node.is_map()) {
     url = node.text();
@@ -263,6 +271,7 @@ Config read_config(const std::string& path) {
                    "cache", "max_connections", "retention", "model", "sources", "log_level",
                    "log_format", "health", "webhook", "postgres"});
   const auto file_at = [&](const yaml::Node& node) {
+    refuse_stray_url(node, node.text());
     if (node.text().starts_with('~')) node.refuse("`~` is not expanded here; write the whole path");
     return (std::filesystem::path(path).parent_path() / node.text()).string();
   };

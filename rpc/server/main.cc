@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <map>
 
+#include "base/database_url.h"
 #include "base/error.h"
 #include "base/paths.h"
 #include "base/text.h"
@@ -81,6 +82,11 @@ Config with_defaults(const Config& flags, const std::string& config_file) {
   return config;
 }
 
+void refuse_stray_url(std::string_view word) {
+  if (!is_database_url(word)) return;
+  refuse("a database's URL goes after --postgres, as one word; see `ctxvcd --help`");
+}
+
 // The values given for each flag, in order.
 class Flags {
  public:
@@ -99,13 +105,17 @@ class Flags {
     int index = 0;
     for (int flag = 0; (flag = ::getopt_long(argc, argv, ":h", known.data(), &index)) != -1;) {
       if (flag == '?' || flag == ':' || (optarg != nullptr && *optarg == '\0')) {
+        refuse_stray_url(argv[optind - 1]);
         refuse("{} {}; see `ctxvcd --help`", in_quotes(argv[optind - 1]),
                flag == '?' ? "is not a flag" : "needs a value");
       }
-      const char* name = flag == 'h' ? "help" : known.at(index).name;
-      values_[name].emplace_back(optarg != nullptr ? optarg : "");
+      const std::string name = flag == 'h' ? "help" : known.at(index).name;
+      const std::string& value = values_[name].emplace_back(optarg != nullptr ? optarg : "");
+      if (name != "postgres") refuse_stray_url(value);
     }
-    if (optind < argc) refuse("{} is not a flag; see `ctxvcd --help`", in_quotes(argv[optind]));
+    if (optind == argc) return;
+    refuse_stray_url(argv[optind]);
+    refuse("{} is not a flag; see `ctxvcd --help`", in_quotes(argv[optind]));
   }
 
   bool has(const std::string& name) const { return values_.contains(name); }
