@@ -7,6 +7,7 @@
 #include "engine/history/keys.h"
 #include "engine/history/overtaken.h"
 #include "engine/history/rewrites.h"
+#include "engine/history/stamp.h"
 
 namespace ctxvc {
 
@@ -198,8 +199,7 @@ void Context::save() {
   const bool rewrites =
       stored_header_ && count_rewrite(store_, id_, Header::decode(*stored_header_), batch_);
   if (fence_) {
-    ++header_.saves;
-    if (rewrites) ++header_.rewrites;
+    stamp(header_, rewrites, fence_->life(), Decoder(random_.draw<Salt>().view()).fixed());
   }
   std::string header = header_.encode();
   const std::string key = keys::of(id_, Row::kHeader);

@@ -31,6 +31,9 @@ class Fence final : public storage::Store {
   std::unique_ptr<Reader> snapshot() override { return store_.snapshot(); }
   bool is_shared() const override { return true; }
 
+  // As `Rewindable::life`, or zero if the store is not one.
+  uint32_t life() const;
+
   // For the header and the refs, which `Context` checks more strictly.
   storage::Store& unfenced() const { return store_; }
 

@@ -1,6 +1,7 @@
 #include "engine/history/header.h"
 
 #include "engine/history/bytes.h"
+#include "engine/history/stamp.h"
 
 namespace ctxvc {
 
@@ -47,6 +48,7 @@ Header Header::decode(std::string_view row) {
 }
 
 bool Header::only_grew_since(const Header& earlier) const {
+  if (save_count(*this) <= save_count(earlier) && saves != earlier.saves) return false;
   // The salt also tells apart two lives of one id, as after a drop and an unbundle.
   return rewrites == earlier.rewrites && epoch == earlier.epoch &&
          request_salt == earlier.request_salt && hidden_erasures == earlier.hidden_erasures;

@@ -13,7 +13,8 @@ constexpr int kBinary = 1;
 // These override whatever the server, the role or the URL sets. Each statement has one right
 // plan, whatever the statistics say. The keep-alives free the locks of a daemon that vanishes.
 constexpr char kSettings[] = R"(
-  SELECT current_setting('fsync'), count(set_config(name, value, false)) FROM (VALUES
+  SELECT current_setting('fsync'), (extract(epoch FROM pg_postmaster_start_time()) * 1e6)::bigint,
+         count(set_config(name, value, false)) FROM (VALUES
     ('synchronous_commit', CASE current_setting('synchronous_commit')
                            WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END),
     ('default_transaction_isolation', 'read committed'), ('client_min_messages', 'warning'),
@@ -139,7 +140,9 @@ Connection::Connection(const std::string& url, Patience patience)
   check(PQsetnonblocking(link_.get(), 1) == 0);
   check(PQenterPipelineMode(link_.get()));
   // A wait for a lock ends first, so that the outcome is known.
-  if (run({fmt::format(kSettings, patience.count() / 2)}).bytes(0, 0) != "on") {
+  const Rows server = run({fmt::format(kSettings, patience.count() / 2)});
+  life_ = static_cast<uint32_t>(server.number(0, 1));
+  if (server.bytes(0, 0) != "on") {
     fail(ErrorCode::kUnavailable,
          "PostgreSQL runs with fsync off, so it can lose commits; set it on");
   }

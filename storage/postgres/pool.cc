@@ -51,7 +51,9 @@ Rows Pool::read(const Statement& statement) {
 std::unique_ptr<Connection> Pool::connect() {
   if (const auto reason = absence()) throw Error(ErrorCode::kUnavailable, *reason);
   try {
-    return std::make_unique<Connection>(options_.url, options_.patience);
+    auto connection = std::make_unique<Connection>(options_.url, options_.patience);
+    life_ = connection->life();
+    return connection;
   } catch (const Error& error) {
     const std::lock_guard lock(mutex_);
     absence_ = error.what();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -30,6 +31,8 @@ class Pool {
   std::unique_ptr<Connection> connect();
   // Why the database can't be reached, if it can't.
   std::optional<std::string> absence();
+  // That of the newest connection.
+  uint32_t life() const { return life_; }
 
  private:
   std::unique_ptr<Connection> borrow();
@@ -42,6 +45,7 @@ class Pool {
   std::vector<std::unique_ptr<Connection>> idle_;
   size_t lent_ = 0;
   std::optional<std::string> absence_;
+  std::atomic<uint32_t> life_ = 0;
   bool is_closing_ = false;
   std::thread prober_;
 };

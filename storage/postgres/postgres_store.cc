@@ -8,6 +8,7 @@
 #include "storage/postgres/transaction.h"
 #include "storage/postgres/url.h"
 #include "storage/postgres/vacuum.h"
+#include "storage/rewindable.h"
 
 namespace ctxvc::storage {
 namespace postgres {
@@ -18,7 +19,7 @@ constexpr int kAttemptsMax = 3;
 constexpr int kPurgePatiences = 3;  // A standby reports its oldest snapshot only every 10 s.
 constexpr int64_t kRowsMeasuredMax = 100'000;
 
-class PostgresStore final : public Store {
+class PostgresStore final : public Store, public Rewindable {
  public:
   explicit PostgresStore(const PostgresOptions& options)
       : patience_(options.patience), pool_(options) {}
@@ -120,6 +121,7 @@ class PostgresStore final : public Store {
   }
 
   bool is_shared() const override { return true; }
+  uint32_t life() const override { return pool_.life(); }
   void listen(const Notice& notice) override { hints_.listen(notice); }
 
  private:

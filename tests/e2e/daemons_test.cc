@@ -105,6 +105,59 @@ TEST_F(Daemons, EachSeesWhatAnotherHasWritten) {
   EXPECT_FALSE(std::filesystem::exists(folder / "share"));
 }
 
+TEST_F(Daemons, NoneKeepsACommitThatAFailoverHasUndone) {
+  expects_no_warning = false;
+  Postgres server;
+  url = server.new_database();
+  start_all("");
+  // After the failover, each gets no, one or two commits before daemon 1 looks again.
+  const Words contexts = {"none", "one", "two"};
+  for (const std::string& context : contexts) on(0).ok({"append", context, "user", "kept"});
+  Postgres::query(url, "CREATE TABLE standby AS TABLE ctxvc.context_rows");
+  for (const std::string& context : contexts) {
+    on(2).ok({"append", context, "user", "undone"});
+    ASSERT_THAT(contents(1, context), ElementsAre("kept", "undone"));
+  }
+  ASSERT_EQ(count_in(1, {"search", "undone"}, "undone"), 3);
+  Postgres::query(url, "DELETE FROM ctxvc.context_rows");
+  Postgres::query(url, "INSERT INTO ctxvc.context_rows TABLE standby");
+  server.kill_primary();
+  server.restart_primary();
+  for (size_t i = 0; i < daemons.size(); ++i) {
+    ASSERT_TRUE(eventually([&] { return on(i).run({"token", "list"}).exit == 0; }));
+  }
+
+  on(0).ok({"append", "one", "user", "new"});
+  on(0).ok({"append", "two", "user", "new"});
+  on(0).ok({"append", "two", "user", "newer"});
+  EXPECT_EQ(count_in(1, {"search", "undone"}, "undone"), 0);
+  EXPECT_THAT(contents(1, "none"), ElementsAre("kept"));
+  EXPECT_THAT(contents(1, "one"), ElementsAre("kept", "new"));
+  EXPECT_THAT(contents(1, "two"), ElementsAre("kept", "new", "newer"));
+  for (const std::string& context : contexts) on(2).ok({"append", context, "user", "last"});
+  on(0).ok({"verify"});
+  daemons = {};
+}
+
+TEST_F(Daemons, AUrlInTheWrongPlaceIsNotRepeated) {
+  const std::string secret = "postgresql://me:hunter2@127.0.0.1/db";
+  folder.write("data.yaml", "data: " + secret);
+  folder.write("file.yaml", "postgres: {url_file: '" + secret + "'}");
+  folder.write("braces.yaml", "postgres: {" + secret + "}");
+  for (const std::string& command :
+       {"ctxvcd " + secret, "ctxvcd --postgress=" + secret, "ctxvcd --data " + secret,
+        "ctxvcd --config=" + secret, "ctxvcd --migrate-to postgres " + secret,
+        std::string("ctxvcd --postgres user=me password=hunter2"),
+        std::string("ctxvcd --config data.yaml"), std::string("ctxvcd --config file.yaml"),
+        std::string("ctxvcd --config braces.yaml"), "ctxvc ls --address " + secret}) {
+    const Result result = shell(command);
+    EXPECT_THAT(result, exits(2)) << command;
+    EXPECT_THAT(result.err, HasSubstr("URL")) << command;
+    EXPECT_THAT(result.err, Not(HasSubstr("hunter2"))) << command;
+  }
+  EXPECT_FALSE(std::filesystem::exists(folder / "postgresql:"));
+}
+
 TEST_F(Daemons, NoneServesWhatAnotherHasForgotten) {
   expects_no_warning = false;  // Searching for what is hidden raises an alert.
   on(0).ok({"set", "parent", "email", "old@example.com"});
