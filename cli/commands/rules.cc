@@ -200,7 +200,7 @@ std::vector<Command> rule_commands() {
         {"reason", 0, "TEXT", "For the receipt"},
         {"author", 0, "NAME", "For the receipt (default: $CTXVC_AUTHOR, else $USER)"},
         {"after", 0, "DURATION", "How long it can be restored (default: 24h)"},
-        {"now", 0, "", "No grace period; return once it is off the disk"},
+        {"now", 0, "", "No grace period; return once it is erased"},
         {"dry-run", 0, "", "Only show the reach"}},
        {"ctxvc forget support/42 phone --reason 'asked by the customer'",
         "ctxvc forget --prefix users/17 --text ada@example.com --now",

@@ -108,8 +108,7 @@ class Operations(Linked):
 
     @operation
     def drop(self, /, context: str) -> Steps[types.Dropped]:
-        """Removes a context with all of its history, and returns once its bytes are off the
-        disk."""
+        """Removes a context with all of its history, and returns once it is erased."""
         return self._link.call("drop", {"context": context})
 
     @operation

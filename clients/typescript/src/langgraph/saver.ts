@@ -157,7 +157,10 @@ export class CtxvcSaver extends BaseCheckpointSaver {
     await this.#threadToWrite(place).putWrites(id, [taskId, taskPath, encoded]);
   }
 
-  /** Drops the thread's contexts, and returns once their bytes are off the disk. */
+  /**
+   * Drops the thread's contexts, and returns once they are off the disk. On PostgreSQL, bytes can
+   * stay in free space and the WAL: see docs/postgres.md.
+   */
   async deleteThread(threadId: string): Promise<void> {
     for (const place of await this.#places({ configurable: { thread_id: threadId } })) {
       const context = contextOf(this.#prefix, place);

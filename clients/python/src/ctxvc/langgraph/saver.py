@@ -125,7 +125,10 @@ class CtxvcSaver(BaseCheckpointSaver[int]):
         await run_async(self._put_writes(config, writes, task_id))
 
     def delete_thread(self, thread_id: str) -> None:
-        """Erases the thread, in all of its namespaces, from the disk."""
+        """Erases the thread, in all of its namespaces, from the disk.
+
+        On PostgreSQL, bytes can stay in free space and the WAL: see docs/postgres.md.
+        """
         run(self._delete_thread(thread_id))
 
     async def adelete_thread(self, thread_id: str) -> None:
