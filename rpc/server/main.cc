@@ -104,13 +104,15 @@ class Flags {
         with_value("postgres"), with_value("migrate-to"), option{}};
     int index = 0;
     for (int flag = 0; (flag = ::getopt_long(argc, argv, ":h", known.data(), &index)) != -1;) {
-      if (flag == '?' || flag == ':' || (optarg != nullptr && *optarg == '\0')) {
+      if (flag == '?' || flag == ':') {
         refuse_stray_url(argv[optind - 1]);
         refuse("{} {}; see `ctxvcd --help`", in_quotes(argv[optind - 1]),
                flag == '?' ? "is not a flag" : "needs a value");
       }
       const std::string name = flag == 'h' ? "help" : known.at(index).name;
       const std::string& value = values_[name].emplace_back(optarg != nullptr ? optarg : "");
+      if (optarg != nullptr && value.empty())
+        refuse("'--{}' needs a value; see `ctxvcd --help`", name);
       if (name != "postgres") refuse_stray_url(value);
     }
     if (optind == argc) return;

@@ -374,6 +374,7 @@ TEST_F(Daemons, TheUrlComesFromAFileAndIsNeverLeftBlank) {
   const Process fourth({program("ctxvcd"), "--config", "file.yaml", "--socket", socket(3)},
                        variables, folder.path());
   EXPECT_TRUE(eventually([&] { return on(3).run({"show", "c"}).exit == 0; })) << fourth.err();
+  EXPECT_THAT(shell(R"(ctxvcd --postgres "$UNSET")").err, HasSubstr("'--postgres' needs a value"));
   for (const char* blank : {"postgres:", "postgres: ''", "postgres: {url_env: UNSET}"}) {
     folder.write("blank.yaml", blank);
     EXPECT_THAT(shell("timeout 60 ctxvcd --config blank.yaml"), exits(2, "postgres")) << blank;
