@@ -42,7 +42,7 @@ class Transfer {
                               {{"Content-Type", "application/json"}, {"Expect", ""}});
     }
     for (const auto& [name, value] : request_.headers) {
-      const std::string line = name + ": " + value;
+      const std::string line = fmt::format("{}: {}", name, value);
       if (line.find_first_of("\r\n") != std::string::npos) return abandon("a header has two lines");
       headers_.reset(curl_slist_append(headers_.release(), line.c_str()));
     }

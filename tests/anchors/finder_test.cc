@@ -30,7 +30,7 @@ using Cases = std::vector<std::pair<std::string, std::string>>;
 
 void expect_whole(const Cases& cases) {
   for (const auto& [text, value] : cases) {
-    EXPECT_EQ(found_in("(" + text + ")"), text + "=" + value);
+    EXPECT_EQ(found_in("(" + text + ")"), std::string(text).append("=").append(value));
   }
 }
 

@@ -256,7 +256,7 @@ TEST_F(CompactionTest, OutagesLoseNothingAndLeakNoKey) {
       completion(std::string(300'000, 'x')),
       completion("At last.")};
   StandIn server([&](auto&) {
-    const StandIn::Reply reply = replies.front();
+    StandIn::Reply reply = replies.front();
     replies.pop_front();
     return reply;
   });

@@ -108,7 +108,9 @@ TEST_F(LearningTest, ALongImportIsReadInSlices) {
 }
 
 TEST_F(LearningTest, ARuleThatCannotWorkIsRefused) {
-  const auto parse = [](std::string rule) { return policy::parse("learn: [" + rule + "]", "p"); };
+  const auto parse = [](const std::string& rule) {
+    return policy::parse("learn: [" + rule + "]", "p");
+  };
   EXPECT_FAILS(parse("{set: a, to: 1}"), kInvalid, "what to count");
   EXPECT_FAILS(parse("{set: a, to: 1, said: 'x*'}"), kInvalid, "empty message");
   EXPECT_FAILS(parse("{set: a, to: 1, said: x, times: 0}"), kInvalid, "from 1 to 100");

@@ -73,7 +73,7 @@ TEST_F(RunnerTest, FailuresBackOffAndRetryAfterIsKept) {
   std::vector<StandIn::Reply> replies = {
       {"7"}, {"not json"}, {std::string(100, '1')}, {"", 429, "Retry-After: 120\r\n"}};
   StandIn server([&](auto&) {
-    const StandIn::Reply reply = replies.back();
+    StandIn::Reply reply = replies.back();
     replies.pop_back();
     return reply;
   });

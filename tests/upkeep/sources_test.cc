@@ -78,7 +78,7 @@ class Sources : public UpkeepTest {
 
   // `meanwhile` runs between the replies and their commit.
   Refreshed refresh(
-      const std::function<void()>& meanwhile = [] {}, RefreshRequest request = {kContext}) {
+      const std::function<void()>& meanwhile = [] {}, const RefreshRequest& request = {kContext}) {
     const RefreshPlan plan = plan_refresh(engine(), request, endpoints_);
     const auto replies = std::make_shared<std::promise<std::vector<web::Reply>>>();
     client_->send(requests_of(plan.fetches), [replies](auto all) { replies->set_value(all); });
