@@ -186,11 +186,10 @@ class RocksStore final : public Store {
     } else if (const auto obstacle = room_.admit(rows.GetDataSize())) {
       fail(ErrorCode::kUnavailable, "{}", *obstacle);
     }
-    const rocksdb::Status status = db_->Write({}, &rows);
-    if (status.IsIOError()) {
-      faults_->stop_writes(status);
-      recover().PermitUncheckedError();  // At once, before a purge tries to leave that log.
-    }
+    rocksdb::Status status = write_or_recover(rows);
+    // A recovery retires the log, which may have freed just the room that was lacking.
+    if (status.IsNoSpace() && batch.makes_room && faults_->fault().ok())
+      status = write_or_recover(rows);
     check(status, "write to");
     return true;
   }
@@ -327,6 +326,16 @@ class RocksStore final : public Store {
     }
     faults_->end_recovery(status);
     if (!status.ok()) next_recovery_ = Timer::now() + kUpkeepPause;
+    return status;
+  }
+
+  // Needs `write_mutex_`.
+  rocksdb::Status write_or_recover(rocksdb::WriteBatch& rows) {
+    rocksdb::Status status = db_->Write({}, &rows);
+    if (status.IsIOError()) {
+      faults_->stop_writes(status);
+      recover().PermitUncheckedError();  // At once, before a purge tries to leave that log.
+    }
     return status;
   }
 
