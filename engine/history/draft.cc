@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "engine/history/keys.h"
 #include "engine/history/checkpoint.h"
+#include "engine/history/keys.h"
 
 namespace ctxvc {
 namespace {
@@ -110,8 +110,9 @@ void Draft::describe(Origin origin, std::string_view author, std::string message
 // that many branches from one place don't each write their own.
 void Draft::checkpoint_parent_if_due() {
   commit_.follows_checkpoint =
-      parent_ && checkpoint_if_due(context_, *parent_, parent_->commit->replay_cost,
-                                   branch_.name == kMainBranch ? kCheckpointSlack : 2 * kCheckpointSlack);
+      parent_ &&
+      checkpoint_if_due(context_, *parent_, parent_->commit->replay_cost,
+                        branch_.name == kMainBranch ? kCheckpointSlack : 2 * kCheckpointSlack);
 }
 
 VersionPtr Draft::finish(Time due) {

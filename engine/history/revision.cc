@@ -68,8 +68,9 @@ class Resolver {
       missing(fmt::format("only {} commits come before that one", start->depth));
     }
     const uint64_t depth = start->depth - *steps;
-    return search_back(start, [&](const Commit& commit) { return commit.depth <= depth; },
-                       [&](const Commit& commit) { return commit.depth == depth; });
+    return search_back(
+        start, [&](const Commit& commit) { return commit.depth <= depth; },
+        [&](const Commit& commit) { return commit.depth == depth; });
   }
 
   // Fails if the commit that is looked for may be one that retention has removed.

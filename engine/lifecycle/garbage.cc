@@ -97,15 +97,14 @@ void Garbage::mark_other_uses(const Context& context) {
   };
   use(context.header().shared_values);
   // The audit outlives the branches that it tells of.
-  read_journal(context, Serial::kNone, context.header().last_serial,
-               [&](const JournalEntry& entry) {
-                 use({entry.author});
-                 for (const Decision& each : entry.decisions) {
-                   use({each.standing.value, each.standing.source, each.offered.value,
-                        each.offered.source});
-                 }
-                 return true;
-               });
+  read_journal(
+      context, Serial::kNone, context.header().last_serial, [&](const JournalEntry& entry) {
+        use({entry.author});
+        for (const Decision& each : entry.decisions) {
+          use({each.standing.value, each.standing.source, each.offered.value, each.offered.source});
+        }
+        return true;
+      });
   // An erased value's row has the digest by which other copies of the context know it.
   context.store().scan(keys::under(keys::of(context.id(), Row::kErasure)),
                        [&](std::string_view, std::string_view row) {

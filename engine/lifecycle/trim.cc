@@ -4,11 +4,11 @@
 #include <map>
 #include <set>
 
+#include "base/limits.h"
+#include "engine/history/checkpoint.h"
 #include "engine/history/journal.h"
 #include "engine/history/keys.h"
 #include "engine/lifecycle/garbage.h"
-#include "base/limits.h"
-#include "engine/history/checkpoint.h"
 
 namespace ctxvc {
 namespace {
@@ -135,8 +135,9 @@ void seal_commits(Context& context, const Plan& plan) {
       commit.changes =
           squashed_changes(base ? base->state : State(), context.version(serial)->state, plan);
       commit.parents = parents;
-      
-      commit.follows_checkpoint = base && checkpoint_if_due(context, *base, replay_costs[parents[0]]);
+
+      commit.follows_checkpoint =
+          base && checkpoint_if_due(context, *base, replay_costs[parents[0]]);
       commit.replay_cost = 1 + commit.changes.size();
       if (base && !commit.follows_checkpoint) commit.replay_cost += replay_costs[parents[0]];
       std::vector<CommitId> parent_ids;
@@ -168,17 +169,17 @@ void trim_journal(Context& context, Time cutoff, const Plan& plan) {
 std::optional<uint64_t> count_trimmable(const Context& context, Time cutoff) {
   // Every commit descends from the first, so if that is not old, none is.
   bool has_old = false;
-  context.store().scan(keys::under(keys::of(context.id(), Row::kCommit)), [&](std::string_view key, std::string_view row) {
-    has_old = decode_commit(Serial{keys::last_number(key)}, row).time < cutoff;
-    return false;
-  });
+  context.store().scan(keys::under(keys::of(context.id(), Row::kCommit)),
+                       [&](std::string_view key, std::string_view row) {
+                         has_old = decode_commit(Serial{keys::last_number(key)}, row).time < cutoff;
+                         return false;
+                       });
   return has_old ? std::optional(Planner(context, cutoff).plan().removed) : std::nullopt;
 }
 
 uint64_t trim_history(Engine& engine, Handle& handle, Time cutoff) {
   const Plan plan = Planner(*handle, cutoff).plan();
-  
-  
+
   seal_commits(*handle, plan);
   trim_journal(*handle, cutoff, plan);
   if (handle->has_unsaved_changes()) {
