@@ -108,7 +108,8 @@ class Operations(Linked):
 
     @operation
     def drop(self, /, context: str) -> Steps[types.Dropped]:
-        """Removes a context with all of its history, and returns once it is erased."""
+        """Removes a context with all of its history, and returns once the store has purged its
+        rows."""
         return self._link.call("drop", {"context": context})
 
     @operation
