@@ -193,10 +193,14 @@ std::string read_whole(const std::string& path) {
 bool has_lost_its_end(const std::string& folder, std::span<const std::string> records) {
   uint64_t next = 0;
   uint64_t next_at_last_flush = 0;
+  bool is_flush_undated = false;  // A manifest's opening names the log, but no next number.
   for (const std::string& record : records) {
     const FileNumbers numbers = file_numbers_in(record);
     next = std::max(next, numbers.next);
-    if (numbers.log) next_at_last_flush = next;
+    if (numbers.log || is_flush_undated) {
+      next_at_last_flush = next;
+      is_flush_undated = numbers.next == 0;
+    }
   }
   const auto is_from = [](uint64_t first) {
     return [first](const std::string& name) {

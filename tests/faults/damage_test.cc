@@ -1,5 +1,6 @@
 #include <rocksdb/env.h>
 
+#include <fstream>
 #include <map>
 
 #include "storage/log_files.h"
@@ -151,6 +152,14 @@ TEST_F(Damage, AManifestCutShortIsReportedOrCostsNothing) {
     if (is_reported(manifest, cut)) ++reported;
   }
   EXPECT_GT(reported, 50);
+}
+
+TEST_F(Damage, AFirstFlushThatACrashInterruptedIsNoDamage) {
+  put("a", 10);
+  const std::string manifest = files_named(original_, "MANIFEST").back();
+  EXPECT_FALSE(is_reported(manifest, [](const std::string& file) {
+    std::ofstream(std::filesystem::path(file).replace_filename("000099.sst")) << "unfinished";
+  }));
 }
 
 // The newer table overwrites and erases rows of the older, which must not show through.
