@@ -202,6 +202,17 @@ void Postgres::await(const std::string& url, const std::string& sql) {
   fail(ErrorCode::kFailed, "this never came true: {}", sql);
 }
 
+std::string Postgres::dump(const std::string& url) {
+  const ScratchFolder scratch;
+  run({program("pg_dump"), "--inserts", "--no-owner", url}, scratch / "dump");
+  std::string sql;
+  for (const auto line : absl::StrSplit(read_file(scratch / "dump"), '\n')) {
+    // Lines that start with a backslash are commands for psql.
+    if (!line.empty() && line[0] != '\\') sql.append(line.data(), line.size()).push_back('\n');
+  }
+  return sql;
+}
+
 void Postgres::promote_standby() {
   if (query(standby_.url(), "SELECT pg_promote()") == "t") return;
   fail(ErrorCode::kFailed, "the standby was not promoted");

@@ -24,7 +24,9 @@ class Postgres {
 
   // Runs SQL, and returns the first field of its answer, if any.
   static std::string query(const std::string& url, const std::string& sql);
-  // Waits until that is "t".
+  // What pg_dump makes of a database, as SQL that `query` can run in an empty one.
+  static std::string dump(const std::string& url);
+  // Waits until the query's answer is "t".
   static void await(const std::string& url, const std::string& sql);
 
   std::string primary_folder() const { return primary_.folder(); }
