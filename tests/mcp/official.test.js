@@ -5,6 +5,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import http from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import process from "node:process";
 import { createInterface } from "node:readline";
 import { after, before, test } from "node:test";
 import { URL } from "node:url";
@@ -120,7 +121,9 @@ for (const scenario of ["server-initialize", "ping", "tools-list", "dns-rebindin
     t.after(() => proxy.close().closeAllConnections());
     const url = `http://127.0.0.1:${proxy.address().port}/mcp`;
     const words = ["server", "--url", url, "--scenario", scenario];
-    const { stdout } = await run("conformance", words, { cwd: folder });
+    const NODE_OPTIONS = `--loader=${new URL("older-node.js", import.meta.url)}`;
+    const env = { ...process.env, NODE_OPTIONS };
+    const { stdout } = await run("conformance", words, { cwd: folder, env });
     assert.match(stdout, /Passed: ([1-9]\d*)\/\1, 0 failed/);
   });
 }

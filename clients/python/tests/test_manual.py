@@ -38,17 +38,10 @@ asyncio.run(eval(compile(sys.stdin.read(), "block", "exec", ast.PyCF_ALLOW_TOP_L
 """
 
 
-def agents_python():
-    command = ["bash", "-c", "source ./environment.sh && programs_of agents"]
-    return subprocess.check_output(command, cwd=PACKAGE, text=True).strip() + "/python"
-
-
 @pytest.mark.parametrize("block", BLOCKS)
 def test_a_block_runs_and_writes_to_the_store(block, daemon, client):
-    if "Runner" in block:
-        command = [agents_python(), "-c", WITH_AGENT]
-    else:
-        command = [sys.executable, "-c", WITH_BUILDER if "builder" in block else PLAIN]
+    setting = WITH_AGENT if "Runner" in block else WITH_BUILDER if "builder" in block else PLAIN
+    command = [sys.executable, "-c", setting]
     environment = {**os.environ, "CTXVC_ADDRESS": daemon.address}
     folder = Path(__file__).parent
     subprocess.run(command, input=block, text=True, cwd=folder, env=environment, check=True)

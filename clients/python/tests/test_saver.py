@@ -112,14 +112,15 @@ def odd_values():
 
 
 def test_values_come_back_exactly(saver, fresh):
-    config = put(saver, at(), {**odd_values(), "nan": math.nan})
-    saver.put_writes(config, list(odd_values().items()), "task")
+    values = odd_values()
+    config = put(saver, at(), {**values, "nan": math.nan})
+    saver.put_writes(config, list(values.items()), "task")
     found = fresh().get_tuple(config)
     got = found.checkpoint["channel_values"]
     assert math.isnan(got.pop("nan"))
-    assert got == odd_values()
-    assert {k: repr(v) for k, v in got.items()} == {k: repr(v) for k, v in odd_values().items()}
-    assert {channel: value for _, channel, value in found.pending_writes} == odd_values()
+    assert got == values
+    assert {k: repr(v) for k, v in got.items()} == {k: repr(v) for k, v in values.items()}
+    assert {channel: value for _, channel, value in found.pending_writes} == values
 
 
 def test_forget_reaches_every_kind_of_value(daemon, saver):

@@ -25,8 +25,8 @@ class Copy(NamedTuple):
     size: int
 
     def fact(self, key: str) -> Fact:
-        fact: Fact
-        fact, read_at = marshal.loads(self.facts[key])
+        stored: tuple[Fact, int] = marshal.loads(self.facts[key])
+        fact, read_at = stored
         if read_at != self.turn:
             fact["weight"] *= fact["decay"] ** (self.turn - read_at)
         return fact
