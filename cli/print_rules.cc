@@ -124,6 +124,11 @@ void print_audit(Page& page, wire::Audit::Reader audit) {
   }
 }
 
+std::string backups_behind_text(uint64_t folders) {
+  return fmt::format("{} can't be told yet, and the daemon keeps trying; `ctxvc backup` says why",
+                     counted(folders, "backup folder"));
+}
+
 void print_receipt(Page& page, wire::Receipt::Reader receipt) {
   // A restore's own erasure has no key, and neither has one that outlived a drop.
   const std::string key = copy(receipt.getKey());
@@ -142,6 +147,8 @@ void print_receipt(Page& page, wire::Receipt::Reader receipt) {
   if (receipt.hasMayRemainIn()) {
     print_detail(page, "left", "bytes may remain in " + copy(receipt.getMayRemainIn()));
   }
+  if (receipt.getBackupsBehind() > 0)
+    print_detail(page, "backups", backups_behind_text(receipt.getBackupsBehind()));
   print_detail(page, "values",
                fmt::format("{} removed, {} cut in part", receipt.getValuesRemoved(),
                            receipt.getValuesRedacted()));
@@ -164,12 +171,16 @@ void print_forgotten(Page& page, wire::Forgotten::Reader forgotten) {
     }
     if (entry.getCopiesLeft() > 0) {
       print_detail(page, "left",
-                   counted(entry.getCopiesLeft(), "other value") + " with the same short text");
+                   counted(entry.getCopiesLeft(), "value") +
+                       " with a near match, such as a longer word or a short value's text");
     }
   }
   if (forgotten.getContexts() > forgotten.getReceipts().size()) {
     page.line({"and in " +
                counted(forgotten.getContexts() - forgotten.getReceipts().size(), "more context")});
+  }
+  if (forgotten.getBackupsBehind() > 0 && forgotten.getReceipts().size() == 0) {
+    page.line({backups_behind_text(forgotten.getBackupsBehind())});
   }
   if (forgotten.getShortValues() > 0) {
     page.line(

@@ -15,6 +15,7 @@ Line notice_in_brief(wire::Notice::Reader notice);
 void print_validation(Page& page, wire::Validation::Reader validation);
 void print_review(Page& page, wire::Review::Reader review);
 void print_audit(Page& page, wire::Audit::Reader audit);
+std::string backups_behind_text(uint64_t folders);
 void print_receipt(Page& page, wire::Receipt::Reader receipt);
 void print_forgotten(Page& page, wire::Forgotten::Reader forgotten);
 

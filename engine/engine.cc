@@ -5,6 +5,9 @@
 #include "engine/catalog/format.h"
 #include "engine/catalog/heirs.h"
 #include "engine/catalog/peers.h"
+#include "engine/catalog/upgrade.h"
+#include "engine/forgetting/backup_folders.h"
+#include "engine/forgetting/trail.h"
 #include "engine/health/tallies.h"
 #include "engine/history/keys.h"
 #include "engine/history/revision.h"
@@ -68,7 +71,7 @@ Handle::Handle(Engine& engine, ContextCache::Lock lock, bool may_presume)
   if (*this) saved_epoch_ = (*this)->header().epoch;
   if (!*this || now_ < (*this)->header().lease.expires_at()) return;
   try {
-    remove_rows();
+    remove_rows(/*tells_backups=*/false);  // Its time has run out in a restored store too.
   } catch (const Overtaken&) {
     if (engine.is_shared_) throw;  // Another daemon may have renewed it.
   } catch (const Error& error) {
@@ -87,6 +90,7 @@ void Handle::check_cached(bool may_presume) {
     if (!is_confirmed_) return;
   }
   if (context.catch_up()) return;
+  engine_.tallies_->alerts.forget_keys(context.name());
   engine_.indexes_.discard(context.id());
   lock_.context().reset();
 }
@@ -144,18 +148,25 @@ void Handle::save() {
     engine_.indexes_.mark_behind(context.id());
   } else {
     engine_.indexes_.discard(context.id());
+    engine_.tallies_->alerts.forget_keys(context.name());
   }
   if (is_new) engine_.names_.changed(context.name(), context.id());
   if (engine_.options_.on_change) engine_.options_.on_change(concerns_heirs ? "" : context.name());
 }
 
+void Handle::save_in_passing() {
+  Peers::Call* call = engine_.is_shared_ ? engine_.peers_->call() : nullptr;
+  save();
+  if (call != nullptr) --call->saves;
+}
+
 void Handle::drop() {
   const ContextId id = (*this)->id();
-  remove_rows();
+  remove_rows(/*tells_backups=*/true);
   if (engine_.is_shared_) engine_.peers_->wrote(id);
 }
 
-void Handle::remove_rows() {
+void Handle::remove_rows(bool tells_backups) {
   const std::unique_ptr<Context> context = std::move(lock_.context());
   storage::Batch batch{.owner = std::string(context->id().view()), .makes_room = true};
   if (engine_.is_shared_) {
@@ -169,6 +180,8 @@ void Handle::remove_rows() {
   }
   batch.put(keys::purge(context->id(), next(context->header().last_serial)),
             engine_.names_.key_of(context->name()));
+  trail::drop(engine_.store_, batch, context->id());
+  if (tells_backups) backup_folders::add_mark(batch, engine_.random_, context->id(), Serial::kNone);
   const bool concerns_heirs = may_have_watching_heirs(engine_, *context);
   if (!engine_.store_.write(batch)) throw Overtaken(context->id());
   engine_.names_.changed(context->name(), std::nullopt);
@@ -192,7 +205,9 @@ Engine::Engine(storage::Store& store, const Clock& clock, Random& random, Option
       indexes_(options_.cache_bytes / 2),
       cache_(options_.cache_bytes, [this] { return indexes_.memory_bytes(); }),
       tallies_(std::make_unique<Tallies>()),
-      peers_(is_shared_ ? std::make_unique<Peers>(store, random, options_.on_change) : nullptr) {}
+      peers_(is_shared_ ? std::make_unique<Peers>(store, random, options_.on_change) : nullptr) {
+  finish_upgrade(*this);
+}
 
 Engine::~Engine() = default;
 
@@ -207,7 +222,17 @@ Handle Engine::lock_to_write(std::string_view name) {
 }
 
 void Engine::repeat(const std::function<void()>& work, bool resumes) {
-  peers_->repeat(work, resumes);
+  if (is_shared_) return peers_->repeat(work, resumes);
+  // Here a batch fails only for what another context's writer has done, so nothing of it is saved.
+  constexpr int kAttemptsMax = 32;
+  for (int attempt = 1; attempt < kAttemptsMax; ++attempt) {
+    try {
+      return work();
+    } catch (const Overtaken&) {
+      continue;
+    }
+  }
+  work();
 }
 
 void Engine::follow(const Context& context) {

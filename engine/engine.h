@@ -39,6 +39,8 @@ class Handle {
   void create(const ContextId& id);
   // Writes the context's changes. Without this, they are abandoned.
   void save();
+  // The same for a change that does no harm if the call then fails, or starts again.
+  void save_in_passing();
   // Erases every row. Their bytes stay in the store's files until `purge_pending`.
   void drop();
 
@@ -51,7 +53,7 @@ class Handle {
   Handle(Engine& engine, ContextCache::Lock lock, bool may_presume = false);
   void check_cached(bool may_presume);
   void load();
-  void remove_rows();
+  void remove_rows(bool tells_backups);
 
   Engine& engine_;
   ContextCache::Lock lock_;
@@ -90,17 +92,17 @@ class Engine {
   // Empty if it has been dropped.
   std::optional<Handle> open(const ContextId& id);
 
-  // Runs `work`, and again if another daemon overtakes it before it has saved anything; after
-  // that, it throws kOutcomeUnknown. It gives up with kUnavailable, and never throws `Overtaken`.
-  // Within the outermost of these, each context's header is checked once.
+  // Runs `work`, and again if another write overtakes it. If another daemon does so after it has
+  // saved something, it throws kOutcomeUnknown. It gives up with kUnavailable, and never throws
+  // `Overtaken`. Within the outermost of these, each context's header is checked once.
   template <typename Work>
   void retrying(Work&& work) {
-    is_shared_ ? repeat(std::ref(work), false) : work();
+    repeat(std::ref(work), false);
   }
   // The same for work that goes on from what it has saved, and so can always be run again.
   template <typename Work>
   void resuming(Work&& work) {
-    is_shared_ ? repeat(std::ref(work), true) : work();
+    repeat(std::ref(work), true);
   }
   bool is_shared() const { return is_shared_; }
   // Has `on_change` told of other daemons' writes to this context too, as far as hints arrive.
@@ -132,6 +134,8 @@ class Engine {
   // Held while files are rewritten, so that those who wait are served by one pass.
   std::mutex& purge_mutex() { return purge_mutex_; }
   std::mutex& gc_mutex() { return gc_mutex_; }
+  // Held while a folder of backups is written to.
+  std::mutex& backup_mutex() { return backup_mutex_; }
 
  private:
   friend Handle;
@@ -155,6 +159,7 @@ class Engine {
   std::atomic<uint64_t> cache_misses_ = 0;
   std::mutex purge_mutex_;
   std::mutex gc_mutex_;
+  std::mutex backup_mutex_;
   std::unique_ptr<Peers> peers_;  // Null unless the store is shared.
 };
 

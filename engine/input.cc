@@ -5,6 +5,7 @@
 #include "base/json_view.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "engine/history/message.h"
 
 namespace ctxvc {
 namespace {
@@ -52,6 +53,10 @@ std::string checked_message(std::string_view text, std::string_view what) {
   if (const json::View view(message); !view.is_object()) {
     refuse(R"({} is {}; a message is an object, like {{"role": "user", "content": "Hello"}})", what,
            json::describe(view.type()));
+  }
+  if (const auto meant = role_meant_by(json::View(message))) {
+    refuse("{} has the role {}; did you mean '{}'?", what,
+           in_quotes(speaker_of(json::View(message))), *meant);
   }
   return message;
 }

@@ -305,9 +305,11 @@ struct WriteOptions {
 
   requestId @5 :Text;
   # Makes a retry safe: for at least 24 hours, a write to this context with the same id is not
-  # applied again, and answers as the first did. This holds across restarts and `drop`.
+  # applied again, and answers as the first did. This holds across restarts. A different write with
+  # that id is refused, and so is any once `drop` or `forget` has taken what would tell them apart.
 
   force @6 :Bool;  # Win where a source's authority or time would lose. Critical fields still wait.
+  sandboxed @7 :Bool;  # Deny the write if another context inherits from the branch.
 }
 
 struct CommitRequest {
@@ -392,6 +394,7 @@ struct RefRequest {
   ttl @3 :Int64 $duration;  # A branch is deleted this long after the last write to it.
   delete @4 :Bool;
   page @5 :Text;
+  sandboxed @6 :Bool;  # Deny it if another context inherits from a branch of that name.
 }
 
 struct Refs {
@@ -648,6 +651,7 @@ struct ExpireRequest {
 
 struct Dropped {
   dropped @0 :Text;
+  backupsBehind @1 :UInt64 $optional;  # As in `Receipt`.
 }
 
 struct Verified {
@@ -802,7 +806,7 @@ struct ForgetRequest {
 
   # Exactly one of these three.
   key @2 :Text;   # Every version, and copies of those with 8 characters or more.
-  text @3 :Text;  # Every copy.
+  text @3 :Text;  # Every copy, as a person would read it.
   all @4 :Bool;   # Every value but the policy.
 
   reason @5 :Text;
@@ -813,6 +817,7 @@ struct ForgetRequest {
   }
   now @9 :Bool;  # No grace period. Returns once the store has purged it.
   dryRun @10 :Bool;
+  insideWords @11 :Bool;  # Part of a longer word or number is a copy too.
 }
 
 struct Receipt {
@@ -831,6 +836,9 @@ struct Receipt {
   valuesRemoved @10 :UInt64;
   valuesRedacted @11 :UInt64;
   mayRemainIn @12 :Text;  # Once erased: where a database may keep bytes, out of the daemon's reach.
+  prefix @13 :Text;       # If the `forget` was of every context under one.
+  backupsBehind @14 :UInt64 $optional;
+  # Backup folders whose ledgers have yet to hear of it. A restore from one would undo it.
 
   enum Scope {
     key @0;
@@ -841,7 +849,7 @@ struct Receipt {
   enum Status {
     planned @0;   # Nothing was done: a dry run, or only names were found.
     hidden @1;    # No read shows it, and `restore` can undo that.
-    erasing @2;   # It can't be restored, and the files are being rewritten.
+    erasing @2;   # It can't be restored, but the files or a backup's ledger are yet to be written.
     erased @3;    # The store has purged it; docs/forgetting.md says what that leaves.
     restored @4;
   }
@@ -853,12 +861,14 @@ struct Forgotten {
   shortValues @2 :UInt64;    # Values of the key that are too short to look for copies of.
   trimmed @3 :UInt64 $optional;
   # Contexts whose history retention has trimmed. Copies of the key's trimmed values are not found.
+  backupsBehind @4 :UInt64 $optional;  # Backup folders that can't be reached.
 
   struct Entry {
     receipt @0 :Receipt $flat;
     facts @1 :List(Text);  # The first 1,000 keys that lose a version, or a part of one.
     messages @2 :UInt64;
-    copiesLeft @3 :UInt64;     # Values that seem to hold one of the short ones, and are left.
+    copiesLeft @3 :UInt64;
+    # Values that keep one of the short ones, or something near to a text, such as a longer word.
     namesLeft @4 :List(Text);  # Keys and names that hold the text, shown without it.
   }
 }
@@ -866,6 +876,7 @@ struct Forgotten {
 struct RestoreRequest {
   fact @0 :FactRequest $flat;
   receipt @1 :UInt64;  # Instead of a key, for any erasure in its grace period.
+  prefix @2 :Text;     # Undo that `forget` in every context under it. With a key, give no context.
 }
 
 struct Restored {
@@ -967,6 +978,7 @@ struct BlameRequest {
   key @1 :Text;  # By default, every live fact.
   rev @2 :Text;
   page @3 :Text;
+  seen @4 :Bool;  # The key's fact as it was in the prompt that `why` gives for `rev`.
 }
 
 struct Blame {
@@ -1068,9 +1080,10 @@ struct McpResponse {
 # Backups
 
 struct BackupRequest {
-  folder @0 :Text;      # An absolute path.
+  folder @0 :Text;      # An absolute path. With none, the answer only lists the folders.
   ledgerOnly @1 :Bool;  # Only bring the folder's erasure ledger up to date.
   keep @2 :UInt32;      # Afterwards, remove all but this many of the newest. Zero keeps all.
+  release @3 :Bool;     # Instead, stop adding erasures to that folder's ledger.
 }
 
 struct Backup {
@@ -1081,6 +1094,12 @@ struct Backup {
   bytesAdded @4 :UInt64;  # Of those that no earlier backup had.
   erasures @5 :UInt64;    # In the ledger.
   removed @6 :UInt64;     # Older backups.
+  folders @7 :List(Folder);  # All whose ledgers the daemon adds each erasure to.
+
+  struct Folder {
+    path @0 :Text;
+    problem @1 :Text;  # Why its ledger lacks an erasure, if it does.
+  }
 }
 
 # ---------------------------------------------------------------------------------------------
@@ -1113,6 +1132,8 @@ struct UnbundleRequest {
   # Keep a branch that has diverged under another name, and take the bundle's. Create a context
   # even if the bundle lacks an erasure that this store has made in it.
   within @5 :Text;  # A prefix that must cover the context, and all that it inherits from.
+  withDoubtful @6 :Bool;
+  # Take commits that may have left this store before a `forget`, which could then not look at them.
 }
 
 struct Unbundled {
@@ -1130,7 +1151,8 @@ struct Unbundled {
   struct Moved {
     name @0 :Text;
     commit @1 :Text;   # Where it is now.
-    outcome @2 :Text;  # `created`, `moved`, `replaced`, `unchanged`, or `ahead` of the bundle.
+    outcome @2 :Text;
+    # `created`, `moved`, `replaced`, `unchanged`, `ahead` of the bundle, or `withheld` as doubtful.
     keptAs @3 :Text;   # If it was replaced: the name of what it was.
   }
 }

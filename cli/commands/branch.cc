@@ -1,5 +1,4 @@
 #include "base/json.h"
-#include "base/json_view.h"
 #include "cli/call.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/parse.h"
@@ -55,37 +54,6 @@ Exit apply_revision(Call& call) {
   return call.answer(kj::mv(request));
 }
 
-// A LangGraph saver loads its latest checkpoint, whatever has been committed since.
-void warn_if_checkpointed(Call& call) {
-  constexpr uint64_t kRecentCommits = 16;
-  auto request = call.request(&Store::logRequest);
-  request.setRev(text(call.revision("--branch")));
-  request.setLimit(kRecentCommits);
-  const auto reply = call.client().send(kj::mv(request));
-  for (const auto commit : reply.result().getCommits()) {
-    if (commit.getMetadata().size() == 0) continue;
-    const json::View metadata(wire::view(commit.getMetadata()));
-    if (!metadata.is_object()) continue;
-    if (metadata["lg"].is_object() || (metadata["py"] && metadata["cv"])) {
-      return tell(
-          "warning: this is a LangGraph thread, and its graph still loads the latest checkpoint; "
-          "to go back, run the graph from an earlier one");
-    }
-  }
-}
-
-template <auto kMethod>
-Exit undo(Call& call) {
-  const Exit exit = apply_revision<kMethod>(call);
-  try {
-    if (exit == Exit::kDone) warn_if_checkpointed(call);
-  } catch (const Error&) {
-    // The write stands, and its exit status must say so.
-    return exit;
-  }
-  return exit;
-}
-
 }  // namespace
 
 std::vector<Command> branch_commands() {
@@ -115,13 +83,13 @@ std::vector<Command> branch_commands() {
        "Undo one commit with a new one",
        write_flags({kStrategyFlag}),
        {"ctxvc revert support/42 3f2a91c0"},
-       undo<&Store::revertRequest>},
+       apply_revision<&Store::revertRequest>},
       {"rollback",
        "CONTEXT REV",
        "Return to a revision's state with a new commit",
        write_flags(),
        {"ctxvc rollback support/42 turn:16"},
-       undo<&Store::rollbackRequest>},
+       apply_revision<&Store::rollbackRequest>},
       try_command(),
   };
 }

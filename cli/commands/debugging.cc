@@ -17,6 +17,7 @@ Exit blame(Call& call) {
     auto request = call.request(&Store::blameRequest);
     request.setKey(text(call.args["KEY"]));
     request.setRev(text(call.revision("--rev")));
+    request.setSeen(call.args.has("--seen"));
     return request;
   };
   return call.answer_pages(make, [&](wire::Blame::Reader page) {
@@ -78,7 +79,8 @@ std::vector<Command> debugging_commands() {
       {"blame",
        "CONTEXT [KEY]",
        "Show the commit, turn and source of each live fact",
-       {{"rev", 0, "REV", "At this revision (default: main)"}},
+       {{"rev", 0, "REV", "At this revision (default: main)"},
+        {"seen", 0, "", "KEY as the model saw it before it wrote REV"}},
        {"ctxvc blame support/42", "ctxvc blame support/42 currency --rev turn:3"},
        blame},
       bisect_command(),

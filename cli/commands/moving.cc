@@ -15,15 +15,15 @@ namespace {
 using wire::copy;
 
 Taken transfer(const End& from, const End& to, const std::string& inventory, bool erasures_only,
-               bool force) {
-  Upload upload(to, force);
+               Leave leave) {
+  Upload upload(to, leave);
   from.download(inventory, erasures_only, [&](std::string_view bytes) { upload.add(bytes); });
   return upload.finish();
 }
 
 Taken transfer_erasures(const End& from, const End& to, const std::string& inventory,
                         std::string_view whose) {
-  Taken taken = transfer(from, to, inventory, true, false);
+  Taken taken = transfer(from, to, inventory, true, {});
   if (const uint64_t count = taken.result().getErasures(); count > 0) {
     tell(fmt::format("applied {} of the {}'s to {}", counted(count, "erasure"), whose,
                      in_quotes(to.context)));
@@ -62,7 +62,7 @@ Exit move_between(Call& call, Remote& sender, Remote& receiver, bool takes_erasu
       transfer_erasures(to, from, here, "receiver");
     }
     if (!has_conflict) {
-      all.push_back(transfer(from, to, there, false, call.args.has("--force")));
+      all.push_back(transfer(from, to, there, false, leave_in(call.args)));
       has_conflict = all.back().get().isConflict();
       if (has_conflict && !stopped.empty()) tell(stopped);
     }
@@ -95,9 +95,9 @@ Exit pull(Call& call) {
 }  // namespace
 
 std::vector<Command> moving_commands() {
-  const Flags between = {{"as", 0, "NAME", "The context's name at the receiver"},
-                         {"inherited", 0, "", "Also the contexts that it inherits from"},
-                         force_transfer_flag()};
+  const Flags between =
+      leave_flags({{"as", 0, "NAME", "The context's name at the receiver"},
+                   {"inherited", 0, "", "Also the contexts that it inherits from"}});
   return {{"pull",
            "CONTEXT ADDRESS",
            "Copy what is missing of a context from another daemon",

@@ -104,13 +104,28 @@ Exit deprecate(Call& call) {
 }
 
 Exit restore(Call& call) {
-  if (call.args.has("KEY") == call.args.has("--receipt")) refuse("give either a KEY or --receipt");
+  const Arguments& args = call.args;
+  const bool key_comes_first = args.has("--prefix") && !args.has("--receipt");
+  if (key_comes_first ? args.has("KEY") : args.has("KEY") == args.has("--receipt")) {
+    refuse("give CONTEXT KEY, CONTEXT --receipt NUMBER, or --prefix PREFIX KEY");
+  }
   auto request = call.store().restoreRequest();
   fill(call, request.getFact());
-  request.setReceipt(call.args.parsed("--receipt", parse_number<uint64_t>).value_or(0));
+  if (key_comes_first) {
+    request.getFact().setContext("");
+    request.getFact().setKey(text(args["CONTEXT"]));
+  }
+  request.setReceipt(args.parsed("--receipt", parse_number<uint64_t>).value_or(0));
+  request.setPrefix(text(args["--prefix"]));
   return call.answer(kj::mv(request), [&](wire::Restored::Reader restored) {
-    if (restored.getReceipts().size() == 0) print_committed(call.out, restored.getCommitted());
-    for (const auto receipt : restored.getReceipts()) print_receipt(call.out, receipt);
+    const auto receipts = restored.getReceipts();
+    if (receipts.size() == 0) return print_committed(call.out, restored.getCommitted());
+    for (const auto receipt : receipts) print_receipt(call.out, receipt);
+    if (!args.has("--prefix") && receipts[0].hasPrefix()) {
+      tell(fmt::format(
+          "that forget was of all under {0}; to restore the others too, add --prefix {0}",
+          in_quotes(wire::view(receipts[0].getPrefix()))));
+    }
   });
 }
 
@@ -137,6 +152,7 @@ Exit forget(Call& call) {
     request.getAfter().setValue(after->count());
   request.setNow(args.has("--now"));
   request.setDryRun(args.has("--dry-run"));
+  request.setInsideWords(args.has("--inside-words"));
   return call.answer(kj::mv(request), [&](auto done) { print_forgotten(call.out, done); });
 }
 
@@ -188,13 +204,17 @@ std::vector<Command> rule_commands() {
       {"restore",
        "CONTEXT [KEY]",
        "Undo a deprecation, an expiry, or a forget in its grace period",
-       write_flags({{"receipt", 0, "NUMBER", "Undo this forget"}}),
-       {"ctxvc restore support/42 address", "ctxvc restore support/42 --receipt 57"},
+       write_flags(
+           {{"receipt", 0, "NUMBER", "Undo this forget"},
+            {"prefix", 0, "PREFIX", "In every context under it; with a KEY, instead of CONTEXT"}}),
+       {"ctxvc restore support/42 address", "ctxvc restore support/42 --receipt 57",
+        "ctxvc restore users/17/chat --receipt 9 --prefix users/17"},
        restore},
       {"forget",
        "[CONTEXT [KEY]]",
        "Erase a key, a text or a whole context from all history",
        {{"text", 0, "TEXT", "Every copy of this text, instead of a key"},
+        {"inside-words", 0, "", "Also where it is part of a longer word or number"},
         {"prefix", 0, "PREFIX", "Every context under it, instead of CONTEXT"},
         {"reason", 0, "TEXT", "For the receipt"},
         {"author", 0, "NAME", "For the receipt (default: $CTXVC_AUTHOR, else $USER)"},

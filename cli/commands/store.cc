@@ -10,6 +10,7 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/parse.h"
 #include "cli/print.h"
+#include "cli/print_rules.h"
 #include "rpc/wire/socket.h"
 
 namespace ctxvc::cli {
@@ -63,6 +64,7 @@ Exit drop(Call& call) {
   call.warn_of_contexts_below("`ctxvc ls` lists them, and each needs its own drop");
   return call.answer(call.request(&Store::dropRequest), [&](wire::Dropped::Reader result) {
     call.out.line({"Dropped ", copy(result.getDropped())});
+    if (result.getBackupsBehind() > 0) tell(backups_behind_text(result.getBackupsBehind()));
   });
 }
 

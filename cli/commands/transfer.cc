@@ -12,7 +12,14 @@ using wire::bytes_of;
 using wire::copy;
 using wire::text;
 
-void warn_of_unmatched(wire::Unbundled::Reader taken) {
+void warn_of_erasures(wire::Unbundled::Reader taken) {
+  for (const auto ref : taken.getRefs()) {
+    if (ref.getOutcome() != "withheld") continue;
+    tell(fmt::format(
+        "{} was not taken, because its commits may hold what the receiver has since forgotten; to "
+        "take them, add --with-doubtful, and then repeat the `forget` there",
+        in_quotes(wire::view(ref.getName()))));
+  }
   for (const uint64_t receipt : taken.getUnmatched()) {
     tell(fmt::format(
         "the receiver's {} may hold a copy of what was forgotten under its receipt {}, and neither "
@@ -69,7 +76,7 @@ void Upload::add(std::string_view bytes) {
 
 Taken Upload::finish() {
   Taken taken = send(held_, false);
-  if (!taken.get().isConflict()) warn_of_unmatched(taken.result());
+  if (!taken.get().isConflict()) warn_of_erasures(taken.result());
   return taken;
 }
 
@@ -79,7 +86,8 @@ Taken Upload::send(std::string_view part, bool more) {
     request.setData(wire::data(part));
     request.setUpload(text(handle_));
     request.setMore(more);
-    request.setForce(force_);
+    request.setForce(leave_.force);
+    request.setWithDoubtful(leave_.with_doubtful);
   });
 }
 
@@ -88,9 +96,15 @@ Remote own_daemon(Call& call) {
   return {call.io(), call.address()};
 }
 
-Flag force_transfer_flag() {
-  return {"force", 0, "", "Set aside what has diverged; create despite a missing erasure"};
+Flags leave_flags(Flags others) {
+  others.push_back(
+      {"force", 0, "", "Set aside what has diverged; create despite a missing erasure"});
+  others.push_back(
+      {"with-doubtful", 0, "", "Take commits that a `forget` at the receiver never saw"});
+  return others;
 }
+
+Leave leave_in(const Arguments& args) { return {args.has("--force"), args.has("--with-doubtful")}; }
 
 Exit report_taken(Call& call, const std::vector<Taken>& all) {
   std::string inherited;

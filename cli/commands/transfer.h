@@ -27,10 +27,18 @@ struct End {
   void download(std::string_view inventory, bool erasures_only, const Sink& sink) const;
 };
 
+// What the user lets a receiver do that it otherwise would not.
+struct Leave {
+  bool force = false;
+  bool with_doubtful = false;
+};
+Flags leave_flags(Flags others);
+Leave leave_in(const Arguments& args);
+
 // Hands a bundle to a daemon in parts.
 class Upload {
  public:
-  Upload(End to, bool force) : to_(std::move(to)), force_(force) {}
+  Upload(End to, Leave leave) : to_(std::move(to)), leave_(leave) {}
 
   void add(std::string_view bytes);
   Taken finish();
@@ -39,7 +47,7 @@ class Upload {
   Taken send(std::string_view part, bool more);
 
   End to_;
-  bool force_;
+  Leave leave_;
   std::string held_;
   std::string handle_;
   uint64_t sent_ = 0;
@@ -48,8 +56,6 @@ class Upload {
 
 // Starts the default store's daemon if need be.
 Remote own_daemon(Call& call);
-
-Flag force_transfer_flag();
 
 // `--json` gives the first, with the rest under `inherited`.
 Exit report_taken(Call& call, const std::vector<Taken>& all);

@@ -99,7 +99,7 @@ const PRESENT = {
 const NEED_NO_CONTEXT = ["ForgetRequest", "ScopeRequest", "SearchRequest", "UnbundleRequest"];
 /** The operations that the web page calls. */
 const PAGE_CALLS = `audit blame branch diff digest feedback forget health log ls merge note render
-  resolve restore review search show tag watch why`.split(/\s+/);
+  policy/show resolve restore review search show tag watch why`.split(/\s+/);
 const SCALARS = { string: "string", boolean: "boolean", number: "number", integer: "number" };
 
 const daemon = await BareDaemon.start();
@@ -202,7 +202,7 @@ function pageSource() {
   const types = new Types(true);
   const answers = operations
     .filter(({ name }) => PAGE_CALLS.includes(name))
-    .map(({ name, answer }) => `${name}: ${types.of(answer)};`);
+    .map(({ name, answer }) => `"${name}": ${types.of(answer)};`);
   types.of({ $ref: "Conflict" });
   return `/** Answers as core/json.js decodes them. Written by clients/typescript/generate.js. */
     declare namespace Api {

@@ -47,7 +47,10 @@ size_t zeros_in(std::string_view scale) {
                                                                                {"m", 6},
                                                                                {"million", 6},
                                                                                {"亿", 8},
+                                                                               {"mn", 6},
+                                                                               {"mln", 6},
                                                                                {"bn", 9},
+                                                                               {"bln", 9},
                                                                                {"billion", 9}});
   const std::string lower = ascii_lower(scale);
   for (const auto& [name, zeros] : kScales) {
@@ -90,7 +93,8 @@ std::optional<Entity> doubting_pieces(std::optional<Entity> entity, const Groups
 
 void find_amounts(std::string_view text, std::vector<Entity>& found) {
   constexpr std::string_view kNumber = R"((\d+(?:[.,]\d+)*))";
-  constexpr std::string_view kScale = R"((?: ?((?i:k|m|bn|thousand|million|billion)\b|千|万|亿))?)";
+  constexpr std::string_view kScale =
+      R"((?: ?((?i:k|m|[mb]l?n|thousand|million|billion)\b|千|万|亿))?)";
   constexpr std::string_view kCodes = "USD|EUR|GBP|CNY|RMB|JPY|HKD|CAD|AUD|CHF|INR";
   constexpr std::string_view kChinese = "美元|美金|欧元|英镑|日元|港元|港币|人民币|元|块钱|块";
   constexpr std::string_view kGap = R"([ \x{A0}]?)";

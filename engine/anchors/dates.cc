@@ -182,7 +182,7 @@ struct Form {
 void find_dates(std::string_view text, std::optional<Day> today, bool is_zone_unknown,
                 std::vector<Entity>& found) {
   constexpr std::string_view kDay = R"((\d{1,2})(?:st|nd|rd|th)?)";
-  constexpr std::string_view kYear = R"((?:,? (\d{4}))?\b)";
+  constexpr std::string_view kYear = R"((?:(?:,| of)?\s(\d{4}))?\b)";
   constexpr std::string_view kLength =
       R"((\d{1,3}|a|one|two|three|four|five|six|seven|eight|nine|ten) (day|week)s?)";
   static const std::array<Form, 12> kForms = {{

@@ -133,6 +133,7 @@ class ExtractionJob final : public upkeep::Job {
       if (remark.message == next->key.id) subject.masked += remark.text;
     }
     return model_->ask(
+        head.context().id(),
         {std::string(kInstructions), upkeep::transcript(remarks, kInputBytesMax), true},
         [this, bookmark, subject = std::move(subject)](RuledDraft& draft, const auto& answer) {
           return use(draft, answer, bookmark, subject);

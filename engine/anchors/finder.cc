@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "engine/anchors/scan.h"
+#include "engine/anchors/surroundings.h"
 
 namespace ctxvc::anchors {
 namespace {
@@ -33,44 +34,6 @@ std::optional<absl::TimeZone> zone_named(const std::string& name) {
                          std::filesystem::is_regular_file("/usr/share/zoneinfo/" + name, ignored) &&
                          absl::LoadTimeZone(name, &zone);
   return is_loaded ? std::optional(zone) : std::nullopt;
-}
-
-// Whether the words around an amount or a date may change what it says, as they do in "1 299 €",
-// "3万5千元", "twenty-two days ago" and "a week from tomorrow".
-bool is_part_of_more(std::string_view text, const Entity& entity) {
-  constexpr size_t kNearBytes = 32;
-  constexpr std::string_view kHanDigit = "[零一二两三四五六七八九十]";
-  static const RE2 kStartsWithNumber(fmt::format(
-      R"((?i)\d|{}|(?:a|one|two|three|four|five|six|seven|eight|nine|ten) )", kHanDigit));
-  static const RE2 kNumberBefore(fmt::format(
-      R"((?i)(?:\d[.,'’]|\B\.|[\d十百千][十百千万亿]|{0}[百千万亿点]?|(?:twen|thir|for|fif|six|seven|eigh|nine)ty[ -]|\bhalf |\bhundred (?:and )?)$)",
-      kHanDigit));
-  static const RE2 kGroupBefore(R"(\b\d{1,3}[ \x{A0}\x{202F}]$)");
-  static const RE2 kGroup(R"(\d{3}\b)");
-  static const RE2 kAmountAfter(fmt::format(
-      R"((?i)[ '’\x{{A0}}\x{{202F}}]\d{{3}}\b|[\d十百千万亿]|{}[角毛]| ?(?:hundred|trillion|lakh|crore|mio|mrd|b)\b)",
-      kHanDigit));
-  static const RE2 kShiftBefore(
-      R"((?i)\b(?:day|week|fortnight|month|year)s? (?:from|after|before|ago) $|\d ?年 ?$)");
-  static const RE2 kShiftAfter(
-      R"((?i),? (?:of )?(?:last|next) (?:week|month|year)\b|,\d{4}\b| of (?:the|each|every) )");
-  static const RE2 kWordAfter("[气起直般定些下共样]");  // 这周天气, 下周一起.
-
-  const std::string_view said = entity.in(text);
-  const size_t from = entity.begin - std::min(entity.begin, kNearBytes);
-  const std::string_view before = text.substr(from, entity.begin - from);
-  const auto starts = [](re2::StringPiece rest, const RE2& it) { return RE2::Consume(&rest, it); };
-  const std::string_view after = text.substr(entity.end, kNearBytes);
-  const bool is_amount = entity.kind == Entity::Kind::kAmount;
-  if (!is_amount && !entity.is_relative) return false;
-  if (starts(said, kStartsWithNumber) && RE2::PartialMatch(before, kNumberBefore)) return true;
-  if (is_amount) {
-    return starts(after, kAmountAfter) ||
-           (starts(said, kGroup) && RE2::PartialMatch(before, kGroupBefore));
-  }
-  return RE2::PartialMatch(before, kShiftBefore) || starts(after, kShiftAfter) ||
-         ((said.ends_with("天") || said.ends_with("一")) && said.find("周") != said.npos &&
-          starts(after, kWordAfter));
 }
 
 }  // namespace

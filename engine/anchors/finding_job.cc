@@ -50,8 +50,7 @@ class Harvest {
   void read(const Entry& message) {
     const auto parts = parts_of(head_, message);
     if (!parts) return;
-    const Lookout lookout{policy_.anchors.get(), &aliases_->spellings, day_of(message),
-                          zone_.empty()};
+    Lookout lookout{policy_.anchors.get(), &aliases_->spellings, {}, zone_.empty()};
     const size_t first = anchors_.size();
     size_t bytes = 0;
     for (size_t i = 0; i < parts->list.size() && bytes < kMessageBytesMax; ++i) {
@@ -62,6 +61,8 @@ class Harvest {
       }
       const size_t size = std::min(part.text.size(), kMessageBytesMax - bytes);
       bytes += size;
+      // A tool's result may be a document of any age.
+      lookout.today = part.kind == Part::Kind::kText ? day_of(message) : std::nullopt;
       read_part(message, i, part.text, size, lookout, first);
     }
     bytes_ += bytes;
@@ -72,14 +73,23 @@ class Harvest {
   std::vector<Anchor> take() { return std::move(anchors_); }
 
  private:
-  // Empty if its commit has been trimmed, or the zone is not one.
+  // The day on which it was said. Empty if that is not known, or the zone is not one.
   std::optional<std::chrono::local_days> day_of(const Entry& message) {
-    const Serial writer = writer_of(message.value.value);
-    if (writer != day_.first) {
-      const CommitPtr commit = head_.context().commits().find(writer);
-      day_ = {writer, commit ? day_in(zone_.empty() ? "UTC" : zone_, commit->time) : std::nullopt};
+    Context& context = head_.context();
+    if (const Serial serial = writer_of(message.value.value); serial != writer_.serial) {
+      writer_ = {serial};
+      const CommitPtr commit = context.commits().find(serial);
+      // What retention has left of a commit stands for all those before it.
+      if (commit && !commit->seal && commit->happened_at != kNever) {
+        writer_.day =
+            day_in(zone_.empty() ? "UTC" : zone_, commit->happened_at.value_or(commit->time));
+        if (!commit->parents.empty()) {
+          writer_.first_appended = context.version(commit->first_parent())->state.next_position();
+        }
+      }
     }
-    return day_.second;
+    // An edit may come any time after the words that it keeps.
+    return message.key.position >= writer_.first_appended ? writer_.day : std::nullopt;
   }
 
   // Reads the first `size` bytes. `first` is where the message's anchors start.
@@ -110,7 +120,11 @@ class Harvest {
   const policy::Policy& policy_;
   std::shared_ptr<const Aliases> aliases_;
   std::string zone_;
-  std::pair<Serial, std::optional<std::chrono::local_days>> day_{};  // Of the last commit met.
+  struct {
+    Serial serial{};
+    std::optional<std::chrono::local_days> day;
+    uint64_t first_appended = 0;      // A position.
+  } writer_;                          // The last commit met.
   std::optional<upkeep::Mask> mask_;  // Made when the first entity is found.
   std::unordered_set<std::string> known_;
   std::vector<Anchor> anchors_;

@@ -5,6 +5,7 @@
 
 #include "engine/backup/contexts.h"
 #include "engine/backup/ledger.h"
+#include "engine/forgetting/backup_folders.h"
 
 namespace ctxvc::backup {
 namespace {
@@ -96,24 +97,63 @@ Taken take_into(Folder& folder, Engine& engine, const Request& request) {
   return taken;
 }
 
+// One spelling for each folder, without asking the file system, where it may be absent for now.
+std::string normal_path(const std::string& folder) {
+  if (!folder.starts_with('/') || folder.find('\0') != std::string::npos) {
+    refuse("the folder {} must be an absolute path on the daemon's machine", in_quotes(folder));
+  }
+  return (fs::path(folder) / "").lexically_normal().parent_path();
+}
+
+template <typename Work>
+auto naming_file_errors(Work work) {
+  try {
+    return work();
+  } catch (const fs::filesystem_error& error) {
+    fail(ErrorCode::kFailed, "can't use {}: {}", error.path1().string(), error.code().message());
+  }
+}
+
 }  // namespace
 
 Taken take(Engine& engine, const Request& request) {
-  if (!request.folder.starts_with('/') || request.folder.find('\0') != std::string::npos) {
-    refuse("the folder {} must be an absolute path on the daemon's machine",
-           in_quotes(request.folder));
-  }
-  try {
+  const std::string path = normal_path(request.folder);
+  const std::lock_guard lock(engine.backup_mutex());
+  return naming_file_errors([&] {
     Folder folder(request.folder, id_of(engine.store()));
+    // Before the snapshot, so that the ledger gets every erasure that the snapshot lacks.
+    backup_folders::put(engine.store(), {path});
     try {
       return take_into(folder, engine, request);
     } catch (const Error&) {
       folder.prune(0);  // A disk that this attempt has filled gets its room back.
       throw;
     }
-  } catch (const fs::filesystem_error& error) {
-    fail(ErrorCode::kFailed, "can't use {}: {}", error.path1().string(), error.code().message());
-  }
+  });
+}
+
+void release(Engine& engine, const std::string& folder) {
+  const std::lock_guard lock(engine.backup_mutex());
+  if (backup_folders::release(engine.store(), normal_path(folder))) return;
+  fail(ErrorCode::kNotFound,
+       "this store has no backups in {}; `ctxvc backup` alone lists the folders",
+       in_quotes(folder));
+}
+
+void add_to_ledger(Engine& engine, const std::string& path, const std::set<ContextId>& contexts) {
+  naming_file_errors([&] {
+    // As for reading first, so that nothing is created where a disk is not mounted.
+    const StoreId owner = Folder(path).store();
+    if (owner != id_of(engine.store())) refuse("{} now holds the backups of another store", path);
+    Folder folder(path, owner);
+    std::optional<Ledger> ledger = ledger_in(folder);
+    // A ledger with only these contexts would pass for a whole one.
+    if (!ledger) return void(take_into(folder, engine, {.ledger_only = true}));
+    const auto snapshot = engine.store().snapshot();
+    engine.store().sync();  // A ledger must hold nothing that a power cut could undo in the store.
+    for (const ContextId& context : contexts) update(*ledger, *snapshot, context);
+    save_ledger(folder.ledger_path(), folder, *ledger);
+  });
 }
 
 }  // namespace ctxvc::backup

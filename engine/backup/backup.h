@@ -25,6 +25,14 @@ struct Taken {
 
 // Adds the store, as it is at one moment, to the folder. Writers go on meanwhile, but a purge waits
 // until the copying is over. If it fails, or the machine does, the earlier backups are unharmed.
+// The store remembers the folder, and tells its ledger of every later erasure.
 Taken take(Engine& engine, const Request& request);
+
+// Has the store forget the folder, which is left as it is. Throws kNotFound if it isn't known.
+void release(Engine& engine, const std::string& folder);
+
+// Tells the ledger of an existing folder of these contexts' erasures, or that they are dropped.
+// Call it with the engine's mutex for backups held.
+void add_to_ledger(Engine& engine, const std::string& folder, const std::set<ContextId>& contexts);
 
 }  // namespace ctxvc::backup

@@ -27,6 +27,13 @@ void read_tokens(Ledger& ledger, storage::Reader& store) {
              });
 }
 
+// Returns whether its survivors are yet to be read.
+bool note_forget(Ledger& ledger, const ContextId& context, Time time) {
+  Survivors& known = ledger.survivors[context];
+  known.update({time});
+  return known.forgot_at == time && known.values.empty();
+}
+
 // Notes the contexts' later forgets, and returns those whose survivors are yet to be read.
 std::vector<ContextId> note_forgets(Ledger& ledger, storage::Reader& store) {
   std::erase_if(ledger.survivors, [&](const auto& each) {
@@ -34,9 +41,7 @@ std::vector<ContextId> note_forgets(Ledger& ledger, storage::Reader& store) {
   });
   std::vector<ContextId> unread;
   for (const auto& [context, time] : trail::last_forgets(store)) {
-    Survivors& known = ledger.survivors[context];
-    known.update({time});
-    if (known.forgot_at == time && known.values.empty()) unread.push_back(context);
+    if (note_forget(ledger, context, time)) unread.push_back(context);
   }
   return unread;
 }
@@ -170,6 +175,25 @@ void update(Ledger& ledger, storage::Reader& store, const Marks& known, const Ma
   }
   read_tokens(ledger, store);
   ledger.time = now;
+}
+
+void update(Ledger& ledger, storage::Reader& store, const ContextId& context) {
+  const bool stands = store.get(keys::of(context, keys::Row::kHeader)).has_value();
+  // No backup of the folder has a context that began after its ledger was last brought up to date.
+  if (!stands && ledger.contexts && !ledger.contexts->contains(context)) return;
+  if (stands) {
+    ledger.dropped.erase(context);
+    ledger.add(context, read_ledger(store, context));
+  } else {
+    note_drop(ledger, context);
+  }
+  const auto known = ledger.survivors.find(context);
+  if (known != ledger.survivors.end() && ledger.is_undone(context, known->second.forgot_at)) {
+    ledger.survivors.erase(known);
+  }
+  const std::optional<Time> forgot_at = trail::last_forget(store, context);
+  if (forgot_at && note_forget(ledger, context, *forgot_at))
+    ledger.survivors[context].read(store, context);
 }
 
 size_t update_despite_damage(Ledger& ledger, storage::Reader& store, Marks known, Time now) {

@@ -38,6 +38,9 @@ void save_ledger(const std::string& path, const Folder& folder, const Ledger& le
 // new, it must be no older than the backup that has the `known` ones.
 void update(Ledger& ledger, storage::Reader& store, const Marks& known, const Marks& current,
             Time now);
+// The same for one context. It leaves the ledger's time, and its lists of contexts and tokens.
+void update(Ledger& ledger, storage::Reader& store, const ContextId& context);
+
 // The same for a store that may be damaged: for the `known` contexts, and the others if they can be
 // listed. Returns how many can't be read. If its tokens can't, they all count as revoked.
 size_t update_despite_damage(Ledger& ledger, storage::Reader& store, Marks known, Time now);

@@ -113,8 +113,10 @@ std::vector<Blob> copy_tables(storage::Reader& store, Folder& folder) {
   for (const storage::Range& range :
        {storage::Range{all.first, contexts.first}, storage::Range{contexts.end, all.end}}) {
     store.scan(range, [&](std::string_view key, std::string_view value) {
-      // These speak of the store's own files.
-      if (keys::Table{key.front()} == keys::Table::kPurges) return true;
+      // These speak of the store's own files, and of its own backups.
+      using enum keys::Table;
+      const keys::Table table{key.front()};
+      if (table == kPurges || table == kBackupFolders || table == kLedgerMarks) return true;
       rows.add(key, value);
       if (ends_blob(key) || rows.is_full()) blobs.push_back(rows.flush(folder));
       return true;

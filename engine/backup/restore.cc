@@ -168,6 +168,7 @@ void settle_doubts(Engine& engine, const Ledger& ledger, bool with_doubtful, Res
     restored.contexts_with_doubtful += erased > 0 ? 1 : 0;
     // This store's own backups are not behind that `forget`.
     trail::add_forget(**handle, survivors.forgot_at);
+    trail::add_unseen(**handle);
     handle->save();
   }
 }

@@ -42,20 +42,17 @@ uint64_t erase_doubtful(Engine& engine, Handle& handle, const Survivors& survivo
       doubtful.insert(id);
     }
   });
-  // Without its texts, an erasure in its grace period would hide nothing.
-  for (const Veil& veil : handle->values().veils()) {
-    for (const ValueId text : veil.erasure.texts) doubtful.erase(text);
-  }
   if (doubtful.empty()) return 0;
   const Quarry quarry{.scope = Erasure::Scope::kContext,
                       .is_spared = [&](ValueId id) { return !doubtful.contains(id); }};
   // As an erasure of no key, it takes from other copies what it lists, and searches for nothing.
-  Erasure erasure{.scope = Erasure::Scope::kKey,
+  Erasure erasure{.id = engine.random().draw<ErasureId>(),
+                  .scope = Erasure::Scope::kKey,
                   .requested_at = handle.now(),
                   .erase_at = handle.now(),
                   .whole = reach_of(*handle, quarry).whole};
   if (erasure.whole.empty()) return 0;
-  hide(handle, erasure, {}, "", "left out of a restore: a later forget may have been meant for it");
+  hide(handle, erasure, "", "left out of a restore: a later forget may have been meant for it");
   erase(engine, handle, erasure.serial);
   return erasure.whole.size();
 }

@@ -11,7 +11,8 @@
 // The frame of a bundle, which docs/format.md describes: a magic line, then records.
 namespace ctxvc::bundle {
 
-inline constexpr std::string_view kMagic = "ctxvc bundle 1\n";
+inline constexpr std::string_view kMagic = "ctxvc bundle 2\n";
+inline constexpr std::string_view kFormat1Magic = "ctxvc bundle 1\n";
 
 inline constexpr size_t kBytesMax = 1024 * limits::kMiB;
 inline constexpr size_t kRecordBytesMax = 128 * limits::kMiB;
@@ -27,7 +28,8 @@ enum class Record : uint8_t {
   kJournal,
   kErasure,
   kRef,
-  kEnd
+  kEnd,
+  kLinkRemoval,
 };
 
 // The last record holds the end of this chain over all before it.

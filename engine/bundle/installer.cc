@@ -231,6 +231,13 @@ void Installer::put_note(Serial serial) {
 
 void Installer::put_entry(Serial serial) {
   JournalEntry entry = decode_journal(serials_.at(serial), bundle_.journal.at(serial).row);
+  // A bundle of format 1 has the keys themselves in its alerts.
+  const ValueId metadata = plan_.commits.contains(serial)
+                               ? decode_commit(serial, bundle_.commits.at(serial).row).metadata
+                               : ValueId::kNone;
+  point_into_metadata(
+      entry, metadata,
+      metadata == ValueId::kNone ? "" : Value::decode(bundle_.values.at(metadata).row).bytes);
   for_each_value(entry, [&](ValueId& id) { id = local_value(id); });
   for (Notice& notice : entry.notices) {
     if (notice.erasure == Serial::kNone) continue;
@@ -255,6 +262,10 @@ void Installer::put_erasures() {
 
 void Installer::save_if_large() {
   if (unsaved_bytes_ < kBatchBytes && context_.batch().writes.size() < kBatchWrites) return;
+  save();
+}
+
+void Installer::save() {
   unsaved_bytes_ = 0;
   if (!is_new_) put_erasures();
   if (!context_.is_new()) return handle_.save();

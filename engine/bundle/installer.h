@@ -17,6 +17,8 @@ class Installer {
 
   // Leaves the last batch unsaved.
   void run();
+  // Saves that too. A new context is still dropped if the daemon stops before the caller's save.
+  void save();
 
   Serial local_commit(Serial serial) const;
   // For a ref that the plan creates.

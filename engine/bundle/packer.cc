@@ -3,6 +3,7 @@
 #include "engine/catalog/heirs.h"
 #include "engine/history/journal_row.h"
 #include "engine/history/keys.h"
+#include "engine/reading/severed.h"
 
 namespace ctxvc::bundle {
 namespace {
@@ -43,6 +44,7 @@ Packer::Packer(Engine& engine, std::string_view context, const Inventory& receiv
   choose(receiver, erasures_only);
   want_old_forms(receiver);
   write_head();
+  if (!erasures_only) write_link_removals();
 }
 
 void Packer::choose(const Inventory& receiver, bool erasures_only) {
@@ -138,6 +140,19 @@ void Packer::write_head() {
   head.number(header.epoch).number(is_inherited_).number(erasures_.size());
   for (const Erasure& each : erasures_) head.number(raw(each.serial)).bytes(each.id.view());
   out_.add(Record::kHead, head.take());
+}
+
+void Packer::write_link_removals() {
+  for (const auto& [parent, removal] : link_removals_of(*context_)) {
+    std::vector<Digest> lists;
+    context_->values().for_each_stored(
+        std::vector(removal.lists.begin(), removal.lists.end()),
+        [&](ValueId, const Value& list) { lists.push_back(list.digest()); });
+    Encoder record;
+    record.text(parent).time(removal.time).number(lists.size());
+    for (const Digest& list : lists) record.bytes(list.view());
+    out_.add(Record::kLinkRemoval, record.take());
+  }
 }
 
 std::string Packer::next_page() {

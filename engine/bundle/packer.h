@@ -31,6 +31,7 @@ class Packer {
   void choose(const Inventory& receiver, bool erasures_only);
   void want_old_forms(const Inventory& receiver);
   void write_head();
+  void write_link_removals();
   void write(const Item& item);
   JournalEntry journal_entry(Serial serial);
   bool explains_a_value(const LedgerEntry& entry) const;

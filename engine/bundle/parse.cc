@@ -22,7 +22,7 @@ class Parser {
       ++records_;
       spend(1);
       require(!in_.done(), "its end is missing");
-      const Record kind = in_.choice(Record::kEnd);
+      const Record kind = in_.choice(Record::kLinkRemoval);
       const std::string_view payload = in_.text();
       require(payload.size() <= kRecordBytesMax, "a record is too large");
       require((kind == Record::kHead) == (records_ == 1), "its head is out of place");
@@ -47,6 +47,7 @@ class Parser {
   void read(Record kind, Decoder& in) {
     if (kind == Record::kHead) return read_head(in);
     if (kind == Record::kValue) return read_value(in);
+    if (kind == Record::kLinkRemoval) return read_link_removal(in);
     const Serial serial = serial_from(in);
     if (kind == Record::kBase) return add(serial, {in.id<CommitId>()});
     if (kind == Record::kCommit) return read_commit(serial, in.rest());
@@ -194,6 +195,15 @@ class Parser {
     add_once(bundle_.erasures, serial, std::move(forget));
   }
 
+  void read_link_removal(Decoder& in) {
+    const std::string_view parent = in.text();
+    require_name(parent, "a parent's name");
+    Bundle::LinkRemoval removal{in.time()};
+    check_time(removal.time);
+    for (size_t left = in.count(); left > 0; --left) removal.lists.insert(in.id<Digest>());
+    add_once(bundle_.link_removals, parent, std::move(removal));
+  }
+
   void read_ref(Serial serial, std::string_view row) {
     Ref ref = Ref::decode(serial, row);
     require_name(ref.name, "a branch's or tag's name");
@@ -249,7 +259,7 @@ class Parser {
 }  // namespace
 
 Bundle parse(std::string_view bytes) {
-  if (!bytes.starts_with(kMagic)) {
+  if (!bytes.starts_with(kMagic) && !bytes.starts_with(kFormat1Magic)) {
     const bool is_newer = bytes.size() > kMagic.size() && bytes.starts_with("ctxvc bundle ");
     refuse("{}", is_newer ? "the bundle is damaged, or of a newer version; upgrade ctxvc"
                           : "this is not a bundle; `ctxvc bundle` makes one");

@@ -44,6 +44,11 @@ struct Bundle {
     ValueId reason;
   };
 
+  struct LinkRemoval {
+    Time time;
+    std::set<Digest> lists;
+  };
+
   std::string name;
   ContextId id;
   Duration ttl{};
@@ -57,6 +62,7 @@ struct Bundle {
   std::map<Serial, Entry> journal;
   std::map<Serial, Forget> erasures;
   std::map<std::string, Ref> refs;
+  std::map<std::string, LinkRemoval> link_removals;  // By the parent's name.
 
   // The contexts that its commits read from, by name and by id.
   std::set<std::string> linked;

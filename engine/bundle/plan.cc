@@ -14,7 +14,7 @@ class Planner {
   Planner(const Bundle& bundle, Handle& handle, const Inventory& inventory)
       : bundle_(bundle), handle_(handle), context_(*handle), inventory_(inventory) {}
 
-  Plan run(const Holdings& holdings) {
+  Plan run(const Holdings& holdings, std::optional<Time> unseen_up_to) {
     find_commits();
     try {
       find_values(holdings);
@@ -23,7 +23,11 @@ class Planner {
       if (error.code() != ErrorCode::kInvalid) throw;
       refuse("the bundle is damaged: {}; {}", error.what(), kRefusedWhole);
     }
-    for (const auto& [name, ref] : bundle_.refs) plan_.moves.push_back(judge(ref));
+    if (unseen_up_to) find_doubtful(*unseen_up_to);
+    for (const auto& [name, ref] : bundle_.refs) {
+      Plan::Move& move = plan_.moves.emplace_back(judge(ref));
+      if (move.takes_head() && doubtful_.contains(ref.head)) move.verdict = Verdict::kWithheld;
+    }
     choose_commits();
     choose_notes_and_entries();
     return std::move(plan_);
@@ -88,21 +92,35 @@ class Planner {
   }
 
   void find_values(const Holdings& holdings) {
-    // These are deleted when their erasure ends, so nothing else may come to rely on them.
-    std::set<ValueId> texts;
-    for (const Veil& veil : context_.values().veils()) {
-      texts.insert(veil.erasure.texts.begin(), veil.erasure.texts.end());
-    }
     for (const auto& [id, local] : holdings.values()) {
       const std::optional<Value> value = context_.values().stored(local);
       if (!value) continue;
-      require(!texts.contains(local), "it uses the text of an erasure");
       plan_.local_values.emplace(id, local);
       // Without the bytes, the bundle could have claimed any use for them.
       const Bundle::Payload& payload = bundle_.values.at(id);
       for (size_t use = 0; use < payload.uses.size() && !payload.is_whole(); ++use) {
         if (payload.uses[use]) check_value(*value, static_cast<Use>(use));
       }
+    }
+  }
+
+  // The commits that are that old, and those that build on one or use a value from one.
+  void find_doubtful(Time unseen_up_to) {
+    for (const auto& each : bundle_.commits) {
+      const Serial serial = each.first;
+      if (plan_.local_commits.contains(serial)) continue;
+      const Commit commit = decode_commit(serial, each.second.row);
+      bool is_doubtful = commit.time <= unseen_up_to;
+      for (const Serial parent : commit.parents) is_doubtful |= doubtful_.contains(parent);
+      for_each_value(commit, [&](ValueId id) {
+        if (plan_.local_values.contains(id)) return;
+        const Serial writer = writer_of(id);
+        const bool has_known_age = bundle_.commits.contains(writer) ||
+                                   bundle_.notes.contains(writer) ||
+                                   bundle_.journal.contains(writer);
+        is_doubtful |= !has_known_age || doubtful_.contains(writer);
+      });
+      if (is_doubtful) doubtful_.insert(serial);
     }
   }
 
@@ -150,7 +168,8 @@ class Planner {
       const bool is_here = plan_.local_commits.contains(serial);
       const bool is_behind = is_here || behind.contains(serial);
       if (is_behind) behind.insert(node.parents.begin(), node.parents.end());
-      if (is_here || !(wanted.contains(serial) || (bundle_.is_inherited && !is_behind))) continue;
+      const bool may_be_pinned = bundle_.is_inherited && !is_behind && !doubtful_.contains(serial);
+      if (is_here || !(wanted.contains(serial) || may_be_pinned)) continue;
       plan_.commits.insert(serial);
       wanted.insert(node.parents.begin(), node.parents.end());
     }
@@ -164,6 +183,7 @@ class Planner {
     }
     for (const auto& [serial, stored] : bundle_.journal) {
       const JournalEntry entry = decode_journal(serial, stored.row);
+      if (doubtful_.contains(serial)) continue;
       const bool is_wanted = is_about_erasure(entry) ? context_.is_new()
                                                      : !inventory_.has(stored.mark) &&
                                                            entry.time > inventory_.trimmed_to;
@@ -177,6 +197,7 @@ class Planner {
   const Inventory& inventory_;
   Plan plan_;
   std::map<Serial, Line> lines_;
+  std::set<Serial> doubtful_;
 };
 
 }  // namespace
@@ -205,8 +226,8 @@ void Holdings::catch_up(const Context& context) {
 }
 
 Plan make_plan(const Bundle& bundle, Handle& handle, const Holdings& holdings,
-               const Inventory& inventory) {
-  return Planner(bundle, handle, inventory).run(holdings);
+               const Inventory& inventory, std::optional<Time> unseen_up_to) {
+  return Planner(bundle, handle, inventory).run(holdings, unseen_up_to);
 }
 
 }  // namespace ctxvc::bundle

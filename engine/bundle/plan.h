@@ -26,7 +26,7 @@ class Holdings {
   Serial read_{};
 };
 
-enum class Verdict : uint8_t { kCreated, kMoved, kUnchanged, kAhead, kDiverged };
+enum class Verdict : uint8_t { kCreated, kMoved, kUnchanged, kAhead, kDiverged, kWithheld };
 
 // Serials and value ids are the bundle's, unless they are called local.
 struct Plan {
@@ -36,7 +36,10 @@ struct Plan {
     // It goes from its local head to new commits, so those who watch it can follow.
     bool is_seamless = false;
 
-    bool takes_head() const { return verdict != Verdict::kUnchanged && verdict != Verdict::kAhead; }
+    bool takes_head() const {
+      return verdict == Verdict::kCreated || verdict == Verdict::kMoved ||
+             verdict == Verdict::kDiverged;
+    }
   };
 
   std::map<Serial, Serial> local_commits;
@@ -50,8 +53,9 @@ struct Plan {
 };
 
 // Throws kInvalid if the bundle is another context's, builds on a commit that is not here, or
-// doesn't fit what is.
+// doesn't fit what is. A commit from up to `unseen_up_to` that is not here may hold what a `forget`
+// was meant for, so the refs that need one are withheld.
 Plan make_plan(const Bundle& bundle, Handle& handle, const Holdings& holdings,
-               const Inventory& inventory);
+               const Inventory& inventory, std::optional<Time> unseen_up_to);
 
 }  // namespace ctxvc::bundle

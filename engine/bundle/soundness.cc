@@ -48,8 +48,7 @@ class ChangeChecker {
   void operator()(const MessageChange& change) const {
     check_count(change.key.position);
     if (!change.message) return;
-    use_(change.message->value,
-         static_cast<Use>(raw(Use::kOtherMessage) + raw(change.message->role)));
+    use_(change.message->value, Use::kMessage);
   }
   void operator()(const DocumentChange& change) const {
     use_(change.value, static_cast<Use>(raw(Use::kPolicy) + raw(change.document)));
@@ -112,11 +111,7 @@ void check_value(const Value& value, Use use) {
         "a list of inherited commits is malformed");
   } else {
     check_json(value.bytes);
-    const json::View message(value.bytes);
-    require(message.is_object(), "a message is not an object");
-    require(value.status == Value::Status::kRedacted ||
-                raw(role_of(message)) == raw(use) - raw(Use::kOtherMessage),
-            "a message is filed under another role");
+    require(json::View(value.bytes).is_object(), "a message is not an object");
   }
 }
 
@@ -139,6 +134,7 @@ void check_entry(const JournalEntry& entry, const UseValue& use) {
   check_time(entry.time);
   require_label(entry.branch, "a branch's name");
   use(entry.author, Use::kText);
+  use(entry.metadata, Use::kJson);
   for (const Decision& decision : entry.decisions) {
     require_name(decision.key, "a key");
     for (const Decision::Side& side : {decision.standing, decision.offered}) {

@@ -14,9 +14,7 @@ namespace ctxvc::bundle {
 enum class Use : uint8_t {
   kText,
   kJson,
-  kOtherMessage,  // In the order of `Role`, as are the next two.
-  kUserMessage,
-  kSystemMessage,
+  kMessage,
   kPolicy,  // In the order of `Document`, as are the next two.
   kInherits,
   kPins,

@@ -1,13 +1,16 @@
 #include "engine/bundle/unbundle.h"
 
 #include "base/limits.h"
+#include "engine/backup/ledger_updates.h"
 #include "engine/bundle/installer.h"
 #include "engine/catalog/heirs.h"
 #include "engine/forgetting/replay.h"
 #include "engine/forgetting/trail.h"
 #include "engine/history/keys.h"
 #include "engine/history/revision.h"
+#include "engine/lifecycle/inherited.h"
 #include "engine/lifecycle/sweep.h"
+#include "engine/reading/severed.h"
 
 namespace ctxvc::bundle {
 namespace {
@@ -58,21 +61,24 @@ class Receiver {
   Outcome<Unbundled> run(bool force) {
     result_.context = context_.name();
     take_erasures();
-    const std::optional<Conflict> conflict = force ? std::nullopt : divergence();
+    std::optional<Conflict> conflict = withholding_of_main();
+    if (conflict && is_new_) return *conflict;
+    if (!conflict && !force) conflict = divergence();
     if (conflict) plan_ = {.local_values = std::move(plan_.local_values)};
 
     const Serial first = first_arrival();
-    if (!plan_.commits.empty()) list_as_heir();
+    if (!plan_.commits.empty()) list_bundles_parents();
     Installer installer(bundle_, plan_, handle_);
     installer.run();
     result_.commits = plan_.commits.size();
     result_.notes = plan_.notes.size();
     const bool has_news = result_.commits + result_.notes + plan_.journal.size() > 0 ||
                           std::ranges::any_of(plan_.moves, &Plan::Move::takes_head);
-    if (!is_new_) {
-      save();
-      if (has_news) extend_own_erasures(first);
-    }
+    // Before any ref leads to the new commits.
+    if (is_new_ && !bundle_.linked.empty()) installer.save();
+    if (!is_new_) save();
+    if (!conflict) take_links(first);
+    if (!is_new_ && has_news) extend_own_erasures(first);
     for (const Plan::Move& move : plan_.moves) result_.refs.push_back(apply(move, installer));
     update_header(has_news);
     save();
@@ -131,7 +137,41 @@ class Receiver {
                                      std::ranges::any_of(plan_.moves, has_left));
   }
 
-  void list_as_heir() {
+  // Lists the context under the branches that it follows, and joins both sides' removals of links.
+  void take_links(Serial first) {
+    if (!bundle_.linked.empty()) list_as_heir(engine_, context_, Serial{raw(first) - 1});
+    LinkRemovals removals = link_removals_of(context_);
+    const LinkRemovals before = removals;
+    for (const auto& [parent, theirs] : bundle_.link_removals) removals[parent];
+    for (auto& [parent, removal] : removals) {
+      const auto sent = bundle_.link_removals.find(parent);
+      const Bundle::LinkRemoval theirs =
+          sent != bundle_.link_removals.end() ? sent->second : Bundle::LinkRemoval();
+      const bool is_news = !before.contains(parent) || theirs.time > removal.time;
+      if (!is_news && bundle_.linked.empty()) continue;
+      removal.time = std::max(removal.time, theirs.time);
+      for (const auto& [list, time] : lists_naming(context_, parent)) {
+        // The other side may have lists that the one which removed the link never saw.
+        const bool is_older = time < removal.time && (is_news || writer_of(list) >= first);
+        if (is_older || theirs.lists.contains(context_.values().get(list)->digest()))
+          removal.lists.insert(list);
+      }
+    }
+    if (removals != before) put_link_removals(context_, removals);
+  }
+
+  std::optional<Conflict> withholding_of_main() const {
+    const auto is_it = [](const Plan::Move& move) {
+      return move.verdict == Verdict::kWithheld && move.ref->name == kMainBranch;
+    };
+    if (std::ranges::none_of(plan_.moves, is_it)) return std::nullopt;
+    return Conflict{
+        "the sender's main has commits from before a `forget` at the receiver, which could not "
+        "look at them, so only erasures were taken; repeat that `forget` at the sender, and then "
+        "give --with-doubtful"};
+  }
+
+  void list_bundles_parents() {
     const Heirs heirs(engine_.store(), engine_.names());
     for (const std::string& name : bundle_.linked) heirs.add_link(context_, name);
     for (const ContextId& id : bundle_.pinned) Heirs::add_pin(context_, id);
@@ -207,12 +247,14 @@ class Receiver {
   }
 
   Unbundled::Moved apply(const Plan::Move& move, const Installer& installer) {
-    constexpr std::array kOutcomes = {"created", "moved", "unchanged", "ahead", "replaced"};
+    constexpr std::array kOutcomes = {"created", "moved",    "unchanged",
+                                      "ahead",   "replaced", "withheld"};
     const Ref& theirs = *move.ref;
     Unbundled::Moved moved{.name = theirs.name, .outcome = kOutcomes.at(raw(move.verdict))};
     const Ref* ours = context_.find_ref(theirs.name, handle_.now());
     if (!move.takes_head()) {
-      moved.commit = context_.commit(ours->head)->id;
+      moved.commit =
+          ours != nullptr ? context_.commit(ours->head)->id : bundle_.commits.at(theirs.head).id;
       return moved;
     }
     if (move.verdict == Verdict::kDiverged) moved.kept_as = set_aside(*ours);
@@ -289,8 +331,8 @@ void mark_ancestors(Engine& engine, const Bundle& bundle) {
   }
 }
 
-Outcome<Unbundled> receive(Engine& engine, const Bundle& bundle, std::string_view name, bool force,
-                           bool& has_forgotten) {
+Outcome<Unbundled> receive(Engine& engine, const Bundle& bundle, std::string_view name,
+                           const UnbundleRequest& request, bool& has_forgotten) {
   Holdings holdings(bundle);
   Inventory inventory;
   const std::optional<ContextId> surveyed = engine.names().find(name);
@@ -301,7 +343,7 @@ Outcome<Unbundled> receive(Engine& engine, const Bundle& bundle, std::string_vie
 
   Handle handle = engine.lock(name);
   if (!handle) {
-    if (!force) check_not_forgotten(engine, bundle);
+    if (!request.force) check_not_forgotten(engine, bundle);
     holdings = Holdings(bundle);
     inventory = {};
     // Rows go by a context's id, so a second copy in one store needs its own.
@@ -312,8 +354,13 @@ Outcome<Unbundled> receive(Engine& engine, const Bundle& bundle, std::string_vie
     fail(ErrorCode::kUnavailable, "context {} was created meanwhile; try again", in_quotes(name));
   }
   holdings.catch_up(*handle);
-  Receiver receiver(engine, bundle, handle, make_plan(bundle, handle, holdings, inventory));
-  Outcome<Unbundled> outcome = receiver.run(force);
+  const std::optional<Time> unseen_up_to =
+      request.with_doubtful
+          ? std::nullopt
+          : trail::unseen_up_to(engine.store(), handle->is_new() ? bundle.id : handle->id());
+  Receiver receiver(engine, bundle, handle,
+                    make_plan(bundle, handle, holdings, inventory, unseen_up_to));
+  Outcome<Unbundled> outcome = receiver.run(request.force);
   has_forgotten = has_forgotten || receiver.has_forgotten();
   return outcome;
 }
@@ -331,12 +378,15 @@ Outcome<Unbundled> unbundle(Engine& engine, const UnbundleRequest& request) {
   engine.resuming([&] {
     // An attempt that was overtaken may have erased something first.
     has_forgotten = ++attempts > 1;
-    outcome = receive(engine, bundle, name, request.force, has_forgotten);
+    outcome = receive(engine, bundle, name, request, has_forgotten);
   });
   if (std::holds_alternative<Unbundled>(outcome)) {
     engine.resuming([&] { mark_ancestors(engine, bundle); });
   }
-  if (has_forgotten) purge_pending(engine);
+  if (has_forgotten) {
+    purge_pending(engine);
+    backup::update_ledgers(engine, backup::IfBusy::kWait);
+  }
   return outcome;
 }
 

@@ -14,6 +14,7 @@ struct UnbundleRequest {
   // Keep what has diverged under another name, and take the bundle's. Create a context even if the
   // bundle lacks an erasure that this store has made in it.
   bool force = false;
+  bool with_doubtful = false;  // Take commits that a `forget` here could not look at.
 };
 
 struct Unbundled {

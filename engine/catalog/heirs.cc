@@ -18,8 +18,18 @@ ContextId heir_in(std::string_view key) {
 
 }  // namespace
 
-void Heirs::add_link(Context& heir, std::string_view parent) const {
+// As if the branch were a context. No name has this byte, which is not UTF-8.
+std::string Heirs::key_of_branch(std::string_view name, std::string_view branch) const {
+  return names_.key_of(fmt::format("{}\xFF{}", name, branch));
+}
+
+void Heirs::add_link(Context& heir, std::string_view parent,
+                     std::initializer_list<std::string_view> revs) const {
   heir.batch().put(heir_key(names_.key_of(parent), heir.id().view()), "");
+  for (const std::string_view rev : revs) {
+    if (rev.empty() || rev == kMainBranch) continue;
+    heir.batch().put(heir_key(key_of_branch(parent, rev), heir.id().view()), "");
+  }
 }
 
 void Heirs::add_pin(Context& heir, const ContextId& parent) {
@@ -27,17 +37,21 @@ void Heirs::add_pin(Context& heir, const ContextId& parent) {
 }
 
 std::set<ContextId> Heirs::of(std::string_view name, const ContextId& id) const {
-  return list(name, id, SIZE_MAX);
+  return list({names_.key_of(name), keys::of_context(id)}, SIZE_MAX);
+}
+
+std::set<ContextId> Heirs::of_branch(std::string_view name, std::string_view branch) const {
+  return list({key_of_branch(name, branch)}, SIZE_MAX);
 }
 
 bool Heirs::has_any(const Context& parent) const {
-  return !list(parent.name(), parent.id(), 1).empty();
+  return !list({names_.key_of(parent.name()), keys::of_context(parent.id())}, 1).empty();
 }
 
-std::set<ContextId> Heirs::list(std::string_view name, const ContextId& id,
+std::set<ContextId> Heirs::list(std::initializer_list<std::string> parents,
                                 size_t count_max) const {
   std::set<ContextId> heirs;
-  for (const std::string& parent : {names_.key_of(name), keys::of_context(id)}) {
+  for (const std::string& parent : parents) {
     store_.scan(keys::under(heir_key(parent)), [&](std::string_view key, std::string_view) {
       heirs.insert(heir_in(key));
       return heirs.size() < count_max;

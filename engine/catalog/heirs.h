@@ -16,17 +16,21 @@ class Heirs {
   Heirs(storage::Store& store, const Names& names) : store_(store), names_(names) {}
 
   // Both add to the heir's batch.
-  void add_link(Context& heir, std::string_view parent) const;
+  void add_link(Context& heir, std::string_view parent,
+                std::initializer_list<std::string_view> revs = {}) const;
   static void add_pin(Context& heir, const ContextId& parent);
 
   std::set<ContextId> of(std::string_view name, const ContextId& id) const;
+  // Those that may link to this branch of the parent, which is not `main`.
+  std::set<ContextId> of_branch(std::string_view name, std::string_view branch) const;
   bool has_any(const Context& parent) const;
 
   // Takes out the heirs that have been dropped. Reads the whole index.
   void prune() const;
 
  private:
-  std::set<ContextId> list(std::string_view name, const ContextId& id, size_t count_max) const;
+  std::string key_of_branch(std::string_view name, std::string_view branch) const;
+  std::set<ContextId> list(std::initializer_list<std::string> parents, size_t count_max) const;
 
   storage::Store& store_;
   const Names& names_;

@@ -30,9 +30,13 @@ std::optional<int64_t> next_day_in_use(storage::Store& store, int64_t after) {
 
 RequestRecord decode_request(std::string_view row) {
   Decoder in(row);
-  return RequestRecord{in.id<ContextId>(), Serial{in.number()}, Serial{in.number()},
+  RequestRecord record{in.id<ContextId>(), Serial{in.number()}, Serial{in.number()},
                        in.id<CommitId>(),  in.number(),         in.number(),
                        in.fixed()};
+  if (in.done()) return record;  // Format 1 ends here.
+  record.lasting_fingerprint = in.fixed();
+  record.detectors = in.number();
+  return record;
 }
 
 std::string RequestLog::hash(std::string_view context, std::string_view request_id) const {
@@ -66,6 +70,7 @@ void RequestLog::add(Context& context, std::string_view request_id, const Reques
   row.bytes(record.context.view()).number(raw(record.branch)).number(raw(record.serial));
   row.bytes(record.commit.view());
   row.number(record.turn).number(record.epoch).fixed(record.fingerprint);
+  row.fixed(record.lasting_fingerprint).number(record.detectors.to_ulong());
   context.batch().put(key_of(today, hashed), row.take());
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "engine/history/context.h"
+#include "engine/privacy/detectors.h"
 
 namespace ctxvc {
 
@@ -16,7 +17,11 @@ struct RequestRecord {
   CommitId commit;
   uint64_t turn;
   uint64_t epoch;
-  uint64_t fingerprint;  // Of the request, under that epoch's salt.
+  // Of the request: under that epoch's salt, and under the salts of its own commit and values,
+  // which outlast the erasure of others. Zero for none.
+  uint64_t fingerprint = 0;
+  uint64_t lasting_fingerprint = 0;
+  privacy::Detectors detectors;  // What these find in the request is left out of both.
 };
 
 // Remembers request ids for the rest of their day and all of the next. Thread-safe.

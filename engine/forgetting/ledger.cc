@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "base/json.h"
 #include "base/limits.h"
-#include "engine/forgetting/reach.h"
+#include "base/text.h"
 #include "engine/history/keys.h"
 
 namespace ctxvc {
@@ -18,13 +17,12 @@ bool is_replacement(std::string_view text) {
   return text == quote + std::string(privacy::kForgotten) + quote;
 }
 
-Cuts decode_cuts(Decoder& in) {
+Cuts decode_checked_cuts(Decoder& in) {
   // A value may have grown by the markers of a detector before it was stored.
   constexpr size_t kOffsetMax = 16 * limits::kValueBytesMax;
-  Cuts cuts;
-  for (size_t left = in.count(), end = 0; left > 0; --left) {
-    cuts.push_back({in.number(), in.number(), std::string(in.text())});
-    const auto& [offset, length, replacement] = cuts.back();
+  Cuts cuts = decode_cuts(in);
+  size_t end = 0;
+  for (const auto& [offset, length, replacement] : cuts) {
     if (offset < end || offset > kOffsetMax || length == 0 || length > kOffsetMax ||
         !is_replacement(replacement)) {
       Decoder::malformed();
@@ -34,58 +32,35 @@ Cuts decode_cuts(Decoder& in) {
   return cuts;
 }
 
-class LedgerReader {
- public:
-  LedgerReader(storage::Reader& reader, const ContextId& context)
-      : reader_(reader),
-        context_(context),
-        erasures_(read_erasures(reader, context)),
-        made_(cuts_made(erasures_)) {}
+std::map<ValueId, Digest> digests_of(storage::Reader& reader, const ContextId& context,
+                                     const std::vector<ValueId>& ids) {
+  std::vector<std::string> rows;
+  rows.reserve(ids.size());
+  for (const ValueId id : ids) rows.push_back(keys::of(context, keys::Row::kValue, id));
+  std::map<ValueId, Digest> digests;
+  reader.get_many(rows, [&](std::string_view key, std::string_view row) {
+    digests.emplace(ValueId{keys::last_number(key)}, Value::decode(row).digest());
+    return true;
+  });
+  return digests;
+}
 
-  std::vector<LedgerEntry> read() {
-    std::vector<LedgerEntry> entries;
-    entries.reserve(erasures_.size());
-    for (const Erasure& erasure : erasures_) entries.push_back(entry_of(erasure));
-    return entries;
+LedgerEntry entry_of(storage::Reader& reader, const ContextId& context, const Erasure& erasure) {
+  LedgerEntry entry{erasure.id,           erasure.scope,    erasure.status,    erasure.key,
+                    erasure.requested_at, erasure.erase_at, erasure.settled_at};
+  entry.bounds = erasure.bounds;
+  const std::map<ValueId, Digest> whole = digests_of(reader, context, erasure.whole);
+  for (const auto& [id, digest] : whole) entry.whole.insert(digest);
+  for (const auto& [id, number] : erasure.common_traces) {
+    if (whole.contains(id)) entry.common_traces.insert({whole.at(id), number});
   }
-
- private:
-  LedgerEntry entry_of(const Erasure& erasure) {
-    LedgerEntry entry{erasure.id,           erasure.scope,    erasure.status,    erasure.key,
-                      erasure.requested_at, erasure.erase_at, erasure.settled_at};
-    visit(erasure.whole, [&](ValueId, const Value& value) { entry.whole.insert(value.digest()); });
-
-    std::vector<std::string> texts;
-    visit(erasure.texts, [&](ValueId, const Value& text) {
-      if (!text.gone()) texts.push_back(json::View(text.bytes).text());
-    });
-    const auto redactor = redactor_for(texts);
-    std::map<ValueId, Cuts> own = cuts_made({erasure});
-    visit(erasure.partial, [&](ValueId id, const Value& value) {
-      Cuts cuts = std::move(own[id]);
-      if (auto found = redactor ? redactor->redact_with_fragments(value.bytes) : std::nullopt) {
-        cuts = joined(std::move(cuts), to_original(std::move(found->cuts), made_[id]));
-      }
-      if (!cuts.empty()) entry.partial.emplace(value.digest(), std::move(cuts));
-    });
-    return entry;
+  std::map<ValueId, Cuts> cuts = cuts_made({erasure});
+  for (const auto& [id, pending] : erasure.pending_cuts) cuts[id] = joined(cuts[id], pending);
+  for (const auto& [id, digest] : digests_of(reader, context, erasure.partial)) {
+    if (!cuts[id].empty()) entry.partial.emplace(digest, std::move(cuts[id]));
   }
-
-  void visit(const std::vector<ValueId>& ids, const Values::Visit& use) {
-    std::vector<std::string> rows;
-    rows.reserve(ids.size());
-    for (const ValueId id : ids) rows.push_back(keys::of(context_, keys::Row::kValue, id));
-    reader_.get_many(rows, [&](std::string_view key, std::string_view row) {
-      use(ValueId{keys::last_number(key)}, Value::decode(row));
-      return true;
-    });
-  }
-
-  storage::Reader& reader_;
-  ContextId context_;
-  std::vector<Erasure> erasures_;
-  std::map<ValueId, Cuts> made_;
-};
+  return entry;
+}
 
 }  // namespace
 
@@ -106,7 +81,8 @@ Erasure LedgerEntry::erasure(Serial serial) const {
           .key = key,
           .requested_at = requested_at,
           .erase_at = erase_at,
-          .settled_at = settled_at};
+          .settled_at = settled_at,
+          .bounds = bounds};
 }
 
 std::string LedgerEntry::encode() const {
@@ -115,10 +91,9 @@ std::string LedgerEntry::encode() const {
   out.time(requested_at).time(erase_at).time(settled_at).number(whole.size());
   for (const Digest& value : whole) out.bytes(value.view());
   out.number(partial.size());
-  for (const auto& [value, cuts] : partial) {
-    out.bytes(value.view()).number(cuts.size());
-    for (const auto& cut : cuts) out.number(cut.offset).number(cut.length).text(cut.replacement);
-  }
+  for (const auto& [value, cuts] : partial) ctxvc::encode(out.bytes(value.view()), cuts);
+  out.number(raw(bounds)).number(common_traces.size());
+  for (const auto& [value, number] : common_traces) out.bytes(value.view()).number(number);
   return out.take();
 }
 
@@ -134,8 +109,14 @@ LedgerEntry LedgerEntry::decode(std::string_view bytes) {
   for (size_t left = in.count(); left > 0; --left) entry.whole.insert(in.id<Digest>());
   for (size_t left = in.count(); left > 0; --left) {
     const auto value = in.id<Digest>();
-    Cuts cuts = decode_cuts(in);
+    Cuts cuts = decode_checked_cuts(in);
     if (cuts.empty() || !entry.partial.emplace(value, std::move(cuts)).second) Decoder::malformed();
+  }
+  if (!in.done()) {  // Format 1 ends here.
+    entry.bounds = in.choice(privacy::Bounds::kInsideWords);
+    for (size_t left = in.count(); left > 0; --left) {
+      entry.common_traces.insert(std::pair{in.id<Digest>(), in.number()});
+    }
   }
   if (!in.done() || entry.key.size() > limits::kNameBytesMax || !is_utf8(entry.key)) {
     Decoder::malformed();
@@ -144,7 +125,11 @@ LedgerEntry LedgerEntry::decode(std::string_view bytes) {
 }
 
 std::vector<LedgerEntry> read_ledger(storage::Reader& reader, const ContextId& context) {
-  return LedgerReader(reader, context).read();
+  std::vector<LedgerEntry> entries;
+  for (const Erasure& erasure : read_erasures(reader, context)) {
+    entries.push_back(entry_of(reader, context, erasure));
+  }
+  return entries;
 }
 
 }  // namespace ctxvc

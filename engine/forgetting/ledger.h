@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/forgetting/cuts.h"
+#include "engine/history/erasure.h"
 
 // Erasures in a form that any copy of a context can apply: an older one, or one that has diverged.
 namespace ctxvc {
@@ -22,6 +22,8 @@ struct LedgerEntry {
   Time settled_at = kNever;
   std::set<Digest> whole;
   std::map<Digest, Cuts> partial;
+  privacy::Bounds bounds = privacy::Bounds::kWholeWords;
+  std::set<std::pair<Digest, uint64_t>> common_traces;  // As in `Erasure`.
 
   // Takes in a later reading of the same erasure, which may have lost sight of some values.
   void update(const LedgerEntry& later);

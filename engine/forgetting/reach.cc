@@ -5,14 +5,11 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "base/json.h"
 #include "engine/history/journal.h"
-#include "engine/privacy/detectors.h"
 
 namespace ctxvc {
 namespace {
 
-constexpr size_t kDistinctiveCharactersMin = 8;
 constexpr size_t kNamesReportedMax = 1000;
 
 // What each value of a context is, from its commits and its journal.
@@ -80,39 +77,10 @@ struct Inventory {
   std::vector<Serial> erasures;
 };
 
-size_t characters_in(std::string_view text) {
-  return std::ranges::count_if(text, [](char c) { return (c & 0xC0) != 0x80; });
-}
-
-void add_trace(std::string text, Traces& traces) {
-  if (text.empty() || text == privacy::kForgotten) return;
-  const bool distinctive = characters_in(text) >= kDistinctiveCharactersMin;
-  (distinctive ? traces.distinctive : traces.too_short).insert(std::move(text));
-}
-
-// A copy of an address is as likely to be its street as the whole object.
-void add_leaves(json::View value, Traces& traces) {
-  if (value.is_string()) add_trace(value.text(), traces);
-  if (value.type() == json::Type::kNumber) add_trace(std::string(value.raw()), traces);
-  for (const json::View element : value.elements()) add_leaves(element, traces);
-  for (const json::Member& member : value.members()) {
-    add_leaves(member.value, traces);
-    // A member's name is mostly a word of the schema, unless it looks like personal data.
-    for (privacy::Detection& found :
-         privacy::detect(json::quote(member.key), privacy::Detectors().set())) {
-      add_trace(std::move(found.text), traces);
-    }
-  }
-}
-
-class Finder {
+class ReachFinder {
  public:
-  Finder(Context& context, const Quarry& quarry)
-      : context_(context),
-        quarry_(quarry),
-        inventory_(context),
-        whole_(quarry.whole),
-        partial_(quarry.partial) {}
+  ReachFinder(Context& context, const Quarry& quarry)
+      : context_(context), quarry_(quarry), inventory_(context), whole_(quarry.whole) {}
 
   Reach find() {
     context_.values().for_each_stored([&](ValueId id, const Value& value) { look_at(id, value); });
@@ -124,10 +92,11 @@ class Finder {
       whole_.erase(earlier.author);
       whole_.erase(earlier.reason);
     }
-    for (const ValueId id : whole_) partial_.erase(id);
+    for (const ValueId id : whole_) reach_.partial.erase(id);
+    reach_.copies_left =
+        std::ranges::count_if(near_, [&](ValueId id) { return !whole_.contains(id); });
     std::erase_if(whole_, [&](ValueId id) { return !stored_.contains(id); });
     reach_.whole.assign(whole_.begin(), whole_.end());
-    reach_.partial.assign(partial_.begin(), partial_.end());
     describe();
     return std::move(reach_);
   }
@@ -156,16 +125,25 @@ class Finder {
       whole_.insert(id);
       return;
     }
-    if (const auto cut =
-            quarry_.texts ? quarry_.texts->redact_with_fragments(value.bytes) : std::nullopt) {
-      // Only a text that is named may change the rules. A key's value is just one that they allow.
-      if (is_document)
-        (quarry_.scope == Erasure::Scope::kText ? reach_.keys : reach_.names)
-            .insert("(the policy)");
-      if (!is_document || quarry_.scope == Erasure::Scope::kText)
-        (cut->nothing_left ? whole_ : partial_).insert(id);
+    auto cut = quarry_.texts ? quarry_.texts->redact_with_fragments(value.bytes) : std::nullopt;
+    const std::string_view left = cut ? cut->bytes : value.bytes;
+    if ((quarry_.texts && quarry_.texts->finds_near_copy(left)) ||
+        (quarry_.short_texts && quarry_.short_texts->redact(left))) {
+      near_.push_back(id);
     }
-    if (quarry_.short_texts && quarry_.short_texts->redact(value.bytes)) ++reach_.copies_left;
+    if (!cut) return;
+    // Only a text that is named may change the rules. A key's value is just one that they allow.
+    const bool is_text = quarry_.scope == Erasure::Scope::kText;
+    if (is_document) (is_text ? reach_.keys : reach_.names).insert("(the policy)");
+    if (is_document && !is_text) return;
+    if (cut->nothing_left) {
+      whole_.insert(id);
+    } else if (value.status == Value::Status::kPresent) {
+      reach_.partial[id] = std::move(cut->cuts);
+    } else {
+      if (!cuts_made_) cuts_made_ = cuts_made(read_erasures(context_.store(), context_.id()));
+      reach_.partial[id] = to_original(std::move(cut->cuts), (*cuts_made_)[id]);
+    }
   }
 
   // What was made from a value may say the same in other words, so it goes whole.
@@ -182,7 +160,9 @@ class Finder {
     }
   }
 
-  bool is_reached(ValueId id) const { return whole_.contains(id) || partial_.contains(id); }
+  bool is_reached(ValueId id) const {
+    return whole_.contains(id) || reach_.partial.contains(id) || quarry_.partial.contains(id);
+  }
 
   void describe() {
     std::unordered_set<MessageId> messages;
@@ -212,30 +192,12 @@ class Finder {
   Inventory inventory_;
   std::unordered_set<ValueId> stored_;
   std::set<ValueId> whole_;
-  std::set<ValueId> partial_;
+  std::vector<ValueId> near_;
+  std::optional<std::map<ValueId, Cuts>> cuts_made_;  // Read for the first value that has any.
   Reach reach_;
 };
 
 }  // namespace
-
-std::unique_ptr<privacy::Redactor> redactor_for(const std::vector<std::string>& texts) {
-  return texts.empty() ? nullptr : std::make_unique<privacy::Redactor>(texts);
-}
-
-void spare_words_of(std::string_view policy, Traces& traces) {
-  const std::string words = ascii_lower(policy);
-  std::erase_if(traces.distinctive, [&](const std::string& trace) {
-    const bool is_common = words.find(ascii_lower(trace)) != std::string::npos;
-    if (is_common) traces.too_short.insert(trace);
-    return is_common;
-  });
-}
-
-void add_traces_of_value(const std::string& value, Traces& traces) {
-  const json::View view(value);
-  if (view.is_object() || view.is_array()) add_trace(value, traces);
-  add_leaves(view, traces);
-}
 
 std::vector<ValueId> versions_of_key(Context& context, std::string_view key) {
   std::vector<ValueId> versions;
@@ -245,6 +207,8 @@ std::vector<ValueId> versions_of_key(Context& context, std::string_view key) {
   return versions;
 }
 
-Reach reach_of(Context& context, const Quarry& quarry) { return Finder(context, quarry).find(); }
+Reach reach_of(Context& context, const Quarry& quarry) {
+  return ReachFinder(context, quarry).find();
+}
 
 }  // namespace ctxvc

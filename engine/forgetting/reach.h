@@ -1,29 +1,17 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "engine/history/context.h"
-#include "engine/privacy/fragments.h"
 
 // Works out what a `forget` covers. Nothing here changes anything.
 namespace ctxvc {
 
-// The texts by which copies of a key's values are known.
-struct Traces {
-  std::set<std::string> distinctive;
-  std::set<std::string> too_short;  // These could as well be something else, and are left.
-};
-
-// The values of every version of `key`, on any branch.
+// The values of every version of `key`, on any branch, in order.
 std::vector<ValueId> versions_of_key(Context& context, std::string_view key);
-
-// Adds those of one version, which is JSON.
-void add_traces_of_value(const std::string& value, Traces& traces);
-
-// A value that the policy spells out, such as `cancelled`, is everybody's, and so is left too.
-void spare_words_of(std::string_view policy, Traces& traces);
 
 struct Quarry {
   Erasure::Scope scope;
@@ -31,27 +19,22 @@ struct Quarry {
   const privacy::Redactor* texts = nullptr;
   const privacy::Redactor* short_texts = nullptr;  // Only counted.
 
-  // For an erasure from another copy: what it lists, the values not to look at, and those that
-  // came after it, which only a text can reach.
+  // For an erasure from another copy: what it lists, and the values not to look at.
   std::set<ValueId> whole;
   std::set<ValueId> partial;
   std::function<bool(ValueId)> is_spared;
+  // The values that were written after the `forget` began. Only a text reaches those.
   std::function<bool(ValueId)> is_later;
 };
 
-using privacy::kTextBytesMin;
-
-// Null if there are no texts.
-std::unique_ptr<privacy::Redactor> redactor_for(const std::vector<std::string>& texts);
-
 struct Reach {
-  std::vector<ValueId> whole;  // In order, as is the next.
-  std::vector<ValueId> partial;
+  std::vector<ValueId> whole;       // In order.
+  std::map<ValueId, Cuts> partial;  // Without those that the quarry lists.
 
   // For the person who asked.
   std::set<std::string> keys;  // Of facts that lose a version, or a part of one.
   uint64_t messages = 0;
-  uint64_t copies_left = 0;
+  uint64_t copies_left = 0;     // Values that keep a short text, or something near to a text.
   std::set<std::string> names;  // Keys and names that hold the text, with it cut out.
 };
 

@@ -5,32 +5,16 @@
 #include "base/json.h"
 #include "engine/forgetting/reach.h"
 #include "engine/forgetting/steps.h"
+#include "engine/forgetting/traces.h"
 #include "engine/forgetting/write_times.h"
-#include "engine/history/draft.h"
 #include "engine/history/keys.h"
+#include "engine/privacy/finder.h"
 #include "engine/reading/reading.h"
 
 namespace ctxvc {
 namespace {
 
 using Status = Erasure::Status;
-
-// A piece of a stored value is the text under some layers of JSON's escapes.
-void add_texts_of(std::string_view piece, std::set<std::string>& texts) {
-  constexpr size_t kLayersMax = 10;
-  std::string text(piece);
-  for (size_t layer = 0; layer < kLayersMax; ++layer) {
-    if (text.size() < kTextBytesMin || text.find_first_not_of("\\\"") == std::string::npos) return;
-    if (text.find(privacy::kForgotten) != std::string::npos &&
-        text.size() < privacy::kForgotten.size() + kTextBytesMin) {
-      return;
-    }
-    if (is_utf8(text)) texts.insert(text);
-    const std::string quoted = '"' + text + '"';
-    if (text.find('\\') == std::string::npos || json::check(quoted)) return;
-    text = json::View(quoted).text();
-  }
-}
 
 // The values that an erasure of a text can have removed whole only for being that text.
 std::set<ValueId> underived_values(Context& context) {
@@ -80,21 +64,22 @@ class Replayer {
 
   bool reach_arrivals(Serial serial, Serial first, const OldForms& old_forms) {
     Erasure erasure = context_.erasure(serial);
-    Work work{.whole = {erasure.whole.begin(), erasure.whole.end()}};
+    Work work(erasure);
+    work.whole = {erasure.whole.begin(), erasure.whole.end()};
     for (const ValueId id : erasure.partial) work.partial[id];
     for (const Erasure::Remainder& left : erasure.remainders) {
       const auto old = old_forms.find(left.id);
-      if (old == old_forms.end()) continue;
-      for (const std::string_view piece : pieces_at(old->second.bytes, {}, left.cuts)) {
-        add_texts_of(piece, work.texts);
-      }
+      if (old != old_forms.end()) work.add_texts_at(old->second.bytes, {}, left.cuts);
     }
-    for (const ValueId id : erasure.whole) {
+    // What is only hidden is still here to read.
+    context_.values().for_each_stored(erasure.partial, [&](ValueId id, const Value& value) {
+      const auto cuts = erasure.pending_cuts.find(id);
+      if (cuts != erasure.pending_cuts.end())
+        work.add_texts_at(value.bytes, made_[id], cuts->second);
+    });
+    context_.values().for_each_stored(erasure.whole, [&](ValueId id, const Value& stored) {
       const auto old = old_forms.find(id);
-      if (old != old_forms.end()) add_text_that_was(erasure, id, old->second, work);
-    }
-    context_.values().for_each_stored(erasure.texts, [&](ValueId, const Value& text) {
-      if (!text.gone()) work.texts.insert(json::View(text.bytes).text());
+      add_text_that_was(erasure, id, old != old_forms.end() ? old->second : stored, work);
     });
     const bool knows_texts = erasure.scope == Erasure::Scope::kText
                                  ? !work.texts.empty()
@@ -113,9 +98,19 @@ class Replayer {
  private:
   // What an entry asks of this copy, beyond what its erasure already does here.
   struct Work {
+    explicit Work(const Erasure& erasure) : texts(erasure.bounds, privacy::kForgotten) {}
+
+    void add_text(std::string_view piece) {
+      for_each_reading(piece, [&](std::string_view text) { texts.add(text); });
+    }
+    // An erasure can't hold its texts, but a value that has yet to be cut has them where it points.
+    void add_texts_at(std::string_view bytes, const Cuts& made, const Cuts& wanted) {
+      for (const std::string_view piece : pieces_at(bytes, made, wanted)) add_text(piece);
+    }
+
     std::set<ValueId> whole;
     std::map<ValueId, Cuts> partial;
-    std::set<std::string> texts;
+    privacy::Finder texts;
   };
 
   void take_stock() {
@@ -126,8 +121,11 @@ class Replayer {
 
   void add(const LedgerEntry& entry) {
     Erasure erasure = entry.erasure(Serial::kNone);
-    Work work;
+    Work work(erasure);
     if (entry.status != Status::kRestored) {
+      for (const auto& [value, number] : entry.common_traces) {
+        if (ids_[value] != ValueId::kNone) erasure.common_traces.insert({ids_[value], number});
+      }
       work = listed(entry, erasure);
       add_traces_of_key(erasure, {}, work);
       widen(erasure, work, [](ValueId) { return false; });
@@ -139,9 +137,10 @@ class Replayer {
   }
 
   void follow(const LedgerEntry& entry, Serial serial) {
-    if (context_.erasure(serial).status == Status::kHidden) {
+    if (const Erasure own = context_.erasure(serial); own.status == Status::kHidden) {
       if (entry.status == Status::kRestored) unhide(handle_, serial);
-      if (entry.status == Status::kErased) {
+      // A copy whose clock is ahead must not end the grace period where it began.
+      if (entry.status == Status::kErased && (!own.began_here || own.erase_at <= handle_.now())) {
         erase(engine_, handle_, serial);
         take_stock();
       }
@@ -152,15 +151,22 @@ class Replayer {
     if (work.whole.empty() && work.partial.empty()) return;
     add_traces_of_key(erasure, {}, work);
     // What was written here since, in the knowledge of the erasure, is new data.
-    widen(erasure, work, [&](ValueId id) { return is_later(id, erasure); });
+    widen(erasure, work,
+          [&](ValueId id) { return is_later(id, erasure) || has_ruled_on(erasure, id); });
     carry_out(erasure, work);
+  }
+
+  // Whether the `forget` itself looked at the value. No copy knows better what it should have cut.
+  static bool has_ruled_on(const Erasure& erasure, ValueId id) {
+    return erasure.began_here && writer_of(id) < erasure.serial;
   }
 
   Work listed(const LedgerEntry& entry, const Erasure& erasure) {
     const auto is_open = [&](ValueId id) {
-      return id != ValueId::kNone && !std::ranges::binary_search(erasure.whole, id);
+      return id != ValueId::kNone && !has_ruled_on(erasure, id) &&
+             !std::ranges::binary_search(erasure.whole, id);
     };
-    Work work;
+    Work work(erasure);
     for (const Digest& digest : entry.whole) {
       if (is_open(ids_[digest])) work.whole.insert(ids_[digest]);
     }
@@ -169,23 +175,15 @@ class Replayer {
       add_text_that_was(erasure, id, value, work);
     });
     std::map<ValueId, Cuts> own = cuts_made({erasure});
-    const std::vector<Veil>& veils = context_.values().veils();
-    const auto veil =
-        std::ranges::find(veils, erasure.id, [](const Veil& it) { return it.erasure.id; });
+    for (const auto& [id, cuts] : erasure.pending_cuts) {
+      own[id] = joined(joined(own[id], cuts), made_[id]);
+    }
     for (const auto& [digest, cuts] : entry.partial) {
       const ValueId id = ids_[digest];
       const std::optional<Value> value = is_open(id) ? context_.values().stored(id) : std::nullopt;
-      if (!value || value->gone()) continue;
-      if (auto left = veil != veils.end() ? veil->apply(id, *value) : std::nullopt) {
-        own[id] = joined(own[id], to_original(std::move(left->cuts), made_[id]));
-      }
-      if (veil != veils.end() && veil->covers(id)) own[id] = joined(own[id], made_[id]);
-      if (covers(own[id], cuts)) continue;
+      if (!value || value->gone() || covers(own[id], cuts)) continue;
       work.partial.emplace(id, cuts);
-      // The entry can't hold its texts, but this copy still has them where the entry points.
-      for (const std::string_view piece : pieces_at(value->bytes, made_[id], cuts)) {
-        add_texts_of(piece, work.texts);
-      }
+      work.add_texts_at(value->bytes, made_[id], cuts);
     }
     return work;
   }
@@ -196,22 +194,20 @@ class Replayer {
     if (!underived_) underived_ = underived_values(context_);
     if (!underived_->contains(id)) return;
     const bool is_string = !json::check(value.bytes) && json::View(value.bytes).is_string();
-    add_texts_of(is_string ? json::View(value.bytes).text() : value.bytes, work.texts);
+    work.add_text(is_string ? json::View(value.bytes).text() : value.bytes);
   }
 
   void widen(const Erasure& erasure, Work& work, const std::function<bool(ValueId)>& is_spared) {
-    const auto redactor = redactor_for({work.texts.begin(), work.texts.end()});
-    Quarry quarry{erasure.scope, erasure.key, redactor.get()};
+    const privacy::Redactor redactor(std::move(work.texts));
+    Quarry quarry{erasure.scope, erasure.key, &redactor};
     quarry.is_spared = [&](ValueId id) { return work.partial.contains(id) || is_spared(id); };
     quarry.is_later = [&](ValueId id) { return is_later(id, erasure); };
     quarry.whole = work.whole;
     for (const auto& [id, cuts] : work.partial) quarry.partial.insert(id);
-    const Reach reach = reach_of(context_, quarry);
+    Reach reach = reach_of(context_, quarry);
+    std::erase_if(reach.whole, [&](ValueId id) { return has_ruled_on(erasure, id); });
     work.whole.insert(reach.whole.begin(), reach.whole.end());
-    context_.values().for_each_stored(reach.partial, [&](ValueId id, const Value& value) {
-      if (work.partial.contains(id)) return;
-      work.partial[id] = to_original(redactor->redact_with_fragments(value.bytes)->cuts, made_[id]);
-    });
+    work.partial.merge(reach.partial);
     for (const ValueId id : work.whole) work.partial.erase(id);
   }
 
@@ -220,19 +216,23 @@ class Replayer {
     if (erasure.key.empty()) return true;
     std::vector<ValueId> versions = versions_of_key(context_, erasure.key);
     std::erase_if(versions, [&](ValueId id) { return is_later(id, erasure); });
-    Traces traces;
+    PolicyWords policy;
+    if (const Ref* main = context_.find_ref(kMainBranch, handle_.now())) {
+      const Reading head(engine_, context_, {context_.commit(main->head), handle_.now(), true});
+      policy.add(head.policy_text());
+    }
     bool has_read_all = !versions.empty();
     context_.values().for_each_stored(versions, [&](ValueId id, const Value& stored) {
       const auto old = old_forms.find(id);
       const Value& value = old != old_forms.end() ? old->second : stored;
       has_read_all = has_read_all && !value.gone();
-      if (!value.gone()) add_traces_of_value(value.bytes, traces);
+      for_each_trace(value.bytes, [&](const Trace& trace) {
+        // The policy may be inherited from a context that this store lacks.
+        const bool is_common =
+            erasure.common_traces.contains({id, trace.number}) || policy.include(trace.text);
+        if (trace.is_distinctive && !is_common) work.texts.add(trace.text);
+      });
     });
-    if (const Ref* main = context_.find_ref(kMainBranch, handle_.now())) {
-      const Reading head(engine_, context_, {context_.commit(main->head), handle_.now(), true});
-      spare_words_of(head.policy_text(), traces);
-    }
-    work.texts.merge(traces.distinctive);
     return has_read_all;
   }
 
@@ -241,33 +241,19 @@ class Replayer {
     return times_->is_after(id, erasure.requested_at);
   }
 
-  void carry_out(Erasure& erasure, Work& work) {
+  void carry_out(Erasure& erasure, const Work& work) {
     if (erasure.status == Status::kHidden) veil(erasure, work);
     if (erasure.status == Status::kErased) overwrite(erasure, work);
     record(handle_, erasure);
     engine_.policies().clear();
   }
 
-  void veil(Erasure& erasure, Work& work) {
-    const std::vector<std::string> texts(work.texts.begin(), work.texts.end());
-    const auto redactor = redactor_for(texts);
+  void veil(Erasure& erasure, const Work& work) {
     for (const auto& [id, cuts] : work.partial) {
-      const Value value = context_.values().stored(id).value();
-      auto found = redactor ? redactor->redact_with_fragments(value.bytes) : std::nullopt;
-      const Cuts veiled = joined(found ? to_original(found->cuts, made_[id]) : Cuts(), made_[id]);
-      // What the texts don't find can only be hidden with the rest of its value.
-      if (covers(veiled, cuts)) {
-        erasure.partial.push_back(id);
-      } else {
-        work.whole.insert(id);
-      }
+      erasure.partial.push_back(id);
+      erasure.pending_cuts[id] = joined(erasure.pending_cuts[id], cuts);
     }
     erasure.whole.insert(erasure.whole.end(), work.whole.begin(), work.whole.end());
-    NewValues values(context_);
-    for (const std::string& text : with_remnants(context_, texts)) {
-      erasure.texts.push_back(values.add(json::quote(text)));
-    }
-    values.keep();
     context_.wake_by(erasure.erase_at);
   }
 

@@ -17,6 +17,7 @@ namespace ctxvc {
 //   listed value, and the key's versions from before `requested_at`. If the entry is new here, so
 //   are copies of the text of any age, since whoever wrote them could still read it.
 // - An entry in its grace period is hidden here until its own `erase_at`, and can be restored.
+// - Where the erasure began, an entry adds nothing to what it did with the values that it saw.
 // - An erasure that is hidden here follows the entry. One that has ended here stays as it ended:
 //   nothing erased comes back, and a timer that ran out elsewhere doesn't undo a `restore`.
 size_t replay(Engine& engine, Handle& handle, std::span<const LedgerEntry> entries);

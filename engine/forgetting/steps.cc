@@ -1,9 +1,8 @@
 #include "engine/forgetting/steps.h"
 
 #include <algorithm>
-#include <set>
 
-#include "base/json.h"
+#include "engine/forgetting/backup_folders.h"
 #include "engine/forgetting/trail.h"
 #include "engine/history/draft.h"
 #include "engine/history/era.h"
@@ -27,39 +26,11 @@ Veil veil_of(Context& context, Serial serial) {
 }
 
 void settle(Handle& handle, Erasure& erasure, Erasure::Status status, Notice::Kind kind) {
-  for (const ValueId id : std::exchange(erasure.texts, {})) {
-    handle->batch().erase(keys::of(handle->id(), Row::kValue, id));
-  }
+  erasure.pending_cuts.clear();
   erasure.status = status;
   erasure.settled_at = handle.now();
   write_notice(*handle, handle.now(), {kind, erasure.serial, erasure.key});
   record(handle, erasure);
-}
-
-// A later erasure of the same data has its own copy to search by. That must go with the data,
-// unless it is still needed for something that was written in between.
-void erase_later_texts(Context& context, const Veil& ending) {
-  if (!ending.redactor) return;
-  Values& values = context.values();
-  std::set<ValueId> all_texts;
-  for (const Veil& veil : values.veils()) {
-    all_texts.insert(veil.erasure.texts.begin(), veil.erasure.texts.end());
-  }
-  for (const Veil& later : values.veils()) {
-    if (later.erasure.serial <= ending.erasure.serial) continue;
-    std::vector<ValueId> remaining;
-    std::ranges::copy_if(later.erasure.partial, std::back_inserter(remaining),
-                         [&](ValueId id) { return !ending.covers(id) && !all_texts.contains(id); });
-    values.for_each_stored(later.erasure.texts, [&](ValueId id, const Value& text) {
-      if (!ending.redactor->redact(text.bytes)) return;
-      const privacy::Redactor finder({json::View(text.bytes).text()});
-      bool needed = false;
-      values.for_each_stored(remaining, [&](ValueId, const Value& value) {
-        needed = needed || finder.redact(value.bytes).has_value();
-      });
-      if (!needed) context.batch().erase(keys::of(context.id(), Row::kValue, id));
-    });
-  }
 }
 
 }  // namespace
@@ -87,6 +58,7 @@ void put_erasure(Context& context, Erasure& erasure) {
 void record(Handle& handle, Erasure& erasure) {
   Context& context = *handle;
   put_erasure(context, erasure);
+  backup_folders::add_mark(context.batch(), context.random(), context.id(), erasure.serial);
   Header& header = context.edit_header();
   header.epoch = next_epoch(context.store(), header.epoch);
   header.epoch_began_at = header.last_serial;
@@ -106,22 +78,7 @@ void put_remains(Context& context, Erasure& erasure, ValueId id, Value rest, Cut
   context.batch().put(keys::of(context.id(), Row::kValue, id), rest.encode());
 }
 
-std::set<std::string> with_remnants(Context& context, const std::vector<std::string>& texts) {
-  std::set<std::string> forms(texts.begin(), texts.end());
-  for (std::string text : texts) {
-    for (const Veil& veil : context.values().veils()) {
-      auto cut = veil.redactor ? veil.redactor->redact(text) : std::nullopt;
-      if (!cut) continue;
-      if (cut->nothing_left) break;
-      text = std::move(cut->bytes);
-      forms.insert(text);
-    }
-  }
-  return forms;
-}
-
-void hide(Handle& handle, Erasure& erasure, const std::vector<std::string>& texts,
-          std::string_view author, std::string reason) {
+void hide(Handle& handle, Erasure& erasure, std::string_view author, std::string reason) {
   Context& context = *handle;
   if (context.header().hidden_erasures.size() >= kHiddenErasuresMax &&
       erasure.erase_at > handle.now()) {
@@ -131,11 +88,8 @@ void hide(Handle& handle, Erasure& erasure, const std::vector<std::string>& text
   NewValues values(context);
   erasure.author = values.add(std::string(author));
   erasure.reason = values.add(std::move(reason));
-  for (const std::string& text : with_remnants(context, texts)) {
-    erasure.texts.push_back(values.add(json::quote(text)));
-  }
   erasure.serial = values.keep();
-  erasure.id = context.random().draw<ErasureId>();
+  erasure.began_here = true;
   context.wake_by(erasure.erase_at);
   announce(context, erasure, handle.now());
   record(handle, erasure);
@@ -155,22 +109,28 @@ void unhide(Handle& handle, Serial serial) {
 
 void erase(Engine& engine, Handle& handle, Serial serial) {
   Context& context = *handle;
-  const Veil veil = veil_of(context, serial);
-  Erasure erasure = veil.erasure;
-  std::optional<std::map<ValueId, Cuts>> made;  // Read for the first value that was cut before.
+  Erasure erasure = veil_of(context, serial).erasure;
+  erasure.erase_at = std::min(erasure.erase_at, handle.now());
+  const std::vector<ValueId> whole = erasure.whole;
+  std::vector<ValueId> listed = whole;
+  for (const auto& [id, cuts] : erasure.pending_cuts) listed.push_back(id);
+  put_in_order(listed);
+
   const auto rewrite = [&](ValueId id, const Value& stored) {
-    auto left = veil.apply(id, stored);
-    if (!left) return;
-    if (!left->value.gone() && stored.status == Value::Status::kRedacted) {
-      if (!made) made = cuts_made(read_erasures(context.store(), context.id()));
-      left->cuts = to_original(std::move(left->cuts), (*made)[id]);
-      left->value = cut_further(stored, (*made)[id], left->cuts);
-    }
-    put_remains(context, erasure, id, std::move(left->value), std::move(left->cuts));
+    auto pending = erasure.pending_cuts.extract(id);
+    if (stored.gone()) return;
+    Cuts cuts = std::ranges::binary_search(whole, id) ? Cuts() : std::move(pending.mapped());
+    Value rest = cut_further(stored, context.values().cuts_made_in(id), cuts);
+    put_remains(context, erasure, id, std::move(rest), std::move(cuts));
   };
-  context.values().for_each_stored(veil.erasure.whole, rewrite);
-  context.values().for_each_stored(veil.erasure.partial, rewrite);
-  erase_later_texts(context, veil);
+  for (auto left = context.values().for_a_page_of_stored(listed, rewrite); !left.empty();
+       left = context.values().for_a_page_of_stored(left, rewrite)) {
+    put_erasure(context, erasure);
+    context.wake_by(erasure.erase_at);
+    context.batch().makes_room = true;
+    handle.save();
+    context.edit_header();  // Its veils are out of date, so a failure must throw it away.
+  }
   context.batch().put(keys::purge(context.id(), serial), "");
   settle(handle, erasure, Erasure::Status::kErased, Notice::Kind::kErased);
   engine.policies().clear();

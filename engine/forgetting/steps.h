@@ -1,24 +1,21 @@
 #pragma once
 
-#include <set>
 #include <string>
 #include <vector>
 
 #include "engine/engine.h"
-#include "engine/forgetting/cuts.h"
 #include "engine/history/journal.h"
 
-// The life of an erasure: hidden, and then restored or erased. Each step is one write, and starts
-// a new epoch.
+// The life of an erasure: hidden, and then restored or erased. Each step starts a new epoch.
 namespace ctxvc {
 
-// Hides what `erasure` lists, until its `erase_at`. Fills in its serial and its values.
-void hide(Handle& handle, Erasure& erasure, const std::vector<std::string>& texts,
-          std::string_view author, std::string reason);
+// Hides what `erasure` lists, until its `erase_at`. Fills in its serial, author and reason.
+void hide(Handle& handle, Erasure& erasure, std::string_view author, std::string reason);
 
 // `serial` must be one of the context's veils.
 void unhide(Handle& handle, Serial serial);
-// Overwrites the rows. Their old bytes stay in the store's files until `purge_pending`.
+// Overwrites the rows, a few megabytes to a batch. Their old bytes stay in the store's files until
+// `purge_pending`. If it is cut short, the erasure is due, and the next call goes on with it.
 void erase(Engine& engine, Handle& handle, Serial serial);
 
 // Erases those whose grace period is over.
@@ -34,9 +31,6 @@ void put_erasure(Context& context, Erasure& erasure);
 void record(Handle& handle, Erasure& erasure);
 // Adds to the batch what is left of a value after `cuts`, and lists it in `erasure`.
 void put_remains(Context& context, Erasure& erasure, ValueId id, Value rest, Cuts cuts);
-// Once an earlier erasure has cut into a copy, only what it left of the text will match there.
-std::set<std::string> with_remnants(Context& context, const std::vector<std::string>& texts);
-
 // Raises an alert if `asks_for` holds for something hidden; at most one a minute for each.
 void alert_if_asked(Handle& handle, const std::function<bool(const Veil&)>& asks_for);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "engine/history/era.h"
 #include "engine/history/keys.h"
 
 namespace ctxvc::trail {
@@ -30,7 +31,49 @@ void put_forgets(Context& context, const std::vector<Time>& times) {
   context.batch().makes_room = true;
 }
 
+struct Unseen {
+  Time removed_up_to;
+  Time unseen_up_to;
+
+  static std::string key_of(const ContextId& context) {
+    return keys::start(keys::Table::kUnseen).bytes(context.view()).take();
+  }
+  static Unseen read(storage::Reader& store, const ContextId& context) {
+    const std::vector<Time> times = times_in(store.get(key_of(context)).value_or(""));
+    return times.size() == 2 ? Unseen{times[0], times[1]} : Unseen{};
+  }
+  void put(Context& context) const {
+    context.batch().put(key_of(context.id()),
+                        Encoder().time(removed_up_to).time(unseen_up_to).take());
+  }
+};
+
 }  // namespace
+
+void add_removal(Context& context, Time newest) {
+  Unseen times = Unseen::read(context.store(), context.id());
+  times.removed_up_to = std::max(times.removed_up_to, newest);
+  times.put(context);
+}
+
+void add_unseen(Context& context) {
+  Unseen times = Unseen::read(context.store(), context.id());
+  const uint64_t era = era_of(context.store());
+  const Time restored_at = era == 0 ? Time() : Time(std::chrono::seconds(era + 1));
+  times.unseen_up_to = std::max(times.removed_up_to, restored_at);
+  if (times.unseen_up_to != Time()) times.put(context);
+}
+
+void drop(storage::Reader& store, storage::Batch& batch, const ContextId& context) {
+  const Unseen times = Unseen::read(store, context);
+  if (times.removed_up_to != Time() && times.unseen_up_to == Time())
+    batch.erase(Unseen::key_of(context));
+}
+
+std::optional<Time> unseen_up_to(storage::Reader& store, const ContextId& context) {
+  const Time time = Unseen::read(store, context).unseen_up_to;
+  return time == Time() ? std::nullopt : std::optional(time);
+}
 
 void add_forget(Context& context, Time now) {
   std::vector<Time> times = forgets_of(context.store(), context.id());

@@ -32,9 +32,9 @@ std::vector<Alert> Alerts::in_unsaved(Context& context, Time now) {
         keys::Row{key[kRowAt]} != keys::Row::kJournal) {
       continue;
     }
-    JournalEntry entry = decode_journal(Serial{keys::last_number(key)}, row);
+    const JournalEntry entry = decode_journal(Serial{keys::last_number(key)}, row);
     if (entry.time < now) continue;  // It came in a bundle, or was rewritten.
-    for (Notice& notice : entry.notices) {
+    for (Notice& notice : notices_of(context, entry)) {
       if (notice.is_alert() && !is_watchmans(notice.kind))
         alerts.push_back({.time = now, .notice = std::move(notice), .context = context.name()});
     }
@@ -101,6 +101,15 @@ Alerts::Totals Alerts::totals() {
 void Alerts::drop(std::string_view context) {
   const std::lock_guard lock(mutex_);
   std::erase_if(latest_, [&](const Alert& alert) { return alert.context == context; });
+}
+
+void Alerts::forget_keys(std::string_view context) {
+  const std::lock_guard lock(mutex_);
+  const auto forget = [&](Alert& alert) {
+    if (alert.context == context && alert.notice.relied_on != 0) alert.notice.key.clear();
+  };
+  std::ranges::for_each(latest_, forget);
+  std::ranges::for_each(untold_, forget);
 }
 
 std::string explanation_of(const Alert& alert) {

@@ -51,6 +51,8 @@ class Alerts {
   void count_undelivered(uint64_t count);
   Totals totals();
   void drop(std::string_view context);
+  // After an erasure there, the keys that its replies relied on may hold what was forgotten.
+  void forget_keys(std::string_view context);
 
  private:
   std::mutex mutex_;

@@ -90,13 +90,15 @@ std::vector<CircuitId> Circuits::review(Time now) {
 }
 
 std::optional<Circuits::Trip> Circuits::trip(const CircuitId& id, Time now,
-                                             std::span<const std::string> scopes) {
+                                             std::span<const std::string> scopes,
+                                             const std::optional<std::string>& audience) {
   const std::lock_guard lock(mutex_);
   const auto found = circuits_.find(id);
   if (found == circuits_.end()) return std::nullopt;
   Circuit& circuit = found->second;
   if (!circuit.window.is_over(circuit.rules, now)) return std::nullopt;
-  if (!circuit.is_open && circuit.shares.is_the_doing_of_one(scopes, circuit.rules.red_percent)) {
+  // An open one too, or it would take the canary from each reader who comes later.
+  if (circuit.shares.is_the_doing_of_one(scopes, circuit.rules.red_percent, audience)) {
     circuit.window = {};
     circuit.shares.clear();
     return std::nullopt;

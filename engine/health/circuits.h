@@ -65,8 +65,9 @@ class Circuits {
   // Closes those that have recovered, and lists those that call for a fallback.
   std::vector<CircuitId> review(Time now);
   // Empty if an earlier fallback has made it wait, or if the red validations are the doing of one
-  // of the `scopes`, which are prefixes. Follow it with one of the next two.
-  std::optional<Trip> trip(const CircuitId& id, Time now, std::span<const std::string> scopes);
+  // of the `scopes`, as `ScopeShares` judges it. Follow it with one of the next two.
+  std::optional<Trip> trip(const CircuitId& id, Time now, std::span<const std::string> scopes,
+                           const std::optional<std::string>& audience);
   // Its holders have fallen back. Circuits that had the same red readers start afresh.
   void open(const Trip& trip);
   // There was nothing to fall back to, so it waits for another span.

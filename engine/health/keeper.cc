@@ -4,7 +4,9 @@
 #include <set>
 
 #include "base/error.h"
+#include "engine/catalog/heirs.h"
 #include "engine/health/fallback.h"
+#include "engine/history/keys.h"
 
 namespace ctxvc::health {
 namespace {
@@ -32,6 +34,47 @@ std::vector<std::string> scopes_of_tokens(Engine& engine) {
     if (!grant.prefix.empty()) scopes.insert(std::move(grant.prefix));
   }
   return {scopes.begin(), scopes.end()};
+}
+
+bool links_to(const Handle& heir, std::string_view parent) {
+  return std::ranges::any_of(branches_of(heir), [&](const Ref& branch) {
+    return std::ranges::count(links_of(*heir, heir->version(branch.head)->state), parent,
+                              &Link::context) > 0;
+  });
+}
+
+// The longest prefix that covers each context that inherits from `holder` and has no heirs itself.
+// It comes from the store, since who has read lately is lost at a restart.
+std::optional<std::string> audience_of(Engine& engine, const ContextId& holder) {
+  const auto header_of = [&](const ContextId& id) -> std::optional<Header> {
+    const auto row = engine.store().get(keys::of(id, keys::Row::kHeader));
+    return row ? std::optional(Header::decode(*row)) : std::nullopt;
+  };
+  std::optional<std::string> common;
+  std::set<ContextId> seen = {holder};
+  for (std::vector<ContextId> parents = {holder}; !parents.empty() && common != "";) {
+    const ContextId parent = parents.back();
+    parents.pop_back();
+    const std::optional<Header> above = header_of(parent);
+    if (!above) continue;
+    for (const ContextId& id : Heirs(engine.store(), engine.names()).of(above->name, parent)) {
+      const std::optional<Header> header = seen.contains(id) ? std::nullopt : header_of(id);
+      if (!header || (!header->is_inherited && common && covers(*common, header->name))) continue;
+      const std::optional<Handle> heir = engine.open(id);
+      if (!heir || !links_to(*heir, above->name)) continue;
+      seen.insert(id);
+      if (header->is_inherited) {
+        parents.push_back(id);
+        continue;
+      }
+      if (!common) common = header->name;
+      while (!covers(*common, header->name)) {
+        const size_t slash = common->rfind('/');
+        common->resize(slash == std::string::npos ? 0 : slash);
+      }
+    }
+  }
+  return common;
 }
 
 std::string_view deed_of(Kind kind) {
@@ -96,7 +139,9 @@ void Keeper::step() {
   const std::vector<CircuitId> due = tallies.circuits.review(now);
   const auto scopes = due.empty() ? std::vector<std::string>() : scopes_of_tokens(engine_);
   for (const CircuitId& id : due) {
-    if (const auto trip = tallies.circuits.trip(id, now, scopes)) handle(*trip);
+    const bool has_tenants = !scopes.empty() && id.scope != ContextId();
+    const auto audience = has_tenants ? audience_of(engine_, id.scope) : std::nullopt;
+    if (const auto trip = tallies.circuits.trip(id, now, scopes, audience)) handle(*trip);
   }
 
   if (saved_at_ <= now && now < saved_at_ + kSaveEvery) return;

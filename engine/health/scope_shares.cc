@@ -18,11 +18,6 @@ size_t hash_of_prefix(std::string_view prefix) {
 }  // namespace
 
 void ScopeShares::add(std::string_view reader, bool is_red) {
-  if (!common_) common_ = reader;
-  while (!covers(*common_, reader)) {
-    const size_t slash = common_->rfind('/');
-    common_->resize(slash == std::string::npos ? 0 : slash);
-  }
   if (!is_red && total_.red == 0) return;
 
   const auto count = [&](Share& share) {
@@ -43,8 +38,8 @@ void ScopeShares::clear() {
   by_prefix_.clear();
 }
 
-bool ScopeShares::is_the_doing_of_one(std::span<const std::string> scopes,
-                                      double red_percent) const {
+bool ScopeShares::is_the_doing_of_one(std::span<const std::string> scopes, double red_percent,
+                                      const std::optional<std::string>& audience) const {
   return std::ranges::any_of(scopes, [&](const std::string& scope) {
     const auto found = by_prefix_.find(hash_of_prefix(scope));
     if (found == by_prefix_.end()) return false;
@@ -52,10 +47,7 @@ bool ScopeShares::is_the_doing_of_one(std::span<const std::string> scopes,
     if (outside.all > 0)
       return static_cast<double>(outside.red) * 100 <=
              red_percent * static_cast<double>(outside.all);
-    const auto is_apart = [&](const std::string& other) {
-      return !covers(scope, other) && !covers(other, scope);
-    };
-    return !covers(scope, *common_) && std::ranges::any_of(scopes, is_apart);
+    return audience && !covers(scope, *audience);
   });
 }
 

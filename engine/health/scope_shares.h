@@ -14,12 +14,13 @@ namespace ctxvc::health {
 class ScopeShares {
  public:
   void add(std::string_view reader, bool is_red);
-  // Starts a new run. Who has ever read is kept.
   void clear();
 
   // Whether, for one of these prefixes, at most `red_percent` of the validations outside it were
-  // red. If this run has none outside, there must have been such readers, and another scope.
-  bool is_the_doing_of_one(std::span<const std::string> scopes, double red_percent) const;
+  // red. If the run has none outside, whether a fallback would reach beyond the prefix: `audience`
+  // covers all whom it would reach, and is empty if that is only those who have read.
+  bool is_the_doing_of_one(std::span<const std::string> scopes, double red_percent,
+                           const std::optional<std::string>& audience) const;
 
  private:
   struct Share {
@@ -27,7 +28,6 @@ class ScopeShares {
     uint64_t red = 0;
   };
 
-  std::optional<std::string> common_;  // The longest prefix that covers every reader.
   Share total_;
   std::map<size_t, Share> by_prefix_;  // By a hash, each from its first red validation.
 };

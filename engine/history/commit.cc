@@ -223,6 +223,7 @@ std::string encode(const Commit& commit) {
   out.number(commit.parents.size());
   for (const Serial parent : commit.parents) out.number(distance(commit.serial, parent));
   row_writer(out, commit.serial).body(commit);
+  if (commit.happened_at) out.time(*commit.happened_at);
   return out.take();
 }
 
@@ -245,6 +246,7 @@ Commit decode_commit(Serial serial, std::string_view row) {
   commit.salt = in.id<Salt>();
   for (ValueId* id : {&commit.author, &commit.message, &commit.metadata}) *id = reader.value();
   commit.changes = reader.changes();
+  if (!in.done()) commit.happened_at = in.time();
   if (!in.done()) Decoder::malformed();
   return commit;
 }

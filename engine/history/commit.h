@@ -74,6 +74,9 @@ struct Commit {
   // and its state, but has the nearest remaining ancestors as parents, and this hash covers it.
   std::optional<Digest> seal;
 
+  // Set if what it records took place before `time`, as in an import. kNever if nobody knows when.
+  std::optional<Time> happened_at;
+
   // Aids to reading, which follow from the first parent.
   uint64_t depth = 0;
   uint64_t scheduled_before = 0;      // How many of those first parents the daemon made.

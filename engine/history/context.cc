@@ -45,12 +45,23 @@ RefTable read_refs_with(storage::Store& store, const ContextId& id,
 }  // namespace
 
 std::unique_ptr<Context> Context::load(storage::Store& store, Random& random, const ContextId& id) {
-  auto row = store.get(keys::of(id, Row::kHeader));
+  std::optional<std::string> row;
+  std::optional<std::string> rewrite_count;
+  store.get_many(std::array{keys::of(id, Row::kRewrites), keys::of(id, Row::kHeader)},
+                 [&](std::string_view key, std::string_view found) {
+                   (Row{key.back()} == Row::kHeader ? row : rewrite_count) = found;
+                   return true;
+                 });
   if (!row) return nullptr;
+  const std::string counted = *row;
   RefTable refs = read_refs_with(store, id, row);
   if (!row) return nullptr;
+  if (*row != counted && !Header::decode(*row).only_grew_since(Header::decode(counted))) {
+    throw Overtaken();
+  }
   auto context = std::make_unique<Context>(store, random, id, Header());
   context->adopt(std::move(*row), std::move(refs));
+  context->rewrite_count_ = std::move(rewrite_count);
   context->draw_veils();
   return context;
 }
@@ -160,14 +171,7 @@ Erasure Context::erasure(Serial serial) const {
 void Context::draw_veils() {
   try {
     std::vector<Veil> veils;
-    for (const Serial serial : header_.hidden_erasures) {
-      Veil& veil = veils.emplace_back(Veil{erasure(serial)});
-      std::vector<std::string> texts;
-      values_.for_each_stored(veil.erasure.texts, [&](ValueId, const Value& text) {
-        if (!text.gone()) texts.push_back(json::View(text.bytes).text());
-      });
-      if (!texts.empty()) veil.redactor = std::make_shared<const privacy::Redactor>(texts);
-    }
+    for (const Serial serial : header_.hidden_erasures) veils.push_back({erasure(serial)});
     values_.set_veils(std::move(veils));
   } catch (...) {
     unsaved_ = true;  // So that this copy, which would show what is hidden, is thrown away.
@@ -206,6 +210,11 @@ storage::Batch& Context::batch() {
   return batch_;
 }
 
+void Context::announce_rewrite() {
+  announces_rewrite_ = true;
+  batch().makes_room = true;
+}
+
 void Context::save() {
   wake_by(std::min(header_.lease.expires_at(), header_.upkeep));
   if (header_.due != stored_due_) {
@@ -213,7 +222,13 @@ void Context::save() {
     if (header_.due != kNever) batch_.put(keys::due(header_.due, id_), "");
   }
   const bool rewrites =
-      stored_header_ && count_rewrite(store_, id_, Header::decode(*stored_header_), batch_);
+      stored_header_ && (std::exchange(announces_rewrite_, false) ||
+                         is_rewrite(id_, Header::decode(*stored_header_), batch_));
+  if (rewrites) {
+    const uint64_t count = rewrite_count_ ? Decoder(*rewrite_count_).number() : 0;
+    rewrite_count_ = Encoder().number(count + 1).take();
+    batch_.put(keys::of(id_, Row::kRewrites), *rewrite_count_);
+  }
   if (fence_) {
     stamp(header_, rewrites, fence_->life(), Decoder(random_.draw<Salt>().view()).fixed());
   }

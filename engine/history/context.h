@@ -41,6 +41,8 @@ class Context {
   const std::string& name() const { return header_.name; }
   bool is_new() const { return !stored_header_; }
   const std::optional<std::string>& stored_header() const { return stored_header_; }
+  // The row that counts the saves that altered or removed rows. It is no newer than the refs.
+  const std::optional<std::string>& rewrite_count() const { return rewrite_count_; }
   storage::Store& store() const { return store_; }
   Random& random() const { return random_; }
   Values& values() { return values_; }
@@ -71,6 +73,8 @@ class Context {
   void erase_ref(const Ref& ref);
   // Has the scheduler visit no later than `time`.
   void wake_by(Time time);
+  // Has the next save count as a rewrite, whatever it holds.
+  void announce_rewrite();
   // For rows that this class doesn't cache.
   storage::Batch& batch();
 
@@ -97,6 +101,8 @@ class Context {
   bool unsaved_ = false;
   storage::Batch batch_;
   std::optional<std::string> stored_header_;
+  std::optional<std::string> rewrite_count_;
+  bool announces_rewrite_ = false;
   Time stored_due_ = kNever;
   uint64_t quiet_checks_ = 0;
 };

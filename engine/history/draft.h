@@ -26,6 +26,7 @@ class NewValues {
   // Takes back one that `add` returned, and that nothing refers to.
   void withdraw(ValueId id);
 
+  bool has_withdrawn() const { return !withdrawn_.empty(); }
   // Puts them into the context's batch, and returns the serial that they took.
   Serial keep();
 
@@ -61,6 +62,8 @@ class Draft {
   MessageId append(std::string message);
   void replace(const MessageKey& key, std::string message);
   void raise_turn_to(uint64_t turn);
+  // For what took place before it came here. kNever says that the time is not known.
+  void set_happened_at(Time time) { commit_.happened_at = time; }
   void add_parent(const Commit& parent);
   void describe(Origin origin, std::string_view author, std::string message,
                 std::string metadata = {});

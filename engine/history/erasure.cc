@@ -1,6 +1,6 @@
 #include "engine/history/erasure.h"
 
-#include "engine/history/bytes.h"
+#include "engine/history/keys.h"
 
 namespace ctxvc {
 
@@ -9,16 +9,20 @@ std::string Erasure::encode() const {
   out.bytes(id.view());
   out.number(raw(scope)).number(raw(status)).text(key).number(raw(author)).number(raw(reason));
   out.time(requested_at).time(erase_at).time(settled_at);
-  for (const auto* ids : {&texts, &whole, &partial}) {
+  out.number(0);  // Format 1 had a list of texts here.
+  for (const auto* ids : {&whole, &partial}) {
     out.number(ids->size());
     for (const ValueId value : *ids) out.number(raw(value));
   }
   out.number(remainders.size());
   for (const auto& [value, digest, cuts] : remainders) {
-    out.number(raw(value)).bytes(digest.view()).number(cuts.size());
-    for (const auto& cut : cuts) out.number(cut.offset).number(cut.length).text(cut.replacement);
+    ctxvc::encode(out.number(raw(value)).bytes(digest.view()), cuts);
   }
-  return out.take();
+  out.number(pending_cuts.size());
+  for (const auto& [value, cuts] : pending_cuts) ctxvc::encode(out.number(raw(value)), cuts);
+  out.number(raw(bounds)).number(common_traces.size());
+  for (const auto& [value, number] : common_traces) out.number(raw(value)).number(number);
+  return out.number(began_here).number(prefix_length).take();
 }
 
 Erasure Erasure::decode(Serial serial, std::string_view row) {
@@ -33,17 +37,53 @@ Erasure Erasure::decode(Serial serial, std::string_view row) {
                   .requested_at = in.time(),
                   .erase_at = in.time(),
                   .settled_at = in.time()};
-  for (auto* ids : {&erasure.texts, &erasure.whole, &erasure.partial}) {
+  std::vector<ValueId> texts;
+  for (auto* ids : {&texts, &erasure.whole, &erasure.partial}) {
     ids->resize(in.count());
     for (ValueId& id : *ids) id = ValueId{in.number()};
   }
   erasure.remainders.resize(in.count());
-  for (Remainder& remainder : erasure.remainders) {
-    remainder = {ValueId{in.number()}, in.id<Digest>()};
-    remainder.cuts.resize(in.count());
-    for (auto& cut : remainder.cuts) cut = {in.number(), in.number(), std::string(in.text())};
+  for (Remainder& left : erasure.remainders) {
+    left = {ValueId{in.number()}, in.id<Digest>(), decode_cuts(in)};
   }
+  if (in.done()) {
+    // Format 1 ends here. Until the upgrade has worked out its cuts, it hides those values whole.
+    erasure.began_here = true;
+    if (erasure.status != Status::kHidden || texts.empty()) return erasure;
+    for (const ValueId value : erasure.partial) erasure.pending_cuts[value];
+    return erasure;
+  }
+  for (size_t left = in.count(); left > 0; --left) {
+    Cuts& cuts = erasure.pending_cuts[ValueId{in.number()}];
+    cuts = decode_cuts(in);
+  }
+  erasure.bounds = in.choice(privacy::Bounds::kInsideWords);
+  for (size_t left = in.count(); left > 0; --left) {
+    erasure.common_traces.insert(std::pair{ValueId{in.number()}, in.number()});
+  }
+  erasure.began_here = in.choice(true);
+  erasure.prefix_length = in.number();
   return erasure;
+}
+
+std::vector<Erasure> read_erasures(storage::Reader& reader, const ContextId& context) {
+  std::vector<Erasure> erasures;
+  reader.scan(keys::under(keys::of(context, keys::Row::kErasure)),
+              [&](std::string_view key, std::string_view row) {
+                erasures.push_back(Erasure::decode(Serial{keys::last_number(key)}, row));
+                return true;
+              });
+  return erasures;
+}
+
+std::map<ValueId, Cuts> cuts_made(const std::vector<Erasure>& erasures) {
+  std::map<ValueId, Cuts> made;
+  for (const Erasure& erasure : erasures) {
+    for (const Erasure::Remainder& left : erasure.remainders) {
+      made[left.id] = joined(std::move(made[left.id]), left.cuts);
+    }
+  }
+  return made;
 }
 
 }  // namespace ctxvc

@@ -1,16 +1,18 @@
 #pragma once
 
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "base/time.h"
-#include "engine/history/ids.h"
-#include "engine/privacy/redactor.h"
+#include "engine/history/cuts.h"
+#include "storage/store.h"
 
 namespace ctxvc {
 
 // One `forget` in one context: its receipt, its work order, and in the end its entry in the
-// ledger that `verify` checks. It holds references, never a value or an unsalted hash.
+// ledger that `verify` checks. It holds places, never a text or an unsalted hash of one.
 struct Erasure {
   enum class Scope : uint8_t { kKey, kText, kContext };
   enum class Status : uint8_t { kHidden, kRestored, kErased };
@@ -19,11 +21,11 @@ struct Erasure {
   struct Remainder {
     ValueId id;
     Digest digest;  // Under its new salt.
-    std::vector<privacy::Redaction::Cut> cuts;
+    Cuts cuts;
   };
 
   Serial serial{};
-  ErasureId id;
+  ErasureId id;  // The same in every context that the `forget` reached, and in their copies.
   Scope scope = Scope::kKey;
   Status status = Status::kHidden;
   std::string key;
@@ -33,14 +35,26 @@ struct Erasure {
   Time erase_at;
   Time settled_at = kNever;  // When it was erased or restored.
 
-  // The texts to cut out, each as a JSON string. They are values, so a later erasure reaches them.
-  std::vector<ValueId> texts;
-  std::vector<ValueId> whole;    // In order, as is the next.
-  std::vector<ValueId> partial;  // Those that hold one of the texts.
+  std::vector<ValueId> whole;            // In order, as is the next.
+  std::vector<ValueId> partial;          // Those that hold one of the texts.
+  std::map<ValueId, Cuts> pending_cuts;  // Of those that are hidden, and not yet overwritten.
   std::vector<Remainder> remainders;
+
+  privacy::Bounds bounds = privacy::Bounds::kWholeWords;
+  // The strings in the key's versions that a policy spells out, such as `cancelled`. Their copies
+  // were left. Each is given by its version, and its number among that value's traces.
+  std::set<std::pair<ValueId, uint64_t>> common_traces;
+  bool began_here = false;   // Rather than in another copy of the context.
+  size_t prefix_length = 0;  // The `forget` was of this much of the context's name, as a prefix.
 
   std::string encode() const;
   static Erasure decode(Serial serial, std::string_view row);
 };
+
+// A context's erasures, oldest first.
+std::vector<Erasure> read_erasures(storage::Reader& reader, const ContextId& context);
+
+// The cuts that its stored values have had.
+std::map<ValueId, Cuts> cuts_made(const std::vector<Erasure>& erasures);
 
 }  // namespace ctxvc

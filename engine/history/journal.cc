@@ -1,5 +1,6 @@
 #include "engine/history/journal.h"
 
+#include "base/json_view.h"
 #include "engine/history/journal_row.h"
 #include "engine/history/keys.h"
 
@@ -23,6 +24,9 @@ JournalEntry decode_journal(Serial serial, std::string_view row) {
     notice = {in.choice(Notice::Kind::kErasureOverdue), Serial{in.number()}, std::string(in.text()),
               std::string(in.text())};
   }
+  if (in.done()) return entry;
+  entry.metadata = ValueId{in.number()};
+  for (Notice& notice : entry.notices) notice.relied_on = in.number();
   return entry;
 }
 
@@ -42,11 +46,15 @@ std::string encode(const JournalEntry& entry) {
   for (const Notice& notice : entry.notices) {
     out.number(raw(notice.kind)).number(raw(notice.erasure)).text(notice.key).text(notice.detector);
   }
+  if (entry.metadata == ValueId::kNone) return out.take();
+  out.number(raw(entry.metadata));
+  for (const Notice& notice : entry.notices) out.number(notice.relied_on);
   return out.take();
 }
 
 void for_each_value(JournalEntry& entry, const std::function<void(ValueId&)>& visit) {
   visit(entry.author);
+  visit(entry.metadata);
   for (Decision& decision : entry.decisions) {
     for (Decision::Side* side : {&decision.standing, &decision.offered}) {
       visit(side->value);
@@ -54,6 +62,31 @@ void for_each_value(JournalEntry& entry, const std::function<void(ValueId&)>& vi
     }
     for (ValueId& input : decision.offered_inputs) visit(input);
   }
+}
+
+void point_into_metadata(JournalEntry& entry, ValueId metadata, std::string_view bytes) {
+  for (Notice& notice : entry.notices) {
+    const bool is_about_reply = notice.kind == Notice::Kind::kReliedOnDeprecated;
+    if (notice.key.empty() || (!is_about_reply && notice.kind != Notice::Kind::kAskedForForgotten))
+      continue;
+    const std::vector<json::View> keys = json::View(bytes)["relied_on"].elements();
+    const auto place = std::ranges::find(keys, notice.key, &json::View::text);
+    if (place != keys.end()) {
+      notice.relied_on = place - keys.begin() + 1;
+      entry.metadata = metadata;
+    }
+    // If the metadata doesn't list it any more, it has been forgotten there.
+    if (place != keys.end() || is_about_reply) notice.key.clear();
+  }
+}
+
+std::vector<Notice> notices_of(Context& context, const JournalEntry& entry) {
+  std::vector<Notice> notices = entry.notices;
+  const auto keys = json::View(context.values().text(entry.metadata))["relied_on"].elements();
+  for (Notice& notice : notices) {
+    if (notice.relied_on - 1 < keys.size()) notice.key = keys[notice.relied_on - 1].text();
+  }
+  return notices;
 }
 
 void write_journal(Context& context, const JournalEntry& entry) {

@@ -53,6 +53,9 @@ struct Notice {
   Serial erasure{};
   std::string key;       // If it is about one.
   std::string detector;  // For kDetected. For kUnhealthy, the figure.
+  // A key that a reply relied on is a caller's text, and may name no fact. So that `forget` reaches
+  // it, it is stored as its place, from 1, under `relied_on` in the entry's metadata.
+  uint64_t relied_on = 0;
 
   bool is_alert() const { return kind >= Kind::kAskedForForgotten; }
   bool operator==(const Notice&) const = default;
@@ -65,7 +68,13 @@ struct JournalEntry {
   ValueId author{};
   std::vector<Decision> decisions;
   std::vector<Notice> notices;
+  ValueId metadata{};  // The commit's, if a notice points into it.
 };
+
+// Replaces the keys of notices by their places in the commit's metadata, where it lists them.
+void point_into_metadata(JournalEntry& entry, ValueId metadata, std::string_view bytes);
+// The entry's notices, with those keys as they read now.
+std::vector<Notice> notices_of(Context& context, const JournalEntry& entry);
 
 // Does nothing if the entry has nothing to tell.
 void write_journal(Context& context, const JournalEntry& entry);

@@ -10,19 +10,23 @@ namespace ctxvc::keys {
 
 // The store-wide tables.
 enum class Table : char {
+  kBackupFolders = 'B',  // a hash of the path
   kContexts = 'C',
   kDue = 'D',  // time, context: the scheduler has work there.
   kEra = 'E',
   kFormat = 'F',
   kRollouts = 'H',  // parent, holder, tag
   kHeirs = 'I',     // a name's bucket or a context, heir
+  kLinksVersion = 'K',
   kLastSeen = 'L',
-  kNames = 'N',     // bucket
-  kPurges = 'P',    // context, serial: erased bytes may still be in a file.
-  kRequests = 'R',  // day, hash
-  kTokens = 'T',    // hash
-  kClaims = 'W',    // context: a daemon that lost a race for it goes next.
-  kTrail = 'X',     // context, and perhaps an erasure's id: it outlives the context.
+  kNames = 'N',        // bucket
+  kPurges = 'P',       // context, serial: erased bytes may still be in a file.
+  kLedgerMarks = 'Q',  // context, serial: the backups' ledgers have yet to hear of an erasure.
+  kRequests = 'R',     // day, hash
+  kTokens = 'T',       // hash
+  kUnseen = 'U',       // context: what had left the store before a `forget` could look at it.
+  kClaims = 'W',       // context: a daemon that lost a race for it goes next.
+  kTrail = 'X',        // context, and perhaps an erasure's id: it outlives the context.
 };
 
 // The rows of one context. They are neighbours, so that dropping or purging it is one range.
@@ -34,11 +38,11 @@ enum class Row : char {
   kIdIndex = 'i',     // the start of a commit id, serial
   kJournal = 'j',     // serial
   kCheckpoint = 'k',  // serial
-  kImported = 'm',    // position
-  kNote = 'n',        // the commit's serial, the note's
-  kRef = 'r',         // serial
-  kSevered = 's',
-  kValue = 'v',  // value id
+  kRemovedLinks = 'l',
+  kImported = 'm',  // position
+  kNote = 'n',      // the commit's serial, the note's
+  kRef = 'r',       // serial
+  kValue = 'v',     // value id
 };
 
 inline Encoder start(Table table) {

@@ -19,7 +19,8 @@ constexpr size_t kBaseEntriesMax = 1'000'000;
 
 // The common ancestors that no other one descends from. Serials put every commit after its
 // parents, so one pass from the newest down finds exactly those.
-Bases find_bases(Context& context, std::span<const Serial> ours, Serial theirs) {
+Bases find_bases(Context& context, std::span<const Serial> ours, Serial theirs,
+                 const std::function<void(const Commit&)>& visit_only_theirs = {}) {
   enum : unsigned { kOurs = 1, kTheirs = 2, kBoth = 3, kBelowABase = 4 };
   std::map<Serial, unsigned, std::greater<>> frontier;
   std::array<size_t, 8> marked{};  // How many of the frontier have each set of marks.
@@ -32,7 +33,7 @@ Bases find_bases(Context& context, std::span<const Serial> ours, Serial theirs) 
   mark(theirs, kTheirs);
   CommitLog log = context.commits();
   Bases bases;
-  while (marked[kBoth] > 0 || (marked[kOurs] > 0 && marked[kTheirs] > 0)) {
+  while (marked[kBoth] > 0 || (marked[kTheirs] > 0 && (marked[kOurs] > 0 || visit_only_theirs))) {
     auto [serial, marks] = *frontier.begin();
     frontier.erase(frontier.begin());
     --marked.at(marks);
@@ -42,6 +43,7 @@ Bases find_bases(Context& context, std::span<const Serial> ours, Serial theirs) 
     }
     const VersionPtr cached = context.versions().find(serial);
     const CommitPtr commit = cached ? cached->commit : log.get(serial);
+    if (marks == kTheirs && visit_only_theirs) visit_only_theirs(*commit);
     for (const Serial parent : commit->parents) mark(parent, marks);
   }
   return bases;
@@ -198,6 +200,11 @@ bool is_ancestor(Context& context, Serial ancestor, Serial of) {
       context.commit(of), [&](const Commit& commit) { return commit.serial <= ancestor; });
   return (met && met->serial == ancestor) ||
          find_bases(context, {&of, 1}, ancestor) == Bases{ancestor};
+}
+
+void for_each_unmerged(Context& context, Serial ours, Serial theirs,
+                       const std::function<void(const Commit&)>& visit) {
+  find_bases(context, {&ours, 1}, theirs, visit);
 }
 
 std::optional<State> merge_base_state(Context& context, Serial ours, Serial theirs) {

@@ -1,8 +1,12 @@
 #include "engine/history/message.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
+#include <array>
 
 #include "engine/history/bytes.h"
+#include "engine/text/folding.h"
 
 namespace ctxvc {
 namespace {
@@ -37,8 +41,11 @@ json::View body_of(json::View message) {
 }
 
 std::string speaker_of(json::View message) {
-  if (const json::View role = body_of(message)["role"]) return ascii_lower(role.text());
-  std::string type = ascii_lower(message["type"].text());
+  const auto plainly = [](json::View name) {
+    return text::fold(text::trimmed(name.text()), text::Spacing::kSingle);
+  };
+  if (const json::View role = body_of(message)["role"]) return plainly(role);
+  std::string type = plainly(message["type"]);
   if (type == "constructor") {
     const std::vector<json::View> path = message["id"].elements();
     if (!path.empty()) type = ascii_lower(path.back().text());
@@ -60,6 +67,26 @@ Role role_of(json::View message) {
       std::ranges::any_of(body_of(message)["content"].elements(),
                           [](json::View block) { return block["type"].text() == "tool_result"; });
   return is_result ? Role::kOther : Role::kUser;
+}
+
+std::optional<std::string_view> role_meant_by(json::View message) {
+  constexpr auto kRoles = std::to_array<std::string_view>(
+      {"user", "assistant", "system", "developer", "tool", "human", "function"});
+  const json::View given = body_of(message)["role"];
+  const std::string role = speaker_of(message);
+  // `user2` is one of several speakers.
+  if (!given || role.empty() || std::ranges::count(kRoles, role) > 0 ||
+      absl::ascii_isdigit(role.back())) {
+    return std::nullopt;
+  }
+  std::string letters = role;
+  std::erase_if(letters, [](char c) { return absl::ascii_ispunct(c) || c == ' '; });
+  const auto near = closest(letters, kRoles);
+  // Short words are all near each other: `usher` and `woman` are no slips of the hand.
+  const auto has_only_its_letters = [&] {
+    return letters.find_first_not_of(std::string(*near) + 's') == letters.npos;
+  };
+  return near && (near->size() > 5 || has_only_its_letters()) ? near : std::nullopt;
 }
 
 bool is_from_model(json::View message) {

@@ -18,10 +18,13 @@ enum class Role : uint8_t {
 
 // The object that has the content: the message itself, unless LangChain has wrapped it.
 json::View body_of(json::View message);
-// Its role in lower case, or its type where it has none, as in LangChain and Codex.
+// Its role, folded and without padding, or its type where it has none, as in LangChain and Codex.
 std::string speaker_of(json::View message);
 
 Role role_of(json::View message);
+
+// The known role that this message's seems to be a misspelling of.
+std::optional<std::string_view> role_meant_by(json::View message);
 
 bool is_from_model(json::View message);
 

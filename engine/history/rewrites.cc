@@ -34,18 +34,13 @@ bool is_growth(Row row, const Write& write, const Header& stored) {
 
 }  // namespace
 
-bool count_rewrite(storage::Reader& store, const ContextId& context, const Header& stored,
-                   storage::Batch& batch) {
+bool is_rewrite(const ContextId& context, const Header& stored, const storage::Batch& batch) {
   const std::string prefix = keys::of_context(context);
   const auto rewrites = [&](const Write& write) {
     return write.key.starts_with(prefix) &&
            !is_growth(Row{write.key[prefix.size()]}, write, stored);
   };
-  if (std::ranges::none_of(batch.writes, rewrites)) return false;
-  const std::string key = keys::of(context, Row::kRewrites);
-  const auto row = store.get(key);
-  batch.put(key, Encoder().number(row ? Decoder(*row).number() + 1 : 1).take());
-  return true;
+  return std::ranges::any_of(batch.writes, rewrites);
 }
 
 }  // namespace ctxvc

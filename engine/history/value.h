@@ -1,10 +1,9 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string>
 
-#include "engine/history/erasure.h"
+#include "engine/history/ids.h"
 
 namespace ctxvc {
 
@@ -27,22 +26,5 @@ struct Value {
 };
 
 using ValuePtr = std::shared_ptr<const Value>;
-
-// An erasure in its grace period. Reads see through it exactly what erasing will leave.
-struct Veil {
-  struct Left {
-    Value value;
-    std::vector<privacy::Redaction::Cut> cuts;
-  };
-
-  Erasure erasure;
-  std::shared_ptr<const privacy::Redactor> redactor;  // Null if it has no texts.
-  mutable Time alerted_at;
-
-  // Empty if it leaves the value as it is.
-  std::optional<Left> apply(ValueId id, const Value& value) const;
-  bool covers(ValueId id) const;
-  bool hides_key(std::string_view key) const { return !key.empty() && erasure.key == key; }
-};
 
 }  // namespace ctxvc

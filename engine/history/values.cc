@@ -69,23 +69,51 @@ void Values::for_each_stored(const Visit& visit) const {
 }
 
 void Values::for_each_stored(std::span<const ValueId> ids, const Visit& visit) const {
-  store_.get_many(keys_of(ids), [&](std::string_view key, std::string_view row) {
-    visit(ValueId{keys::last_number(key)}, Value::decode(row));
-    return true;
+  while (!ids.empty()) ids = for_a_page_of_stored(ids, visit);
+}
+
+std::span<const ValueId> Values::for_a_page_of_stored(std::span<const ValueId> ids,
+                                                      const Visit& visit) const {
+  constexpr size_t kValuesPerPageMax = 16'384;
+  const std::span<const ValueId> some = ids.first(std::min(ids.size(), kValuesPerPageMax));
+  size_t passed = some.size();
+  size_t bytes = 0;
+  store_.get_many(keys_of(some), [&](std::string_view key, std::string_view row) {
+    const ValueId id{keys::last_number(key)};
+    visit(id, Value::decode(row));
+    if ((bytes += row.size()) < limits::kPageBytes) return true;
+    passed = std::ranges::upper_bound(some, id) - some.begin();
+    return false;
   });
+  return ids.subspan(passed);
 }
 
 void Values::set_veils(std::vector<Veil> veils) {
+  const auto has_cuts = [](const Veil& veil) { return !veil.erasure.pending_cuts.empty(); };
+  cuts_made_ = std::ranges::any_of(veils, has_cuts) ? cuts_made(read_erasures(store_, context_))
+                                                    : decltype(cuts_made_)();
   veils_ = std::move(veils);
   clear();
 }
 
+const Cuts& Values::cuts_made_in(ValueId id) const {
+  static const Cuts kNone;
+  const auto found = cuts_made_.find(id);
+  return found != cuts_made_.end() ? found->second : kNone;
+}
+
 std::optional<Value> Values::veiled(ValueId id, const Value& stored) const {
-  std::optional<Value> value;
+  if (stored.gone()) return std::nullopt;
+  Cuts all;
   for (const Veil& veil : veils_) {
-    if (auto left = veil.apply(id, value ? *value : stored)) value = std::move(left->value);
+    const auto cuts = veil.erasure.pending_cuts.find(id);
+    const bool is_cut = cuts != veil.erasure.pending_cuts.end();
+    if (std::ranges::binary_search(veil.erasure.whole, id) || (is_cut && cuts->second.empty())) {
+      return tombstone_of(stored);
+    }
+    if (is_cut) all = joined(std::move(all), cuts->second);
   }
-  return value;
+  return all.empty() ? std::nullopt : std::optional(cut_further(stored, cuts_made_in(id), all));
 }
 
 void Values::add_stored(ValueId id, Value value) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "engine/history/value.h"
+#include "engine/history/veil.h"
 #include "storage/store.h"
 
 namespace ctxvc {
@@ -50,6 +50,8 @@ class Values {
 
   const std::vector<Veil>& veils() const { return veils_; }
   void set_veils(std::vector<Veil> veils);
+  // What earlier erasures have cut from a value that a veil has yet to cut.
+  const Cuts& cuts_made_in(ValueId id) const;
   // What the veils leave of a stored value. Empty if they leave it as it is.
   std::optional<Value> veiled(ValueId id, const Value& stored) const;
 
@@ -59,6 +61,9 @@ class Values {
   void for_each_stored(const Visit& visit) const;
   // Those of `ids`, which must be in order, that exist.
   void for_each_stored(std::span<const ValueId> ids, const Visit& visit) const;
+  // The same, but stops after about a page of bytes, and returns the ids that are left.
+  std::span<const ValueId> for_a_page_of_stored(std::span<const ValueId> ids,
+                                                const Visit& visit) const;
 
   size_t memory_bytes() const { return memory_bytes_; }
   void clear();
@@ -80,6 +85,7 @@ class Values {
   std::unordered_map<ValueId, ValuePtr> loaded_;
   std::unordered_map<ValueId, Derived> derived_;
   std::vector<Veil> veils_;
+  std::map<ValueId, Cuts> cuts_made_;
   size_t memory_bytes_ = 0;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/forgetting/trail.h"
 #include "engine/history/journal.h"
 #include "engine/history/keys.h"
 #include "engine/history/note.h"
@@ -100,7 +101,7 @@ void Garbage::mark_other_uses(const Context& context) {
   // The audit outlives the branches that it tells of.
   read_journal(
       context, Serial::kNone, context.header().last_serial, [&](const JournalEntry& entry) {
-        use({entry.author});
+        use({entry.author, entry.metadata});
         for (const Decision& each : entry.decisions) {
           use({each.standing.value, each.standing.source, each.offered.value, each.offered.source});
         }
@@ -112,7 +113,6 @@ void Garbage::mark_other_uses(const Context& context) {
                          const Erasure erasure = Erasure::decode(Serial::kNone, row);
                          use({erasure.author, erasure.reason});
                          if (erasure.status == Erasure::Status::kRestored) return true;
-                         use(erasure.texts);
                          use(erasure.whole);
                          use(erasure.partial);
                          return true;
@@ -133,8 +133,13 @@ uint64_t Garbage::remove(Engine& engine, Handle& handle) {
     if (ref.lease.expires_at() <= handle.now()) handle->erase_ref(ref);
   }
   handle->versions().keep_only(handle->branch(kMainBranch, handle.now()).head);
-  // Children before their parents, and values last.
   CommitLog log = handle->commits();
+  Time newest;
+  for (auto serial = commits_.rbegin(); serial != commits_.rend(); ++serial) {
+    newest = std::max(newest, log.get(*serial)->time);
+  }
+  if (!commits_.empty()) trail::add_removal(*handle, newest);
+  // Children before their parents, and values last.
   for (auto serial = commits_.rbegin(); serial != commits_.rend(); ++serial) {
     erase_commit(handle, *log.get(*serial));
   }

@@ -5,7 +5,7 @@
 
 #include "engine/catalog/heirs.h"
 #include "engine/history/revision.h"
-#include "engine/reading/lineage.h"
+#include "engine/reading/severed.h"
 
 namespace ctxvc {
 namespace {
@@ -79,13 +79,42 @@ std::set<Serial> InheritedCommits::find(Engine& engine, Context& parent) {
   return serials;
 }
 
-void list_as_heir(Engine& engine, Context& heir) {
-  const References all = references_in(heir);
-  std::set<std::string> names;
+void stop_pins_in_flight(Engine& engine, Handle& parent) {
+  if (!parent->header().is_inherited && !Heirs(engine.store(), engine.names()).has_any(*parent))
+    return;
+  parent->announce_rewrite();
+  parent.save();
+}
+
+void require_not_followed(Engine& engine, std::string_view parent, std::string_view branch) {
+  const auto follows = [&](const Link& link) {
+    return link.context == parent && (link.rev == branch || link.canary == branch);
+  };
+  for (const ContextId& id : Heirs(engine.store(), engine.names()).of_branch(parent, branch)) {
+    const std::unique_ptr<Context> heir = engine.load_copy(id);
+    if (!heir) continue;
+    for (const auto& [name, ref] : heir->refs()) {
+      if (ref.kind != RefKind::kBranch || !heir->find_ref(name, engine.clock().now()) ||
+          std::ranges::none_of(unsevered_links_of(*heir, heir->version(ref.head)->state),
+                               follows)) {
+        continue;
+      }
+      fail(ErrorCode::kDenied,
+           "another context inherits from the branch {}, so it is no sandbox; use another branch",
+           in_quotes(branch));
+    }
+  }
+}
+
+void list_as_heir(Engine& engine, Context& heir, Serial after) {
+  const References all = references_in(heir, after);
+  std::set<std::tuple<std::string, std::string, std::string>> links;
   std::set<ContextId> ids;
-  for (const Link& link : all.links) names.insert(link.context);
+  for (const Link& link : all.links) links.emplace(link.context, link.rev, link.canary);
   for (const Pin& pin : all.pins) ids.insert(pin.context);
-  for (const std::string& name : names) Heirs(engine.store(), engine.names()).add_link(heir, name);
+  for (const auto& [name, rev, canary] : links) {
+    Heirs(engine.store(), engine.names()).add_link(heir, name, {rev, canary});
+  }
   for (const ContextId& id : ids) Heirs::add_pin(heir, id);
 }
 

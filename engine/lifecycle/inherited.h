@@ -25,7 +25,15 @@ class InheritedCommits {
   std::set<CommitId> ids_;
 };
 
-// Lists a context again as an heir of all that its commits refer to. The caller saves it.
-void list_as_heir(Engine& engine, Context& heir);
+// Call this before the last look at a parent's heirs, if anything is then to be removed. An heir's
+// write that read the parent earlier, and is not stored yet, then fails and starts again.
+void stop_pins_in_flight(Engine& engine, Handle& parent);
+
+// Throws kDenied if a branch of any context now inherits from this branch of the parent.
+void require_not_followed(Engine& engine, std::string_view parent, std::string_view branch);
+
+// Lists a context again as an heir of all that its commits refer to, or those after a serial. The
+// caller saves it.
+void list_as_heir(Engine& engine, Context& heir, Serial after = Serial::kNone);
 
 }  // namespace ctxvc

@@ -107,7 +107,7 @@ Audit audit(Engine& engine, std::string_view context, std::string_view key, std:
       if (commit) view.commit = commit->id;
       budget.spend(view.size_bytes());
     }
-    for (const Notice& notice : entry.notices) {
+    for (const Notice& notice : notices_of(*handle, entry)) {
       if (!key.empty() && notice.key != key) continue;
       budget.spend(sizeof(Receipt) + notice.key.size());
       if (notice.is_alert()) audit.alerts.push_back(view_of(entry, notice));

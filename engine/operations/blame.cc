@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "engine/operations/page.h"
 #include "engine/operations/show.h"
+#include "engine/operations/why.h"
 
 namespace ctxvc {
 namespace {
@@ -92,7 +93,9 @@ Blame blame(Engine& engine, const BlameRequest& request) {
   // A cursor holds the reading's position and epoch, and how many keys are done.
   std::vector<uint64_t> cursor;
   if (!request.page.empty()) cursor = read_page_cursor(context, request.page, 4);
-  const Reading reading = reading_for_page(engine, handle, request.rev, cursor);
+  if (request.seen && request.key.empty()) refuse("name the key whose fact the model saw");
+  const Reading reading = request.seen ? reading_behind(engine, handle, request.rev)
+                                       : reading_for_page(engine, handle, request.rev, cursor);
 
   Blame blame;
   if (!request.key.empty()) {

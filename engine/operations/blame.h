@@ -13,6 +13,7 @@ struct BlameRequest {
   std::string_view key;
   std::string_view rev;
   std::string_view page;
+  bool seen = false;  // As the model saw the key before it wrote `rev`.
 };
 
 struct Blame {

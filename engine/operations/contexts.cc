@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "engine/backup/ledger_updates.h"
+#include "engine/forgetting/backup_folders.h"
 #include "engine/history/keys.h"
 #include "engine/input.h"
 #include "engine/lifecycle/sweep.h"
@@ -56,9 +58,16 @@ ContextInfo expire(Engine& engine, std::string_view context, Duration ttl) {
   return info_of(handle->header());
 }
 
-void drop(Engine& engine, std::string_view context) {
-  engine.open(context).drop();
+uint64_t drop(Engine& engine, std::string_view context) {
+  ContextId id;
+  {
+    Handle handle = engine.open(context);
+    id = handle->id();
+    handle.drop();
+  }
   purge_pending(engine);
+  backup::update_ledgers(engine, backup::IfBusy::kWait);
+  return backup_folders::count_behind(engine.store(), id, Serial::kNone);
 }
 
 }  // namespace ctxvc

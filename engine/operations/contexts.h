@@ -23,7 +23,8 @@ ContextList list_contexts(Engine& engine, std::string_view prefix, std::string_v
 // The context is dropped `ttl` after the last write to it, this one included. Zero: never.
 ContextInfo expire(Engine& engine, std::string_view context, Duration ttl);
 
-// Returns once the context's bytes have been purged.
-void drop(Engine& engine, std::string_view context);
+// Returns once the context's bytes have been purged, with the number of backup folders whose
+// ledgers could not be told.
+uint64_t drop(Engine& engine, std::string_view context);
 
 }  // namespace ctxvc

@@ -80,10 +80,11 @@ Outcome<Committed> deprecate(Engine& engine, const FactRequest& request) {
                     });
 }
 
-Outcome<Restored> restore(Engine& engine, const FactRequest& request, Serial receipt) {
-  Restored restored{.receipts = unforget(engine, request.context, request.key, receipt)};
+Outcome<Restored> restore(Engine& engine, const FactRequest& request, Serial receipt,
+                          std::string_view prefix) {
+  Restored restored{.receipts = unforget(engine, {request.context, request.key, receipt, prefix})};
   if (!restored.receipts.empty()) {
-    const Handle handle = engine.open(request.context);
+    const Handle handle = engine.open(restored.receipts.back().context);
     const CommitPtr head = handle->commit(handle->branch(kMainBranch, handle.now()).head);
     restored.committed = {.commit = head->id, .turn = head->turn, .unchanged = true};
     return restored;
@@ -92,6 +93,10 @@ Outcome<Restored> restore(Engine& engine, const FactRequest& request, Serial rec
     fail(ErrorCode::kNotFound,
          "context {} has no erasure {} in its grace period; `ctxvc audit` lists them",
          in_quotes(request.context), raw(receipt));
+  }
+  if (!prefix.empty()) {
+    fail(ErrorCode::kNotFound, "no context under {} has an erasure of {} in its grace period",
+         in_quotes(prefix), in_quotes(request.key));
   }
   auto outcome = write_fact(
       engine, request, {"restore"}, [&](RuledDraft& draft, const std::string& key) -> EditResult {

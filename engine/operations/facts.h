@@ -20,9 +20,10 @@ struct Restored {
   std::vector<Receipt> receipts;
 };
 
-// Undoes a `forget` of the key, or the one with this receipt. Otherwise makes a deprecated,
-// expired or faded fact live again, as if written now.
-Outcome<Restored> restore(Engine& engine, const FactRequest& request, Serial receipt);
+// Undoes a `forget` of the key, or the one with this receipt, in the context or under the prefix.
+// Otherwise makes a deprecated, expired or faded fact live again, as if written now.
+Outcome<Restored> restore(Engine& engine, const FactRequest& request, Serial receipt,
+                          std::string_view prefix = {});
 
 enum class Resolution { kAccept, kReject, kValue };
 

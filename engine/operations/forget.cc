@@ -2,14 +2,19 @@
 
 #include <algorithm>
 
+#include "engine/backup/ledger_updates.h"
+#include "engine/forgetting/backup_folders.h"
 #include "engine/forgetting/steps.h"
+#include "engine/forgetting/traces.h"
 #include "engine/forgetting/trail.h"
 #include "engine/history/era.h"
 #include "engine/history/keys.h"
 #include "engine/input.h"
 #include "engine/lifecycle/sweep.h"
 #include "engine/operations/page.h"
+#include "engine/privacy/finder.h"
 #include "engine/reading/coverage.h"
+#include "engine/text/folding.h"
 
 namespace ctxvc {
 namespace {
@@ -21,44 +26,49 @@ void ask_for_new_summary(Handle& handle) {
 }
 
 void check(const ForgetRequest& request) {
+  using privacy::kTextBytesMin;
   if (int{!request.key.empty()} + int{!request.text.empty()} + int{request.everything} != 1) {
     refuse("say what to forget: a key, a text, or everything, and only one of them");
   }
   if (request.context.empty() == request.prefix.empty()) {
     refuse("say where to forget: in a context or under a prefix, and only one of them");
   }
-  if (!request.text.empty() && request.text.size() < kTextBytesMin) {
-    refuse("the text is so short that it would be cut out of other words; give at least {} bytes",
+  require_text(request.text, "the text");
+  // An accent counts, since a short text is found only with its own accents.
+  const size_t bytes = text::fold(request.text, text::Spacing::kNone).size() +
+                       (text::accent_signature(request.text) != 0 ? 1 : 0);
+  if (!request.text.empty() && bytes < kTextBytesMin) {
+    refuse("the text is so short that it would be cut out of much else; give at least {} bytes",
            kTextBytesMin);
   }
-  require_text(request.text, "the text");
   require_label(request.key, "the key");
   require_label(request.reason, "the reason");
   require_label(request.author, "the author");
   require_duration(request.grace, "the grace period");
 }
 
-// Calls `visit` with each chosen context's handle.
+// Calls `visit` with the handle of each context under the prefix, or else of the one named.
 template <typename Visit>
-void for_each_chosen(Engine& engine, const ForgetRequest& request, Visit visit) {
-  if (request.prefix.empty()) {
+void for_each_chosen(Engine& engine, std::string_view context, std::string_view prefix,
+                     Visit visit) {
+  if (prefix.empty()) {
     return engine.retrying([&] {
-      Handle handle = engine.open(request.context);
+      Handle handle = engine.open(context);
       visit(handle);
     });
   }
   bool found = false;
-  engine.names().for_each(request.prefix, [&](const Names::Entry& entry) {
+  for (const Names::Entry& entry : engine.names().in_stored_order(prefix)) {
     engine.retrying([&] {
       if (Handle handle = engine.lock(entry.name)) {
         found = true;
         visit(handle);
       }
     });
-  });
+  }
   if (!found) {
     fail(ErrorCode::kNotFound, "there is no context under {}; a prefix matches whole segments",
-         in_quotes(request.prefix));
+         in_quotes(prefix));
   }
 }
 
@@ -76,10 +86,9 @@ void finish_erasure(Engine& engine, const ContextId& context, Serial serial) {
   });
 }
 
-// Whether a backup may hold values of the context that the store no longer does.
+// Whether a backup or a copy may hold values of the context that the store no longer does.
 bool may_have_lost_values(const Context& context) {
-  return context.store().get(keys::of(context.id(), keys::Row::kRewrites)) ||
-         era_of(context.store()) != 0;
+  return context.rewrite_count() || era_of(context.store()) != 0;
 }
 
 bool has_been_trimmed(const Context& context) {
@@ -91,34 +100,229 @@ bool has_been_trimmed(const Context& context) {
   return has_seal;
 }
 
-std::string without_copies(std::string_view text, const privacy::Redactor* redactor) {
-  auto cut = redactor != nullptr ? redactor->redact(text) : std::nullopt;
+std::string without_copies(std::string_view text, const privacy::Redactor& redactor) {
+  auto cut = redactor.redact(text);
   return cut ? std::move(cut->bytes) : std::string(text);
 }
 
-// Without what `forget` takes away but has no distinctive text for.
-std::string screened_reason(const ForgetRequest& request, const Traces& traces) {
-  std::vector<std::string> texts;
-  std::ranges::copy_if(traces.too_short, std::back_inserter(texts),
-                       [](const std::string& text) { return text.size() >= kTextBytesMin; });
-  if (request.everything) {
-    for (auto& found : privacy::detect(request.reason, privacy::Detectors().set()))
-      texts.push_back(std::move(found.text));
+// The texts to look for. Under a prefix, a key's value in one context is looked for in all of them.
+class Sought {
+ public:
+  // What was read of the key in one context.
+  struct Versions {
+    Serial read_up_to{};
+    std::set<std::pair<ValueId, uint64_t>> common_traces;
+    bool may_be_trimmed = false;
+  };
+
+  Sought(Engine& engine, const ForgetRequest& request) {
+    privacy::Finder texts(request.bounds, privacy::kForgotten);
+    privacy::Finder short_texts(privacy::Bounds::kWholeWords, privacy::kForgotten);
+    if (!request.text.empty()) texts.add(request.text);
+    if (!request.key.empty()) add_traces_of_key(engine, request, texts, short_texts);
+    texts_.emplace(std::move(texts));
+    short_texts_.emplace(std::move(short_texts));
   }
-  return without_copies(request.reason, redactor_for(texts).get());
+
+  const privacy::Redactor& texts() const { return *texts_; }
+  // These could as well be something else, so their copies are left.
+  const privacy::Redactor& short_texts() const { return *short_texts_; }
+  size_t short_text_count() const { return short_hashes_.size(); }
+
+  const Versions& versions_in(const ContextId& context) { return versions_[context]; }
+  size_t trimmed_count() const {
+    return std::ranges::count_if(versions_, [](auto& each) { return each.second.may_be_trimmed; });
+  }
+
+ private:
+  void add_traces_of_key(Engine& engine, const ForgetRequest& request, privacy::Finder& texts,
+                         privacy::Finder& short_texts) {
+    PolicyWords policies;
+    for_each_chosen(engine, request.context, request.prefix, [&](Handle& handle) {
+      policies.add(
+          Reading(engine, *handle, resolve(*handle, kMainBranch, handle.now())).policy_text());
+    });
+    for_each_chosen(engine, request.context, request.prefix, [&](Handle& handle) {
+      Versions& versions = versions_[handle->id()] = {.read_up_to = handle->header().last_serial,
+                                                      .may_be_trimmed = has_been_trimmed(*handle)};
+      const auto add_version = [&](ValueId id, const Value& value) {
+        for_each_trace(value.bytes, [&](const Trace& trace) {
+          if (trace.is_distinctive && !policies.include(trace.text)) return texts.add(trace.text);
+          if (trace.is_distinctive) versions.common_traces.insert({id, trace.number});
+          if (short_hashes_.insert(std::hash<std::string_view>()(trace.text)).second)
+            short_texts.add(trace.text);
+        });
+      };
+      handle->values().for_each_stored(versions_of_key(*handle, request.key), add_version);
+    });
+  }
+
+  std::optional<privacy::Redactor> texts_;
+  std::optional<privacy::Redactor> short_texts_;
+  std::unordered_set<size_t> short_hashes_;
+  std::map<ContextId, Versions> versions_;
+};
+
+// One `forget`, from context to context.
+class Forgetter {
+ public:
+  Forgetter(Engine& engine, const ForgetRequest& request)
+      : engine_(engine), request_(request), sought_(engine, request), reason_(screened_reason()) {}
+
+  Forgotten run() && {
+    for_each_chosen(engine_, request_.context, request_.prefix,
+                    [&](Handle& handle) { forget_in(handle); });
+    for (const auto& [context, serial] : unfinished_) finish_erasure(engine_, context, serial);
+    result_.short_values = sought_.short_text_count();
+    result_.trimmed = sought_.trimmed_count();
+    if (request_.dry_run) return std::move(result_);
+
+    // Even if nothing was found: an earlier call may have been cut off before these steps.
+    if (is_at_once()) purge_pending(engine_);
+    backup::update_ledgers(engine_,
+                           is_at_once() ? backup::IfBusy::kWait : backup::IfBusy::kLeaveForLater);
+    result_.backups_behind = std::ranges::count_if(
+        backup_folders::list(engine_.store()), [](const auto& it) { return !it.problem.empty(); });
+    for (auto& [receipt, reach] : result_.receipts) {
+      if (receipt.id == Serial::kNone) continue;
+      receipt.backups_behind = result_.backups_behind;
+      if (is_at_once() && receipt.backups_behind > 0) receipt.status = Receipt::Status::kErasing;
+    }
+    return std::move(result_);
+  }
+
+ private:
+  bool is_at_once() const { return request_.grace == Duration::zero(); }
+
+  // People write what they forget into their reason for it.
+  std::string screened_reason() const {
+    std::string reason = without_copies(request_.reason, sought_.texts());
+    reason = without_copies(reason, sought_.short_texts());
+    if (!request_.everything) return reason;
+    std::vector<std::string> detected;
+    for (auto& found : privacy::detect(reason, privacy::Detectors().set())) {
+      detected.push_back(std::move(found.text));
+    }
+    return without_copies(reason, privacy::Redactor(detected, privacy::Bounds::kInsideWords));
+  }
+
+  void forget_in(Handle& handle) {
+    const Sought::Versions& versions = sought_.versions_in(handle->id());
+    Quarry quarry{request_.everything    ? Erasure::Scope::kContext
+                  : request_.key.empty() ? Erasure::Scope::kText
+                                         : Erasure::Scope::kKey,
+                  request_.key, &sought_.texts(), &sought_.short_texts()};
+    // Nothing was looking for the copies of a version that is newer than the reading of the key. It
+    // is a write that came after this `forget`.
+    quarry.is_later = [&](ValueId id) {
+      return !request_.key.empty() && writer_of(id) > versions.read_up_to;
+    };
+    Reach reach = reach_of(*handle, quarry);
+
+    Erasure erasure{.id = id_,
+                    .scope = quarry.scope,
+                    .key = std::string(request_.key),
+                    .requested_at = began_at_,
+                    .erase_at = began_at_ + request_.grace,
+                    .whole = std::move(reach.whole),
+                    .pending_cuts = std::move(reach.partial),
+                    .bounds = request_.bounds,
+                    .common_traces = versions.common_traces,
+                    .prefix_length = request_.prefix.size()};
+    for (const auto& [id, cuts] : erasure.pending_cuts) erasure.partial.push_back(id);
+    const bool found = !erasure.whole.empty() || !erasure.partial.empty();
+    if (!request_.dry_run) leave_trail(handle, found);
+    if (!found && reach.names.empty() && reach.copies_left == 0) return;
+
+    Receipt receipt = receipt_of(*handle, erasure);
+    receipt.status = Receipt::Status::kPlanned;
+    receipt.reason = reason_;
+    receipt.author = request_.author;
+    for (std::string* text : {&receipt.context, &receipt.prefix, &receipt.key, &receipt.author}) {
+      *text = without_copies(*text, sought_.texts());
+    }
+    if (found && !request_.dry_run) carry_out(handle, erasure, receipt);
+    report(std::move(receipt), std::move(reach));
+  }
+
+  // A backup or a copy may hold what this `forget` was meant for, even if the store doesn't.
+  void leave_trail(Handle& handle, bool found) {
+    if (!found && !may_have_lost_values(*handle)) return;
+    trail::add_forget(*handle, began_at_);
+    trail::add_unseen(*handle);
+    if (found) return;
+    backup_folders::add_mark(handle->batch(), engine_.random(), handle->id(), Serial::kNone);
+    handle.save();
+  }
+
+  void carry_out(Handle& handle, Erasure& erasure, Receipt& receipt) {
+    ask_for_new_summary(handle);
+    try {
+      hide(handle, erasure, receipt.author, receipt.reason);
+      if (is_at_once()) erase(engine_, handle, erasure.serial);
+    } catch (const Overtaken&) {
+      if (!handle.has_saved()) throw;
+      if (is_at_once()) unfinished_.emplace_back(handle->id(), erasure.serial);
+    }
+    receipt.id = erasure.serial;
+    receipt.status = is_at_once() ? Receipt::Status::kErased : Receipt::Status::kHidden;
+    if (is_at_once()) receipt.settled_at = handle.now();
+  }
+
+  void report(Receipt receipt, Reach reach) {
+    ++result_.contexts;
+    if (budget_.full()) return;
+    budget_.spend(sizeof(Receipt) + receipt.context.size() + receipt.reason.size());
+    for (const auto* names : {&reach.keys, &reach.names}) {
+      for (const std::string& name : *names) budget_.spend(name.size());
+    }
+    result_.receipts.emplace_back(std::move(receipt), std::move(reach));
+  }
+
+  Engine& engine_;
+  const ForgetRequest& request_;
+  const Time began_at_ = engine_.clock().now();
+  const ErasureId id_ = engine_.random().draw<ErasureId>();
+  Sought sought_;
+  const std::string reason_;
+  std::vector<std::pair<ContextId, Serial>> unfinished_;  // Hidden, but not yet erased.
+  PageBudget budget_;
+  Forgotten result_;
+};
+
+// Undoes those of the context's erasures in their grace period for which `is_chosen` holds.
+void unhide_chosen(Engine& engine, Handle& handle,
+                   const std::function<bool(const Veil&)>& is_chosen,
+                   std::vector<Receipt>& restored) {
+  erase_due(engine, handle);  // The grace period ends on time, however late the scheduler is.
+  std::vector<Receipt> chosen;
+  for (const Veil& veil : handle->values().veils()) {
+    if (!is_chosen(veil)) continue;
+    Receipt& one = chosen.emplace_back(receipt_of(*handle, veil.erasure));
+    one.status = Receipt::Status::kRestored;
+    one.settled_at = handle.now();
+  }
+  for (Receipt& one : chosen) {
+    ask_for_new_summary(handle);
+    unhide(handle, one.id);
+    restored.push_back(std::move(one));
+  }
 }
 
 }  // namespace
 
 Receipt receipt_of(Context& context, const Erasure& erasure) {
   using Status = Receipt::Status;
+  const uint64_t backups_behind =
+      backup_folders::count_behind(context.store(), context.id(), erasure.serial);
   Status status = erasure.status == Erasure::Status::kHidden ? Status::kHidden : Status::kRestored;
   if (erasure.status == Erasure::Status::kErased) {
     const bool in_files =
         context.store().get(keys::purge(context.id(), erasure.serial)).has_value();
-    status = in_files ? Status::kErasing : Status::kErased;
+    status = in_files || backups_behind > 0 ? Status::kErasing : Status::kErased;
   }
   return {.context = context.name(),
+          .prefix = context.name().substr(0, erasure.prefix_length),
           .id = erasure.serial,
           .scope = erasure.scope,
           .status = status,
@@ -130,118 +334,56 @@ Receipt receipt_of(Context& context, const Erasure& erasure) {
           .settled_at = erasure.settled_at,
           .values_removed = erasure.whole.size(),
           .values_redacted = erasure.partial.size(),
+          .backups_behind = backups_behind,
           .reaches_files = !context.store().is_shared()};
 }
 
 Forgotten forget(Engine& engine, const ForgetRequest& request) {
   check(request);
-  // Under a prefix, a key's value in one context is looked for in all of them.
-  Traces traces;
-  std::set<ContextId> trimmed;
-  if (!request.text.empty()) traces.distinctive.emplace(request.text);
-  if (!request.key.empty()) {
-    std::set<std::string> policies;
-    for_each_chosen(engine, request, [&](Handle& handle) {
-      handle->values().for_each_stored(versions_of_key(*handle, request.key),
-                                       [&](ValueId, const Value& value) {
-                                         if (!value.gone())
-                                           add_traces_of_value(value.bytes, traces);
-                                       });
-      if (has_been_trimmed(*handle)) trimmed.insert(handle->id());
-      policies.emplace(
-          Reading(engine, *handle, resolve(*handle, kMainBranch, handle.now())).policy_text());
-    });
-    for (const std::string& policy : policies) spare_words_of(policy, traces);
-  }
-  const std::vector<std::string> texts(traces.distinctive.begin(), traces.distinctive.end());
-  const auto redactor = redactor_for(texts);
-  const auto short_redactor = redactor_for({traces.too_short.begin(), traces.too_short.end()});
-  // People write what they forget into their reason for it.
-  const auto without_texts = [&](std::string_view text) {
-    return without_copies(text, redactor.get());
-  };
-  const Quarry quarry{request.everything    ? Erasure::Scope::kContext
-                      : request.key.empty() ? Erasure::Scope::kText
-                                            : Erasure::Scope::kKey,
-                      request.key, redactor.get(), short_redactor.get()};
-  const std::string reason = without_texts(screened_reason(request, traces));
-  const bool at_once = request.grace == Duration::zero();
-
-  std::vector<std::pair<ContextId, Serial>> unfinished;  // Hidden, but not yet erased.
-  PageBudget budget;
-  Forgotten result{.short_values = traces.too_short.size(), .trimmed = trimmed.size()};
-  for_each_chosen(engine, request, [&](Handle& handle) {
-    Reach reach = reach_of(*handle, quarry);
-    Erasure erasure{.scope = quarry.scope,
-                    .key = std::string(request.key),
-                    .requested_at = handle.now(),
-                    .erase_at = handle.now() + request.grace,
-                    .whole = std::move(reach.whole),
-                    .partial = std::move(reach.partial)};
-    const bool found = !erasure.whole.empty() || !erasure.partial.empty();
-    if (!request.dry_run && (found || may_have_lost_values(*handle))) {
-      trail::add_forget(*handle, handle.now());
-      if (!found) handle.save();
-    }
-    if (!found && reach.names.empty() && reach.copies_left == 0) return;
-    Receipt receipt = receipt_of(*handle, erasure);
-    receipt.status = Receipt::Status::kPlanned;
-    receipt.context = without_texts(receipt.context);
-    receipt.key = without_texts(receipt.key);
-    receipt.reason = reason;
-    receipt.author = without_texts(request.author);
-    if (found && !request.dry_run) {
-      ask_for_new_summary(handle);
-      try {
-        hide(handle, erasure, texts, receipt.author, receipt.reason);
-        if (at_once) erase(engine, handle, erasure.serial);
-      } catch (const Overtaken&) {
-        if (!handle.has_saved()) throw;
-        if (at_once) unfinished.emplace_back(handle->id(), erasure.serial);
-      }
-      receipt.id = erasure.serial;
-      receipt.status = at_once ? Receipt::Status::kErased : Receipt::Status::kHidden;
-      if (at_once) receipt.settled_at = handle.now();
-    }
-    ++result.contexts;
-    if (budget.full()) return;
-    budget.spend(sizeof(Receipt) + receipt.context.size() + receipt.reason.size());
-    for (const auto* names : {&reach.keys, &reach.names}) {
-      for (const std::string& name : *names) budget.spend(name.size());
-    }
-    result.receipts.emplace_back(std::move(receipt), std::move(reach));
-  });
-  for (const auto& each : unfinished) finish_erasure(engine, each.first, each.second);
-  // Even if nothing was found: an earlier call may have been cut off before this step.
-  if (at_once && !request.dry_run) purge_pending(engine);
+  Forgotten result = Forgetter(engine, request).run();
   if (result.contexts == 0 && !request.key.empty()) {
     fail(ErrorCode::kNotFound,
          "no version of a fact {} is stored there; `ctxvc audit` lists what "
          "has been erased{}",
          in_quotes(request.key),
-         trimmed.empty() ? "" : ". If it was trimmed, forget its copies with --text");
+         result.trimmed == 0 ? "" : ". If it was trimmed, forget its copies with --text");
   }
+  std::ranges::sort(result.receipts, {},
+                    [](const auto& each) -> const std::string& { return each.first.context; });
   return result;
 }
 
-std::vector<Receipt> unforget(Engine& engine, std::string_view context, std::string_view key,
-                              Serial receipt) {
+std::vector<Receipt> unforget(Engine& engine, const UnforgetRequest& request) {
+  std::optional<ErasureId> id;
+  if (request.receipt != Serial::kNone) {
+    engine.retrying([&] {
+      const Handle handle = engine.open(request.context);
+      for (const Veil& veil : handle->values().veils()) {
+        if (veil.erasure.serial == request.receipt) id = veil.erasure.id;
+      }
+    });
+  }
+  const auto is_chosen = [&](const Veil& veil) {
+    return veil.hides_key(request.key) || veil.erasure.id == id;
+  };
+  std::vector<std::string> names;
+  if (request.prefix.empty()) {
+    names.emplace_back(request.context);
+  } else {
+    engine.names().for_each(request.prefix,
+                            [&](const auto& entry) { names.push_back(entry.name); });
+    // The receipt's own context comes last, so that a call that is cut short can be repeated.
+    std::ranges::stable_partition(names, [&](const auto& name) { return name != request.context; });
+  }
   std::vector<Receipt> restored;
-  engine.resuming([&] {
-    Handle handle = engine.open(context);
-    erase_due(engine, handle);  // The grace period ends on time, however late the scheduler is.
-    std::vector<Receipt> chosen;
-    for (const Veil& veil : handle->values().veils()) {
-      if (!veil.hides_key(key) && veil.erasure.serial != receipt) continue;
-      Receipt& one = chosen.emplace_back(receipt_of(*handle, veil.erasure));
-      one.status = Receipt::Status::kRestored;
-      one.settled_at = handle.now();
-    }
-    for (Receipt& one : chosen) {
-      unhide(handle, one.id);
-      restored.push_back(std::move(one));
-    }
-  });
+  for (const std::string& name : names) {
+    engine.resuming([&] {
+      Handle handle = engine.lock(name);
+      if (request.prefix.empty()) handle.require();
+      if (handle) unhide_chosen(engine, handle, is_chosen, restored);
+    });
+  }
+  if (!restored.empty()) backup::update_ledgers(engine, backup::IfBusy::kLeaveForLater);
   return restored;
 }
 

@@ -19,6 +19,7 @@ struct ForgetRequest {
   std::string_view author;
   Duration grace = kDefaultGrace;  // Zero: return once the bytes have been purged.
   bool dry_run = false;
+  privacy::Bounds bounds = privacy::Bounds::kWholeWords;
 };
 
 // What, when, why and by whom. It holds nothing of what was forgotten.
@@ -26,6 +27,7 @@ struct Receipt {
   enum class Status { kPlanned, kHidden, kErasing, kErased, kRestored };
 
   std::string context;
+  std::string prefix;  // If the `forget` was of one.
   Serial id{};
   Erasure::Scope scope;
   Status status;
@@ -37,7 +39,8 @@ struct Receipt {
   Time settled_at = kNever;
   uint64_t values_removed = 0;
   uint64_t values_redacted = 0;
-  bool reaches_files = true;  // A shared store can remove rows, but its files are not ours.
+  uint64_t backups_behind = 0;  // Folders whose ledgers have yet to hear of it.
+  bool reaches_files = true;    // A shared store can remove rows, but its files are not ours.
 };
 
 Receipt receipt_of(Context& context, const Erasure& erasure);
@@ -46,14 +49,21 @@ struct Forgotten {
   uint64_t contexts = 0;                            // In how many something was found.
   std::vector<std::pair<Receipt, Reach>> receipts;  // The first page of them.
   uint64_t short_values = 0;
+  uint64_t backups_behind = 0;  // Folders whose ledgers could not be told.
   uint64_t trimmed = 0;  // Contexts that may have had more versions of the key than they know.
 };
 
 Forgotten forget(Engine& engine, const ForgetRequest& request);
 
+struct UnforgetRequest {
+  std::string_view context;
+  std::string_view key;
+  Serial receipt{};         // In `context`, instead of a key.
+  std::string_view prefix;  // If given, the `forget` is undone in every context under it.
+};
+
 // Undoes the erasures in their grace period that have this key, or else this receipt. Empty if
 // there are none.
-std::vector<Receipt> unforget(Engine& engine, std::string_view context, std::string_view key,
-                              Serial receipt);
+std::vector<Receipt> unforget(Engine& engine, const UnforgetRequest& request);
 
 }  // namespace ctxvc

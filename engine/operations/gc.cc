@@ -28,6 +28,7 @@ uint64_t collect(Engine& engine, const ContextId& id) {
   if (!handle) return 0;
   // What another daemon has collected or trimmed meanwhile is still in the first survey.
   if (engine.is_shared() && !(*handle)->header().only_grew_since(copy->header())) throw Overtaken();
+  stop_pins_in_flight(engine, *handle);
   garbage.survey(**handle, handle->now(), inherited.find(engine, **handle));
   return garbage.empty() ? 0 : garbage.remove(engine, *handle);
 }

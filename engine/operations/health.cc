@@ -20,7 +20,7 @@ std::vector<Alert> alerts_in(Context& context, Time since) {
   const Serial last = context.header().last_serial;
   read_journal(context, Serial{raw(last) - std::min(raw(last), kSerials)}, last,
                [&](const JournalEntry& entry) {
-                 for (const Notice& notice : entry.notices) {
+                 for (const Notice& notice : notices_of(context, entry)) {
                    if (!notice.is_alert() || entry.time < since) continue;
                    found.push_front({"", entry.time, notice, context.name()});
                    if (found.size() > kAlertsMax) found.pop_back();

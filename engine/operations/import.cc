@@ -86,10 +86,11 @@ class Importer {
 
   void finish(RuledDraft& draft, uint64_t position) {
     const auto change = std::get<MessageChange>(draft.draft().changes().front());
+    draft.draft().set_happened_at(kNever);
     draft.finish(RuledDraft::Checks::kOneStep);
     // One that was cut on arrival can't be compared with its source again.
     record(position, change.key.id,
-           draft.screen().has_cut_something() ? ValueId::kNone : change.message->value);
+           draft.screen().cut().empty() ? change.message->value : ValueId::kNone);
   }
 
   void record(uint64_t position, MessageId id, ValueId value) {

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "engine/health/keeper.h"
+#include "engine/history/keys.h"
 #include "engine/input.h"
 #include "engine/reading/severed.h"
 
@@ -14,11 +15,24 @@ bool is_about_canary(const InheritRequest& request) {
   return !request.canary.empty() || request.percent != 0 || request.shadow;
 }
 
+// Two links that are made at once could close a cycle that neither sees. So a link from a context
+// that has heirs changes this row, on condition that it is as it was before any link was followed.
+std::string links_version_key() { return keys::start(keys::Table::kLinksVersion).take(); }
+
+// What is read before the heir's lock is taken.
+struct Prepared {
+  Link link;
+  std::optional<std::string> links_version;
+  ContextId parent;
+  std::optional<std::string> parent_rewrite_count;
+};
+
 // The request's link, with a branch or tag by its name, and any other revision as the commit that
 // it means today. What the request leaves out is empty.
-Link link_to(Engine& engine, const InheritRequest& request) {
+Prepared prepare_link(Engine& engine, const InheritRequest& request) {
   if (!(request.percent >= 0 && request.percent <= 100))
     refuse("the canary's share is {}%; give more than 0 and at most 100", request.percent);
+  std::optional<std::string> links_version = engine.store().get(links_version_key());
   Handle parent = engine.open(request.from);
   const auto fixed = [&](std::string_view rev) {
     if (rev.empty() || parent->find_ref(rev, parent.now())) return std::string(rev);
@@ -26,11 +40,23 @@ Link link_to(Engine& engine, const InheritRequest& request) {
   };
   Link link{parent->name(), fixed(request.rev), fixed(request.canary), request.percent,
             request.shadow};
-  if (!parent->header().is_inherited) {
+  // No ref may hold a commit that is named by its id. A save makes another daemon's `gc` start
+  // over.
+  const bool names_commit = parse_commit_id(link.rev) || parse_commit_id(link.canary);
+  if (!parent->header().is_inherited || (names_commit && engine.is_shared())) {
     parent->edit_header().is_inherited = true;
-    parent.save();
+    parent.save_in_passing();
   }
-  return link;
+  return {std::move(link), std::move(links_version), parent->id(), parent->rewrite_count()};
+}
+
+// Makes the heir's batch fail if what was prepared is out of date.
+void require_still_true(Context& heir, const Prepared& prepared) {
+  heir.batch().require(keys::of(prepared.parent, keys::Row::kRewrites),
+                       prepared.parent_rewrite_count);
+  if (!heir.header().is_inherited) return;
+  heir.batch().require(links_version_key(), prepared.links_version);
+  heir.batch().put(links_version_key(), std::string(heir.random().draw<Salt>().view()));
 }
 
 // A tag is often made at the head of the branch that the link follows. Everyone would then have the
@@ -98,42 +124,48 @@ Outcome<Committed> inherit(Engine& engine, const InheritRequest& request) {
   require_name(request.from, "the name of the context to inherit from");
   if (request.remove && is_about_canary(request))
     refuse("a link that is removed can't have a canary; ask for one or the other");
-  const std::optional<Link> link =
-      request.remove ? std::nullopt : std::optional(link_to(engine, request));
+  std::optional<Prepared> prepared;
+  const auto prepare = [&] {
+    if (!request.remove) prepared = prepare_link(engine, request);
+  };
   std::optional<health::RolloutId> touched;
   const auto edit = [&](RuledDraft& ruled) -> EditResult {
     const std::vector<Link> listed = links_of(ruled.context(), ruled.draft().state());
     const std::vector<Link> before = unsevered_links_of(ruled.context(), ruled.draft().state());
     std::vector<Link> links = before;
     const auto place = std::ranges::find(links, request.from, &Link::context);
-    if (!link && std::ranges::count(listed, request.from, &Link::context) == 0) {
+    if (request.remove && std::ranges::count(listed, request.from, &Link::context) == 0) {
       fail(ErrorCode::kNotFound, "{} doesn't inherit from {}", in_quotes(request.context),
            in_quotes(request.from));
     }
     if (place != links.end()) touched = health::rollout_of(engine, ruled.context(), *place);
-    if (!link) {
+    if (request.remove) {
       if (place != links.end()) links.erase(place);
     } else {
       Link& entry = place == links.end() ? links.emplace_back() : *place;
-      entry = completed(*link, entry, request);
+      entry = completed(prepared->link, entry, request);
       if (!request.canary.empty()) require_two_versions(engine, entry);
     }
     if (links == before && before == listed) return Unchanged{};
     relink(ruled, links, request.from);
-    if (!link && ruled.draft().branch().name == kMainBranch)
-      sever(ruled.context(), std::string(request.from));
+    if (!request.remove) {
+      require_still_true(ruled.context(), *prepared);
+    } else if (ruled.draft().branch().name == kMainBranch) {
+      sever(ruled.context(), std::string(request.from), ruled.draft().moment().time);
+    }
     return Edited{};
   };
-  std::vector<std::string_view> identity = {link ? "inherit" : "disinherit", request.from,
+  std::vector<std::string_view> identity = {request.remove ? "disinherit" : "inherit", request.from,
                                             request.rev};
   const std::string share = fmt::format("{} {}", request.percent, request.shadow);
   if (is_about_canary(request)) identity.insert(identity.end(), {request.canary, share});
   Outcome<Committed> outcome = perform(engine, {.context = request.context,
                                                 .options = request.options,
-                                                .may_create = link.has_value(),
+                                                .may_create = !request.remove,
                                                 .is_observed = false,
                                                 .identity = std::move(identity),
-                                                .edit = edit});
+                                                .edit = edit,
+                                                .prepare = prepare});
   if (touched) health::drop_if_over(engine, *touched);
   return outcome;
 }

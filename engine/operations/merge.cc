@@ -7,6 +7,7 @@
 #include "engine/history/merge_base.h"
 #include "engine/history/revision.h"
 #include "engine/operations/page.h"
+#include "engine/rules/graph_thread.h"
 #include "engine/upkeep/commits.h"
 
 namespace ctxvc {
@@ -37,7 +38,8 @@ struct Incoming {
   MergePlan plan;
   const State& base;
   Serial head;
-  bool judged_as_here = true;  // Its changes were made under the policy that will hold here.
+  bool met_our_policy = true;     // Its changes were made under the policy that holds here now,
+  bool met_merged_policy = true;  // and under the one that will hold after the merge.
 };
 
 std::optional<Conflict> carry_out(RuledDraft& ruled, Incoming incoming, Strategy strategy) {
@@ -50,7 +52,7 @@ std::optional<Conflict> carry_out(RuledDraft& ruled, Incoming incoming, Strategy
   });
   if (!unsettled.empty()) return report(ruled.context().values(), unsettled);
   const auto take = [&](Change& change) {
-    incoming.judged_as_here ? ruled.draft().apply(std::move(change))
+    incoming.met_our_policy ? ruled.draft().apply(std::move(change))
                             : ruled.adopt(std::move(change), incoming.head);
   };
   for (Change& change : plan.changes) take(change);
@@ -61,12 +63,37 @@ std::optional<Conflict> carry_out(RuledDraft& ruled, Incoming incoming, Strategy
   return std::nullopt;
 }
 
-bool was_judged_as_here(RuledDraft& ruled, const MergePlan& plan, const Reading& theirs) {
-  const bool brings_its_policy = std::ranges::any_of(plan.changes, [](const Change& change) {
-    const auto* document = std::get_if<DocumentChange>(&change);
-    return document != nullptr && document->document == Document::kPolicy;
-  });
-  return brings_its_policy || theirs.policy_text() == ruled.reading().policy_text();
+// Whether the branch has had a policy, or a list of links to take one from, that neither side has
+// now.
+bool had_passing_policy(RuledDraft& ruled, const Reading& theirs) {
+  const State& ours = ruled.draft().before();
+  bool has_had = false;
+  for_each_unmerged(ruled.context(), ruled.draft().branch().head, theirs.commit().serial,
+                    [&](const Commit& commit) {
+                      for (const Change& change : commit.changes) {
+                        const auto* edit = std::get_if<DocumentChange>(&change);
+                        if (edit == nullptr || edit->document == Document::kPins) continue;
+                        const bool could_rule = edit->document == Document::kPolicy ||
+                                                ours.document(Document::kPolicy) == ValueId::kNone;
+                        has_had |= could_rule && edit->value != ours.document(edit->document) &&
+                                   edit->value != theirs.state().document(edit->document);
+                      }
+                    });
+  return has_had;
+}
+
+// A branch must meet the guards here even if it brings a policy of its own, or had one for a while.
+void compare_policies(RuledDraft& ruled, const Reading& theirs, Incoming& incoming) {
+  const Reading ours = ruled.reading();
+  ruled.policy();  // Before the merge changes it.
+  const bool brings_its_policy =
+      std::ranges::any_of(incoming.plan.changes, [](const Change& change) {
+        const auto* document = std::get_if<DocumentChange>(&change);
+        return document != nullptr && document->document == Document::kPolicy;
+      });
+  const bool was_steady = ours.policy_text().empty() || !had_passing_policy(ruled, theirs);
+  incoming.met_our_policy = was_steady && theirs.policy_text() == ours.policy_text();
+  incoming.met_merged_policy = incoming.met_our_policy || brings_its_policy;
 }
 
 // A branch may have taken several steps of a task. That is sound if each was judged by the rules
@@ -75,8 +102,8 @@ RuledDraft::Checks checks_for(RuledDraft& ruled, const Incoming& incoming) {
   const bool both_moved = std::ranges::any_of(incoming.plan.collisions, [&](const Collision& each) {
     return ruled.policy().task(each.name) != nullptr;
   });
-  return incoming.judged_as_here && !both_moved ? RuledDraft::Checks::kAnyPath
-                                                : RuledDraft::Checks::kOneStep;
+  return incoming.met_merged_policy && !both_moved ? RuledDraft::Checks::kAnyPath
+                                                   : RuledDraft::Checks::kOneStep;
 }
 
 // `edit` gets the commit that the request names.
@@ -104,12 +131,18 @@ Outcome<Committed> merge(Engine& engine, const MergeRequest& request) {
         theirs = context.commits().skip_housekeeping(std::move(theirs));
         const auto base = merge_base_state(context, draft.branch().head, theirs->serial);
         if (!base) return Unchanged{};
+        if (have_rival_checkpoints(context, draft.branch().head, theirs->serial)) {
+          return Conflict{fmt::format(
+              "a LangGraph graph has run on both {} and {} since they parted, and could go on from "
+              "only one of them; run it again on a new branch",
+              in_quotes(draft.branch().name), in_quotes(request.rev))};
+        }
         draft.add_parent(*theirs);
         const Reading their_side(engine, context, {theirs, theirs->time});
         MergePlan plan = plan_merge(context.values(), *base, draft.before(), their_side.state(),
                                     Purpose::kMerge);
-        const bool judged_as_here = was_judged_as_here(ruled, plan, their_side);
-        Incoming incoming{std::move(plan), *base, theirs->serial, judged_as_here};
+        Incoming incoming{std::move(plan), *base, theirs->serial};
+        compare_policies(ruled, their_side, incoming);
         const RuledDraft::Checks checks = checks_for(ruled, incoming);
         if (auto conflict = carry_out(ruled, std::move(incoming), request.strategy))
           return *conflict;

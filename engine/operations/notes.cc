@@ -5,6 +5,7 @@
 #include "engine/history/revision.h"
 #include "engine/input.h"
 #include "engine/operations/page.h"
+#include "engine/operations/request_ids.h"
 #include "engine/operations/write.h"
 #include "engine/upkeep/commits.h"
 
@@ -66,9 +67,7 @@ NoteList notes(Engine& engine, const NoteRequest& request) {
   handle->batch().put(keys::of(handle->id(), keys::Row::kNote, commit->serial, serial),
                       note.encode());
   handle->edit_header().lease.renewed_at = handle.now();
-  remember_request(engine, handle, request.request_id,
-                   std::span(identity).first(screen.has_cut_something() ? 0 : identity.size()),
-                   *commit);
+  remember_request(engine, handle, request.request_id, identity, {*commit, {}, &screen});
   handle.save();
   return {commit->id, {view_of(handle->values(), note)}};
 }

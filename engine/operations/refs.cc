@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "engine/history/revision.h"
 #include "engine/input.h"
+#include "engine/lifecycle/inherited.h"
 #include "engine/operations/page.h"
 #include "engine/rules/deadlines.h"
 
@@ -83,6 +84,7 @@ Outcome<RefList> refs(Engine& engine, const RefRequest& request) {
                               request.ttl == Duration::zero();
   if (only_a_context) return list(handle, request);
   require_name(request.name, fmt::format("the {}'s name", noun(request.kind)));
+  if (request.sandboxed) require_not_followed(engine, request.context, request.name);
   return request.remove ? remove(handle, request) : create(engine, handle, request);
 }
 

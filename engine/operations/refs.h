@@ -12,6 +12,7 @@ struct RefRequest {
   Duration ttl{};
   bool remove = false;
   std::string_view page;
+  bool sandboxed = false;  // Refuse if another context inherits from a branch of that name.
 };
 
 struct RefInfo {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/backup/ledger_updates.h"
 #include "engine/catalog/heirs.h"
 #include "engine/history/keys.h"
 #include "engine/input.h"
@@ -112,6 +113,8 @@ class Retainer {
     } else {
       std::optional<Handle> handle = engine_.open(entry.id);
       if (!handle || !is_idle((*handle)->header(), pass)) return;
+      stop_pins_in_flight(engine_, *handle);
+      if (is_inherited_from(engine_, entry, {})) return parents_.push_back({entry, pass});
       handle->drop();
     }
     ++result_.contexts_dropped;
@@ -137,6 +140,7 @@ class Retainer {
     if (!pass.dry_run) {
       std::optional<Handle> handle = engine_.open(entry.id);
       if (!handle) return;
+      stop_pins_in_flight(engine_, *handle);
       removed = trim_history(engine_, *handle, pass.trim_before, inherited.find(engine_, **handle));
     }
     if (removed == 0) return;
@@ -181,6 +185,7 @@ Retained retain(Engine& engine, std::span<const RetentionRule> rules, bool dry_r
   if (dry_run) return result;
   Heirs(engine.store(), engine.names()).prune();
   purge_pending(engine);
+  backup::update_ledgers(engine, backup::IfBusy::kWait);
   return result;
 }
 

@@ -6,7 +6,7 @@
 #include <unordered_set>
 
 #include "base/limits.h"
-#include "engine/forgetting/cuts.h"
+#include "engine/history/cuts.h"
 #include "engine/history/keys.h"
 #include "engine/history/note.h"
 #include "engine/history/revision.h"

@@ -82,7 +82,7 @@ Serial collect(Context& context, const Ref& branch, Serial seen, std::vector<Eve
   PageBudget budget;
   const auto add_notices_up_to = [&](Serial last) {
     read_journal(context, next(seen), last, [&](const JournalEntry& entry) {
-      for (const Notice& notice : entry.notices) {
+      for (const Notice& notice : notices_of(context, entry)) {
         events.push_back({.notice = view_of(entry, notice)});
         budget.spend(sizeof(Event) + notice.key.size());
       }

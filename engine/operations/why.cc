@@ -109,8 +109,7 @@ render::Prompt prompt_of(Engine& engine, const Reading& reading, Serial journal,
                         engine.tokenizer());
 }
 
-void reproduce(Engine& engine, const Handle& handle, Why& why) {
-  const Receipt receipt = Receipt::parse(json::View(why.receipt));
+Reading reading_of(Engine& engine, const Handle& handle, const Receipt& receipt, Why& why) {
   const CommitPtr commit = find_commit(*handle, receipt.own.pin.commit);
   if (!commit)
     refuse("the commit that the receipt names is not in this context, or was collected or trimmed");
@@ -123,8 +122,18 @@ void reproduce(Engine& engine, const Handle& handle, Why& why) {
   }
   const VersionPtr version = handle->version(commit->serial);
   // An earlier time would show inherited facts that had expired by then.
-  const Reading reading(engine, *handle, version, std::max(receipt.time, commit->time),
-                        lineage_of(engine, handle, receipt, *version, why));
+  return {engine, *handle, version, std::max(receipt.time, commit->time),
+          lineage_of(engine, handle, receipt, *version, why)};
+}
+
+Reading reading_of_parent(Engine& engine, const Handle& handle, const Commit& commit) {
+  const CommitPtr parent = handle->commit(commit.first_parent());
+  return {engine, *handle, {parent, parent->time}};
+}
+
+void reproduce(Engine& engine, const Handle& handle, Why& why) {
+  const Receipt receipt = Receipt::parse(json::View(why.receipt));
+  const Reading reading = reading_of(engine, handle, receipt, why);
   const Serial journal = std::min(receipt.journal, handle->header().last_serial);
   why.prompt = receipt.is_minimal
                    ? render::render_minimal(engine, reading, *reading.policy(), receipt.options)
@@ -142,13 +151,23 @@ void reconstruct(Engine& engine, const Handle& handle, const Commit& commit, Why
   add_note(why, "No receipt is attached to this commit.");
   if (commit.seal) return add_note(why, "Retention has trimmed what came before it.");
   if (commit.parents.empty()) return add_note(why, "Nothing came before it.");
-  const CommitPtr parent = handle->commit(commit.first_parent());
-  why.prompt =
-      prompt_of(engine, Reading(engine, *handle, {parent, parent->time}), Serial::kNone, {});
+  why.prompt = prompt_of(engine, reading_of_parent(engine, handle, commit), Serial::kNone, {});
   add_note(why, "This is a reconstruction: its first parent, rendered with the defaults.");
 }
 
 }  // namespace
+
+Reading reading_behind(Engine& engine, const Handle& handle, std::string_view rev) {
+  const CommitPtr commit = upkeep::commit_meant(*handle, rev, handle.now());
+  const ValuePtr metadata = handle->values().readable(commit->metadata);
+  if (const json::View receipt = metadata ? json::View(metadata->bytes)["receipt"] : json::View()) {
+    Why notes;
+    return reading_of(engine, handle, render::Receipt::parse(receipt), notes);
+  }
+  if (commit->seal || commit->parents.empty())
+    refuse("{} has no receipt, and no commit before it", in_quotes(rev));
+  return reading_of_parent(engine, handle, *commit);
+}
 
 Why why(Engine& engine, std::string_view context, std::string_view rev) {
   const Handle handle = engine.open(context);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "engine/reading/reading.h"
 #include "engine/render/prompt.h"
 
 namespace ctxvc {
@@ -16,5 +17,8 @@ struct Why {
 };
 
 Why why(Engine& engine, std::string_view context, std::string_view rev);
+
+// What that prompt is made from: the state, and the ancestors' versions, that its receipt pinned.
+Reading reading_behind(Engine& engine, const Handle& handle, std::string_view rev);
 
 }  // namespace ctxvc

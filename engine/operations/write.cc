@@ -4,27 +4,16 @@
 #include <set>
 
 #include "engine/health/observe.h"
-#include "engine/history/bytes.h"
-#include "engine/history/merge_base.h"
 #include "engine/history/revision.h"
 #include "engine/input.h"
+#include "engine/lifecycle/inherited.h"
 #include "engine/operations/page.h"
+#include "engine/operations/request_ids.h"
 
 namespace ctxvc {
 namespace {
 
 constexpr std::string_view kExpectNew = "none";
-
-uint64_t fingerprint(const Context& context, std::span<const std::string_view> identity) {
-  Encoder pieces;
-  for (const std::string_view piece : identity) pieces.text(piece);
-  return Decoder(sha256({context.header().request_salt.view(), pieces.take()}).view()).fixed();
-}
-
-bool has_reached(Context& context, const RequestRecord& record, const Ref& branch) {
-  return branch.serial == record.branch || (context.commits().find(record.serial) &&
-                                            is_ancestor(context, record.serial, branch.head));
-}
 
 Conflict moved(const Draft& draft, std::string_view expected) {
   const Commit& head = *draft.parent()->commit;
@@ -108,8 +97,7 @@ Outcome<Committed> result_of(Context& context, const Commit& commit, const Versi
 
 Outcome<Committed> replay(const Handle& handle, const RequestRecord& record) {
   Outcome<Committed> outcome = Committed{record.commit, record.turn};
-  const bool same_context = handle && handle->id() == record.context;
-  const CommitPtr commit = same_context ? handle->commits().find(record.serial) : nullptr;
+  const CommitPtr commit = handle->commits().find(record.serial);
   if (commit && !commit->seal) {
     JournalEntry journal;
     read_journal(*handle, record.serial, record.serial, [&](const JournalEntry& entry) {
@@ -129,9 +117,8 @@ Outcome<Committed> replay(const Handle& handle, const RequestRecord& record) {
 
 template <typename OnRefusal>
 Outcome<Committed> carry_out(Engine& engine, Handle& handle, RuledDraft& ruled, const Write& write,
-                             std::string metadata, OnRefusal on_refusal) {
+                             RequestIdentity identity, std::string metadata, OnRefusal on_refusal) {
   const WriteOptions& options = write.options;
-  std::span<const std::string_view> identity = write.identity;
   const Draft& draft = ruled.draft();
   const auto changed_meanwhile = changes_since(draft, options.expect);
   if (!changed_meanwhile) return moved(draft, options.expect);
@@ -145,7 +132,7 @@ Outcome<Committed> carry_out(Engine& engine, Handle& handle, RuledDraft& ruled, 
     const Commit& head = *draft.parent()->commit;
     // A retry must not do what this call found no need for.
     remember_request(engine, handle, options.request_id, identity,
-                     {.id = head.id, .turn = head.turn}, draft.branch().serial);
+                     {Commit{.id = head.id, .turn = head.turn}, draft.branch().serial});
     if (handle->has_unsaved_changes()) handle.save();
     return Committed{.commit = head.id, .turn = head.turn, .unchanged = true};
   }
@@ -168,70 +155,33 @@ Outcome<Committed> carry_out(Engine& engine, Handle& handle, RuledDraft& ruled, 
     if (error.code() == ErrorCode::kInvalid) on_refusal();
     throw;
   }
-  // A fingerprint could confirm a guess at what was cut out on arrival.
-  if (ruled.screen().has_cut_something()) identity = {};
-  remember_request(engine, handle, options.request_id, identity, *version->commit,
-                   draft.branch().serial);
+  const bool is_all_in_commit =
+      ruled.journal().decisions.empty() && !ruled.draft().values().has_withdrawn();
+  remember_request(engine, handle, options.request_id, identity,
+                   {*version->commit, draft.branch().serial, &ruled.screen(), is_all_in_commit});
   // Made first, so that no read can fail once the write has taken effect.
   auto result = result_of(*handle, *version->commit, draft.parent().get(), ruled.journal());
   handle.save();
   return result;
 }
 
-}  // namespace
-
-std::optional<RequestRecord> find_repeat(Engine& engine, const Handle& handle,
-                                         std::string_view context, std::string_view request_id,
-                                         std::span<const std::string_view> identity,
-                                         std::string_view branch) {
-  if (request_id.empty()) return std::nullopt;
-  require_label(request_id, "the request id");
-  const auto record = engine.requests().find(context, request_id, handle.now());
-  // The first try may have ended in doubt on another daemon. This waits until it is durable.
-  if (record && engine.is_shared()) std::ignore = engine.store().write({});
-  if (!record || !handle || handle->id() != record->context) return record;
-  const Ref* target = branch.empty() ? nullptr : handle->find_ref(branch, handle.now());
-  const bool elsewhere = target != nullptr && record->branch != Serial::kNone &&
-                         !has_reached(*handle, *record, *target);
-  const auto is_its_branch = [&](const auto& entry) {
-    return entry.second.serial == record->branch && handle.now() < entry.second.lease.expires_at();
-  };
-  if (elsewhere && std::ranges::none_of(handle->refs(), is_its_branch)) return std::nullopt;
-  // Once the salt has gone with an erasure, the id alone decides.
-  if (elsewhere || (handle->header().epoch == record->epoch && record->fingerprint != 0 &&
-                    fingerprint(*handle, identity) != record->fingerprint)) {
-    refuse("the request id {} was already used for a different write, commit {}; use a new id",
-           in_quotes(request_id), short_id(record->commit));
-  }
-  return record;
-}
-
-void remember_request(Engine& engine, Handle& handle, std::string_view request_id,
-                      std::span<const std::string_view> identity, const Commit& commit,
-                      Serial branch) {
-  if (request_id.empty()) return;
-  engine.requests().add(
-      *handle, request_id,
-      {handle->id(), branch, commit.serial, commit.id, commit.turn, handle->header().epoch,
-       identity.empty() ? 0 : fingerprint(*handle, identity)},
-      handle.now(), /*replaces=*/handle.is_confirmed() && !handle->is_new());
-}
-
-namespace {
-
 Outcome<Committed> perform_on(Engine& engine, Handle& handle, const Write& write,
                               const std::string& metadata) {
   const WriteOptions& options = write.options;
   const std::string_view branch = options.branch.empty() ? kMainBranch : options.branch;
+  std::vector<std::string_view> identity = write.identity;
+  if (!options.message.empty() || !metadata.empty())
+    identity.insert(identity.end(), {options.message, metadata});
   if (!handle.is_confirmed()) {
     require_label(options.request_id, "the request id");  // The batch fails if it is known.
-  } else if (const auto record = find_repeat(engine, handle, write.context, options.request_id,
-                                             write.identity, branch)) {
+  } else if (const auto record =
+                 find_repeat(engine, handle, write.context, options.request_id, identity, branch)) {
     return replay(handle, *record);
   }
   const bool expects_a_head = !options.expect.empty() && options.expect != kExpectNew;
   if (!handle && write.may_create && branch == kMainBranch && !expects_a_head) handle.create();
   handle.require();
+  if (options.sandboxed) require_not_followed(engine, write.context, branch);
 
   RuledDraft ruled(engine, *handle, branch, handle.now(),
                    {.author = options.author, .forces = options.force});
@@ -244,7 +194,7 @@ Outcome<Committed> perform_on(Engine& engine, Handle& handle, const Write& write
       // The write's outcome stands, and goes uncounted.
     }
   };
-  Outcome<Committed> outcome = carry_out(engine, handle, ruled, write, metadata,
+  Outcome<Committed> outcome = carry_out(engine, handle, ruled, write, identity, metadata,
                                          [&] { observe(health::WriteEnd::kRefused); });
   const auto* committed = std::get_if<Committed>(&outcome);
   if (committed == nullptr || !committed->unchanged)
@@ -263,6 +213,7 @@ Outcome<Committed> perform(Engine& engine, const Write& write) {
 
   Outcome<Committed> outcome;
   engine.retrying([&] {
+    if (write.prepare) write.prepare();
     Handle handle = engine.lock_to_write(write.context);
     try {
       outcome = perform_on(engine, handle, write, metadata);

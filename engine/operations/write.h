@@ -39,6 +39,7 @@ struct WriteOptions {
   std::string_view expect;
   std::string_view request_id;
   bool force = false;
+  bool sandboxed = false;  // Refuse if another context inherits from the branch.
 };
 
 struct Committed {
@@ -67,19 +68,10 @@ struct Write {
   std::vector<std::string_view> identity;
   // Runs under the context's lock, unless the request id is known. It may throw.
   std::function<EditResult(RuledDraft&)> edit;
+  // Runs before each attempt, with no lock held.
+  std::function<void()> prepare;
 };
 
 Outcome<Committed> perform(Engine& engine, const Write& write);
-
-// A request id that was seen before, for this same request. Throws kInvalid if it was used for
-// another. A write that was discarded with its branch has not happened as far as `branch` goes.
-std::optional<RequestRecord> find_repeat(Engine& engine, const Handle& handle,
-                                         std::string_view context, std::string_view request_id,
-                                         std::span<const std::string_view> identity,
-                                         std::string_view branch = {});
-// With no `identity`, any request with the id counts as a repeat.
-void remember_request(Engine& engine, Handle& handle, std::string_view request_id,
-                      std::span<const std::string_view> identity, const Commit& commit,
-                      Serial branch = {});
 
 }  // namespace ctxvc

@@ -1,21 +1,23 @@
 #include "engine/privacy/detectors.h"
 
+#include <algorithm>
 #include <array>
 #include <unordered_set>
 
 #include "base/json.h"
 #include "engine/privacy/forms.h"
 #include "engine/privacy/layers.h"
+#include "engine/text/folding.h"
 
 namespace ctxvc::privacy {
 namespace {
 
-// Every form has a digit or an at sign, and so has every escape that could hide one.
+// Every form has a digit or an at sign. An escape that hides one has a digit or is `&commat;`, and
+// other characters fold to them.
 bool may_hold_form(std::string_view text) {
-  for (const char c : text) {
-    if ((c >= '0' && c <= '9') || c == '@') return true;
-  }
-  return false;
+  return std::ranges::any_of(text, [](char c) {
+    return (c >= '0' && c <= '9') || c == '@' || c == '&' || (c & 0x80) != 0;
+  });
 }
 
 // Descends as the redactor does, so that it reaches whatever is detected.
@@ -48,11 +50,19 @@ class Search {
 
   // Only the innermost layer is read: above it, the `n` of `\n` would join an address.
   void in_prose(std::string_view text, std::string_view key, size_t layer) {
-    if (const auto peeled = layer < kLayersMax ? peel(text) : std::nullopt) {
-      return in_prose(*peeled, key, layer + 1);
+    if (const auto peeled = layer < kLayersMax ? peel_prose(text) : std::nullopt) {
+      in_prose(peeled->text, key, layer + 1);
+      // The signs of a URL's escapes are also those of a pattern, as in LIKE '%4155550132%'.
+      if (peeled->escapes == Escapes::kJson) return;
     }
-    for (Detection& detection : find_forms(text, key, wanted_)) {
-      if (seen_.insert(detection.text).second) found_.push_back(std::move(detection));
+    const std::vector<Form> forms =
+        find_forms(text::fold(text, text::Spacing::kKeepAscii), key, wanted_);
+    if (forms.empty()) return;
+    const text::Folded mapped(text, text::Spacing::kKeepAscii);
+    for (const auto& [detector, span] : forms) {
+      const size_t begin = mapped.source_begin(span.begin);
+      std::string written(text.substr(begin, mapped.source_end(span.end) - begin));
+      if (seen_.insert(written).second) found_.push_back({detector, std::move(written)});
     }
   }
 

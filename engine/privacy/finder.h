@@ -1,14 +1,15 @@
 #pragma once
 
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
+#include <unordered_set>
 #include <vector>
 
 #include "engine/privacy/fragments.h"
 #include "engine/privacy/layers.h"
 #include "engine/privacy/matcher.h"
+#include "engine/privacy/numbers.h"
 
 namespace ctxvc::privacy {
 
@@ -23,7 +24,7 @@ struct Copy {
 // Sorts `copies`, and joins those that overlap or touch.
 void coalesce(std::vector<Copy>& copies);
 
-// Says where a value holds copies of some texts, through its layers. Thread-safe.
+// Says where a value holds copies of some texts, through its layers. Const methods are thread-safe.
 class Finder {
  public:
   enum class Reach {
@@ -32,32 +33,41 @@ class Finder {
     kPassage,   // All of a string or plain text that holds a copy.
   };
 
-  Finder(const std::vector<std::string>& texts, std::string_view marker);
+  struct Found {
+    // In order and apart. Replacing them leaves JSON valid at every layer.
+    std::vector<Copy> copies;
+    bool has_near_copy = false;
+  };
 
-  // In order and apart. Replacing them leaves JSON valid at every layer.
-  std::vector<Copy> find(std::string_view value, Reach reach) const;
+  // `marker` stands where earlier cuts were made, and is itself no copy of anything.
+  Finder(Bounds bounds, std::string_view marker);
+
+  // `text` has no escapes of JSON's.
+  void add(std::string_view text);
+  // Call this after the last `add`, and before any search.
+  void prepare();
+
+  bool empty() const { return is_empty_; }
+  const std::string& marker() const { return marker_; }
+  Found find(std::string_view value, Reach reach) const;
 
  private:
+  void add_spellings(std::string_view text);
   bool may_hold_copy(std::string_view value) const;
   bool keeps_json(std::string_view text) const;
-  std::vector<Copy> in_json(std::string_view valid, size_t layer, Reach reach) const;
-  std::vector<Copy> in_string(std::string_view written, size_t layer, Reach reach) const;
-  std::vector<Copy> in_prose(std::string_view text, size_t layer, Reach reach) const;
+  Found in_json(std::string_view valid, size_t layer, Reach reach) const;
+  Found in_string(std::string_view written, size_t layer, Reach reach) const;
+  Found in_prose(std::string_view text, size_t layer, Reach reach) const;
+  Found as_written(std::string_view text) const;
   std::vector<Copy> whole_structures(std::string_view valid, size_t layer) const;
-
-  // Shorter first, so that most comparisons look at no bytes.
-  struct ByLength {
-    using is_transparent = void;
-    bool operator()(std::string_view a, std::string_view b) const {
-      return a.size() != b.size() ? a.size() < b.size() : a < b;
-    }
-  };
 
   std::string marker_;
   Matcher texts_;
+  NumberMatcher numbers_;
   Fragments fragments_;
-  std::set<std::string, ByLength> structures_;  // The texts that are objects or lists, normalised.
-  std::optional<Matcher> hints_;  // Signs of a copy that `texts_` can miss in a whole value.
+  std::unordered_set<uint64_t> structures_;  // Hashes of the texts that are objects or lists.
+  bool ends_in_backslash_ = false;           // One of the texts does.
+  bool is_empty_ = true;
 };
 
 }  // namespace ctxvc::privacy

@@ -85,9 +85,9 @@ const auto& number_forms() {
   static const NumberForm kForms[] = {
       {kNationalId, R"([1-8]\d{5} ?(?:19|20)\d{6} ?\d{3}[\dXx])", is_resident_id},
       {kCard, R"(\d{14,19})", is_card},
-      {kCard, R"(\d{4}(?:[ -]\d{4}){3}[ -]\d{3})", is_card},
-      {kCard, R"(\d{4}(?:[ -]\d{4}){3})", is_card},
-      {kCard, R"(\d{4}[ -]\d{6}[ -]\d{4,5})", is_card},
+      {kCard, R"(\d{4}(?:[\s.-]{1,3}\d{4}){3}[\s.-]{1,3}\d{3})", is_card},
+      {kCard, R"(\d{4}(?:[\s.-]{1,3}\d{4}){3})", is_card},
+      {kCard, R"(\d{4}[\s.-]{1,3}\d{6}[\s.-]{1,3}\d{4,5})", is_card},
       {kNationalId, R"(\d{3}-\d\d-\d{4}|\d{3} \d\d \d{4})", is_social_security_number},
       {kNationalId, R"(\d{9})", is_social_security_number, &kSsnLabel},
       // Chinese mobiles, then landlines.
@@ -109,7 +109,7 @@ const auto& number_forms() {
 bool names_a_thing(const std::string& label) {
   static const RE2 kThing(
       R"((?i)(^id|order|item|product|sku|tracking|invoice|transaction|trace|request|timestamp)"
-      R"(|version|hash|订单|单号|编号|流水)[ _-]?(ids?|no\.?|numbers?|号)?( is)?[\s:=#"'：是为]*$)");
+      R"(|version|hash|订单|单号|编号|流水)[ _-]?(ids?|no\.?|numbers?|号)?( is)?[\s:=#"'是为]*$)");
   return RE2::PartialMatch(label, kThing);
 }
 
@@ -140,14 +140,15 @@ bool joined_after(std::string_view text, size_t end) {
 // Spares the patterns from dates, prices and counts: the shortest form has nine digits.
 bool starts_long_number(std::string_view text) {
   constexpr size_t kDigitsMin = 9;
-  constexpr size_t kGapMax = 2;
+  constexpr size_t kGapMax = 3;
   size_t digits = 0;
   size_t gap = 0;
   for (const char c : text) {
     if (is_digit(c)) {
       if (++digits == kDigitsMin) return true;
       gap = 0;
-    } else if (++gap > kGapMax || std::string_view(" .-()+").find(c) == std::string_view::npos) {
+    } else if (++gap > kGapMax ||
+               std::string_view(" .-()+\t\r\n").find(c) == std::string_view::npos) {
       break;
     }
   }
@@ -156,7 +157,7 @@ bool starts_long_number(std::string_view text) {
 
 // Returns the length of the number that was found at `at`, or 0.
 size_t find_number_at(std::string_view text, size_t at, std::string_view key, Detectors wanted,
-                      std::vector<Detection>& found) {
+                      std::vector<Form>& found) {
   constexpr size_t kNumberBytesMax = 48;
   const std::string_view rest = text.substr(at, kNumberBytesMax);
   if (joined_before(text, at) || !starts_long_number(rest)) return 0;
@@ -170,7 +171,7 @@ size_t find_number_at(std::string_view text, size_t at, std::string_view key, De
     const bool certain = form.is_valid == is_resident_id || !is_digit(number[0]);
     if (!certain && names_a_thing(label)) continue;
     if (wanted[static_cast<size_t>(form.detector)]) {
-      found.push_back({form.detector, std::string(number)});
+      found.push_back({form.detector, {at, at + number.size()}});
     }
     return number.size();
   }
@@ -186,8 +187,7 @@ std::string_view address_around(std::string_view text, size_t at_sign) {
     const char c = text[begin - 1];
     const bool in_name = c == '\'' && is_letter(char_at(text, begin - 2)) &&
                          !is_word(char_at(text, begin - 3)) && text[begin - 2] < 'a';  // O'Neil
-    if (!is_word(c) && !in_name && std::string_view(".%+-").find(c) == std::string_view::npos)
-      break;
+    if (!is_word(c) && !in_name && std::string_view(".+-").find(c) == std::string_view::npos) break;
   }
   while (begin < at_sign && !is_word(text[begin])) ++begin;
   if (begin == at_sign) return {};
@@ -200,8 +200,8 @@ std::string_view address_around(std::string_view text, size_t at_sign) {
 
 }  // namespace
 
-std::vector<Detection> find_forms(std::string_view text, std::string_view key, Detectors wanted) {
-  std::vector<Detection> found;
+std::vector<Form> find_forms(std::string_view text, std::string_view key, Detectors wanted) {
+  std::vector<Form> found;
   for (size_t at = 0; at < text.size();) {
     const char c = text[at];
     size_t length = 0;
@@ -209,7 +209,10 @@ std::vector<Detection> find_forms(std::string_view text, std::string_view key, D
       length = find_number_at(text, at, key, wanted, found);
     } else if (c == '@' && wanted[static_cast<size_t>(Detector::kEmail)]) {
       const std::string_view address = address_around(text, at);
-      if (!address.empty()) found.push_back({Detector::kEmail, std::string(address)});
+      if (!address.empty()) {
+        const size_t begin = address.data() - text.data();
+        found.push_back({Detector::kEmail, {begin, begin + address.size()}});
+      }
     }
     at += std::max<size_t>(length, 1);
   }

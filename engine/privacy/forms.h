@@ -4,11 +4,17 @@
 #include <vector>
 
 #include "engine/privacy/detectors.h"
+#include "engine/privacy/span.h"
 
 namespace ctxvc::privacy {
 
-// The personal data in `text`, which has no escapes. `key` is the JSON key it stands under, if
-// any: like the words before a number, it can tell a phone number from an order number.
-std::vector<Detection> find_forms(std::string_view text, std::string_view key, Detectors wanted);
+struct Form {
+  Detector detector;
+  Span span;
+};
+
+// The personal data in `text`, which is folded and has no escapes. `key` is the JSON key it stands
+// under, if any: like the words before a number, it can tell a phone number from an order number.
+std::vector<Form> find_forms(std::string_view text, std::string_view key, Detectors wanted);
 
 }  // namespace ctxvc::privacy

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <unordered_set>
 #include <vector>
 
-#include "engine/privacy/matcher.h"
+#include "engine/privacy/span.h"
 
 namespace ctxvc::privacy {
 
@@ -12,23 +15,29 @@ namespace ctxvc::privacy {
 inline constexpr size_t kTextBytesMin = 3;
 
 // Finds what an earlier cut has left of some texts. Nothing says what a marker stands for, so it is
-// taken to have been any part of a text that fits what stands next to it. Thread-safe.
+// taken to have been any part of a text that fits what stands next to it. Const methods are
+// thread-safe.
 class Fragments {
  public:
-  Fragments(const std::vector<std::string>& texts, std::string_view marker);
+  Fragments(Bounds bounds, std::string_view marker) : bounds_(bounds), marker_(marker) {}
+
+  // Passes over a text of more than 4,096 bytes, and all that come after the first 4 MiB.
+  void add(std::string_view text);
+  // Call this after the last `add`, and before any search.
+  void prepare();
 
   // A text's start before a marker, its end after one, and its middle between two, each with its
   // markers. They may overlap.
   std::vector<Span> find(std::string_view subject) const;
 
  private:
-  // How many bytes of a stretch between markers belong to a text, at its start and at its end.
-  size_t leading_bytes(std::string_view stretch, bool ends_at_marker) const;
-  size_t trailing_bytes(std::string_view stretch) const;
+  class Index;
 
+  Bounds bounds_;
   std::string marker_;
-  std::vector<std::string> texts_;  // In lower case.
-  size_t longest_ = 0;
+  std::string texts_;  // Folded, and each after a NUL.
+  std::unordered_set<size_t> hashes_;
+  std::shared_ptr<Index> index_;
 };
 
 }  // namespace ctxvc::privacy

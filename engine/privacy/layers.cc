@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/json.h"
+#include "engine/privacy/web_escapes.h"
 
 namespace ctxvc::privacy {
 namespace {
@@ -10,33 +11,59 @@ namespace {
 constexpr std::string_view kSpace = " \n\r\t";
 constexpr size_t kNowhere = std::string_view::npos;
 
+size_t next_sign(std::string_view text, size_t from, Escapes escapes) {
+  if (escapes == Escapes::kJson) return text.find('\\', from);
+  const auto* found =
+      std::find_if(text.begin() + from, text.end(), [](char c) { return c == '%' || c == '&'; });
+  return found == text.end() ? kNowhere : found - text.begin();
+}
+
+size_t unescape(std::string_view text, Escapes escapes, std::string& out) {
+  return escapes == Escapes::kJson ? json::unescape_one(text, out) : unescape_web(text, out);
+}
+
 }  // namespace
 
-std::optional<std::string> peel(std::string_view text) {
-  size_t slash = text.find('\\');
-  if (slash == kNowhere) return std::nullopt;
+std::optional<std::string> peel(std::string_view text, Escapes escapes) {
+  size_t sign = next_sign(text, 0, escapes);
+  if (sign == kNowhere) return std::nullopt;
   std::string out;
   out.reserve(text.size());
   size_t copied = 0;
-  while (slash != kNowhere) {
-    out.append(text, copied, slash - copied);
-    const size_t length = json::unescape_one(text.substr(slash), out);
-    copied = slash + length;
-    slash = text.find('\\', std::max(copied, slash + 1));
+  while (sign != kNowhere) {
+    out.append(text, copied, sign - copied);
+    copied = sign + unescape(text.substr(sign), escapes, out);
+    sign = next_sign(text, std::max(copied, sign + 1), escapes);
   }
   if (copied == out.size()) return std::nullopt;  // Every escape is longer than its meaning.
   return std::move(out.append(text, copied));
 }
 
-size_t OffsetMap::original(size_t peeled) {
-  std::string character;
-  while (peeled_ < peeled) {
-    character.clear();
-    const size_t length = text_[at_] == '\\' ? json::unescape_one(text_.substr(at_), character) : 0;
-    at_ += std::max<size_t>(length, 1);
-    peeled_ += std::max<size_t>(character.size(), 1);
+std::optional<Peeled> peel_prose(std::string_view text) {
+  for (const Escapes escapes : {Escapes::kJson, Escapes::kWeb}) {
+    if (auto peeled = peel(text, escapes)) return Peeled{std::move(*peeled), escapes};
   }
+  return std::nullopt;
+}
+
+bool OffsetMap::step() {
+  std::string character;
+  const size_t length = unescape(text_.substr(at_), escapes_, character);
+  at_ += std::max<size_t>(length, 1);
+  peeled_ += std::max<size_t>(character.size(), 1);
+  return length > 0;
+}
+
+size_t OffsetMap::original(size_t peeled) {
+  while (peeled_ < peeled) step();
   return at_;
+}
+
+bool OffsetMap::touches_escape(Span span) {
+  while (at_ < span.end) {
+    if (step()) last_escape_end_ = at_;
+  }
+  return last_escape_end_ > span.begin;
 }
 
 bool holds_json(std::string_view text) {

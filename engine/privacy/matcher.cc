@@ -4,192 +4,196 @@
 
 #include <algorithm>
 #include <bit>
-#include <limits>
-#include <queue>
+#include <cstring>
+#include <optional>
+#include <span>
 
-#include "base/error.h"
-#include "base/text.h"
+#include "engine/privacy/word_bounds.h"
+#include "engine/text/folding.h"
 
 namespace ctxvc::privacy {
 namespace {
 
-char lower(char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; }
-uint8_t byte_of(char c) { return static_cast<uint8_t>(c); }
+using text::Folded;
+using text::Spacing;
 
-bool splits_character(std::string_view text, size_t at) {
-  if (at == text.size()) return false;
-  // A byte's leading ones are 1 inside a character, and its length at the start of one.
-  for (size_t back = 0; back <= std::min<size_t>(at, 3); ++back) {
-    const size_t ones = std::countl_one(byte_of(text[at - back]));
-    if (ones != 1) return back > 0 && ones > back;
-  }
-  return false;
+// Past this, a text can't match by chance, however the subject is spaced.
+constexpr size_t kSpacingCheckedBytesMax = 64;
+
+// A polynomial hash, modulo the prime 2^61 - 1.
+constexpr uint64_t kModulus = (uint64_t{1} << 61) - 1;
+constexpr uint64_t kBase = 0x1B87'3593'A2C4'F1D7;
+
+uint64_t multiply_add(uint64_t a, uint64_t b, uint64_t addend) {
+  const __uint128_t wide = static_cast<__uint128_t>(a) * b + addend;
+  const uint64_t sum = static_cast<uint64_t>(wide & kModulus) + static_cast<uint64_t>(wide >> 61);
+  return sum >= kModulus ? sum - kModulus : sum;
 }
 
-// Three letters occur by chance in almost any image or signature, which a cut would destroy.
-constexpr size_t kChanceBytesMax = 7;
-constexpr size_t kEncodedBytesMin = 128;
+uint64_t extend_hash(uint64_t hash, std::string_view bytes) {
+  for (const char byte : bytes) hash = multiply_add(hash, kBase, static_cast<uint8_t>(byte));
+  return hash;
+}
 
-// The long unbroken runs of one base64 alphabet in a subject. Each is measured once.
-class EncodedRuns {
+// Gives the hash of any part of a text without reading all of that part.
+class PartHashes {
  public:
-  // `symbols` are the alphabet's two beyond letters and digits.
-  EncodedRuns(std::string_view subject, std::string_view symbols)
-      : subject_(subject), symbols_(symbols) {}
+  explicit PartHashes(std::string_view text) : text_(text) {}
 
-  // Copies come in the order of their ends.
-  bool hold(Span copy) {
-    if (copy.end > run_.end) measure_around(copy.end - 1);
-    return is_encoded_ && copy.begin >= run_.begin;
+  uint64_t of(size_t at, size_t length) {
+    if (length <= 2 * kStride) return extend_hash(0, text_.substr(at, length));
+    uint64_t shifted = of_start(at);
+    for (uint64_t power = kBase, left = length; left > 0; left /= 2) {
+      if (left % 2 == 1) shifted = multiply_add(shifted, power, 0);
+      power = multiply_add(power, power, 0);
+    }
+    return (of_start(at + length) + kModulus - shifted) % kModulus;
   }
 
  private:
-  bool is_digit(size_t at) const {
-    const char c = subject_[at];
-    return absl::ascii_isalnum(c) || c == symbols_[0] || c == symbols_[1];
+  static constexpr size_t kStride = 16;
+
+  uint64_t of_start(size_t length) {
+    while (starts_.size() <= length / kStride) {
+      starts_.push_back(
+          extend_hash(starts_.back(), text_.substr((starts_.size() - 1) * kStride, kStride)));
+    }
+    return extend_hash(starts_[length / kStride],
+                       text_.substr(length - length % kStride, length % kStride));
   }
 
-  void measure_around(size_t at) {
-    run_ = {at, at + 1};
-    is_encoded_ = false;
-    if (!is_digit(at)) return;
-    while (run_.begin > 0 && is_digit(run_.begin - 1)) --run_.begin;
-    while (run_.end < subject_.size() && is_digit(run_.end)) ++run_.end;
-    // A long path, slug or number is usually in one case, and base64 never is.
-    const std::string_view run = subject_.substr(run_.begin, run_.end - run_.begin);
-    is_encoded_ = run.size() >= kEncodedBytesMin && std::ranges::any_of(run, absl::ascii_isupper) &&
-                  std::ranges::any_of(run, absl::ascii_islower);
-  }
-
-  std::string_view subject_;
-  std::string_view symbols_;
-  Span run_{0, 0};
-  bool is_encoded_ = false;
+  std::string_view text_;
+  std::vector<uint64_t> starts_ = {0};  // Of the text's first 0, 16, 32 and so on bytes.
 };
+
+uint64_t head_of(std::string_view bytes) {
+  uint64_t head = 0;
+  std::memcpy(&head, bytes.data(), std::min(bytes.size(), sizeof(head)));
+  return head;
+}
+
+// Bit i is set if byte `at + i` starts a word after another word, or a number after a number.
+uint64_t word_starts_in(const Folded& folded, size_t at, size_t length) {
+  uint64_t starts = 0;
+  for (size_t i = 1; i < length; ++i) {
+    const size_t begin = folded.source_begin(at + i);
+    if (folded.splits_character(at + i) ||
+        text::character_before(folded.source(), begin).kind != text::Character::Kind::kSpace) {
+      continue;
+    }
+    const auto before = text::character_at(folded.source(), folded.source_begin(at + i - 1));
+    if (before.is_letter_or_digit() &&
+        before.kind == text::character_at(folded.source(), begin).kind)
+      starts |= uint64_t{1} << i;
+  }
+  return starts;
+}
 
 }  // namespace
 
-Matcher::Matcher(std::vector<std::string> texts) {
-  std::erase(texts, "");
-  size_t bytes = 0;
-  for (std::string& text : texts) {
-    text = ascii_lower(text);
-    bytes += text.size();
+void Matcher::add(std::string_view text, Likeness likeness) {
+  const std::string folded = text::fold(text, Spacing::kNone);
+  if (folded.empty()) return;
+  Pattern& pattern = patterns_.emplace_back(Pattern{.head = head_of(folded),
+                                                    .length = static_cast<uint32_t>(folded.size()),
+                                                    .hash = extend_hash(0, folded),
+                                                    .likeness = likeness});
+  if (folded.size() <= kSpacingCheckedBytesMax) {
+    pattern.word_starts = word_starts_in(Folded(text, Spacing::kNone), 0, folded.size());
+    pattern.accents = text::accent_signature(text);
+    pattern.is_short = text::visible_length(text::trimmed(text)) < kDistinctiveCharactersMin;
+    pattern.has_digit = std::ranges::any_of(folded, absl::ascii_isdigit);
   }
-  if (bytes >= std::numeric_limits<State>::max()) {
-    refuse("the texts to forget come to more than 4 GiB; forget fewer at a time");
-  }
-  std::ranges::sort(texts);
-  nodes_.reserve(bytes + 2);
-  build_automaton(texts);
-  build_filter(texts);
+  head_lengths_.set(std::min(folded.size(), kHeadBytes));
+  // The versions of a fact mostly repeat each other's strings.
+  if (patterns_.size() > 2 * distinct_ + 1024) remove_repeats();
 }
 
-void Matcher::build_automaton(const std::vector<std::string>& sorted) {
-  // The texts that start with a state's bytes.
-  struct Group {
-    size_t first;
-    size_t last;
-    uint32_t depth;
-  };
-  std::queue<Group> waiting;
-  waiting.push({0, sorted.size(), 0});
-  nodes_.emplace_back();
-  labels_ += '\0';
-  for (State state = kRoot; !waiting.empty(); ++state, waiting.pop()) {
-    auto [first, last, depth] = waiting.front();
-    const State fallback = nodes_[state].fallback;
-    nodes_[state].children = nodes_.size();
-    nodes_[state].longest = nodes_[fallback].longest;
-    for (; first < last && sorted[first].size() == depth; ++first) nodes_[state].longest = depth;
-    for (size_t next = first; first < last; first = next) {
-      const char label = sorted[first][depth];
-      while (next < last && sorted[next][depth] == label) ++next;
-      if (state == kRoot) from_root_[byte_of(label)] = nodes_.size();
-      nodes_.push_back({.fallback = state == kRoot ? kRoot : step(fallback, label)});
-      labels_ += label;
-      waiting.push({first, next, depth + 1});
-    }
-  }
-  nodes_.push_back({.children = static_cast<State>(nodes_.size())});
+void Matcher::remove_repeats() {
+  std::ranges::sort(patterns_);
+  patterns_.erase(std::unique(patterns_.begin(), patterns_.end()), patterns_.end());
+  distinct_ = patterns_.size();
 }
 
-void Matcher::build_filter(const std::vector<std::string>& texts) {
-  for (const std::string& text : texts) window_ = std::min(window_, text.size());
-  absent_.fill(~0U);
-  for (const std::string& text : texts) {
-    for (size_t i = 0; i < window_; ++i) absent_[byte_of(text[i])] &= ~(1U << i);
-  }
-  for (char c = 'A'; c <= 'Z'; ++c) absent_[byte_of(c)] = absent_[byte_of(lower(c))];
+void Matcher::prepare() {
+  constexpr size_t kFilterBitsPerPattern = 64;
+  remove_repeats();
+  filter_.assign(std::bit_ceil(kFilterBitsPerPattern * (patterns_.size() + 16)), false);
+  for (const Pattern& pattern : patterns_) filter_[filter_slot(pattern.head)] = true;
 }
 
-Matcher::State Matcher::step(State state, char byte) const {
-  for (; state != kRoot; state = nodes_[state].fallback) {
-    for (State child = nodes_[state].children; child < nodes_[state + 1].children; ++child) {
-      if (labels_[child] == byte) return child;
-    }
-  }
-  return from_root_[byte_of(byte)];
+size_t Matcher::filter_slot(uint64_t head) const {
+  return head * 0x9E3779B97F4A7C15 >> (64 - std::countr_zero(filter_.size()));
 }
 
-size_t Matcher::next_candidate(std::string_view subject, size_t from) const {
-  const uint32_t whole_window = 1U << (window_ - 1);
-  uint32_t ruled_out = ~0U;
-  for (size_t at = from; at < subject.size(); ++at) {
-    ruled_out = ruled_out << 1 | absent_[byte_of(subject[at])];
-    if ((ruled_out & whole_window) == 0) return at + 1 - window_;
-  }
-  return subject.size();
-}
-
-// Visits the longest copy that ends at each place, until `visit` returns false.
+// Calls `visit(pattern, place)` wherever the folded subject has a pattern, until it returns false.
 template <typename Visit>
-void Matcher::scan(std::string_view subject, Visit visit) const {
-  for (size_t at = 0; (at = next_candidate(subject, at)) < subject.size();) {
-    State state = kRoot;
-    do {
-      state = step(state, lower(subject[at++]));
-      const size_t length = nodes_[state].longest;
-      if (length > 0 && !visit(Span{at - length, at})) return;
-    } while (state != kRoot && at < subject.size());
+void Matcher::scan(std::string_view folded, Visit visit) const {
+  std::vector<uint64_t> masks;  // Each leaves the bytes of one length of head.
+  for (size_t length = 1; length <= kHeadBytes; ++length) {
+    if (head_lengths_[length]) masks.push_back(head_of(std::string(length, '\xFF')));
+  }
+  PartHashes hashes(folded);
+  for (size_t at = 0; at < folded.size(); ++at) {
+    const uint64_t window = at + kHeadBytes <= folded.size() ? head_of({&folded[at], kHeadBytes})
+                                                             : head_of(folded.substr(at));
+    for (const uint64_t mask : masks) {
+      if (!filter_[filter_slot(window & mask)]) continue;
+      std::span rest(std::ranges::equal_range(patterns_, window & mask, {}, &Pattern::head));
+      // Many texts may start alike, but they take one hash for each of their lengths.
+      while (!rest.empty() && rest.front().length <= folded.size() - at) {
+        const uint32_t length = rest.front().length;
+        const auto end = std::ranges::upper_bound(rest, length, {}, &Pattern::length);
+        for (const Pattern& pattern : std::ranges::equal_range(
+                 rest.begin(), end, hashes.of(at, length), {}, &Pattern::hash)) {
+          if (!visit(pattern, at)) return;
+        }
+        rest = {end, rest.end()};
+      }
+    }
   }
 }
 
-bool Matcher::occurs_in(std::string_view subject) const {
-  bool found = false;
-  scan(subject, [&](Span) {
-    found = true;
-    return false;
-  });
-  return found;
+bool Matcher::may_occur_in(std::string_view subject) const {
+  bool occurs = false;
+  if (patterns_.empty()) return occurs;
+  scan(text::fold(subject, Spacing::kNone),
+       [&](const Pattern&, size_t) { return !(occurs = true); });
+  return occurs;
 }
 
-// A short copy inside base64 is taken for chance, and passed over.
-std::vector<Span> Matcher::find(std::string_view subject, std::string_view spared) const {
-  const auto is_spared = [&](Span copy) {
-    if (copy.end - copy.begin > spared.size()) return false;
-    const size_t from = copy.end - std::min(copy.end, spared.size());
-    return subject.substr(from, copy.begin + spared.size() - from).find(spared) !=
-           std::string_view::npos;
-  };
-  EncodedRuns standard(subject, "+/");
-  EncodedRuns url_safe(subject, "-_");
-  const auto is_chance = [&](Span copy) {
-    return copy.end - copy.begin <= kChanceBytesMax && (standard.hold(copy) || url_safe.hold(copy));
-  };
-  std::vector<Span> spans;
-  scan(subject, [&](Span copy) {
-    if (splits_character(subject, copy.begin) || splits_character(subject, copy.end) ||
-        is_spared(copy) || is_chance(copy)) {
-      return true;
-    }
-    for (; !spans.empty() && spans.back().end >= copy.begin; spans.pop_back()) {
-      copy.begin = std::min(copy.begin, spans.back().begin);
-    }
-    spans.push_back(copy);
+void Matcher::find(std::string_view subject, const VisitMatch& visit) const {
+  if (patterns_.empty()) return;
+  std::optional<Folded> mapped;  // It takes five times the subject's size, and is seldom needed.
+  scan(text::fold(subject, Spacing::kNone), [&](const Pattern& pattern, size_t at) {
+    if (!mapped) mapped.emplace(subject, Spacing::kNone);
+    judge(pattern, *mapped, at, visit);
     return true;
   });
-  return spans;
+}
+
+void Matcher::judge(const Pattern& pattern, const Folded& subject, size_t at,
+                    const VisitMatch& visit) const {
+  const size_t end = at + pattern.length;
+  if (subject.splits_character(at) || subject.splits_character(end)) return;
+  const std::string_view source = subject.source();
+  const Span span{subject.source_begin(at), subject.source_end(end)};
+  // With this mark, the last letter is another one.
+  if (text::character_at(source, span.end).kind == text::Character::Kind::kMark) return;
+
+  if (pattern.length <= kSpacingCheckedBytesMax) {
+    // "to get her" is not "together", and "Anna" is not "Ann A". Ids are grouped in many ways.
+    const uint64_t starts = word_starts_in(subject, at, pattern.length);
+    const bool splits_word = (starts & ~pattern.word_starts) != 0;
+    const bool joins_words = (~starts & pattern.word_starts) != 0;
+    if (splits_word && (pattern.is_short || !pattern.has_digit)) return;
+    if (joins_words && pattern.is_short && !pattern.has_digit) return;
+  }
+  const bool is_copy =
+      (bounds_ == Bounds::kInsideWords || is_whole(source, span)) &&
+      (!pattern.is_short ||
+       text::accent_signature(source.substr(span.begin, span.end - span.begin)) == pattern.accents);
+  visit(span, is_copy ? pattern.likeness : Likeness::kNear);
 }
 
 }  // namespace ctxvc::privacy

@@ -1,56 +1,78 @@
 #pragma once
 
-#include <array>
+#include <bitset>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "engine/privacy/span.h"
+
+namespace ctxvc::text {
+class Folded;
+}
+
 namespace ctxvc::privacy {
 
-struct Span {
-  size_t begin;
-  size_t end;
+// From this length on, a text is unlikely to occur by chance, with its accents or without.
+inline constexpr size_t kDistinctiveCharactersMin = 8;
+
+// How like a text some stretch of a subject is.
+enum class Likeness : uint8_t {
+  kNear,  // Such as the text inside a longer word, or a short one with other accents.
+  kCopy,
 };
 
-// Finds many texts at once, with ASCII letters in either case, and knows nothing of escapes.
-// An Aho-Corasick automaton: 13 bytes for each byte of the texts, and time linear in the subject.
-// Thread-safe.
+using VisitMatch = std::function<void(Span, Likeness)>;
+
+// Finds many texts at once, as a person would read them: folded, and in any spacing. It knows
+// nothing of escapes. A text is kept as its first bytes, its length and a hash, so memory doesn't
+// grow with its length, and time is linear in the subject. Const methods are thread-safe.
 class Matcher {
  public:
-  explicit Matcher(std::vector<std::string> texts);
+  explicit Matcher(Bounds bounds) : bounds_(bounds) {}
 
-  bool occurs_in(std::string_view subject) const;
-  // The stretches that copies cover, in order. Copies that overlap or touch make one stretch.
-  // A copy that splits a character doesn't count, nor does one within a copy of `spared`.
-  std::vector<Span> find(std::string_view subject, std::string_view spared = {}) const;
+  // A stretch that matches this text is at most so like what is sought.
+  void add(std::string_view text, Likeness likeness);
+  // Call this after the last `add`, and before any search.
+  void prepare();
+
+  // False if `find` would visit nothing, whatever stood around the subject.
+  bool may_occur_in(std::string_view subject) const;
+  // Visits matches in the order of their starts. They may overlap.
+  void find(std::string_view subject, const VisitMatch& visit) const;
 
  private:
-  using State = uint32_t;
-  static constexpr State kRoot = 0;
+  static constexpr size_t kHeadBytes = 8;
 
-  // States are numbered breadth first, so a state's children end where the next one's begin.
-  struct Node {
-    State children = 0;
-    State fallback = kRoot;  // The state of the longest proper suffix that has one.
-    uint32_t longest = 0;    // The length of the longest text that ends here.
+  // A text, folded and without its spaces.
+  struct Pattern {
+    uint64_t head = 0;  // Its first bytes.
+    uint32_t length = 0;
+    uint64_t hash = 0;
+    uint64_t word_starts = 0;  // Bit i is set if a space parts byte i from the word before.
+    uint64_t accents = 0;
+    bool is_short = false;
+    bool has_digit = false;
+    Likeness likeness = Likeness::kCopy;
+
+    auto operator<=>(const Pattern&) const = default;
   };
 
-  void build_automaton(const std::vector<std::string>& sorted);
-  void build_filter(const std::vector<std::string>& texts);
-  State step(State state, char byte) const;
-  size_t next_candidate(std::string_view subject, size_t from) const;
+  void remove_repeats();
+  size_t filter_slot(uint64_t head) const;
   template <typename Visit>
-  void scan(std::string_view subject, Visit visit) const;
+  void scan(std::string_view folded, Visit visit) const;
+  void judge(const Pattern& pattern, const text::Folded& subject, size_t at,
+             const VisitMatch& visit) const;
 
-  std::vector<Node> nodes_;
-  std::string labels_;  // The byte that leads to each state.
-  std::array<State, 256> from_root_{};
-
-  // A shift-or filter skips to where some text could start. Bit i of a byte's entry is set if no
-  // text has that byte at offset i, for the first `window_` offsets.
-  std::array<uint32_t, 256> absent_{};
-  size_t window_ = 16;
+  Bounds bounds_;
+  std::vector<Pattern> patterns_;  // In order, once prepared.
+  size_t distinct_ = 0;            // How many were left by the last `remove_repeats`.
+  std::bitset<kHeadBytes + 1> head_lengths_;
+  // Has a bit for each head, so that most places of a subject are ruled out without a search.
+  std::vector<bool> filter_;
 };
 
 }  // namespace ctxvc::privacy

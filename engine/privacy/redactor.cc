@@ -59,13 +59,14 @@ bool covers_scalar(std::string_view value, const Copy& copy) {
 }
 
 std::optional<Redaction> redact_all(std::string_view value, const Finder& finder,
-                                    Finder::Reach reach, const std::string& marker) {
+                                    Finder::Reach reach) {
   using enum Finder::Reach;
-  std::vector<Copy> copies = finder.find(value, reach);
+  const std::string& marker = finder.marker();
+  std::vector<Copy> copies = finder.find(value, reach).copies;
   if (copies.empty()) return std::nullopt;
   Redaction result = cut_out(value, copies, marker);
   for (size_t round = 1; round <= kExactRoundsMax + kLayersMax; ++round) {
-    auto more = finder.find(result.bytes, round < kExactRoundsMax ? kCopy : kPassage);
+    auto more = finder.find(result.bytes, round < kExactRoundsMax ? kCopy : kPassage).copies;
     if (more.empty()) break;
     map_to_original(more, result.cuts);
     copies.insert(copies.end(), more.begin(), more.end());
@@ -76,19 +77,34 @@ std::optional<Redaction> redact_all(std::string_view value, const Finder& finder
   return result;
 }
 
+Finder finder_of(const std::vector<std::string>& texts, Bounds bounds, std::string_view marker) {
+  Finder finder(bounds, marker);
+  for (const std::string& text : texts) finder.add(text);
+  return finder;
+}
+
 }  // namespace
 
-Redactor::Redactor(const std::vector<std::string>& texts, std::string_view marker)
-    : marker_(marker), finder_(std::make_shared<Finder>(texts, marker)) {}
+Redactor::Redactor(const std::vector<std::string>& texts, Bounds bounds, std::string_view marker)
+    : Redactor(finder_of(texts, bounds, marker)) {}
+
+Redactor::Redactor(Finder finder) {
+  finder.prepare();
+  finder_ = std::make_shared<const Finder>(std::move(finder));
+}
 
 Redactor::~Redactor() = default;
 
 std::optional<Redaction> Redactor::redact(std::string_view value) const {
-  return redact_all(value, *finder_, Finder::Reach::kCopy, marker_);
+  return redact_all(value, *finder_, Finder::Reach::kCopy);
 }
 
 std::optional<Redaction> Redactor::redact_with_fragments(std::string_view value) const {
-  return redact_all(value, *finder_, Finder::Reach::kFragment, marker_);
+  return redact_all(value, *finder_, Finder::Reach::kFragment);
+}
+
+bool Redactor::finds_near_copy(std::string_view value) const {
+  return finder_->find(value, Finder::Reach::kCopy).has_near_copy;
 }
 
 }  // namespace ctxvc::privacy

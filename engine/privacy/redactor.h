@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/privacy/span.h"
+
 namespace ctxvc::privacy {
 
 inline constexpr std::string_view kForgotten = "[forgotten]";
@@ -25,12 +27,15 @@ struct Redaction {
   bool nothing_left = false;  // The value was one string, number or text, and all of it was cut.
 };
 
-// Finds copies of some texts in stored values, however JSON escaped them, and cuts them out.
-// Thread-safe. Takes time linear in the value, however many texts there are.
+// Finds copies of some texts in stored values, and cuts them out. docs/forgetting.md says what a
+// copy is. Thread-safe. Takes time linear in the value, however many texts there are.
 class Redactor {
  public:
-  // `texts` are not empty, and have no escapes. `marker` needs none.
-  explicit Redactor(const std::vector<std::string>& texts, std::string_view marker = kForgotten);
+  // `texts` have no escapes of JSON's. `marker` needs none, and is in lower case.
+  explicit Redactor(const std::vector<std::string>& texts, Bounds bounds = Bounds::kWholeWords,
+                    std::string_view marker = kForgotten);
+  // For texts that are too many to hold at once.
+  explicit Redactor(Finder finder);
   ~Redactor();
 
   // `value` is JSON, or else plain text. Empty if it holds no copy. JSON stays valid and keeps
@@ -39,8 +44,10 @@ class Redactor {
   // The same for a stored value, in which an earlier cut may have gone through a copy.
   std::optional<Redaction> redact_with_fragments(std::string_view value) const;
 
+  // Whether the value has something that is like one of the texts but is no copy of it.
+  bool finds_near_copy(std::string_view value) const;
+
  private:
-  std::string marker_;
   std::shared_ptr<const Finder> finder_;
 };
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/forgetting/cuts.h"
+#include "engine/history/cuts.h"
 #include "engine/reading/reading.h"
 
 namespace ctxvc {

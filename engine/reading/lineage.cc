@@ -138,6 +138,7 @@ class Tracer {
       if (context.header().lease.expires_at() <= engine_.clock().now()) return;
       ancestor.version = find_version(context, node);
       ancestor.epoch = context.header().epoch;
+      ancestor.rewrite_count = context.rewrite_count();
     });
     if (!ancestor.version) return false;
     heir.parents.push_back(&nodes_.emplace_back(std::move(node)));
@@ -224,6 +225,11 @@ void Ancestor::borrow(const std::function<void(Context&)>& use) const {
     copy_ = engine_->load_copy(id);
   }
   if (copy_) use(*copy_);
+}
+
+void Ancestor::require_uncollected(storage::Batch& batch) const {
+  batch.require(keys::of(id, keys::Row::kRewrites), rewrite_count);
+  batch.require(CommitLog::index_key(id, *version->commit), "");
 }
 
 Lineage Lineage::current(Engine& engine, Context& context, const State& state, Time now) {

@@ -59,10 +59,15 @@ class Ancestor {
   // rules out a deadlock, and a long job in a shared context holds up none of its children.
   void borrow(const std::function<void(Context&)>& use) const;
 
+  // Makes a batch that pins this version fail if `gc`, a trim or a drop has set about the context
+  // since it was read. Those spare only what heirs had pinned by the time they began.
+  void require_uncollected(storage::Batch& batch) const;
+
   ContextId id;
   std::string name;
   VersionPtr version;
   uint64_t epoch = 0;
+  std::optional<std::string> rewrite_count;
 
  private:
   Engine* engine_;

@@ -1,6 +1,5 @@
 #include "engine/render/press.h"
 
-#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
 #include "engine/history/bytes.h"
@@ -25,10 +24,7 @@ Writer writer_for(Format format) {
 void leave_out_personal_images(Part& part, privacy::Detectors detectors) {
   if (detectors.none()) return;
   size_t count = std::erase_if(part.images, [&](const Image& image) {
-    if (!image.media_type.empty()) return false;
-    const std::string url =
-        absl::StrReplaceAll(image.source, {{"%40", "@"}, {"%2B", "+"}, {"%2b", "+"}, {"%20", " "}});
-    return !privacy::detect(url, detectors).empty();
+    return image.media_type.empty() && !privacy::detect(image.source, detectors).empty();
   });
   for (; count > 0; --count) part.leave_out("an image");
 }

@@ -142,7 +142,8 @@ std::string masked(std::string text, privacy::Detectors detectors) {
   for (privacy::Detection& each : privacy::detect(text, detectors)) {
     found.push_back(std::move(each.text));
   }
-  auto cut = found.empty() ? std::nullopt : privacy::Redactor(found, kMasked).redact(text);
+  if (found.empty()) return text;
+  auto cut = privacy::Redactor(found, privacy::Bounds::kInsideWords, kMasked).redact(text);
   return cut ? std::move(cut->bytes) : std::move(text);
 }
 

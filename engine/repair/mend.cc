@@ -83,6 +83,7 @@ class Mender {
       erasures.push_back(std::move(erasure));
     });
 
+    std::set<ValueId> unknown_cuts;
     Erasure unlisted{.scope = Erasure::Scope::kText, .status = Erasure::Status::kErased};
     context_.values().for_each_stored([&](ValueId id, const Value& value) {
       const bool is_listed = erased.contains(id) || remainders.contains(id);
@@ -91,15 +92,11 @@ class Mender {
       if (value.gone() && !erased.contains(id)) unlisted.whole.push_back(id);
       if (value.status == Value::Status::kRedacted && remainders[id] != value.digest_of_bytes()) {
         unlisted.remainders.push_back({id, value.digest_of_bytes()});
+        unknown_cuts.insert(id);
       }
       digests_.emplace(id, value.digest());
     });
 
-    // Without its text, an erasure in its grace period would show what it hides.
-    for (const Erasure& erasure : erasures) {
-      if (std::ranges::all_of(erasure.texts, [&](ValueId id) { return use(id); })) continue;
-      for (const ValueId id : erasure.partial) digests_.erase(id);
-    }
     if (!unlisted.whole.empty() || !unlisted.remainders.empty()) {
       unlisted.serial = context_.take_serial();
       unlisted.id = context_.random().draw<ErasureId>();
@@ -108,7 +105,10 @@ class Mender {
       losses_.emplace_back("the receipts of some erasures; what they erased stays erased");
     }
     for (Erasure& erasure : erasures) {
-      std::erase_if(erasure.texts, [&](ValueId id) { return !use(id); });
+      // Those cuts count from the first bytes, which a value with a lost receipt no longer has.
+      for (auto& [id, cuts] : erasure.pending_cuts) {
+        if (unknown_cuts.contains(id)) cuts.clear();
+      }
       use_or_clear(erasure.author);
       use_or_clear(erasure.reason);
       context_.batch().put(key(Row::kErasure, erasure.serial), erasure.encode());
@@ -220,7 +220,7 @@ class Mender {
   void check_journal() {
     size_t lost = 0;
     read_journal(context_, Serial::kNone, context_.header().last_serial, [&](const auto& entry) {
-      bool is_whole = use(entry.author);
+      bool is_whole = use(entry.author) && use(entry.metadata);
       for (const Decision& decision : entry.decisions) {
         for (const Decision::Side& side : {decision.standing, decision.offered}) {
           is_whole = is_whole && use(side.value) && use(side.source);

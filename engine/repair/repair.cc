@@ -9,7 +9,6 @@
 #include <cstring>
 #include <filesystem>
 
-#include "engine/catalog/format.h"
 #include "engine/catalog/request_row.h"
 #include "engine/history/era.h"
 #include "engine/history/keys.h"
@@ -100,7 +99,8 @@ class Triage {
     const std::string key = keys::start(Table::kFormat).take();
     if (store_.get(key) || salvaged_.findings.empty()) return;
     write([&](storage::Batch& batch) {
-      batch.put(key, Encoder().number(kFormatVersion).bytes(random_.draw<Salt>().view()).take());
+      // Its rows may be of any format, and upgrading those that are up to date does no harm.
+      batch.put(key, Encoder().number(1).bytes(random_.draw<Salt>().view()).take());
       batch.erase(all_of(Table::kRequests));  // They are hashed with the salt.
     });
     has_lost_requests_ = true;

@@ -72,8 +72,9 @@ class RuledDraft {
   // Records the ruling, holds the offer if it says so, and returns whether the offer won.
   bool abide(const std::string& key, const Fact& standing, const FactPtr& offered, Ruling ruling);
   void hold(const std::string& key, const FactPtr& offered);
-  void write_entry(Time time);
+  void write_entry(Time time, ValueId metadata);
   Reading reading_of(const State& state) const;
+  bool has_new_pins(const Reading& after) const;
   void pin_ancestors(const Reading& after);
   bool policy_has_changed(const Reading& after) const;
   bool outranked_by_hidden(const std::string& key, const FactPtr& offered);

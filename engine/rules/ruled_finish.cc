@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "engine/catalog/heirs.h"
 #include "engine/rules/deadlines.h"
+#include "engine/rules/graph_thread.h"
 #include "engine/rules/ruled_draft.h"
 #include "engine/sources/fetched.h"
 
@@ -13,6 +14,10 @@ namespace {
 
 // Gathers a burst of writes, so that the jobs look at it once.
 constexpr Duration kUpkeepDelay = std::chrono::milliseconds(500);
+
+std::string encode_pins(const Reading& reading) {
+  return reading.lineage() ? reading.lineage()->encode_pins() : "";
+}
 
 [[noreturn]] void refuse_for(const std::vector<policy::Finding>& findings) {
   constexpr size_t kShownMax = 5;
@@ -64,23 +69,37 @@ void RuledDraft::judge(const policy::Policy& rules, Checks checks) {
   }
 }
 
+bool RuledDraft::has_new_pins(const Reading& after) const {
+  return encode_pins(after) != context().values().text(draft_.before().document(Document::kPins));
+}
+
 void RuledDraft::pin_ancestors(const Reading& after) {
-  std::string pins = after.lineage() ? after.lineage()->encode_pins() : "";
-  if (pins == context().values().text(draft_.state().document(Document::kPins))) return;
-  const std::vector<Pin> known = pins_of(context(), draft_.state());
-  for (const Ancestor& ancestor : after.ancestors()) {
-    if (std::ranges::count(known, ancestor.id, &Pin::context) > 0) continue;
-    Heirs(engine_.store(), engine_.names()).add_link(context(), ancestor.name);
-    Heirs::add_pin(context(), ancestor.id);
+  const Heirs heirs(engine_.store(), engine_.names());
+  const State& state = draft_.state();
+  if (state.document(Document::kInherits) != draft_.before().document(Document::kInherits)) {
+    for (const Link& link : links_of(context(), state)) {
+      heirs.add_link(context(), link.context, {link.rev, link.canary});
+    }
   }
-  draft_.apply(DocumentChange{Document::kPins, draft_.values().add(std::move(pins))});
+  if (!has_new_pins(after)) return;
+  const std::vector<Pin> known = pins_of(context(), state);
+  for (const Ancestor& ancestor : after.ancestors()) {
+    const auto pin = std::ranges::find(known, ancestor.id, &Pin::context);
+    if (pin == known.end()) {
+      heirs.add_link(context(), ancestor.name);
+      Heirs::add_pin(context(), ancestor.id);
+    }
+    if (pin == known.end() || pin->commit != ancestor.version->commit->id) {
+      ancestor.require_uncollected(context().batch());
+    }
+  }
+  draft_.apply(DocumentChange{Document::kPins, draft_.values().add(encode_pins(after))});
 }
 
 bool RuledDraft::policy_has_changed(const Reading& after) const {
-  const auto differs = [&](Document it) {
-    return draft_.state().document(it) != draft_.before().document(it);
-  };
-  if (!draft_.parent() || (!differs(Document::kPolicy) && !differs(Document::kPins))) return false;
+  const bool has_new_policy =
+      draft_.state().document(Document::kPolicy) != draft_.before().document(Document::kPolicy);
+  if (!draft_.parent() || (!has_new_policy && !has_new_pins(after))) return false;
   const CommitPtr& parent = draft_.parent()->commit;
   return Reading(engine_, context(), {parent, parent->time}).policy_text() != after.policy_text();
 }
@@ -89,7 +108,7 @@ VersionPtr RuledDraft::finish(Checks checks, std::string message, std::string me
   static_assert(static_cast<policy::Moves>(Checks::kValuesOnly) == policy::Moves::kAnywhere);
   const Reading after = reading();
   const PolicyPtr rules = after.policy();
-  pin_ancestors(after);
+  if (writer_.origin == Origin::kCaller) guard_graph_thread(draft_, metadata, journal_.decisions);
   if (checks != Checks::kNone) {
     if (rules->sources) sources::drop_outdated(draft_, after, *rules->sources, written_keys());
     judge(*rules, checks);
@@ -98,6 +117,7 @@ VersionPtr RuledDraft::finish(Checks checks, std::string message, std::string me
   }
   screen().pass(message, "the commit's message");
   screen().pass(metadata, "the metadata");
+  pin_ancestors(after);  // Last, since it adds to the batch, which a refusal must leave empty.
   draft_.describe(writer_.origin, writer_.author, std::move(message), std::move(metadata));
   VersionPtr version = draft_.finish(next_deadline(*rules, after));
   if (rules->has_jobs && writer_.origin == Origin::kCaller && draft_.branch().name == kMainBranch) {
@@ -106,20 +126,21 @@ VersionPtr RuledDraft::finish(Checks checks, std::string message, std::string me
   }
   journal_.serial = version->commit->serial;
   journal_.author = version->commit->author;
-  write_entry(version->commit->time);
+  write_entry(version->commit->time, version->commit->metadata);
   return version;
 }
 
 void RuledDraft::finish_without_commit() {
   journal_.author = draft_.values().share(writer_.author);
   journal_.serial = draft_.values().keep();
-  write_entry(draft_.moment().time);
+  write_entry(draft_.moment().time, ValueId::kNone);
 }
 
-void RuledDraft::write_entry(Time time) {
+void RuledDraft::write_entry(Time time, ValueId metadata) {
   journal_.time = time;
   journal_.branch = draft_.branch().name;
   journal_.notices = screen().notices();
+  point_into_metadata(journal_, metadata, context().values().text(metadata));
   write_journal(context(), journal_);
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "engine/forgetting/traces.h"
 
 namespace ctxvc {
 
@@ -22,9 +23,10 @@ void Screen::add(Notice notice) {
 }
 
 bool Screen::pass(std::string& value, std::string_view what, std::string_view key) {
+  constexpr auto kInsideWords = privacy::Bounds::kInsideWords;
   if (value.empty()) return false;
   for (const Veil& veil : context_.values().veils()) {
-    if (veil.hides_key(key) || (veil.redactor && veil.redactor->redact(value))) {
+    if (veil.hides_key(key) || repeats_hidden_text(context_, veil, value)) {
       add({Notice::Kind::kWroteForgotten, veil.erasure.serial, std::string(key)});
     }
   }
@@ -37,7 +39,7 @@ bool Screen::pass(std::string& value, std::string_view what, std::string_view ke
   std::vector<std::string> unwanted;
   for (privacy::Detection& detection : privacy::detect(key.empty() ? value : labelled, wanted_)) {
     if (key.find(detection.text) != std::string_view::npos &&
-        !privacy::Redactor({detection.text}).redact(value))
+        !privacy::Redactor({detection.text}, kInsideWords).redact(value))
       continue;
     const std::string_view detector = name_of(detection.detector);
     const OnDetect action = policy_.on_detect.at(raw(detection.detector));
@@ -51,12 +53,12 @@ bool Screen::pass(std::string& value, std::string_view what, std::string_view ke
          .key = std::string(key),
          .detector = std::string(detector)});
     flagged = flagged || action == OnDetect::kFlag;
-    if (action == OnDetect::kForget) unwanted.push_back(std::move(detection.text));
+    if (action == OnDetect::kForget)
+      unwanted.push_back(cut_.emplace_back(std::move(detection)).text);
   }
-  if (auto cut = unwanted.empty() ? std::nullopt : privacy::Redactor(unwanted).redact(value)) {
+  if (unwanted.empty()) return flagged;
+  if (auto cut = privacy::Redactor(unwanted, kInsideWords).redact(value))
     value = std::move(cut->bytes);
-    has_cut_ = true;
-  }
   return flagged;
 }
 

@@ -20,7 +20,8 @@ class Screen {
   // the fact's, if the value is one.
   bool pass(std::string& value, std::string_view what, std::string_view key = {});
 
-  bool has_cut_something() const { return has_cut_; }
+  // What `pass` has cut out.
+  const std::vector<privacy::Detection>& cut() const { return cut_; }
   void add(Notice notice);
   const std::vector<Notice>& notices() const { return notices_; }
 
@@ -28,7 +29,7 @@ class Screen {
   Context& context_;
   const policy::Policy& policy_;
   privacy::Detectors wanted_;
-  bool has_cut_ = false;
+  std::vector<privacy::Detection> cut_;
   std::vector<Notice> notices_;
 };
 

@@ -1,13 +1,13 @@
 #include "engine/search/words.h"
 
 #include <absl/strings/ascii.h>
-#include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
 
 #include "base/text.h"
 #include "engine/privacy/layers.h"
+#include "engine/text/folding.h"
 
 namespace ctxvc::search {
 namespace {
@@ -98,100 +98,26 @@ void add_text(std::string& out, std::string_view json, bool is_message, size_t l
   }
 }
 
-struct Character {
-  enum class Kind { kSeparator, kLetter, kAccent, kSymbol, kUnspaced };
-
-  Kind kind;
-  size_t bytes;
-};
-
-bool is_unspaced(int32_t code) {
-  constexpr std::array<std::pair<int32_t, int32_t>, 8> kScripts = {{
-      {0x0E00, 0x0EFF},    // Thai and Lao.
-      {0x1000, 0x109F},    // Myanmar.
-      {0x1780, 0x17FF},    // Khmer.
-      {0x2E80, 0x9FFF},    // Kana, Bopomofo and Han.
-      {0xAC00, 0xD7A3},    // Hangul, whose words have particles attached.
-      {0xF900, 0xFAFF},    // More Han.
-      {0xFF66, 0xFF9D},    // Half-width kana.
-      {0x20000, 0x3FFFF},  // More Han.
-  }};
-  return std::ranges::any_of(
-      kScripts, [&](auto range) { return range.first <= code && code <= range.second; });
-}
-
-const utf8proc_uint8_t* bytes_of(std::string_view text) {
-  return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
-}
-
 bool is_ascii(char c) { return (c & 0x80) == 0; }
-
 bool is_ascii_letter_or_digit(char c) { return absl::ascii_isalnum(static_cast<unsigned char>(c)); }
 
-// The character that starts `text` if it is in the main block of Han, and otherwise zero. Those are
-// all letters, with no other case or form, so Unicode's tables need not be asked.
-int32_t common_han(std::string_view text) {
-  if (text.size() < 3 || (text[0] & 0xF0) != 0xE0 || (text[1] & 0xC0) != 0x80 ||
-      (text[2] & 0xC0) != 0x80) {
-    return 0;
-  }
-  const int32_t code = (text[0] & 0x0F) << 12 | (text[1] & 0x3F) << 6 | (text[2] & 0x3F);
-  return code >= 0x4E00 && code <= 0x9FFF ? code : 0;
-}
-
-Character first_of(std::string_view text) {
-  using enum Character::Kind;
-  if (is_ascii(text[0])) return {is_ascii_letter_or_digit(text[0]) ? kLetter : kSeparator, 1};
-  if (common_han(text) != 0) return {kUnspaced, 3};
-  int32_t code = 0;
-  const auto length = utf8proc_iterate(bytes_of(text), std::ssize(text), &code);
-  if (length < 0) return {kSeparator, 1};
-  const auto bytes = static_cast<size_t>(length);
-  const utf8proc_category_t category = utf8proc_category(code);
-  // Half-width kana have voicing marks that Unicode counts as letters.
-  if ((category >= UTF8PROC_CATEGORY_MN && category <= UTF8PROC_CATEGORY_ME) || code == 0xFF9E ||
-      code == 0xFF9F) {
-    return {kAccent, bytes};
-  }
-  if (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO) {
-    return {is_unspaced(code) ? kUnspaced : kLetter, bytes};
-  }
-  return {category == UTF8PROC_CATEGORY_SO ? kSymbol : kSeparator, bytes};
-}
-
-// FNV-1a, over code points.
+// FNV-1a.
 constexpr uint64_t kEmptyHash = 0xCBF29CE484222325;
-uint64_t with_code(uint64_t hash, uint64_t code) { return (hash ^ code) * 0x100000001B3; }
+uint64_t with_byte(uint64_t hash, uint8_t byte) { return (hash ^ byte) * 0x100000001B3; }
 
 // The hash and the length of the ASCII letters and digits that start `text`.
 std::pair<uint64_t, size_t> ascii_run(std::string_view text) {
   uint64_t hash = kEmptyHash;
   size_t length = 0;
   for (; length < text.size() && is_ascii_letter_or_digit(text[length]); ++length) {
-    hash = with_code(hash, text[length] | 0x20);  // Digits have this bit already.
+    hash = with_byte(hash, text[length] | 0x20);  // Digits have this bit already.
   }
   return {hash, length};
 }
 
-// Of a word that is not all ASCII, folded and decomposed. `folded` is room to work in.
-uint64_t hash_of(std::string_view word, std::vector<int32_t>& folded) {
-  if (word.size() == 3 && common_han(word) != 0) return with_code(kEmptyHash, common_han(word));
-  const auto fold = [&] {
-    constexpr auto kOptions = static_cast<utf8proc_option_t>(UTF8PROC_DECOMPOSE | UTF8PROC_COMPAT |
-                                                             UTF8PROC_CASEFOLD | UTF8PROC_IGNORE);
-    return utf8proc_decompose(bytes_of(word), std::ssize(word), folded.data(), std::ssize(folded),
-                              kOptions);
-  };
-  // Putting accents in order takes time by the square of their number.
-  constexpr size_t kFoldedBytesMax = 512;
-  word = utf8_prefix(word, kFoldedBytesMax);
-  const auto count = fold();
-  if (count > std::ssize(folded)) {
-    folded.resize(count);
-    fold();
-  }
+uint64_t hash_of(std::string_view word) {
   uint64_t hash = kEmptyHash;
-  for (ptrdiff_t i = 0; i < count; ++i) hash = with_code(hash, folded[i]);
+  for (const char byte : text::fold(word, text::Spacing::kNone)) hash = with_byte(hash, byte);
   return hash;
 }
 
@@ -210,11 +136,10 @@ std::string text_of_fact(std::string_view key, std::string_view value) {
 }
 
 std::vector<Word> words_of(std::string_view text) {
-  using enum Character::Kind;
+  using Kind = text::Character::Kind;
   constexpr uint64_t kMark = 0;
   std::vector<Word> words;
   words.reserve(text.size() / 3);
-  std::vector<int32_t> folded;
   bool after_unspaced = false;
   for (size_t at = 0, last_end = 0; at < text.size();) {
     const size_t begin = at;
@@ -226,20 +151,19 @@ std::vector<Word> words_of(std::string_view text) {
       if (at < text.size() && text[at] == ' ') ++at;
       continue;
     }
-    const auto [kind, bytes] = first_of(text.substr(at));
-    at += bytes;
+    const text::Character first = text::character_at(text, at);
+    at += first.bytes;
     if (text[begin] == kStringEnd) words.push_back({kMark, begin});
-    if (kind == kSeparator || kind == kAccent) continue;
-    while (at < text.size()) {
-      const Character next = first_of(text.substr(at));
-      if (next.kind != kAccent && (next.kind != kLetter || kind != kLetter)) break;
+    const bool is_unspaced = first.kind == Kind::kUnspaced;
+    if (!first.is_letter_or_digit() && !is_unspaced && first.kind != Kind::kSymbol) continue;
+    for (;;) {
+      const text::Character next = text::character_at(text, at);
+      if (!next.is_attached() && !(next.is_letter_or_digit() && first.is_letter_or_digit())) break;
       at += next.bytes;
     }
-    if (kind == kUnspaced && after_unspaced && begin > last_end) words.push_back({kMark, begin});
-    const std::string_view word = text.substr(begin, at - begin);
-    const auto [ascii_hash, ascii_length] = ascii_run(word);
-    words.push_back({ascii_length == word.size() ? ascii_hash : hash_of(word, folded), begin});
-    after_unspaced = kind == kUnspaced;
+    if (is_unspaced && after_unspaced && begin > last_end) words.push_back({kMark, begin});
+    words.push_back({hash_of(text.substr(begin, at - begin)), begin});
+    after_unspaced = is_unspaced;
     last_end = at;
   }
   return words;

@@ -16,7 +16,7 @@ std::string text_of_message(std::string_view message);
 std::string text_of_fact(std::string_view key, std::string_view value);
 
 struct Word {
-  uint64_t hash;  // The same whatever the letter case, width or composition of accents.
+  uint64_t hash;  // Of the word, folded.
   size_t begin;   // In bytes.
 };
 

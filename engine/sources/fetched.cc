@@ -33,7 +33,56 @@ std::optional<Time> end_of(const Reading& reading, const policy::Source& source,
   return end;
 }
 
+// The versions of a field that have been cut, and not fetched again for the same inputs. Kept with
+// the context's values, so that it is read afresh after each erasure.
+struct CutVersions {
+  mutable Serial read_up_to{};
+  mutable std::vector<FactPtr> facts;
+  size_t memory_bytes() const { return 1024; }
+};
+
+bool have_same_inputs(Values& values, const Fact& a, const Fact& b) {
+  return std::ranges::equal(a.derived_from, b.derived_from, [&](const Input& x, const Input& y) {
+    return json::equivalent(json::View(values.text(x.value)), json::View(values.text(y.value)));
+  });
+}
+
 }  // namespace
+
+bool was_cut(const Reading& reading, const policy::Source& source, const std::string& key) {
+  Context& context = reading.context();
+  Values& values = context.values();
+  if (context.header().epoch == 0) return false;
+  const auto cut =
+      values.derived<CutVersions>(ValueId::kNone, fmt::format("cut {} {}", source.name, key),
+                                  [] { return std::make_shared<CutVersions>(); });
+  std::vector<FactPtr> versions;
+  context.commits().for_each(next(cut->read_up_to), context.header().last_serial,
+                             [&](const Commit& commit) {
+                               for (const Change& change : commit.changes) {
+                                 const auto* set = std::get_if<FactChange>(&change);
+                                 if (set != nullptr && set->key == key && set->fact &&
+                                     writer_of(set->fact->value) == commit.serial) {
+                                   versions.push_back(set->fact);
+                                 }
+                               }
+                             });
+  for (FactPtr& fact : versions) {
+    const ValuePtr id = fact->source == ValueId::kNone ? nullptr : values.get(fact->source);
+    // Once the source's id has been cut too, there is no telling whose the value was.
+    const bool may_be_its = source_of(values, *fact) == label_of(source) ||
+                            (id && id->status != Value::Status::kPresent);
+    if (!may_be_its) continue;
+    std::erase_if(cut->facts,
+                  [&](const FactPtr& it) { return have_same_inputs(values, *it, *fact); });
+    if (values.get(fact->value)->status != Value::Status::kPresent)
+      cut->facts.push_back(std::move(fact));
+  }
+  cut->read_up_to = context.header().last_serial;
+  return std::ranges::any_of(cut->facts, [&](const FactPtr& it) {
+    return are_current(reading, source, it->derived_from);
+  });
+}
 
 std::string label_of(const policy::Source& source) {
   return fmt::format("api:{}{}", kFetchedSourcePrefix, source.name);

@@ -26,6 +26,10 @@ bool are_current(const Reading& reading, const policy::Source& source,
 const Fact* fetched(const Reading& reading, const policy::Source& source, const std::string& key);
 // The same, but null unless it is live and can be read.
 const Fact* last_good(const Reading& reading, const policy::Source& source, const std::string& key);
+// Whether a `forget` has reached the last value that was fetched for the present inputs, whatever
+// has become of the fact since. Asking again would bring the forgotten text back.
+bool was_cut(const Reading& reading, const policy::Source& source, const std::string& key);
+
 bool is_fallback(const Reading& reading, const std::string& key, const Reading::Found& found);
 
 // Removes the facts that were fetched for inputs that the draft has changed, so that no commit

@@ -14,10 +14,10 @@ using namespace std::chrono_literals;
 constexpr size_t kAttemptsMax = 100'000;
 constexpr int kDoublingsMax = 5;
 
-// Not if a person has overruled, retired or forgotten it, or has yet to decide.
+// Not if a person has overruled it, retired it or forgotten any of it, or has yet to decide.
 bool is_wanted(const Reading& head, const policy::Source& source, const std::string& key) {
   const Fact* fact = fetched(head, source, key);
-  if (fact != nullptr && (fact->standing == Standing::kDeprecated || !head.readable(fact->value))) {
+  if ((fact != nullptr && fact->standing == Standing::kDeprecated) || was_cut(head, source, key)) {
     return false;
   }
   const auto found = head.find(key);

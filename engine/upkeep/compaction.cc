@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "base/json.h"
+#include "engine/history/erasure.h"
 #include "engine/policy/compaction.h"
 #include "engine/reading/coverage.h"
 #include "engine/upkeep/extract.h"
@@ -180,6 +181,16 @@ Earlier read_summary(const Reading& head, const Fact& summary) {
           text.substr(text.find('\n') + 1)};
 }
 
+// Such a summary lacks text that its messages have again.
+bool was_written_during_undone_forget(const Reading& head, const Fact& summary) {
+  Context& context = head.context();
+  if (context.header().epoch_began_at < writer_of(summary.value)) return false;
+  return std::ranges::any_of(read_erasures(context.store(), context.id()), [&](const Erasure& it) {
+    return it.status == Erasure::Status::kRestored && it.serial < writer_of(summary.value) &&
+           summary.observed_at < it.settled_at;
+  });
+}
+
 Step withdrawal() {
   return {.finish = [](RuledDraft& draft, auto) {
     draft.draft().apply(FactChange{std::string(kRunningSummaryKey), nullptr});
@@ -197,7 +208,7 @@ Plan CompactionJob::plan(const Reading& head, const policy::Policy& policy) {
   if (summary != nullptr && is_running_summary(kRunningSummaryKey, *summary) &&
       is_live(*summary, head.moment()) && head.readable(summary->value)) {
     covered = coverage_of(head, *summary);
-    if (!covered) return withdrawal();
+    if (!covered || was_written_during_undone_forget(head, *summary)) return withdrawal();
   }
   const size_t begin = covered ? covered->end_in(all) : 0;
   if (!is_due(head, begin, policy.compaction->after)) return kNever;
@@ -231,6 +242,7 @@ Plan CompactionJob::plan(const Reading& head, const policy::Policy& policy) {
     return Step{.finish = [next](RuledDraft& draft, auto) { return next.write_extract(draft); }};
   }
   return model_->ask(
+      head.context().id(),
       {.instructions = instructions(next.body_bytes_max),
        .data = fmt::format(R"({{"summary_so_far":{},"messages":{}}})", json::quote(so_far),
                            transcript(remarks, kBatchBytesMax))},

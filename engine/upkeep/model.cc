@@ -1,11 +1,13 @@
 #include "engine/upkeep/model.h"
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 
 #include "base/json.h"
 #include "engine/render/text.h"
+#include "engine/upkeep/inline_reasoning.h"
 
 namespace ctxvc::upkeep {
 namespace {
@@ -15,6 +17,8 @@ using namespace std::chrono_literals;
 constexpr size_t kReplyBytesMax = size_t{256} << 10;
 constexpr int kModelDoublingsMax = 8;  // From a second to about four minutes.
 constexpr Duration kRetryAfterMax = 1h;
+constexpr size_t kFailedQuestionsMax = 4096;
+constexpr std::string_view kTrivialData = R"([{"role":"user","text":"Hello"}])";
 
 web::Request request_for(const ModelSettings& settings, const Question& question) {
   // OpenAI refuses `json_object` unless a message has the word JSON. No cap on tokens is sent,
@@ -60,6 +64,15 @@ Answer read_error(const web::Reply& reply, json::View error) {
                                                          : ""));
 }
 
+// Some servers give a list of parts, of which the reasoning is one.
+std::string text_of(json::View content) {
+  std::string text = content.is_string() ? content.text() : "";
+  for (const json::View part : content.elements()) {
+    if (part["type"].text() == "text") text += part["text"].text();
+  }
+  return without_reasoning(render::whole_characters(text));
+}
+
 Answer read_answer(const web::Reply& reply, bool wants_json) {
   if (!reply.failure.empty()) return outage(reply.failure);
   const json::View body = json::check(reply.body) ? json::View() : json::View(reply.body);
@@ -73,7 +86,9 @@ Answer read_answer(const web::Reply& reply, bool wants_json) {
     return hopeless("refused to answer");
   }
   if (reason == "length") return hopeless("was cut off before the end of its answer");
-  std::string text = render::whole_characters(message["content"].text());
+  std::string text = text_of(message["content"]);
+  static const RE2 kFenced(R"((?s)^```\w*\n(.*)```$)");
+  if (wants_json) RE2::Replace(&text, kFenced, R"(\1)");
   if (render::is_blank(text)) return hopeless("answered with no text");
   if (wants_json && (json::check(text) || !json::View(text).is_object())) {
     return hopeless("answered with something other than a JSON object");
@@ -98,20 +113,54 @@ void Model::note_outage(Time now, Duration retry_after) {
   closed_until_ = std::max(closed_until_, now + std::min(retry_after, kRetryAfterMax));
 }
 
-Step Model::ask(const Question& question, Use use) {
-  auto finish = [this, place = calls_, wants_json = question.wants_json, use = std::move(use)](
-                    RuledDraft& draft, std::span<const web::Reply> replies) mutable {
+std::optional<std::string> Model::problem() const {
+  const std::lock_guard lock(mutex_);
+  return problem_;
+}
+
+void Model::set_problem(std::optional<std::string> problem) {
+  const std::lock_guard lock(mutex_);
+  problem_ = std::move(problem);
+}
+
+Step Model::ask(const ContextId& context, const Question& question, Use use) {
+  const std::pair asker(context, question.instructions);
+  std::vector requests = {request_for(settings_, question)};
+  if (failed_.contains(asker)) {
+    requests.push_back(request_for(
+        settings_, {question.instructions, std::string(kTrivialData), question.wants_json}));
+  }
+  auto finish = [this, asker, place = calls_, wants_json = question.wants_json,
+                 use = std::move(use)](RuledDraft& draft,
+                                       std::span<const web::Reply> replies) mutable {
     place.reset();
-    const Answer answer = read_answer(replies.front(), wants_json);
+    Answer answer = read_answer(replies.front(), wants_json);
+    if (answer.is_hopeless && replies.size() == 1) {
+      if (failed_.size() == kFailedQuestionsMax) failed_.erase(failed_.begin());
+      failed_.insert(asker);
+      return Done{.problem = answer.problem};
+    }
+    if (answer.is_hopeless) {
+      const Answer trivial = read_answer(replies.back(), wants_json);
+      if (trivial.is_hopeless) {
+        answer = {.problem = trivial.problem +
+                             ", even for a trivial input; check `url`, `name` and the key"};
+      } else if (!trivial.problem.empty()) {
+        answer = trivial;
+      }
+    }
     if (answer.problem.empty() || answer.is_hopeless) {
       outages_ = 0;
+      failed_.erase(asker);
+      set_problem(std::nullopt);
       return use(draft, answer);
     }
     const Time now = draft.draft().moment().time;
     note_outage(now, replies.front().retry_after);
+    set_problem(answer.problem);
     return Done{.problem = answer.problem, .wait = closed_until_ - now};
   };
-  return {.requests = {request_for(settings_, question)}, .finish = std::move(finish)};
+  return {.requests = std::move(requests), .finish = std::move(finish)};
 }
 
 }  // namespace ctxvc::upkeep

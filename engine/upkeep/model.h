@@ -1,5 +1,8 @@
 #pragma once
 
+#include <mutex>
+#include <set>
+
 #include "engine/upkeep/job.h"
 #include "engine/upkeep/model_settings.h"
 
@@ -34,16 +37,27 @@ class Model {
   std::optional<Time> busy_until(Time now) const;
 
   // `use` gets a good answer or a hopeless one. After any other, the step fails by itself.
-  Step ask(const Question& question, Use use);
+  //
+  // A wrong key or name can look like a question that the model won't take. So a question that has
+  // failed is asked again beside a trivial one, and is hopeless only if that one is answered.
+  Step ask(const ContextId& context, const Question& question, Use use);
+
+  // Why the endpoint is failing, if it is. For any thread.
+  std::optional<std::string> problem() const;
 
  private:
   void note_outage(Time now, Duration retry_after);
+  void set_problem(std::optional<std::string> problem);
 
   ModelSettings settings_;
   // Each step holds a copy, so one that the runner drops gives its place back too.
   std::shared_ptr<const int> calls_ = std::make_shared<const int>();
   Time closed_until_;
-  int outages_ = 0;  // In a row.
+  int outages_ = 0;                                     // In a row.
+  std::set<std::pair<ContextId, std::string>> failed_;  // With the questions' instructions.
+
+  mutable std::mutex mutex_;  // Guards the next.
+  std::optional<std::string> problem_;
 };
 
 }  // namespace ctxvc::upkeep

@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/forgetting/traces.h"
+#include "engine/privacy/fragments.h"
+
 namespace ctxvc::upkeep {
 namespace {
 
@@ -15,6 +18,12 @@ constexpr uint64_t kStretchCommits = 64;
 bool is_personal(const policy::Policy& policy, const std::string& key, const Fact& fact) {
   const policy::Field* field = policy.field(key);
   return fact.pii || (field != nullptr && field->pii);
+}
+
+void add_traces_of_value(std::string_view value, std::set<std::string>& traces) {
+  for_each_trace(value, [&](const Trace& trace) {
+    if (trace.text.size() >= privacy::kTextBytesMin) traces.emplace(trace.text);
+  });
 }
 
 // The personal values that some commits wrote, oldest first.
@@ -58,7 +67,7 @@ std::shared_ptr<const Written> written_between(Context& context, const policy::P
 // Goes back in stretches of commits. A complete one is read once, and kept with the values, so that
 // forgetting takes it too.
 void add_earlier(Context& context, const policy::Policy& policy, size_t policy_hash,
-                 Traces& traces) {
+                 std::set<std::string>& traces) {
   const uint64_t newest = raw(context.header().last_serial);
   std::set<std::string_view> seen;
   std::vector<std::shared_ptr<const Written>> held;  // What `seen` points into.
@@ -81,8 +90,8 @@ void add_earlier(Context& context, const policy::Policy& policy, size_t policy_h
 
 }  // namespace
 
-Traces personal_traces(const Reading& reading, const policy::Policy& policy) {
-  Traces traces;
+std::set<std::string> personal_traces(const Reading& reading, const policy::Policy& policy) {
+  std::set<std::string> traces;
   // Also those that have lapsed, wait as claims or are hidden by another: they are still personal.
   const auto add_present = [&](const State& state, const Ancestor* from) {
     for (const State::Facts* facts : {&state.facts(), &state.claims()}) {

@@ -42,12 +42,11 @@ size_t fair_share(std::span<const Remark> remarks, size_t room) {
 }  // namespace
 
 Mask::Mask(const Reading& reading, const policy::Policy& policy) {
-  const Traces traces = personal_traces(reading, policy);
+  const std::set<std::string> texts = personal_traces(reading, policy);
+  if (texts.empty()) return;
   // A short name is masked even at the price of a word that happens to contain it.
-  std::vector<std::string> texts(traces.distinctive.begin(), traces.distinctive.end());
-  std::ranges::copy_if(traces.too_short, std::back_inserter(texts),
-                       [](const std::string& text) { return text.size() >= kTextBytesMin; });
-  if (!texts.empty()) personal_.emplace(texts, render::kMasked);
+  personal_.emplace(std::vector(texts.begin(), texts.end()), privacy::Bounds::kInsideWords,
+                    render::kMasked);
 }
 
 std::string Mask::operator()(std::string_view text) const {

@@ -91,6 +91,8 @@ void print(const backup::Plan& plan, const backup::Restored& restored) {
   if (restored.problems > 0) {
     fmt::print("Problems: {}; `ctxvc verify` lists them\n", restored.problems);
   }
+  fmt::print(
+      "No backup folder hears of this store's erasures until you run `ctxvc backup` on it.\n");
 }
 
 }  // namespace

@@ -6,6 +6,8 @@
 
 #include <csignal>
 
+#include "engine/backup/ledger_updates.h"
+#include "engine/forgetting/backup_folders.h"
 #include "engine/health/herald.h"
 #include "engine/health/keeper.h"
 #include "engine/health/watchman.h"
@@ -67,6 +69,20 @@ void check_clock(Engine& engine, const Config& config, const Logger& logger) {
   }
 }
 
+void disown_backups_of_original(storage::Store& store, const std::string& home,
+                                const Logger& logger) {
+  try {
+    for (const backup_folders::Folder& folder : backup_folders::move_in(store, home)) {
+      logger.warn(fmt::format(
+          "this store has been moved or copied, so its erasures no longer go to the backups in {}; "
+          "if it has replaced the original, back it up there again",
+          folder.path));
+    }
+  } catch (const Error&) {
+    logger.warn("the store's list of backup folders could not be checked");
+  }
+}
+
 void schedule_retention(Scheduler& scheduler, Retention retention, const Logger& logger) {
   const Duration pause = retention.pause();
   scheduler.add(pause, [retention = std::move(retention), &logger](const auto& stop) mutable {
@@ -110,23 +126,28 @@ void run_daemon(const Config& config, rocksdb::Env* disk) {
     return logger.info("the clock is accepted; start the daemon again");
   }
   check_clock(engine, config, logger);
+  disown_backups_of_original(*store, is_local ? folder->identity() : store->identity(), logger);
   engine.tallies().activity.configure(config.health);
   const auto warn = [&](const std::string& line) { logger.warn(line); };
   const std::unique_ptr<web::Client> web = web::make_curl_client();
-  upkeep::Runner upkeep(engine, *web, make_jobs(engine, config), warn);
+  const auto model = config.model ? std::make_shared<upkeep::Model>(*config.model) : nullptr;
+  upkeep::Runner upkeep(engine, *web, make_jobs(config, model), warn);
   Dispatcher dispatcher(*store);
   Monitor monitor(engine, dispatcher, clock, logger, config.cache_bytes - block_cache_bytes);
+  if (model) monitor.add_check([model] { return model->problem(); });
   const Network network(
       io, config, descriptors,
       {engine, dispatcher, watchers, io.provider->getTimer(), logger, config, monitor, *web});
   health::Keeper keeper(engine, warn);
   health::Watchman watchman(engine, [&](std::string_view prefix) { watchers.notify(prefix); });
   health::Herald herald(engine, *web, config.webhook, warn);
+  backup::LedgerUpdater ledgers(engine, warn);
   Scheduler scheduler(engine, warn, [&](const ContextId& context) { upkeep.add(context); });
   scheduler.add({}, [&](const std::stop_token& stop) { upkeep.work(stop); });
   scheduler.add(health::Keeper::kPause, [&](const std::stop_token&) { keeper.step(); });
   scheduler.add(health::Watchman::kPause, [&](const auto& stop) { watchman.step(stop); });
   scheduler.add(health::Herald::kPause, [&](const std::stop_token&) { herald.step(); });
+  scheduler.add(backup::LedgerUpdater::kPause, [&](const std::stop_token&) { ledgers.step(); });
   scheduler.add(std::chrono::hours(1), [&](const std::stop_token&) { mark_seen(engine); });
   if (engine.is_shared())
     scheduler.add(Monitor::kProbePause, [&](const auto&) { monitor.probe(); });

@@ -50,6 +50,18 @@ DataFolder::DataFolder(std::string path, bool holds_store) : path_(std::move(pat
   std::ofstream(lock_path) << ::getpid() << '\n';
 }
 
+std::string DataFolder::identity() const {
+  struct statx found {};
+  if (::statx(AT_FDCWD, store_folder().c_str(), 0, STATX_INO | STATX_BTIME, &found) != 0) {
+    fail(ErrorCode::kFailed, "can't look at {}: {}", in_quotes(store_folder()),
+         std::strerror(errno));
+  }
+  // A copy on another machine may have the path, and by chance the inode, but not the time of
+  // birth.
+  return fmt::format("{} {} {}.{}", fs::canonical(path_).string(), found.stx_ino,
+                     found.stx_btime.tv_sec, found.stx_btime.tv_nsec);
+}
+
 void DataFolder::require_whole() const {
   if (!fs::exists(restore_folder())) return;
   fail(ErrorCode::kFailed,

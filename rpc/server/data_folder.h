@@ -16,6 +16,9 @@ class DataFolder {
   std::string store_folder() const { return path_ + "/store"; }
   // Exists from the start of a restore until its store is in place.
   std::string restore_folder() const { return path_ + "/ctxvc-restoring"; }
+  // The same at each start, and different in a copy of the folder, or after it has been moved.
+  std::string identity() const;
+
   // Throws kFailed if a restore began here and did not finish.
   void require_whole() const;
 

@@ -7,12 +7,10 @@
 
 namespace ctxvc {
 
-std::vector<std::unique_ptr<upkeep::Job>> make_jobs([[maybe_unused]] Engine& engine,
-                                                    [[maybe_unused]] const Config& config) {
+std::vector<std::unique_ptr<upkeep::Job>> make_jobs(const Config& config,
+                                                    const std::shared_ptr<upkeep::Model>& model) {
   std::vector<std::unique_ptr<upkeep::Job>> jobs;
   jobs.push_back(sources::make_schedule(config.sources));
-  // Null unless one is configured.
-  const auto model = config.model ? std::make_shared<upkeep::Model>(*config.model) : nullptr;
   jobs.push_back(std::make_unique<upkeep::LearningJob>());
   jobs.push_back(std::make_unique<upkeep::CompactionJob>(model));
   jobs.push_back(anchors::make_finding_job());

@@ -137,6 +137,14 @@ class PostgresStore final : public Store {
 
   bool is_shared() const override { return true; }
   uint32_t life() const override { return pool_.life(); }
+  std::string identity() override {
+    return std::string(
+        pool_
+            .read({"SELECT concat_ws(' ', system_identifier, pg_database.oid,"
+                   " 'ctxvc.layout'::regclass::oid) FROM pg_control_system(), pg_database"
+                   " WHERE datname = current_database()"})
+            .bytes(0, 0));
+  }
   void listen(const Notice& notice) override { hints_.listen(notice); }
 
  private:

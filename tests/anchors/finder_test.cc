@@ -88,6 +88,8 @@ TEST(Finder, ReadsAmounts) {
                 {"€1.299", "1.299 EUR?"},
                 {"GBP 0.07", "0.07 GBP"},
                 {"$2.5k", "2500 $"},
+                {"$7.1 bln", "7100000000 $"},
+                {"EUR 12mn", "12000000 EUR"},
                 {"18446744073709551617 dollars", "18446744073709551617 $"},
                 {"￥88", "88 ¥"},
                 {"1.5万元", "15000 CNY"},
@@ -96,6 +98,7 @@ TEST(Finder, ReadsAmounts) {
                 {"一万零五块钱", "10005 CNY"},
                 {"3块", "3 CNY?"}});
   EXPECT_EQ(found_in("It was $5, not $6."), "$5=5 $; $6=6 $");
+  EXPECT_EQ(found_in("from $6 to $9 million"), "$6=6 $?; $9 million=9000000 $");
 }
 
 TEST(Finder, PassesOverLookalikes) {
@@ -115,7 +118,42 @@ TEST(Finder, DoubtsAPieceOfALongerPhrase) {
                            "三点五元",
                            "¥3百万",
                            "$2 trillion",
+                           "$41 mil",
+                           "$3\nbillion",
+                           "a $3-billion deal",
+                           "$3  Million",
+                           "€3,5 Mio.",
+                           "€2 milliards",
+                           "USD 4 millones",
+                           "INR 3 lakhs",
+                           "$20 plus million",
+                           "$4-7 million",
+                           "$4 – 7",
+                           "4 to 7 million dollars",
+                           "$2 1/2 million",
+                           "2 1/2 dollars",
+                           "$2 and a half million",
+                           "2 million 500 thousand dollars",
+                           "5 dollars and 20 cents",
+                           "50 euro cents",
+                           "12 euros 50.",
+                           "-$30",
+                           "balance: −30 EUR",
+                           "R$40",
+                           "3到5万元",
                            "五元五角",
+                           "2-3 days ago",
+                           "a year and two days ago",
+                           "in 2 weeks and 3 days",
+                           "in 3 days from delivery",
+                           "the last Friday in March",
+                           "Jan 6-9, 2019",
+                           "6 Jan. 2019",
+                           "6 Jan 19",
+                           "Jan 6 '19",
+                           "In 2019, on Jan 6",
+                           "Last year we met on Jan 6",
+                           "去年的1月5日",
                            "twenty-two days ago",
                            "1.5 weeks ago",
                            "half a day ago",
@@ -131,7 +169,8 @@ TEST(Finder, DoubtsAPieceOfALongerPhrase) {
     EXPECT_THAT(found_in(text), ::testing::EndsWith("?")) << text;
   }
   for (const char* text :
-       {"I paid. 5 euros", "size 42 50 €", "$5, 100 times", "一共五元", "from tomorrow",
+       {"I paid. 5 euros", "size 42 50 €", "$5, 100 times", "一共五元", "from tomorrow", "$5 milk",
+        "- $5 for tea", "$5-$10", "$5/month", "Jan 6-9, 2027", "Jan 6 10:30", "in 3 days from now",
         "a party two days ago", "下周一到", "今天下午", "a week after 2027-01-02"}) {
     EXPECT_THAT(found_in(text), ::testing::MatchesRegex("[^?]+")) << text;
   }

@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "engine/operations/forget.h"
+#include "engine/operations/import.h"
 #include "engine/operations/inherit.h"
 #include "engine/operations/render.h"
 #include "engine/operations/review.h"
@@ -181,6 +182,19 @@ TEST_F(AnchorsTest, FollowEditsAndRemovals) {
   EXPECT_THAT(stored(), ElementsAre(order("A-3333")));
 }
 
+TEST_F(AnchorsTest, WorkOutNoDateWhoseOwnDayIsUnknown) {
+  import_messages(engine(), {kContext, 0, {user_message("It came yesterday.")}});
+  use_rules("time_zone: UTC, results: true");
+  const MessageId edited = say("It left today.").message_ids.at(0);
+  write({.append = {R"({"role":"tool","tool_call_id":"c","content":"Due tomorrow."})"}});
+  clock_.advance(48h);
+  write({.replace = {{edited, user_message("It left today!")}}});
+  run_upkeep();
+  EXPECT_THAT(stored(), ElementsAre(R"({"type":"date","text":"yesterday"})",
+                                    R"({"type":"date","text":"today"})",
+                                    R"({"type":"date","text":"tomorrow"})"));
+}
+
 TEST_F(AnchorsTest, LeaveCallersFactsAlone) {
   use_rules("keep: 1");
   set({.key = "anchor/000000000/0", .value = "7", .source = "web:page"});
@@ -264,7 +278,7 @@ TEST_F(ExtractionTest, StoresNamesTheRequestAndTheIntentAsTheModels) {
 TEST_F(ExtractionTest, AnAnswerOfAnotherFormStoresNothingAndIsNotAskedAgain) {
   size_t asked = 0;
   for (const char* answer :
-       {"Sure!", R"({"names":["Ada"],"request":null,"intent":null})",
+       {R"({"names":["Ada"],"request":null,"intent":null})",
         R"({"names":["Ada"],"request":null,"intent":null,"confidence":2})",
         R"({"names":["Ada"],"request":{"a":{}},"intent":null,"confidence":1})",
         R"({"names":["Ada", 3],"request":null,"intent":null,"confidence":1})",

@@ -97,7 +97,9 @@ Rows lasting_rows(storage::Reader& store) {
   Rows rows;
   store.scan(keys::under(""), [&](std::string_view key, std::string_view value) {
     const keys::Table table{key[0]};
-    if (table != keys::Table::kEra && table != keys::Table::kPurges) rows.emplace(key, value);
+    using enum keys::Table;
+    if (!std::set{kEra, kPurges, kBackupFolders, kLedgerMarks}.contains(table))
+      rows.emplace(key, value);
     return true;
   });
   return rows;

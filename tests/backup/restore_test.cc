@@ -127,7 +127,7 @@ TEST_F(Restore, AValueInItsGracePeriodStaysHiddenAndGoesOnTime) {
     const auto copy = restore({number});
     EXPECT_THAT(copy->contents(), ElementsAre(kCut));
     const Serial receipt = copy->engine->open(kContext)->header().hidden_erasures.at(0);
-    unforget(*copy->engine, kContext, "", receipt);
+    unforget(*copy->engine, {kContext, "", receipt});
     EXPECT_THAT(copy->contents(), ElementsAre(kSaid));
   }
   clock_.advance(25h);
@@ -151,7 +151,7 @@ TEST_F(Restore, AForgetThatWasUndoneErasesNothing) {
   forget_text(kMarker, 24h);
   back_up();
   const Serial receipt = engine().open(kContext)->header().hidden_erasures.at(0);
-  unforget(engine(), kContext, "", receipt);
+  unforget(engine(), {kContext, "", receipt});
   back_up();
   clock_.advance(25h);
   for (const uint64_t number : {1, 2, 3}) {
@@ -223,6 +223,7 @@ TEST_F(Restore, AForgetThatOnlyADroppedContextKnewOfIsNotUndone) {
   say(kSaid);
   say_in("plain", "nothing forgotten");
   back_up();
+  backup::release(engine(), path_);
   forget_text(kMarker);
   for (const std::string_view context : {kContext, std::string_view("plain")})
     drop(engine(), context);
@@ -245,7 +246,7 @@ TEST_F(Restore, AForgetThatWasUndoneCastsNoDoubt) {
     const Forgotten done = forget(engine(), {.context = kContext, .text = kMarker});
     if (!ledger.empty()) backup::take(engine(), {.folder = ledger, .ledger_only = true});
     clock_.advance(1s);
-    ASSERT_EQ(unforget(engine(), kContext, "", done.receipts.at(0).first.id).size(), 1);
+    ASSERT_EQ(unforget(engine(), {kContext, "", done.receipts.at(0).first.id}).size(), 1);
   };
   const std::string stale = outside_ / "stale";
   for (const std::string& ledger : {path_, stale}) forget_and_undo(ledger);
@@ -269,7 +270,7 @@ TEST_F(Restore, UndoingOneForgetLeavesTheDoubtOfAnEarlierOne) {
   clock_.advance(1s);
   const Forgotten done = forget(engine(), {.context = kContext, .text = "for now"});
   backup::take(engine(), {.folder = path_, .ledger_only = true});
-  unforget(engine(), kContext, "", done.receipts.at(0).first.id);
+  unforget(engine(), {kContext, "", done.receipts.at(0).first.id});
   backup::take(engine(), {.folder = path_, .ledger_only = true});
   const auto copy = restore();
   EXPECT_FALSE(copy->holds(kMarker));
@@ -350,6 +351,7 @@ TEST_F(Restore, WhatACallerHeldFromTheLostTimeIsNotTrusted) {
   say("first secret, second secret");
   const Snapshot backed_up = read();
   back_up();
+  backup::release(engine(), path_);
   forget_text("first secret");
   const Snapshot forgotten = read();
   say("lost");

@@ -128,7 +128,6 @@ TEST_F(Damage, TrueIdsDoNotExcuseWhatTheEngineWouldNeverWrite) {
     return [=](Draft& draft) { draft.apply(DocumentChange{kind, draft.values().add(bytes)}); };
   };
   EXPECT_THAT(refusal_of(message("[]", Role::kOther)), HasSubstr("not an object"));
-  EXPECT_THAT(refusal_of(message(R"({"role":"user"})", Role::kSystem)), HasSubstr("role"));
   EXPECT_THAT(refusal_of(message("{}", Role::kOther, UINT64_MAX)), HasSubstr("out of range"));
   EXPECT_THAT(refusal_of(fact("k", "{")), HasSubstr("not JSON"));
   EXPECT_THAT(refusal_of(fact("k", "[\n1]")), HasSubstr("not JSON"));

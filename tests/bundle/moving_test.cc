@@ -184,7 +184,7 @@ TEST_F(Moving, AnErasureTravelsEvenWithAConflictAndNoOldBundleUndoesIt) {
   origin.say("diverged");
   origin.forget_key("email");
 
-  origin.take(old);
+  origin.take(old, "", true);
   EXPECT_EQ(origin.contents("side").back(), "again: [forgotten]");
   origin.take(origin.missing(laptop), "", true);
   expect_nothing_of_the_email(origin);
@@ -300,7 +300,7 @@ TEST_F(Moving, HiddenBytesStayHomeAndACopysTimerUndoesNoRestore) {
   expect_nothing_of_the_email(laptop);
   EXPECT_THAT(laptop.damage(), IsEmpty());
   origin.pull(laptop);
-  unforget(origin.engine(), kChat, "email", {});
+  unforget(origin.engine(), {kChat, "email", {}});
   wait(2h);
   origin.pull(laptop);
   EXPECT_EQ(origin.facts().size(), 1);
@@ -312,7 +312,7 @@ TEST_F(Moving, ACopyThatHasTheBytesHidesAndRestoresWithTheOrigin) {
   origin.forget_key("email", 1h);
   laptop.pull(origin);
   EXPECT_EQ(laptop.contents(), origin.contents());
-  unforget(origin.engine(), kChat, "email", {});
+  unforget(origin.engine(), {kChat, "email", {}});
   laptop.pull(origin);
   wait(2h);
   EXPECT_THAT(laptop.contents().at(0), HasSubstr("ada@example.com"));

@@ -24,7 +24,8 @@ std::string Site::pack(std::string_view inventory, std::string_view context) {
 }
 
 Taken Site::take(std::string_view bytes, std::string_view context, bool force) {
-  return bundle::unbundle(engine(), {.bytes = bytes, .context = context, .force = force});
+  return bundle::unbundle(
+      engine(), {.bytes = bytes, .context = context, .force = force, .with_doubtful = force});
 }
 
 std::string Site::inventory(std::string_view context) {

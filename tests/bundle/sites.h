@@ -28,6 +28,7 @@ class Site final : public EngineTest {
       EngineTest::write;
 
   std::string pack(std::string_view inventory = "", std::string_view context = kContext);
+  // `force` also takes doubtful commits.
   Taken take(std::string_view bytes, std::string_view context = "", bool force = false);
   // What `from` would send here.
   std::string missing(Site& from, std::string_view context = kContext);

@@ -155,7 +155,7 @@ TEST_F(SearchTest, NeverFindsWhatWasForgottenAndAlertsInTheGracePeriod) {
 
   forget(engine(), {.context = kContext, .key = "pet"});
   EXPECT_THAT(ever("pet"), IsEmpty());
-  unforget(engine(), kContext, "pet", {});
+  unforget(engine(), {kContext, "pet", {}});
   EXPECT_THAT(live("rex"), ElementsAre("pet: Rex"));
 
   clock_.advance(25h);

@@ -46,11 +46,29 @@ TEST_F(Backups, ARestoredStoreReadsAsTheOriginalDid) {
   EXPECT_EQ(ok({"backup", "saved", "--keep", "1"})["removed"], "2");
 }
 
+TEST_F(Backups, TheStoreTellsItsFoldersOfErasuresAndACopyOfItDoesNot) {
+  serve("live");
+  ok({"append", "c", "user", "call quokka-7731-marker or wombat-2210-marker"});
+  ok({"backup", "saved"});
+  stop_daemon();
+  fs::copy(folder / "live", folder / "copy", fs::copy_options::recursive);
+  start_daemon();
+  serve("copy");
+  EXPECT_THAT(ok({"backup"}).json()["folders"].elements(), ::testing::IsEmpty());
+  ok({"forget", "c", "--text", "wombat-2210-marker", "--now"});
+  serve("live");
+  ok({"forget", "c", "--text", "quokka-7731-marker", "--now"});
+  ASSERT_THAT(ctxvcd("--restore saved --data restored"), exits(0));
+  EXPECT_FALSE(store_holds("restored", "quokka-7731-marker"));
+  EXPECT_TRUE(store_holds("restored", "wombat-2210-marker"));
+}
+
 TEST_F(Backups, AStoreIsReplacedOnlyIfAskedAndItsErasuresHold) {
   serve("live");
   ok({"append", "c", "user", "call quokka-7731-marker today"});
   ok({"append", "precious", "user", "dropped by mistake"});
   ok({"backup", "saved"});
+  ok({"backup", "saved", "--release"});
   ok({"forget", "c", "--text", "quokka-7731-marker", "--now"});
   ok({"drop", "precious"});
   EXPECT_THAT(ctxvcd("--restore saved --data live --replace"), exits(1, "in use"));

@@ -61,15 +61,15 @@ TEST_F(Branching, RevertAndRollbackAddCommits) {
   EXPECT_EQ(ok({"log", "c"}).json()["commits"].elements().size(), 5);
 }
 
-TEST_F(Branching, UndoingInAGraphsThreadSaysThatTheGraphWillNotFollow) {
+TEST_F(Branching, UndoingInAGraphsThreadIsRefused) {
   for (const std::string metadata :
-       {R"({"py":1,"cv":{}})", R"({"lg":{}})", R"({"py":"3.12"})", "[]"}) {
+       {R"({"py":1,"cv":{}})", R"({"lg":{"cv":{}}})", R"({"py":"3.12"})", "[]"}) {
     ok({"append", metadata, "user", "a", "--metadata", metadata});
     ok({"append", metadata, "user", "b", "--metadata", metadata});
     for (const std::string undo : {"rollback", "revert"}) {
-      const Result result = ok({undo, metadata, undo == "revert" ? "main" : "main~1"});
-      EXPECT_EQ(result.err.find("LangGraph") != std::string::npos, metadata.ends_with("{}}"))
-          << metadata;
+      const Result result = run({undo, metadata, undo == "revert" ? "main" : "main~1"});
+      const bool is_thread = metadata.find("cv") != std::string::npos;
+      EXPECT_THAT(result, is_thread ? exits(2, "LangGraph") : exits(0)) << metadata;
     }
   }
 }

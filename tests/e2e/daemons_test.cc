@@ -204,7 +204,7 @@ TEST_F(Daemons, ARequestIdAppliesOnceAndOutlivesADrop) {
   EXPECT_EQ(on(1).ok(write)["commit"], commit);
   EXPECT_THAT(contents(2, "c"), ElementsAre("once"));
   on(2).ok({"drop", "c"});
-  EXPECT_EQ(on(1).ok(write)["commit"], commit);
+  EXPECT_THAT(on(1).run(write), exits(2, "already used"));
   EXPECT_THAT(on(0).run({"show", "c"}), exits(4));
 }
 

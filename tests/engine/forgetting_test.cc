@@ -195,7 +195,11 @@ TEST_P(NoWayBack, ByMergeRevertRollbackImportOrRetry) {
   EXPECT_THAT(facts(), IsEmpty());
   committed(rollback(engine(), {kContext, planted}));
   EXPECT_EQ(import_messages(engine(), {kContext, 0, {message}}).present, 1);
-  EXPECT_TRUE(write(first).replayed);
+  if (GetParam() == Duration::zero()) {
+    EXPECT_FAILS(write(first), kInvalid, "already used");
+  } else {
+    EXPECT_TRUE(write(first).replayed);
+  }
   EXPECT_THAT(facts(), IsEmpty());
   EXPECT_THAT(contents(), ElementsAre("I am [forgotten]"));
   wait(GetParam());

@@ -229,7 +229,7 @@ TEST_F(InheritanceTest, ForgettingAndDroppingReachEveryChildAndRevision) {
   };
   forget(engine(), {.context = "p", .key = "phone"});
   expect_everywhere(1);
-  unforget(engine(), "p", "phone", {});
+  unforget(engine(), {"p", "phone", {}});
   expect_everywhere(2);
   forget(engine(), {.context = "p", .key = "phone", .grace = 0s});
   expect_everywhere(1);
@@ -383,7 +383,7 @@ TEST_F(InheritanceTest, AWatcherIsToldWhenAnAncestorForgetsRestoresOrGoes) {
   EXPECT_EQ(notices(), 1);
   EXPECT_EQ(notices(), 0);
   EXPECT_EQ(events_since_link(), 1);
-  unforget(engine(), "top", "phone", {});
+  unforget(engine(), {"top", "phone", {}});
   EXPECT_EQ(notices(), 1);
   drop(engine(), "top");
   EXPECT_EQ(notices(), 1);

@@ -70,7 +70,7 @@ TEST_F(Ledger, ChainedCutsApplyInAnyOrderAndToACopyWithCutsOfItsOwn) {
 TEST_F(Ledger, AnEntryInItsGracePeriodHidesAndThenFollowsItsEnd) {
   const Serial receipt = forget_text("Zoë \"Z\" Quill", 1h);
   const std::vector<LedgerEntry> hidden = ledger();
-  unforget(engine(), kContext, "", receipt);
+  unforget(engine(), {kContext, "", receipt});
   const std::vector<LedgerEntry> restored = ledger();
   const Strings whole = contents();
 

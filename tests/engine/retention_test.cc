@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "engine/backup/ledger_updates.h"
 #include "engine/history/keys.h"
 #include "engine/history/merge_base.h"
 #include "engine/history/revision.h"
@@ -342,6 +343,7 @@ TEST_F(RetentionTest, UnderSteadyLoadTheRowsLevelOff) {
     retention.apply();
     engine().requests().remove_old(clock_.now());
     if (hour % 24 != 23) continue;
+    backup::LedgerUpdater(engine(), {}).step();
     purge_pending(engine());
     size_t& bytes = bytes_by_day.emplace_back();
     for (const auto& [key, row] : rows()) bytes += key.size() + row.size();

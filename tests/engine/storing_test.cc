@@ -109,7 +109,7 @@ TEST_F(Storing, ARequestIdHoldsForADayAcrossRestartAndDrop) {
 
   drop(engine(), kContext);
   restart();
-  EXPECT_EQ(say("ok", {.request_id = "A"}).commit, first.commit);
+  EXPECT_FAILS(say("ok", {.request_id = "A"}), kInvalid, "already used");
   EXPECT_EQ(context_names(), Strings{"other"});
 }
 

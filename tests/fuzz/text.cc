@@ -11,6 +11,7 @@
 #include "base/time.h"
 #include "engine/privacy/detectors.h"
 #include "engine/privacy/redactor.h"
+#include "engine/text/folding.h"
 #include "rpc/wire/json_form.h"
 #include "rpc/wire/operations.h"
 #include "tests/fuzz/target.h"
@@ -117,7 +118,8 @@ void check_redaction(std::string_view input) {
   check_cutting({std::string(text)}, value);
 
   const std::string prose = json::quote(fmt::format("see {} here", text));
-  if (ascii_lower(privacy::kForgotten).find(ascii_lower(text)) == std::string::npos) {
+  const std::string folded = text::fold(text, text::Spacing::kNone);
+  if (privacy::kForgotten.find(folded) == std::string::npos) {
     EXPECT_TRUE(privacy::Redactor({std::string(text)}).redact(prose)) << prose;
   }
 

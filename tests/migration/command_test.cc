@@ -56,7 +56,8 @@ class MigrateCommand : public Sandbox {
 
 TEST_F(MigrateCommand, ThereAndBackWithAKillInEachMove) {
   serve("--data", "first");
-  const Words once = {"append", "c", "user", "call 555-0132", "--request-id", "r"};
+  ok({"append", "c", "user", "call 555-0132"});
+  const Words once = {"append", "c", "user", "once", "--request-id", "r"};
   const std::string commit = ok(once)["commit"];
   ok({"branch", "c", "side", "--ttl", "1d"});
   ok({"note", "c", "main", "{}"});

@@ -34,6 +34,13 @@ std::vector<Detection> samples() {
   return all;
 }
 
+TEST(Detectors, ReadThroughWidthAccentsAndTheWebsEncodings) {
+  for (const char* text : {"４１５-５５５-０１３２", "415\u2011555\u20110132", "zoë@example.com",
+                           "?to=ada%40example.com", "ada&#64;example.com"}) {
+    EXPECT_NE(found_in(text), "") << text;
+  }
+}
+
 TEST(Detectors, FindEachFormUnderAnyEscapingAndARedactorCutsIt) {
   const std::pair<std::string, std::string> surroundings[] = {
       {"", ""}, {"It is ", "."}, {"请联系", "谢谢"}, {"a\n", "\nb"}, {"see ('", "')"}};

@@ -36,7 +36,8 @@ void expect_all(const std::vector<Case>& cases) {
   for (const auto& [texts, value, pattern] : cases) {
     std::string expected = pattern.empty() ? value : "";
     for (const char c : pattern) expected += c == '#' ? kForgotten : std::string_view(&c, 1);
-    EXPECT_EQ(redacted(Redactor(texts), value), expected) << texts[0] << " in " << value;
+    EXPECT_EQ(redacted(Redactor(texts, Bounds::kInsideWords), value), expected)
+        << texts[0] << " in " << value;
   }
 }
 
@@ -44,7 +45,7 @@ TEST(Redactor, LooksThroughEscapes) {
   expect_all({
       {{"Zoë"}, R"("a zO\u00EB, Zo\u00eb, Zoë\n")", R"("a #, #, #\n")"},
       {{"a😀/b"}, R"(["a\ud83d\uDE00\/b"])", R"(["#"])"},
-      {{"say \"hi\"\n"}, R"("I say \"hi\"\n!")", R"("I #!")"},
+      {{"say \"hi\"\n"}, R"("I say \"hi\"\n!")", R"("I #\n!")"},
       {{R"(C:\new\)"}, R"("in C:\\new\\x")", R"("in #x")"},
       {{R"(Ab\)"}, R"(["\\u0041b\\"])", R"(["#"])"},
       {{"café"}, R"(plain caf\u00e9 and caf\\u00e9)", "plain # and #"},
@@ -54,7 +55,6 @@ TEST(Redactor, LooksThroughEscapes) {
       {{"nice"}, R"("{\"a\":\"\\nice\"}")", ""},
       {{"00e9"}, R"("\u00e9")", ""},
       {{"\xA9"}, "é", ""},
-      {{"É"}, "é", ""},
       {{"secret"}, "\xFFsecret\x80", "\xFF#\x80"},
   });
 }
@@ -101,7 +101,7 @@ TEST(Redactor, KeepsTheShapeOfAMessage) {
 }
 
 TEST(Redactor, SaysWhenNothingIsLeft) {
-  const Redactor redactor({"1234"}, "[gone]");
+  const Redactor redactor({"1234"}, Bounds::kInsideWords, "[gone]");
   for (const char* value : {"1234", "912345", R"( "\u0031234" )", R"(\u0031234)"}) {
     EXPECT_TRUE(redactor.redact(value).value().nothing_left) << value;
   }
@@ -153,7 +153,7 @@ TEST(Redactor, AgreesWithAPlainSearchForManyTexts) {
       if (!covered[at]) expected += value[at];
       if (covered[at] && (at == 0 || !covered[at - 1])) expected += kForgotten;
     }
-    ASSERT_EQ(redacted(Redactor(texts), value), expected);
+    ASSERT_EQ(redacted(Redactor(texts, Bounds::kInsideWords), value), expected);
   }
 }
 

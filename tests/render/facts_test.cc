@@ -171,7 +171,7 @@ TEST_F(RenderedFacts, ReasoningAndImagesThatWereCutAreNotSent) {
               {"type":"thinking","thinking":"Hm","signature":"twoada"},
               {"type":"redacted_thinking","data":"threeada"},
               {"type":"thinking","thinking":"Fine","signature":"four"},{"type":"text","text":"Hi"}]})"});
-  forget(engine(), {.context = kContext, .text = "Ada"});
+  forget(engine(), {.context = kContext, .text = "Ada", .bounds = privacy::Bounds::kInsideWords});
   const std::string text = whole(prompt(Format::kAnthropic));
   EXPECT_THAT(text, AllOf(HasSubstr(intact), HasSubstr(R"("signature":"four")"),
                           Not(ContainsRegex("forgotten|redacted"))));

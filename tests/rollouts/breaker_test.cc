@@ -260,9 +260,19 @@ TEST_F(TenantsBreaker, TheOnlyTenantIsStillGuarded) {
   EXPECT_EQ(link_of("prod"), (Link{"kb", "v3"}));
 }
 
+TEST_F(TenantsBreaker, AReaderWhoHasNotComeSinceTheStartKeepsItsCanary) {
+  const Strings only = tenant("t1");
+  link("region", "prod");
+  link("idle/0", "region");
+  spoil(only);
+  serve(only, 700s);
+  EXPECT_EQ(link_of("prod").canary, "v4");
+}
+
 TEST_F(TenantsBreaker, ATenantThatAloneReadsALinkIsStillGuarded) {
   const Strings first = tenant("t1");
-  tenant("t2");
+  for (const std::string& name : tenant("t2"))
+    inherit(engine(), {.context = name, .from = "prod", .remove = true});
   spoil(first);
   serve(first, 320s);
   EXPECT_EQ(link_of("prod"), (Link{"kb", "v3"}));

@@ -27,7 +27,7 @@ class JsonForm : public ::testing::Test {
 
 TEST_F(JsonForm, EveryAnnotationSurvivesARoundTrip) {
   const std::string document =
-      R"({"context":"a\u0000b","branch":"side","request_id":"r","force":false,)"
+      R"({"context":"a\u0000b","branch":"side","request_id":"r","force":false,"sandboxed":false,)"
       R"("append":[{"z":1.10,"a":"\ud83d"}],"replace":[{"id":"ffffffffffffffff","message":{}}],)"
       R"("remove_messages":["000000000000002a"],)"
       R"("set":{"k":{"value":18446744073709551616,"layer":"task","confidence":0,)"

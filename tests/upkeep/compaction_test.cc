@@ -30,9 +30,9 @@ class CompactionTest : public UpkeepTest {
   }
 
   void use_model(const StandIn& server, Duration timeout = 30s) {
-    use_jobs(std::make_unique<upkeep::CompactionJob>(
-        std::make_shared<upkeep::Model>(upkeep::ModelSettings{server.url("/v1/chat/completions"),
-                                                              "tiny", "sk-secret", timeout, 2})));
+    model_ = std::make_shared<upkeep::Model>(
+        upkeep::ModelSettings{server.url("/v1/chat/completions"), "tiny", "sk-secret", timeout, 2});
+    use_jobs(std::make_unique<upkeep::CompactionJob>(model_));
   }
 
   // Each turn is "question N." and "answer N.".
@@ -61,6 +61,7 @@ class CompactionTest : public UpkeepTest {
     return std::ranges::count(history(), "compaction", &CommitInfo::author);
   }
 
+  std::shared_ptr<upkeep::Model> model_;
   int turn_ = 0;
   std::vector<MessageId> ids_;
 };
@@ -189,6 +190,18 @@ TEST_F(CompactionTest, ForgettingReachesEveryLaterVersionEvenAfterATrim) {
   EXPECT_THAT(summary(), HasSubstr("About something."));
 }
 
+TEST_F(CompactionTest, UndoingAForgetBringsTheTextBackIntoTheSummary) {
+  talk(11);
+  run_upkeep();
+  const Forgotten done = forget(engine(), {.context = kContext, .text = "question 1"});
+  run_upkeep(1min);
+  ASSERT_THAT(summary(), HasSubstr("[forgotten]"));
+  clock_.advance(1min);
+  unforget(engine(), {.context = kContext, .receipt = done.receipts.at(0).first.id});
+  for (int i = 0; i < 2; ++i) run_upkeep(1min);
+  EXPECT_THAT(summary(), HasSubstr("question 1."));
+}
+
 TEST_F(CompactionTest, IdsOutliveASummaryThatLeavesThemOut) {
   StandIn server([](auto&) { return completion("Some orders."); });
   use_model(server);
@@ -280,12 +293,57 @@ TEST_F(CompactionTest, WhatTheModelWillNotSummariseIsExtracted) {
        {completion_of(R"("content":null,"refusal":"No.")", "stop"), completion("Aim: a", "length"),
         completion("", "content_filter"), completion_of(R"("content":null)", "tool_calls"),
         api_error(400, "context_length_exceeded"), api_error(400, "other"), api_error(422, "")}) {
+    StandIn server([&](auto& request) {
+      return request.body.find("question") == std::string::npos ? completion("Hello.") : reply;
+    });
+    use_model(server);
+    talk(11);
+    run_upkeep();
+    run_upkeep(2min);
+    EXPECT_EQ(server.requests().size(), 3);
+    EXPECT_THAT(summary(), HasSubstr(fmt::format("Extract of the first {} ", 2 * turn_ - 6)));
+    EXPECT_EQ(model_->problem(), std::nullopt);
+  }
+}
+
+TEST_F(CompactionTest, AnEndpointThatTakesNoQuestionIsAProblemAndLeavesNoExtract) {
+  for (const StandIn::Reply& broken :
+       {api_error(400, "unknown_model"), api_error(422, ""), completion("Aim: a", "length"),
+        completion("<think>So the user")}) {
+    std::atomic<bool> is_mended = false;
+    StandIn server([&](auto&) { return is_mended ? completion("Aim: mended") : broken; });
+    use_model(server);
+    const size_t commits = commits_of_job();
+    talk(11);
+    for (int i = 0; i < 4; ++i) run_upkeep(10min);
+    EXPECT_EQ(commits_of_job(), commits);
+    EXPECT_THAT(model_->problem(),
+                ::testing::Optional(HasSubstr("check `url`, `name` and the key")));
+    is_mended = true;
+    run_upkeep(10min);
+    EXPECT_EQ(commits_of_job(), commits + 1);
+    EXPECT_THAT(summary(), HasSubstr("Aim: mended"));
+    EXPECT_EQ(model_->problem(), std::nullopt);
+  }
+}
+
+TEST_F(CompactionTest, AModelsReasoningIsNotItsSummary) {
+  for (const StandIn::Reply& reply :
+       {completion("<think>Hmm.</think>\n\nAim: a"), completion("Hmm.\n</think>Aim: a"),
+        completion(" <Thinking>Hmm.</Thinking><answer>Aim: a</answer>"),
+        completion("[THINK]Hmm.[/THINK]Aim: a"), completion("Aim: <think>Hmm.</think>a"),
+        completion("<|channel|>analysis<|message|>Hmm.<|end|><|start|>assistant<|channel|>final<|"
+                   "message|>Aim: a"),
+        completion_of(
+            R"("content":[{"type":"thinking","thinking":[{"type":"text","text":"Hmm."}]},)"
+            R"({"type":"text","text":"Aim: a"}])",
+            "stop")}) {
     StandIn server([&](auto&) { return reply; });
     use_model(server);
     talk(11);
     run_upkeep();
-    EXPECT_EQ(server.requests().size(), 1);
-    EXPECT_THAT(summary(), HasSubstr(fmt::format("Extract of the first {} ", 2 * turn_ - 6)));
+    EXPECT_THAT(summary(), ::testing::EndsWith("unconfirmed.\nAim: a"));
+    EXPECT_THAT(summary(), HasSubstr(fmt::format("first {} ", 2 * turn_ - 6)));
   }
 }
 

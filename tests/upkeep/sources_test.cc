@@ -307,5 +307,23 @@ TEST_F(Sources, TheScheduleDoesNotBringBackWhatWasForgotten) {
   EXPECT_TRUE(facts().contains("kg"));
 }
 
+TEST_F(Sources, AFieldThatWasCutWaitsForARefreshEvenOnceItHasExpired) {
+  serve({R"({"status":"left with Ada Byron"})"});
+  committed(set_policy(
+      engine(), kContext,
+      "sources: {orders: {with: {order: order_id}, ttl: 10m, every: 1m, fill: {status: /status}}}",
+      "", {}));
+  run_upkeep();
+  ASSERT_TRUE(any_row_holds("Byron"));
+  forget(engine(), {.context = kContext, .text = "Ada Byron", .grace = {}});
+  for (int i = 0; i < 4; ++i) {
+    say("Any news?");
+    run_minutes(5);
+  }
+  EXPECT_FALSE(any_row_holds("Byron"));
+  refresh();
+  EXPECT_EQ(facts().at("status"), R"("left with Ada Byron")");
+}
+
 }  // namespace
 }  // namespace ctxvc::testing

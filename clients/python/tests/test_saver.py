@@ -315,7 +315,7 @@ def test_lists_and_deletes_by_thread(saver, fresh):
     assert (listed(configs[1]), listed(at("a")), listed(None, limit=0)) == ([1], [0], [])
     fresh().delete_thread("a")
     assert listed(None) == [6, 5, 4, 3, 2]
-    assert values_at(saver, put(saver, configs[0], {"x": 0})) == {"x": 0}
+    assert values_at(saver, put(saver, at("a"), {"x": 0})) == {"x": 0}
 
 
 def test_passes_over_what_others_add(client, saver):
@@ -323,12 +323,13 @@ def test_passes_over_what_others_add(client, saver):
     config = put(saver, at(), values)
     client.note("langgraph/t", note={"rating": 5})
     client.set("langgraph/t", "owner", "ada")
-    client.set("langgraph/t", "x", 9, source="user:chat")
+    with pytest.raises(InvalidError, match="would undo this change to the channel 'x'"):
+        client.set("langgraph/t", "x", 9, source="user:chat")
     found = saver.get_tuple(at())
     assert (found.checkpoint["channel_values"], found.pending_writes) == (values, [])
     assert values_at(saver, put(saver, config, values)) == values
     assert client.get("langgraph/t", "owner")["value"] == "ada"
-    client.append("langgraph/t", "user", "hello", metadata={"lg": {}})
+    client.append("langgraph/t", "user", "hello", metadata={"lg": {"cv": {}}})
     with pytest.raises(InvalidError, match="TypeScript"):
         saver.get_tuple(at())
 

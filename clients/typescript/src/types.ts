@@ -78,6 +78,7 @@ export interface AppendRequest {
   expect?: string;
   request_id?: string;
   force?: boolean;
+  sandboxed?: boolean;
   next_turn?: boolean;
 }
 
@@ -102,12 +103,19 @@ export interface Backup {
   bytes_added: number;
   erasures: number;
   removed: number;
+  folders?: BackupFolder[];
+}
+
+export interface BackupFolder {
+  path?: string;
+  problem?: string;
 }
 
 export interface BackupRequest {
   folder: string;
   ledger_only?: boolean;
   keep?: number;
+  release?: boolean;
 }
 
 export interface Blame {
@@ -133,6 +141,7 @@ export interface BlameRequest {
   key?: string;
   rev?: string;
   page?: string;
+  seen?: boolean;
 }
 
 export interface BundlePart {
@@ -179,6 +188,7 @@ export interface CommitRequest {
   expect?: string;
   request_id?: string;
   force?: boolean;
+  sandboxed?: boolean;
   append?: readonly object[];
   replace?: readonly CommitRequestReplacement[];
   remove_messages?: readonly string[];
@@ -336,6 +346,7 @@ export interface DiskUseEntry {
 
 export interface Dropped {
   dropped: string;
+  backups_behind?: number;
 }
 
 export interface Events {
@@ -421,6 +432,7 @@ export interface FactRequest {
   expect?: string;
   request_id?: string;
   force?: boolean;
+  sandboxed?: boolean;
   source?: string;
 }
 
@@ -459,6 +471,7 @@ export interface ForgetRequest {
   after?: string;
   now?: boolean;
   dry_run?: boolean;
+  inside_words?: boolean;
 }
 
 export interface Forgotten {
@@ -466,6 +479,7 @@ export interface Forgotten {
   receipts: ForgottenEntry[];
   short_values: number;
   trimmed?: number;
+  backups_behind?: number;
 }
 
 export interface ForgottenEntry {
@@ -482,6 +496,8 @@ export interface ForgottenEntry {
   values_removed: number;
   values_redacted: number;
   may_remain_in?: string;
+  prefix?: string;
+  backups_behind?: number;
   facts: string[];
   messages: number;
   copies_left: number;
@@ -594,6 +610,7 @@ export interface InheritRequest {
   expect?: string;
   request_id?: string;
   force?: boolean;
+  sandboxed?: boolean;
   canary?: string;
   percent?: number;
   shadow?: boolean;
@@ -650,6 +667,7 @@ export interface MergeRequest {
   expect?: string;
   request_id?: string;
   force?: boolean;
+  sandboxed?: boolean;
   strategy?: "ours" | "theirs" | "rules";
 }
 
@@ -713,6 +731,7 @@ export interface PolicyRequest {
   expect?: string;
   request_id?: string;
   force?: boolean;
+  sandboxed?: boolean;
 }
 
 export interface Prompt {
@@ -754,6 +773,8 @@ export interface Receipt {
   values_removed: number;
   values_redacted: number;
   may_remain_in?: string;
+  prefix?: string;
+  backups_behind?: number;
 }
 
 export interface RefRequest {
@@ -763,6 +784,7 @@ export interface RefRequest {
   ttl?: string;
   delete?: boolean;
   page?: string;
+  sandboxed?: boolean;
 }
 
 export interface RefreshRequest {
@@ -775,6 +797,7 @@ export interface RefreshRequest {
   expect?: string;
   request_id?: string;
   force?: boolean;
+  sandboxed?: boolean;
 }
 
 export interface Refreshed {
@@ -831,6 +854,7 @@ export interface ResolveRequest {
   expect?: string;
   request_id?: string;
   force?: boolean;
+  sandboxed?: boolean;
   source?: string;
   choice?: "accept" | "reject";
   value?: unknown;
@@ -846,8 +870,10 @@ export interface RestoreRequest {
   expect?: string;
   request_id?: string;
   force?: boolean;
+  sandboxed?: boolean;
   source?: string;
   receipt?: number;
+  prefix?: string;
 }
 
 export interface Restored {
@@ -941,6 +967,7 @@ export interface RolloutRequest {
   expect?: string;
   request_id?: string;
   force?: boolean;
+  sandboxed?: boolean;
 }
 
 export interface ScopeRequest {
@@ -981,6 +1008,7 @@ export interface SetRequest {
   expect?: string;
   request_id?: string;
   force?: boolean;
+  sandboxed?: boolean;
   next_turn?: boolean;
 }
 
@@ -1056,6 +1084,7 @@ export interface UnbundleRequest {
   more?: boolean;
   force?: boolean;
   within?: string;
+  with_doubtful?: boolean;
 }
 
 export interface Unbundled {

@@ -174,7 +174,7 @@ test("commits that others make on a thread are passed over, and their facts stay
   const graph = chat(newSaver());
   await graph.invoke(ask("one"), config);
   daemon.command("set", context, "currency", "EUR");
-  for (const text of ["a", "b", "c"]) daemon.command("append", context, "user", text);
+  for (const key of ["a", "b", "c"]) daemon.command("set", context, key, "1");
   expect(texts(await graph.invoke(ask("two"), config))).toEqual([
     "one",
     "re: one",

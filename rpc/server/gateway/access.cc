@@ -101,6 +101,9 @@ class Guard {
   }
 
   void check_branch() const {
+    // Only the engine knows which branches reach another context's main.
+    if (const auto* member = find("sandboxed"))
+      wire::holder_of(*member, request_).set(member->field, true);
     if (name_ == "branch") return;
     const bool names_one = !text("branch").empty() && text("branch") != kMainBranch;
     if (power_ > Power::OVERRIDE || power_ == Power::FORGET || !names_one) {

@@ -16,7 +16,8 @@ WriteOptions options_from(wire::WriteOptions::Reader options) {
           .metadata = view(options.getMetadata()),
           .expect = view(options.getExpect()),
           .request_id = view(options.getRequestId()),
-          .force = options.getForce()};
+          .force = options.getForce(),
+          .sandboxed = options.getSandboxed()};
 }
 
 std::optional<Time> time_from(int64_t microseconds) {

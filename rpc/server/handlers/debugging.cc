@@ -37,7 +37,8 @@ void blame(Engine& engine, wire::BlameRequest::Reader request, Answer<wire::Blam
   const Blame blame = ctxvc::blame(engine, {.context = view(request.getContext()),
                                             .key = view(request.getKey()),
                                             .rev = view(request.getRev()),
-                                            .page = view(request.getPage())});
+                                            .page = view(request.getPage()),
+                                            .seen = request.getSeen()});
   auto out = answer.initOk();
   put_each(blame.facts, out.initFacts(blame.facts.size()), put_blamed);
   put_next(blame.next, out);

@@ -24,7 +24,8 @@ void send_bundle(bundle::Transfers& transfers, wire::BundleRequest::Reader reque
 void take_bundle(bundle::Transfers& transfers, wire::UnbundleRequest::Reader request,
                  Answer<wire::Unbundled> answer) {
   const bundle::UnbundleRequest part{wire::bytes_of(request.getData()), view(request.getContext()),
-                                     view(request.getWithin()), request.getForce()};
+                                     view(request.getWithin()), request.getForce(),
+                                     request.getWithDoubtful()};
   if (request.getMore()) {
     return answer.initOk().setUpload(text(transfers.hold(part, view(request.getUpload()))));
   }

@@ -25,6 +25,8 @@ void put_receipt(const Receipt& receipt, wire::Receipt::Builder out) {
   out.setSettledAt(to_wire(receipt.settled_at));
   out.setValuesRemoved(receipt.values_removed);
   out.setValuesRedacted(receipt.values_redacted);
+  if (!receipt.prefix.empty()) out.setPrefix(text(receipt.prefix));
+  out.setBackupsBehind(receipt.backups_behind);
   if (receipt.status == Receipt::Status::kErased && !receipt.reaches_files) {
     out.setMayRemainIn("the database's free space, log, replicas and backups");
   }
@@ -112,8 +114,8 @@ void deprecate(Engine& engine, wire::FactRequest::Reader request, Answer<wire::C
 }
 
 void restore(Engine& engine, wire::RestoreRequest::Reader request, Answer<wire::Restored> answer) {
-  const auto outcome =
-      ctxvc::restore(engine, fact_request_from(request.getFact()), Serial{request.getReceipt()});
+  const auto outcome = ctxvc::restore(engine, fact_request_from(request.getFact()),
+                                      Serial{request.getReceipt()}, view(request.getPrefix()));
   const Restored* restored = unless_conflict(outcome, answer);
   if (restored == nullptr) return;
   auto out = answer.initOk();
@@ -134,11 +136,14 @@ void forget(Engine& engine, wire::ForgetRequest::Reader request, Answer<wire::Fo
                              .reason = view(request.getReason()),
                              .author = view(request.getAuthor()),
                              .grace = request.getNow() ? Duration::zero() : grace,
-                             .dry_run = request.getDryRun()});
+                             .dry_run = request.getDryRun(),
+                             .bounds = request.getInsideWords() ? privacy::Bounds::kInsideWords
+                                                                : privacy::Bounds::kWholeWords});
   auto out = answer.initOk();
   out.setContexts(forgotten.contexts);
   out.setShortValues(forgotten.short_values);
   out.setTrimmed(forgotten.trimmed);
+  out.setBackupsBehind(forgotten.backups_behind);
   put_each(forgotten.receipts, out.initReceipts(forgotten.receipts.size()),
            [](const auto& entry, wire::Forgotten::Entry::Builder element) {
              const auto& [receipt, reach] = entry;

@@ -71,8 +71,10 @@ void expire(Engine& engine, wire::ExpireRequest::Reader request, Answer<wire::Co
 }
 
 void drop(Engine& engine, wire::ContextRequest::Reader request, Answer<wire::Dropped> answer) {
-  ctxvc::drop(engine, view(request.getContext()));
-  answer.initOk().setDropped(request.getContext());
+  const uint64_t backups_behind = ctxvc::drop(engine, view(request.getContext()));
+  auto out = answer.initOk();
+  out.setDropped(request.getContext());
+  out.setBackupsBehind(backups_behind);
 }
 
 void verify(Engine& engine, wire::ContextRequest::Reader request, Answer<wire::Verified> answer) {

@@ -68,7 +68,8 @@ void edit_refs(Engine& engine, RefKind kind, wire::RefRequest::Reader request,
                                      .rev = view(request.getRev()),
                                      .ttl = Duration(request.getTtl()),
                                      .remove = request.getDelete(),
-                                     .page = view(request.getPage())});
+                                     .page = view(request.getPage()),
+                                     .sandboxed = request.getSandboxed()});
   const RefList* list = unless_conflict(outcome, answer);
   if (list == nullptr) return;
   auto out = answer.initOk();

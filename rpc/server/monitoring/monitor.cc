@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <fstream>
 
+#include "engine/forgetting/backup_folders.h"
 #include "engine/history/keys.h"
 #include "rpc/server/monitoring/health_metrics.h"
 
@@ -62,6 +63,11 @@ void measure(Engine& engine, bool counts_contexts, Vitals& vitals) {
   }
   if (vitals.backlog.erasures_overdue > 0) {
     vitals.problems.emplace_back("forgotten values are on the disk past their time");
+  }
+  const auto is_behind = [](const backup_folders::Folder& it) { return !it.problem.empty(); };
+  if (std::ranges::any_of(backup_folders::list(engine.store()), is_behind)) {
+    vitals.problems.emplace_back(
+        "a folder of backups can't be told of erasures; `ctxvc backup` says which");
   }
   if (counts_contexts) vitals.contexts = engine.names().count();
 }
@@ -132,6 +138,9 @@ kj::Promise<Vitals> Monitor::gather(bool counts_contexts) {
     vitals->problems.push_back(fmt::format(
         "the system's clock has jumped {} by {}; set it right, or restart the daemon if it is",
         jump > Duration::zero() ? "forward" : "back", in_whole_seconds(abs(jump))));
+  }
+  for (const Check& check : checks_) {
+    if (auto problem = check()) vitals->problems.push_back(std::move(*problem));
   }
   auto job = [&engine = engine_, counts_contexts, vitals] {
     try {

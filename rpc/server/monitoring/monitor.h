@@ -56,6 +56,10 @@ class Monitor {
   Monitor(Engine& engine, const Dispatcher& dispatcher, const WaryClock& clock,
           const Logger& logger, size_t cache_bytes_max);
 
+  // Gives a problem for `status` to list, if there is one.
+  using Check = std::function<std::optional<std::string>()>;
+  void add_check(Check check) { checks_.push_back(std::move(check)); }
+
   void record(const FinishedCall& call);
   Connections& connections() { return connections_; }
 
@@ -87,6 +91,7 @@ class Monitor {
   uint64_t calls_ = 0;
   uint64_t failures_ = 0;
   Connections connections_;
+  std::vector<Check> checks_;
   std::atomic<const char*> probed_ = "ready";
   std::atomic<std::chrono::steady_clock::time_point> probed_at_ = std::chrono::steady_clock::now();
   WorkerPool worker_{1};

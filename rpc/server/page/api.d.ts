@@ -13,6 +13,7 @@ declare namespace Api {
     note: Notes;
     ls: Contexts;
     watch: Events;
+    "policy/show": Policy;
     review: Review;
     resolve: Committed;
     audit: Audit;
@@ -248,6 +249,7 @@ declare namespace Api {
     receipts: ForgottenEntry[];
     short_values: number;
     trimmed?: number;
+    backups_behind?: number;
   }
 
   interface ForgottenEntry {
@@ -264,6 +266,8 @@ declare namespace Api {
     values_removed: number;
     values_redacted: number;
     may_remain_in?: string;
+    prefix?: string;
+    backups_behind?: number;
     facts: string[];
     messages: number;
     copies_left: number;
@@ -366,6 +370,12 @@ declare namespace Api {
     message: string;
   }
 
+  interface Policy {
+    commit: string;
+    policy: string;
+    schema?: Json;
+  }
+
   interface Prompt {
     text?: string;
     system?: string;
@@ -405,6 +415,8 @@ declare namespace Api {
     values_removed: number;
     values_redacted: number;
     may_remain_in?: string;
+    prefix?: string;
+    backups_behind?: number;
   }
 
   interface Refs {

@@ -46,6 +46,7 @@ class CommitArguments(TypedDict, total=False):
     expect: str
     request_id: str
     force: bool
+    sandboxed: bool
     append: list[Any]
     replace: list[CommitRequestReplacement]
     remove_messages: list[str]
@@ -278,6 +279,7 @@ class BranchArguments(TypedDict, total=False):
     ttl: str
     delete: bool
     page: str
+    sandboxed: bool
 
 
 class RefsRef(TypedDict, total=False):
@@ -299,6 +301,7 @@ class TagArguments(TypedDict, total=False):
     ttl: str
     delete: bool
     page: str
+    sandboxed: bool
 
 
 class MergeArguments(TypedDict, total=False):
@@ -309,6 +312,7 @@ class MergeArguments(TypedDict, total=False):
     expect: str
     request_id: str
     force: bool
+    sandboxed: bool
     strategy: Literal["ours", "theirs", "rules"]
 
 
@@ -320,6 +324,7 @@ class RevertArguments(TypedDict, total=False):
     expect: str
     request_id: str
     force: bool
+    sandboxed: bool
     strategy: Literal["ours", "theirs", "rules"]
 
 
@@ -331,6 +336,7 @@ class RollbackArguments(TypedDict, total=False):
     expect: str
     request_id: str
     force: bool
+    sandboxed: bool
     strategy: Literal["ours", "theirs", "rules"]
 
 
@@ -395,6 +401,7 @@ class Contexts(TypedDict, total=False):
 
 class Dropped(TypedDict, total=False):
     dropped: str
+    backups_behind: int
 
 
 class WatchArguments(TypedDict, total=False):
@@ -469,6 +476,7 @@ class SetPolicyArguments(TypedDict, total=False):
     expect: str
     request_id: str
     force: bool
+    sandboxed: bool
 
 
 class ShowPolicyArguments(TypedDict, total=False):
@@ -516,6 +524,7 @@ class ResolveArguments(TypedDict, total=False):
     expect: str
     request_id: str
     force: bool
+    sandboxed: bool
     source: str
     choice: Literal["accept", "reject"]
     value: Any
@@ -540,6 +549,8 @@ class Receipt(TypedDict, total=False):
     values_removed: int
     values_redacted: int
     may_remain_in: str
+    prefix: str
+    backups_behind: int
 
 
 class Audit(TypedDict, total=False):
@@ -557,6 +568,7 @@ class DeprecateArguments(TypedDict, total=False):
     expect: str
     request_id: str
     force: bool
+    sandboxed: bool
     source: str
 
 
@@ -569,8 +581,10 @@ class RestoreArguments(TypedDict, total=False):
     expect: str
     request_id: str
     force: bool
+    sandboxed: bool
     source: str
     receipt: int
+    prefix: str
 
 
 class Restored(TypedDict, total=False):
@@ -596,6 +610,7 @@ class ForgetArguments(TypedDict, total=False):
     after: str
     now: bool
     dry_run: bool
+    inside_words: bool
 
 
 class ForgottenEntry(TypedDict, total=False):
@@ -612,6 +627,8 @@ class ForgottenEntry(TypedDict, total=False):
     values_removed: int
     values_redacted: int
     may_remain_in: str
+    prefix: str
+    backups_behind: int
     facts: list[str]
     messages: int
     copies_left: int
@@ -623,6 +640,7 @@ class Forgotten(TypedDict, total=False):
     receipts: list[ForgottenEntry]
     short_values: int
     trimmed: int
+    backups_behind: int
 
 
 class RenderArguments(TypedDict, total=False):
@@ -656,6 +674,7 @@ class InheritArguments(TypedDict, total=False):
     expect: str
     request_id: str
     force: bool
+    sandboxed: bool
     canary: str
     percent: float
     shadow: bool
@@ -665,6 +684,7 @@ class BlameArguments(TypedDict, total=False):
     key: str
     rev: str
     page: str
+    seen: bool
 
 
 class BlameEntry(TypedDict, total=False):
@@ -729,6 +749,7 @@ class SetArguments(TypedDict, total=False):
     expect: str
     request_id: str
     force: bool
+    sandboxed: bool
     next_turn: bool
 
 
@@ -740,6 +761,7 @@ class UnsetArguments(TypedDict, total=False):
     expect: str
     request_id: str
     force: bool
+    sandboxed: bool
     source: str
 
 
@@ -751,6 +773,7 @@ class AppendArguments(TypedDict, total=False):
     expect: str
     request_id: str
     force: bool
+    sandboxed: bool
     next_turn: bool
 
 
@@ -793,6 +816,12 @@ class Grants(TypedDict, total=False):
 class BackupArguments(TypedDict, total=False):
     ledger_only: bool
     keep: int
+    release: bool
+
+
+class BackupFolder(TypedDict, total=False):
+    path: str
+    problem: str
 
 
 class Backup(TypedDict, total=False):
@@ -803,6 +832,7 @@ class Backup(TypedDict, total=False):
     bytes_added: int
     erasures: int
     removed: int
+    folders: list[BackupFolder]
 
 
 class Inventory(TypedDict, total=False):
@@ -826,6 +856,7 @@ class UnbundleArguments(TypedDict, total=False):
     more: bool
     force: bool
     within: str
+    with_doubtful: bool
 
 
 class UnbundledMoved(TypedDict, total=False):
@@ -912,6 +943,7 @@ class RefreshArguments(TypedDict, total=False):
     expect: str
     request_id: str
     force: bool
+    sandboxed: bool
 
 
 class RefreshedField(TypedDict, total=False):
@@ -945,6 +977,7 @@ RolloutArguments = TypedDict(
         "expect": str,
         "request_id": str,
         "force": bool,
+        "sandboxed": bool,
     },
     total=False,
 )

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
+#include "engine/history/bytes.h"
 #include "engine/history/value.h"
-#include "storage/store.h"
+#include "engine/privacy/redactor.h"
 
 // An erasure records its cuts as ranges of the value as it was first written. They can therefore
 // be made in any order, and in a copy that other erasures have already cut.
@@ -16,23 +15,23 @@ using Cuts = std::vector<privacy::Redaction::Cut>;  // In order, and apart.
 
 // All the cuts of both. Those that overlap become one, whatever the order of joining.
 Cuts joined(Cuts some, const Cuts& more);
+
 // Whether every byte that `wanted` takes is taken by `made`.
 bool covers(const Cuts& made, const Cuts& wanted);
 
 // Takes cuts that were found in what `made` left back to the first bytes.
 Cuts to_original(Cuts found, const Cuts& made);
+
 // What `made` left of each range in `wanted`.
 std::vector<std::string_view> pieces_at(std::string_view bytes, const Cuts& made,
                                         const Cuts& wanted);
 
-// `value`, which `made` left, with `more` cut out too, and no salt. It is erased whole if they
-// don't fit it, or would leave broken text or JSON.
+// `value`, which `made` left, with `more` cut out too, and no salt. It is erased whole if `more` is
+// empty, doesn't fit it, or would leave broken text or JSON.
 Value cut_further(const Value& value, const Cuts& made, const Cuts& more);
 Value tombstone_of(const Value& value);
 
-// A context's erasures, oldest first.
-std::vector<Erasure> read_erasures(storage::Reader& reader, const ContextId& context);
-// The cuts that its stored values have had.
-std::map<ValueId, Cuts> cuts_made(const std::vector<Erasure>& erasures);
+void encode(Encoder& out, const Cuts& cuts);
+Cuts decode_cuts(Decoder& in);
 
 }  // namespace ctxvc

@@ -1,9 +1,8 @@
-#include "engine/forgetting/cuts.h"
+#include "engine/history/cuts.h"
 
 #include <algorithm>
 
 #include "base/json.h"
-#include "engine/history/keys.h"
 
 namespace ctxvc {
 namespace {
@@ -110,6 +109,7 @@ Value tombstone_of(const Value& value) {
 }
 
 Value cut_further(const Value& value, const Cuts& made, const Cuts& more) {
+  if (more.empty()) return tombstone_of(value);
   Value rest{.status = Value::Status::kRedacted, .original = value.digest()};
   Shift shift(made);
   size_t kept = 0;
@@ -123,24 +123,17 @@ Value cut_further(const Value& value, const Cuts& made, const Cuts& more) {
   return keeps_form(value.bytes, rest.bytes) ? rest : tombstone_of(value);
 }
 
-std::vector<Erasure> read_erasures(storage::Reader& reader, const ContextId& context) {
-  std::vector<Erasure> erasures;
-  reader.scan(keys::under(keys::of(context, keys::Row::kErasure)),
-              [&](std::string_view key, std::string_view row) {
-                erasures.push_back(Erasure::decode(Serial{keys::last_number(key)}, row));
-                return true;
-              });
-  return erasures;
+void encode(Encoder& out, const Cuts& cuts) {
+  out.number(cuts.size());
+  for (const Cut& cut : cuts) out.number(cut.offset).number(cut.length).text(cut.replacement);
 }
 
-std::map<ValueId, Cuts> cuts_made(const std::vector<Erasure>& erasures) {
-  std::map<ValueId, Cuts> made;
-  for (const Erasure& erasure : erasures) {
-    for (const Erasure::Remainder& left : erasure.remainders) {
-      made[left.id] = joined(std::move(made[left.id]), left.cuts);
-    }
+Cuts decode_cuts(Decoder& in) {
+  Cuts cuts;
+  for (size_t left = in.count(); left > 0; --left) {
+    cuts.push_back({in.number(), in.number(), std::string(in.text())});
   }
-  return made;
+  return cuts;
 }
 
 }  // namespace ctxvc

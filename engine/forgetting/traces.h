@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "engine/history/context.h"
+
+// The texts by which copies of what is forgotten are known. An erasure stores none of them, so they
+// are read from the values that still hold them.
+namespace ctxvc {
+
+// A fact's value as a whole, or one of its strings or numbers.
+struct Trace {
+  std::string_view text;
+  uint64_t number;      // From 0, among that value's traces.
+  bool is_distinctive;  // Otherwise it is so short that a copy could as well be something else.
+};
+
+// `value` is JSON.
+void for_each_trace(std::string_view value, const std::function<void(const Trace&)>& visit);
+
+// A piece that is cut from a stored value is a text under some layers of JSON's escapes. Visits
+// each reading of it that is worth looking for.
+void for_each_reading(std::string_view piece, const std::function<void(std::string_view)>& visit);
+
+// What some policies spell out. Such a value, like `cancelled`, is everybody's, so its copies stay.
+class PolicyWords {
+ public:
+  void add(std::string_view policy);
+  bool include(std::string_view text) const;
+
+ private:
+  std::set<size_t> line_hashes_;  // The policies of many contexts mostly have the same lines.
+  std::string lines_;             // Folded.
+};
+
+// Whether a value that is being written has a copy of what the veil hides, as far as the newest few
+// of the hidden values tell.
+bool repeats_hidden_text(Context& context, const Veil& veil, std::string_view value);
+
+}  // namespace ctxvc

@@ -1,0 +1,234 @@
+// Writes that would be lost, or would get past a guard, if they were taken as they come.
+
+#include <future>
+
+#include "base/json.h"
+#include "engine/operations/contexts.h"
+#include "engine/operations/gc.h"
+#include "engine/operations/inherit.h"
+#include "engine/operations/merge.h"
+#include "engine/operations/refs.h"
+#include "engine/operations/retain.h"
+#include "tests/engine/rules_fixture.h"
+#include "tests/support/forwarding_store.h"
+
+namespace ctxvc::testing {
+namespace {
+
+using RequestIds = RulesTest;
+
+TEST_F(RequestIds, ARetryOutlastsTheErasureOfOtherWrites) {
+  say("My locker is 4471");
+  say("Hello", {.request_id = "r"});
+  forget(engine(), {.context = kContext, .text = "4471", .grace = {}});
+  EXPECT_TRUE(say("Hello", {.request_id = "r"}).replayed);
+  EXPECT_FAILS(say("Goodbye", {.request_id = "r"}), kInvalid, "used");
+  EXPECT_EQ(contents().size(), 2);
+}
+
+TEST_F(RequestIds, AreRefusedOnceTheirOwnWriteIsErased) {
+  for (const bool drops : {false, true}) {
+    const std::string id = drops ? "dropped" : "forgotten";
+    say("My locker is 4471", {.request_id = id});
+    if (drops) {
+      drop(engine(), kContext);
+    } else {
+      forget(engine(), {.context = kContext, .text = "4471", .grace = {}});
+    }
+    for (const char* text : {"My locker is 4471", "Something else"}) {
+      EXPECT_FAILS(say(text, {.request_id = id}), kInvalid, "used");
+    }
+    EXPECT_FALSE(any_row_holds("4471"));
+  }
+}
+
+using Roles = RulesTest;
+
+TEST_F(Roles, AreUnderstoodOrRefusedIfNearlyKnown) {
+  const auto append = [&](std::string_view role) {
+    return write({.append = {fmt::format(R"({{"role":{},"content":"x"}})", json::quote(role))}})
+        .turn;
+  };
+  uint64_t turn = 0;
+  for (const char* role : {"User", " user", "USER\r\n", "\uFEFFuser", "ｕｓｅｒ", "user\u00A0"}) {
+    EXPECT_EQ(append(role), ++turn) << role;
+  }
+  for (const char* role :
+       {"usr", "uesr", "users", "user:", "assistent", "asistant", "sytem", "tools"}) {
+    EXPECT_FAILS(append(role), kInvalid, "did you mean");
+  }
+  for (const char* role : {"critic", "user2", "usher", "woman", "model", "ipython", "agent"}) {
+    EXPECT_EQ(append(role), turn) << role;
+  }
+}
+
+using Sandboxes = RulesTest;
+
+TEST_F(Sandboxes, ASandboxedWriteReachesNoBranchThatIsInheritedFrom) {
+  set({.key = "limit", .value = "10"});
+  for (const char* name : {"release", "next", "scratch"}) branch(name);
+  committed(inherit(
+      engine(),
+      {.context = "heir", .from = kContext, .rev = "release", .canary = "next", .percent = 5}));
+  for (const char* name : {"release", "next"}) {
+    EXPECT_FAILS(set({.key = "limit", .value = "99"}, {.branch = name, .sandboxed = true}), kDenied,
+                 "inherit");
+    EXPECT_FAILS(refs(engine(), {.kind = RefKind::kBranch,
+                                 .context = kContext,
+                                 .name = name,
+                                 .remove = true,
+                                 .sandboxed = true}),
+                 kDenied, "inherit");
+  }
+  delete_branch("release");
+  EXPECT_FAILS(
+      refs(engine(),
+           {.kind = RefKind::kBranch, .context = kContext, .name = "release", .sandboxed = true}),
+      kDenied, "inherit");
+  set({.key = "limit", .value = "99"}, {.branch = "scratch", .sandboxed = true});
+}
+
+TEST_F(Sandboxes, AMergeMeetsOurCriticalFieldsWhateverPolicyItsBranchHasHad) {
+  constexpr std::string_view kGuarded = "fields: {task: {refund: {critical: true}}}";
+  for (const bool puts_it_back : {false, true}) {
+    const std::string name = puts_it_back ? "sly" : "open";
+    use_policy(kGuarded);
+    offer("refund", "10", "user:chat");
+    branch(name);
+    use_policy("{}", {.branch = name});
+    committed(offer("refund", "9000", "model:planner", {.branch = name, .force = true}));
+    if (puts_it_back) use_policy(kGuarded, {.branch = name});
+    try_merge(name);
+    EXPECT_EQ(facts().at("refund"), "10") << name;
+  }
+}
+
+class GraphThreads : public RulesTest {
+ protected:
+  GraphThreads() { checkpoint("one"); }
+  void checkpoint(std::string_view text, std::string_view branch = "") {
+    write({.options = {.branch = branch, .metadata = R"({"py":1,"cv":{"plan":1,"empty":1}})"},
+           .append = {user_message(text)},
+           .set = {{.key = "plan", .value = json::quote(text), .source = "api:lg"}}});
+  }
+};
+
+TEST_F(GraphThreads, RefuseWhatTheNextCheckpointWouldUndo) {
+  checkpoint("two");
+  set({.key = "owner", .value = "1"});
+  EXPECT_FAILS(set({.key = "plan", .value = "1"}), kInvalid, "the channel 'plan'");
+  EXPECT_FAILS(set({.key = "empty", .value = "1"}), kInvalid, "the channel 'empty'");
+  EXPECT_FAILS(say("aside"), kInvalid, "its messages");
+  EXPECT_FAILS(rollback(engine(), {kContext, "main~2"}), kInvalid, "LangGraph thread");
+  EXPECT_FAILS(revert(engine(), {kContext, "main~1"}), kInvalid, "LangGraph thread");
+  committed(revert(engine(), {kContext, "main"}));
+}
+
+TEST_F(GraphThreads, MergeOnlyIfTheGraphRanOnOneSide) {
+  branch("alone");
+  checkpoint("two", "alone");
+  set({.key = "owner", .value = "1"});
+  committed(try_merge("alone"));
+  branch("rival");
+  checkpoint("three", "rival");
+  checkpoint("four");
+  EXPECT_THAT(std::get<Conflict>(try_merge("rival", "", Strategy::kTheirs)).message,
+              HasSubstr("on both"));
+}
+
+// Lets something else happen just before a write reaches the store.
+class InterruptedStore final : public ForwardingStore {
+ public:
+  InterruptedStore(Store& real, bool is_shared) : ForwardingStore(real), is_shared_(is_shared) {}
+
+  void before_next_write(std::function<void()> other) { other_ = std::move(other); }
+  void finish() { running_.get(); }
+
+  bool is_shared() const override { return is_shared_; }
+  bool write(const storage::Batch& batch) override {
+    if (other_) {
+      running_ = std::async(std::launch::async, std::exchange(other_, {}));
+      running_.wait_for(300ms);  // It may be waiting for the writer's lock.
+    }
+    return ForwardingStore::write(batch);
+  }
+
+ private:
+  bool is_shared_;
+  std::function<void()> other_;
+  std::future<void> running_;
+};
+
+// With the parameter, two daemons share the store.
+class Races : public RulesTest, public ::testing::WithParamInterface<bool> {
+ protected:
+  Engine& other() { return GetParam() ? second_ : first_; }
+  void put(std::string_view context, std::string_view value, std::string_view branch = "") {
+    clock_.advance(1s);
+    committed(commit(first_, {.context = context,
+                              .options = {.branch = branch},
+                              .set = {{.key = context, .value = value}}}));
+  }
+
+  InterruptedStore interrupted_{store(), GetParam()};
+  SeededRandom random_{7};
+  Engine first_{interrupted_, clock_, random_, {}};
+  Engine second_{interrupted_, clock_, random_, {}};
+};
+
+TEST_P(Races, TwoLinksAtOnceMakeNoCycle) {
+  for (const char* context : {"a", "b", "c", "d"}) put(context, "1");
+  committed(inherit(first_, {"b", "c"}));
+  committed(inherit(first_, {"d", "a"}));
+  std::atomic<int> refused = 0;
+  const auto link = [&](Engine& engine, const char* heir, const char* parent) {
+    try {
+      committed(inherit(engine, {heir, parent}));
+    } catch (const Error& error) {
+      EXPECT_THAT(error.what(), HasSubstr("cycle"));
+      ++refused;
+    }
+  };
+  interrupted_.before_next_write([&] { link(other(), "c", "d"); });
+  link(first_, "a", "b");
+  interrupted_.finish();
+  EXPECT_EQ(refused, 1);
+}
+
+TEST_P(Races, ATrimSparesWhatAWriteInFlightInherits) {
+  put("kb", "1");
+  committed(inherit(first_, {kContext, "kb"}));
+  put("kb", "2");
+  interrupted_.before_next_write([&] {
+    committed(commit(other(), {.context = "kb", .set = {{.key = "kb", .value = "3"}}}));
+    clock_.advance(1h);
+    const RetentionRule rule{.prefix = "kb", .trim_after = 1min};
+    retain(other(), {&rule, 1}, false);
+  });
+  put(kContext, "0");
+  interrupted_.finish();
+  EXPECT_THAT(facts(head())["kb"], ::testing::AnyOf("2", "3"));
+}
+
+TEST_P(Races, GarbageCollectionSparesWhatAWriteInFlightInherits) {
+  put("kb", "1");
+  refs(first_, {.kind = RefKind::kBranch, .context = "kb", .name = "b"});
+  committed(inherit(first_, {kContext, "kb", "b"}));
+  put("kb", "2", "b");
+  interrupted_.before_next_write([&] {
+    refs(other(), {.kind = RefKind::kBranch, .context = "kb", .name = "b", .remove = true});
+    collect_garbage(other());
+  });
+  put(kContext, "0");
+  interrupted_.finish();
+  Handle heir = first_.open(kContext);
+  for (const Pin& pin :
+       pins_of(*heir, heir->version(heir->branch(kMainBranch, heir.now()).head)->state)) {
+    EXPECT_TRUE(find_commit(*first_.open("kb"), pin.commit));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(OnOneDaemonOrTwo, Races, ::testing::Bool());
+
+}  // namespace
+}  // namespace ctxvc::testing
