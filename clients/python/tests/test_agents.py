@@ -1,12 +1,15 @@
 import asyncio
+from types import SimpleNamespace
 
 import agents
+import pytest
 from openai.types.responses import (
     ResponseFunctionToolCall,
     ResponseOutputMessage,
     ResponseOutputText,
 )
 
+from ctxvc import InvalidError
 from ctxvc.agents import CtxvcSession
 
 agents.set_tracing_disabled(True)
@@ -79,10 +82,29 @@ def test_pops_each_item_once_and_clears_only_its_own(client):
         assert await last.get_items() == items[-2:]
         popped = await asyncio.gather(*(session.pop_item() for _ in range(9)))
         assert sorted(filter(None, popped), key=str) == items
-        await session.clear_session()
+        await session.erase_session()
 
     asyncio.run(work())
     assert [each["name"] for each in client.ls()["contexts"]] == ["agents/s%2F1"]
+
+
+def test_the_sdks_compaction_keeps_the_history_and_the_facts(client):
+    class Responses:
+        async def compact(self, **_):
+            return SimpleNamespace(
+                output=[{"role": "assistant", "content": "In short"}], usage=None
+            )
+
+    session = CtxvcSession("s", client)
+    compacting = agents.OpenAIResponsesCompactionSession(
+        "s", session, client=SimpleNamespace(responses=Responses()), compaction_mode="input"
+    )
+    asyncio.run(compacting.add_items([{"role": "user", "content": "At length"}]))
+    before = client.set(session.context, "plan", "pro")["commit"]
+    asyncio.run(compacting.run_compaction({"force": True}))
+    assert [each["content"] for each in asyncio.run(session.get_items())] == ["In short"]
+    assert client.get(session.context, "plan")["value"] == "pro"
+    assert client.show(session.context, rev=before)["messages"][0]["content"] == "At length"
 
 
 def test_the_example(run_example):
@@ -97,4 +119,6 @@ def test_clearing_on_a_branch_spares_main(client):
         inside = CtxvcSession("s", box)
         asyncio.run(inside.clear_session())
         assert asyncio.run(inside.get_items()) == []
+        with pytest.raises(InvalidError, match="outside the sandbox"):
+            asyncio.run(inside.erase_session())
         assert asyncio.run(main.get_items()) == items

@@ -3,10 +3,11 @@
 import operator
 import socket
 import time
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import pytest
 from daemon import Daemon
+from langgraph.channels import DeltaChannel
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.store.base import PutOp
 
@@ -58,6 +59,60 @@ def test_what_is_forgotten_during_a_run_stays_so(daemon, client, way):
     assert graph.get_state(THREAD).values["profile"] == {"to": "new"}
 
 
+@pytest.mark.parametrize("durability", ["sync", "async", "exit"])
+@pytest.mark.parametrize("then", ["a node", "a subgraph", "a new run"])
+def test_a_running_node_does_not_revive_a_deleted_thread(client, durability, then):
+    begin(client)
+
+    def delete(_):
+        time.sleep(0.1)  # For the checkpoints that are saved in the background.
+        CtxvcSaver(client).delete_thread(THREAD["configurable"]["thread_id"])
+        if then == "a new run":
+            graph_of(client).invoke({"notes": []}, THREAD)
+        return {"notes": ["late"]}
+
+    def more(_):
+        return {"notes": ["later"]}
+
+    inner = StateGraph(State).add_node(more).add_edge(START, "more").compile()
+    steps = [delete, ("next", inner if then == "a subgraph" else more), more]
+    builder = StateGraph(State).add_sequence(steps).add_edge(START, "delete")
+    with pytest.raises(InvalidError, match="deleted or forgotten during this run"):
+        builder.compile(CtxvcSaver(client)).invoke({"notes": []}, THREAD, durability=durability)
+    names = [each["name"] for each in client.ls().get("contexts", [])]
+    assert names == ([CONTEXT] if then == "a new run" else [])
+    assert MAIL not in repr(list(CtxvcSaver(client).list(None)))
+
+
+def test_a_delta_channel_is_rebuilt_and_forgotten_from(client):
+    def extend(notes, writes):
+        return [*notes, *(note for write in writes for note in write)]
+
+    class Notes(TypedDict):
+        notes: Annotated[list, DeltaChannel(extend, snapshot_frequency=3)]
+
+    builder = StateGraph(Notes).add_node("node", lambda _: {"notes": ["seen"]})
+    builder.add_edge(START, "node")
+    for note in ("a", MAIL, "b", "c"):
+        builder.compile(CtxvcSaver(client)).invoke({"notes": [note]}, THREAD)
+    client.forget(CONTEXT, text=MAIL)
+    notes = builder.compile(CtxvcSaver(client)).get_state(THREAD).values["notes"]
+    assert notes == ["a", "seen", "[forgotten]", "seen", "b", "seen", "c", "seen"]
+
+
+def test_a_deleted_thread_can_be_put_back_on_purpose_or_begun_again(client):
+    begin(client)
+    graph = graph_of(client)
+    saver = graph.checkpointer
+    latest, *_ = saver.list(THREAD)
+    saver.delete_thread(THREAD["configurable"]["thread_id"])
+    saver.put(latest.parent_config, latest.checkpoint, latest.metadata, {})
+    assert graph.get_state(THREAD).values["mail"] == MAIL
+    saver.delete_thread(THREAD["configurable"]["thread_id"])
+    outer = StateGraph(State).add_node("inner", graph.builder.compile()).add_edge(START, "inner")
+    assert "seen" in outer.compile(saver).invoke({"notes": []}, THREAD)["notes"]
+
+
 def test_a_run_whose_thread_is_forgotten_stops(client):
     begin(client)
     graph = graph_of(client, lambda: client.forget(CONTEXT, all=True))
@@ -90,16 +145,16 @@ def test_a_token_that_may_not_force(folder):
     with Daemon(folder, "--http", place) as daemon:
         owner = Client(daemon.address)
         limited = Client(f"http://{place}", token=owner.create_token(authority="api")["token"])
-        begin(limited)
         owner.set(CONTEXT, "mail", "mine", source="user:chat")
         with pytest.raises(DeniedError, match="channel 'mail'"):
-            graph_of(limited).invoke({"notes": []}, THREAD, durability="sync")
+            begin(limited)
+        begin(owner)
         assert graph_of(owner).get_state(THREAD).values["mail"] == MAIL
 
 
 def test_a_channel_that_a_stronger_source_agrees_with_stays(daemon, client):
-    begin(client)
     client.set(CONTEXT, "mail", MAIL, source="user:chat")
+    begin(client)
     graph_of(client).invoke({"notes": []}, THREAD)
     assert graph_of(client).get_state(THREAD).values["mail"] == MAIL
     graph = graph_of(client, lambda: Client(daemon.address).forget(CONTEXT, text=MAIL))

@@ -1,3 +1,6 @@
+import { AsyncResource } from "node:async_hooks";
+import { setTimeout } from "node:timers/promises";
+
 import { Annotation, MessagesAnnotation, START, StateGraph } from "@langchain/langgraph";
 import { Client } from "ctxvc";
 import { CtxvcSaver } from "ctxvc/langgraph";
@@ -52,6 +55,37 @@ test.each(["cached", "read", "evicted"])("forgetting during a run holds: %s", as
   expect((await read()).profile).toEqual({ to: "new" });
 });
 
+const ways = (["sync", "async", "exit"] as const).flatMap((durability) =>
+  ["a node", "a subgraph", "a new run"].map((then) => ({ durability, then })),
+);
+test.each(ways)(
+  "a deleted thread stays so: $durability, then $then",
+  async ({ durability, then }) => {
+    const { saver, config, context } = await begin(`deleted ${durability} ${then}`);
+    const other = new CtxvcSaver({ client });
+    // Bound here, or LangGraph would take it for a subgraph of the node that calls it.
+    const runAfresh = AsyncResource.bind(() => graphOf(other).invoke({ notes: [] }, config));
+    const remove = async () => {
+      await setTimeout(100); // For the checkpoints that are saved in the background.
+      await other.deleteThread(config.configurable.thread_id);
+      if (then === "a new run") await runAfresh();
+      return { notes: ["late"] };
+    };
+    const more = () => ({ notes: ["later"] });
+    const inner = new StateGraph(State).addNode("more", more).addEdge(START, "more").compile();
+    const graph = new StateGraph(State)
+      .addSequence({ remove, next: then === "a subgraph" ? inner : more, more })
+      .addEdge(START, "remove")
+      .compile({ checkpointer: saver });
+    await expect(graph.invoke({ notes: [] }, { ...config, durability })).rejects.toThrow(
+      /deleted or forgotten during this run/,
+    );
+    const { contexts } = await client.ls({ prefix: context });
+    expect(contexts.map(({ name }) => name)).toEqual(then === "a new run" ? [context] : []);
+    for await (const tuple of other.list(config)) expect(JSON.stringify(tuple)).not.toContain(MAIL);
+  },
+);
+
 test("a run whose thread is forgotten stops", async () => {
   const { saver, config, context, read } = await begin("all");
   const graph = graphOf(saver, () => client.forget({ context, all: true }));
@@ -83,19 +117,20 @@ test("a sandbox spares main", async () => {
 test("a checkpoint forces only what has lost", async () => {
   const { token } = await client.createToken({ authority: "api" });
   const limited = new CtxvcSaver({ client: new Client({ address: `http://${place}`, token }) });
-  const { config, context, read } = await begin("limited", limited);
-  const overrule = () => client.set({ context, key: "mail", value: "mine", source: "user:chat" });
-  await overrule();
-  await graphOf(new CtxvcSaver({ client })).invoke({ notes: [] }, config);
-  expect((await read()).mail).toBe(MAIL);
-  await overrule();
-  await expect(graphOf(limited).invoke({ notes: [] }, config)).rejects.toThrow(/channel 'mail'/);
+  await client.set({
+    context: "langgraph/limited",
+    key: "mail",
+    value: "mine",
+    source: "user:chat",
+  });
+  await expect(begin("limited", limited)).rejects.toThrow(/channel 'mail'/);
+  const { read } = await begin("limited");
   expect((await read()).mail).toBe(MAIL);
 });
 
 test("a channel that a stronger source agrees with stays, until it is forgotten", async () => {
+  await client.set({ context: "langgraph/agreed", key: "mail", value: MAIL, source: "user:chat" });
   const { saver, config, context, read } = await begin("agreed");
-  await client.set({ context, key: "mail", value: MAIL, source: "user:chat" });
   await graphOf(saver).invoke({ notes: [] }, config);
   expect((await read()).mail).toBe(MAIL);
   await graphOf(saver, () => client.forget({ context, text: MAIL })).invoke({ notes: [] }, config);

@@ -10,7 +10,7 @@ from ._link import until_no_conflict
 from ._names import checked_prefix, context_name
 from ._steps import Steps, run_async
 from .client import BaseClient, link_of, read_cached
-from .errors import NotFoundError
+from .errors import InvalidError, NotFoundError
 
 if TYPE_CHECKING:
     from agents import SessionSettings, TResponseInputItem
@@ -56,12 +56,21 @@ class CtxvcSession:
             return None
 
     async def clear_session(self) -> None:
-        """Erases the context, with all of its history. On a branch, only removes the items."""
+        """Removes the items. They stay in history, and the context keeps its facts.
+
+        The SDK calls this by itself when it compacts a session, so it must erase nothing.
+        """
         with suppress(NotFoundError):
-            if self._link.branch_of(self.context) == "main":
-                await run_async(self._link.call("drop", {"context": self.context}))
-            else:
-                await run_async(until_no_conflict(self._remove_all))
+            await run_async(until_no_conflict(self._remove_all))
+
+    async def erase_session(self) -> None:
+        """Erases the context from the disk, with its facts and all of its history."""
+        if (branch := self._link.branch_of(self.context)) != "main":
+            raise InvalidError(
+                f"erasing can't be kept to the branch {branch!r}; do it outside the sandbox"
+            )
+        with suppress(NotFoundError):
+            await run_async(self._link.call("drop", {"context": self.context}))
 
     def _remove_all(self) -> Steps[None]:
         state = yield from read_cached(self._link, self.context)

@@ -33,6 +33,7 @@ import {
   type Entry,
   type TaskWrites,
 } from "./record.js";
+import { Sightings } from "./sightings.js";
 import { Thread, type Stored } from "./thread.js";
 
 export interface SaverOptions {
@@ -56,6 +57,7 @@ export class CtxvcSaver extends BaseCheckpointSaver {
   readonly #messagesChannel: string;
   readonly #cachedThreads: number;
   readonly #messageEncoder = new MessageEncoder();
+  readonly #sightings = new Sightings();
   /** By context, the least recently used first. */
   readonly #threads = new Map<string, Thread>();
 
@@ -133,6 +135,10 @@ export class CtxvcSaver extends BaseCheckpointSaver {
     const { id, cv } = fields;
 
     const thread = this.#threadToWrite(place);
+    const outerId = (metadata.parents as Record<string, string> | undefined)?.[""];
+    if (place.checkpoint_ns !== "" && outerId !== undefined && up === undefined) {
+      await thread.refuseIfGone(this.#thread({ ...place, checkpoint_ns: "" }), outerId, id);
+    }
     await thread.put(id, up, (parent) => {
       const before = parent?.record.cv ?? {};
       const unchanged = (channel: string) =>
@@ -166,10 +172,13 @@ export class CtxvcSaver extends BaseCheckpointSaver {
    * stay in free space and the WAL: see docs/postgres.md.
    */
   async deleteThread(threadId: string): Promise<void> {
-    for (const place of await this.#places({ configurable: { thread_id: threadId } })) {
-      const context = contextOf(this.#prefix, place);
-      await this.client.drop({ context }).catch(ifNotFound);
-      this.#threads.delete(context);
+    // A subgraph may have started meanwhile. None can once the outer graph's context has gone.
+    for (let pass = 0; pass < 2; pass++) {
+      for (const place of await this.#places({ configurable: { thread_id: threadId } })) {
+        const context = contextOf(this.#prefix, place);
+        await this.client.drop({ context }).catch(ifNotFound);
+        this.#threads.delete(context);
+      }
     }
   }
 
@@ -287,7 +296,7 @@ export class CtxvcSaver extends BaseCheckpointSaver {
 
   #thread(place: Place): Thread {
     const context = contextOf(this.#prefix, place);
-    const thread = this.#threads.get(context) ?? new Thread(this.client, context);
+    const thread = this.#threads.get(context) ?? new Thread(this.client, this.#sightings, context);
     this.#threads.delete(context);
     for (const [name, other] of this.#threads) {
       if (this.#threads.size < this.#cachedThreads) break;

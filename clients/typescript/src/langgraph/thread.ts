@@ -15,6 +15,7 @@ import {
 } from "./head.js";
 import { History } from "./history.js";
 import { writesInNote, type Entry, type TaskWrites } from "./record.js";
+import { setBounded, type Sightings } from "./sightings.js";
 
 const MAX_COMMIT_ATTEMPTS = 50;
 const MAX_KNOWN_COMMITS = 64;
@@ -52,6 +53,7 @@ export class Thread {
 
   constructor(
     private readonly client: Client,
+    private readonly sightings: Sightings,
     private readonly context: string,
   ) {
     this.history = new History(client, context);
@@ -64,7 +66,11 @@ export class Thread {
   }
 
   latest(): Promise<Stored | undefined> {
-    return this.#inTurn(async () => (await this.#readHead()).latest);
+    return this.#inTurn(async () => {
+      const { latest } = await this.#readHead();
+      if (!latest) this.sightings.noteEmpty(this.context);
+      return latest;
+    });
   }
 
   async find(id: string): Promise<Entry | undefined> {
@@ -104,7 +110,8 @@ export class Thread {
 
       for (let attempt = 1; ; attempt++) {
         let head = this.#head;
-        const planFrom = async (from: Head) => plan(from, build(await this.#parent(from, up)), pw);
+        const planFrom = async (from: Head) =>
+          plan(from, build(await this.#parent(from, up, id)), pw);
         let planned = head && (await planFrom(head));
         // Forgetting moves no head, so `expect` can't tell that what is held is out of date.
         if (!head || !planned || planned.rewrites) {
@@ -157,6 +164,30 @@ export class Thread {
     return early.stored;
   }
 
+  /**
+   * For a subgraph's first checkpoint, whose state comes from the outer graph's. That checkpoint
+   * may still be on its way to the store, and the one before it then stands in.
+   */
+  async refuseIfGone(outer: Thread, outerId: string, id: string): Promise<void> {
+    const { sightings } = this;
+    const seen = sightings.has(outer.context, outerId) ? outerId : sightings.lastIn(outer.context);
+    if (seen !== undefined && !(await outer.find(seen))) this.#refuseRevival(id);
+  }
+
+  #refuseRevival(id: string): void {
+    // No run makes an id twice, so one that was stored before is being put back on purpose.
+    if (this.sightings.wasStored(this.context, id)) return;
+    this.sightings.addRefused(this.context, id);
+    throw this.#goneError();
+  }
+
+  #goneError(): InvalidError {
+    return new InvalidError(
+      `${this.context} was deleted or forgotten during this run, whose state would bring it ` +
+        "back; start a new run",
+    );
+  }
+
   /** Has retention leave the history whole. Any token that writes may make a branch. */
   async keepHistory(): Promise<void> {
     if (this.#keepsHistory) return;
@@ -176,20 +207,17 @@ export class Thread {
   }
 
   /** The checkpoint that the graph went on from, as it reads now. */
-  async #parent(head: Head, id: string | undefined): Promise<Checkpointed | undefined> {
-    if (id === undefined || head === NEW_CONTEXT) return undefined;
+  async #parent(
+    head: Head,
+    id: string | undefined,
+    child: string,
+  ): Promise<Checkpointed | undefined> {
+    if (id === undefined) return undefined;
     if (head.record?.id === id) return checkpointIn(head, head.record);
-    const entry = await this.find(id);
-    if (entry) return this.read(entry);
-    if (head.record ?? (await this.history.latest())) return undefined;
-    const { erasures } = await this.client.audit({ context: this.context });
-    if (erasures.some(({ scope, status }) => scope === "context" && status !== "restored")) {
-      throw new InvalidError(
-        `${this.context} was forgotten during this run, whose state would bring it back; ` +
-          "start a new run",
-      );
-    }
-    return undefined;
+    const entry = head === NEW_CONTEXT ? undefined : await this.find(id);
+    const parent = entry && (await this.read(entry));
+    if (!parent && this.sightings.has(this.context, id)) this.#refuseRevival(child);
+    return parent;
   }
 
   async #note(id: string, pw: TaskWrites[]): Promise<void> {
@@ -198,6 +226,8 @@ export class Thread {
     try {
       // Of writes that are there twice, a reader takes one.
       await this.client.note(request, { idempotent: true });
+    } catch (error) {
+      throw error instanceof NotFoundError ? this.#goneError() : error;
     } finally {
       this.#noting--;
     }
@@ -250,6 +280,7 @@ export class Thread {
 
   #remember(id: string, commit: string): void {
     setBounded(this.#commits, id, commit, MAX_KNOWN_COMMITS);
+    this.sightings.add(this.context, id);
   }
 
   /** Runs `work` after all that was given before, so that each sees the head as the last left it. */
@@ -269,10 +300,4 @@ function allWrites({ record }: Entry, notes: Notes | undefined): TaskWrites[] {
 /** Whether the branch has moved, or what the commit named is gone. */
 function isStale(error: unknown): boolean {
   return error instanceof ConflictError || error instanceof NotFoundError;
-}
-
-function setBounded<Value>(map: Map<string, Value>, key: string, value: Value, bound: number) {
-  map.delete(key);
-  map.set(key, value);
-  if (map.size > bound) map.delete(map.keys().next().value!);
 }

@@ -19,6 +19,7 @@ from ._ledger import Ledger
 from ._log import Cursor
 from ._record import Entry, is_note, versions_in
 from ._rows import Row, edits_between, message_of, row_of_stored, rows_of
+from ._sightings import Sightings
 
 _MESSAGES = "messages"
 # These last one step, as do the triggers, which are None. A fact would cost two changes.
@@ -109,8 +110,11 @@ def _rewrites(old: State, changes: dict[str, Any]) -> bool:
 class Thread:
     """Cheap to make. What it remembers is in the link's cache, and checked by each call."""
 
-    def __init__(self, link: Link, ledger: Ledger, codec: Codec, context: str) -> None:
+    def __init__(
+        self, link: Link, ledger: Ledger, sightings: Sightings, codec: Codec, context: str
+    ) -> None:
         self._link = link
+        self._sightings = sightings
         self._ledger = ledger
         self._codec = codec
         self._context = context
@@ -125,12 +129,34 @@ class Thread:
         latest = yield from cursor.next()
         if not latest:  # Forgetting everything moves no head.
             self._link.cache.pop(self._cache_key)
+            if not checkpoint_id:
+                self._sightings.note_empty(self._context)
         if not latest or not checkpoint_id or latest.id == checkpoint_id:
             return latest
         if latest.greatest_id < checkpoint_id:
             return None
         found = None if "o" in latest.record else (yield from cursor.leap(checkpoint_id))
         return found or (yield from cursor.seek(checkpoint_id))
+
+    def refuse_if_gone(self, source: Thread, source_id: str, checkpoint_id: str) -> Steps[None]:
+        """For a subgraph's first checkpoint, whose state comes from the outer graph's.
+
+        That checkpoint may still be on its way to the store. The one before it then stands in.
+        """
+        sightings, outer = self._sightings, source._context
+        seen = source_id if sightings.has(outer, source_id) else sightings.last_in(outer)
+        if seen and not (yield from source.find(seen)):
+            self._refuse_revival(checkpoint_id)
+
+    def _refuse_revival(self, checkpoint_id: str) -> None:
+        # No run makes an id twice, so one that was stored before is being put back on purpose.
+        if self._sightings.was_stored(self._context, checkpoint_id):
+            return
+        self._sightings.add_refused(self._context, checkpoint_id)
+        raise InvalidError(
+            f"{self._context} was deleted or forgotten during this run, whose state would bring "
+            "it back; start a new run"
+        )
 
     def keep_history(self) -> Steps[None]:
         """Has retention leave the history whole. Any token that writes may make a branch."""
@@ -198,7 +224,7 @@ class Thread:
     ) -> Steps[Entry]:
         old, latest = head
         for is_read_again in (False, True):
-            parent = yield from self._parent(Head(old, latest), record.get("p"))
+            parent = yield from self._parent(Head(old, latest), record)
             record.pop("c", None)
             rows, facts = self._sort_values(parent, record, values, changed)
             for name in (agreed := _agreed(old, facts)):
@@ -258,23 +284,17 @@ class Thread:
             raise InvalidError(f"{problem} {lost[0]['key']!r}: {lost[0]['message']}")
         return done
 
-    def _parent(self, head: Head, parent_id: str | None) -> Steps[Head]:
+    def _parent(self, head: Head, record: dict[str, Any]) -> Steps[Head]:
         """The checkpoint that the graph went on from, as it reads now."""
         old, latest = head
-        if not parent_id or old is _NEW.state:
+        if not (parent_id := record.get("p")):
             return _NEW
         if latest and (latest.commit, latest.id) == (old.commit, parent_id):
             return head
-        if entry := (yield from self.find(parent_id)):
+        if old is not _NEW.state and (entry := (yield from self.find(parent_id))):
             return Head((yield from self._read(entry.commit, old)), entry)
-        if not latest:
-            audit = yield from self._link.call("audit", {"context": self._context})
-            for each in audit.get("erasures", ()):
-                if each["scope"] == "context" and each["status"] != "restored":
-                    raise InvalidError(
-                        f"{self._context} was forgotten during this run, whose state would bring "
-                        "it back; start a new run"
-                    )
+        if self._sightings.has(self._context, parent_id):
+            self._refuse_revival(record["id"])
         return _NEW
 
     def _sort_values(
@@ -356,6 +376,7 @@ class Thread:
         )
 
     def _learn(self, entry: Entry) -> Steps[None]:
+        self._sightings.add(self._context, entry.id)
         return self._attach(
             entry.commit, self._ledger.learn((self._context, entry.id), entry.commit)
         )

@@ -28,6 +28,7 @@ from ._codec import Codec
 from ._ledger import Ledger
 from ._log import Cursor
 from ._record import Entry, checkpoint_in, make_note, make_record, metadata_in, writes_in
+from ._sightings import Sightings
 from ._thread import State, Thread
 
 
@@ -53,6 +54,7 @@ class CtxvcSaver(BaseCheckpointSaver[int]):
         self._link = link_of(client)
         self._prefix = checked_prefix(prefix)
         self._ledger = Ledger()
+        self._sightings = Sightings()
 
     def context(self, thread_id: object, checkpoint_ns: str = "") -> str:
         """The name under which `ctxvc` and the client know a thread."""
@@ -151,7 +153,7 @@ class CtxvcSaver(BaseCheckpointSaver[int]):
         return Codec(self.serde)
 
     def _thread(self, place: _Place) -> Thread:
-        return Thread(self._link, self._ledger, self._codec, self.context(*place))
+        return Thread(self._link, self._ledger, self._sightings, self._codec, self.context(*place))
 
     def _thread_to_write(self, place: _Place) -> Thread:
         branch = self._link.branch_of(self.context(place[0]))
@@ -226,6 +228,9 @@ class CtxvcSaver(BaseCheckpointSaver[int]):
         metadata = get_checkpoint_metadata(config, metadata)
         record = make_record(self._codec, checkpoint, metadata, get_checkpoint_id(config))
         thread = self._thread_to_write(place)
+        outer_id = metadata.get("parents", {}).get("")
+        if place[1] and outer_id and "p" not in record:
+            yield from thread.refuse_if_gone(self._thread((place[0], "")), outer_id, record["id"])
         yield from thread.save(record, checkpoint["channel_values"], new_versions)
         if "counters_since_delta_snapshot" in metadata:
             yield from thread.keep_history()
@@ -244,9 +249,11 @@ class CtxvcSaver(BaseCheckpointSaver[int]):
         )
 
     def _delete_thread(self, thread_id: str) -> Steps[None]:
-        for context in (yield from self._contexts(self.context(thread_id))):
-            with suppress(NotFoundError):
-                yield from self._link.call("drop", {"context": context}, repeatable=True)
+        # A subgraph may have started meanwhile. None can once the outer graph's context has gone.
+        for _ in range(2):
+            for context in (yield from self._contexts(self.context(thread_id))):
+                with suppress(NotFoundError):
+                    yield from self._link.call("drop", {"context": context}, repeatable=True)
 
 
 _Place = tuple[Any, str]
