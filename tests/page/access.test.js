@@ -55,7 +55,22 @@ test("a link holds no token, signs in once, and leaves the address", async (t) =
   const sibling = await page.context().newPage();
   await sibling.goto(page.url());
   await sees(sibling, ".bubble", "Found it");
-  await sees(await open(t, [], link), "h1", "Sign in");
+  await sees(await open(t, [], link), "h1", "This link has been used");
+});
+
+test("a used link doesn't open with the token of an earlier one", async (t) => {
+  const { context } = await writeSample(daemon, "spent");
+  const link = daemon.link(context, "--read-only");
+  await sees(await open(t, [], link), ".heading", "main · live");
+  const full = await open(t, [context]);
+  await sees(full, ".heading", "main · live");
+  const tab = await full.context().newPage();
+  await tab.goto(link);
+  await sees(tab, "h1", "This link has been used");
+  await tab.reload();
+  await sees(tab, "h1", "This link has been used");
+  await full.reload();
+  await sees(full, ".heading", "main · live");
 });
 
 test("the browser is given a private file, not the link", async (t) => {

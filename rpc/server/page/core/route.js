@@ -1,7 +1,7 @@
 // What is shown is named in the address's fragment, which a browser sends to no one.
 
 /**
- * @typedef {Partial<Record<"context" | "rev" | "view" | "key" | "from" | "branch" | "prefix" | "q", string>>} Route
+ * @typedef {Partial<Record<"context" | "rev" | "view" | "key" | "from" | "branch" | "prefix" | "q" | "seen", string>>} Route
  */
 
 /** @returns {Route} */

@@ -13,6 +13,9 @@ export function setToken(next) {
   if (next) for (const store of STORES) store.setItem(KEY, next);
 }
 
+/** Whether this tab was opened with a link that no longer signs in. */
+export const hasSpentLink = () => token === "";
+
 /** Keeps it in memory only: another program may take a stopped daemon's port, and so its origin. */
 export function withdrawToken() {
   for (const store of STORES) store.removeItem(KEY);
@@ -23,6 +26,8 @@ export async function redeemTicket() {
   const [found, ticket] = /^#ticket=(\w*)&?/.exec(location.hash) ?? [];
   if (!found) return;
   history.replaceState(null, "", `/#${location.hash.slice(found.length)}`);
+  // The link says what this tab may do. If it has been used, an earlier token must not stand in.
+  sessionStorage.setItem(KEY, (token = ""));
   const response = await fetch("/sign-in", { method: "POST", headers: { "Ctxvc-Ticket": ticket } });
   if (response.ok) setToken((await response.json()).token);
 }

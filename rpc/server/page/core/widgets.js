@@ -40,12 +40,24 @@ export const row = (...children) => h("div", "row", ...children);
 /** @param {string} label @param {HTMLElement} control */
 export const field = (label, control) => h("label", "field", h("span", "", label), control);
 
-/** @param {string} label @param {() => void} onclick @param {string} [look] */
+/**
+ * The first click of a double click can redraw the page, and the second would then press whatever
+ * has come to lie under the pointer.
+ * @param {Event} event
+ */
+const isRepeated = (event) => event instanceof MouseEvent && event.detail > 1;
+
+/** @param {string} label @param {(event: Event) => void} onclick @param {string} [look] */
 export const button = (label, onclick, look) =>
   h("button", { type: "button", class: look, onclick }, label);
 
 /** @param {string} label @param {string} [look] */
-export const submit = (label, look = "primary") => h("button", look, label);
+export const submit = (label, look = "primary") =>
+  h(
+    "button",
+    { class: look, onclick: (event) => isRepeated(event) && event.preventDefault() },
+    label,
+  );
 
 /** @param {Record<string, string>} labels By value. */
 export const choice = (labels) =>
@@ -83,7 +95,7 @@ export class Actions {
 
   /** @param {string} label @param {() => unknown} action @param {string} [look] */
   button(label, action, look) {
-    return button(label, () => this.run(action), look);
+    return button(label, (event) => isRepeated(event) || this.run(action), look);
   }
 }
 
@@ -95,7 +107,12 @@ export function form(look, action, ...children) {
     event.preventDefault();
     actions.run(action);
   };
-  return h("form", { class: look, onsubmit }, ...children, actions.failure);
+  /** @param {Event} event A key that is held down submits once. */
+  const onkeydown = (event) => {
+    if (event instanceof KeyboardEvent && event.repeat && event.key === "Enter")
+      event.preventDefault();
+  };
+  return h("form", { class: look, onsubmit, onkeydown }, ...children, actions.failure);
 }
 
 /** @param {string} title @param {Child[]} children */

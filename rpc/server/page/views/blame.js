@@ -23,8 +23,9 @@ export const auditCard = ({ message, time }) =>
 /** Who wrote a fact, and what else happened to it. @param {import("../workspace.js").Scene} scene */
 export async function blameView({ context, route, rev, state, reload }) {
   const { key = "" } = route;
+  const seen = Boolean(route.seen);
   const [blame, log, audit, { facts }] = await Promise.all([
-    call("blame", { context, rev, key }).catch(unlessMissing),
+    call("blame", { context, rev, key, seen }).catch(unlessMissing),
     call("log", { context, rev, key, limit: CHANGES_MAX, page: "" }),
     call("audit", { context, key }),
     state,
@@ -41,6 +42,13 @@ export async function blameView({ context, route, rev, state, reload }) {
       h("h2", "key title", key),
       button("Forget…", () => openForget(context, reload, key), "danger writes"),
     ),
+    seen &&
+      h(
+        "p",
+        "notice",
+        "This is the fact as the model was given it, before this commit. ",
+        link({ ...route, seen: "" }, "See it after the commit"),
+      ),
     entry
       ? section(
           "Written by",
@@ -67,7 +75,7 @@ export async function blameView({ context, route, rev, state, reload }) {
             ),
           ),
         )
-      : hint("This fact is not live at this commit."),
+      : hint(seen ? "This fact was not live then." : "This fact is not live at this commit."),
     listed("Derived from", inputs, (input) =>
       h("div", "card key", keys.has(input) ? link({ ...route, key: input }, input) : input),
     ),

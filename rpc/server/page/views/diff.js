@@ -5,12 +5,13 @@ import { shortId } from "../core/format.js";
 import { go } from "../core/route.js";
 import {
   continued,
-  badge,
   field,
   form,
   hint,
   link,
   listed,
+  longText,
+  section,
   storedValue,
   submit,
 } from "../core/widgets.js";
@@ -28,6 +29,35 @@ const side = (look, ...children) =>
 /** @param {"added" | "removed"} look @param {Api.Fact} [fact] */
 const factSide = (look, fact) => fact && side(look, storedValue(fact.value), provenance(fact));
 
+/**
+ * Something that a state holds beside its facts and messages, before and after.
+ * @param {string} title @param {Api.Diff} diff @param {(rev: string) => Promise<string>} read
+ */
+async function documentChange(title, { from, to }, read) {
+  const [before, after] = await Promise.all([from, to].map(read));
+  const shown = (/** @type {string} */ text) => (text ? longText(text, "code") : hint("None."));
+  return section(
+    title,
+    h("div", "card", side("removed", shown(before)), side("added", shown(after))),
+  );
+}
+
+/** @param {string} context @param {Api.Diff} diff */
+const documentChanges = (context, diff) =>
+  Promise.all([
+    diff.policy_changed &&
+      documentChange(
+        "The policy changed",
+        diff,
+        async (rev) => (await call("policy/show", { context, rev })).policy ?? "",
+      ),
+    diff.inherits_changed &&
+      documentChange("What it inherits changed", diff, async (rev) => {
+        const { inherits = [] } = await call("show", { context, rev, page: "" });
+        return inherits.map((each) => JSON.stringify(each)).join("\n");
+      }),
+  ]);
+
 /** @param {string} context @param {Api.Diff} diff */
 function changesIn(context, diff) {
   /** @type {{ key: string, before?: Api.Fact, after?: Api.Fact }[]} */
@@ -37,8 +67,6 @@ function changesIn(context, diff) {
     ...diff.removed.map((before) => ({ key: before.key, before })),
   ];
   return [
-    diff.policy_changed && badge("The policy changed", "warn"),
-    diff.inherits_changed && badge("What it inherits changed", "warn"),
     listed("Facts", facts, ({ key, before, after }) =>
       h(
         "div",
@@ -60,7 +88,11 @@ function changesIn(context, diff) {
 /** @param {string} context @param {string} from @param {string} to @returns {Promise<HTMLElement>} */
 export async function changesView(context, from, to, page = "") {
   const diff = await call("diff", { context, from, to, page });
-  const changes = changesIn(context, diff);
+  const documents = page ? [] : await documentChanges(context, diff);
+  const changes = [
+    ...documents.filter((part) => part instanceof Node),
+    ...changesIn(context, diff),
+  ];
   const rest =
     diff.next && continued("Show further changes", () => changesView(context, from, to, diff.next));
   return h("div", "sections", changes.length > 0 ? changes : hint("Nothing differs."), rest);

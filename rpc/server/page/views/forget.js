@@ -34,7 +34,7 @@ const reachCard = ({
       h(
         "p",
         "notice warn",
-        `${counted(copies_left, "value")} may hold a short copy, and will stay. Forget that as a text.`,
+        `${counted(copies_left, "value")} will keep a near match, such as a longer word or a short value's text.`,
       ),
     names_left.length > 0 &&
       h("p", "notice warn", `These names hold the text, and will stay: ${names_left.join(", ")}`),

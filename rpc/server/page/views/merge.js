@@ -3,6 +3,7 @@ import { fill, h } from "../core/dom.js";
 import { go } from "../core/route.js";
 import { Actions, growing, hint, row, section, storedValue } from "../core/widgets.js";
 import { mergeBase } from "../history/ancestry.js";
+import { refsOf } from "../history/live.js";
 import { changesView } from "./diff.js";
 
 /** @param {Api.ConflictCollision} collision @param {string} branch */
@@ -40,6 +41,11 @@ export async function mergeView({ context, route: { branch = "" } }) {
   const collisions = h("div", { class: "failure", role: "status" });
   /** @param {string} [strategy] */
   const merge = async (strategy) => {
+    const { branches } = await refsOf(context);
+    const head = branches.find(({ name }) => name === branch)?.commit;
+    if (!head || (await mergeBase(context, [head, theirs])) !== theirs) {
+      throw new Error(`${branch} has been deleted since this was shown, so nothing was merged.`);
+    }
     try {
       // By id, so that what is merged is what was reviewed. A choice between sides holds only
       // for the collisions that were shown.

@@ -6,6 +6,7 @@ import { textOf } from "../core/json.js";
 import { badge, growing, hint, link, longText, row, section, trustBadge } from "../core/widgets.js";
 import { feedbackView } from "./feedback.js";
 
+/** @import { Route } from "../core/route.js" */
 /** @import { Scene } from "../workspace.js" */
 
 const SHARES = /** @type {const} */ (["system", "summaries", "facts", "history"]);
@@ -43,12 +44,12 @@ function budgetBar({ spent, tokens }) {
  *   facts?: { key: string, why: string }[], more_facts?: number }} left_out
  */
 
-/** @param {Scene} scene @param {Api.Prompt} prompt @param {string[]} reliedOn */
-function contents({ context }, prompt, reliedOn) {
+/** @param {Route} blamed Where a fact leads. @param {Api.Prompt} prompt @param {string[]} reliedOn */
+function contents(blamed, prompt, reliedOn) {
   /** @type {PromptReceipt} */
-  const { facts = [], messages, left_out: out, commit } = JSON.parse(prompt.receipt);
+  const { facts = [], messages, left_out: out } = JSON.parse(prompt.receipt);
   const blame = (/** @type {string} */ key) =>
-    h("span", "key", link({ context, rev: commit, view: "blame", key }, key));
+    h("span", "key", link({ ...blamed, view: "blame", key }, key));
   const missing = [
     out.over_budget && `${counted(out.over_budget, "message")} over the budget`,
     out.summarised && `${counted(out.summarised, "message")} replaced by a summary`,
@@ -83,11 +84,11 @@ function contents({ context }, prompt, reliedOn) {
   );
 }
 
-/** @param {Scene} scene @param {Api.Prompt} prompt @param {string[]} reliedOn */
-const promptParts = (scene, prompt, reliedOn = []) => [
+/** @param {Route} blamed @param {Api.Prompt} prompt @param {string[]} reliedOn */
+const promptParts = (blamed, prompt, reliedOn = []) => [
   budgetBar(prompt),
   ...(prompt.warnings ?? []).map(({ message }) => h("p", "notice warn", message)),
-  contents(scene, prompt, reliedOn),
+  contents(blamed, prompt, reliedOn),
   section(
     "The prompt",
     [prompt.text, prompt.system].map(
@@ -104,7 +105,8 @@ export async function promptView(scene) {
     call("why", { context, rev: commit.commit }),
     feedbackView(scene),
   ]);
-  const [bar, ...rest] = why.prompt ? promptParts(scene, why.prompt, why.relied_on) : [];
+  const blamed = { context, rev: commit.commit, seen: "1" };
+  const [bar, ...rest] = why.prompt ? promptParts(blamed, why.prompt, why.relied_on) : [];
   return h(
     "div",
     "sheet",
@@ -129,7 +131,8 @@ export async function promptView(scene) {
  * @param {Scene} scene
  */
 export async function nextPromptView(scene) {
-  const prompt = await call("render", { context: scene.context, rev: scene.commit.commit });
+  const at = { context: scene.context, rev: scene.commit.commit };
+  const prompt = await call("render", at);
   return h(
     "div",
     "sheet",
@@ -138,6 +141,6 @@ export async function nextPromptView(scene) {
       "notice",
       "This is what a model would be given right after this commit, with the policy's budget.",
     ),
-    promptParts(scene, prompt),
+    promptParts(at, prompt),
   );
 }

@@ -95,9 +95,10 @@ function doubtCard(fact, resolve) {
 
 /** @param {import("../workspace.js").Scene} scene @param {Api.Receipt} erasure */
 function erasureCard({ context, reload }, erasure) {
-  const { scope, key, status, erase_at, receipt, values_removed, values_redacted } = erasure;
+  const { scope, key, status, erase_at, receipt, values_removed, values_redacted, prefix } =
+    erasure;
   const actions = new Actions();
-  const restore = () => call("restore", { context, receipt: Number(receipt) }).then(reload);
+  const restore = () => call("restore", { context, receipt: Number(receipt), prefix }).then(reload);
   return h(
     "article",
     "card",
@@ -105,13 +106,15 @@ function erasureCard({ context, reload }, erasure) {
       "div",
       "row spread",
       row(badge(status), h("span", "key", key || `a ${scope}`)),
-      status === "hidden" && actions.button("Restore", restore, "writes"),
+      status === "hidden" &&
+        actions.button(prefix ? `Restore all under ${prefix}` : "Restore", restore, "writes"),
     ),
     h(
       "div",
       "meta",
       counted(values_removed + values_redacted, "value"),
       status === "hidden" && erase_at && [" · erased ", when(erase_at)],
+      Boolean(erasure.backups_behind) && " · a folder of backups has yet to be told",
       erasure.may_remain_in && ` · bytes may remain in ${erasure.may_remain_in}`,
     ),
     actions.failure,

@@ -1,7 +1,7 @@
 // Whole pages that say what is wrong, and what to type.
 import { h } from "../core/dom.js";
 import { currentRoute } from "../core/route.js";
-import { currentToken, setToken } from "../core/session.js";
+import { currentToken, hasSpentLink, setToken } from "../core/session.js";
 import { button, field, form, row, submit } from "../core/widgets.js";
 
 /** @param {string} title @param {string} text @param {string} commands @param {import("../core/dom.js").Child[]} rest */
@@ -40,7 +40,7 @@ export function signedOutPage(resume) {
         "The token has expired or was revoked. This command signs you in again:",
       ]
     : [
-        "Sign in",
+        hasSpentLink() ? "This link has been used, or has expired" : "Sign in",
         "A link from ctxvc ui signs in once, within ten minutes. For a new one, run this on the daemon's machine:",
       ];
   return advice(
