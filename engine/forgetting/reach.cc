@@ -125,9 +125,10 @@ class ReachFinder {
       whole_.insert(id);
       return;
     }
-    auto cut = quarry_.texts ? quarry_.texts->redact_with_fragments(value.bytes) : std::nullopt;
+    const bool may_match = quarry_.texts && quarry_.texts->may_find_in(value.bytes);
+    auto cut = may_match ? quarry_.texts->redact_with_fragments(value.bytes) : std::nullopt;
     const std::string_view left = cut ? cut->bytes : value.bytes;
-    if ((quarry_.texts && quarry_.texts->finds_near_copy(left)) ||
+    if ((may_match && quarry_.texts->finds_near_copy(left)) ||
         (quarry_.short_texts && quarry_.short_texts->redact(left))) {
       near_.push_back(id);
     }

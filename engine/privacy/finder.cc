@@ -154,10 +154,14 @@ void Finder::prepare() {
   fragments_.prepare();
 }
 
-Finder::Found Finder::find(std::string_view value, Reach reach) const {
+bool Finder::may_find_in(std::string_view value, Reach reach) const {
   const bool may_hold_fragment =
       reach == Reach::kFragment && value.find(marker_) != std::string_view::npos;
-  if (is_empty_ || (!may_hold_fragment && !may_hold_copy(value))) return {};
+  return !is_empty_ && (may_hold_fragment || may_hold_copy(value));
+}
+
+Finder::Found Finder::find(std::string_view value, Reach reach) const {
+  if (!may_find_in(value, reach)) return {};
   return json::check(value) ? in_prose(value, 0, reach) : in_json(value, 0, reach);
 }
 

@@ -50,6 +50,8 @@ class Finder {
   bool empty() const { return is_empty_; }
   const std::string& marker() const { return marker_; }
   Found find(std::string_view value, Reach reach) const;
+  // False if `find` would find nothing.
+  bool may_find_in(std::string_view value, Reach reach) const;
 
  private:
   void add_spellings(std::string_view text);

@@ -103,6 +103,10 @@ std::optional<Redaction> Redactor::redact_with_fragments(std::string_view value)
   return redact_all(value, *finder_, Finder::Reach::kFragment);
 }
 
+bool Redactor::may_find_in(std::string_view value) const {
+  return finder_->may_find_in(value, Finder::Reach::kFragment);
+}
+
 bool Redactor::finds_near_copy(std::string_view value) const {
   return finder_->find(value, Finder::Reach::kCopy).has_near_copy;
 }

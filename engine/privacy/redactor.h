@@ -46,6 +46,8 @@ class Redactor {
 
   // Whether the value has something that is like one of the texts but is no copy of it.
   bool finds_near_copy(std::string_view value) const;
+  // False if none of those three would find anything. It saves asking each.
+  bool may_find_in(std::string_view value) const;
 
  private:
   std::shared_ptr<const Finder> finder_;

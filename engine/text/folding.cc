@@ -161,7 +161,18 @@ Character character_before(std::string_view text, size_t at) {
 }
 
 std::string fold(std::string_view text, Spacing spacing) {
-  return fold_with(text, spacing, kIgnore, kIgnore);
+  if (spacing != Spacing::kNone || !std::ranges::all_of(text, is_ascii)) {
+    return fold_with(text, spacing, kIgnore, kIgnore);
+  }
+  // `forget` folds every value of a context in this way, and most are ASCII.
+  std::string out(text.size(), '\0');
+  char* end = out.data();
+  for (const char byte : text) {
+    *end = absl::ascii_tolower(byte);
+    end += absl::ascii_isspace(byte) ? 0 : 1;
+  }
+  out.resize(end - out.data());
+  return out;
 }
 
 Folded::Folded(std::string_view source, Spacing spacing) : source_(source) {
