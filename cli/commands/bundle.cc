@@ -59,7 +59,7 @@ Exit unbundle(Call& call) {
   Remote ours = own_daemon(call);
   std::vector<Taken> all;
   {
-    Upload upload({ours, call.args["--context"]}, leave_in(call.args));
+    Upload upload({ours, call.args["--context"]}, overrides_in(call.args));
     read_pieces(call.args["FILE"], [&](std::string_view bytes) { upload.add(bytes); });
     all.push_back(upload.finish());
   }
@@ -82,7 +82,7 @@ Command unbundle_command() {
   return {"unbundle",
           "FILE",
           "Create or update a context from a bundle; - is standard input",
-          leave_flags({{"context", 0, "NAME", "Instead of the name in the bundle"}}),
+          override_flags({{"context", 0, "NAME", "Instead of the name in the bundle"}}),
           {"ctxvc unbundle 42.bundle", "ctxvc unbundle 42.bundle --context scratch"},
           unbundle};
 }

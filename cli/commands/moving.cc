@@ -15,8 +15,8 @@ namespace {
 using wire::copy;
 
 Taken transfer(const End& from, const End& to, const std::string& inventory, bool erasures_only,
-               Leave leave) {
-  Upload upload(to, leave);
+               Overrides overrides) {
+  Upload upload(to, overrides);
   from.download(inventory, erasures_only, [&](std::string_view bytes) { upload.add(bytes); });
   return upload.finish();
 }
@@ -62,7 +62,7 @@ Exit move_between(Call& call, Remote& sender, Remote& receiver, bool takes_erasu
       transfer_erasures(to, from, here, "receiver");
     }
     if (!has_conflict) {
-      all.push_back(transfer(from, to, there, false, leave_in(call.args)));
+      all.push_back(transfer(from, to, there, false, overrides_in(call.args)));
       has_conflict = all.back().get().isConflict();
       if (has_conflict && !stopped.empty()) tell(stopped);
     }
@@ -96,8 +96,8 @@ Exit pull(Call& call) {
 
 std::vector<Command> moving_commands() {
   const Flags between =
-      leave_flags({{"as", 0, "NAME", "The context's name at the receiver"},
-                   {"inherited", 0, "", "Also the contexts that it inherits from"}});
+      override_flags({{"as", 0, "NAME", "The context's name at the receiver"},
+                      {"inherited", 0, "", "Also the contexts that it inherits from"}});
   return {{"pull",
            "CONTEXT ADDRESS",
            "Copy what is missing of a context from another daemon",

@@ -17,7 +17,7 @@ void warn_of_erasures(wire::Unbundled::Reader taken) {
     if (ref.getOutcome() != "withheld") continue;
     tell(fmt::format(
         "{} was not taken, because its commits may hold what the receiver has since forgotten; to "
-        "take them, add --with-doubtful, and then repeat the `forget` there",
+        "take them, repeat the `forget` at the sender, and then add --with-doubtful",
         in_quotes(wire::view(ref.getName()))));
   }
   for (const uint64_t receipt : taken.getUnmatched()) {
@@ -86,8 +86,8 @@ Taken Upload::send(std::string_view part, bool more) {
     request.setData(wire::data(part));
     request.setUpload(text(handle_));
     request.setMore(more);
-    request.setForce(leave_.force);
-    request.setWithDoubtful(leave_.with_doubtful);
+    request.setForce(overrides_.force);
+    request.setWithDoubtful(overrides_.with_doubtful);
   });
 }
 
@@ -96,7 +96,7 @@ Remote own_daemon(Call& call) {
   return {call.io(), call.address()};
 }
 
-Flags leave_flags(Flags others) {
+Flags override_flags(Flags others) {
   others.push_back(
       {"force", 0, "", "Set aside what has diverged; create despite a missing erasure"});
   others.push_back(
@@ -104,7 +104,9 @@ Flags leave_flags(Flags others) {
   return others;
 }
 
-Leave leave_in(const Arguments& args) { return {args.has("--force"), args.has("--with-doubtful")}; }
+Overrides overrides_in(const Arguments& args) {
+  return {args.has("--force"), args.has("--with-doubtful")};
+}
 
 Exit report_taken(Call& call, const std::vector<Taken>& all) {
   std::string inherited;

@@ -28,17 +28,17 @@ struct End {
 };
 
 // What the user lets a receiver do that it otherwise would not.
-struct Leave {
+struct Overrides {
   bool force = false;
   bool with_doubtful = false;
 };
-Flags leave_flags(Flags others);
-Leave leave_in(const Arguments& args);
+Flags override_flags(Flags others);
+Overrides overrides_in(const Arguments& args);
 
 // Hands a bundle to a daemon in parts.
 class Upload {
  public:
-  Upload(End to, Leave leave) : to_(std::move(to)), leave_(leave) {}
+  Upload(End to, Overrides overrides) : to_(std::move(to)), overrides_(overrides) {}
 
   void add(std::string_view bytes);
   Taken finish();
@@ -47,7 +47,7 @@ class Upload {
   Taken send(std::string_view part, bool more);
 
   End to_;
-  Leave leave_;
+  Overrides overrides_;
   std::string held_;
   std::string handle_;
   uint64_t sent_ = 0;

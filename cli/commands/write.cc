@@ -108,13 +108,7 @@ Exit unset(Call& call) {
 }
 
 Exit append(Call& call) {
-  // Any role is allowed, but a slip for "user" would start no turn.
-  constexpr std::array<std::string_view, 4> kRoles = {"user", "assistant", "system", "tool"};
   const std::string role = call.args["ROLE"];
-  if (const auto meant = closest(role, kRoles); meant && *meant != ascii_lower(role)) {
-    tell(fmt::format("warning: the role is {}; did you mean {}?", in_quotes(role),
-                     in_quotes(*meant)));
-  }
   auto request = call.request(&Store::commitRequest);
   request.initAppend(1).set(0, text(fmt::format(R"({{"role":{},"content":{}}})", json::quote(role),
                                                 json::quote(call.args["TEXT"]))));
@@ -177,7 +171,7 @@ std::vector<Command> write_commands() {
        commit},
       {"append",
        "CONTEXT ROLE TEXT",
-       "Add a message; ROLE is user, assistant, system or any other",
+       "Add a message; ROLE is user, assistant, system or one of your own",
        with_prompt_flags(write_flags({next_turn})),
        {"ctxvc append support/42 user 'Where is my parcel?'"},
        append},

@@ -164,7 +164,10 @@ class Calendar {
 
   Found named(std::string_view name, std::string_view day, std::string_view year) const {
     const int month = place_of(name, "janfebmaraprmayjunjulaugsepoctnovdec") + 1;
-    if (!year.empty()) return dated(valid_day(number(year), month, number(day)), kCertain);
+    // In "Dec 28 1430", that is a time.
+    if (!year.empty())
+      return dated(valid_day(number(year), month, number(day)),
+                   year >= "1900" && year < "2100" ? kCertain : kDoubtful);
     return nearest(month, number(day), name == "may" || name == "march" ? kDoubtful : kLikely);
   }
 
@@ -212,6 +215,8 @@ void find_dates(std::string_view text, std::optional<Day> today, bool is_zone_un
   for (const Form& form : kForms) {
     const auto read = [&](const Groups& groups) {
       Found date = (calendar.*form.read)(groups);
+      if (date && today)
+        date->is_ahead = date->is_relative && date->value > absl::FormatCivilTime(*today);
       if (date && date->is_relative && !today) {
         date->value.clear();
         date->confidence = kDoubtful;

@@ -28,6 +28,7 @@ struct Entity {
   size_t begin = 0;  // In bytes.
   size_t end = 0;
   double confidence = kCertain;
+  bool is_ahead = false;     // A date that was worked out to be after the day on which it was said.
   bool is_relative = false;  // The value depends on the day on which it was said.
 
   std::string_view in(std::string_view text) const { return text.substr(begin, end - begin); }

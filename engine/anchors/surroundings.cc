@@ -57,7 +57,13 @@ bool is_part_of_amount(const Surroundings& it) {
       kHanDigit, kScaleWord, kHanScale, kRange, kSmallNumber));
   static const RE2 kEndsWithUnit(R"(.*(?:euros?|€|元|块)$)");
   static const RE2 kCentsAfter(fmt::format(R"( \d\d(?:[^\d\pL ]|$)|{})", kHanDigit));
-  return it.precedes(kMoreAfter) || it.follows(kSignBefore) ||
+  // In "order 10482 EUR 59.90" the code may be either number's, and in "£20 M&S" M is no scale.
+  static const RE2 kEndsWithCode(R"(\d.* [a-z]{3}$)");
+  static const RE2 kNumberAfter(R"( \d)");
+  static const RE2 kEndsWithLetter(R"(.*\d [km]$)");
+  static const RE2 kPenceAfter(R"( \d\d?[pc]\b)");
+  return (it.starts(kEndsWithCode) && it.precedes(kNumberAfter)) || it.starts(kEndsWithLetter) ||
+         it.precedes(kPenceAfter) || it.precedes(kMoreAfter) || it.follows(kSignBefore) ||
          (it.starts(kGroup) && it.follows(kGroupBefore)) ||
          (it.starts(kDollar) && it.follows(kCountryBefore)) ||
          (it.starts(kEndsWithUnit) && it.precedes(kCentsAfter));
@@ -73,7 +79,17 @@ bool names_another_year(const Surroundings& it, std::string_view guessed) {
       if (year != guessed) return true;
     }
   }
-  return it.precedes(kShortYearAfter);
+  static const RE2 kRangeAfter(fmt::format(R"({}\d)", kRange));
+  return it.precedes(kShortYearAfter) || it.precedes(kRangeAfter);
+}
+
+// "It broke in 3 days" and "I ordered it on March 3" say nothing of the days to come.
+bool speaks_of_the_past(const Surroundings& it) {
+  static const RE2 kPast(
+      R"(\b(?:\w{2,}[^e]ed|was|were|did|had|got|came|went|took|made|broke|paid|bought|sent|left|met|since|ago)\b[^.!?,;]*$)");
+  static const RE2 kFuture(
+      R"((?:\b(?:will|shall|should|would|be|is|are|due|by|for|until|to)|'ll)\b[^.!?,;]*$)");
+  return it.follows(kPast) && !it.follows(kFuture);
 }
 
 bool is_part_of_date(const Surroundings& it, std::string_view year) {
@@ -110,7 +126,7 @@ bool is_part_of_more(std::string_view text, const Entity& entity) {
   const size_t from = utf8_prefix(text, entity.begin - std::min(entity.begin, kNearBytes)).size();
   const Surroundings it{folded(text.substr(from, entity.begin - from)), folded(entity.in(text)),
                         folded(utf8_prefix(text.substr(entity.end), kNearBytes))};
-  if (continues_a_number(it)) return true;
+  if (continues_a_number(it) || (entity.is_ahead && speaks_of_the_past(it))) return true;
   return is_amount ? is_part_of_amount(it) : is_part_of_date(it, entity.value.substr(0, 4));
 }
 

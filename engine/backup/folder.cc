@@ -31,6 +31,8 @@ std::string name_of(const Blob& blob) { return blob.digest.hex().append(kBlobSuf
 const std::string& existing(const std::string& path) {
   std::error_code error;
   if (fs::exists(path + kOwnerName, error)) return path;
+  if (!error && !fs::exists(path, error))
+    error = std::make_error_code(std::errc::no_such_file_or_directory);
   refuse("{} is not a folder of backups{}; give the folder that `ctxvc backup` wrote to", path,
          error ? fmt::format(" ({})", error.message()) : "");
 }

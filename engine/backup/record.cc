@@ -11,7 +11,7 @@
 namespace ctxvc::backup {
 namespace {
 
-constexpr uint64_t kBackupFormat = 1;
+constexpr uint64_t kBackupFormat = 2;
 
 std::string title_of(std::string_view kind) { return fmt::format("ctxvc {}\n", kind); }
 

@@ -11,6 +11,7 @@
 #include "engine/lifecycle/inherited.h"
 #include "engine/lifecycle/sweep.h"
 #include "engine/reading/severed.h"
+#include "engine/rules/graph_thread.h"
 
 namespace ctxvc::bundle {
 namespace {
@@ -70,6 +71,7 @@ class Receiver {
     if (!plan_.commits.empty()) list_bundles_parents();
     Installer installer(bundle_, plan_, handle_);
     installer.run();
+    if (!plan_.commits.empty()) mark_if_graph_thread(context_);
     result_.commits = plan_.commits.size();
     result_.notes = plan_.notes.size();
     const bool has_news = result_.commits + result_.notes + plan_.journal.size() > 0 ||

@@ -33,7 +33,8 @@ RequestRecord decode_request(std::string_view row) {
   RequestRecord record{in.id<ContextId>(), Serial{in.number()}, Serial{in.number()},
                        in.id<CommitId>(),  in.number(),         in.number(),
                        in.fixed()};
-  if (in.done()) return record;  // Format 1 ends here.
+  record.is_of_format_1 = in.done();
+  if (record.is_of_format_1) return record;
   record.lasting_fingerprint = in.fixed();
   record.detectors = in.number();
   return record;

@@ -22,6 +22,7 @@ struct RequestRecord {
   uint64_t fingerprint = 0;
   uint64_t lasting_fingerprint = 0;
   privacy::Detectors detectors;  // What these find in the request is left out of both.
+  bool is_of_format_1 = false;   // Its fingerprint leaves out the commit's message and metadata.
 };
 
 // Remembers request ids for the rest of their day and all of the next. Thread-safe.

@@ -10,6 +10,7 @@
 #include "engine/history/keys.h"
 #include "engine/lifecycle/inherited.h"
 #include "engine/reading/severed.h"
+#include "engine/rules/graph_thread.h"
 
 namespace ctxvc {
 namespace {
@@ -26,6 +27,7 @@ class ContextUpgrade {
     move_keys_out_of_alerts();
     list_severed_links();
     mark_imports();
+    mark_if_graph_thread(context_);
     note_what_forgetting_missed();
     if (context_.has_unsaved_changes()) save();
     list_as_heir(engine_, context_);

@@ -1,6 +1,7 @@
 #include "engine/forgetting/traces.h"
 
 #include <absl/strings/str_split.h>
+#include <re2/re2.h>
 
 #include <ranges>
 
@@ -12,15 +13,25 @@
 namespace ctxvc {
 namespace {
 
+// Such as the "shipping" in {"type": "shipping"}, which is everybody's word.
+bool names_category(const json::Member& member) {
+  static const RE2 kName(
+      "(?i)(?:.*_)?(?:type|kind|status|category|role|label|mode|method|channel|plan|tier|unit|"
+      "currency|country|language|locale)");
+  static const RE2 kWord(R"([\pL_-]{1,32})");
+  return member.value.is_string() && RE2::FullMatch(member.key, kName) &&
+         RE2::FullMatch(member.value.text(), kWord);
+}
+
 class TraceReader {
  public:
   explicit TraceReader(const std::function<void(const Trace&)>& visit) : visit_(visit) {}
 
-  void add(std::string_view text) {
+  void add(std::string_view text, bool is_category = false) {
     if (text.empty() || text == privacy::kForgotten) return;
     // Only the start is measured, since a value may have megabytes.
     const size_t length = text::visible_length(utf8_prefix(text::trimmed(text), 1024));
-    visit_({text, count_++, length >= privacy::kDistinctiveCharactersMin});
+    visit_({text, count_++, !is_category && length >= privacy::kDistinctiveCharactersMin});
   }
 
   // A copy of an address is as likely to be its street as the whole object.
@@ -29,7 +40,11 @@ class TraceReader {
     if (value.type() == json::Type::kNumber) add(value.raw());
     for (const json::View element : value.elements()) add_leaves(element);
     for (const json::Member& member : value.members()) {
-      add_leaves(member.value);
+      if (names_category(member)) {
+        add(member.value.text(), /*is_category=*/true);
+      } else {
+        add_leaves(member.value);
+      }
       // A member's name is mostly a word of the schema, unless it looks like personal data.
       for (const privacy::Detection& found :
            privacy::detect(json::quote(member.key), privacy::Detectors().set())) {

@@ -55,6 +55,8 @@ class Draft {
   Moment moment() const { return {commit_.turn, commit_.time}; }
   const std::vector<Change>& changes() const { return commit_.changes; }
 
+  // Only for a merge, and before `finish`.
+  Serial merged() const { return commit_.parents.back(); }
   bool is_merge() const { return parent_ids_.size() > 1; }
 
   void apply(Change change);

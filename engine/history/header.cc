@@ -19,7 +19,7 @@ std::string Header::encode() const {
   for (const ValueId id : shared_values) out.number(raw(id));
   out.number(hidden_erasures.size());
   for (const Serial serial : hidden_erasures) out.number(raw(serial));
-  if (saves > 0) out.number(saves).number(rewrites);
+  if (saves > 0 || is_graph_thread) out.number(saves).number(rewrites).number(is_graph_thread);
   return out.take();
 }
 
@@ -43,6 +43,7 @@ Header Header::decode(std::string_view row) {
   if (!in.done()) {
     header.saves = in.number();
     header.rewrites = in.number();
+    header.is_graph_thread = !in.done() && in.choice(true);
   }
   return header;
 }

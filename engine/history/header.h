@@ -32,6 +32,7 @@ struct Header {
   Salt request_salt;        // For fingerprints of requests. New with each epoch.
 
   bool is_inherited = false;            // Other contexts' commits may refer to any of its own.
+  bool is_graph_thread = false;         // One of its commits is a LangGraph checkpoint.
   uint64_t imported = 0;                // How many positions of a transcript it has.
   bool import_has_added = false;        // Rather than only found the messages here.
   std::vector<ValueId> shared_values;   // Authors and sources, which are stored once.

@@ -184,8 +184,11 @@ class Forgetter {
     result_.backups_behind = std::ranges::count_if(
         backup_folders::list(engine_.store()), [](const auto& it) { return !it.problem.empty(); });
     for (auto& [receipt, reach] : result_.receipts) {
+      const auto context = engine_.names().find(receipt.context);
       if (receipt.id == Serial::kNone) continue;
-      receipt.backups_behind = result_.backups_behind;
+      receipt.backups_behind =
+          context ? backup_folders::count_behind(engine_.store(), *context, receipt.id)
+                  : result_.backups_behind;
       if (is_at_once() && receipt.backups_behind > 0) receipt.status = Receipt::Status::kErasing;
     }
     return std::move(result_);

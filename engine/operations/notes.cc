@@ -50,7 +50,7 @@ NoteList notes(Engine& engine, const NoteRequest& request) {
   require_label(request.author, "the author");
   const std::array<std::string_view, 3> identity = {"note", request.rev, request.note};
   if (const auto done =
-          find_repeat(engine, handle, request.context, request.request_id, identity)) {
+          find_repeat(engine, handle, request.context, request.request_id, {identity})) {
     return {done->commit};
   }
   const CommitPtr commit = upkeep::commit_meant(*handle, request.rev, handle.now());
@@ -67,7 +67,7 @@ NoteList notes(Engine& engine, const NoteRequest& request) {
   handle->batch().put(keys::of(handle->id(), keys::Row::kNote, commit->serial, serial),
                       note.encode());
   handle->edit_header().lease.renewed_at = handle.now();
-  remember_request(engine, handle, request.request_id, identity, {*commit, {}, &screen});
+  remember_request(engine, handle, request.request_id, {identity}, {*commit, {}, &screen});
   handle.save();
   return {commit->id, {view_of(handle->values(), note)}};
 }

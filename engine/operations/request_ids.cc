@@ -14,7 +14,10 @@ namespace {
 std::string screened_request(RequestIdentity identity, privacy::Detectors detectors,
                              std::set<std::string>& detected) {
   Encoder pieces;
-  for (const std::string_view piece : identity) {
+  std::vector all(identity.pieces.begin(), identity.pieces.end());
+  if (!identity.message.empty() || !identity.metadata.empty())
+    all.insert(all.end(), {identity.message, identity.metadata});
+  for (const std::string_view piece : all) {
     std::vector<std::string> texts;
     for (privacy::Detection& each : privacy::detect(piece, detectors)) {
       detected.insert(texts.emplace_back(std::move(each.text)));
@@ -49,6 +52,7 @@ std::optional<std::string> salts_of(const Context& context, const Commit& commit
 // Empty if there is no telling.
 std::optional<bool> is_same_request(Context& context, const RequestRecord& record,
                                     RequestIdentity identity) {
+  if (record.is_of_format_1) identity = {identity.pieces};
   std::set<std::string> detected;
   const std::string request = screened_request(identity, record.detectors, detected);
   if (record.fingerprint != 0 && context.header().epoch == record.epoch) {
@@ -94,8 +98,10 @@ std::optional<RequestRecord> find_repeat(Engine& engine, const Handle& handle,
                                                   : is_same_request(*handle, *record, identity);
   if (is_same == true) return record;
   if (is_same == false) {
-    refuse("the request id {} was already used for a different write, commit {}; use a new id",
-           in_quotes(request_id), short_id(record->commit));
+    refuse(
+        "the request id {} was already used for a different write, commit {}; if this is a retry "
+        "with another message or metadata, it is done, and otherwise use a new id",
+        in_quotes(request_id), short_id(record->commit));
   }
   refuse(
       "the request id {} was already used for commit {}, which can't be compared with this write "

@@ -12,7 +12,11 @@
 namespace ctxvc {
 
 // The pieces of a request that tell it from any other.
-using RequestIdentity = std::span<const std::string_view>;
+struct RequestIdentity {
+  std::span<const std::string_view> pieces;
+  std::string_view message;  // Of the commit, as is the next.
+  std::string_view metadata;
+};
 
 // The record of this same request, if it was seen before. Throws kInvalid if the id was used for
 // another, or if an erasure has left no way to tell. A write that was discarded with its branch has

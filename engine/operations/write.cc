@@ -169,9 +169,7 @@ Outcome<Committed> perform_on(Engine& engine, Handle& handle, const Write& write
                               const std::string& metadata) {
   const WriteOptions& options = write.options;
   const std::string_view branch = options.branch.empty() ? kMainBranch : options.branch;
-  std::vector<std::string_view> identity = write.identity;
-  if (!options.message.empty() || !metadata.empty())
-    identity.insert(identity.end(), {options.message, metadata});
+  const RequestIdentity identity{write.identity, options.message, metadata};
   if (!handle.is_confirmed()) {
     require_label(options.request_id, "the request id");  // The batch fails if it is known.
   } else if (const auto record =

@@ -141,6 +141,7 @@ void Finder::add_spellings(std::string_view text) {
   };
   respell(" ", "+", Likeness::kCopy);  // As in a URL's query.
   if (is_number) return;
+  respell("'", "''", Likeness::kCopy);  // As in SQL.
   for (const char* joint : {"-", "_", "."}) respell(" ", joint, Likeness::kNear);
   respell("-", " ", Likeness::kNear);
   if (const std::string_view bare = without_outer_punctuation(plain);

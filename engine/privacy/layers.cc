@@ -13,8 +13,8 @@ constexpr size_t kNowhere = std::string_view::npos;
 
 size_t next_sign(std::string_view text, size_t from, Escapes escapes) {
   if (escapes == Escapes::kJson) return text.find('\\', from);
-  const auto* found =
-      std::find_if(text.begin() + from, text.end(), [](char c) { return c == '%' || c == '&'; });
+  const auto is_sign = [](char c) { return std::ranges::count(kWebEscapeSigns, c) > 0; };
+  const auto* found = std::find_if(text.begin() + from, text.end(), is_sign);
   return found == text.end() ? kNowhere : found - text.begin();
 }
 

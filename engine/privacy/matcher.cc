@@ -72,6 +72,10 @@ uint64_t head_of(std::string_view bytes) {
   return head;
 }
 
+bool is_hangul(text::Character character) {
+  return character.code >= U'가' && character.code <= U'힣';
+}
+
 // Bit i is set if byte `at + i` starts a word after another word, or a number after a number.
 uint64_t word_starts_in(const Folded& folded, size_t at, size_t length) {
   uint64_t starts = 0;
@@ -82,7 +86,7 @@ uint64_t word_starts_in(const Folded& folded, size_t at, size_t length) {
       continue;
     }
     const auto before = text::character_at(folded.source(), folded.source_begin(at + i - 1));
-    if (before.is_letter_or_digit() &&
+    if ((before.is_letter_or_digit() || is_hangul(before)) &&
         before.kind == text::character_at(folded.source(), begin).kind)
       starts |= uint64_t{1} << i;
   }
@@ -181,16 +185,20 @@ void Matcher::judge(const Pattern& pattern, const Folded& subject, size_t at,
   // With this mark, the last letter is another one.
   if (text::character_at(source, span.end).kind == text::Character::Kind::kMark) return;
 
+  bool has_other_words = false;
   if (pattern.length <= kSpacingCheckedBytesMax) {
     // "to get her" is not "together", and "Anna" is not "Ann A". Ids are grouped in many ways.
     const uint64_t starts = word_starts_in(subject, at, pattern.length);
     const bool splits_word = (starts & ~pattern.word_starts) != 0;
     const bool joins_words = (~starts & pattern.word_starts) != 0;
-    if (splits_word && (pattern.is_short || !pattern.has_digit)) return;
-    if (joins_words && pattern.is_short && !pattern.has_digit) return;
+    // Korean has spaces between words, so a match across one must end where its word does.
+    const bool is_korean = is_hangul(text::character_at(source, span.begin));
+    has_other_words = is_korean ? splits_word && is_hangul(text::character_at(source, span.end))
+                                : (splits_word && (pattern.is_short || !pattern.has_digit)) ||
+                                      (joins_words && pattern.is_short && !pattern.has_digit);
   }
   const bool is_copy =
-      (bounds_ == Bounds::kInsideWords || is_whole(source, span)) &&
+      !has_other_words && (bounds_ == Bounds::kInsideWords || is_whole(source, span)) &&
       (!pattern.is_short ||
        text::accent_signature(source.substr(span.begin, span.end - span.begin)) == pattern.accents);
   visit(span, is_copy ? pattern.likeness : Likeness::kNear);

@@ -33,7 +33,7 @@ class Matcher {
  public:
   explicit Matcher(Bounds bounds) : bounds_(bounds) {}
 
-  // A stretch that matches this text is at most so like what is sought.
+  // With kNear, the text is only a variant of what is sought, and no match of it counts as a copy.
   void add(std::string_view text, Likeness likeness);
   // Call this after the last `add`, and before any search.
   void prepare();

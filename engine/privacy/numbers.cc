@@ -15,7 +15,16 @@ constexpr size_t kTelephoneDigitsMax = 15;  // With the country code, as E.164 s
 constexpr size_t kCardDigitsMax = 19;
 constexpr size_t kGapBytesMax = 3;
 
-bool is_separator(char c) { return std::string_view(" -.()/").find(c) != std::string_view::npos; }
+// Regrouping an amount, a date or a network address makes another one.
+bool is_other_kind_of_number(std::string_view text) {
+  static const RE2 kOther(
+      R"(\+?\d+\.\d+|\d{1,3}(?:\.\d{1,3}){3}|(?:19|20)\d\d[-/.][01]?\d[-/.][0-3]?\d|)"
+      R"([0-3]?\d[-/.][0-3]?\d[-/.](?:19|20)\d\d)");
+  return RE2::FullMatch(text, kOther);
+}
+
+// In a URL's query, a plus sign stands for a space.
+bool is_separator(char c) { return std::string_view(" -.()/+").find(c) != std::string_view::npos; }
 
 // Offsets may have wrapped below the start.
 char byte_at(std::string_view text, size_t at) { return at < text.size() ? text[at] : '\0'; }
@@ -59,6 +68,12 @@ size_t next_group(std::string_view text, size_t end) {
   return is_digit_at(text, at) ? at : end;
 }
 
+// A label may come right before a number, and an extension after it, but seldom both.
+bool is_inside_id(std::string_view text, Span span) {
+  return absl::ascii_isalpha(byte_at(text, span.begin - 1)) &&
+         absl::ascii_isalpha(byte_at(text, span.end));
+}
+
 // With the other half of a bracket that it opens or closes.
 Span with_brackets(std::string_view text, Span span) {
   const std::string_view own = text.substr(span.begin, span.end - span.begin);
@@ -73,11 +88,9 @@ Span with_brackets(std::string_view text, Span span) {
 bool NumberMatcher::add(std::string_view text) {
   constexpr size_t kWrittenBytesMax = 128;
   static const RE2 kGrouped(R"(\(?\+?[ (]*\d+(?:[ ./()-]{1,3}\d+)*\)?)");
-  // Regrouping an amount or a network address makes another one.
-  static const RE2 kOtherNumber(R"(\+?\d+\.\d+|\d{1,3}(?:\.\d{1,3}){3})");
   if (text.size() > kWrittenBytesMax) return false;
   std::string digits = text::fold(text::trimmed(text), text::Spacing::kSingle);
-  if (!RE2::FullMatch(digits, kGrouped) || RE2::FullMatch(digits, kOtherNumber)) return false;
+  if (!RE2::FullMatch(digits, kGrouped) || is_other_kind_of_number(digits)) return false;
   const bool has_plus = digits.find('+') != std::string::npos;
   std::erase_if(digits, [](char c) { return !absl::ascii_isdigit(c); });
   if (digits.size() < kNumberDigitsMin || digits.size() > kCardDigitsMax) return false;
@@ -127,7 +140,8 @@ NumberMatcher::Verdict NumberMatcher::judge(std::string_view digits, bool has_pl
   const bool is_signed = has_plus || exit_code > 0;
   if (!countries.contains("")) return is_signed ? Verdict::kOfAnotherCountry : Verdict::kNo;
   // With no sign, digits before the number may as well make a longer one.
-  return is_signed || is_often_unsigned(number) || had_trunk_zero ? Verdict::kYes : Verdict::kNo;
+  const bool is_long = had_trunk_zero && number.national.size() >= 9;
+  return is_signed || is_often_unsigned(number) || is_long ? Verdict::kYes : Verdict::kNo;
 }
 
 std::vector<Span> NumberMatcher::find(std::string_view subject) const {
@@ -155,7 +169,8 @@ std::vector<Span> NumberMatcher::find(std::string_view subject) const {
         best_end = end;
       }
     }
-    if (best == Verdict::kYes)
+    if (best == Verdict::kYes && !is_inside_id(text, {at, best_end}) &&
+        !is_other_kind_of_number(std::string_view(text).substr(at, best_end - at)))
       spans.push_back(with_brackets(text, {has_plus ? sign : at, best_end}));
     if (best != Verdict::kNo) at = best_end;
   }

@@ -1,6 +1,8 @@
 #include "engine/privacy/web_escapes.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
+#include <re2/re2.h>
 
 #include <charconv>
 #include <map>
@@ -62,6 +64,17 @@ std::map<std::string, std::string, std::less<>> named_references() {
   return named;
 }
 
+// An inline tag or a terminal's colour, which a reader doesn't see. It becomes a soft hyphen.
+size_t unescape_style(std::string_view text, std::string& out) {
+  constexpr size_t kStyleBytesMax = 16;
+  static const RE2 kStyle(R"((?i)(</?(?:b|i|u|em|strong|mark|span|wbr)>|\x1B\[[\d;]*m))");
+  re2::StringPiece rest = text.substr(0, kStyleBytesMax);
+  re2::StringPiece style;
+  if (!RE2::Consume(&rest, kStyle, &style)) return 0;
+  out += "\u00AD";
+  return style.size();
+}
+
 size_t unescape_html(std::string_view text, std::string& out) {
   constexpr size_t kReferenceBytesMax = 12;
   static const auto kNamed = named_references();
@@ -87,7 +100,14 @@ size_t unescape_html(std::string_view text, std::string& out) {
 }  // namespace
 
 size_t unescape_web(std::string_view text, std::string& out) {
-  return text.starts_with('&') ? unescape_html(text, out) : unescape_url(text, out);
+  if (text.starts_with('%')) return unescape_url(text, out);
+  if (text.starts_with('&')) return unescape_html(text, out);
+  if (text.starts_with('\\')) {
+    if (text.size() < 2 || !absl::ascii_ispunct(text[1])) return 0;
+    out += text[1];
+    return 2;
+  }
+  return text.starts_with('<') || text.starts_with('\x1B') ? unescape_style(text, out) : 0;
 }
 
 }  // namespace ctxvc::privacy

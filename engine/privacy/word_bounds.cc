@@ -67,12 +67,12 @@ bool is_in_longer_address(std::string_view text, Span span) {
   const std::string_view own = text.substr(span.begin, span.end - span.begin);
   if (own.size() > kAddressBytesMax || own.find('@', 1) == std::string_view::npos) return false;
   const std::string_view before = text.substr(0, span.begin);
-  if (before.ends_with('.') &&
-      text::character_before(before, before.size() - 1).is_letter_or_digit())
-    return true;
   const std::string_view after = text.substr(span.end);
-  return after.size() >= 3 && after[0] == '.' && absl::ascii_islower(after[1]) &&
-         absl::ascii_islower(after[2]) && !text::character_at(after, 3).is_letter_or_digit();
+  // A capital after a dot starts the next sentence.
+  return (!before.empty() && std::string_view("._+-").find(before.back()) != before.npos &&
+          text::character_before(before, before.size() - 1).is_letter_or_digit()) ||
+         (after.size() >= 2 && (after[0] == '.' || after[0] == '-') &&
+          absl::ascii_islower(after[1]));
 }
 
 }  // namespace

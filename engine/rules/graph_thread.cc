@@ -8,11 +8,6 @@
 namespace ctxvc {
 namespace {
 
-// How far back a checkpoint is looked for, past the commits of people and jobs.
-constexpr size_t kCommitsSearchedMax = 64;
-constexpr size_t kMetadataReadMax = 8;
-constexpr size_t kClearCommitsMax = 1024;
-
 // The checkpoint's own fields: the Python saver's beside `py`, and the TypeScript saver's in `lg`.
 json::View checkpoint_in(std::string_view metadata) {
   const json::View all(metadata);
@@ -20,42 +15,15 @@ json::View checkpoint_in(std::string_view metadata) {
   return fields["cv"].is_object() ? fields : json::View();
 }
 
-// The one that a graph would load at `head`, or null. Commits that are known to have
-// none at or before them are in `clear`.
-CommitPtr latest_checkpoint(Context& context, Serial head, std::set<Serial>& clear) {
-  std::set<Serial> visited;
-  std::set<Serial, std::greater<>> frontier = {head};
-  CommitLog log = context.commits();
-  for (size_t commits = 0, read = 0;
-       !frontier.empty() && commits < kCommitsSearchedMax && read < kMetadataReadMax; ++commits) {
-    const Serial serial = frontier.extract(frontier.begin()).value();
-    // A head that has just been built on gives its place to its child.
-    if (clear.contains(serial)) {
-      if (commits == 1 && frontier.empty()) clear.erase(serial);
-      continue;
-    }
-    visited.insert(serial);
-    const VersionPtr cached = context.versions().find(serial);
-    CommitPtr commit = cached ? cached->commit : log.get(serial);
-    if (commit->metadata != ValueId::kNone) ++read;
+// The one that a graph would load at `head`, or null.
+CommitPtr latest_checkpoint(Context& context, Serial head) {
+  if (!context.header().is_graph_thread) return nullptr;
+  for (std::set<Serial, std::greater<>> frontier = {head}; !frontier.empty();) {
+    CommitPtr commit = context.commit(frontier.extract(frontier.begin()).value());
     if (checkpoint_in(context.values().text(commit->metadata))) return commit;
     frontier.insert(commit->parents.begin(), commit->parents.end());
   }
-  clear.merge(visited);
-  while (clear.size() > kClearCommitsMax) clear.erase(clear.begin());
   return nullptr;
-}
-
-// Keeps that search short on the branches of all other contexts.
-struct PastSearches {
-  mutable std::set<Serial> clear;
-  size_t memory_bytes() const { return sizeof(*this) + 48 * clear.size(); }
-};
-
-CommitPtr latest_checkpoint(Context& context, Serial head) {
-  const auto past = context.values().derived<PastSearches>(
-      ValueId::kNone, "thread", [] { return std::make_shared<PastSearches>(); });
-  return latest_checkpoint(context, head, past->clear);
 }
 
 bool is_channel(Values& values, const Commit& checkpoint, const std::string& key,
@@ -72,8 +40,11 @@ bool is_channel(Values& values, const Commit& checkpoint, const std::string& key
 
 void guard_graph_thread(const Draft& draft, std::string_view metadata,
                         std::span<const Decision> decisions) {
-  if (!draft.parent() || draft.is_merge() || checkpoint_in(metadata)) return;
   Context& context = draft.context();
+  if (!draft.parent() || checkpoint_in(metadata)) return;
+  // The graph will go on from the checkpoint that the merge brings.
+  const CommitPtr theirs = draft.is_merge() ? latest_checkpoint(context, draft.merged()) : nullptr;
+  if (theirs && !is_ancestor(context, theirs->serial, draft.branch().head)) return;
   const CommitPtr checkpoint = latest_checkpoint(context, draft.branch().head);
   if (!checkpoint) return;
 
@@ -94,6 +65,19 @@ void guard_graph_thread(const Draft& draft, std::string_view metadata,
         in_quotes(context.name()),
         changes_channel ? "the channel " + in_quotes(set->key) : "its messages");
   }
+}
+
+void mark_if_graph_thread(Context& context) {
+  context.commits().for_each(context.header().last_serial, [&](const Commit& commit) {
+    if (!context.header().is_graph_thread &&
+        is_graph_checkpoint(context.values().text(commit.metadata))) {
+      context.edit_header().is_graph_thread = true;
+    }
+  });
+}
+
+bool is_graph_checkpoint(std::string_view metadata) {
+  return static_cast<bool>(checkpoint_in(metadata));
 }
 
 bool have_rival_checkpoints(Context& context, Serial ours, Serial theirs) {

@@ -14,6 +14,11 @@ namespace ctxvc {
 void guard_graph_thread(const Draft& draft, std::string_view metadata,
                         std::span<const Decision> decisions);
 
+bool is_graph_checkpoint(std::string_view metadata);
+
+// For commits that came in other ways than as writes. Reads them all.
+void mark_if_graph_thread(Context& context);
+
 // Whether a graph has run on both sides since they parted, so that it could load only one of them.
 bool have_rival_checkpoints(Context& context, Serial ours, Serial theirs);
 

@@ -117,7 +117,9 @@ VersionPtr RuledDraft::finish(Checks checks, std::string message, std::string me
   }
   screen().pass(message, "the commit's message");
   screen().pass(metadata, "the metadata");
-  pin_ancestors(after);  // Last, since it adds to the batch, which a refusal must leave empty.
+  // These come last, since a refusal must leave the context unchanged.
+  pin_ancestors(after);
+  if (is_graph_checkpoint(metadata)) context().edit_header().is_graph_thread = true;
   draft_.describe(writer_.origin, writer_.author, std::move(message), std::move(metadata));
   VersionPtr version = draft_.finish(next_deadline(*rules, after));
   if (rules->has_jobs && writer_.origin == Origin::kCaller && draft_.branch().name == kMainBranch) {

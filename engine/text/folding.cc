@@ -27,7 +27,9 @@ Kind kind_of_ascii(char byte) {
 
 Kind kind_of(UChar32 code) {
   if (is_common_han(code)) return Kind::kUnspaced;
-  if (u_isUWhiteSpace(code)) return Kind::kSpace;
+  // Japanese parts names with a middle dot, and Arabic stretches a word with a tatweel.
+  if (u_isUWhiteSpace(code) || code == U'・') return Kind::kSpace;
+  if (code == 0x640) return Kind::kInvisible;
   if (u_hasBinaryProperty(code, UCHAR_DEFAULT_IGNORABLE_CODE_POINT)) return Kind::kInvisible;
   // Kana's voicing marks, and the vowels and finals of a Korean syllable that is spelled in parts.
   if (code == 0x3099 || code == 0x309A || code == 0xFF9E || code == 0xFF9F ||
@@ -100,6 +102,7 @@ std::string fold_with(std::string_view source, Spacing spacing, OnFolded on_fold
     if (part == U'ı') return out.push_back('i');
     const Kind kind = kind_of(part);
     if (kind == Kind::kSpace) return add_space();
+    if (kind == Kind::kInvisible) return;
     const std::string_view plain = plain_letter(part);
     if (kind != Kind::kAccent && plain.empty()) return append_utf8(out, part);
     on_accent(part, out);

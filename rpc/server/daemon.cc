@@ -71,15 +71,11 @@ void check_clock(Engine& engine, const Config& config, const Logger& logger) {
 
 void disown_backups_of_original(storage::Store& store, const std::string& home,
                                 const Logger& logger) {
-  try {
-    for (const backup_folders::Folder& folder : backup_folders::move_in(store, home)) {
-      logger.warn(fmt::format(
-          "this store has been moved or copied, so its erasures no longer go to the backups in {}; "
-          "if it has replaced the original, back it up there again",
-          folder.path));
-    }
-  } catch (const Error&) {
-    logger.warn("the store's list of backup folders could not be checked");
+  for (const backup_folders::Folder& folder : backup_folders::move_in(store, home)) {
+    logger.warn(fmt::format(
+        "this store has been moved or copied, so its erasures no longer go to the backups in {}; "
+        "if it has replaced the original, back it up there again",
+        folder.path));
   }
 }
 

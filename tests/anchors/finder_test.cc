@@ -140,6 +140,13 @@ TEST(Finder, DoubtsAPieceOfALongerPhrase) {
                            "-$30",
                            "balance: −30 EUR",
                            "R$40",
+                           "order 10482 EUR 59.90",
+                           "a £20 M&S voucher",
+                           "£5 99p",
+                           "It broke in 3 days",
+                           "I ordered it on March 3",
+                           "Jan 5–7",
+                           "Dec 28 1430 local time",
                            "3到5万元",
                            "五元五角",
                            "2-3 days ago",
@@ -170,8 +177,9 @@ TEST(Finder, DoubtsAPieceOfALongerPhrase) {
   }
   for (const char* text :
        {"I paid. 5 euros", "size 42 50 €", "$5, 100 times", "一共五元", "from tomorrow", "$5 milk",
-        "- $5 for tea", "$5-$10", "$5/month", "Jan 6-9, 2027", "Jan 6 10:30", "in 3 days from now",
-        "a party two days ago", "下周一到", "今天下午", "a week after 2027-01-02"}) {
+        "- $5 for tea", "$5-$10", "$5/month", "It will be delivered in 3 days", "Jan 6 10:30",
+        "in 3 days from now", "a party two days ago", "下周一到", "今天下午",
+        "a week after 2027-01-02"}) {
     EXPECT_THAT(found_in(text), ::testing::MatchesRegex("[^?]+")) << text;
   }
 }

@@ -14,7 +14,12 @@ struct Secret {
   Strings traces;  // Each copy has one of these, and no lookalike does.
 };
 
-const std::array<Secret, 2> kSecrets = {
+const std::array<Secret, 3> kSecrets = {
+    Secret{
+        "Ann@example.com",
+        {"ANN@EXAMPLE.COM", "ann%40example.com"},
+        {"joann@example.com", "jo-ann@example.com", "ann@example.com.au", "ann@example.community"},
+        {"ANN@", "ann%40", "Ann@"}},
     Secret{"Zoé Quiñones",
            {"ZOÉ QUIÑONES", "zoe quinones", "Zoe\u0301  Quin\u0303ones", "Zo%C3%A9%20Qui%C3%B1ones",
             "Zo&eacute;&nbsp;Qui&ntilde;ones", "Ｚｏé\nQuiñones"},
@@ -22,7 +27,7 @@ const std::array<Secret, 2> kSecrets = {
            {"Qui", "QUI", "qui"}},
     Secret{"+44 20 7946 0958",
            {"020 7946 0958", "(020) 7946-0958", "+442079460958", "020.7946.0958"},
-           {"020 7946 0959", "7946", "20 pounds"},
+           {"020 7946 0959", "7946", "20/7/1946", "20 pounds"},
            {"0958"}}};
 
 class Spellings : public RulesTest, public ::testing::WithParamInterface<unsigned> {
@@ -43,7 +48,7 @@ class Spellings : public RulesTest, public ::testing::WithParamInterface<unsigne
   }
 
   std::mt19937 random_{GetParam()};
-  const Secret& secret_ = kSecrets.at(GetParam() % 2);
+  const Secret& secret_ = kSecrets.at(GetParam() % kSecrets.size());
 };
 
 TEST_P(Spellings, EveryCopyGoesFromEveryRowAndNothingElseChanges) {
@@ -101,6 +106,15 @@ TEST_P(Spellings, EveryCopyGoesFromEveryRowAndNothingElseChanges) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, Spellings, ::testing::Range(0U, 16U));
+
+using KeyForget = RulesTest;
+
+TEST_F(KeyForget, LeavesTheWordsThatOnlySayWhatKindOfValueItIs) {
+  set({.key = "address", .value = R"({"street":"12 Rue Lepic","type":"shipping"})"});
+  say("Shipping to 12 Rue Lepic is free.");
+  forget(engine(), {.context = kContext, .key = "address"});
+  EXPECT_THAT(contents(), ElementsAre("Shipping to [forgotten] is free."));
+}
 
 using PrefixForget = RulesTest;
 

@@ -105,7 +105,11 @@ TEST_F(Sandboxes, AMergeMeetsOurCriticalFieldsWhateverPolicyItsBranchHasHad) {
 
 class GraphThreads : public RulesTest {
  protected:
-  GraphThreads() { checkpoint("one"); }
+  GraphThreads() {
+    set({.key = "tenant", .value = "1"});
+    branch("early");
+    checkpoint("one");
+  }
   void checkpoint(std::string_view text, std::string_view branch = "") {
     write({.options = {.branch = branch, .metadata = R"({"py":1,"cv":{"plan":1,"empty":1}})"},
            .append = {user_message(text)},
@@ -115,16 +119,19 @@ class GraphThreads : public RulesTest {
 
 TEST_F(GraphThreads, RefuseWhatTheNextCheckpointWouldUndo) {
   checkpoint("two");
-  set({.key = "owner", .value = "1"});
+  for (int i = 0; i < 100; ++i)
+    set({.key = "owner", .value = std::to_string(i)}, {.metadata = "{}"});
   EXPECT_FAILS(set({.key = "plan", .value = "1"}), kInvalid, "the channel 'plan'");
   EXPECT_FAILS(set({.key = "empty", .value = "1"}), kInvalid, "the channel 'empty'");
   EXPECT_FAILS(say("aside"), kInvalid, "its messages");
-  EXPECT_FAILS(rollback(engine(), {kContext, "main~2"}), kInvalid, "LangGraph thread");
-  EXPECT_FAILS(revert(engine(), {kContext, "main~1"}), kInvalid, "LangGraph thread");
+  EXPECT_FAILS(rollback(engine(), {kContext, "main~101"}), kInvalid, "LangGraph thread");
+  EXPECT_FAILS(revert(engine(), {kContext, "main~100"}), kInvalid, "LangGraph thread");
   committed(revert(engine(), {kContext, "main"}));
 }
 
 TEST_F(GraphThreads, MergeOnlyIfTheGraphRanOnOneSide) {
+  say("aside", {.branch = "early"});
+  EXPECT_FAILS(try_merge("early"), kInvalid, "its messages");
   branch("alone");
   checkpoint("two", "alone");
   set({.key = "owner", .value = "1"});

@@ -42,6 +42,31 @@ TEST(Copies, AreInTheWebsEncodings) {
   EXPECT_EQ(cut("Ada Byron", "/find?q=Ada+Byron&n=1"), "/find?q=[forgotten]&n=1");
 }
 
+TEST(Copies, AreUnderEscapesAndChangesOfStyle) {
+  expect_copies("Sean O'Brien", {"Sean O\\'Brien", "Sean O''Brien", "Sean <b>O</b>'Brien"});
+  expect_copies("ada_l@example.com", {"ada\\_l@example.com"});
+  expect_copies("ヤマダ タロウ", {"ヤマダ・タロウ"});
+  expect_copies("محمد", {"محـــمد"});
+  EXPECT_EQ(cut("ada@example.com", "\x1B[31mada@example.com\x1B[0m"), "\x1B[31m[forgotten]\x1B[0m");
+}
+
+TEST(Copies, WithOtherWordsAreOnlyNear) {
+  for (const auto& [text, other] : {std::pair{"Vanderberg", "Van der Berg"},
+                                    {"Li Wei", "LiWei"},
+                                    {"이상호", "3개 이상 호환"}}) {
+    expect_no_copies(text, {other});
+    EXPECT_TRUE(Redactor({text}).finds_near_copy(other)) << text;
+  }
+  expect_copies("김민수", {"김 민수"});
+}
+
+TEST(Copies, OfADateOrAmountAreNoOtherGroupingOfItsDigits) {
+  expect_no_copies("03/04/1990", {"13/04/1990", "inv 73041990", "03041990"});
+  expect_no_copies("1/12/1990", {"11/2/1990"});
+  expect_no_copies("+47 20 27 01 15", {"2027-01-15", "202701.15"});
+  expect_no_copies("020 7946 0958", {"a02079460958f"});
+}
+
 TEST(Copies, OfAShortTextKeepItsAccents) {
   expect_copies("Zoë", {"ZOË", "Zoe\u0308"});
   expect_no_copies("Zoë", {"Zoe"});
@@ -52,14 +77,18 @@ TEST(Copies, OfANumberAreInAnyGrouping) {
   expect_copies("+1 415 555 0132", {"(415) 555-0132", "415.555.0132", "+14155550132",
                                     "+1 (415) 555 0132", "４１５-５５５-０１３２"});
   expect_copies("020 7946 0958", {"+44 20 7946 0958", "+44 (0)20 7946 0958", "02079460958"});
-  expect_copies("4111111111111111", {"4111 1111 1111 1111", "4111-1111-1111-1111"});
+  expect_copies("4111111111111111",
+                {"4111 1111 1111 1111", "4111-1111-1111-1111", "4111+1111+1111+1111"});
+  expect_copies("+14155550132", {"%28415%29+555-0132"});
   expect_no_copies("+1 415 555 0132", {"order 994155550132", "41555501329", "+44 415 555 0132"});
 }
 
 TEST(Copies, AreWholeWordsUnlessAskedOrTheScriptJoinsThem) {
   expect_no_copies("Ann", {"I cannot", "Annual", "Joann", "Anné"});
   expect_no_copies("4471", {"44710", "14471"});
-  expect_no_copies("ann@example.com", {"joann@example.com"});
+  expect_no_copies("ann@example.com",
+                   {"joann@example.com", "jo-ann@example.com", "jo_ann@example.com",
+                    "jo+ann@example.com", "ann@example.com.info", "ann@example.com-x.org"});
   EXPECT_TRUE(Redactor({"Ann"}).finds_near_copy("I cannot"));
   EXPECT_FALSE(Redactor({"Ann"}).finds_near_copy("I can't"));
   EXPECT_EQ(cut("Ann", "Ann's (ann)"), "[forgotten]'s ([forgotten])");
