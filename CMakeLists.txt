@@ -44,3 +44,5 @@ if(CTXVC_DEVELOPER)
   add_subdirectory(tests EXCLUDE_FROM_ALL)
   add_subdirectory(bench EXCLUDE_FROM_ALL)
 endif()
+
+compile_all_by_folder(${PROJECT_SOURCE_DIR})

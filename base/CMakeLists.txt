@@ -3,5 +3,3 @@ target_link_libraries(ctxvc_base PUBLIC fmt::fmt PRIVATE abseil)
 
 add_library(ctxvc_yaml yaml.cc)
 target_link_libraries(ctxvc_yaml PUBLIC ctxvc_base PRIVATE abseil yaml-cpp)
-
-compile_by_folder(ctxvc_base)

@@ -15,7 +15,7 @@ constexpr size_t kPatches = 4;
 constexpr size_t kChats = 20;
 // Long enough for the jobs, which start half a second after a write, to run beside their turns.
 constexpr auto kBlockTime = std::chrono::milliseconds(1500);
-constexpr size_t kBlockTurns = 300;
+constexpr size_t kUpkeepBlockTurns = 300;
 
 constexpr std::string_view kNothingFound =
     R"({"names":[],"request":null,"intent":null,"confidence":0.9})";
@@ -111,21 +111,21 @@ void turn_with_upkeep(Bench& bench) {
   set_up(on.client(), true);
   set_up(off.client(), false);
 
-  const size_t turns = std::max(bench.scaled(6000), 2 * kBlockTurns);
+  const size_t turns = std::max(bench.scaled(6000), 2 * kUpkeepBlockTurns);
   const Thread thread = bench.corpus.thread("thread", turns / kChats);
   // Each conversation gets the same thread, and takes a prompt with every other message.
   std::array<Samples, 2> plain;
   std::array<Samples, 2> rendering;
   const auto trial = [&](Daemon& daemon, size_t side) {
     return [&, side](size_t i) {
-      std::this_thread::sleep_for(kBlockTime / kBlockTurns);
+      std::this_thread::sleep_for(kBlockTime / kUpkeepBlockTurns);
       const bool renders = (i / kChats + i) % 2 == 1;
       const Micros time = turn(daemon.client(), chat_of(i), thread.messages[i / kChats], renders);
       (renders ? rendering : plain)[side].add(time);
       return time;
     };
   };
-  interleave(turns, kBlockTurns, trial(on, 0), trial(off, 1));
+  interleave(turns, kUpkeepBlockTurns, trial(on, 0), trial(off, 1));
 
   for (const char* key : {"status", "anchor/read", "conversation_summary"}) {
     auto request = on.client().store().getRequest();

@@ -22,5 +22,3 @@ if(NOT CTXVC_SANITIZE)
     target_link_options(ctxvc PRIVATE ${CMAKE_REQUIRED_LINK_OPTIONS})
   endif()
 endif()
-
-compile_by_folder(ctxvc_cli ctxvc)

@@ -6,5 +6,3 @@ target_link_libraries(ctxvc_engine PUBLIC ctxvc_storage Threads::Threads
 add_dependencies(ctxvc_engine ctxvc_vocabulary)
 set_source_files_properties(tokens/vocabulary.cc PROPERTIES
                             COMPILE_DEFINITIONS CTXVC_VOCABULARY_SHA256="${vocabulary_sha256}")
-
-compile_by_folder(ctxvc_engine)

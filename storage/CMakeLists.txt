@@ -9,5 +9,3 @@ add_library(ctxvc_postgres postgres/connection.cc postgres/hints.cc postgres/poo
                            postgres/vacuum.cc)
 target_link_libraries(ctxvc_postgres PUBLIC ctxvc_base PRIVATE abseil PkgConfig::libpq Threads::Threads)
 target_link_libraries(ctxvc_storage PUBLIC ctxvc_postgres)
-
-compile_by_folder(ctxvc_storage ctxvc_postgres)

@@ -1,4 +1,2 @@
 add_library(ctxvc_transcript claude_code.cc delivery.cc reader.cc sharegpt.cc splitter.cc)
 target_link_libraries(ctxvc_transcript PUBLIC ctxvc_base)
-
-compile_by_folder(ctxvc_transcript)

@@ -12,49 +12,49 @@ namespace ctxvc::bench {
 namespace {
 
 constexpr const char* kSentence = "The parcel left the depot on Tuesday and is due by noon.";
-constexpr const char* kCommitted = R"("commit":")";
+constexpr const char* kDeepCommitted = R"("commit":")";
 
-Call on(const char* operation, std::string_view members) {
+Call on_deep(const char* operation, std::string_view members) {
   return {operation, fmt::format(R"({{"context":"c",{}}})", members)};
 }
 
 Call make_ref(const char* kind, std::string_view name) {
-  return on(kind, fmt::format(R"("name":"{}")", name));
+  return on_deep(kind, fmt::format(R"("name":"{}")", name));
 }
 
 // It also counts itself, under a key of the branch's own.
 Call turn_on(std::string_view branch, std::string_view number) {
-  return on("commit", fmt::format(R"("branch":"{0}","set":{{"turns_{0}":{{"value":{1}}}}},
+  return on_deep("commit", fmt::format(R"("branch":"{0}","set":{{"turns_{0}":{{"value":{1}}}}},
       "append":[{{"role":"user","content":"Where is parcel {1}?"}}])",
-                                  branch, number));
+                                       branch, number));
 }
 
 Call merge_into(std::string_view branch, std::string_view rev) {
-  return on("merge", fmt::format(R"("branch":"{}","rev":"{}")", branch, rev));
+  return on_deep("merge", fmt::format(R"("branch":"{}","rev":"{}")", branch, rev));
 }
 
 // The shape's own rows, then those for any history, then those for any context.
 std::vector<Row> with_history_rows(Site& site, std::vector<Row> own) {
-  site.call(on("append", R"("role":"user","text":"It holds a marimba.")"));
+  site.call(on_deep("append", R"("role":"user","text":"It holds a marimba.")"));
   site.define("word", "marimba");
   site.define("common", "parcel");
-  const Call at_start = on("log", R"("rev":"start","limit":1)");
+  const Call at_start = on_deep("log", R"("rev":"start","limit":1)");
   const std::string log = site.call(at_start);
   const json::View start = json::View(log)["commits"].elements().at(0);
   site.define("digits", start["commit"].text().substr(0, 8));
   site.define("early", start["time"].text());
   std::vector<Row> rows = context_rows(site, kSentence);
   const auto find = [](const char* rev) {
-    return on("log", fmt::format(R"("rev":"{}","limit":1)", rev));
+    return on_deep("log", fmt::format(R"("rev":"{}","limit":1)", rev));
   };
   // clang-format off
   own.insert(own.end(), {
-    {"REV~N", find("main~9"), kCommitted, "log c main~9 -n 1"},
-    {"turn:N", find("turn:2"), kCommitted},
-    {"time:", find("time:$early"), kCommitted},
-    {"id prefix", find("$digits"), kCommitted},
-    {"log every ref, 20", on("log", R"("all":true,"limit":20)"), kCommitted, "log c --all -n 20"},
-    {"log every ref", on("log", R"("all":true)"), R"("depth":0)", "log c --all"},
+    {"REV~N", find("main~9"), kDeepCommitted, "log c main~9 -n 1"},
+    {"turn:N", find("turn:2"), kDeepCommitted},
+    {"time:", find("time:$early"), kDeepCommitted},
+    {"id prefix", find("$digits"), kDeepCommitted},
+    {"log every ref, 20", on_deep("log", R"("all":true,"limit":20)"), kDeepCommitted, "log c --all -n 20"},
+    {"log every ref", on_deep("log", R"("all":true)"), R"("depth":0)", "log c --all"},
     {"branch list", {"branch", R"({"context":"c"})"}, "main", "branch c"},
     {.label = "bisect", .expected = "seat", .command = "bisect c --key seat --exists",
      .reads_all = true},
@@ -86,11 +86,11 @@ std::vector<Row> many_branches(Site& site, size_t size) {
   }
   return with_history_rows(site, {{.label = "turn, of 64 branches",
                                    .call = turn_on(fmt::format("b{}", size - 1), "$i"),
-                                   .expected = kCommitted,
+                                   .expected = kDeepCommitted,
                                    .before = others},
                                   {.label = "merge oldest branch",
                                    .call = merge_into("main", "b0"),
-                                   .expected = kCommitted,
+                                   .expected = kDeepCommitted,
                                    .before = {turn_on("b0", "$i")}}});
 }
 
@@ -112,7 +112,7 @@ std::vector<Row> many_merges(Site& site, size_t size) {
     }
   }
   const auto last_of = [](std::string label, std::vector<Call> round) {
-    Row row{.label = std::move(label), .call = round.back(), .expected = kCommitted};
+    Row row{.label = std::move(label), .call = round.back(), .expected = kDeepCommitted};
     round.pop_back();
     row.before = std::move(round);
     return row;
@@ -123,7 +123,7 @@ std::vector<Row> many_merges(Site& site, size_t size) {
 
 // Every second one inherits from `c`. Names are random, as session ids are.
 std::vector<Row> many_contexts(Site& site, size_t size) {
-  site.call(on("set", R"("key":"rule","value":"Refunds take a marimba")"));
+  site.call(on_deep("set", R"("key":"rule","value":"Refunds take a marimba")"));
   std::mt19937_64 random(size);
   for (size_t i = 0; i < size; ++i) {
     const std::string name = i == 0 ? "chats/heir" : fmt::format("chats/{:016x}", random());
@@ -139,10 +139,10 @@ std::vector<Row> many_contexts(Site& site, size_t size) {
   // clang-format off
   return {
     {"turn of an heir", {"append", R"({"context":"chats/heir","role":"user","text":"$i"})"},
-     kCommitted, "append chats/heir user $i"},
-    {"turn of the parent", on("set", R"("key":"stock","value":$i)"), kCommitted},
+     kDeepCommitted, "append chats/heir user $i"},
+    {"turn of the parent", on_deep("set", R"("key":"stock","value":$i)"), kDeepCommitted},
     {"get inherited", {"get", R"({"context":"chats/heir","key":"rule"})"}, "marimba"},
-    {"new context", {"append", R"({"context":"new$i","role":"user","text":"Hi"})"}, kCommitted},
+    {"new context", {"append", R"({"context":"new$i","role":"user","text":"Hi"})"}, kDeepCommitted},
     {"status", {"status"}, R"("ready":true)", "status"},
     {"ls one", {"ls", R"({"prefix":"c"})"}, R"("name":"c")", "ls c"},
     {"ls", {"ls"}, "chats/heir", "ls"},

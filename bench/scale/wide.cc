@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t kFactsPerCommit = 100;
 constexpr size_t kMessagesPerImport = 5000;
-constexpr const char* kSentence = "The parcel left the depot on Tuesday and is due by noon.";
+constexpr const char* kWideSentence = "The parcel left the depot on Tuesday and is due by noon.";
 
 // Each becomes a commit of its own.
 void import_messages(Site& site, std::span<const std::string> messages) {
@@ -73,7 +73,7 @@ std::vector<Row> many_facts(Site& site, size_t size) {
     site.call({"commit", fmt::format(R"({{"context":"c","set":{{{}}}}})", fmt::join(facts, ","))});
   }
   define_words(site, "zeppelin", "shelf");
-  return context_rows(site, kSentence);
+  return context_rows(site, kWideSentence);
 }
 
 std::vector<Row> many_messages(Site& site, size_t size) {
@@ -81,12 +81,12 @@ std::vector<Row> many_messages(Site& site, size_t size) {
   // A thread with a system prompt for each conversation would fit no budget.
   std::vector<std::string> messages = site.corpus().thread("c", size).messages;
   for (std::string& message : messages) {
-    if (message.starts_with(R"({"role":"system")")) message = message_of(0, kSentence);
+    if (message.starts_with(R"({"role":"system")")) message = message_of(0, kWideSentence);
   }
   messages.front() = message_of(0, "Where is the zeppelin?");
   import_messages(site, messages);
   define_words(site, "zeppelin", "parcel");
-  return context_rows(site, kSentence);
+  return context_rows(site, kWideSentence);
 }
 
 std::vector<Row> large_values(Site& site, size_t size) {

@@ -376,7 +376,8 @@ std::vector<Receipt> unforget(Engine& engine, const UnforgetRequest& request) {
     engine.names().for_each(request.prefix,
                             [&](const auto& entry) { names.push_back(entry.name); });
     // The receipt's own context comes last, so that a call that is cut short can be repeated.
-    std::ranges::stable_partition(names, [&](const auto& name) { return name != request.context; });
+    std::stable_partition(names.begin(), names.end(),
+                          [&](const auto& name) { return name != request.context; });
   }
   std::vector<Receipt> restored;
   for (const std::string& name : names) {

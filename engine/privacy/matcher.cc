@@ -72,6 +72,14 @@ uint64_t head_of(std::string_view bytes) {
   return head;
 }
 
+// `sorted` must be in the order of that member.
+template <typename Element, typename Value>
+std::span<const Element> those_with(Value value, Value Element::*member,
+                                    std::type_identity_t<std::span<const Element>> sorted) {
+  return {std::ranges::lower_bound(sorted, value, {}, member),
+          std::ranges::upper_bound(sorted, value, {}, member)};
+}
+
 bool is_hangul(text::Character character) {
   return character.code >= U'가' && character.code <= U'힣';
 }
@@ -143,16 +151,15 @@ void Matcher::scan(std::string_view folded, Visit visit) const {
                                                              : head_of(folded.substr(at));
     for (const uint64_t mask : masks) {
       if (!filter_[filter_slot(window & mask)]) continue;
-      std::span rest(std::ranges::equal_range(patterns_, window & mask, {}, &Pattern::head));
+      std::span<const Pattern> rest = those_with(window & mask, &Pattern::head, patterns_);
       // Many texts may start alike, but they take one hash for each of their lengths.
       while (!rest.empty() && rest.front().length <= folded.size() - at) {
         const uint32_t length = rest.front().length;
-        const auto end = std::ranges::upper_bound(rest, length, {}, &Pattern::length);
-        for (const Pattern& pattern : std::ranges::equal_range(
-                 rest.begin(), end, hashes.of(at, length), {}, &Pattern::hash)) {
+        const auto alike = those_with(length, &Pattern::length, rest);
+        for (const Pattern& pattern : those_with(hashes.of(at, length), &Pattern::hash, alike)) {
           if (!visit(pattern, at)) return;
         }
-        rest = {end, rest.end()};
+        rest = rest.subspan(alike.size());
       }
     }
   }

@@ -1,4 +1,2 @@
 add_library(ctxvc_client client.cc connection.cc failover.cc)
 target_link_libraries(ctxvc_client PUBLIC ctxvc_wire)
-
-compile_by_folder(ctxvc_client)

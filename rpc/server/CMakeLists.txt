@@ -22,5 +22,3 @@ if(NOT CTXVC_SANITIZE) # A sanitizer brings its own allocator.
   target_sources(ctxvcd PRIVATE jemalloc_zeroing.cc)
   target_link_options(ctxvcd PRIVATE -Wl,--wrap=calloc)
 endif()
-
-compile_by_folder(ctxvc_server)

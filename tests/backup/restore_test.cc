@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 using ::testing::ElementsAre;
 
-constexpr std::string_view kMarker = "quokka-7731-marker";
+constexpr std::string_view kSecret = "quokka-7731-marker";
 constexpr std::string_view kSaid = "call quokka-7731-marker today";
 constexpr std::string_view kCut = "call [forgotten] today";
 
@@ -28,12 +28,12 @@ TEST_F(Restore, AnOlderBackupComesBackWithoutWhatWasErasedLater) {
   say(kSaid);
   set({.key = "phone", .value = R"("555-0100-secret")"});
   back_up();
-  ASSERT_TRUE(restore()->holds(kMarker));
+  ASSERT_TRUE(restore()->holds(kSecret));
   ASSERT_TRUE(restore()->holds("555-0100-secret"));
 
   clock_.advance(1h);
   say("later");
-  forget_text(kMarker);
+  forget_text(kSecret);
   forget(engine(), {.context = kContext, .key = "phone", .grace = {}});
   const backup::Taken taken = backup::take(engine(), {.folder = path_, .ledger_only = true});
   EXPECT_EQ(taken.number, std::nullopt);
@@ -42,7 +42,7 @@ TEST_F(Restore, AnOlderBackupComesBackWithoutWhatWasErasedLater) {
   clock_.advance(1h);
   const auto copy = restore({1});
   EXPECT_THAT(copy->contents(), ElementsAre(kCut));
-  EXPECT_FALSE(copy->holds(kMarker));
+  EXPECT_FALSE(copy->holds(kSecret));
   EXPECT_FALSE(copy->holds("555-0100-secret"));
   EXPECT_EQ(copy->restored.erasures, 2);
   EXPECT_EQ(copy->restored.erased_up_to, taken.time);
@@ -52,7 +52,7 @@ TEST_F(Restore, ALedgerFromAnotherFolderIsAppliedToo) {
   say(kSaid);
   const Time first = back_up().time;
   clock_.advance(1h);
-  forget_text(kMarker);
+  forget_text(kSecret);
   const std::string other = outside_ / "other";
   backup::take(engine(), {.folder = other, .ledger_only = true});
 
@@ -82,7 +82,7 @@ TEST_F(Restore, ALedgerFromAnotherFolderKnowsOfDropsOfContextsThatItNeverSaw) {
   backup::take(engine(), {.folder = other, .ledger_only = true});
   const auto copy = restore({.ledgers = {other}});
   EXPECT_EQ(copy->restored.dropped, 1);
-  EXPECT_FALSE(copy->holds(kMarker));
+  EXPECT_FALSE(copy->holds(kSecret));
   EXPECT_THAT(copy->contents(), ElementsAre("kept"));
   EXPECT_THAT(restore({.ledgers = {other}, .with_dropped = true})->contents("gone"),
               ElementsAre(kSaid));
@@ -93,7 +93,7 @@ TEST_F(Restore, ALedgerThatWasReplacedWithAnOldCopyCatchesUp) {
   back_up();
   fs::copy_file(path_ + "/ledger", outside_ / "copy");
   clock_.advance(1h);
-  forget_text(kMarker);
+  forget_text(kSecret);
   say_in("newer", "than the copy");
   back_up();
   fs::rename(outside_ / "copy", path_ + "/ledger");
@@ -107,7 +107,7 @@ TEST_F(Restore, WithoutTheLedgerOnlyTheNewestBackupIsSafe) {
   say(kSaid);
   say_in("gone", "soon");
   back_up();
-  forget_text(kMarker);
+  forget_text(kSecret);
   drop(engine(), "gone");
   back_up();
   fs::remove(path_ + "/ledger");
@@ -121,7 +121,7 @@ TEST_F(Restore, WithoutTheLedgerOnlyTheNewestBackupIsSafe) {
 TEST_F(Restore, AValueInItsGracePeriodStaysHiddenAndGoesOnTime) {
   say(kSaid);
   back_up();
-  forget_text(kMarker, 24h);
+  forget_text(kSecret, 24h);
   back_up();
   for (const uint64_t number : {1, 2}) {
     const auto copy = restore({number});
@@ -131,14 +131,14 @@ TEST_F(Restore, AValueInItsGracePeriodStaysHiddenAndGoesOnTime) {
     EXPECT_THAT(copy->contents(), ElementsAre(kSaid));
   }
   clock_.advance(25h);
-  for (const uint64_t number : {1, 2}) EXPECT_FALSE(restore({number})->holds(kMarker));
+  for (const uint64_t number : {1, 2}) EXPECT_FALSE(restore({number})->holds(kSecret));
 }
 
 TEST_F(Restore, TheErasuresOfAContextThatIsLeftOutStayOnTheTrail) {
   say(kSaid);
   const ContextId id = engine().names().find(kContext).value();
   back_up();
-  forget_text(kMarker);
+  forget_text(kSecret);
   backup::take(engine(), {.folder = path_, .ledger_only = true});
   drop(engine(), kContext);
   backup::take(engine(), {.folder = path_, .ledger_only = true});
@@ -148,7 +148,7 @@ TEST_F(Restore, TheErasuresOfAContextThatIsLeftOutStayOnTheTrail) {
 TEST_F(Restore, AForgetThatWasUndoneErasesNothing) {
   say(kSaid);
   back_up();
-  forget_text(kMarker, 24h);
+  forget_text(kSecret, 24h);
   back_up();
   const Serial receipt = engine().open(kContext)->header().hidden_erasures.at(0);
   unforget(engine(), {kContext, "", receipt});
@@ -163,7 +163,7 @@ TEST_F(Restore, DroppedContextsStayOutUnlessAskedForAndKeepTheirErasures) {
   say(kSaid);
   say_in("kept", "hello");
   back_up();
-  forget_text(kMarker);
+  forget_text(kSecret);
   back_up();
   drop(engine(), kContext);
   say("the name's next owner");
@@ -173,7 +173,7 @@ TEST_F(Restore, DroppedContextsStayOutUnlessAskedForAndKeepTheirErasures) {
   EXPECT_EQ(without->restored.dropped, 1);
   EXPECT_EQ(without->restored.contexts, 1);
   EXPECT_FAILS(without->contents(), kNotFound, "no context");
-  EXPECT_FALSE(without->holds(kMarker));
+  EXPECT_FALSE(without->holds(kSecret));
 
   const auto with = restore({.number = 1, .with_dropped = true});
   EXPECT_THAT(with->contents(), ElementsAre(kCut));
@@ -182,7 +182,7 @@ TEST_F(Restore, DroppedContextsStayOutUnlessAskedForAndKeepTheirErasures) {
   // Once it is back, it is backed up and restored like any other.
   backup::take(*with->engine, {path_});
   EXPECT_THAT(restore({4})->contents(), ElementsAre(kCut));
-  EXPECT_FALSE(backup_holds(4, kMarker));
+  EXPECT_FALSE(backup_holds(4, kSecret));
 }
 
 TEST_F(Restore, WhatWasCollectedOrTrimmedComesBackOnlyUntilAForgetMayHaveMissedIt) {
@@ -198,19 +198,19 @@ TEST_F(Restore, WhatWasCollectedOrTrimmedComesBackOnlyUntilAForgetMayHaveMissedI
   const RetentionRule rule{.trim_after = 1h};
   retain(engine(), {&rule, 1}, false);
   back_up();
-  EXPECT_TRUE(restore({1})->holds(kMarker));
+  EXPECT_TRUE(restore({1})->holds(kSecret));
   EXPECT_TRUE(restore({1})->holds("555-0100-secret"));
 
-  EXPECT_EQ(forget(engine(), {.context = kContext, .text = kMarker}).contexts, 0);
+  EXPECT_EQ(forget(engine(), {.context = kContext, .text = kSecret}).contexts, 0);
   const std::string other = outside_ / "other";
   backup::take(engine(), {.folder = other, .ledger_only = true});
   const auto copy = restore({1, {other}});
-  EXPECT_FALSE(copy->holds(kMarker));
+  EXPECT_FALSE(copy->holds(kSecret));
   EXPECT_FALSE(copy->holds("555-0100-secret"));
   EXPECT_THAT(copy->contents(), ElementsAre("kept"));
   EXPECT_EQ(copy->restored.doubtful, 2);
   EXPECT_EQ(restore({2, {other}})->restored.doubtful, 0);
-  EXPECT_TRUE(restore({.number = 1, .ledgers = {other}, .with_doubtful = true})->holds(kMarker));
+  EXPECT_TRUE(restore({.number = 1, .ledgers = {other}, .with_doubtful = true})->holds(kSecret));
 
   // What the restored store writes is not in doubt, and its receipt takes nothing else.
   committed(commit(*copy->engine, {kContext, {}, {user_message("new")}}));
@@ -224,12 +224,12 @@ TEST_F(Restore, AForgetThatOnlyADroppedContextKnewOfIsNotUndone) {
   say_in("plain", "nothing forgotten");
   back_up();
   backup::release(engine(), path_);
-  forget_text(kMarker);
+  forget_text(kSecret);
   for (const std::string_view context : {kContext, std::string_view("plain")})
     drop(engine(), context);
   backup::take(engine(), {.folder = path_, .ledger_only = true});
   const auto copy = restore({.with_dropped = true});
-  EXPECT_FALSE(copy->holds(kMarker));
+  EXPECT_FALSE(copy->holds(kSecret));
   EXPECT_EQ(copy->restored.contexts_with_doubtful, 1);
   EXPECT_THAT(copy->contents("plain"), ElementsAre("nothing forgotten"));
 }
@@ -243,7 +243,7 @@ TEST_F(Restore, AForgetThatWasUndoneCastsNoDoubt) {
   collect_garbage(engine());
   const auto forget_and_undo = [&](const std::string& ledger) {
     clock_.advance(1s);
-    const Forgotten done = forget(engine(), {.context = kContext, .text = kMarker});
+    const Forgotten done = forget(engine(), {.context = kContext, .text = kSecret});
     if (!ledger.empty()) backup::take(engine(), {.folder = ledger, .ledger_only = true});
     clock_.advance(1s);
     ASSERT_EQ(unforget(engine(), {kContext, "", done.receipts.at(0).first.id}).size(), 1);
@@ -266,14 +266,14 @@ TEST_F(Restore, UndoingOneForgetLeavesTheDoubtOfAnEarlierOne) {
   back_up();
   delete_branch("side");
   collect_garbage(engine());
-  forget(engine(), {.context = kContext, .text = kMarker});
+  forget(engine(), {.context = kContext, .text = kSecret});
   clock_.advance(1s);
   const Forgotten done = forget(engine(), {.context = kContext, .text = "for now"});
   backup::take(engine(), {.folder = path_, .ledger_only = true});
   unforget(engine(), {kContext, "", done.receipts.at(0).first.id});
   backup::take(engine(), {.folder = path_, .ledger_only = true});
   const auto copy = restore();
-  EXPECT_FALSE(copy->holds(kMarker));
+  EXPECT_FALSE(copy->holds(kSecret));
   EXPECT_THAT(copy->contents(), ElementsAre("kept for now"));
 }
 
@@ -282,7 +282,7 @@ TEST_F(Restore, DamageToTheReplacedStoreMakesNoValueDoubtful) {
   say(kSaid);
   back_up();
   clock_.advance(1s);
-  forget_text(kMarker);
+  forget_text(kSecret);
   const ContextId id = engine().names().find(kContext).value();
   put_row(keys::of(id, keys::Row::kValue, value_id(Serial{1000}, 0)), "\x7F");
   backup::Ledger ledger;

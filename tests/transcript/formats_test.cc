@@ -4,16 +4,16 @@
 namespace ctxvc::transcript {
 namespace {
 
-const std::string kA = user("a");
+const std::string kFirst = user("a");
 const std::string kB = user("b");
 
 TEST(Formats, OneConversationInAnyLayoutTakesTheStem) {
   for (const std::string& text :
-       {list({kA, kB}), lines({kA, kB}), lines({"[", kA + ",", kB, "]"}),
-        lines({"[" + kA, "," + kB + "]"}), lines({R"({"messages":[)", kA, ",", kB, "]}"}),
-        lines({R"({"messages":)", list({kA, kB}), "}"}),
-        lines({"{", R"(  "messages": )" + list({kA, kB}), "}"})}) {
-    expect_clean(text, {{"chat", {kA, kB}}});
+       {list({kFirst, kB}), lines({kFirst, kB}), lines({"[", kFirst + ",", kB, "]"}),
+        lines({"[" + kFirst, "," + kB + "]"}), lines({R"({"messages":[)", kFirst, ",", kB, "]}"}),
+        lines({R"({"messages":)", list({kFirst, kB}), "}"}),
+        lines({"{", R"(  "messages": )" + list({kFirst, kB}), "}"})}) {
+    expect_clean(text, {{"chat", {kFirst, kB}}});
   }
 }
 
@@ -24,20 +24,22 @@ TEST(Formats, ADocumentWithALongLineIsStillADocument) {
 }
 
 TEST(Formats, RecordsAreNamedByIdOrNumber) {
-  const Messages records = {record({kA}), record({kB}, R"("caf\u00e9")"),
-                            record({kA}, "12345678901234567890"), record({kB}, "null")};
+  const Messages records = {record({kFirst}), record({kB}, R"("caf\u00e9")"),
+                            record({kFirst}, "12345678901234567890"), record({kB}, "null")};
   for (const std::string& text :
        {lines(records), list(records), "[\n" + join(records, ",\n") + "\n]"}) {
-    expect_clean(
-        text, {{"chat/1", {kA}}, {"café", {kB}}, {"12345678901234567890", {kA}}, {"chat/4", {kB}}});
+    expect_clean(text, {{"chat/1", {kFirst}},
+                        {"café", {kB}},
+                        {"12345678901234567890", {kFirst}},
+                        {"chat/4", {kB}}});
   }
 }
 
 TEST(Formats, SeveralListsOrDocumentsAreSeveralConversations) {
-  expect_clean(lines({list({kA}), list({kB})}), {{"chat", {kA}}, {"chat/2", {kB}}});
-  expect_clean(list({list({kA}), list({kB})}), {{"chat/1", {kA}}, {"chat/2", {kB}}});
-  expect_clean(lines({R"({"messages":[)", kA, R"(]}{"messages":[)", kB, "]}"}),
-               {{"chat", {kA}}, {"chat/2", {kB}}});
+  expect_clean(lines({list({kFirst}), list({kB})}), {{"chat", {kFirst}}, {"chat/2", {kB}}});
+  expect_clean(list({list({kFirst}), list({kB})}), {{"chat/1", {kFirst}}, {"chat/2", {kB}}});
+  expect_clean(lines({R"({"messages":[)", kFirst, R"(]}{"messages":[)", kB, "]}"}),
+               {{"chat", {kFirst}}, {"chat/2", {kB}}});
 }
 
 TEST(Formats, MessagesKeepTheirBytes) {
@@ -54,26 +56,26 @@ TEST(Formats, AnExportMayHoldMessagesOfAnyShape) {
 }
 
 TEST(Formats, ARepeatedIdStartsAgainFromZero) {
-  const Reading reading(lines({record({kA}, "7"), record({kA, kB}, "7")}));
+  const Reading reading(lines({record({kFirst}, "7"), record({kFirst, kB}, "7")}));
   ASSERT_EQ(reading.runs.size(), 2);
   EXPECT_EQ(reading.runs[1].position, 0);
   EXPECT_EQ(reading.runs[1].line, 2);
-  EXPECT_THAT(reading.runs[1].messages, ElementsAre(kA, kB));
+  EXPECT_THAT(reading.runs[1].messages, ElementsAre(kFirst, kB));
 }
 
 TEST(Formats, AnthropicSystemLeads) {
   for (const std::string system : {R"("Be brief.")", R"([{"type":"text","text":"Be brief."}])"}) {
-    expect_clean(fmt::format(R"({{"messages":[{}],"system":{}}})", kA, system),
-                 {{"chat/1", {R"({"role":"system","content":)" + system + "}", kA}}});
+    expect_clean(fmt::format(R"({{"messages":[{}],"system":{}}})", kFirst, system),
+                 {{"chat/1", {R"({"role":"system","content":)" + system + "}", kFirst}}});
   }
-  expect_clean(R"({"system":"","messages":[)" + kA + "]}", {{"chat/1", {kA}}});
+  expect_clean(R"({"system":"","messages":[)" + kFirst + "]}", {{"chat/1", {kFirst}}});
 }
 
 TEST(Formats, TauBenchAndSweAgent) {
-  expect_clean(R"([{"task_id":4,"traj":[)" + kA + R"(],"trial":0}])",
-               {{"chat/task4-trial0", {kA}}});
-  expect_clean(lines({R"({"trajectory":[{"action":"ls"}],)", R"("history":[)" + kA + "]}"}),
-               {{"chat", {kA}}});
+  expect_clean(R"([{"task_id":4,"traj":[)" + kFirst + R"(],"trial":0}])",
+               {{"chat/task4-trial0", {kFirst}}});
+  expect_clean(lines({R"({"trajectory":[{"action":"ls"}],)", R"("history":[)" + kFirst + "]}"}),
+               {{"chat", {kFirst}}});
 }
 
 TEST(Formats, ShareGptBecomesOpenAi) {
@@ -92,22 +94,22 @@ TEST(Formats, ShareGptBecomesOpenAi) {
         {"from":"function_call","value":"f x"},
         {"from":"gpt","value":"\u00e9","weight":0}]}])",
       {{"chat/1",
-        {kA, calls, R"({"role":"tool","content":"1","tool_call_id":"call_1"})",
+        {kFirst, calls, R"({"role":"tool","content":"1","tool_call_id":"call_1"})",
          R"({"role":"tool","content":"{\"y\":2}","tool_call_id":"call_2"})",
          R"({"role":"tool","content":"unasked"})", R"({"role":"assistant","content":"f x"})",
          R"({"role":"assistant","content":"\u00e9","weight":0})"}}});
 }
 
 TEST(Formats, RunsAreBoundedByCountAndSize) {
-  const Reading many(lines(Messages(kRunMessagesMax + 1, kA)));
+  const Reading many(lines(Messages(kRunMessagesMax + 1, kFirst)));
   ASSERT_EQ(many.runs.size(), 2);
   EXPECT_EQ(many.runs[1].position, kRunMessagesMax);
   EXPECT_EQ(many.runs[1].line, kRunMessagesMax + 1);
 
   const std::string large = user(std::string(kRunBytesMax, 'x'));
-  const Reading sized(list({kA, large, kA, kB}));
+  const Reading sized(list({kFirst, large, kFirst, kB}));
   ASSERT_EQ(sized.runs.size(), 3);
-  EXPECT_THAT(sized.runs[2].messages, ElementsAre(kA, kB));
+  EXPECT_THAT(sized.runs[2].messages, ElementsAre(kFirst, kB));
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 namespace ctxvc::testing {
 namespace {
 
-constexpr const char* kKey = "sms_opt_out";
+constexpr const char* kLearnedKey = "sms_opt_out";
 constexpr std::string_view kPolicy = R"(
 learn:
   - {set: sms_opt_out, to: true, said: 'no (sms|texts)'}
@@ -29,7 +29,7 @@ class LearningTest : public UpkeepTest {
       say("Please,\nNO TEXTS again");
       run_upkeep();
     }
-    return facts().contains(kKey);
+    return facts().contains(kLearnedKey);
   }
   Fact fact(const std::string& key) {
     Handle handle = engine().open(kContext);
@@ -44,10 +44,10 @@ TEST_F(LearningTest, TheThirdMessageMakesAnInferredFactOfTheThree) {
   EXPECT_FALSE(object(1));
   start_afresh();
   EXPECT_TRUE(object(1));
-  EXPECT_EQ(facts().at(kKey), "true");
-  EXPECT_EQ(fact(kKey).trust, Trust::kInferred);
-  EXPECT_EQ(fact(kKey).kind, "preference");
-  EXPECT_EQ(fact(kKey).derived_from.size(), 3);
+  EXPECT_EQ(facts().at(kLearnedKey), "true");
+  EXPECT_EQ(fact(kLearnedKey).trust, Trust::kInferred);
+  EXPECT_EQ(fact(kLearnedKey).kind, "preference");
+  EXPECT_EQ(fact(kLearnedKey).derived_from.size(), 3);
   object(4);
   EXPECT_EQ(std::ranges::count(history(), "learning", &CommitInfo::author), 1);
 }
@@ -77,17 +77,17 @@ TEST_F(LearningTest, WritesCountOnceAndPassOnTheirDoubt) {
 }
 
 TEST_F(LearningTest, ItNeverBeatsAUsersWord) {
-  set({.key = kKey, .value = "false", .source = "user:ann"});
+  set({.key = kLearnedKey, .value = "false", .source = "user:ann"});
   object(4);
-  EXPECT_EQ(facts().at(kKey), "false");
+  EXPECT_EQ(facts().at(kLearnedKey), "false");
 }
 
 TEST_F(LearningTest, ItComesBackOnlyWithNewObservations) {
   const std::vector<std::function<void()>> ways = {
-      [&] { write({.remove = {kKey}}); },
-      [&] { committed(deprecate(engine(), {.context = kContext, .key = kKey})); },
-      [&] { forget(engine(), {.context = kContext, .key = kKey}); },
-      [&] { forget(engine(), {.context = kContext, .key = kKey, .grace = {}}); }};
+      [&] { write({.remove = {kLearnedKey}}); },
+      [&] { committed(deprecate(engine(), {.context = kContext, .key = kLearnedKey})); },
+      [&] { forget(engine(), {.context = kContext, .key = kLearnedKey}); },
+      [&] { forget(engine(), {.context = kContext, .key = kLearnedKey, .grace = {}}); }};
   for (const bool restarts : {false, true}) {
     for (const auto& take_away : ways) {
       ASSERT_TRUE(object(6));
@@ -104,7 +104,7 @@ TEST_F(LearningTest, ALongImportIsReadInSlices) {
   messages[0] = messages[2500] = messages[4999] = user_message("no sms");
   write({.append = {messages.begin(), messages.end()}});
   run_upkeep();
-  EXPECT_EQ(fact(kKey).derived_from.size(), 3);
+  EXPECT_EQ(fact(kLearnedKey).derived_from.size(), 3);
 }
 
 TEST_F(LearningTest, ARuleThatCannotWorkIsRefused) {
