@@ -1,4 +1,4 @@
-add_library(ctxvc_base json.cc json_view.cc paths.cc text.cc time.cc)
+add_library(ctxvc_base check.cc json.cc json_view.cc paths.cc text.cc time.cc)
 target_link_libraries(ctxvc_base PUBLIC fmt::fmt PRIVATE abseil)
 
 add_library(ctxvc_yaml yaml.cc)

@@ -2,10 +2,10 @@
 
 #include <atomic>
 #include <functional>
-#include <mutex>
 #include <optional>
 #include <string_view>
 
+#include "base/mutex.h"
 #include "engine/catalog/access_tokens.h"
 #include "engine/catalog/context_cache.h"
 #include "engine/catalog/names.h"
@@ -132,10 +132,10 @@ class Engine {
   uint64_t cache_misses() const { return cache_misses_; }
   Random& random() const { return random_; }
   // Held while files are rewritten, so that those who wait are served by one pass.
-  std::mutex& purge_mutex() { return purge_mutex_; }
-  std::mutex& gc_mutex() { return gc_mutex_; }
+  Mutex& purge_mutex() { return purge_mutex_; }
+  Mutex& gc_mutex() { return gc_mutex_; }
   // Held while a folder of backups is written to.
-  std::mutex& backup_mutex() { return backup_mutex_; }
+  Mutex& backup_mutex() { return backup_mutex_; }
 
  private:
   friend Handle;
@@ -157,9 +157,9 @@ class Engine {
   std::unique_ptr<Tallies> tallies_;
   std::atomic<uint64_t> cache_hits_ = 0;
   std::atomic<uint64_t> cache_misses_ = 0;
-  std::mutex purge_mutex_;
-  std::mutex gc_mutex_;
-  std::mutex backup_mutex_;
+  Mutex purge_mutex_;
+  Mutex gc_mutex_;
+  Mutex backup_mutex_;
   std::unique_ptr<Peers> peers_;  // Null unless the store is shared.
 };
 

@@ -5,17 +5,17 @@ namespace ctxvc::storage {
 using rocksdb::Status;
 
 Status FaultListener::fault() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return fault_;
 }
 
 void FaultListener::stop_writes(const Status& cause) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (fault_.ok()) fault_ = cause;
 }
 
 void FaultListener::end_recovery(const Status& outcome) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   fault_ = outcome;
 }
 

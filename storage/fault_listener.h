@@ -3,8 +3,8 @@
 #include <rocksdb/listener.h>
 
 #include <atomic>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "storage/flush_jobs.h"
 
 namespace ctxvc::storage {
@@ -35,8 +35,8 @@ class FaultListener final : public rocksdb::EventListener {
 
  private:
   const FlushJobs& flushes_;
-  mutable std::mutex mutex_;
-  rocksdb::Status fault_;
+  mutable Mutex mutex_;
+  rocksdb::Status fault_ GUARDED_BY(mutex_);
   std::atomic<bool> compaction_met_damage_ = false;
   std::atomic<bool> compaction_lacks_room_ = false;
 };

@@ -1,17 +1,18 @@
 #include "storage/flush_jobs.h"
 
 #include <condition_variable>
-#include <mutex>
 #include <set>
 #include <thread>
+
+#include "base/mutex.h"
 
 namespace ctxvc::storage {
 
 struct FlushJobs::Count {
-  std::mutex mutex;
+  Mutex mutex;
   std::condition_variable fell;
-  size_t jobs = 0;
-  std::set<std::thread::id> threads;  // Those that are in a job.
+  size_t jobs GUARDED_BY(mutex) = 0;
+  std::set<std::thread::id> threads GUARDED_BY(mutex);  // Those that are in a job.
 };
 
 struct FlushJobs::Job {
@@ -21,7 +22,7 @@ struct FlushJobs::Job {
   static void finish(void* self) {
     const std::unique_ptr<Job> job(static_cast<Job*>(self));
     Count& count = *job->count;
-    std::unique_lock lock(count.mutex);
+    MutexLock lock(count.mutex);
     count.threads.insert(std::this_thread::get_id());
     lock.unlock();
     if (const Function function = (*job).*kFunction) function(job->argument);
@@ -41,16 +42,16 @@ FlushJobs::FlushJobs(std::unique_ptr<rocksdb::Env> base)
     : EnvWrapper(std::move(base)), count_(std::make_shared<Count>()) {}
 
 void FlushJobs::wait() const {
-  std::unique_lock lock(count_->mutex);
+  MutexLock lock(count_->mutex);
   if (count_->threads.contains(std::this_thread::get_id())) return;
-  count_->fell.wait(lock, [&] { return count_->jobs == 0; });
+  count_->fell.wait(lock, [&]() REQUIRES(count_->mutex) { return count_->jobs == 0; });
 }
 
 void FlushJobs::Schedule(void (*run)(void*), void* argument, Priority priority, void* tag,
                          void (*cancel)(void*)) {
   if (priority != HIGH) return target()->Schedule(run, argument, priority, tag, cancel);
   {
-    const std::lock_guard lock(count_->mutex);
+    const MutexLock lock(count_->mutex);
     ++count_->jobs;
   }
   target()->Schedule(Job::finish<&Job::run>, new Job{run, cancel, argument, count_}, priority, tag,

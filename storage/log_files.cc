@@ -69,7 +69,7 @@ class LogFiles::Log final : public rocksdb::FSWritableFileOwnerWrapper {
 
  private:
   void retire() {
-    const std::lock_guard lock(files_.mutex_);
+    const MutexLock lock(files_.mutex_);
     if (files_.current_ == this) files_.current_ = nullptr;
   }
 
@@ -81,7 +81,7 @@ class LogFiles::Log final : public rocksdb::FSWritableFileOwnerWrapper {
 };
 
 IOStatus LogFiles::sync_log() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   sync_current();
   return failure_;
 }
@@ -91,7 +91,7 @@ void LogFiles::sync_current() {
 }
 
 IOStatus LogFiles::trust_again() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   failure_ = IOStatus::OK();
   return start_;
 }
@@ -106,7 +106,7 @@ IOStatus LogFiles::NewWritableFile(const std::string& path, const rocksdb::FileO
                                    std::unique_ptr<rocksdb::FSWritableFile>* file,
                                    IODebugContext* debug) {
   if (!path.ends_with(".log")) return target()->NewWritableFile(path, options, file, debug);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   // A new failure must stop the writes. A known one has, and is cured by this new log.
   const bool had_failed = !failure_.ok();
   sync_current();

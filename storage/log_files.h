@@ -3,8 +3,9 @@
 #include <rocksdb/file_system.h>
 
 #include <memory>
-#include <mutex>
 #include <string>
+
+#include "base/mutex.h"
 
 namespace ctxvc::storage {
 
@@ -38,13 +39,13 @@ class LogFiles final : public rocksdb::FileSystemWrapper {
  private:
   class Log;
 
-  void sync_current();  // Needs `mutex_`.
+  void sync_current() REQUIRES(mutex_);
 
   const std::string folder_;
-  std::mutex mutex_;
-  Log* current_ = nullptr;
-  rocksdb::IOStatus failure_;  // Of a sync.
-  rocksdb::IOStatus start_;    // Of the newest log.
+  Mutex mutex_;
+  Log* current_ GUARDED_BY(mutex_) = nullptr;
+  rocksdb::IOStatus failure_ GUARDED_BY(mutex_);  // Of a sync.
+  rocksdb::IOStatus start_ GUARDED_BY(mutex_);    // Of the newest log.
 };
 
 }  // namespace ctxvc::storage

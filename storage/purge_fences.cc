@@ -34,7 +34,7 @@ class Partitioner final : public rocksdb::SstPartitioner {
 }  // namespace
 
 void PurgeFences::put_around(std::span<const Range> ranges) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   fences_.clear();
   for (const Range& range : ranges) fences_.insert(fences_.end(), {range.first, range.end});
   std::ranges::sort(fences_);
@@ -42,7 +42,7 @@ void PurgeFences::put_around(std::span<const Range> ranges) {
 
 std::unique_ptr<rocksdb::SstPartitioner> PurgeFences::CreatePartitioner(
     const rocksdb::SstPartitioner::Context& context) const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   // Small files in the last level would stay there, and there is nothing below it to spare.
   std::vector<std::string> fences;
   if (context.output_level != last_level_) fences = fences_;

@@ -3,11 +3,11 @@
 #include <rocksdb/sst_partitioner.h>
 
 #include <memory>
-#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "base/mutex.h"
 #include "storage/store.h"
 
 namespace ctxvc::storage {
@@ -30,8 +30,8 @@ class PurgeFences final : public rocksdb::SstPartitionerFactory {
 
  private:
   int last_level_;
-  mutable std::mutex mutex_;
-  std::vector<std::string> fences_;  // In order. Each starts a file.
+  mutable Mutex mutex_;
+  std::vector<std::string> fences_ GUARDED_BY(mutex_);  // In order. Each starts a file.
 };
 
 }  // namespace ctxvc::storage

@@ -8,21 +8,21 @@
 namespace ctxvc::storage {
 
 const rocksdb::Snapshot* Snapshots::open(rocksdb::DB& db) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return open_.emplace(db.GetSnapshot(), ++opened_).first->first;
 }
 
 void Snapshots::close(rocksdb::DB& db, const rocksdb::Snapshot* snapshot) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   open_.erase(snapshot);
   db.ReleaseSnapshot(snapshot);
   closed_.notify_all();
 }
 
 void Snapshots::wait_for_current() {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const auto is_later = [last = opened_](const auto& snapshot) { return snapshot.second > last; };
-  closed_.wait(lock, [&] { return std::ranges::all_of(open_, is_later); });
+  closed_.wait(lock, [&]() REQUIRES(mutex_) { return std::ranges::all_of(open_, is_later); });
 }
 
 RocksReader::RocksReader(rocksdb::DB& db, rocksdb::ReadTier tier) : db_(db) {

@@ -4,8 +4,8 @@
 
 #include <condition_variable>
 #include <map>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "storage/store.h"
 
 namespace ctxvc::storage {
@@ -19,10 +19,11 @@ class Snapshots {
   void wait_for_current();
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable closed_;
-  std::map<const rocksdb::Snapshot*, uint64_t> open_;  // With their numbers, in order of opening.
-  uint64_t opened_ = 0;
+  std::map<const rocksdb::Snapshot*, uint64_t> open_
+      GUARDED_BY(mutex_);  // With their numbers, in order of opening.
+  uint64_t opened_ GUARDED_BY(mutex_) = 0;
 };
 
 // What it is given must outlive it.

@@ -7,10 +7,11 @@
 #include <atomic>
 #include <condition_variable>
 #include <filesystem>
-#include <mutex>
 #include <thread>
 
 #include "base/error.h"
+#include "base/mutex.h"
+#include "base/pause.h"
 #include "storage/compaction.h"
 #include "storage/fault_listener.h"
 #include "storage/log_files.h"
@@ -79,7 +80,7 @@ class RocksStore final : public Store {
       // Files are cut only at keys, so this lets a purge give the erased range one of its own.
       if (kind == Batch::Write::kEraseRange && key < operand) check(rows.Delete(key), "write to");
     }
-    const std::lock_guard lock(write_mutex_);
+    const MutexLock lock(write_mutex_);
     check(recover(), "write to");
     for (const Batch::Condition& condition : batch.conditions) {
       if (get(condition.key) != condition.value) return false;
@@ -101,13 +102,13 @@ class RocksStore final : public Store {
   void sync() override {
     const uint64_t wanted = db_->GetLatestSequenceNumber();
     if (synced_ >= wanted) return;
-    const std::lock_guard lock(sync_mutex_);
+    const MutexLock lock(sync_mutex_);
     if (synced_ >= wanted) return;
     const uint64_t covered = db_->GetLatestSequenceNumber();
     const rocksdb::Status status = files_->sync_log();
     if (status.ok()) return mark_synced(covered);
 
-    const std::lock_guard no_writes(write_mutex_);
+    const MutexLock no_writes(write_mutex_);
     if (synced_ >= wanted) return;  // A recovery came between.
     faults_->stop_writes(status);
     recover().PermitUncheckedError();
@@ -124,7 +125,7 @@ class RocksStore final : public Store {
     snapshots_.wait_for_current();
     const Room::Loan loan(room_);
     {
-      const std::lock_guard lock(write_mutex_);
+      const MutexLock lock(write_mutex_);
       check(recover(), "flush");
     }
     check(db_->Flush({}), "flush");  // Retires the log.
@@ -192,8 +193,8 @@ class RocksStore final : public Store {
   }
 
   // After a fault, moves all that is visible to a table file and starts a new log, so that nothing
-  // rests on a file whose write or sync failed. Needs `write_mutex_`.
-  rocksdb::Status recover() {
+  // rests on a file whose write or sync failed.
+  rocksdb::Status recover() REQUIRES(write_mutex_) {
     rocksdb::Status status = faults_->fault();
     if (status.ok() || Timer::now() < next_recovery_) return status;
     const Room::Loan loan(room_);
@@ -217,8 +218,7 @@ class RocksStore final : public Store {
     return status;
   }
 
-  // Needs `write_mutex_`.
-  rocksdb::Status write_or_recover(rocksdb::WriteBatch& rows) {
+  rocksdb::Status write_or_recover(rocksdb::WriteBatch& rows) REQUIRES(write_mutex_) {
     rocksdb::Status status = db_->Write({}, &rows);
     if (status.IsIOError()) {
       faults_->stop_writes(status);
@@ -228,13 +228,9 @@ class RocksStore final : public Store {
   }
 
   void keep_up(const std::stop_token& stop) {
-    std::mutex mutex;
-    std::condition_variable_any never_notified;
-    std::unique_lock pause(mutex);
     std::optional<Room::Loan> for_compaction;
     bool compacts = true;
-    while (!never_notified.wait_for(pause, stop, kUpkeepPause,
-                                    [&] { return stop.stop_requested(); })) {
+    while (pause_unless_stopped(stop, kUpkeepPause)) {
       for_compaction.reset();
       refresh_room();
       if (faults_->compaction_lacks_room()) for_compaction.emplace(room_);
@@ -243,7 +239,7 @@ class RocksStore final : public Store {
         compacts = !db_->SetOptions({{"disable_auto_compactions", "true"}}).ok();
       }
       if (faults_->fault().ok()) continue;
-      const std::lock_guard lock(write_mutex_);
+      const MutexLock lock(write_mutex_);
       recover().PermitUncheckedError();
     }
   }
@@ -258,9 +254,9 @@ class RocksStore final : public Store {
   std::shared_ptr<PurgeFences> fences_;
   std::unique_ptr<rocksdb::DB> db_;
   Snapshots snapshots_;
-  std::mutex write_mutex_;           // Makes a batch's conditions and its write one step.
-  std::mutex sync_mutex_;            // Taken first.
-  Timer::time_point next_recovery_;  // Guarded by `write_mutex_`.
+  Mutex write_mutex_;  // Makes a batch's conditions and its write one step.
+  Mutex sync_mutex_ ACQUIRED_BEFORE(write_mutex_);
+  Timer::time_point next_recovery_ GUARDED_BY(write_mutex_);
   std::atomic<uint64_t> synced_;
   std::jthread keeper_;
 };

@@ -23,7 +23,7 @@ uint64_t minus(uint64_t from, uint64_t amount) { return from - std::min(from, am
 }  // namespace
 
 Room::Loan::Loan(Room& room) : room_(room) {
-  const std::lock_guard lock(room_.mutex_);
+  const MutexLock lock(room_.mutex_);
   ++room_.loans_;
   if (room_.free_bytes() >= room_.reserve_bytes()) return;
   room_.reserve_.reset();
@@ -31,7 +31,7 @@ Room::Loan::Loan(Room& room) : room_(room) {
 }
 
 Room::Loan::~Loan() {
-  const std::lock_guard lock(room_.mutex_);
+  const MutexLock lock(room_.mutex_);
   --room_.loans_;
   room_.measure();
 }
@@ -42,7 +42,7 @@ Room::Room(rocksdb::FileSystem& files, std::string folder)
 Room::~Room() = default;
 
 std::optional<std::string> Room::admit(uint64_t bytes) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (bytes >= unchecked_bytes_) {
     measure();
     if (kCopies * bytes >= spare_bytes_) {
@@ -58,7 +58,7 @@ std::optional<std::string> Room::admit(uint64_t bytes) {
 }
 
 void Room::refresh(uint64_t store_bytes) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   store_bytes_ = store_bytes;
   measure();
 }

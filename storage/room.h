@@ -2,9 +2,10 @@
 
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
+
+#include "base/mutex.h"
 
 namespace rocksdb {
 class FileSystem;
@@ -44,21 +45,20 @@ class Room {
   void refresh(uint64_t store_bytes);
 
  private:
-  // These need `mutex_`.
-  uint64_t free_bytes() const;
-  uint64_t reserve_bytes() const;
-  void measure();
-  void hold(uint64_t bytes);
+  uint64_t free_bytes() const REQUIRES(mutex_);
+  uint64_t reserve_bytes() const REQUIRES(mutex_);
+  void measure() REQUIRES(mutex_);
+  void hold(uint64_t bytes) REQUIRES(mutex_);
 
   rocksdb::FileSystem& files_;
   const std::string folder_;
-  std::mutex mutex_;
-  std::unique_ptr<rocksdb::FSWritableFile> reserve_;
-  uint64_t held_bytes_ = 0;
-  uint64_t store_bytes_ = 0;
-  uint64_t spare_bytes_ = 0;      // What ordinary writes may take, as last measured.
-  uint64_t unchecked_bytes_ = 0;  // How much more is admitted without measuring.
-  size_t loans_ = 0;
+  Mutex mutex_;
+  std::unique_ptr<rocksdb::FSWritableFile> reserve_ GUARDED_BY(mutex_);
+  uint64_t held_bytes_ GUARDED_BY(mutex_) = 0;
+  uint64_t store_bytes_ GUARDED_BY(mutex_) = 0;
+  uint64_t spare_bytes_ GUARDED_BY(mutex_) = 0;  // What ordinary writes may take, as last measured.
+  uint64_t unchecked_bytes_ GUARDED_BY(mutex_) = 0;  // How much more is admitted without measuring.
+  size_t loans_ GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace ctxvc::storage

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <map>
-#include <mutex>
 #include <thread>
 
 #include "base/error.h"
+#include "base/mutex.h"
 
 namespace ctxvc::web {
 namespace {
@@ -117,7 +117,7 @@ class CurlClient final : public Client {
 
   void send(std::vector<Request> requests, Done done) override {
     const auto group = std::make_shared<Group>(requests.size(), std::move(done));
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (!multi_) {
       curl_global_init(CURL_GLOBAL_DEFAULT);
       multi_.reset(curl_multi_init());
@@ -150,7 +150,7 @@ class CurlClient final : public Client {
   }
 
   void start_arrived(Transfers& running) {
-    std::unique_lock lock(mutex_);
+    MutexLock lock(mutex_);
     auto arrived = std::exchange(arrived_, {});
     lock.unlock();
     for (std::unique_ptr<Transfer>& transfer : arrived) {
@@ -163,8 +163,8 @@ class CurlClient final : public Client {
     }
   }
 
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<Transfer>> arrived_;  // Guarded by `mutex_`.
+  Mutex mutex_;
+  std::vector<std::unique_ptr<Transfer>> arrived_ GUARDED_BY(mutex_);
   std::unique_ptr<CURLM, Release<curl_multi_cleanup>> multi_;
   std::jthread thread_;
 };

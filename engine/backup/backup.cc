@@ -118,7 +118,7 @@ auto naming_file_errors(Work work) {
 
 Taken take(Engine& engine, const Request& request) {
   const std::string path = normal_path(request.folder);
-  const std::lock_guard lock(engine.backup_mutex());
+  const MutexLock lock(engine.backup_mutex());
   return naming_file_errors([&] {
     Folder folder(request.folder, id_of(engine.store()));
     // Before the snapshot, so that the ledger gets every erasure that the snapshot lacks.
@@ -133,7 +133,7 @@ Taken take(Engine& engine, const Request& request) {
 }
 
 void release(Engine& engine, const std::string& folder) {
-  const std::lock_guard lock(engine.backup_mutex());
+  const MutexLock lock(engine.backup_mutex());
   if (backup_folders::release(engine.store(), normal_path(folder))) return;
   fail(ErrorCode::kNotFound,
        "this store has no backups in {}; `ctxvc backup` alone lists the folders",

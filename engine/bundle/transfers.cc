@@ -64,7 +64,7 @@ std::unique_ptr<Transfers::Transfer> Transfers::resume(std::string_view handle,
     }
     return fresh;
   }
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = waiting_.find(handle);
   if (found == waiting_.end() || found->second->owner != owner) {
     refuse("that page or upload is unknown, used or over a minute old; start again");
@@ -75,14 +75,14 @@ std::unique_ptr<Transfers::Transfer> Transfers::resume(std::string_view handle,
 std::string Transfers::suspend(std::unique_ptr<Transfer> transfer) {
   std::string handle = engine_.random().draw<Salt>().hex();
   transfer->waiting_since = engine_.clock().now();
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   waiting_.emplace(handle, std::move(transfer));
   return handle;
 }
 
 void Transfers::abandon_idle() {
   const Time now = engine_.clock().now();
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::erase_if(waiting_, [&](const auto& each) {
     return abs(now - each.second->waiting_since) >= kTransferIdleMax;
   });

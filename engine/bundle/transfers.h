@@ -2,9 +2,9 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 
+#include "base/mutex.h"
 #include "engine/bundle/unbundle.h"
 
 namespace ctxvc::bundle {
@@ -45,8 +45,8 @@ class Transfers {
   Engine& engine_;
   std::atomic<size_t> count_ = 0;  // Those in a call too, as for the next.
   std::atomic<size_t> held_bytes_ = 0;
-  std::mutex mutex_;
-  std::map<std::string, std::unique_ptr<Transfer>, std::less<>> waiting_;
+  Mutex mutex_;
+  std::map<std::string, std::unique_ptr<Transfer>, std::less<>> waiting_ GUARDED_BY(mutex_);
 };
 
 }  // namespace ctxvc::bundle

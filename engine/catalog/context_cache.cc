@@ -47,12 +47,12 @@ ContextCache::Lock ContextCache::try_lock(std::string_view name, Duration wait) 
 }
 
 size_t ContextCache::memory_bytes() {
-  const std::lock_guard guard(mutex_);
+  const MutexLock guard(mutex_);
   return memory_bytes_;
 }
 
 ContextCache::Lock ContextCache::enter(std::string_view name) {
-  const std::lock_guard guard(mutex_);
+  const MutexLock guard(mutex_);
   if (const auto found = by_name_.find(name); found != by_name_.end()) {
     slots_.splice(slots_.begin(), slots_, found->second);
   } else {
@@ -76,12 +76,12 @@ void ContextCache::leave(Lock& lock) {
   }
 
   std::list<Slot> evicted;  // Freed after the lock below is released.
-  const std::lock_guard guard(mutex_);
+  const MutexLock guard(mutex_);
   if (lock.held()) {
     memory_bytes_ += bytes - std::exchange(slot.memory_bytes, bytes);
     lock.guard_.unlock();
   }
-  const auto evict = [&](std::list<Slot>::iterator victim) {
+  const auto evict = [&](std::list<Slot>::iterator victim) REQUIRES(mutex_) {
     memory_bytes_ -= victim->memory_bytes;
     by_name_.erase(victim->name);
     evicted.splice(evicted.end(), slots_, victim);

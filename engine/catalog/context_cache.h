@@ -3,10 +3,10 @@
 #include <functional>
 #include <list>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <unordered_map>
 
+#include "base/mutex.h"
 #include "engine/history/context.h"
 
 namespace ctxvc {
@@ -54,10 +54,10 @@ class ContextCache {
 
   const size_t budget_bytes_;
   const std::function<size_t()> lent_bytes_;
-  std::mutex mutex_;
-  std::list<Slot> slots_;  // The last used first.
-  std::unordered_map<std::string_view, std::list<Slot>::iterator> by_name_;
-  size_t memory_bytes_ = 0;
+  Mutex mutex_;
+  std::list<Slot> slots_ GUARDED_BY(mutex_);  // The last used first.
+  std::unordered_map<std::string_view, std::list<Slot>::iterator> by_name_ GUARDED_BY(mutex_);
+  size_t memory_bytes_ GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace ctxvc

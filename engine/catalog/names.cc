@@ -61,7 +61,7 @@ void Names::assign(storage::Batch& batch, std::string_view name,
 }
 
 void Names::changed(const std::string& name, std::optional<ContextId> id) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (!sorted_) return;
   sorted_->erase(name);
   if (id) sorted_->emplace(name, *id);
@@ -82,7 +82,7 @@ std::vector<Names::Entry> Names::list(std::string_view prefix, const std::string
     for (const auto& [name, id] : all) found.push_back({name, id});
     return found;
   }
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (!sorted_) {
     scan_names(store_, [&](const Entry& entry) { all.emplace(entry.name, entry.id); });
     sorted_ = std::move(all);
@@ -116,7 +116,7 @@ size_t Names::count() {
     return count;
   }
   list("", "", 0);  // Reads them.
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return sorted_->size();
 }
 

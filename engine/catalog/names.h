@@ -1,11 +1,11 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/mutex.h"
 #include "engine/history/ids.h"
 #include "storage/store.h"
 
@@ -56,8 +56,9 @@ class Names {
  private:
   storage::Store& store_;
   Salt salt_;
-  std::mutex mutex_;
-  std::optional<std::map<std::string, ContextId, std::less<>>> sorted_;  // Read on first use.
+  Mutex mutex_;
+  std::optional<std::map<std::string, ContextId, std::less<>>> sorted_
+      GUARDED_BY(mutex_);  // Read on first use.
 };
 
 }  // namespace ctxvc

@@ -14,7 +14,7 @@ constexpr int kAttemptsMax = 32;
 constexpr size_t kCheckedMax = 256;
 constexpr size_t kFollowedMax = 16'384;
 // A claim that stands for this long is taken over, since its daemon may have died.
-constexpr auto kClaimWaitMax = 1s;
+constexpr int kClaimPollsMax = 1000;
 constexpr auto kClaimPollEvery = 1ms;
 
 }  // namespace
@@ -34,13 +34,13 @@ Peers::~Peers() {
 }
 
 Peers::Call* Peers::call() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = calls_.find(std::this_thread::get_id());
   return found != calls_.end() ? &found->second : nullptr;
 }
 
 void Peers::repeat(const std::function<void()>& work, bool resumes) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const auto entered = calls_.try_emplace(std::this_thread::get_id());
   lock.unlock();
   Call& call = entered.first->second;
@@ -49,7 +49,7 @@ void Peers::repeat(const std::function<void()>& work, bool resumes) {
   const auto leave = [&] {
     if (call.claimed != outer_claim) release(call);
     call.keeps_claim = kept_claim;
-    lock.lock();
+    const MutexLock again(mutex_);
     if (entered.second) calls_.erase(entered.first);
   };
   try {
@@ -92,11 +92,9 @@ void Peers::try_often(Call& call, const std::function<void()>& work, bool resume
 void Peers::claim(Call& call, const ContextId& context) {
   release(call);
   const std::string key = keys::claim(context);
-  const auto start = std::chrono::steady_clock::now();
   std::optional<std::string> holder = store_.get(key);
-  for (auto now = start, held_since = start; now < start + 2 * kClaimWaitMax;
-       now = std::chrono::steady_clock::now()) {
-    if (!holder || now >= held_since + kClaimWaitMax) {
+  for (int poll = 0, held_since = 0; poll < 2 * kClaimPollsMax; ++poll) {
+    if (!holder || poll >= held_since + kClaimPollsMax) {
       storage::Batch batch{.owner = std::string(context.view()), .makes_room = true};
       batch.require(key, holder);
       batch.put(key, std::string(random_.draw<Salt>().view()));
@@ -110,7 +108,7 @@ void Peers::claim(Call& call, const ContextId& context) {
     std::this_thread::sleep_for(kClaimPollEvery);
     if (auto next = store_.get(key); next != holder) {
       holder = std::move(next);
-      held_since = now;
+      held_since = poll;
     }
   }
 }
@@ -145,7 +143,7 @@ void Peers::wrote(const ContextId& context) {
 }
 
 void Peers::follow(const ContextId& context, const std::string& name) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   // Those who still watch are back within a poll.
   if (followed_.size() >= kFollowedMax) followed_.clear();
   followed_.insert_or_assign(std::string(context.view()), name);
@@ -154,7 +152,7 @@ void Peers::follow(const ContextId& context, const std::string& name) {
 void Peers::hear(std::string_view owner) {
   std::vector<std::string> names;
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (owner.empty()) {
       for (const auto& [id, name] : followed_) names.push_back(name);
     } else if (const auto found = followed_.find(owner); found != followed_.end()) {

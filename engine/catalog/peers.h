@@ -2,12 +2,12 @@
 
 #include <functional>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
 #include <thread>
 
+#include "base/mutex.h"
 #include "engine/history/crypto.h"
 #include "storage/store.h"
 
@@ -54,9 +54,9 @@ class Peers {
   storage::Store& store_;
   Random& random_;
   OnChange on_change_;
-  std::mutex mutex_;
-  std::map<std::thread::id, Call> calls_;
-  std::map<std::string, std::string, std::less<>> followed_;  // Names, by owner.
+  Mutex mutex_;
+  std::map<std::thread::id, Call> calls_ GUARDED_BY(mutex_);
+  std::map<std::string, std::string, std::less<>> followed_ GUARDED_BY(mutex_);  // Names, by owner.
 };
 
 }  // namespace ctxvc

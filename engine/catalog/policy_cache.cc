@@ -24,7 +24,7 @@ PolicyCache::PolicyCache() : no_rules_(std::make_shared<const policy::Policy>())
 
 PolicyPtr PolicyCache::get(std::string_view text, std::string_view name) {
   if (text.empty()) return no_rules_;
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const auto found = std::ranges::find_if(parsed_, [&](auto& each) { return each.first == text; });
   if (found != parsed_.end()) {
     std::rotate(parsed_.begin(), found, found + 1);
@@ -40,7 +40,7 @@ PolicyPtr PolicyCache::get(std::string_view text, std::string_view name) {
 }
 
 void PolicyCache::clear() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   parsed_.clear();
 }
 

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
+
+#include "base/mutex.h"
 
 namespace ctxvc {
 
@@ -25,8 +26,9 @@ class PolicyCache {
 
  private:
   const PolicyPtr no_rules_;
-  std::mutex mutex_;
-  std::vector<std::pair<std::string, PolicyPtr>> parsed_;  // The last used first.
+  Mutex mutex_;
+  std::vector<std::pair<std::string, PolicyPtr>> parsed_
+      GUARDED_BY(mutex_);  // The last used first.
 };
 
 }  // namespace ctxvc

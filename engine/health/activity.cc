@@ -37,8 +37,14 @@ void add_words(json::View value, std::string& words) {
 
 }  // namespace
 
+bool Activity::is_watched(std::string_view prefix) {
+  const MutexLock lock(mutex_);
+  return watched_.contains(prefix);
+}
+
 void Activity::configure(Settings settings) {
   settings_ = std::move(settings);
+  const MutexLock lock(mutex_);
   for (const std::string& prefix : settings_.prefixes) watched_.try_emplace(prefix);
 }
 
@@ -81,13 +87,13 @@ void Activity::add(Tracked* tracked, std::string_view name, Figure figure, doubl
 
 void Activity::count(const ContextId& id, std::string_view name, Figure figure, double value,
                      Time now) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   add(&track(id, name), name, figure, value, now);
 }
 
 void Activity::offer(const ContextId& id, std::string_view name, const render::Prompt& prompt,
                      std::shared_ptr<const policy::Anchors> rules, Time now) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (samples_.size() >= kSamplesMax) return;
   Tracked& tracked = track(id, name);
   if (abs(now - tracked.sampled_at) < kSampleEvery) return;
@@ -106,10 +112,10 @@ void Activity::offer(const ContextId& id, std::string_view name, const render::P
 
 void Activity::weigh_prompts() {
   // So that whoever returns from here finds every earlier prompt counted.
-  const std::lock_guard weighing(weighing_mutex_);
+  const MutexLock weighing(weighing_mutex_);
   std::vector<Sample> samples;
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     samples.swap(samples_);
   }
   for (Sample& sample : samples) {
@@ -117,7 +123,7 @@ void Activity::weigh_prompts() {
     for (size_t i = 1; i < sample.texts.size(); ++i) add_words(json::View(sample.texts[i]), words);
     if (words.empty()) continue;
     const double density = anchors::entity_density(words, sample.rules.get());
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     const auto found = by_name_.find(sample.subject.name);
     const bool is_there = found != by_name_.end() && found->second->subject.id == sample.subject.id;
     add(is_there ? &*found->second : nullptr, sample.subject.name, kDensity, density, sample.time);
@@ -125,7 +131,7 @@ void Activity::weigh_prompts() {
 }
 
 void Activity::note_state(Scope scope, const Means& means, Time now) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   Means* step = nullptr;
   if (scope.context.empty()) {
     const auto found = watched_.find(scope.prefix);
@@ -151,16 +157,17 @@ Activity::History Activity::history(Scope scope, Time since) {
   };
   History history;
   if (!scope.context.empty()) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     const auto found = by_name_.find(scope.context);
     if (found != by_name_.end()) add_series(found->second->series, true);
-  } else if (const auto found = watched_.find(scope.prefix); found != watched_.end()) {
-    const std::lock_guard lock(mutex_);
+  } else if (is_watched(scope.prefix)) {
+    const MutexLock lock(mutex_);
+    const auto found = watched_.find(scope.prefix);
     add_series(found->second, true);
   } else {
     // A lock for each context, so that no turn waits for them all.
     for (std::string from(scope.prefix);;) {
-      const std::lock_guard lock(mutex_);
+      const MutexLock lock(mutex_);
       history.lost_until = lost_until_;
       const auto each = by_name_.lower_bound(from);
       if (each == by_name_.end() || !each->first.starts_with(scope.prefix)) break;
@@ -174,7 +181,7 @@ Activity::History Activity::history(Scope scope, Time since) {
 }
 
 std::vector<Activity::Subject> Activity::take_active(size_t count_max) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::vector<Tracked*> waiting;
   for (Tracked& tracked : contexts_) {
     if (tracked.waits_as != 0) waiting.push_back(&tracked);
@@ -190,17 +197,17 @@ std::vector<Activity::Subject> Activity::take_active(size_t count_max) {
 }
 
 void Activity::publish(const std::string& prefix, const Means& means) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   published_[prefix] = means;
 }
 
 std::map<std::string, Means> Activity::published() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return published_;
 }
 
 void Activity::drop(std::string_view name) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (const auto found = by_name_.find(name); found != by_name_.end()) untrack(found->second);
 }
 

@@ -3,8 +3,8 @@
 #include <list>
 #include <map>
 #include <memory>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "engine/health/figures.h"
 #include "engine/history/ids.h"
 
@@ -73,23 +73,24 @@ class Activity {
     Time time;
   };
 
-  // These need `mutex_`.
-  Tracked& track(const ContextId& id, std::string_view name);
-  void untrack(std::list<Tracked>::iterator tracked);
-  void add(Tracked* tracked, std::string_view name, Figure figure, double value, Time now);
-  Means& step_of(Tracked& tracked, Time now);
+  bool is_watched(std::string_view prefix);
+  Tracked& track(const ContextId& id, std::string_view name) REQUIRES(mutex_);
+  void untrack(std::list<Tracked>::iterator tracked) REQUIRES(mutex_);
+  void add(Tracked* tracked, std::string_view name, Figure figure, double value, Time now)
+      REQUIRES(mutex_);
+  Means& step_of(Tracked& tracked, Time now) REQUIRES(mutex_);
 
   Settings settings_;
-  std::mutex weighing_mutex_;  // Taken first.
-  std::mutex mutex_;
-  std::map<std::string, Series, std::less<>> watched_ = {{"", {}}};
-  std::map<std::string, Means> published_;
-  std::list<Tracked> contexts_;  // The last used first.
-  std::map<std::string_view, std::list<Tracked>::iterator> by_name_;
-  size_t points_ = 0;
-  uint64_t waits_ = 0;
-  Time lost_until_;
-  std::vector<Sample> samples_;
+  Mutex weighing_mutex_ ACQUIRED_BEFORE(mutex_);
+  Mutex mutex_;
+  std::map<std::string, Series, std::less<>> watched_ GUARDED_BY(mutex_) = {{"", {}}};
+  std::map<std::string, Means> published_ GUARDED_BY(mutex_);
+  std::list<Tracked> contexts_ GUARDED_BY(mutex_);  // The last used first.
+  std::map<std::string_view, std::list<Tracked>::iterator> by_name_ GUARDED_BY(mutex_);
+  size_t points_ GUARDED_BY(mutex_) = 0;
+  uint64_t waits_ GUARDED_BY(mutex_) = 0;
+  Time lost_until_ GUARDED_BY(mutex_);
+  std::vector<Sample> samples_ GUARDED_BY(mutex_);
 };
 
 }  // namespace ctxvc::health

@@ -44,7 +44,7 @@ std::vector<Alert> Alerts::in_unsaved(Context& context, Time now) {
 
 void Alerts::raise(Alert alert) {
   const Notice& notice = alert.notice;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   // Each trip of the breaker is news.
   if (!is_watchmans(notice.kind) && notice.kind != Notice::Kind::kBreaker) {
     if (last_seen_.size() >= kSeenMax) last_seen_.erase(last_seen_.begin());
@@ -64,12 +64,12 @@ void Alerts::raise(Alert alert) {
 }
 
 std::vector<Alert> Alerts::take_untold() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return std::exchange(untold_, {});
 }
 
 std::vector<Alert> Alerts::latest(std::string_view prefix, Time since, size_t count_max) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::vector<Alert> found;
   for (const Alert& alert : latest_) {
     if (found.size() < count_max && alert.time >= since &&
@@ -81,7 +81,7 @@ std::vector<Alert> Alerts::latest(std::string_view prefix, Time since, size_t co
 }
 
 std::vector<Alert> Alerts::about_prefix(std::string_view prefix, Time after) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::vector<Alert> found;
   std::copy_if(latest_.rbegin(), latest_.rend(), std::back_inserter(found),
                [&](const Alert& alert) { return alert.time > after && alert.prefix == prefix; });
@@ -89,22 +89,22 @@ std::vector<Alert> Alerts::about_prefix(std::string_view prefix, Time after) {
 }
 
 void Alerts::count_undelivered(uint64_t count) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   totals_.undelivered += count;
 }
 
 Alerts::Totals Alerts::totals() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return totals_;
 }
 
 void Alerts::drop(std::string_view context) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::erase_if(latest_, [&](const Alert& alert) { return alert.context == context; });
 }
 
 void Alerts::forget_keys(std::string_view context) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto forget = [&](Alert& alert) {
     if (alert.context == context && alert.notice.relied_on != 0) alert.notice.key.clear();
   };

@@ -2,8 +2,8 @@
 
 #include <deque>
 #include <map>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "engine/health/figures.h"
 #include "engine/history/journal.h"
 
@@ -55,12 +55,13 @@ class Alerts {
   void forget_keys(std::string_view context);
 
  private:
-  std::mutex mutex_;
-  std::map<size_t, Time> last_seen_;  // By a hash of what makes two alerts the same.
-  std::deque<Alert> latest_;
-  std::vector<Alert> untold_;
-  uint64_t ids_ = 0;
-  Totals totals_;
+  Mutex mutex_;
+  std::map<size_t, Time> last_seen_
+      GUARDED_BY(mutex_);  // By a hash of what makes two alerts the same.
+  std::deque<Alert> latest_ GUARDED_BY(mutex_);
+  std::vector<Alert> untold_ GUARDED_BY(mutex_);
+  uint64_t ids_ GUARDED_BY(mutex_) = 0;
+  Totals totals_ GUARDED_BY(mutex_);
 };
 
 // One sentence, with nothing of a user's in it.

@@ -34,7 +34,7 @@ void Circuits::make_room() {
 }
 
 void Circuits::add(const CircuitId& id, const policy::Breaker* given, const Sample& sample) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (circuits_.size() >= kCircuitsMax && !circuits_.contains(id)) make_room();
   const auto [place, is_new] = circuits_.try_emplace(id);
   Circuit& circuit = place->second;
@@ -63,13 +63,13 @@ void Circuits::add(const CircuitId& id, const policy::Breaker* given, const Samp
 }
 
 bool Circuits::is_open(const CircuitId& id) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = circuits_.find(id);
   return found != circuits_.end() && found->second.is_open;
 }
 
 std::vector<CircuitId> Circuits::review(Time now) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::erase_if(circuits_, [&](const auto& it) { return it.second.last_seen + kIdleMax < now; });
   std::vector<CircuitId> due;
   for (auto& [id, circuit] : circuits_) {
@@ -92,7 +92,7 @@ std::vector<CircuitId> Circuits::review(Time now) {
 std::optional<Circuits::Trip> Circuits::trip(const CircuitId& id, Time now,
                                              std::span<const std::string> scopes,
                                              const std::optional<std::string>& audience) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = circuits_.find(id);
   if (found == circuits_.end()) return std::nullopt;
   Circuit& circuit = found->second;
@@ -112,7 +112,7 @@ std::optional<Circuits::Trip> Circuits::trip(const CircuitId& id, Time now,
 }
 
 void Circuits::open(const Trip& trip) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = circuits_.find(trip.id);
   if (found == circuits_.end() || !trip.is_new) return;
   Circuit& tripped = found->second;
@@ -128,7 +128,7 @@ void Circuits::open(const Trip& trip) {
 }
 
 void Circuits::postpone(const CircuitId& id) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = circuits_.find(id);
   if (found != circuits_.end() && !found->second.is_open) found->second.window = {};
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 #include <optional>
 #include <set>
 #include <span>
@@ -9,6 +8,7 @@
 #include <tuple>
 #include <vector>
 
+#include "base/mutex.h"
 #include "engine/health/red_window.h"
 #include "engine/health/scope_shares.h"
 
@@ -95,10 +95,10 @@ class Circuits {
     void note_if_good();
   };
 
-  void make_room();
+  void make_room() REQUIRES(mutex_);
 
-  std::mutex mutex_;
-  std::map<CircuitId, Circuit> circuits_;
+  Mutex mutex_;
+  std::map<CircuitId, Circuit> circuits_ GUARDED_BY(mutex_);
 };
 
 }  // namespace ctxvc::health

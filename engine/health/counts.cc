@@ -89,7 +89,7 @@ void Counts::add(const Counts& later) {
 }
 
 void Ledger::add(const RolloutId& id, const ContextId& holder, const Counts& counts) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (unsaved_.size() >= kUnsavedMax && !unsaved_.contains(id)) return;
   Counts& sum = unsaved_[id];
   sum.add(counts);
@@ -97,23 +97,23 @@ void Ledger::add(const RolloutId& id, const ContextId& holder, const Counts& cou
 }
 
 Counts Ledger::read(storage::Store& store, const RolloutId& id) {
-  const std::lock_guard rows(rows_mutex_);
+  const MutexLock rows(rows_mutex_);
   Counts counts = decode(store.get(key_of(id)));
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (const auto found = unsaved_.find(id); found != unsaved_.end()) counts.add(found->second);
   return counts;
 }
 
 bool Ledger::save(storage::Store& store) {
-  const std::lock_guard rows(rows_mutex_);
+  const MutexLock rows(rows_mutex_);
   std::map<RolloutId, Counts> taken;
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     taken.swap(unsaved_);
   }
   if (taken.empty()) return false;
   const auto put_back = [&] {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     for (const auto& [id, counts] : taken) unsaved_[id].add(counts);
   };
   try {
@@ -130,11 +130,11 @@ bool Ledger::save(storage::Store& store) {
 }
 
 void Ledger::remove(storage::Store& store, const RolloutId& id) {
-  const std::lock_guard rows(rows_mutex_);
+  const MutexLock rows(rows_mutex_);
   storage::Batch batch{.owner = std::string(id.parent.view()), .makes_room = true};
   batch.erase(key_of(id));
   std::ignore = store.write(batch);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   unsaved_.erase(id);
 }
 

@@ -3,9 +3,9 @@
 #include <array>
 #include <cstdint>
 #include <map>
-#include <mutex>
 #include <vector>
 
+#include "base/mutex.h"
 #include "base/time.h"
 #include "engine/history/ids.h"
 #include "storage/store.h"
@@ -63,9 +63,9 @@ class Ledger {
                                      size_t count_max);
 
  private:
-  std::mutex rows_mutex_;  // Taken first. A turn never waits for it.
-  std::mutex mutex_;
-  std::map<RolloutId, Counts> unsaved_;
+  Mutex rows_mutex_ ACQUIRED_BEFORE(mutex_);  // A turn never waits for it.
+  Mutex mutex_;
+  std::map<RolloutId, Counts> unsaved_ GUARDED_BY(mutex_);
 };
 
 }  // namespace ctxvc::health

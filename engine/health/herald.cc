@@ -70,7 +70,7 @@ void Herald::send() {
                  .json = fmt::format(R"({{"alerts":[{}]}})", list),
                  .timeout = webhook_->timeout}},
                [post = post_](std::vector<web::Reply> replies) {
-                 const std::lock_guard lock(post->mutex);
+                 const MutexLock lock(post->mutex);
                  post->reply = std::move(replies.front());
                });
 }
@@ -106,7 +106,7 @@ void Herald::step() {
   }
 
   if (const std::shared_ptr<Post> post = post_) {
-    const std::lock_guard lock(post->mutex);
+    const MutexLock lock(post->mutex);
     if (!post->reply) return;
     settle(*post->reply, post->alerts);
     post_ = nullptr;

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "base/mutex.h"
 #include "engine/engine.h"
 #include "engine/health/alerts.h"
 #include "web/client.h"
@@ -30,8 +31,8 @@ class Herald {
   // Shared with the client's thread, which may answer after this object has gone.
   struct Post {
     size_t alerts = 0;  // At the queue's front.
-    std::mutex mutex;
-    std::optional<web::Reply> reply;
+    Mutex mutex;
+    std::optional<web::Reply> reply GUARDED_BY(mutex);
   };
 
   void log(const std::vector<Alert>& alerts);

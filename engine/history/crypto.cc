@@ -31,7 +31,7 @@ Digest sha256(std::initializer_list<std::string_view> pieces) {
 }
 
 void SecureRandom::fill(std::span<char> out) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (char& byte : out) {
     if (left_ == 0) {
       check(RAND_bytes(reinterpret_cast<uint8_t*>(pool_.data()), pool_.size()));

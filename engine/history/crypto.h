@@ -1,10 +1,10 @@
 #pragma once
 
 #include <initializer_list>
-#include <mutex>
 #include <span>
 #include <string_view>
 
+#include "base/mutex.h"
 #include "engine/history/ids.h"
 
 namespace ctxvc {
@@ -32,9 +32,9 @@ class SecureRandom final : public Random {
 
  private:
   // A call to OpenSSL costs about the same for 16 bytes as for all of these.
-  std::array<char, 4096> pool_{};
-  size_t left_ = 0;
-  std::mutex mutex_;
+  std::array<char, 4096> pool_ GUARDED_BY(mutex_){};
+  size_t left_ GUARDED_BY(mutex_) = 0;
+  Mutex mutex_;
 };
 
 }  // namespace ctxvc

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "base/check.h"
 #include "engine/history/checkpoint.h"
 #include "engine/history/keys.h"
 
@@ -43,6 +44,7 @@ NewValues::~NewValues() {
 
 ValueId NewValues::add(std::string bytes) {
   if (bytes.empty()) return ValueId::kNone;
+  CHECK(count_ >> kSlotBits == 0);
   const ValueId id = value_id(serial_, count_++);
   context_.values().add(id, {.salt = context_.random().draw<Salt>(), .bytes = std::move(bytes)});
   return id;
@@ -67,6 +69,7 @@ void NewValues::withdraw(ValueId id) {
 }
 
 Serial NewValues::keep() {
+  CHECK(serial_ == next(context_.header().last_serial));
   for (uint64_t slot = 0; slot < count_; ++slot) {
     const ValueId id = value_id(serial_, slot);
     if (withdrawn_.contains(id)) continue;
@@ -148,6 +151,7 @@ VersionPtr Draft::finish(Time due) {
   context_.batch().put(keys::of(context_.id(), Row::kCommit, commit_.serial), encode(commit_));
   context_.batch().put(CommitLog::index_key(context_.id(), commit_), "");
 
+  CHECK(commit_.serial > branch_.head);
   if (!parent_) branch_.serial = commit_.serial;
   branch_.head = commit_.serial;
   branch_.due = std::min(due, state_.next_lapse(commit_.turn));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/pause.h"
 #include "engine/lifecycle/sweep.h"
 
 namespace ctxvc {
@@ -44,8 +45,6 @@ void Scheduler::add(Duration pause, std::function<void(const std::stop_token&)> 
 
 void Scheduler::repeat(const std::stop_token& stop, Duration pause,
                        const std::function<bool()>& step) {
-  std::mutex mutex;
-  std::condition_variable_any never_notified;
   bool failing = false;
   while (!stop.stop_requested()) {
     try {
@@ -58,10 +57,7 @@ void Scheduler::repeat(const std::stop_token& stop, Duration pause,
       if (!std::exchange(failing, true))
         warn_("the scheduler can't use the store; it keeps trying");
     }
-    std::unique_lock lock(mutex);
-    never_notified.wait_for(lock, stop,
-                            failing ? std::clamp<Duration>(10 * pause, 1s, 1min) : pause,
-                            [] { return false; });
+    pause_unless_stopped(stop, failing ? std::clamp<Duration>(10 * pause, 1s, 1min) : pause);
   }
 }
 

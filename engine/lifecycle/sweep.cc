@@ -154,7 +154,7 @@ SweepReport sweep(Engine& engine) {
 }
 
 void purge_pending(Engine& engine) {
-  const std::lock_guard lock(engine.purge_mutex());
+  const MutexLock lock(engine.purge_mutex());
   std::vector<storage::Range> ranges;
   std::vector<storage::Batch> done;
   engine.store().scan(keys::under(keys::start(keys::Table::kPurges).take()),

@@ -38,7 +38,7 @@ uint64_t collect(Engine& engine, const ContextId& id) {
 Collected collect_garbage(Engine& engine) {
   Collected result{.bytes_before = engine.store().disk_bytes()};
   {
-    const std::lock_guard one_at_a_time(engine.gc_mutex());
+    const MutexLock one_at_a_time(engine.gc_mutex());
     for (const Names::Entry& entry : engine.names().in_stored_order("")) {
       try {
         engine.resuming([&] { result.commits_removed += collect(engine, entry.id); });

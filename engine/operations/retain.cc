@@ -122,7 +122,7 @@ class Retainer {
   }
 
   void trim(const Names::Entry& entry, const Pass& pass) {
-    const std::lock_guard no_gc_meanwhile(engine_.gc_mutex());
+    const MutexLock no_gc_meanwhile(engine_.gc_mutex());
     const std::unique_ptr<Context> copy = engine_.load_copy(entry.id);
     if (!copy) return;
     if (copy->find_ref(kKeepHistory, engine_.clock().now()) != nullptr) {

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/mutex.h"
 #include "engine/search/index.h"
 
 namespace ctxvc::search {
@@ -13,9 +14,9 @@ struct IndexCache::Slot {
 
   const ContextId id;
   std::atomic<bool> is_behind = true;
-  std::mutex mutex;
-  Header header;  // What `index` was made under.
-  Index index;    // Both are guarded by `mutex`; the rest by the cache's.
+  Mutex mutex;
+  Header header GUARDED_BY(mutex);  // What `index` was made under.
+  Index index GUARDED_BY(mutex);
   uint64_t last_search = 0;
   size_t memory_bytes = 0;
 };
@@ -24,11 +25,11 @@ void IndexCache::use(const ContextId& id, uint64_t search, const Load& load,
                      const std::function<void(const Index&)>& read, const Header* stored) {
   constexpr size_t kBookkeepingBytes = 256;
   const std::shared_ptr<Slot> slot = enter(id, search);
-  const std::lock_guard guard(slot->mutex);
+  const MutexLock guard(slot->mutex);
   const bool changed_elsewhere = stored != nullptr && (stored->saves != slot->header.saves ||
                                                        !stored->only_grew_since(slot->header));
   if (slot->is_behind.exchange(false) || changed_elsewhere) {
-    const auto give_up = [&] {
+    const auto give_up = [&]() REQUIRES(slot->mutex) {
       slot->index = {};
       slot->is_behind = true;
       discard(id);
@@ -51,18 +52,18 @@ void IndexCache::use(const ContextId& id, uint64_t search, const Load& load,
 }
 
 void IndexCache::mark_behind(const ContextId& id) {
-  const std::lock_guard guard(mutex_);
+  const MutexLock guard(mutex_);
   if (const auto found = by_id_.find(id); found != by_id_.end()) (*found->second)->is_behind = true;
 }
 
 void IndexCache::discard(const ContextId& id) {
   Slots removed;
-  const std::lock_guard guard(mutex_);
+  const MutexLock guard(mutex_);
   if (const auto found = by_id_.find(id); found != by_id_.end()) remove(found->second, removed);
 }
 
 std::shared_ptr<IndexCache::Slot> IndexCache::enter(const ContextId& id, uint64_t search) {
-  const std::lock_guard guard(mutex_);
+  const MutexLock guard(mutex_);
   if (const auto found = by_id_.find(id); found != by_id_.end()) {
     slots_.splice(slots_.begin(), slots_, found->second);
   } else {
@@ -75,7 +76,7 @@ std::shared_ptr<IndexCache::Slot> IndexCache::enter(const ContextId& id, uint64_
 
 void IndexCache::resize(const Slot& slot, size_t bytes) {
   Slots removed;
-  const std::lock_guard guard(mutex_);
+  const MutexLock guard(mutex_);
   const auto found = by_id_.find(slot.id);
   if (found == by_id_.end() || found->second->get() != &slot) return;
   const Slots::iterator place = found->second;

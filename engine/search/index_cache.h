@@ -5,8 +5,8 @@
 #include <list>
 #include <map>
 #include <memory>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "engine/history/context.h"
 
 namespace ctxvc::search {
@@ -42,15 +42,15 @@ class IndexCache {
 
   std::shared_ptr<Slot> enter(const ContextId& id, uint64_t search);
   void resize(const Slot& slot, size_t bytes);
-  // Needs `mutex_`. The caller frees `removed` once it has let go of that.
-  void remove(Slots::iterator slot, Slots& removed);
+  // The caller frees `removed` once it has released the mutex.
+  void remove(Slots::iterator slot, Slots& removed) REQUIRES(mutex_);
 
   const size_t budget_bytes_;
   std::atomic<uint64_t> searches_ = 0;
   std::atomic<size_t> memory_bytes_ = 0;
-  std::mutex mutex_;
-  Slots slots_;  // The last used first.
-  std::map<ContextId, Slots::iterator> by_id_;
+  Mutex mutex_;
+  Slots slots_ GUARDED_BY(mutex_);  // The last used first.
+  std::map<ContextId, Slots::iterator> by_id_ GUARDED_BY(mutex_);
 };
 
 }  // namespace ctxvc::search

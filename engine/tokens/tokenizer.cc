@@ -96,7 +96,7 @@ Tokenizer::~Tokenizer() = default;
 
 const Tokenizer::Encoding& Tokenizer::encoding() const {
   if (!is_loaded_) {
-    const std::lock_guard lock(loading_);
+    const MutexLock lock(loading_);
     if (!encoding_) encoding_ = std::make_unique<Encoding>(vocabulary_path_);
     is_loaded_ = true;
   }

@@ -3,9 +3,10 @@
 #include <atomic>
 #include <cstddef>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
+
+#include "base/mutex.h"
 
 namespace ctxvc::tokens {
 
@@ -35,7 +36,7 @@ class Tokenizer {
   const Encoding& encoding() const;
 
   const std::string vocabulary_path_;
-  mutable std::mutex loading_;
+  mutable Mutex loading_;
   mutable std::unique_ptr<const Encoding> encoding_;
   mutable std::atomic<bool> is_loaded_ = false;
 };

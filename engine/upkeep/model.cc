@@ -114,12 +114,12 @@ void Model::note_outage(Time now, Duration retry_after) {
 }
 
 std::optional<std::string> Model::problem() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return problem_;
 }
 
 void Model::set_problem(std::optional<std::string> problem) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   problem_ = std::move(problem);
 }
 

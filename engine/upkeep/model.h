@@ -1,8 +1,8 @@
 #pragma once
 
-#include <mutex>
 #include <set>
 
+#include "base/mutex.h"
 #include "engine/upkeep/job.h"
 #include "engine/upkeep/model_settings.h"
 
@@ -56,8 +56,8 @@ class Model {
   int outages_ = 0;                                     // In a row.
   std::set<std::pair<ContextId, std::string>> failed_;  // With the questions' instructions.
 
-  mutable std::mutex mutex_;  // Guards the next.
-  std::optional<std::string> problem_;
+  mutable Mutex mutex_;
+  std::optional<std::string> problem_ GUARDED_BY(mutex_);
 };
 
 }  // namespace ctxvc::upkeep

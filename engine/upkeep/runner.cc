@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/mutex.h"
 #include "engine/lifecycle/sweep.h"
 
 namespace ctxvc::upkeep {
@@ -48,12 +49,12 @@ struct Runner::Answered {
 };
 
 struct Runner::Inbox {
-  std::mutex mutex;
+  Mutex mutex;
   std::condition_variable_any filled;
-  std::set<ContextId> contexts;
-  std::vector<Answered> answered;
+  std::set<ContextId> contexts GUARDED_BY(mutex);
+  std::vector<Answered> answered GUARDED_BY(mutex);
 
-  bool empty() const { return contexts.empty() && answered.empty(); }
+  bool empty() const REQUIRES(mutex) { return contexts.empty() && answered.empty(); }
 };
 
 Runner::Runner(Engine& engine, web::Client& client, std::vector<std::unique_ptr<Job>> jobs,
@@ -65,19 +66,19 @@ Runner::Runner(Engine& engine, web::Client& client, std::vector<std::unique_ptr<
       inbox_(std::make_shared<Inbox>()) {}
 
 void Runner::add(const ContextId& context) {
-  const std::lock_guard lock(inbox_->mutex);
+  const MutexLock lock(inbox_->mutex);
   if (inbox_->contexts.size() < kContextsWaitingMax) inbox_->contexts.insert(context);
   inbox_->filled.notify_one();
 }
 
 bool Runner::is_idle() {
-  const std::lock_guard lock(inbox_->mutex);
+  const MutexLock lock(inbox_->mutex);
   return under_way_ == 0 && inbox_->empty();
 }
 
 void Runner::work(const std::stop_token& stop) {
-  std::unique_lock lock(inbox_->mutex);
-  inbox_->filled.wait(lock, stop, [&] { return !inbox_->empty(); });
+  MutexLock lock(inbox_->mutex);
+  inbox_->filled.wait(lock, stop, [&]() REQUIRES(inbox_->mutex) { return !inbox_->empty(); });
   std::vector<Answered> answered = std::exchange(inbox_->answered, {});
   std::set<ContextId> contexts = std::exchange(inbox_->contexts, {});
   lock.unlock();
@@ -151,7 +152,7 @@ Time Runner::advance(Handle& handle, Job& job) {
                 answered = Answered{place, epochs_of(head), head.commit().serial, std::move(step)}](
                    std::vector<web::Reply> replies) mutable {
                  answered.replies = std::move(replies);
-                 const std::lock_guard lock(inbox->mutex);
+                 const MutexLock lock(inbox->mutex);
                  inbox->answered.push_back(std::move(answered));
                  inbox->filled.notify_one();
                });

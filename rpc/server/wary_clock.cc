@@ -22,7 +22,7 @@ WaryClock::WaryClock(const Clock& wall, const Clock& steady, Warn warn)
     : wall_(wall), steady_(steady), warn_(std::move(warn)), offset_(wall.now() - steady.now()) {}
 
 Time WaryClock::now() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const Time wall = wall_.now();
   const Time ticks = steady_.now();
   const Duration gap = wall - (ticks + offset_);
@@ -40,7 +40,7 @@ Time WaryClock::now() const {
 }
 
 Duration WaryClock::doubted_jump() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return jump_;
 }
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <functional>
-#include <mutex>
 #include <string_view>
 
+#include "base/mutex.h"
 #include "base/time.h"
 
 namespace ctxvc {
@@ -38,10 +38,10 @@ class WaryClock final : public Clock {
   const Clock& steady_;
   Warn warn_;
 
-  mutable std::mutex mutex_;
-  mutable Duration offset_;  // Our time less the steady clock's.
-  mutable Duration jump_{};
-  mutable Time jumped_at_;  // By the steady clock.
+  mutable Mutex mutex_;
+  mutable Duration offset_ GUARDED_BY(mutex_);  // Our time less the steady clock's.
+  mutable Duration jump_ GUARDED_BY(mutex_){};
+  mutable Time jumped_at_ GUARDED_BY(mutex_);  // By the steady clock.
 };
 
 }  // namespace ctxvc

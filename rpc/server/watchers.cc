@@ -4,16 +4,16 @@ namespace ctxvc {
 
 kj::Promise<void> Watchers::next_change(std::string_view context) {
   auto [changed, fulfiller] = kj::newPromiseAndCrossThreadFulfiller<void>();
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto entry = waiting_.emplace(context, kj::mv(fulfiller));
   return changed.attach(kj::defer([this, entry] {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     waiting_.erase(entry);
   }));
 }
 
 void Watchers::notify(std::string_view context) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto range =
       context.empty() ? std::pair(waiting_.begin(), waiting_.end()) : waiting_.equal_range(context);
   for (auto [each, end] = range; each != end; ++each) {

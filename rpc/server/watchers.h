@@ -3,8 +3,9 @@
 #include <kj/async.h>
 
 #include <map>
-#include <mutex>
 #include <string>
+
+#include "base/mutex.h"
 
 namespace ctxvc {
 
@@ -18,8 +19,9 @@ class Watchers {
   void notify(std::string_view context);
 
  private:
-  std::mutex mutex_;
-  std::multimap<std::string, kj::Own<kj::CrossThreadPromiseFulfiller<void>>, std::less<>> waiting_;
+  Mutex mutex_;
+  std::multimap<std::string, kj::Own<kj::CrossThreadPromiseFulfiller<void>>, std::less<>> waiting_
+      GUARDED_BY(mutex_);
 };
 
 }  // namespace ctxvc

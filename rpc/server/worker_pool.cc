@@ -4,7 +4,7 @@ namespace ctxvc {
 
 WorkerPool::~WorkerPool() {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     stopping_ = true;
   }
   wake_.notify_all();
@@ -13,7 +13,7 @@ WorkerPool::~WorkerPool() {
 
 kj::Promise<void> WorkerPool::run(kj::Function<void()> job) {
   auto [promise, done] = kj::newPromiseAndCrossThreadFulfiller<void>();
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   queue_.push_back({kj::mv(job), kj::mv(done)});
   if (queue_.size() > idle_ && threads_.size() < threads_max_) {
     threads_.emplace_back([this] { serve(); });
@@ -24,10 +24,10 @@ kj::Promise<void> WorkerPool::run(kj::Function<void()> job) {
 }
 
 void WorkerPool::serve() {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   while (true) {
     ++idle_;
-    wake_.wait(lock, [&] { return stopping_ || !queue_.empty(); });
+    wake_.wait(lock, [&]() REQUIRES(mutex_) { return stopping_ || !queue_.empty(); });
     --idle_;
     if (queue_.empty()) return;
     Job job = kj::mv(queue_.front());

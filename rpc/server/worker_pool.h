@@ -5,9 +5,10 @@
 
 #include <condition_variable>
 #include <deque>
-#include <mutex>
 #include <thread>
 #include <vector>
+
+#include "base/mutex.h"
 
 namespace ctxvc {
 
@@ -30,11 +31,11 @@ class WorkerPool {
   void serve();
 
   const size_t threads_max_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable wake_;
-  std::deque<Job> queue_;
-  size_t idle_ = 0;
-  bool stopping_ = false;
+  std::deque<Job> queue_ GUARDED_BY(mutex_);
+  size_t idle_ GUARDED_BY(mutex_) = 0;
+  bool stopping_ GUARDED_BY(mutex_) = false;
   std::vector<std::thread> threads_;
 };
 

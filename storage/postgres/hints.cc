@@ -29,13 +29,13 @@ Hints::~Hints() {
 }
 
 void Hints::announce(const std::string& owner) {
-  const std::lock_guard lock(unsent_mutex_);
+  const MutexLock lock(unsent_mutex_);
   if (unsent_.empty()) wake();
   unsent_.insert(unsent_.size() < kUnsentMax ? owner : kEveryone);
 }
 
 void Hints::listen(const Store::Notice& notice) {
-  const std::lock_guard lock(notice_mutex_);
+  const MutexLock lock(notice_mutex_);
   notice_ = notice;
 }
 
@@ -74,7 +74,7 @@ void Hints::converse(Connection& connection) {
 
 // Each owner in hexadecimal, and a comma.
 std::string Hints::take_payload() {
-  const std::lock_guard lock(unsent_mutex_);
+  const MutexLock lock(unsent_mutex_);
   std::string payload;
   while (!unsent_.empty() && payload.size() < kPayloadBytesEnough) {
     payload += absl::BytesToHexString(unsent_.extract(unsent_.begin()).value()) + ',';
@@ -83,7 +83,7 @@ std::string Hints::take_payload() {
 }
 
 void Hints::deliver(std::string_view owner) {
-  const std::lock_guard lock(notice_mutex_);
+  const MutexLock lock(notice_mutex_);
   if (notice_) notice_(owner);
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 #include <set>
 #include <thread>
 
+#include "base/mutex.h"
 #include "storage/postgres/pool.h"
 
 namespace ctxvc::storage::postgres {
@@ -32,9 +32,9 @@ class Hints {
   Pool& pool_;
   const int wake_event_;
   std::atomic<bool> is_closing_ = false;
-  std::mutex unsent_mutex_, notice_mutex_;
-  std::set<std::string> unsent_;
-  Store::Notice notice_;
+  Mutex unsent_mutex_, notice_mutex_;
+  std::set<std::string> unsent_ GUARDED_BY(unsent_mutex_);
+  Store::Notice notice_ GUARDED_BY(notice_mutex_);
   std::thread thread_;
 };
 

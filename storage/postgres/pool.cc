@@ -13,7 +13,7 @@ Pool::Pool(PostgresOptions options) : options_(std::move(options)), prober_([thi
 
 Pool::~Pool() {
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     is_closing_ = true;
   }
   prober_needed_.notify_one();
@@ -28,7 +28,7 @@ Pool::Answer Pool::run(std::span<const Statement> statements, Patience extra) {
     return answer;
   } catch (const Fault& fault) {
     if (fault.kind != Fault::kRefused && fault.kind != Fault::kDeadlocked) {
-      const std::lock_guard lock(mutex_);
+      const MutexLock lock(mutex_);
       idle_.clear();  // They lead to the same server.
     }
     give_back(nullptr);
@@ -55,7 +55,7 @@ std::unique_ptr<Connection> Pool::connect() {
     life_ = connection->life();
     return connection;
   } catch (const Error& error) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     absence_ = error.what();
     prober_needed_.notify_one();
     returned_.notify_all();
@@ -64,12 +64,12 @@ std::unique_ptr<Connection> Pool::connect() {
 }
 
 std::optional<std::string> Pool::absence() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return absence_;
 }
 
 std::unique_ptr<Connection> Pool::borrow() {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const auto began = std::chrono::steady_clock::now();
   for (;;) {
     while (!idle_.empty()) {
@@ -98,17 +98,19 @@ std::unique_ptr<Connection> Pool::borrow() {
 }
 
 void Pool::give_back(std::unique_ptr<Connection> connection) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   --lent_;
   if (connection) idle_.push_back(std::move(connection));
   returned_.notify_one();
 }
 
 void Pool::probe() {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   for (;;) {
-    prober_needed_.wait(lock, [&] { return is_closing_ || absence_; });
-    if (prober_needed_.wait_for(lock, kProbeInterval, [&] { return is_closing_; })) return;
+    prober_needed_.wait(lock, [&]() REQUIRES(mutex_) { return is_closing_ || absence_; });
+    if (prober_needed_.wait_for(lock, kProbeInterval,
+                                [&]() REQUIRES(mutex_) { return is_closing_; }))
+      return;
     lock.unlock();
     std::optional<std::string> absence;
     try {

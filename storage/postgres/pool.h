@@ -2,9 +2,9 @@
 
 #include <atomic>
 #include <condition_variable>
-#include <mutex>
 #include <thread>
 
+#include "base/mutex.h"
 #include "storage/postgres/connection.h"
 #include "storage/postgres/postgres_store.h"
 
@@ -40,13 +40,13 @@ class Pool {
   void probe();
 
   const PostgresOptions options_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable returned_, prober_needed_;
-  std::vector<std::unique_ptr<Connection>> idle_;
-  size_t lent_ = 0;
-  std::optional<std::string> absence_;
+  std::vector<std::unique_ptr<Connection>> idle_ GUARDED_BY(mutex_);
+  size_t lent_ GUARDED_BY(mutex_) = 0;
+  std::optional<std::string> absence_ GUARDED_BY(mutex_);
   std::atomic<uint32_t> life_ = 0;
-  bool is_closing_ = false;
+  bool is_closing_ GUARDED_BY(mutex_) = false;
   std::thread prober_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <semaphore>
 
+#include "base/mutex.h"
 #include "storage/postgres/hints.h"
 #include "storage/postgres/reads.h"
 #include "storage/postgres/tables.h"
@@ -71,7 +72,7 @@ class PostgresStore final : public Store {
 
   void purge(std::span<const Range> ranges) override {
     if (ranges.empty()) return;
-    const std::lock_guard lock(purge_mutex_);
+    const MutexLock lock(purge_mutex_);
     vacuum(*pool_.connect(), patience_ * kPurgePatiences);
   }
 
@@ -115,18 +116,19 @@ class PostgresStore final : public Store {
       ~Session() { places.release(); }
 
       std::counting_semaphore<>& places;
-      std::mutex mutex;
-      std::unique_ptr<Connection> connection;  // Null once it has failed.
+      Mutex mutex;
+      std::unique_ptr<Connection> connection GUARDED_BY(mutex);  // Null once it has failed.
     };
     if (!snapshot_places_.try_acquire_for(patience_)) {
       fail(ErrorCode::kUnavailable, "{} snapshots are open already; try again", kSnapshotsMax);
     }
     const auto session = std::make_shared<Session>(snapshot_places_);
+    const MutexLock first_use(session->mutex);
     session->connection = pool_.connect();
     session->connection->run({"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"});
     session->connection->run({"SELECT 1"});  // The first query fixes the moment.
     return std::make_unique<Reads>([session](const Statement& statement) {
-      const std::lock_guard lock(session->mutex);
+      const MutexLock lock(session->mutex);
       std::unique_ptr<Connection> connection = std::move(session->connection);
       if (!connection) fail(ErrorCode::kUnavailable, "the snapshot was lost with its connection");
       Rows rows = connection->run(statement);
@@ -187,7 +189,7 @@ class PostgresStore final : public Store {
   Pool pool_;
   Reads reads_{[this](const Statement& statement) { return pool_.read(statement); }};
   Hints hints_{pool_};
-  std::mutex purge_mutex_;
+  Mutex purge_mutex_;
   std::counting_semaphore<> snapshot_places_{kSnapshotsMax};
   // Counts of the commits here whose outcome was unknown, and which may be visible yet not durable.
   std::atomic<uint64_t> doubts_ = 0, doubts_settled_ = 0;

@@ -4,6 +4,7 @@
 #include <set>
 #include <thread>
 
+#include "storage/memory/memory_store.h"
 #include "storage/postgres/postgres_store.h"
 #include "storage/rocks_store.h"
 #include "tests/support/errors.h"
@@ -33,6 +34,10 @@ class StoreContract : public ::testing::TestWithParam<std::string> {
   }
 
   void reopen() {
+    if (GetParam() == "Memory") {
+      if (!store_) store_ = std::make_unique<MemoryStore>();
+      return static_cast<MemoryStore&>(*store_).lose_unsynced_writes();
+    }
     store_.reset();
     // With one connection, a visitor that found it taken would wait in vain.
     store_ = url_.empty() ? open_rocks_store({folder_.path()})
@@ -72,7 +77,7 @@ class StoreContract : public ::testing::TestWithParam<std::string> {
   std::string url_;
   std::unique_ptr<Store> store_;
 };
-INSTANTIATE_TEST_SUITE_P(On, StoreContract, ::testing::Values("Rocks", "Postgres"),
+INSTANTIATE_TEST_SUITE_P(On, StoreContract, ::testing::Values("Rocks", "Postgres", "Memory"),
                          [](const auto& info) { return info.param; });
 
 class RocksStore : public StoreContract {

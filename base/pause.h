@@ -1,0 +1,18 @@
+#pragma once
+
+#include <condition_variable>
+#include <stop_token>
+
+#include "base/time.h"
+
+namespace ctxvc {
+
+// Sleeps for `pause`, or until a stop is requested. Returns whether to go on.
+inline bool pause_unless_stopped(const std::stop_token& stop, Duration pause) {
+  std::mutex unshared;
+  std::unique_lock lock(unshared);
+  return !std::condition_variable_any().wait_for(lock, stop, pause,
+                                                 [&] { return stop.stop_requested(); });
+}
+
+}  // namespace ctxvc

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <thread>
+
+#include "base/mutex.h"
+#include "storage/store.h"
+
+namespace ctxvc::storage {
+
+// A store in memory, for tests. It grants nothing beyond what store.h promises, so that code which
+// leans on a habit of RocksDB or PostgreSQL fails here: a visitor's views are overwritten once it
+// returns, replaced bytes stay until a purge covers them, and a misuse aborts. Thread-safe.
+class MemoryStore final : public Store {
+ public:
+  std::optional<std::string> get(std::string_view key) override;
+  void get_many(std::span<const std::string> keys, const Visitor& visit) override;
+  void scan(const Range& range, const Visitor& visit) override;
+  bool write(const Batch& batch) override;
+  void sync() override;
+  bool is_synced() override;
+  void purge(std::span<const Range> ranges) override;
+  uint64_t disk_bytes() override { return disk_bytes({"", "\xFF"}); }
+  uint64_t disk_bytes(const Range& range) override;
+  std::optional<std::string> write_obstacle() override { return std::nullopt; }
+  std::unique_ptr<Reader> snapshot() override;
+
+  // Undoes every write since the last sync, as a power cut or a failover does.
+  void lose_unsynced_writes();
+  // Whether the bytes are in a row, or in one that was replaced or erased and not yet purged.
+  bool holds(std::string_view bytes);
+
+ private:
+  using Rows = std::map<std::string, std::string, std::less<>>;
+
+  void visit_each(Rows rows, const Visitor& visit);
+  void set(const std::string& key, std::optional<std::string> value) REQUIRES(mutex_);
+
+  Mutex mutex_;
+  Rows rows_ GUARDED_BY(mutex_);
+  // What each key that was written since the last sync held then.
+  std::map<std::string, std::optional<std::string>> undo_ GUARDED_BY(mutex_);
+  std::multimap<std::string, std::string> unpurged_ GUARDED_BY(mutex_);
+  std::multiset<std::thread::id> visitors_ GUARDED_BY(mutex_);
+};
+
+}  // namespace ctxvc::storage

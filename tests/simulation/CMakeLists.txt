@@ -1,0 +1,2 @@
+ctxvc_test(simulation SOURCES ../engine/model.cc cluster.cc simulation_test.cc
+           LIBRARIES ctxvc_test_engine PkgConfig::re2)
