@@ -170,10 +170,10 @@ const Node& Node::at(std::string_view key) const {
   return *found;
 }
 
-void Node::allow_keys(std::initializer_list<std::string_view> keys) const {
+void Node::allow_keys(const std::vector<std::string_view>& keys) const {
   for (const Node& entry : entries()) {
     if (std::ranges::find(keys, entry.key_) != keys.end()) continue;
-    entry.refuse("unknown key; " + suggest(entry.key_, {keys.begin(), keys.size()}));
+    entry.refuse("unknown key; " + suggest(entry.key_, keys));
   }
 }
 

@@ -32,7 +32,7 @@ class Node {
   const Node* find(std::string_view key) const;
   const Node& at(std::string_view key) const;
   // Refuses any other key, and suggests the nearest.
-  void allow_keys(std::initializer_list<std::string_view> keys) const;
+  void allow_keys(const std::vector<std::string_view>& keys) const;
   // Of a list. Null counts as an empty list, and anything else as a list of itself.
   std::span<const Node> items() const;
 

@@ -12,7 +12,7 @@ add_library(ctxvc_harness
   harness/redis.cc
   harness/report.cc
   harness/synthetic.cc)
-target_link_libraries(ctxvc_harness PUBLIC ctxvc_client ctxvc_engine ctxvc_transcript ctxvc_test_support
+target_link_libraries(ctxvc_harness PUBLIC ctxvc_client ctxvc_database ctxvc_storage ctxvc_messages ctxvc_test_support
                                            benchmark::benchmark PkgConfig::hiredis PkgConfig::libpq)
 
 add_executable(ctxvc_bench
@@ -37,6 +37,6 @@ target_link_libraries(ctxvc_bench PRIVATE ctxvc_harness)
 pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl)
 file(GLOB scale_sources CONFIGURE_DEPENDS scale/*.cc)
 add_executable(ctxvc_scale ${scale_sources})
-target_link_libraries(ctxvc_scale PRIVATE ctxvc_harness ctxvc_server PkgConfig::curl)
+target_link_libraries(ctxvc_scale PRIVATE ctxvc_harness ctxvc_daemon PkgConfig::curl)
 # Its own work is not what it times.
 target_compile_options(ctxvc_scale PRIVATE -O0)

@@ -7,7 +7,7 @@
 #include "base/json_view.h"
 #include "base/paths.h"
 #include "bench/scenarios.h"
-#include "engine/tokens/tokenizer.h"
+#include "engine/text/tokenizer/tokenizer.h"
 
 namespace ctxvc::bench {
 namespace {

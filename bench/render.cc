@@ -5,7 +5,7 @@
 #include "bench/harness/daemon.h"
 #include "bench/harness/prompts.h"
 #include "bench/scenarios.h"
-#include "engine/tokens/tokenizer.h"
+#include "engine/text/tokenizer/tokenizer.h"
 
 namespace ctxvc::bench {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "bench/harness/daemon.h"
 #include "bench/scenarios.h"
-#include "tests/upkeep/completions.h"
+#include "tests/modules/completions.h"
 
 namespace ctxvc::bench {
 namespace {

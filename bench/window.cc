@@ -10,8 +10,8 @@
 #include "bench/harness/daemon.h"
 #include "bench/harness/prompts.h"
 #include "bench/scenarios.h"
-#include "engine/render/text.h"
-#include "engine/render/writer.h"
+#include "engine/prompt/render/text.h"
+#include "engine/prompt/render/writer.h"
 
 namespace ctxvc::bench {
 namespace {

@@ -4,11 +4,10 @@ add_library(ctxvc_cli arguments.cc chat.cc checkout_folder.cc command.cc complet
 target_link_libraries(ctxvc_cli PUBLIC ctxvc_base PRIVATE capnp_rpc)
 
 file(GLOB commands CONFIGURE_DEPENDS commands/*.cc)
-add_executable(ctxvc call.cc daemon.cc main.cc print.cc print_rules.cc remote.cc static_fmt.cc
+add_executable(ctxvc call.cc daemon.cc print.cc print_rules.cc remote.cc static_fmt.cc
                      ${commands})
-target_link_libraries(ctxvc PRIVATE ctxvc_cli ctxvc_client ctxvc_transcript)
-set_source_files_properties(main.cc PROPERTIES COMPILE_DEFINITIONS
-                            CTXVC_VERSION="${PROJECT_VERSION}")
+target_link_libraries(ctxvc PRIVATE ctxvc_cli ctxvc_client ctxvc_messages)
+target_compile_definitions(ctxvc PRIVATE CTXVC_VERSION="${PROJECT_VERSION}")
 
 if(NOT CTXVC_SANITIZE)
   # Loading the shared C++ runtime takes longer than a call to the daemon.

@@ -1,8 +1,26 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-add_library(ctxvc_engine ${sources})
-target_link_libraries(ctxvc_engine PUBLIC ctxvc_storage Threads::Threads
-                      PRIVATE ctxvc_yaml OpenSSL::Crypto PkgConfig::re2 PkgConfig::pcre2 abseil
-                              PkgConfig::icu zstd)
-add_dependencies(ctxvc_engine ctxvc_vocabulary)
-set_source_files_properties(tokens/vocabulary.cc PROPERTIES
-                            COMPILE_DEFINITIONS CTXVC_VOCABULARY_SHA256="${vocabulary_sha256}")
+add_layer(ctxvc_text text)
+target_link_libraries(ctxvc_text PUBLIC ctxvc_crypto Threads::Threads
+                      PRIVATE abseil PkgConfig::re2 PkgConfig::pcre2 PkgConfig::icu)
+add_dependencies(ctxvc_text ctxvc_vocabulary)
+target_compile_definitions(ctxvc_text PRIVATE CTXVC_VOCABULARY_SHA256="${vocabulary_sha256}")
+
+add_layer(ctxvc_repository repository)
+target_link_libraries(ctxvc_repository PUBLIC ctxvc_text ctxvc_messages PRIVATE ctxvc_storage zstd)
+
+add_layer(ctxvc_context context)
+target_link_libraries(ctxvc_context PUBLIC ctxvc_repository ctxvc_yaml)
+
+add_layer(ctxvc_prompt prompt)
+target_link_libraries(ctxvc_prompt PUBLIC ctxvc_context)
+
+# What all modules may use.
+file(GLOB sources CONFIGURE_DEPENDS modules/*.cc)
+add_library(ctxvc_module_base ${sources})
+target_link_libraries(ctxvc_module_base PUBLIC ctxvc_prompt ctxvc_http_client)
+
+add_modules(ctxvc_modules FOLDER modules TEMPLATE modules/all_modules.cc.in LIBRARIES ctxvc_module_base
+            DECLARATION "std::unique_ptr<Module> make_module(const ModuleSetup&)"
+            CALL "modules.push_back(NAME::make_module(setup))")
+
+add_layer(ctxvc_database database)
+target_link_libraries(ctxvc_database PUBLIC ctxvc_modules ctxvc_module_base)

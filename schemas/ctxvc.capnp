@@ -54,6 +54,15 @@ annotation named(method) :Text;
 annotation power(method) :Power;
 # Decides which tokens allow the operation. Without it, none does.
 
+annotation order(method) :Order;
+# What a call waits for. Without it, that is `context`.
+
+enum Order {
+  context @0;  # The earlier calls that name the same context.
+  none @1;     # Nothing. It may take long, so no other call waits for it either.
+  cleaning @2; # The earlier calls of this kind, which each go through the whole store.
+}
+
 enum Power {
   none @0;
   read @1;
@@ -90,14 +99,14 @@ interface Store {
   importMessages @13 ImportRequest -> Outcome(Imported) $power(write) $named("import");
   exportMessages @14 ExportRequest -> Outcome(Transcript) $power(read) $named("export");
 
-  ls @15 ListRequest -> Outcome(Contexts) $power(read);
+  ls @15 ListRequest -> Outcome(Contexts) $power(read) $order(none);
   expire @16 ExpireRequest -> Outcome(ContextInfo) $power(curate);
   drop @17 ContextRequest -> Outcome(Dropped) $power(curate);
   # Removes a context with all of its history, and returns once the store has purged its rows.
   watch @18 WatchRequest -> Outcome(Events) $power(read);
-  verify @19 ContextRequest -> Outcome(Verified) $power(read);
+  verify @19 ContextRequest -> Outcome(Verified) $power(read) $order(none);
   # Recomputes every hash. With no context, of the whole store.
-  gc @20 Nothing -> Outcome(Collected) $power(store);
+  gc @20 Nothing -> Outcome(Collected) $power(store) $order(cleaning);
   # Removes commits that no branch or tag reaches, and returns once the store is compacted.
 
   setPolicy @21 PolicyRequest -> Outcome(Committed) $power(override) $named("policy/set");
@@ -118,7 +127,7 @@ interface Store {
   why @31 RevisionRequest -> Outcome(Why) $power(read);
   inherit @32 InheritRequest -> Outcome(Committed) $power(override);
   blame @33 BlameRequest -> Outcome(Blame) $power(read);
-  search @34 SearchRequest -> Outcome(Hits) $power(read);
+  search @34 SearchRequest -> Outcome(Hits) $power(read) $order(none);
   # Sees every write that has been answered, and doesn't wait for those that have not.
 
   set @35 SetRequest -> Outcome(Committed) $power(write);
@@ -127,25 +136,25 @@ interface Store {
   # `notFound` if there is no such key.
   append @37 AppendRequest -> Outcome(Committed) $power(write);
 
-  createToken @38 TokenRequest -> Outcome(NewToken) $named("token/create");
-  listTokens @39 Nothing -> Outcome(Grants) $named("token/list");
-  revokeToken @40 RevokeRequest -> Outcome(Grant) $named("token/revoke");
+  createToken @38 TokenRequest -> Outcome(NewToken) $named("token/create") $order(none);
+  listTokens @39 Nothing -> Outcome(Grants) $named("token/list") $order(none);
+  revokeToken @40 RevokeRequest -> Outcome(Grant) $named("token/revoke") $order(none);
 
   mcp @41 McpRequest -> Outcome(McpResponse);
   # Answers one message of the Model Context Protocol, for `ctxvc mcp`.
 
-  backup @42 BackupRequest -> Outcome(Backup);
+  backup @42 BackupRequest -> Outcome(Backup) $order(none);
   # Adds the store, as it is at one moment, to a folder on the daemon's machine.
-  inventory @43 ContextRequest -> Outcome(Inventory) $power(read);
+  inventory @43 ContextRequest -> Outcome(Inventory) $power(read) $order(none);
   # Says what this store has of a context. It is empty if there is no such context.
-  bundle @44 BundleRequest -> Outcome(BundlePart) $power(read);
+  bundle @44 BundleRequest -> Outcome(BundlePart) $power(read) $order(none);
   # Packs a context with its ids, or only what another store lacks of it.
-  unbundle @45 UnbundleRequest -> Outcome(Unbundled) $power(curate);
+  unbundle @45 UnbundleRequest -> Outcome(Unbundled) $power(curate) $order(none);
   # Adds a bundle to a context, or creates it. A branch or tag that has diverged is a conflict,
   # and then only the bundle's erasures take effect.
-  retain @46 RetainRequest -> Outcome(Retained);
+  retain @46 RetainRequest -> Outcome(Retained) $order(cleaning);
   status @47 Nothing -> Outcome(Status) $power(read);
-  du @48 ListRequest -> Outcome(DiskUse) $power(read);
+  du @48 ListRequest -> Outcome(DiskUse) $power(read) $order(none);
 
   refresh @49 RefreshRequest -> Outcome(Refreshed) $power(write);
   # Fills the policy's fields from their sources, which are all asked at once.
@@ -153,11 +162,11 @@ interface Store {
   # Compares the two arms of a rollout that `inherit` began, and may end it.
   feedback @51 FeedbackRequest -> Outcome(Notes) $power(write);
   # Reports how a reply turned out, as a note on its commit.
-  digest @52 ScopeRequest -> Outcome(Digest) $power(read);
+  digest @52 ScopeRequest -> Outcome(Digest) $power(read) $order(none);
   # Groups the reported failures by the facts and sources that were in their prompts.
-  health @53 ScopeRequest -> Outcome(Health) $power(read);
+  health @53 ScopeRequest -> Outcome(Health) $power(read) $order(none);
 
-  ui @54 TokenRequest -> Outcome(Inspector);
+  ui @54 TokenRequest -> Outcome(Inspector) $order(none);
   # Serves the web page on a loopback port, unless HTTP is served already, and makes a token for it.
 }
 

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "bench/harness/check.h"
 #include "bench/harness/synthetic.h"
-#include "transcript/reader.h"
+#include "messages/transcript/reader.h"
 
 namespace ctxvc::bench {
 namespace {

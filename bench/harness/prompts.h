@@ -3,7 +3,7 @@
 #include <deque>
 #include <string>
 
-#include "engine/tokens/tokenizer.h"
+#include "engine/text/tokenizer/tokenizer.h"
 
 // What prompts are measured with, and against. The tokenizer must outlive both.
 namespace ctxvc::bench {

@@ -9,7 +9,7 @@
 #include "base/json.h"
 #include "base/json_view.h"
 #include "base/text.h"
-#include "rpc/server/gateway/gateway.h"
+#include "rpc/gateway/gateway.h"
 #include "rpc/wire/json_form.h"
 
 namespace ctxvc::bench {

@@ -13,7 +13,7 @@
 #include "cli/commands/commands.h"
 #include "cli/progress.h"
 #include "cli/system.h"
-#include "transcript/reader.h"
+#include "messages/transcript/reader.h"
 
 namespace ctxvc::cli {
 namespace {

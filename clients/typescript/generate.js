@@ -215,7 +215,7 @@ function pageSource() {
 const options = { ...JSON.parse(readFileSync(".prettierrc", "utf8")), parser: "typescript" };
 for (const [path, source] of [
   ["src/types.ts", clientSource()],
-  ["../../rpc/server/page/api.d.ts", pageSource()],
+  ["../../inspector/api.d.ts", pageSource()],
 ]) {
   const formatted = await format(source, options);
   if (!process.argv.includes("--check")) {

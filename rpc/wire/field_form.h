@@ -29,6 +29,7 @@ enum class Annotation : uint64_t {
   kDuration = 0xa4a28548d566aa31,
   kHex = 0xf50bd790be28f917,
   kNamed = 0x99335bcd9f768302,
+  kOrder = 0x8e4dc3e7910a0241,
   kPower = 0xfc9072a0d16167d8,
 };
 

@@ -9,6 +9,7 @@ Operation::Operation(capnp::InterfaceSchema::Method method)
   for (const auto annotation : method.getProto().getAnnotations()) {
     const Annotation id{annotation.getId()};
     if (id == Annotation::kNamed) name = copy(annotation.getValue().getText());
+    if (id == Annotation::kOrder) order = Order{annotation.getValue().getEnum()};
     if (id == Annotation::kPower) power = Power{annotation.getValue().getEnum()};
   }
 }

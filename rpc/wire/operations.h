@@ -16,6 +16,7 @@ struct Operation {
   capnp::InterfaceSchema::Method method;
   std::string name;  // As in the command, over HTTP and in metrics.
   Power power = Power::OPERATOR;
+  Order order = Order::CONTEXT;
 };
 
 // By the methods' numbers.

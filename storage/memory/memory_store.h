@@ -13,7 +13,7 @@ namespace ctxvc::storage {
 // A store in memory, for tests. It grants nothing beyond what store.h promises, so that code which
 // leans on a habit of RocksDB or PostgreSQL fails here: a visitor's views are overwritten once it
 // returns, replaced bytes stay until a purge covers them, and a misuse aborts. Thread-safe.
-class MemoryStore final : public Store {
+class MemoryStore : public Store {
  public:
   std::optional<std::string> get(std::string_view key) override;
   void get_many(std::span<const std::string> keys, const Visitor& visit) override;

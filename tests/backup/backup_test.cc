@@ -2,13 +2,12 @@
 #include <fstream>
 #include <thread>
 
-#include "engine/backup/check.h"
-#include "engine/backup/contexts.h"
-#include "engine/lifecycle/trim.h"
-#include "engine/operations/contexts.h"
-#include "engine/operations/gc.h"
-#include "engine/operations/import.h"
-#include "engine/operations/notes.h"
+#include "engine/database/database.h"
+#include "engine/repository/collection/gc.h"
+#include "engine/repository/collection/trim.h"
+#include "engine/repository/listing/contexts.h"
+#include "engine/repository/transfer/backup/check.h"
+#include "engine/repository/transfer/backup/contexts.h"
 #include "tests/backup/fixture.h"
 #include "tests/support/errors.h"
 
@@ -69,7 +68,7 @@ class RandomHistory : public BackupTest, public ::testing::WithParamInterface<in
         for (int i = 0; i < 90; ++i) set({.key = "n", .value = std::to_string(steps_ * 100 + i)});
         return;
       case 3:
-        notes(engine(), {.context = kContext, .rev = "first", .note = user_message(text)});
+        database().notes({.context = kContext, .rev = "first", .note = user_message(text)});
         return;
       case 4:
         branch(text);
@@ -79,17 +78,17 @@ class RandomHistory : public BackupTest, public ::testing::WithParamInterface<in
         if (!branches_.empty()) delete_branch(take_one(branches_));
         return;
       case 6:
-        collect_garbage(engine());
+        database().collect_garbage();
         return;
       case 7:
         if (said_.empty()) return;
         forget_text(take_one(said_), pick(2) * 5min);
         return;
       case 8:
-        if (engine().names().find(other)) drop(engine(), other);
+        if (repository().names().find(other)) database().drop(other);
         return;
       case 9:
-        import_messages(engine(), {"imported", imported_++, {user_message(text)}});
+        database().import_messages({"imported", imported_++, {user_message(text)}});
         return;
       case 10:
         set({.key = "stock", .value = std::to_string(steps_), .ttl = 3min});
@@ -97,8 +96,8 @@ class RandomHistory : public BackupTest, public ::testing::WithParamInterface<in
       case 11:
         return tag(text);
       case 12: {
-        Handle handle = engine().open(kContext);
-        trim_history(engine(), handle, handle.now() - 10min);
+        Handle handle = repository().open(kContext);
+        trim_history(repository(), handle, handle.now() - 10min);
         return;
       }
       default:
@@ -139,7 +138,7 @@ INSTANTIATE_TEST_SUITE_P(Seeds, RandomHistory, ::testing::Range(1, 5));
 TEST_F(BackupTest, OneMessageInALargeContextIsAllThatIsReadAndWritten) {
   std::vector<std::string> messages(2000);
   for (std::string& message : messages) message = user_message(noise(500));
-  import_messages(engine(), {kContext, 0, {messages.begin(), messages.end()}});
+  database().import_messages({kContext, 0, {messages.begin(), messages.end()}});
   EXPECT_GT(back_up().bytes_added, 500'000);
   EXPECT_EQ(back_up().bytes_added, 0);
 
@@ -158,7 +157,7 @@ TEST_F(BackupTest, OneMessageInALargeContextIsAllThatIsReadAndWritten) {
 
 TEST_F(BackupTest, ACheckpointOfACommitThatWasCopiedEarlierIsNotMissed) {
   const auto checkpoints = [&] {
-    return rows(keys::of(*engine().names().find(kContext), keys::Row::kCheckpoint)).size();
+    return rows(keys::of(*repository().names().find(kContext), keys::Row::kCheckpoint)).size();
   };
   int n = 0;
   for (; n < 125; ++n) set({.key = "n", .value = std::to_string(n)});
@@ -200,10 +199,10 @@ TEST_F(BackupTest, NoFileOfALaterBackupHoldsWhatHasLeftTheStore) {
   say("hello");
   const std::map<std::string, std::function<void()>> ways = {
       {"forgotten", [&] { forget_text("marker-forgotten"); }},
-      {"dropped", [&] { drop(engine(), "marker-dropped"); }},
+      {"dropped", [&] { database().drop("marker-dropped"); }},
       {"collected", [&] {
          delete_branch("side");
-         collect_garbage(engine());
+         database().collect_garbage();
        }}};
   say("it is marker-forgotten, I think");
   say_in("marker-dropped", "marker-dropped");
@@ -298,10 +297,10 @@ TEST_F(BackupTest, TheFolderIsPrivate) {
 
 TEST_F(BackupTest, UnfitFoldersAreRefusedAndLeftAlone) {
   const std::string file = outside_.write("letter.txt", "dear");
-  EXPECT_FAILS(backup::take(engine(), {outside_.path()}), kInvalid, "such as 'letter.txt'");
-  EXPECT_FAILS(backup::take(engine(), {file}), kInvalid, "is a file");
-  EXPECT_FAILS(backup::take(engine(), {file + "/below"}), kFailed, "Not a directory");
-  EXPECT_FAILS(backup::take(engine(), {"backups"}), kInvalid, "absolute path");
+  EXPECT_FAILS(backup::take(repository(), {outside_.path()}), kInvalid, "such as 'letter.txt'");
+  EXPECT_FAILS(backup::take(repository(), {file}), kInvalid, "is a file");
+  EXPECT_FAILS(backup::take(repository(), {file + "/below"}), kFailed, "Not a directory");
+  EXPECT_FAILS(backup::take(repository(), {"backups"}), kInvalid, "absolute path");
   EXPECT_FAILS(backup::Folder(outside_.path()), kInvalid, "not a folder of backups");
   EXPECT_EQ(std::ranges::distance(fs::directory_iterator(outside_.path())), 1);
 

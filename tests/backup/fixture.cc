@@ -5,8 +5,8 @@
 #include <fstream>
 
 #include "base/json_view.h"
-#include "engine/backup/record.h"
-#include "storage/rocks_store.h"
+#include "engine/repository/transfer/backup/record.h"
+#include "storage/rocksdb/rocks_store.h"
 
 namespace ctxvc::testing {
 namespace {
@@ -29,7 +29,7 @@ std::string decoded(const fs::path& path) {
 
 Strings Copy::contents(std::string_view context) const {
   Strings texts;
-  for (const MessageView& message : show(*engine, {.context = context}).messages) {
+  for (const MessageView& message : database->show({.context = context}).messages) {
     texts.push_back(json::View(message.value->bytes)["content"].text());
   }
   return texts;
@@ -51,12 +51,13 @@ std::unique_ptr<Copy> BackupTest::restore(const RestoreRequest& request) {
   auto copy = std::make_unique<Copy>();
   copy->store = storage::open_rocks_store({copy->folder.path()});
   copy->restored = backup::restore(folder, plan, *copy->store, clock_, copy->random);
-  copy->engine = std::make_unique<Engine>(*copy->store, clock_, copy->random, Engine::Options{});
+  copy->database =
+      std::make_unique<Database>(*copy->store, clock_, copy->random, Database::Options{});
   return copy;
 }
 
 void BackupTest::forget_text(std::string_view text, Duration grace) {
-  ASSERT_EQ(forget(engine(), {.context = kContext, .text = text, .grace = grace}).contexts, 1);
+  ASSERT_EQ(database().forget({.context = kContext, .text = text, .grace = grace}).contexts, 1);
 }
 
 void BackupTest::say_in(std::string_view context, std::string_view text) {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "engine/backup/backup.h"
-#include "engine/backup/restore.h"
-#include "engine/operations/forget.h"
+#include "engine/repository/erasure/forget.h"
+#include "engine/repository/transfer/backup/backup.h"
+#include "engine/repository/transfer/backup/restore.h"
 #include "tests/support/engine_fixture.h"
 
 namespace ctxvc::testing {
@@ -13,7 +13,7 @@ struct Copy {
   SeededRandom random{2};
   std::unique_ptr<storage::Store> store;
   backup::Restored restored;
-  std::unique_ptr<Engine> engine;
+  std::unique_ptr<Database> database;
 
   // Each message's "content".
   Strings contents(std::string_view context = "chat") const;
@@ -31,7 +31,9 @@ struct RestoreRequest {
 
 class BackupTest : public EngineTest {
  protected:
-  backup::Taken back_up(size_t keep = 0) { return backup::take(engine(), {path_, false, keep}); }
+  backup::Taken back_up(size_t keep = 0) {
+    return backup::take(repository(), {path_, false, keep});
+  }
   std::unique_ptr<Copy> restore(const RestoreRequest& request = {});
 
   void forget_text(std::string_view text, Duration grace = {});

@@ -1,10 +1,10 @@
 #include <filesystem>
 
-#include "engine/backup/ledger_updates.h"
-#include "engine/forgetting/backup_folders.h"
-#include "engine/operations/audit.h"
-#include "engine/operations/contexts.h"
-#include "engine/operations/forget.h"
+#include "engine/database/database.h"
+#include "engine/repository/catalog/backup_folders.h"
+#include "engine/repository/erasure/forget.h"
+#include "engine/repository/listing/contexts.h"
+#include "engine/repository/transfer/backup/ledger_updates.h"
 #include "tests/backup/fixture.h"
 #include "tests/support/errors.h"
 
@@ -25,7 +25,7 @@ class BackupFolders : public BackupTest {
     back_up();
   }
 
-  Receipt::Status status() { return audit(engine(), kContext, "", "").erasures.at(0).status; }
+  Receipt::Status status() { return database().audit(kContext, "", "").erasures.at(0).status; }
   Rows files_but_the_ledger() {
     Rows all;
     for (const auto& file : fs::recursive_directory_iterator(path_)) {
@@ -36,13 +36,13 @@ class BackupFolders : public BackupTest {
   }
 
   Strings warnings_;
-  backup::LedgerUpdater updater_{engine(), [this](const auto& it) { warnings_.push_back(it); }};
+  backup::LedgerUpdater updater_{repository(), [this](const auto& it) { warnings_.push_back(it); }};
 };
 
 TEST_F(BackupFolders, HearOfEachErasureAndDropAndChangeInNothingElse) {
   const Rows before = files_but_the_ledger();
   forget_text("4471-B");
-  drop(engine(), "other");
+  database().drop("other");
   EXPECT_EQ(status(), Receipt::Status::kErased);
   const auto copy = restore();
   EXPECT_THAT(copy->contents(), ElementsAre("My locker is [forgotten]."));
@@ -53,7 +53,7 @@ TEST_F(BackupFolders, HearOfEachErasureAndDropAndChangeInNothingElse) {
 
 TEST_F(BackupFolders, OneThatIsAwayKeepsTheReceiptOpenUntilItIsBack) {
   fs::rename(path_, outside_ / "away");
-  const Forgotten done = forget(engine(), {.context = kContext, .text = "4471-B", .grace = {}});
+  const Forgotten done = database().forget({.context = kContext, .text = "4471-B", .grace = {}});
   EXPECT_EQ(done.receipts.at(0).first.backups_behind, 1);
   EXPECT_EQ(done.receipts.at(0).first.status, Receipt::Status::kErasing);
   for (int i = 0; i < 3; ++i) updater_.step();
@@ -70,9 +70,9 @@ TEST_F(BackupFolders, OneThatIsAwayKeepsTheReceiptOpenUntilItIsBack) {
 TEST_F(BackupFolders, OneThatIsReleasedIsNotWaitedFor) {
   fs::remove_all(path_);
   forget_text("4471-B");
-  backup::release(engine(), path_);
+  backup::release(repository(), path_);
   EXPECT_EQ(status(), Receipt::Status::kErased);
-  EXPECT_FAILS(backup::release(engine(), path_), kNotFound, path_);
+  EXPECT_FAILS(backup::release(repository(), path_), kNotFound, path_);
 }
 
 TEST_F(BackupFolders, ACopyOfTheStoreWritesInNone) {

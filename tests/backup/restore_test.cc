@@ -1,13 +1,11 @@
 #include <filesystem>
 
-#include "engine/forgetting/trail.h"
-#include "engine/lifecycle/sweep.h"
-#include "engine/operations/contexts.h"
-#include "engine/operations/gc.h"
-#include "engine/operations/inherit.h"
-#include "engine/operations/policy.h"
-#include "engine/operations/retain.h"
-#include "engine/operations/watch.h"
+#include "engine/database/database.h"
+#include "engine/repository/catalog/trail.h"
+#include "engine/repository/collection/gc.h"
+#include "engine/repository/collection/retain.h"
+#include "engine/repository/listing/contexts.h"
+#include "engine/repository/scheduling/sweep.h"
 #include "tests/backup/fixture.h"
 #include "tests/support/errors.h"
 
@@ -34,8 +32,8 @@ TEST_F(Restore, AnOlderBackupComesBackWithoutWhatWasErasedLater) {
   clock_.advance(1h);
   say("later");
   forget_text(kSecret);
-  forget(engine(), {.context = kContext, .key = "phone", .grace = {}});
-  const backup::Taken taken = backup::take(engine(), {.folder = path_, .ledger_only = true});
+  database().forget({.context = kContext, .key = "phone", .grace = {}});
+  const backup::Taken taken = backup::take(repository(), {.folder = path_, .ledger_only = true});
   EXPECT_EQ(taken.number, std::nullopt);
   EXPECT_EQ(taken.erasures, 2);
 
@@ -54,7 +52,7 @@ TEST_F(Restore, ALedgerFromAnotherFolderIsAppliedToo) {
   clock_.advance(1h);
   forget_text(kSecret);
   const std::string other = outside_ / "other";
-  backup::take(engine(), {.folder = other, .ledger_only = true});
+  backup::take(repository(), {.folder = other, .ledger_only = true});
 
   EXPECT_EQ(restore()->restored.erased_up_to, first);
   for (const std::string& path : {other, other + "/ledger"}) {
@@ -72,14 +70,14 @@ TEST_F(Restore, ALedgerFromAnotherFolderIsAppliedToo) {
 TEST_F(Restore, ALedgerFromAnotherFolderKnowsOfDropsOfContextsThatItNeverSaw) {
   say("kept");
   const std::string other = outside_ / "other";
-  backup::take(engine(), {.folder = other, .ledger_only = true});
+  backup::take(repository(), {.folder = other, .ledger_only = true});
   say_in("gone", kSaid);
   back_up();
   EXPECT_EQ(restore({.ledgers = {other}})->restored.contexts, 2);
 
   clock_.advance(1h);
-  drop(engine(), "gone");
-  backup::take(engine(), {.folder = other, .ledger_only = true});
+  database().drop("gone");
+  backup::take(repository(), {.folder = other, .ledger_only = true});
   const auto copy = restore({.ledgers = {other}});
   EXPECT_EQ(copy->restored.dropped, 1);
   EXPECT_FALSE(copy->holds(kSecret));
@@ -108,7 +106,7 @@ TEST_F(Restore, WithoutTheLedgerOnlyTheNewestBackupIsSafe) {
   say_in("gone", "soon");
   back_up();
   forget_text(kSecret);
-  drop(engine(), "gone");
+  database().drop("gone");
   back_up();
   fs::remove(path_ + "/ledger");
   EXPECT_FAILS(restore({1}), kInvalid, "could bring back what was erased");
@@ -126,8 +124,9 @@ TEST_F(Restore, AValueInItsGracePeriodStaysHiddenAndGoesOnTime) {
   for (const uint64_t number : {1, 2}) {
     const auto copy = restore({number});
     EXPECT_THAT(copy->contents(), ElementsAre(kCut));
-    const Serial receipt = copy->engine->open(kContext)->header().hidden_erasures.at(0);
-    unforget(*copy->engine, {kContext, "", receipt});
+    const Serial receipt =
+        copy->database->engine().repository.open(kContext)->header().hidden_erasures.at(0);
+    unforget(copy->database->engine().repository, {kContext, "", receipt});
     EXPECT_THAT(copy->contents(), ElementsAre(kSaid));
   }
   clock_.advance(25h);
@@ -136,12 +135,12 @@ TEST_F(Restore, AValueInItsGracePeriodStaysHiddenAndGoesOnTime) {
 
 TEST_F(Restore, TheErasuresOfAContextThatIsLeftOutStayOnTheTrail) {
   say(kSaid);
-  const ContextId id = engine().names().find(kContext).value();
+  const ContextId id = repository().names().find(kContext).value();
   back_up();
   forget_text(kSecret);
-  backup::take(engine(), {.folder = path_, .ledger_only = true});
-  drop(engine(), kContext);
-  backup::take(engine(), {.folder = path_, .ledger_only = true});
+  backup::take(repository(), {.folder = path_, .ledger_only = true});
+  database().drop(kContext);
+  backup::take(repository(), {.folder = path_, .ledger_only = true});
   EXPECT_EQ(trail::erasures_of(*restore()->store, id).size(), 1);
 }
 
@@ -150,8 +149,8 @@ TEST_F(Restore, AForgetThatWasUndoneErasesNothing) {
   back_up();
   forget_text(kSecret, 24h);
   back_up();
-  const Serial receipt = engine().open(kContext)->header().hidden_erasures.at(0);
-  unforget(engine(), {kContext, "", receipt});
+  const Serial receipt = repository().open(kContext)->header().hidden_erasures.at(0);
+  unforget(repository(), {kContext, "", receipt});
   back_up();
   clock_.advance(25h);
   for (const uint64_t number : {1, 2, 3}) {
@@ -165,7 +164,7 @@ TEST_F(Restore, DroppedContextsStayOutUnlessAskedForAndKeepTheirErasures) {
   back_up();
   forget_text(kSecret);
   back_up();
-  drop(engine(), kContext);
+  database().drop(kContext);
   say("the name's next owner");
   EXPECT_EQ(back_up().erasures, 1);
 
@@ -180,7 +179,7 @@ TEST_F(Restore, DroppedContextsStayOutUnlessAskedForAndKeepTheirErasures) {
   EXPECT_THAT(restore({3})->contents(), ElementsAre("the name's next owner"));
 
   // Once it is back, it is backed up and restored like any other.
-  backup::take(*with->engine, {path_});
+  backup::take(with->database->engine().repository, {path_});
   EXPECT_THAT(restore({4})->contents(), ElementsAre(kCut));
   EXPECT_FALSE(backup_holds(4, kSecret));
 }
@@ -193,17 +192,17 @@ TEST_F(Restore, WhatWasCollectedOrTrimmedComesBackOnlyUntilAForgetMayHaveMissedI
   back_up();
   delete_branch("side");
   set({.key = "phone", .value = R"("unlisted")"});
-  collect_garbage(engine());
+  database().collect_garbage();
   clock_.advance(2h);
   const RetentionRule rule{.trim_after = 1h};
-  retain(engine(), {&rule, 1}, false);
+  retain(repository(), {&rule, 1}, false);
   back_up();
   EXPECT_TRUE(restore({1})->holds(kSecret));
   EXPECT_TRUE(restore({1})->holds("555-0100-secret"));
 
-  EXPECT_EQ(forget(engine(), {.context = kContext, .text = kSecret}).contexts, 0);
+  EXPECT_EQ(database().forget({.context = kContext, .text = kSecret}).contexts, 0);
   const std::string other = outside_ / "other";
-  backup::take(engine(), {.folder = other, .ledger_only = true});
+  backup::take(repository(), {.folder = other, .ledger_only = true});
   const auto copy = restore({1, {other}});
   EXPECT_FALSE(copy->holds(kSecret));
   EXPECT_FALSE(copy->holds("555-0100-secret"));
@@ -213,8 +212,8 @@ TEST_F(Restore, WhatWasCollectedOrTrimmedComesBackOnlyUntilAForgetMayHaveMissedI
   EXPECT_TRUE(restore({.number = 1, .ledgers = {other}, .with_doubtful = true})->holds(kSecret));
 
   // What the restored store writes is not in doubt, and its receipt takes nothing else.
-  committed(commit(*copy->engine, {kContext, {}, {user_message("new")}}));
-  backup::take(*copy->engine, {path_});
+  committed(copy->database->commit({kContext, {}, {user_message("new")}}));
+  backup::take(copy->database->engine().repository, {path_});
   EXPECT_THAT(restore({3, {other}})->contents(), ElementsAre("kept", "new"));
   EXPECT_THAT(restore({2, {other}})->contents(), ElementsAre("kept"));
 }
@@ -223,11 +222,11 @@ TEST_F(Restore, AForgetThatOnlyADroppedContextKnewOfIsNotUndone) {
   say(kSaid);
   say_in("plain", "nothing forgotten");
   back_up();
-  backup::release(engine(), path_);
+  backup::release(repository(), path_);
   forget_text(kSecret);
   for (const std::string_view context : {kContext, std::string_view("plain")})
-    drop(engine(), context);
-  backup::take(engine(), {.folder = path_, .ledger_only = true});
+    database().drop(context);
+  backup::take(repository(), {.folder = path_, .ledger_only = true});
   const auto copy = restore({.with_dropped = true});
   EXPECT_FALSE(copy->holds(kSecret));
   EXPECT_EQ(copy->restored.contexts_with_doubtful, 1);
@@ -240,22 +239,22 @@ TEST_F(Restore, AForgetThatWasUndoneCastsNoDoubt) {
   say("collected", {.branch = "side"});
   back_up();
   delete_branch("side");
-  collect_garbage(engine());
+  database().collect_garbage();
   const auto forget_and_undo = [&](const std::string& ledger) {
     clock_.advance(1s);
-    const Forgotten done = forget(engine(), {.context = kContext, .text = kSecret});
-    if (!ledger.empty()) backup::take(engine(), {.folder = ledger, .ledger_only = true});
+    const Forgotten done = database().forget({.context = kContext, .text = kSecret});
+    if (!ledger.empty()) backup::take(repository(), {.folder = ledger, .ledger_only = true});
     clock_.advance(1s);
-    ASSERT_EQ(unforget(engine(), {kContext, "", done.receipts.at(0).first.id}).size(), 1);
+    database().restore({kContext}, done.receipts.at(0).first.id);
   };
   const std::string stale = outside_ / "stale";
   for (const std::string& ledger : {path_, stale}) forget_and_undo(ledger);
-  backup::take(engine(), {.folder = path_, .ledger_only = true});
+  backup::take(repository(), {.folder = path_, .ledger_only = true});
   EXPECT_TRUE(restore({1, {stale}})->holds("collected"));
 
   forget_and_undo("");
-  drop(engine(), kContext);
-  backup::take(engine(), {.folder = path_, .ledger_only = true});
+  database().drop(kContext);
+  backup::take(repository(), {.folder = path_, .ledger_only = true});
   EXPECT_THAT(restore({.with_dropped = true})->contents(), ElementsAre(kSaid));
 }
 
@@ -265,13 +264,13 @@ TEST_F(Restore, UndoingOneForgetLeavesTheDoubtOfAnEarlierOne) {
   say(kSaid, {.branch = "side"});
   back_up();
   delete_branch("side");
-  collect_garbage(engine());
-  forget(engine(), {.context = kContext, .text = kSecret});
+  database().collect_garbage();
+  database().forget({.context = kContext, .text = kSecret});
   clock_.advance(1s);
-  const Forgotten done = forget(engine(), {.context = kContext, .text = "for now"});
-  backup::take(engine(), {.folder = path_, .ledger_only = true});
-  unforget(engine(), {kContext, "", done.receipts.at(0).first.id});
-  backup::take(engine(), {.folder = path_, .ledger_only = true});
+  const Forgotten done = database().forget({.context = kContext, .text = "for now"});
+  backup::take(repository(), {.folder = path_, .ledger_only = true});
+  unforget(repository(), {kContext, "", done.receipts.at(0).first.id});
+  backup::take(repository(), {.folder = path_, .ledger_only = true});
   const auto copy = restore();
   EXPECT_FALSE(copy->holds(kSecret));
   EXPECT_THAT(copy->contents(), ElementsAre("kept for now"));
@@ -283,7 +282,7 @@ TEST_F(Restore, DamageToTheReplacedStoreMakesNoValueDoubtful) {
   back_up();
   clock_.advance(1s);
   forget_text(kSecret);
-  const ContextId id = engine().names().find(kContext).value();
+  const ContextId id = repository().names().find(kContext).value();
   put_row(keys::of(id, keys::Row::kValue, value_id(Serial{1000}, 0)), "\x7F");
   backup::Ledger ledger;
   EXPECT_EQ(backup::update_despite_damage(ledger, store(), {}, clock_.now()), 1);
@@ -293,17 +292,17 @@ TEST_F(Restore, DamageToTheReplacedStoreMakesNoValueDoubtful) {
 }
 
 TEST_F(Restore, AReplayCutsNoMoreThanItsForgetDid) {
-  set_policy(engine(), "rules",
-             "fields: {session: {state: {type: string, description: delivered}}}", "", {});
-  committed(inherit(engine(), {kContext, "rules"}));
+  database().set_policy(
+      "rules", "fields: {session: {state: {type: string, description: delivered}}}", "", {});
+  committed(database().inherit({kContext, "rules"}));
   say("one was cancelled and one delivered");
   set({.key = "state", .value = R"("delivered")"});
   set({.key = "patch", .value = R"("cancelled")", .when = "{fact: who, is: zebulon}"});
   back_up();
   forget_text("zebulon");
-  forget(engine(), {.context = kContext, .key = "state", .grace = {}});
+  database().forget({.context = kContext, .key = "state", .grace = {}});
   ASSERT_THAT(contents(), ElementsAre("one was cancelled and one delivered"));
-  backup::take(engine(), {.folder = path_, .ledger_only = true});
+  backup::take(repository(), {.folder = path_, .ledger_only = true});
   const auto copy = restore();
   EXPECT_EQ(copy->contents(), contents());
   EXPECT_FALSE(copy->holds("zebulon"));
@@ -311,27 +310,28 @@ TEST_F(Restore, AReplayCutsNoMoreThanItsForgetDid) {
 
 TEST_F(Restore, ARemovedParentStaysSeveredOnOlderBranches) {
   write({.context = "p", .set = {{"k", "1"}}});
-  committed(inherit(engine(), {kContext, "p"}));
+  committed(database().inherit({kContext, "p"}));
   branch("old");
   back_up();
-  committed(inherit(engine(), {.context = kContext, .from = "p", .remove = true}));
+  committed(database().inherit({.context = kContext, .from = "p", .remove = true}));
   back_up();
-  EXPECT_FAILS(get(*restore()->engine, kContext, "k", "old"), kNotFound, "has no fact");
+  EXPECT_FAILS(restore()->database->get(kContext, "k", "old"), kNotFound, "has no fact");
 }
 
 TEST_F(Restore, ATokenThatWasRevokedLaterStaysRevoked) {
   Grant leaked;
   Grant sound;
-  const std::string leaked_token = engine().access_tokens().create(leaked);
-  const std::string sound_token = engine().access_tokens().create(sound);
+  const std::string leaked_token = repository().access_tokens().create(leaked);
+  const std::string sound_token = repository().access_tokens().create(sound);
   back_up();
-  engine().access_tokens().revoke(leaked.id);
+  repository().access_tokens().revoke(leaked.id);
   clock_.advance(-1h);
   back_up();
   const auto copy = restore({1});
   EXPECT_EQ(copy->restored.tokens_revoked, 1);
-  EXPECT_FALSE(copy->engine->access_tokens().find(leaked_token, clock_.now()));
-  EXPECT_TRUE(copy->engine->access_tokens().find(sound_token, clock_.now()));
+  EXPECT_FALSE(
+      copy->database->engine().repository.access_tokens().find(leaked_token, clock_.now()));
+  EXPECT_TRUE(copy->database->engine().repository.access_tokens().find(sound_token, clock_.now()));
 }
 
 TEST_F(Restore, ARetryAppliesOnlyTheWritesThatWereLost) {
@@ -340,7 +340,7 @@ TEST_F(Restore, ARetryAppliesOnlyTheWritesThatWereLost) {
   say("lost", {.request_id = "2"});
   const auto copy = restore();
   const auto retry = [&](std::string_view text, std::string_view id) {
-    return committed(commit(*copy->engine, {kContext, {.request_id = id}, {user_message(text)}}));
+    return committed(copy->database->commit({kContext, {.request_id = id}, {user_message(text)}}));
   };
   EXPECT_TRUE(retry("held", "1").replayed);
   EXPECT_FALSE(retry("lost", "2").replayed);
@@ -351,7 +351,7 @@ TEST_F(Restore, WhatACallerHeldFromTheLostTimeIsNotTrusted) {
   say("first secret, second secret");
   const Snapshot backed_up = read();
   back_up();
-  backup::release(engine(), path_);
+  backup::release(repository(), path_);
   forget_text("first secret");
   const Snapshot forgotten = read();
   say("lost");
@@ -359,13 +359,13 @@ TEST_F(Restore, WhatACallerHeldFromTheLostTimeIsNotTrusted) {
 
   const auto copy = restore();
   const auto resets = [&](const Snapshot& held) {
-    return show(*copy->engine, {kContext, "", held.commit.hex(), held.epoch}).reset;
+    return copy->database->show({kContext, "", held.commit.hex(), held.epoch}).reset;
   };
   EXPECT_FALSE(resets(backed_up));
   EXPECT_TRUE(resets(forgotten));
   EXPECT_TRUE(resets(lost));
   // As many steps as the lost erasure took, but of another text.
-  forget(*copy->engine, {.context = kContext, .text = "second secret", .grace = {}});
+  copy->database->forget({.context = kContext, .text = "second secret", .grace = {}});
   EXPECT_TRUE(resets(forgotten));
 }
 
@@ -373,11 +373,11 @@ TEST_F(Restore, AWatcherFromTheLostTimeStartsAgain) {
   say("held");
   back_up();
   for (const char* text : {"lost", "lost too"}) say(text);
-  const std::string cursor = events_since(engine(), {.context = kContext}).cursor;
+  const std::string cursor = database().events_since({.context = kContext}).cursor;
 
   const auto copy = restore();
-  const Committed made = committed(commit(*copy->engine, {kContext, {}, {user_message("new")}}));
-  const Events seen = events_since(*copy->engine, {.context = kContext, .cursor = cursor});
+  const Committed made = committed(copy->database->commit({kContext, {}, {user_message("new")}}));
+  const Events seen = copy->database->events_since({.context = kContext, .cursor = cursor});
   ASSERT_EQ(seen.events.size(), 3);
   EXPECT_FALSE(seen.events.front().commit);
   EXPECT_EQ(seen.events.back().commit->id, made.commit);
@@ -386,7 +386,8 @@ TEST_F(Restore, AWatcherFromTheLostTimeStartsAgain) {
 TEST_F(Restore, DamageThatWasBackedUpIsRefusedUnlessAccepted) {
   say("hello");
   say_in("sound", "fine");
-  auto [key, value] = *rows(keys::of(*engine().names().find(kContext), keys::Row::kValue)).begin();
+  auto [key, value] =
+      *rows(keys::of(*repository().names().find(kContext), keys::Row::kValue)).begin();
   put_row(key, value + " ");
   back_up();
   EXPECT_FAILS(restore(), kDamaged, "damage in context 'chat'");

@@ -1,9 +1,7 @@
-#include "engine/bundle/format.h"
-#include "engine/bundle/parse.h"
-#include "engine/history/draft.h"
-#include "engine/operations/audit.h"
-#include "engine/operations/inherit.h"
-#include "engine/operations/notes.h"
+#include "engine/database/database.h"
+#include "engine/repository/history/draft.h"
+#include "engine/repository/transfer/bundle/format.h"
+#include "engine/repository/transfer/bundle/parse.h"
 #include "tests/bundle/sites.h"
 
 namespace ctxvc::testing {
@@ -35,7 +33,7 @@ class Damage : public TwoSites {
     origin.set({.key = "email", .value = R"("ada@example.com")", .source = "user:chat"});
     origin.say("Write to ada@example.com", {.author = "bo"});
     origin.try_commit({.set = {{.key = "email", .value = "0", .source = "web:x"}}});
-    notes(origin.engine(), {Site::kContext, "main", "1"});
+    origin.database().notes({Site::kContext, "main", "1"});
     origin.tag("v1");
     origin.forget_text("ada@example.com");
     whole = origin.pack();
@@ -45,7 +43,7 @@ class Damage : public TwoSites {
   std::string refusal_of(const std::function<void(Draft&)>& edit) {
     Site forger(3);
     {
-      Handle handle = forger.engine().lock(Site::kContext);
+      Handle handle = forger.repository().lock(Site::kContext);
       handle.create();
       Draft draft(*handle, kMainBranch, handle.now());
       edit(draft);
@@ -94,14 +92,14 @@ TEST_F(Damage, WithItsChecksumMendedItIsRefusedWholeOrLeavesASoundContext) {
     }
     ++taken;
     laptop.read("", name);
-    audit(laptop.engine(), name, "", "");
+    laptop.database().audit(name, "", "");
     ASSERT_EQ(refusal([&] { bundle::parse(laptop.pack("", name)); }), "") << round;
   }
   EXPECT_GT(taken, 50);
 }
 
 TEST_F(Damage, ALinkCannotBeLeftOutToEscapeAPrefix) {
-  committed(inherit(origin.engine(), {.context = "t1/c", .from = Site::kContext}));
+  committed(origin.database().inherit({.context = "t1/c", .from = Site::kContext}));
   Records records = records_of(origin.pack("", "t1/c"));
   for (auto& [kind, payload] : records) {
     if (kind != Record::kValue || !payload.ends_with(R"("main"}])")) continue;
@@ -133,7 +131,8 @@ TEST_F(Damage, TrueIdsDoNotExcuseWhatTheEngineWouldNeverWrite) {
   EXPECT_THAT(refusal_of(fact("k", "[\n1]")), HasSubstr("not JSON"));
   EXPECT_THAT(refusal_of(fact("\xFF", "1")), HasSubstr("not UTF-8"));
   EXPECT_THAT(refusal_of(fact("k", "1", -1)), HasSubstr("decay"));
-  EXPECT_THAT(refusal_of(document(Document::kPolicy, "fields: 3")), HasSubstr("its policy"));
+  EXPECT_THAT(refusal_of(document(Document::kPolicy, "fields: 3")),
+              HasSubstr("the bundle's policy"));
   EXPECT_THAT(refusal_of(document(Document::kInherits, "[1]")), HasSubstr("link"));
   EXPECT_THAT(refusal_of(document(Document::kPins, "short")), HasSubstr("inherited commits"));
   EXPECT_THAT(refusal_of([](Draft& draft) { draft.describe(Origin::kHousekeeping, "", ""); }),

@@ -1,8 +1,7 @@
 // A copy brings nothing back to the origin, and takes nothing more from it.
 
-#include "engine/operations/gc.h"
-#include "engine/operations/inherit.h"
-#include "engine/operations/policy.h"
+#include "engine/database/database.h"
+#include "engine/repository/collection/gc.h"
 #include "tests/bundle/sites.h"
 
 namespace ctxvc::testing {
@@ -16,7 +15,7 @@ TEST_F(Copies, ABranchThatAForgetNeverSawIsWithheld) {
   origin.say("My locker is 4471-B.", {.branch = "old"});
   laptop.pull(origin);
   origin.delete_branch("old");
-  collect_garbage(origin.engine());
+  origin.database().collect_garbage();
   wait(1min);
   origin.forget_text("4471-B");
   wait(1min);
@@ -28,14 +27,14 @@ TEST_F(Copies, ABranchThatAForgetNeverSawIsWithheld) {
   EXPECT_FALSE(origin.any_row_holds("4471-B"));
   EXPECT_THAT(origin.contents(), ElementsAre("Hello", "Good news"));
 
-  bundle::unbundle(origin.engine(), {.bytes = origin.missing(laptop), .with_doubtful = true});
+  bundle::unbundle(origin.repository(), {.bytes = origin.missing(laptop), .with_doubtful = true});
   EXPECT_EQ(origin.contents("old").size(), 2);
 }
 
 TEST_F(Copies, OneThatLacksThePolicyCutsNoMoreAtEitherEnd) {
-  committed(set_policy(origin.engine(), "rules", "fields: {task: {state: {values: [cancelled]}}}",
-                       "", {}));
-  committed(inherit(origin.engine(), {Site::kContext, "rules"}));
+  committed(origin.database().set_policy("rules", "fields: {task: {state: {values: [cancelled]}}}",
+                                         "", {}));
+  committed(origin.database().inherit({Site::kContext, "rules"}));
   origin.set({.key = "state", .value = R"("cancelled")"});
   origin.say("Was it cancelled?");
   laptop.pull(origin);
@@ -49,12 +48,12 @@ TEST_F(Copies, OneThatLacksThePolicyCutsNoMoreAtEitherEnd) {
 TEST_F(Copies, ARemovedLinkStaysRemovedOnOlderBranches) {
   for (Site* site : {&origin, &laptop})
     site->write({.context = "kb", .set = {{.key = "fee", .value = "5"}}});
-  committed(inherit(origin.engine(), {Site::kContext, "kb"}));
+  committed(origin.database().inherit({Site::kContext, "kb"}));
   origin.branch("old");
   laptop.pull(origin);
   ASSERT_TRUE(laptop.facts("old").contains("fee"));
   wait(1min);
-  committed(inherit(origin.engine(), {.context = Site::kContext, .from = "kb", .remove = true}));
+  committed(origin.database().inherit({.context = Site::kContext, .from = "kb", .remove = true}));
   laptop.pull(origin);
   EXPECT_FALSE(laptop.facts("old").contains("fee"));
   laptop.take(origin.pack(), "fresh");

@@ -32,9 +32,9 @@ class Interruption : public TwoSites {
     const std::string bytes = laptop.missing(origin);
     std::string failure;
     {
-      StoppingStore store(laptop.engine().store(), batches);
-      Engine engine(store, laptop.clock_, laptop.engine().random(), {});
-      failure = refusal([&] { bundle::unbundle(engine, {bytes}); });
+      StoppingStore store(laptop.repository().store(), batches);
+      Database database(store, laptop.clock_, laptop.repository().random(), {});
+      failure = refusal([&] { bundle::unbundle(database.engine().repository, {bytes}); });
     }
     laptop.restart();
     return failure.empty();

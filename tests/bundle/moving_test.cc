@@ -1,15 +1,10 @@
-#include "engine/history/keys.h"
-#include "engine/operations/audit.h"
-#include "engine/operations/contexts.h"
-#include "engine/operations/gc.h"
-#include "engine/operations/inherit.h"
-#include "engine/operations/notes.h"
-#include "engine/operations/render.h"
-#include "engine/operations/retain.h"
-#include "engine/operations/watch.h"
-#include "engine/operations/why.h"
-#include "engine/rules/ruled_draft.h"
-#include "engine/upkeep/commits.h"
+#include "engine/context/writing/ruled_draft.h"
+#include "engine/database/database.h"
+#include "engine/repository/collection/gc.h"
+#include "engine/repository/collection/retain.h"
+#include "engine/repository/format/keys.h"
+#include "engine/repository/history/job_commits.h"
+#include "engine/repository/listing/contexts.h"
 #include "tests/bundle/sites.h"
 
 namespace ctxvc::testing {
@@ -37,12 +32,12 @@ TEST_F(Moving, APatchKeepsItsConditionThroughATrimAndABundle) {
   wait(48h);
   origin.trim();
   laptop.pull(origin);
-  EXPECT_EQ(get(laptop.engine(), kChat, "label", "").when->bytes,
+  EXPECT_EQ(laptop.database().get(kChat, "label", "").when->bytes,
             R"({"fact":"intent","is":"return"})");
 }
 
 TEST_F(Moving, ACopyHasTheIdsRefsNotesAuditAndPrompts) {
-  ASSERT_TRUE(set_policy(origin.engine(), kChat, "kinds: {mood: {factor: 0.5}}", "", {}).index() ==
+  ASSERT_TRUE(origin.database().set_policy(kChat, "kinds: {mood: {factor: 0.5}}", "", {}).index() ==
               0);
   origin.tag("v1");
   origin.branch("side");
@@ -51,11 +46,11 @@ TEST_F(Moving, ACopyHasTheIdsRefsNotesAuditAndPrompts) {
   origin.forget_key("gone");
   // It loses, so only the journal has it, and the prompt tells of it.
   origin.try_commit({.set = {{.key = "email", .value = R"("x@web")", .source = "web:x"}}});
-  const auto prompt = std::get<render::Prompt>(render_prompt(origin.engine(), kChat, "", {}));
+  const auto prompt = std::get<render::Prompt>(origin.database().render(kChat, "", {}));
   ASSERT_THAT(prompt.receipt, HasSubstr("journal"));
   origin.write({.append = {R"({"role":"assistant","content":"ok"})"},
                 .provenance = {.receipt = prompt.receipt}});
-  notes(origin.engine(), {kChat, "v1", R"({"score":1})", "bo"});
+  origin.database().notes({kChat, "v1", R"({"score":1})", "bo"});
 
   const std::string whole = origin.pack();
   for (const char* name : {"chat", "second"}) {
@@ -65,11 +60,11 @@ TEST_F(Moving, ACopyHasTheIdsRefsNotesAuditAndPrompts) {
       EXPECT_EQ(laptop.contents(rev, name), origin.contents(rev));
       EXPECT_EQ(laptop.facts(rev, name), origin.facts(rev));
     }
-    EXPECT_EQ(notes(laptop.engine(), {name, "v1"}).notes.at(0).author, "bo");
-    const Audit trail = audit(laptop.engine(), name, "", "");
+    EXPECT_EQ(laptop.database().notes({name, "v1"}).notes.at(0).author, "bo");
+    const Audit trail = laptop.database().audit(name, "", "");
     EXPECT_EQ(trail.decisions.at(0).offered.value->bytes, R"("x@web")");
     EXPECT_EQ(trail.erasures.at(0).reason, "asked");
-    const Why again = why(laptop.engine(), name, "main");
+    const Why again = laptop.database().why(name, "main");
     EXPECT_EQ(again.note, "");
     EXPECT_TRUE(again.prompt);
   }
@@ -84,14 +79,14 @@ TEST_F(Moving, ACopyHasTheIdsRefsNotesAuditAndPrompts) {
 
 TEST_F(Moving, OnlyWhatIsMissingIsSentAndWatchersFollow) {
   laptop.pull(origin);
-  const std::string cursor = events_since(laptop.engine(), {.context = kChat}).cursor;
+  const std::string cursor = laptop.database().events_since({.context = kChat}).cursor;
   origin.say("news");
   const std::string part = laptop.missing(origin);
   EXPECT_EQ(part.find("Mill Lane"), std::string::npos);
   EXPECT_THAT(refusal([&] { laptop.take(part, "other"); }), HasSubstr("get a whole bundle"));
   EXPECT_EQ(std::get<bundle::Unbundled>(laptop.take(part)).commits, 1);
   EXPECT_EQ(
-      events_since(laptop.engine(), {.context = kChat, .cursor = cursor}).events.at(0).commit->id,
+      laptop.database().events_since({.context = kChat, .cursor = cursor}).events.at(0).commit->id,
       origin.head());
   laptop.say("reply");
   EXPECT_EQ(laptop.pull(origin).refs.at(0).outcome, "ahead");
@@ -113,7 +108,7 @@ TEST_F(Moving, HousekeepingDecidesNothing) {
 
 TEST_F(Moving, JobsDecideNothingButDeadlinesDo) {
   const auto schedule = [](Site& site, std::string_view author, std::string_view value) {
-    Handle handle = site.engine().open(kChat);
+    Handle handle = site.repository().open(kChat);
     RuledDraft draft(site.engine(), *handle, kMainBranch, handle.now(),
                      {Origin::kScheduler, author});
     draft.draft().apply(
@@ -131,7 +126,7 @@ TEST_F(Moving, JobsDecideNothingButDeadlinesDo) {
     EXPECT_EQ(laptop.pull(origin).refs.at(0).outcome, "moved");
     EXPECT_EQ(laptop.head(), origin.head());
   }
-  schedule(laptop, upkeep::kSchedulerAuthor, "3");
+  schedule(laptop, kSchedulerAuthor, "3");
   origin.say("again");
   EXPECT_THAT(refusal([&] { origin.pull(laptop); }), HasSubstr("diverged"));
   EXPECT_THAT(refusal([&] { laptop.pull(origin); }), HasSubstr("diverged"));
@@ -180,7 +175,7 @@ TEST_F(Moving, AnErasureTravelsEvenWithAConflictAndNoOldBundleUndoesIt) {
   laptop.take(old);
   laptop.set({.key = "gist", .value = R"("she has mail")", .derived_from = {"email"}});
   origin.delete_branch("side");
-  collect_garbage(origin.engine());
+  origin.database().collect_garbage();
   origin.say("diverged");
   origin.forget_key("email");
 
@@ -195,7 +190,7 @@ TEST_F(Moving, AnErasureTravelsEvenWithAConflictAndNoOldBundleUndoesIt) {
   EXPECT_TRUE(std::holds_alternative<Conflict>(laptop.try_pull(origin)));
   expect_nothing_of_the_email(laptop);
   EXPECT_FALSE(laptop.any_row_holds("has mail"));
-  EXPECT_EQ(audit(laptop.engine(), kChat, "", "").erasures.at(0).reason, "asked");
+  EXPECT_EQ(laptop.database().audit(kChat, "", "").erasures.at(0).reason, "asked");
 }
 
 TEST_F(Moving, ATextThatWasOnlyEverAWholeValueIsFoundInWhatTheOtherCopyWrote) {
@@ -275,7 +270,8 @@ TEST_F(Moving, AnErasureThatNeitherCopyCanMatchIsReported) {
 
   // As in a push, which first takes the receiver's erasures alone.
   const Serial pushed_over = forget_a_text_written_twice("numbat-3");
-  origin.take(bundle::Transfers(laptop.engine()).send(kChat, origin.inventory(), true, "").data);
+  origin.take(
+      bundle::Transfers(laptop.repository()).send(kChat, origin.inventory(), true, "").data);
   EXPECT_THAT(laptop.pull(origin).unmatched, ElementsAre(pushed_over));
 }
 
@@ -284,7 +280,7 @@ TEST_F(Moving, AnOldBundleUndoesNoErasureThroughADropOrAnotherName) {
   origin.forget_key("email");
   const std::string current = origin.pack();
   EXPECT_THAT(refusal([&] { origin.take(old, "second"); }), HasSubstr("was forgotten"));
-  drop(origin.engine(), kChat);
+  origin.database().drop(kChat);
   EXPECT_THAT(refusal([&] { origin.take(old); }), HasSubstr("was forgotten"));
   EXPECT_THAT(origin.context_names(), IsEmpty());
   origin.take(current);
@@ -300,7 +296,7 @@ TEST_F(Moving, HiddenBytesStayHomeAndACopysTimerUndoesNoRestore) {
   expect_nothing_of_the_email(laptop);
   EXPECT_THAT(laptop.damage(), IsEmpty());
   origin.pull(laptop);
-  unforget(origin.engine(), {kChat, "email", {}});
+  unforget(origin.repository(), {kChat, "email", {}});
   wait(2h);
   origin.pull(laptop);
   EXPECT_EQ(origin.facts().size(), 1);
@@ -312,7 +308,7 @@ TEST_F(Moving, ACopyThatHasTheBytesHidesAndRestoresWithTheOrigin) {
   origin.forget_key("email", 1h);
   laptop.pull(origin);
   EXPECT_EQ(laptop.contents(), origin.contents());
-  unforget(origin.engine(), {kChat, "email", {}});
+  unforget(origin.repository(), {kChat, "email", {}});
   laptop.pull(origin);
   wait(2h);
   EXPECT_THAT(laptop.contents().at(0), HasSubstr("ada@example.com"));
@@ -344,19 +340,19 @@ TEST_F(Moving, TrimmedHistoryIsCarriedAndDoesNotComeBack) {
 
 TEST_F(Moving, InheritedFactsReadAsTheyDidOnceTheAncestorIsThere) {
   origin.write({.context = "kb", .set = {{.key = "rate", .value = "1"}}});
-  committed(inherit(origin.engine(), {.context = kChat, .from = "kb"}));
+  committed(origin.database().inherit({.context = kChat, .from = "kb"}));
   origin.tag("then");
   origin.write({.context = "kb", .set = {{.key = "rate", .value = "2"}}});
   const std::string child = origin.pack();
   EXPECT_THAT(refusal([&] {
-                bundle::unbundle(laptop.engine(), {child, "t1/c", "t1"});
+                bundle::unbundle(laptop.repository(), {child, "t1/c", "t1"});
               }),
               HasSubstr("not under 't1'"));
   EXPECT_THAT(laptop.pull(origin).inherits, ElementsAre("kb"));
   laptop.take(origin.pack("", "kb"));
   wait(1h);
   const RetentionRule rule{"kb", 1min, 1min};
-  retain(laptop.engine(), {&rule, 1}, false);
+  retain(laptop.repository(), {&rule, 1}, false);
   EXPECT_EQ(laptop.facts("then").at("rate"), "1");
   EXPECT_EQ(laptop.facts().at("rate"), "2");
 }
@@ -373,7 +369,7 @@ TEST_F(Moving, ALongHistoryGoesInPagesAndGetsItsCheckpoints) {
   wait(2min);
   EXPECT_NE(laptop.head(), before);
 
-  bundle::Transfers transfers(origin.engine());
+  bundle::Transfers transfers(origin.repository());
   const std::string next = transfers.send(kChat, "", false, "").next;
   EXPECT_THAT(refusal([&] { transfers.send("other", "", false, next); }), HasSubstr("unknown"));
   origin.forget_key("email", 1h);
@@ -382,7 +378,7 @@ TEST_F(Moving, ALongHistoryGoesInPagesAndGetsItsCheckpoints) {
 
 TEST_F(Moving, UploadsAreBoundedAndGivenUp) {
   const std::string whole = origin.pack();
-  bundle::Transfers transfers(laptop.engine());
+  bundle::Transfers transfers(laptop.repository());
   std::string upload;
   for (int i = 0; i < 16; ++i) upload = transfers.hold({whole.substr(0, 40)}, "");
   EXPECT_THAT(refusal([&] { transfers.hold({whole}, ""); }), HasSubstr("on their way"));

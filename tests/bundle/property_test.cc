@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "engine/operations/gc.h"
+#include "engine/repository/collection/gc.h"
 #include "tests/bundle/sites.h"
 
 namespace ctxvc::testing {
@@ -69,7 +69,7 @@ class Exchanges : public ::testing::TestWithParam<int> {
         wait(1min * (random_() % 40));
         break;
       case 6:
-        random_() % 3 == 0 ? site.trim() : void(collect_garbage(site.engine()));
+        random_() % 3 == 0 ? site.trim() : void(site.database().collect_garbage());
         break;
       default:
         if (Site& from = any_site(); &from != &site) exchange(site, from, random_() % 4 == 0);

@@ -1,18 +1,18 @@
 #include "tests/bundle/sites.h"
 
-#include "engine/bundle/inventory.h"
-#include "engine/lifecycle/trim.h"
+#include "engine/repository/collection/trim.h"
+#include "engine/repository/transfer/bundle/inventory.h"
 
 namespace ctxvc::testing {
 
 Site::Site(int number) {
   // Every fixture has the same seed, so each reads its own stretch of the sequence.
   std::string skipped(number * 1'000'003, '\0');
-  engine().random().fill(skipped);
+  repository().random().fill(skipped);
 }
 
 std::string Site::pack(std::string_view inventory, std::string_view context) {
-  bundle::Transfers transfers(engine());
+  bundle::Transfers transfers(repository());
   std::string bytes;
   std::string next;
   do {
@@ -24,12 +24,12 @@ std::string Site::pack(std::string_view inventory, std::string_view context) {
 }
 
 Taken Site::take(std::string_view bytes, std::string_view context, bool force) {
-  return bundle::unbundle(
-      engine(), {.bytes = bytes, .context = context, .force = force, .with_doubtful = force});
+  return database().unbundle(
+      {.bytes = bytes, .context = context, .force = force, .with_doubtful = force});
 }
 
 std::string Site::inventory(std::string_view context) {
-  return bundle::take_inventory(engine(), context);
+  return bundle::take_inventory(repository(), context);
 }
 
 std::string Site::missing(Site& from, std::string_view context) {
@@ -43,19 +43,20 @@ bundle::Unbundled Site::pull(Site& from, bool force) {
 }
 
 Serial Site::forget_key(std::string_view key, Duration grace) {
-  return forget(engine(), {.context = kContext, .key = key, .reason = "asked", .grace = grace})
+  return database()
+      .forget({.context = kContext, .key = key, .reason = "asked", .grace = grace})
       .receipts.at(0)
       .first.id;
 }
 
 Serial Site::forget_text(std::string_view text, Duration grace) {
-  const Forgotten done = forget(engine(), {.context = kContext, .text = text, .grace = grace});
+  const Forgotten done = database().forget({.context = kContext, .text = text, .grace = grace});
   return done.receipts.empty() ? Serial::kNone : done.receipts[0].first.id;
 }
 
 void Site::trim() {
-  Handle handle = engine().open(kContext);
-  trim_history(engine(), handle, handle.now());
+  Handle handle = repository().open(kContext);
+  trim_history(repository(), handle, handle.now());
 }
 
 void TwoSites::wait(Duration time) {

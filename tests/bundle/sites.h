@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "engine/bundle/transfers.h"
-#include "engine/operations/forget.h"
+#include "engine/repository/erasure/forget.h"
+#include "engine/repository/transfer/bundle/transfers.h"
 #include "tests/support/engine_fixture.h"
 
 namespace ctxvc::testing {
@@ -26,6 +26,7 @@ class Site final : public EngineTest {
       EngineTest::restart, EngineTest::rows, EngineTest::say, EngineTest::set,
       EngineTest::sweep_all, EngineTest::tag, EngineTest::try_commit, EngineTest::try_merge,
       EngineTest::write;
+  using EngineTest::database, EngineTest::repository;
 
   std::string pack(std::string_view inventory = "", std::string_view context = kContext);
   // `force` also takes doubtful commits.

@@ -1,9 +1,5 @@
-#include "engine/operations/blame.h"
-
-#include "engine/operations/facts.h"
-#include "engine/operations/gc.h"
-#include "engine/operations/inherit.h"
-#include "engine/operations/policy.h"
+#include "engine/database/database.h"
+#include "engine/repository/collection/gc.h"
 #include "tests/support/engine_fixture.h"
 #include "tests/support/errors.h"
 
@@ -15,7 +11,7 @@ using namespace std::chrono_literals;
 class BlameTest : public EngineTest {
  protected:
   Blame::Entry blamed(std::string_view key, std::string_view rev = "") {
-    return blame(engine(), {kContext, key, rev}).facts.at(0);
+    return database().blame({kContext, key, rev}).facts.at(0);
   }
 };
 
@@ -37,7 +33,7 @@ TEST_F(BlameTest, NamesTheWriterThroughMergesAndRollbacks) {
   EXPECT_FALSE(entry.offered_in);
   EXPECT_EQ(blamed("other").commit, other.commit);
   EXPECT_EQ(blamed("k", "main~1").commit, first.commit);
-  rollback(engine(), {kContext, first.commit.hex()});
+  database().rollback({kContext, first.commit.hex()});
   EXPECT_EQ(blamed("k").commit, first.commit);
 }
 
@@ -45,22 +41,23 @@ TEST_F(BlameTest, ACollectedWriterGivesWayToTheOldestCommitThatBroughtItIn) {
   say("start");
   branch("side");
   set({.key = "k", .value = "1"}, {.branch = "side"});
-  const Committed brought = committed(rollback(engine(), {kContext, "side"}));
-  deprecate(engine(), {kContext, "k"});
-  restore(engine(), {kContext, "k"}, {});
+  const Committed brought = committed(database().rollback({kContext, "side"}));
+  database().deprecate({kContext, "k"});
+  database().restore({kContext, "k"}, {});
   delete_branch("side");
-  ASSERT_EQ(collect_garbage(engine()).commits_removed, 1);
+  ASSERT_EQ(database().collect_garbage().commits_removed, 1);
   EXPECT_EQ(blamed("k").commit, brought.commit);
   EXPECT_FALSE(blamed("k").offered_in);
 }
 
 TEST_F(BlameTest, AClaimNamesWhoAcceptedItAndWhereItWasOffered) {
-  set_policy(engine(), kContext, "fields: {session: {k: {type: integer, critical: true}}}", "", {});
+  database().set_policy(kContext, "fields: {session: {k: {type: integer, critical: true}}}", "",
+                        {});
   set({.key = "k", .value = "1"});
   try_commit({.set = {{.key = "k", .value = "2", .source = "model:m"}}});
   const CommitId offered = read().commit;
   const Committed accepted =
-      committed(resolve(engine(), {kContext, "k", {.author = "desk"}}, Resolution::kAccept, ""));
+      committed(database().resolve({kContext, "k", {.author = "desk"}}, Resolution::kAccept, ""));
   const Blame::Entry entry = blamed("k");
   EXPECT_EQ(entry.commit, accepted.commit);
   EXPECT_EQ(entry.offered_in, offered);
@@ -73,13 +70,13 @@ TEST_F(BlameTest, AnInheritedFactNamesItsOwnContextsCommit) {
                                  .options = {.message = "for one customer", .author = "ada"},
                                  .set = {{.key = "a", .value = "1"}}});
   const Committed here = set({.key = "b", .value = "2"});  // At the same address as the other.
-  inherit(engine(), {kContext, "kb"});
-  const Blame all = blame(engine(), {kContext});
+  database().inherit({kContext, "kb"});
+  const Blame all = database().blame({kContext});
   ASSERT_EQ(all.facts.size(), 2);
   EXPECT_EQ(all.facts[0].commit, there.commit);
   EXPECT_EQ(all.facts[0].fact.inherited_from, "kb");
   EXPECT_EQ(all.facts[0].author + all.facts[0].message, "");
-  EXPECT_EQ(blame(engine(), {"kb"}).facts.at(0).author, "ada");
+  EXPECT_EQ(database().blame({"kb"}).facts.at(0).author, "ada");
   EXPECT_EQ(all.facts[1].commit, here.commit);
 }
 
@@ -91,11 +88,11 @@ TEST_F(BlameTest, PagesGiveEachLiveFactOnce) {
   write(request);
   set({.key = "brief", .value = "1", .ttl = 1s});
   set({.key = "secret", .value = "1"});
-  forget(engine(), {.context = kContext, .key = "secret"});
+  database().forget({.context = kContext, .key = "secret"});
   clock_.advance(2s);
 
-  const Blame first = blame(engine(), {kContext});
-  const Blame second = blame(engine(), {.context = kContext, .page = first.next});
+  const Blame first = database().blame({kContext});
+  const Blame second = database().blame({.context = kContext, .page = first.next});
   Strings found;
   for (const Blame* page : {&first, &second}) {
     for (const Blame::Entry& entry : page->facts) found.push_back(entry.fact.key);
@@ -112,7 +109,7 @@ class LogFilterTest : public EngineTest {
     Strings found;
     request.context = kContext;
     for (std::string page;; request.page = page) {
-      const Log some = log(engine(), request);
+      const Log some = database().log(request);
       for (const CommitInfo& commit : some.commits) found.push_back(commit.message);
       if ((page = some.next).empty()) return found;
     }
@@ -141,7 +138,7 @@ TEST_F(LogFilterTest, ACommitMustMeetEveryFilterAndOnlyThoseCount) {
 TEST_F(LogFilterTest, GoesOnPastAPageWithNoMatch) {
   set({.key = "k", .value = "1"}, {.message = "set"});
   for (int i = 0; i < 10'001; ++i) say("x");
-  EXPECT_TRUE(log(engine(), {.context = kContext, .key = "k"}).commits.empty());
+  EXPECT_TRUE(database().log({.context = kContext, .key = "k"}).commits.empty());
   EXPECT_EQ(messages({.key = "k"}), Strings{"set"});
 }
 

@@ -1,14 +1,10 @@
-#include "engine/operations/search.h"
-
 #include <gmock/gmock.h>
 
 #include <thread>
 
-#include "engine/operations/audit.h"
-#include "engine/operations/contexts.h"
-#include "engine/operations/facts.h"
-#include "engine/operations/gc.h"
-#include "engine/operations/inherit.h"
+#include "engine/database/database.h"
+#include "engine/repository/collection/gc.h"
+#include "engine/repository/listing/contexts.h"
 #include "tests/support/engine_fixture.h"
 #include "tests/support/errors.h"
 
@@ -25,7 +21,7 @@ class SearchTest : public EngineTest {
  protected:
   Strings each_hit(const SearchRequest& request, std::string Hit::*member) {
     Strings found;
-    for (const Hit& hit : find_text(engine(), request).hits) found.push_back(hit.*member);
+    for (const Hit& hit : database().search(request).hits) found.push_back(hit.*member);
     return found;
   }
   Strings live(std::string_view text) { return each_hit({text}, &Hit::snippet); }
@@ -36,7 +32,7 @@ class SearchTest : public EngineTest {
   void say_in(std::string_view context, std::string_view text) {
     write({.context = context, .append = {user_message(text)}});
   }
-  size_t alerts() { return audit(engine(), kContext, "", "").alerts.size(); }
+  size_t alerts() { return database().audit(kContext, "", "").alerts.size(); }
 };
 
 TEST_F(SearchTest, FindsTextAsPeopleTypeIt) {
@@ -98,7 +94,7 @@ TEST_F(SearchTest, RanksByFrequencyAndLengthAndCountsPastTheLimit) {
   say("a refund was mentioned somewhere in this rather long message");
   const Committed best = say("refund refund");
   say("refund please");
-  const Hits found = find_text(engine(), {.text = "refund", .limit = 2});
+  const Hits found = database().search({.text = "refund", .limit = 2});
   ASSERT_EQ(found.hits.size(), 2);
   EXPECT_EQ(found.total, 3);
   EXPECT_EQ(found.hits[0].commit, best.commit);
@@ -123,9 +119,9 @@ TEST_F(SearchTest, LiveIsWhatShowGivesAndHistoryHasEachVersionOnce) {
   write({.replace = {{first.message_ids[0], user_message("pear two")}}});
   expect_live({"pear two", "pear: 2"});
   committed(try_merge("side"));
-  deprecate(engine(), {kContext, "pear"});
+  database().deprecate({kContext, "pear"});
   expect_live({"pear two", "pear aside"});
-  rollback(engine(), {kContext, first.commit.hex()});
+  database().rollback({kContext, first.commit.hex()});
   expect_live({"pear one"});
   EXPECT_THAT(ever("pear"), UnorderedElementsAre("pear one", "pear two", "pear aside", "pear: 1",
                                                  "pear: 2", "brief: pear"));
@@ -136,36 +132,36 @@ TEST_F(SearchTest, APrefixCoversWholeSegmentsAndNoExpiredContext) {
   EXPECT_THAT(places({.text = "hello", .prefix = "t1"}), ElementsAre("t1", "t1/x"));
   EXPECT_THAT(places({.text = "hello", .prefix = "%"}), ElementsAre("%"));
   EXPECT_THAT(places({"hello", "t1"}), ElementsAre("t1"));
-  expire(engine(), "t1", 1s);
+  database().expire("t1", 1s);
   clock_.advance(2s);
   EXPECT_THAT(places({.text = "hello", .prefix = "t1"}), ElementsAre("t1/x"));
-  EXPECT_FAILS(find_text(engine(), {"hello", "t1"}), kNotFound, "there is no context");
+  EXPECT_FAILS(database().search({"hello", "t1"}), kNotFound, "there is no context");
 }
 
 TEST_F(SearchTest, NeverFindsWhatWasForgottenAndAlertsInTheGracePeriod) {
   say("call 415-555-0132 tonight");
   set({.key = "pet", .value = R"("Rex")"});
   ASSERT_THAT(ever("415-555-0132"), ::testing::SizeIs(1));
-  forget(engine(), {.context = kContext, .text = "415-555-0132"});
-  EXPECT_EQ(engine().indexes().memory_bytes(), 0);
+  database().forget({.context = kContext, .text = "415-555-0132"});
+  EXPECT_EQ(database().indexes().memory_bytes(), 0);
   EXPECT_THAT(live("tonight"), ElementsAre("call [forgotten] tonight"));
   EXPECT_EQ(alerts(), 0);
-  EXPECT_EQ(find_text(engine(), {.text = "0132", .history = true}).total, 0);
+  EXPECT_EQ(database().search({.text = "0132", .history = true}).total, 0);
   EXPECT_EQ(alerts(), 1);
 
-  forget(engine(), {.context = kContext, .key = "pet"});
+  database().forget({.context = kContext, .key = "pet"});
   EXPECT_THAT(ever("pet"), IsEmpty());
-  unforget(engine(), {kContext, "pet", {}});
+  unforget(repository(), {kContext, "pet", {}});
   EXPECT_THAT(live("rex"), ElementsAre("pet: Rex"));
 
   clock_.advance(25h);
   sweep_all();
-  EXPECT_EQ(engine().indexes().memory_bytes(), 0);
+  EXPECT_EQ(database().indexes().memory_bytes(), 0);
   const size_t before = alerts();
   EXPECT_THAT(ever("0132"), IsEmpty());
   EXPECT_EQ(alerts(), before);
-  drop(engine(), kContext);
-  EXPECT_EQ(engine().indexes().memory_bytes(), 0);
+  database().drop(kContext);
+  EXPECT_EQ(database().indexes().memory_bytes(), 0);
   EXPECT_THAT(ever("tonight"), IsEmpty());
 }
 
@@ -173,12 +169,12 @@ TEST_F(SearchTest, AValueOutlivesTheCommitThatWroteIt) {
   say("start");
   branch("side");
   const Committed lost = say("survivor", {.branch = "side"});
-  const Committed kept = committed(rollback(engine(), {kContext, "side"}));
+  const Committed kept = committed(database().rollback({kContext, "side"}));
   say("doomed", {.branch = "side"});
-  EXPECT_EQ(find_text(engine(), {"survivor"}).hits.at(0).commit, lost.commit);
+  EXPECT_EQ(database().search({"survivor"}).hits.at(0).commit, lost.commit);
   delete_branch("side");
-  collect_garbage(engine());
-  EXPECT_EQ(find_text(engine(), {"survivor"}).hits.at(0).commit, kept.commit);
+  database().collect_garbage();
+  EXPECT_EQ(database().search({"survivor"}).hits.at(0).commit, kept.commit);
   EXPECT_THAT(ever("doomed"), IsEmpty());
 }
 
@@ -186,14 +182,14 @@ TEST_F(SearchTest, AnInheritedFactIsFoundOnceAndOnlyWhereItWins) {
   const Committed origin = write({.context = "kb", .set = {{.key = "k", .value = R"("plum")"}}});
   write({.context = "c/1", .set = {{.key = "k", .value = R"("fig")", .source = "user:a"}}});
   write({.context = "c/2", .set = {{.key = "k", .value = R"("fig")", .source = "web:a"}}});
-  for (const char* child : {"c/1", "c/2", "c/3"}) inherit(engine(), {child, "kb"});
+  for (const char* child : {"c/1", "c/2", "c/3"}) database().inherit({child, "kb"});
   EXPECT_THAT(places({"fig"}), ElementsAre("c/1"));
   EXPECT_THAT(places({"plum"}), ElementsAre("kb"));
   EXPECT_THAT(places({.text = "plum", .prefix = "c"}), ElementsAre("c/2"));
-  const Hit hit = find_text(engine(), {"plum", "c/3"}).hits.at(0);
+  const Hit hit = database().search({"plum", "c/3"}).hits.at(0);
   EXPECT_EQ(hit.inherited_from, "kb");
   EXPECT_EQ(hit.commit, origin.commit);
-  forget(engine(), {.context = "kb", .key = "k"});
+  database().forget({.context = "kb", .key = "k"});
   EXPECT_THAT(places({.text = "plum", .prefix = "c"}), IsEmpty());
 }
 
@@ -202,10 +198,10 @@ TEST_F(SearchTest, IndexesKeepToTheirBudgetAndLoadNoContextIntoTheCache) {
   for (int i = 0; i < 100; ++i) say_in(fmt::format("c/{}", i), "hello there");
   restart({.cache_bytes = kBudget});
   for (int round = 0; round < 2; ++round) {
-    EXPECT_EQ(find_text(engine(), {"hello"}).total, 100);
-    EXPECT_GT(engine().indexes().memory_bytes(), kBudget / 4);
-    EXPECT_LE(engine().indexes().memory_bytes(), kBudget / 2);
-    EXPECT_EQ(engine().cache_bytes(), engine().indexes().memory_bytes());
+    EXPECT_EQ(database().search({"hello"}).total, 100);
+    EXPECT_GT(database().indexes().memory_bytes(), kBudget / 4);
+    EXPECT_LE(database().indexes().memory_bytes(), kBudget / 2);
+    EXPECT_EQ(repository().cache_use().bytes, database().indexes().memory_bytes());
   }
 }
 
@@ -219,22 +215,22 @@ TEST_F(SearchTest, SeesEachAnsweredWriteBesideOtherSearches) {
     say_in("brief", "word");
     say("word " + word);
     EXPECT_THAT(live(word), ElementsAre("word " + word));
-    engine().open("brief").drop();
+    repository().open("brief").drop();
     if (i % 4 != 0) continue;
-    forget(engine(), {.context = kContext, .text = word});
-    EXPECT_EQ(find_text(engine(), {word}).total, 0);
+    database().forget({.context = kContext, .text = word});
+    EXPECT_EQ(database().search({word}).total, 0);
   }
 }
 
 TEST_F(SearchTest, BadRequestsSayWhy) {
-  EXPECT_FAILS(find_text(engine(), {""}), kInvalid, "no word");
-  EXPECT_FAILS(find_text(engine(), {"\"\" ?!"}), kInvalid, "no word");
-  EXPECT_FAILS(find_text(engine(), {"\xFF"}), kInvalid, "UTF-8");
-  EXPECT_FAILS(find_text(engine(), {"a", "c", "p"}), kInvalid, "not both");
-  EXPECT_FAILS(find_text(engine(), {.text = "a", .limit = 1001}), kInvalid, "at most 1000");
+  EXPECT_FAILS(database().search({""}), kInvalid, "no word");
+  EXPECT_FAILS(database().search({"\"\" ?!"}), kInvalid, "no word");
+  EXPECT_FAILS(database().search({"\xFF"}), kInvalid, "UTF-8");
+  EXPECT_FAILS(database().search({"a", "c", "p"}), kInvalid, "not both");
+  EXPECT_FAILS(database().search({.text = "a", .limit = 1001}), kInvalid, "at most 1000");
   std::string many;
   for (int i = 0; i < 65; ++i) many += "a ";
-  EXPECT_FAILS(find_text(engine(), {many}), kInvalid, "over 64 words");
+  EXPECT_FAILS(database().search({many}), kInvalid, "over 64 words");
 }
 
 TEST_F(SearchTest, ReadsDataUnlessItIsEncoded) {

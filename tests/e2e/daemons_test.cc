@@ -4,8 +4,8 @@
 #include <filesystem>
 
 #include "tests/e2e/harness.h"
+#include "tests/modules/completions.h"
 #include "tests/support/postgres.h"
-#include "tests/upkeep/completions.h"
 
 namespace ctxvc::testing {
 namespace {

@@ -1,9 +1,7 @@
-#include "engine/history/keys.h"
-#include "engine/operations/forget.h"
-#include "engine/operations/gc.h"
-#include "engine/operations/import.h"
-#include "engine/operations/notes.h"
-#include "engine/operations/watch.h"
+#include "engine/database/database.h"
+#include "engine/repository/collection/gc.h"
+#include "engine/repository/erasure/forget.h"
+#include "engine/repository/format/keys.h"
 #include "tests/support/engine_fixture.h"
 #include "tests/support/errors.h"
 
@@ -17,8 +15,8 @@ TEST_F(Corner, ARetryOfAnUnchangedWriteAnswersAsTheFirstDid) {
   say("a");
   branch("side");
   const MergeRequest request{kContext, "side", {.request_id = "A"}};
-  ASSERT_TRUE(committed(merge(engine(), request)).unchanged);
-  const Committed again = committed(merge(engine(), request));
+  ASSERT_TRUE(committed(database().merge(request)).unchanged);
+  const Committed again = committed(database().merge(request));
   EXPECT_TRUE(again.unchanged);
   EXPECT_TRUE(again.message_ids.empty());
 }
@@ -59,11 +57,11 @@ TEST_F(Corner, AnExportOfCommittedMessagesIsNeverImportedOnTopOfThem) {
   const ImportRequest again{
       kContext, 0, {exported.messages[0].value->bytes, exported.messages[1].value->bytes}};
   write({.remove_messages = first.message_ids});
-  EXPECT_FAILS(import_messages(engine(), again), kInvalid, "another conversation");
+  EXPECT_FAILS(database().import_messages(again), kInvalid, "another conversation");
 
-  committed(rollback(engine(), {kContext, "main~1"}));
-  forget(engine(), {.context = kContext, .text = "555-0132", .grace = {}});
-  EXPECT_EQ(import_messages(engine(), again).present, 2);
+  committed(database().rollback({kContext, "main~1"}));
+  database().forget({.context = kContext, .text = "555-0132", .grace = {}});
+  EXPECT_EQ(database().import_messages(again).present, 2);
   EXPECT_EQ(contents(), (Strings{"call [forgotten]", "b"}));
 }
 
@@ -71,7 +69,7 @@ TEST_F(Corner, WatchRefusesToStartFromAnotherBranch) {
   say("a");
   branch("side");
   say("b", {.branch = "side"});
-  EXPECT_FAILS(events_since(engine(), {.context = kContext, .since = "side"}), kInvalid,
+  EXPECT_FAILS(database().events_since({.context = kContext, .since = "side"}), kInvalid,
                "never at");
 }
 
@@ -80,10 +78,10 @@ TEST_F(Corner, GcTakesABorrowedValueOnceItsLastUserGoes) {
   branch("a");
   branch("b");
   set({"k", R"("unwanted")"}, {.branch = "a"});
-  committed(rollback(engine(), {kContext, "a", {.branch = "b"}}));
+  committed(database().rollback({kContext, "a", {.branch = "b"}}));
   for (const char* name : {"a", "b"}) {
     delete_branch(name);
-    collect_garbage(engine());
+    database().collect_garbage();
   }
   EXPECT_FALSE(any_row_holds("unwanted"));
 }
@@ -100,7 +98,7 @@ TEST_F(Corner, TimeFindsACommitAfterTheClockSteppedBack) {
 
 TEST_F(Corner, VerifyFindsATamperedNote) {
   say("a");
-  notes(engine(), {kContext, "", "1"});
+  database().notes({kContext, "", "1"});
   auto [key, row] = *rows(keys::of(read().incarnation, keys::Row::kValue)).rbegin();
   put_row(key, row + "0");
   EXPECT_NE(damage(), Strings());
@@ -109,7 +107,7 @@ TEST_F(Corner, VerifyFindsATamperedNote) {
 TEST_F(Corner, RevertConflictsIfTheMessageWasChangedSince) {
   const Committed added = say("a");
   write({.replace = {{added.message_ids.at(0), user_message("edited")}}});
-  EXPECT_TRUE(std::holds_alternative<Conflict>(revert(engine(), {kContext, added.commit.hex()})));
+  EXPECT_TRUE(std::holds_alternative<Conflict>(database().revert({kContext, added.commit.hex()})));
 }
 
 }  // namespace

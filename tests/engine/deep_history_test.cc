@@ -5,14 +5,12 @@
 #include <algorithm>
 #include <set>
 
-#include "engine/backup/contexts.h"
-#include "engine/history/keys.h"
-#include "engine/lifecycle/sweep.h"
-#include "engine/operations/contexts.h"
-#include "engine/operations/inherit.h"
-#include "engine/operations/refs.h"
-#include "engine/operations/retain.h"
-#include "engine/operations/search.h"
+#include "engine/database/database.h"
+#include "engine/repository/collection/retain.h"
+#include "engine/repository/format/keys.h"
+#include "engine/repository/listing/contexts.h"
+#include "engine/repository/scheduling/sweep.h"
+#include "engine/repository/transfer/backup/contexts.h"
 #include "tests/support/engine_fixture.h"
 #include "tests/support/forwarding_store.h"
 
@@ -54,8 +52,8 @@ class CountingStore final : public ForwardingStore {
 // The fixture's engine builds a history. A second one, which starts cold, goes on from there.
 class DeepHistory : public EngineTest {
  protected:
-  Engine& counted() {
-    if (!second_) second_.emplace(counting_, clock_, random_, Engine::Options());
+  Database& counted() {
+    if (!second_) second_.emplace(counting_, clock_, random_, Database::Options());
     return *second_;
   }
   void cool_down() { second_.reset(); }
@@ -73,7 +71,7 @@ class DeepHistory : public EngineTest {
                                 .options = {.branch = name},
                                 .append = {message},
                                 .set = std::move(set)};
-    return committed(commit(counted(), request)).commit.hex();
+    return committed(counted().commit(request)).commit.hex();
   }
 
   // Each agent takes a turn, counts it under its own key, and merges the others' turns.
@@ -85,7 +83,7 @@ class DeepHistory : public EngineTest {
     }
     for (size_t i = 0; i < agents; ++i) {
       for (const std::string& head : heads) {
-        committed(merge(counted(), {kContext, head, {.branch = name(i)}}));
+        committed(counted().merge({kContext, head, {.branch = name(i)}}));
       }
     }
   }
@@ -96,16 +94,16 @@ class DeepHistory : public EngineTest {
 
  private:
   SeededRandom random_{2};
-  std::optional<Engine> second_;
+  std::optional<Database> second_;
 };
 
 TEST_F(DeepHistory, MainAndSearchDoNotReadEveryRef) {
   for (int i = 0; i < 10; ++i) say("Hello");
   for (size_t i = 0; i < 2000; ++i) tag(name(i));
   EXPECT_LT(work_of([&] { turn_on("main"); }).rows, 100);
-  const auto search = [&] { EXPECT_EQ(find_text(counted(), {"hello", kContext}).hits.size(), 10); };
+  const auto search = [&] { EXPECT_EQ(counted().search({"hello", kContext}).hits.size(), 10); };
   EXPECT_LT(work_of(search).rows, 1000);
-  EXPECT_EQ(show(counted(), {.context = kContext, .rev = name(1999)}).messages.size(), 10);
+  EXPECT_EQ(counted().show({.context = kContext, .rev = name(1999)}).messages.size(), 10);
 }
 
 TEST_F(DeepHistory, ALargeMergeReadsItsValuesTogether) {
@@ -119,10 +117,10 @@ TEST_F(DeepHistory, ALargeMergeReadsItsValuesTogether) {
   for (const std::string& key : keys) large.set.push_back({.key = key, .value = "1"});
   write(large);
   const auto merge_main = [&] {
-    committed(merge(counted(), {kContext, "main", {.branch = "side"}}));
+    committed(counted().merge({kContext, "main", {.branch = "side"}}));
   };
   EXPECT_LT(work_of(merge_main).rows, 100);
-  EXPECT_EQ(show(counted(), {.context = kContext, .rev = "side"}).facts.size(), kEach);
+  EXPECT_EQ(counted().show({.context = kContext, .rev = "side"}).facts.size(), kEach);
 }
 
 TEST_F(DeepHistory, ASearchFindsWhatATrimHasMovedBehindItsIndex) {
@@ -130,24 +128,24 @@ TEST_F(DeepHistory, ASearchFindsWhatATrimHasMovedBehindItsIndex) {
   say("second");
   clock_.advance(2h);
   say("third");
-  ASSERT_EQ(find_text(counted(), {.text = "first"}).hits.size(), 1);
+  ASSERT_EQ(counted().search({.text = "first"}).hits.size(), 1);
   const std::vector<RetentionRule> rules = {{.trim_after = 1h}};
-  ASSERT_GT(retain(engine(), rules, /*dry_run=*/false).commits_removed, 0);
-  EXPECT_EQ(find_text(counted(), {.text = "first"}).hits.size(), 1);
+  ASSERT_GT(retain(repository(), rules, /*dry_run=*/false).commits_removed, 0);
+  EXPECT_EQ(counted().search({.text = "first"}).hits.size(), 1);
 }
 
 TEST_F(DeepHistory, RefsThatAreReadLateAgreeWithEarlierChanges) {
   say("Hello");
   for (size_t i = 0; i < 100; ++i) branch(name(i));
   const auto change = [&](RefRequest request) {
-    return std::get<RefList>(refs(counted(), request));
+    return std::get<RefList>(counted().refs(request));
   };
   change({.kind = RefKind::kBranch, .context = kContext, .name = name(0), .remove = true});
   turn_on(name(1));
   EXPECT_TRUE(
-      std::holds_alternative<Conflict>(refs(counted(), {RefKind::kTag, kContext, name(99)})));
+      std::holds_alternative<Conflict>(counted().refs({RefKind::kTag, kContext, name(99)})));
   EXPECT_EQ(change({RefKind::kBranch, kContext}).refs.size(), 100);
-  const auto labels = [&] { return log(counted(), {.context = kContext, .all = true}).commits; };
+  const auto labels = [&] { return counted().log({.context = kContext, .all = true}).commits; };
   EXPECT_EQ(labels().at(0).branches, Strings{name(1)});
   turn_on(name(2));
   change({.kind = RefKind::kBranch, .context = kContext, .name = name(3), .remove = true});
@@ -165,7 +163,7 @@ TEST_F(DeepHistory, ALogOfAllRefsHasAShortCursorAndMissesNoBranchThatMoves) {
   std::string page;
   size_t moved = 0;
   do {
-    const Log some = log(engine(), {.context = kContext, .all = true, .page = page});
+    const Log some = database().log({.context = kContext, .all = true, .page = page});
     for (const CommitInfo& info : some.commits) listed.insert(info.id);
     page = some.next;
     EXPECT_LT(page.size(), 200);
@@ -198,12 +196,12 @@ TEST_F(DeepHistory, BranchesThatFallDueTogetherShareOneReplay) {
   clock_.advance(2h);
   size_t sweeps = 0;
   const Work work = work_of([&] {
-    while (sweeps < 100 && sweep(counted()).contexts > 0) ++sweeps;
+    while (sweeps < 100 && counted().sweep().contexts > 0) ++sweeps;
   });
   EXPECT_LT(work.rows, 20 * kBranches);
   EXPECT_EQ(sweeps, 2);
   const std::vector<CommitInfo> newest =
-      log(counted(), {.context = kContext, .limit = kBranches, .all = true}).commits;
+      counted().log({.context = kContext, .limit = kBranches, .all = true}).commits;
   EXPECT_EQ(std::ranges::count(newest, true, &CommitInfo::housekeeping), kBranches);
 }
 
@@ -219,7 +217,7 @@ TEST_F(DeepHistory, CrosswiseMergesCostTheSameHoweverLongTheyHaveGoneOn) {
             2 * *std::max_element(rows.begin(), rows.begin() + 30));
   cool_down();
   EXPECT_LT(work_of([&] { cross(kAgents, 300); }).rows, 1000 * 300);
-  const Snapshot last = show(counted(), {.context = kContext, .rev = name(0)});
+  const Snapshot last = counted().show({.context = kContext, .rev = name(0)});
   EXPECT_EQ(last.messages.size(), 1 + 301 * kAgents);
   ASSERT_EQ(last.facts.size(), kAgents);
   for (const FactView& fact : last.facts) EXPECT_EQ(fact.value->bytes, "300");
@@ -235,14 +233,14 @@ TEST_F(DeepHistory, ADisagreementOutlastsAnyNumberOfCrosswiseMerges) {
     Strings heads;
     for (const std::string& each : {name(0), name(1)}) {
       const CommitRequest idle{.context = kContext, .options = {.branch = each}, .next_turn = true};
-      heads.push_back(committed(commit(counted(), idle)).commit.hex());
+      heads.push_back(committed(counted().commit(idle)).commit.hex());
     }
     for (size_t i = 0; i < 2; ++i) {
-      committed(merge(counted(), {kContext, heads[1 - i], {.branch = name(i)}, Strategy::kOurs}));
+      committed(counted().merge({kContext, heads[1 - i], {.branch = name(i)}, Strategy::kOurs}));
     }
   }
   for (int pass = 0; pass < 2; ++pass, cool_down()) {
-    const auto outcome = merge(counted(), {kContext, name(1), {.branch = name(0)}});
+    const auto outcome = counted().merge({kContext, name(1), {.branch = name(0)}});
     ASSERT_TRUE(std::holds_alternative<Conflict>(outcome));
     EXPECT_EQ(std::get<Conflict>(outcome).entries.size(), 1);
   }
@@ -250,7 +248,7 @@ TEST_F(DeepHistory, ADisagreementOutlastsAnyNumberOfCrosswiseMerges) {
 
 TEST_F(DeepHistory, ABranchNamedLikeACommitDoesNotTakeOverALink) {
   const std::string pinned = set({.key = "rule", .value = "1"}).commit.hex();
-  committed(inherit(engine(), {"heir", kContext, pinned}));
+  committed(database().inherit({"heir", kContext, pinned}));
   set({.key = "rule", .value = "2"});
   branch(pinned);
   EXPECT_EQ(facts("", "heir"), (Rows{{"rule", "1"}}));
@@ -267,8 +265,8 @@ TEST_F(DeepHistory, ABackupSurveysSmallContextsInOneScanAndSkipsThroughLargeOnes
 TEST_F(DeepHistory, OnlyALargeContextIsDroppedAsARange) {
   write({.context = "small", .append = {user_message("Hi")}});
   for (int i = 0; i < 200; ++i) say("Hello");
-  EXPECT_EQ(work_of([&] { drop(counted(), "small"); }).ranges_erased, 0);
-  EXPECT_EQ(work_of([&] { drop(counted(), kContext); }).ranges_erased, 1);
+  EXPECT_EQ(work_of([&] { counted().drop("small"); }).ranges_erased, 0);
+  EXPECT_EQ(work_of([&] { counted().drop(kContext); }).ranges_erased, 1);
   EXPECT_EQ(rows(keys::start(keys::Table::kContexts).take()), Rows());
 }
 

@@ -1,7 +1,7 @@
 // Random conversations in which people spell a name and a number in many ways.
 
 #include "base/json.h"
-#include "engine/lifecycle/sweep.h"
+#include "engine/repository/scheduling/sweep.h"
 #include "tests/engine/rules_fixture.h"
 
 namespace ctxvc::testing {
@@ -54,7 +54,7 @@ class Spellings : public RulesTest, public ::testing::WithParamInterface<unsigne
 TEST_P(Spellings, EveryCopyGoesFromEveryRowAndNothingElseChanges) {
   const Strings contexts = {"users/1", "users/2", "users/3"};
   for (const std::string& context : contexts) {
-    committed(set_policy(engine(), context, "detect: {phone: flag}", "", {}));
+    committed(database().set_policy(context, "detect: {phone: flag}", "", {}));
   }
   write({.context = contexts[0], .set = {{.key = "secret", .value = json::quote(secret_.text)}}});
 
@@ -87,7 +87,7 @@ TEST_P(Spellings, EveryCopyGoesFromEveryRowAndNothingElseChanges) {
   ForgetRequest request{.prefix = "users", .reason = reason};
   GetParam() % 4 < 2 ? request.key = "secret" : request.text = secret_.text;
   if (GetParam() % 8 < 4) request.grace = {};
-  forget(engine(), request);
+  database().forget(request);
   clock_.advance(request.grace);
   sweep_all();
   restart();
@@ -98,7 +98,7 @@ TEST_P(Spellings, EveryCopyGoesFromEveryRowAndNothingElseChanges) {
   }
   for (const std::string& trace : secret_.traces) EXPECT_FALSE(any_row_holds(trace)) << trace;
   for (const std::string& context : contexts) {
-    for (const Receipt& receipt : audit(engine(), context, "", "").erasures) {
+    for (const Receipt& receipt : database().audit(context, "", "").erasures) {
       EXPECT_EQ(receipt.status, Receipt::Status::kErased);
     }
   }
@@ -112,7 +112,7 @@ using KeyForget = RulesTest;
 TEST_F(KeyForget, LeavesTheWordsThatOnlySayWhatKindOfValueItIs) {
   set({.key = "address", .value = R"({"street":"12 Rue Lepic","type":"shipping"})"});
   say("Shipping to 12 Rue Lepic is free.");
-  forget(engine(), {.context = kContext, .key = "address"});
+  database().forget({.context = kContext, .key = "address"});
   EXPECT_THAT(contents(), ElementsAre("Shipping to [forgotten] is free."));
 }
 
@@ -125,7 +125,7 @@ TEST_F(PrefixForget, PutsNoUsersValueInAnothersRowsAndIsUndoneEverywhere) {
            .append = {user_message("Write to " + mail(i))},
            .set = {{.key = "mail", .value = json::quote(mail(i))}}});
   }
-  const Forgotten done = forget(engine(), {.prefix = "users", .key = "mail"});
+  const Forgotten done = database().forget({.prefix = "users", .key = "mail"});
   for (int i = 0; i < 5; ++i) {
     const auto holds_it = [&](const auto& row) {
       return row.second.find(mail(i)) != row.second.npos;
@@ -135,7 +135,8 @@ TEST_F(PrefixForget, PutsNoUsersValueInAnothersRowsAndIsUndoneEverywhere) {
   const Receipt& first = done.receipts.at(0).first;
   EXPECT_EQ(first.prefix, "users");
   EXPECT_EQ(
-      unforget(engine(), {.context = first.context, .receipt = first.id, .prefix = "users"}).size(),
+      unforget(repository(), {.context = first.context, .receipt = first.id, .prefix = "users"})
+          .size(),
       5);
   EXPECT_THAT(contents("", "users/4"), ElementsAre("Write to " + mail(4)));
 }

@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "engine/operations/contexts.h"
-#include "engine/operations/diff.h"
+#include "engine/database/database.h"
+#include "engine/repository/listing/contexts.h"
 #include "tests/support/engine_fixture.h"
 #include "tests/support/errors.h"
 
@@ -27,10 +27,10 @@ TEST_F(Expiry, ReadsDecideWithoutTheScheduler) {
   EXPECT_EQ(facts().size(), 1);
   clock_.advance(1us);
   EXPECT_EQ(facts(), Rows());
-  EXPECT_FAILS(get(engine(), kContext, "stock", ""), kNotFound, "expired");
-  const Snapshot delta = show(engine(), {.context = kContext, .since = id});
+  EXPECT_FAILS(database().get(kContext, "stock", ""), kNotFound, "expired");
+  const Snapshot delta = database().show({.context = kContext, .since = id});
   EXPECT_EQ(delta.deprecated.at(0), std::pair(std::string("stock"), Standing::kExpired));
-  EXPECT_EQ(diff(engine(), {kContext, id, "main"}).removed.size(), 1);
+  EXPECT_EQ(database().diff({kContext, id, "main"}).removed.size(), 1);
   EXPECT_EQ(facts(id).size(), 1);
   EXPECT_EQ(history().size(), 1);
 }
@@ -61,7 +61,7 @@ TEST_F(Expiry, TenSweepsEqualOne) {
     EXPECT_DOUBLE_EQ(state.facts[0].weight, std::pow(0.92, 10));
     EXPECT_EQ(state.facts[1].weight, 1);
     EXPECT_EQ(state.deprecated.at(0).second, Standing::kFaded);
-    const Log commits = log(engine(), {context});
+    const Log commits = database().log({context});
     EXPECT_EQ(commits.commits.size(), 12);
     EXPECT_EQ(commits.commits[0].summary, "summary faded");
   }
@@ -71,8 +71,8 @@ TEST_F(Expiry, AContextPastItsTtlLeavesNothingAndOneInUseIsWhole) {
   const Rows empty = rows();
   write({.context = "idle", .set = {{.key = "k", .value = "1", .ttl = 5s}}});
   say("0");
-  expire(engine(), "idle", 10s);
-  expire(engine(), kContext, 10s);
+  database().expire("idle", 10s);
+  database().expire(kContext, 10s);
   for (const char* text : {"1", "2"}) {
     pass_and_sweep(6s);
     say(text);
@@ -110,7 +110,7 @@ TEST_F(Expiry, AnUpdateKeepsWhatDescribesTheKeyAndNotTheTtl) {
   set({"k", "2"});
   pass_and_sweep(2s);
   restart();
-  const FactPtr fact = get(engine(), kContext, "k", "").fact;
+  const FactPtr fact = database().get(kContext, "k", "").fact;
   EXPECT_TRUE(fact->pii);
   EXPECT_EQ(fact->layer, Layer::kTask);
   EXPECT_EQ(fact->kind, "preference");
@@ -151,7 +151,7 @@ TEST_F(Expiry, TheSchedulerCatchesUpAfterDowntime) {
   restart();
   pass_and_sweep(48h);
   for (int i = 0; i < kContexts; ++i) {
-    const Log commits = log(engine(), {std::to_string(i)});
+    const Log commits = database().log({std::to_string(i)});
     ASSERT_EQ(commits.commits.size(), 2);
     ASSERT_EQ(commits.commits[0].summary, "a expired; b expired");
   }

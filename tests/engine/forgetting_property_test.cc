@@ -1,5 +1,4 @@
-#include "engine/operations/diff.h"
-#include "engine/operations/notes.h"
+#include "engine/database/database.h"
 #include "tests/engine/rules_fixture.h"
 #include "tests/privacy/escaping.h"
 
@@ -43,13 +42,13 @@ class RandomHistory : public RulesTest, public ::testing::WithParamInterface<uns
       case 0:
         return branch(branches_.emplace_back(fmt::format("b{}", branches_.size())), rev);
       case 1:
-        notes(engine(), {kContext, rev, document(), author});
+        database().notes({kContext, rev, document(), author});
         return;
       case 2:
-        merge(engine(), from_rev);
+        database().merge(from_rev);
         break;
       case 3:
-        (pick(2) == 0 ? revert : rollback)(engine(), from_rev);
+        pick(2) == 0 ? database().revert(from_rev) : database().rollback(from_rev);
         break;
       case 4:
         try_commit({.options = options, .remove = {key}, .source = source});
@@ -83,17 +82,17 @@ class RandomHistory : public RulesTest, public ::testing::WithParamInterface<uns
       EXPECT_EQ(state.commit.hex(), rev);
       add_facts(state.facts);
       for (const MessageView& message : state.messages) add(message.value);
-      const Diff change = diff(engine(), {kContext, rev, "main"});
+      const Diff change = database().diff({kContext, rev, "main"});
       add_facts(change.added);
       add_facts(change.removed);
       for (const auto& [before, after] : change.changed) add_facts({before, after});
       for (const MessageView& message : change.removed_messages) add(message.value);
-      for (const NoteView& note : notes(engine(), {kContext, rev}).notes) {
+      for (const NoteView& note : database().notes({kContext, rev}).notes) {
         add(note.content);
         texts.push_back(note.author);
       }
     }
-    for (const CommitInfo& info : log(engine(), {.context = kContext, .all = true}).commits) {
+    for (const CommitInfo& info : database().log({.context = kContext, .all = true}).commits) {
       texts.insert(texts.end(), {info.author, info.message, info.summary, info.metadata});
     }
     for (const DecisionView& decision : trail().decisions) {
@@ -117,10 +116,10 @@ TEST_P(RandomHistory, ForgettingReachesEveryReadAndChangesNoId) {
   ForgetRequest request{.context = kContext};
   GetParam() % 2 == 0 ? request.key = "name" : request.text = kMarker;
 
-  bring_back("", forget(engine(), request).receipts.at(0).first.id);
+  bring_back("", database().forget(request).receipts.at(0).first.id);
   EXPECT_TRUE(all_reads() == before);
 
-  forget(engine(), request);
+  database().forget(request);
   const Strings hidden = all_reads();
   EXPECT_THAT(hidden, ::testing::Each(Not(::testing::Truly(shows_marker))));
   const auto count_plain = [](const Strings& texts) {

@@ -1,8 +1,7 @@
-#include "engine/history/keys.h"
-#include "engine/lifecycle/sweep.h"
-#include "engine/operations/gc.h"
-#include "engine/operations/import.h"
-#include "engine/operations/watch.h"
+#include "engine/database/database.h"
+#include "engine/repository/collection/gc.h"
+#include "engine/repository/format/keys.h"
+#include "engine/repository/scheduling/sweep.h"
 #include "tests/engine/rules_fixture.h"
 
 namespace ctxvc::testing {
@@ -16,10 +15,14 @@ constexpr std::string_view kEmailJson = R"("ada@example.com")";
 class Forgetting : public RulesTest {
  protected:
   Receipt forget_key(std::string_view key, Duration grace = kDefaultGrace) {
-    return forget(engine(), {.context = kContext, .key = key, .grace = grace}).receipts.at(0).first;
+    return database()
+        .forget({.context = kContext, .key = key, .grace = grace})
+        .receipts.at(0)
+        .first;
   }
   Receipt forget_text(std::string_view text, Duration grace = kDefaultGrace) {
-    return forget(engine(), {.context = kContext, .text = text, .grace = grace})
+    return database()
+        .forget({.context = kContext, .text = text, .grace = grace})
         .receipts.at(0)
         .first;
   }
@@ -85,7 +88,7 @@ TEST_F(Forgetting, RestoreUndoesItOnlyInTheGracePeriod) {
 
 TEST_F(Forgetting, AskingOrWritingAgainRaisesAnAlert) {
   plant();
-  const std::string cursor = events_since(engine(), {kContext}).cursor;
+  const std::string cursor = database().events_since({kContext}).cursor;
   forget_key("email");
   for (int i = 0; i < 3; ++i) EXPECT_FAILS(fact("email"), kNotFound, "forgotten");
   say("It was ada@example.com");
@@ -93,7 +96,7 @@ TEST_F(Forgetting, AskingOrWritingAgainRaisesAnAlert) {
   wait(24h);
   Strings seen;
   for (const Event& event :
-       events_since(engine(), {.context = kContext, .cursor = cursor}).events) {
+       database().events_since({.context = kContext, .cursor = cursor}).events) {
     seen.emplace_back(event.notice ? name_of(event.notice->notice.kind) : "commit");
   }
   EXPECT_THAT(
@@ -106,7 +109,7 @@ TEST_F(Forgetting, ADryRunShowsTheReachAndChangesNothing) {
   set({.key = "seen:ada@example.com", .value = "1"});
   const Rows before = rows();
   const auto [receipt, reach] =
-      forget(engine(), {.context = kContext, .text = kEmail, .dry_run = true}).receipts.at(0);
+      database().forget({.context = kContext, .text = kEmail, .dry_run = true}).receipts.at(0);
   EXPECT_EQ(receipt.status, Status::kPlanned);
   EXPECT_THAT(reach.keys, ElementsAre("email"));
   EXPECT_THAT(reach.names, ElementsAre("seen:[forgotten]"));
@@ -117,7 +120,7 @@ TEST_F(Forgetting, ADryRunShowsTheReachAndChangesNothing) {
 TEST_F(Forgetting, CopiesOfAShortValueAreReportedAndLeft) {
   set({.key = "city", .value = R"("Leeds")"});
   say("I live in Leeds");
-  const Forgotten result = forget(engine(), {.context = kContext, .key = "city", .grace = {}});
+  const Forgotten result = database().forget({.context = kContext, .key = "city", .grace = {}});
   EXPECT_EQ(result.short_values, 1);
   EXPECT_EQ(result.receipts.at(0).second.copies_left, 1);
   EXPECT_THAT(facts(), IsEmpty());
@@ -131,7 +134,7 @@ TEST_F(Forgetting, ValuesThatLostOrWaitAreReached) {
   offer("id", R"("loses")", "web:x");
   forget_key("id", {});
   for (const char* text : {"first", "waits", "loses"}) EXPECT_FALSE(any_row_holds(text)) << text;
-  EXPECT_FAILS(resolve(engine(), {kContext, "id"}, Resolution::kAccept, ""), kNotFound, "id");
+  EXPECT_FAILS(database().resolve({kContext, "id"}, Resolution::kAccept, ""), kNotFound, "id");
   committed(offer("id", R"("new")", "web:x"));
   EXPECT_THAT(damage(), IsEmpty());
 }
@@ -140,7 +143,7 @@ TEST_F(Forgetting, AWholeContextKeepsOnlyItsPolicy) {
   use_policy("fields: {session: {n: {type: number}}}");
   plant();
   say("more", {.message = "a remark", .author = "grace", .metadata = R"({"trace":7})"});
-  forget(engine(), {.context = kContext, .everything = true, .grace = {}});
+  database().forget({.context = kContext, .everything = true, .grace = {}});
   EXPECT_THAT(contents(), IsEmpty());
   for (const char* text : {"ada@", "remark", "grace", "trace"}) EXPECT_FALSE(any_row_holds(text));
   EXPECT_FAILS(set({.key = "n", .value = "true"}), kInvalid, "number");
@@ -153,18 +156,19 @@ TEST_F(Forgetting, UnderAPrefixAKeysValueIsSoughtInEveryContext) {
   write({.context = "u1/profile", .set = {{.key = "email", .value = kEmailJson}}});
   const std::string message = user_message("I am ada@example.com");
   for (const char* name : {"u1", "u1/chat", "u10"}) write({.context = name, .append = {message}});
-  EXPECT_EQ(forget(engine(), {.prefix = "u1", .key = "email"}).contexts, 3);
+  EXPECT_EQ(database().forget({.prefix = "u1", .key = "email"}).contexts, 3);
   for (const char* name : {"u1", "u1/chat"}) {
     EXPECT_THAT(contents("", name), ElementsAre("I am [forgotten]"));
   }
   EXPECT_THAT(contents("", "u10"), ElementsAre("I am ada@example.com"));
-  EXPECT_FAILS(forget(engine(), {.prefix = "u", .key = "email"}), kNotFound, "whole segments");
+  EXPECT_FAILS(database().forget({.prefix = "u", .key = "email"}), kNotFound, "whole segments");
 }
 
 TEST_F(Forgetting, ASinceReadTellsItsCallerToLetGo) {
   plant();
   const auto resets = [&](const Snapshot& held) {
-    return show(engine(), {.context = kContext, .since = held.commit.hex(), .epoch = held.epoch})
+    return database()
+        .show({.context = kContext, .since = held.commit.hex(), .epoch = held.epoch})
         .reset;
   };
   const Snapshot before = read();
@@ -181,7 +185,7 @@ class NoWayBack : public Forgetting, public ::testing::WithParamInterface<Durati
 
 TEST_P(NoWayBack, ByMergeRevertRollbackImportOrRetry) {
   const std::string message = user_message("I am ada@example.com");
-  import_messages(engine(), {kContext, 0, {message}});
+  database().import_messages({kContext, 0, {message}});
   branch("side");
   set({.key = "copy", .value = kEmailJson}, {.branch = "side"});
   const CommitRequest first{.options = {.request_id = "r"},
@@ -191,10 +195,10 @@ TEST_P(NoWayBack, ByMergeRevertRollbackImportOrRetry) {
   forget_key("email", GetParam());
 
   committed(try_merge("side"));
-  committed(revert(engine(), {kContext, removal}));
+  committed(database().revert({kContext, removal}));
   EXPECT_THAT(facts(), IsEmpty());
-  committed(rollback(engine(), {kContext, planted}));
-  EXPECT_EQ(import_messages(engine(), {kContext, 0, {message}}).present, 1);
+  committed(database().rollback({kContext, planted}));
+  EXPECT_EQ(database().import_messages({kContext, 0, {message}}).present, 1);
   if (GetParam() == Duration::zero()) {
     EXPECT_FAILS(write(first), kInvalid, "already used");
   } else {
@@ -317,11 +321,11 @@ TEST_F(Forgetting, AnErasureThatWasCutOffResumes) {
   forget_key("email", 1h);
   restart();
   clock_.advance(1h);
-  sweep(engine());
+  database().sweep();
   restart();
   EXPECT_EQ(status(), Status::kErasing);
   EXPECT_THAT(damage(), IsEmpty());
-  purge_pending(engine());
+  purge_pending(repository());
   EXPECT_EQ(status(), Status::kErased);
 }
 
@@ -330,12 +334,13 @@ TEST_F(Forgetting, GcLeavesAPendingErasureWhole) {
   branch("side");
   say("Also ada@example.com", {.branch = "side"});
   const Serial receipt =
-      forget(engine(), {.context = kContext, .key = "email", .reason = "asked", .author = "dpo"})
+      database()
+          .forget({.context = kContext, .key = "email", .reason = "asked", .author = "dpo"})
           .receipts.at(0)
           .first.id;
   forget_text("today", 1h);
   delete_branch("side");
-  EXPECT_EQ(collect_garbage(engine()).commits_removed, 1);
+  EXPECT_EQ(database().collect_garbage().commits_removed, 1);
   restart();
   EXPECT_THAT(contents(), ElementsAre("Write to [forgotten] [forgotten]"));
   wait(1h);
@@ -351,9 +356,9 @@ TEST_F(Forgetting, AVersionThatOutlivedItsCommitAsAnInputIsReached) {
          .set = {{.key = "email", .value = kEmailJson},
                  {.key = "gist", .value = R"("she has mail")", .derived_from = {"email"}}}});
   write({.options = {.branch = "side"}, .remove = {"email"}});
-  committed(rollback(engine(), {kContext, "side"}));
+  committed(database().rollback({kContext, "side"}));
   delete_branch("side");
-  collect_garbage(engine());
+  database().collect_garbage();
   forget_key("email", {});
   EXPECT_FALSE(any_row_holds(kEmail));
   EXPECT_THAT(facts(), IsEmpty());
@@ -380,11 +385,11 @@ TEST_F(Forgetting, TheReceiptHoldsNothingOfTheValue) {
   plant();
   const std::string salt(fact("email").value->salt.view());
   const Time asked_at = clock_.now();
-  forget(engine(), {.context = kContext,
-                    .text = kEmail,
-                    .reason = "ADA@example.com asked",
-                    .author = "dpo",
-                    .grace = {}});
+  database().forget({.context = kContext,
+                     .text = kEmail,
+                     .reason = "ADA@example.com asked",
+                     .author = "dpo",
+                     .grace = {}});
   const Receipt receipt = trail().erasures.at(0);
   EXPECT_EQ(receipt.reason, "[forgotten] asked");
   EXPECT_EQ(receipt.author, "dpo");
@@ -398,7 +403,7 @@ TEST_F(Forgetting, TheReceiptHoldsNothingOfTheValue) {
 
 TEST_F(Forgetting, BadRequestsAreRefused) {
   plant();
-  EXPECT_FAILS(forget(engine(), {.context = kContext}), kInvalid, "what to forget");
+  EXPECT_FAILS(database().forget({.context = kContext}), kInvalid, "what to forget");
   EXPECT_FAILS(forget_text("ad"), kInvalid, "at least 3");
   EXPECT_FAILS(forget_key("emial"), kNotFound, "emial");
 }

@@ -1,6 +1,6 @@
-#include "engine/catalog/format.h"
+#include "engine/repository/format/format.h"
 
-#include "engine/history/keys.h"
+#include "engine/repository/format/keys.h"
 #include "tests/support/engine_fixture.h"
 #include "tests/support/errors.h"
 

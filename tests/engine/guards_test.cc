@@ -3,12 +3,10 @@
 #include <future>
 
 #include "base/json.h"
-#include "engine/operations/contexts.h"
-#include "engine/operations/gc.h"
-#include "engine/operations/inherit.h"
-#include "engine/operations/merge.h"
-#include "engine/operations/refs.h"
-#include "engine/operations/retain.h"
+#include "engine/database/database.h"
+#include "engine/repository/collection/gc.h"
+#include "engine/repository/collection/retain.h"
+#include "engine/repository/listing/contexts.h"
 #include "tests/engine/rules_fixture.h"
 #include "tests/support/forwarding_store.h"
 
@@ -20,7 +18,7 @@ using RequestIds = RulesTest;
 TEST_F(RequestIds, ARetryOutlastsTheErasureOfOtherWrites) {
   say("My locker is 4471");
   say("Hello", {.request_id = "r"});
-  forget(engine(), {.context = kContext, .text = "4471", .grace = {}});
+  database().forget({.context = kContext, .text = "4471", .grace = {}});
   EXPECT_TRUE(say("Hello", {.request_id = "r"}).replayed);
   EXPECT_FAILS(say("Goodbye", {.request_id = "r"}), kInvalid, "used");
   EXPECT_EQ(contents().size(), 2);
@@ -31,9 +29,9 @@ TEST_F(RequestIds, AreRefusedOnceTheirOwnWriteIsErased) {
     const std::string id = drops ? "dropped" : "forgotten";
     say("My locker is 4471", {.request_id = id});
     if (drops) {
-      drop(engine(), kContext);
+      database().drop(kContext);
     } else {
-      forget(engine(), {.context = kContext, .text = "4471", .grace = {}});
+      database().forget({.context = kContext, .text = "4471", .grace = {}});
     }
     for (const char* text : {"My locker is 4471", "Something else"}) {
       EXPECT_FAILS(say(text, {.request_id = id}), kInvalid, "used");
@@ -67,23 +65,22 @@ using Sandboxes = RulesTest;
 TEST_F(Sandboxes, ASandboxedWriteReachesNoBranchThatIsInheritedFrom) {
   set({.key = "limit", .value = "10"});
   for (const char* name : {"release", "next", "scratch"}) branch(name);
-  committed(inherit(
-      engine(),
+  committed(database().inherit(
       {.context = "heir", .from = kContext, .rev = "release", .canary = "next", .percent = 5}));
   for (const char* name : {"release", "next"}) {
     EXPECT_FAILS(set({.key = "limit", .value = "99"}, {.branch = name, .sandboxed = true}), kDenied,
                  "inherit");
-    EXPECT_FAILS(refs(engine(), {.kind = RefKind::kBranch,
-                                 .context = kContext,
-                                 .name = name,
-                                 .remove = true,
-                                 .sandboxed = true}),
+    EXPECT_FAILS(database().refs({.kind = RefKind::kBranch,
+                                  .context = kContext,
+                                  .name = name,
+                                  .remove = true,
+                                  .sandboxed = true}),
                  kDenied, "inherit");
   }
   delete_branch("release");
   EXPECT_FAILS(
-      refs(engine(),
-           {.kind = RefKind::kBranch, .context = kContext, .name = "release", .sandboxed = true}),
+      database().refs(
+          {.kind = RefKind::kBranch, .context = kContext, .name = "release", .sandboxed = true}),
       kDenied, "inherit");
   set({.key = "limit", .value = "99"}, {.branch = "scratch", .sandboxed = true});
 }
@@ -124,9 +121,9 @@ TEST_F(GraphThreads, RefuseWhatTheNextCheckpointWouldUndo) {
   EXPECT_FAILS(set({.key = "plan", .value = "1"}), kInvalid, "the channel 'plan'");
   EXPECT_FAILS(set({.key = "empty", .value = "1"}), kInvalid, "the channel 'empty'");
   EXPECT_FAILS(say("aside"), kInvalid, "its messages");
-  EXPECT_FAILS(rollback(engine(), {kContext, "main~101"}), kInvalid, "LangGraph thread");
-  EXPECT_FAILS(revert(engine(), {kContext, "main~100"}), kInvalid, "LangGraph thread");
-  committed(revert(engine(), {kContext, "main"}));
+  EXPECT_FAILS(database().rollback({kContext, "main~101"}), kInvalid, "LangGraph thread");
+  EXPECT_FAILS(database().revert({kContext, "main~100"}), kInvalid, "LangGraph thread");
+  committed(database().revert({kContext, "main"}));
 }
 
 TEST_F(GraphThreads, MergeOnlyIfTheGraphRanOnOneSide) {
@@ -169,28 +166,28 @@ class InterruptedStore final : public ForwardingStore {
 // With the parameter, two daemons share the store.
 class Races : public RulesTest, public ::testing::WithParamInterface<bool> {
  protected:
-  Engine& other() { return GetParam() ? second_ : first_; }
+  Database& other() { return GetParam() ? second_ : first_; }
   void put(std::string_view context, std::string_view value, std::string_view branch = "") {
     clock_.advance(1s);
-    committed(commit(first_, {.context = context,
-                              .options = {.branch = branch},
-                              .set = {{.key = context, .value = value}}}));
+    committed(first_.commit({.context = context,
+                             .options = {.branch = branch},
+                             .set = {{.key = context, .value = value}}}));
   }
 
   InterruptedStore interrupted_{store(), GetParam()};
   SeededRandom random_{7};
-  Engine first_{interrupted_, clock_, random_, {}};
-  Engine second_{interrupted_, clock_, random_, {}};
+  Database first_{interrupted_, clock_, random_, {}};
+  Database second_{interrupted_, clock_, random_, {}};
 };
 
 TEST_P(Races, TwoLinksAtOnceMakeNoCycle) {
   for (const char* context : {"a", "b", "c", "d"}) put(context, "1");
-  committed(inherit(first_, {"b", "c"}));
-  committed(inherit(first_, {"d", "a"}));
+  committed(first_.inherit({"b", "c"}));
+  committed(first_.inherit({"d", "a"}));
   std::atomic<int> refused = 0;
-  const auto link = [&](Engine& engine, const char* heir, const char* parent) {
+  const auto link = [&](Database& database, const char* heir, const char* parent) {
     try {
-      committed(inherit(engine, {heir, parent}));
+      committed(database.inherit({heir, parent}));
     } catch (const Error& error) {
       EXPECT_THAT(error.what(), HasSubstr("cycle"));
       ++refused;
@@ -204,13 +201,13 @@ TEST_P(Races, TwoLinksAtOnceMakeNoCycle) {
 
 TEST_P(Races, ATrimSparesWhatAWriteInFlightInherits) {
   put("kb", "1");
-  committed(inherit(first_, {kContext, "kb"}));
+  committed(first_.inherit({kContext, "kb"}));
   put("kb", "2");
   interrupted_.before_next_write([&] {
-    committed(commit(other(), {.context = "kb", .set = {{.key = "kb", .value = "3"}}}));
+    committed(other().commit({.context = "kb", .set = {{.key = "kb", .value = "3"}}}));
     clock_.advance(1h);
     const RetentionRule rule{.prefix = "kb", .trim_after = 1min};
-    retain(other(), {&rule, 1}, false);
+    other().retain(rule, false);
   });
   put(kContext, "0");
   interrupted_.finish();
@@ -219,19 +216,19 @@ TEST_P(Races, ATrimSparesWhatAWriteInFlightInherits) {
 
 TEST_P(Races, GarbageCollectionSparesWhatAWriteInFlightInherits) {
   put("kb", "1");
-  refs(first_, {.kind = RefKind::kBranch, .context = "kb", .name = "b"});
-  committed(inherit(first_, {kContext, "kb", "b"}));
+  first_.refs({.kind = RefKind::kBranch, .context = "kb", .name = "b"});
+  committed(first_.inherit({kContext, "kb", "b"}));
   put("kb", "2", "b");
   interrupted_.before_next_write([&] {
-    refs(other(), {.kind = RefKind::kBranch, .context = "kb", .name = "b", .remove = true});
-    collect_garbage(other());
+    other().refs({.kind = RefKind::kBranch, .context = "kb", .name = "b", .remove = true});
+    other().collect_garbage();
   });
   put(kContext, "0");
   interrupted_.finish();
-  Handle heir = first_.open(kContext);
+  Handle heir = first_.engine().repository.open(kContext);
   for (const Pin& pin :
        pins_of(*heir, heir->version(heir->branch(kMainBranch, heir.now()).head)->state)) {
-    EXPECT_TRUE(find_commit(*first_.open("kb"), pin.commit));
+    EXPECT_TRUE(find_commit(*first_.engine().repository.open("kb"), pin.commit));
   }
 }
 

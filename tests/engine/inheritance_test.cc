@@ -2,18 +2,12 @@
 
 #include <thread>
 
-#include "engine/history/keys.h"
-#include "engine/operations/contexts.h"
-#include "engine/operations/diff.h"
-#include "engine/operations/facts.h"
-#include "engine/operations/forget.h"
-#include "engine/operations/gc.h"
-#include "engine/operations/inherit.h"
-#include "engine/operations/merge.h"
-#include "engine/operations/policy.h"
-#include "engine/operations/refs.h"
-#include "engine/operations/retain.h"
-#include "engine/operations/watch.h"
+#include "engine/database/database.h"
+#include "engine/repository/collection/gc.h"
+#include "engine/repository/collection/retain.h"
+#include "engine/repository/erasure/forget.h"
+#include "engine/repository/format/keys.h"
+#include "engine/repository/listing/contexts.h"
 #include "tests/support/engine_fixture.h"
 #include "tests/support/errors.h"
 #include "tests/support/forwarding_store.h"
@@ -33,20 +27,20 @@ class InheritanceTest : public EngineTest {
     return done;
   }
   Committed link(std::string_view from, std::string_view rev = "", std::string_view to = kContext) {
-    return committed(inherit(engine(), {to, from, rev}));
+    return committed(database().inherit({to, from, rev}));
   }
   void name(RefKind kind, std::string_view context, std::string_view name, bool remove = false) {
-    refs(engine(), {.kind = kind, .context = context, .name = name, .remove = remove});
+    database().refs({.kind = kind, .context = context, .name = name, .remove = remove});
   }
   bool loses(FactInput fact, WriteOptions options = {}) {
     return std::holds_alternative<Conflict>(
         try_commit({.options = options, .set = {std::move(fact)}}));
   }
-  FactView fact(std::string_view key) { return get(engine(), kContext, key, ""); }
+  FactView fact(std::string_view key) { return database().get(kContext, key, ""); }
   Snapshot since(const Snapshot& held) {
-    return show(engine(), {.context = kContext, .since = held.commit.hex(), .epoch = held.epoch});
+    return database().show({.context = kContext, .since = held.commit.hex(), .epoch = held.epoch});
   }
-  policy::Report report() { return validate(engine(), kContext, "").report; }
+  policy::Report report() { return database().validate(kContext, "").report; }
 };
 
 TEST_F(InheritanceTest, GivesFactsButNoMessages) {
@@ -56,8 +50,8 @@ TEST_F(InheritanceTest, GivesFactsButNoMessages) {
   EXPECT_EQ(fact("k").inherited_from, "p");
   EXPECT_EQ(contents(), Strings{});
   EXPECT_TRUE(link("p").unchanged);
-  EXPECT_FAILS(deprecate(engine(), {kContext, "k"}), kNotFound, "inherited from");
-  inherit(engine(), {.context = kContext, .from = "p", .remove = true});
+  EXPECT_FAILS(database().deprecate({kContext, "k"}), kNotFound, "inherited from");
+  database().inherit({.context = kContext, .from = "p", .remove = true});
   EXPECT_EQ(facts(), Rows{});
   EXPECT_EQ(facts("main~1"), (Rows{{"k", "1"}}));
   EXPECT_EQ(damage(), Strings{});
@@ -95,28 +89,28 @@ TEST_F(InheritanceTest, ANewValueForInheritedPersonalDataIsPersonalToo) {
 }
 
 TEST_F(InheritanceTest, AnInheritedCriticalFieldWaitsForAPerson) {
-  set_policy(engine(), "p", "fields: {session: {k: {type: integer, critical: true}}}", "", {});
+  database().set_policy("p", "fields: {session: {k: {type: integer, critical: true}}}", "", {});
   put("p", {.key = "k", .value = "1", .source = "user:form"});
   link("p");
   EXPECT_TRUE(loses({.key = "k", .value = "2", .source = "model:m"}, {.force = true}));
   EXPECT_EQ(facts().at("k"), "1");
   EXPECT_EQ(report().warnings.size(), 1);
-  resolve(engine(), {kContext, "k"}, Resolution::kAccept, "");
+  database().resolve({kContext, "k"}, Resolution::kAccept, "");
   EXPECT_EQ(facts().at("k"), "2");
   EXPECT_EQ(facts("", "p").at("k"), "1");
   EXPECT_EQ(damage(), Strings{});
 }
 
 TEST_F(InheritanceTest, ThePolicyIsInheritedUntilTheChildHasItsOwn) {
-  set_policy(engine(), "p", "fields: {session: {k: {type: integer, required: true}}}", "", {});
+  database().set_policy("p", "fields: {session: {k: {type: integer, required: true}}}", "", {});
   link("p");
   EXPECT_EQ(report().errors.size(), 1);
   EXPECT_FAILS(set({"k", "true"}), kInvalid, "the policy refuses");
   put("p", {"k", "1"});
   EXPECT_EQ(report().errors.size(), 0);
-  set_policy(engine(), kContext, "fields: {session: {k: {type: boolean}}}", "", {});
+  database().set_policy(kContext, "fields: {session: {k: {type: boolean}}}", "", {});
   set({"k", "true"});
-  EXPECT_THAT(show_policy(engine(), kContext, "main~2").yaml, HasSubstr("integer"));
+  EXPECT_THAT(database().show_policy(kContext, "main~2").yaml, HasSubstr("integer"));
 }
 
 TEST_F(InheritanceTest, AFactDoesNotDecayButExpiresByTheChildsClock) {
@@ -153,7 +147,7 @@ TEST_F(InheritanceTest, ABranchIsFollowedAndOldCommitsReadAsTheyDid) {
   EXPECT_EQ(facts(old.commit.hex()), first);
   EXPECT_EQ(facts("", "by_tag"), first);
   EXPECT_EQ(facts("", "by_commit"), first);
-  EXPECT_EQ(diff(engine(), {kContext, old.commit.hex(), "main"}).changed.size(), 2);
+  EXPECT_EQ(database().diff({kContext, old.commit.hex(), "main"}).changed.size(), 2);
 }
 
 TEST_F(InheritanceTest, InADiamondBothSidesWinOverTheTopAndTheLastAddedOverTheOther) {
@@ -189,10 +183,10 @@ TEST_F(InheritanceTest, ASinceReadStartsAgainOnlyWhenTheParentHasChanged) {
   put("p", {"k", "2"});
   EXPECT_TRUE(since(held).reset);
   held = read();
-  forget(engine(), {.context = "p", .key = "k"});
+  database().forget({.context = "p", .key = "k"});
   EXPECT_TRUE(since(held).reset);
   held = read();
-  inherit(engine(), {.context = kContext, .from = "p", .remove = true});
+  database().inherit({.context = kContext, .from = "p", .remove = true});
   EXPECT_TRUE(since(held).reset);
 }
 
@@ -203,16 +197,17 @@ TEST_F(InheritanceTest, PagesDescribeOneMomentWhileTheParentMoves) {
   link("p");
   clock_.advance(1s);
   const std::string shown = read().next;
-  const std::string compared = diff(engine(), {kContext, empty, "main"}).next;
+  const std::string compared = database().diff({kContext, empty, "main"}).next;
   put("p", {"a", "0"});
   put("p", {"d", "2"});
-  for (const auto& rest : {show(engine(), {.context = kContext, .page = shown}).facts,
-                           diff(engine(), {.context = kContext, .page = compared}).added}) {
+  for (const auto& rest : {database().show({.context = kContext, .page = shown}).facts,
+                           database().diff({.context = kContext, .page = compared}).added}) {
     ASSERT_EQ(rest.size(), 1);
     EXPECT_EQ(rest[0].value->bytes, "1");
   }
-  forget(engine(), {.context = "p", .key = "d"});
-  EXPECT_FAILS(show(engine(), {.context = kContext, .page = shown}), kUnavailable, "read it again");
+  database().forget({.context = "p", .key = "d"});
+  EXPECT_FAILS(database().show({.context = kContext, .page = shown}), kUnavailable,
+               "read it again");
 }
 
 TEST_F(InheritanceTest, ForgettingAndDroppingReachEveryChildAndRevision) {
@@ -227,16 +222,16 @@ TEST_F(InheritanceTest, ForgettingAndDroppingReachEveryChildAndRevision) {
     EXPECT_EQ(facts(old).size(), count);
     EXPECT_EQ(facts("", "middle").size(), count);
   };
-  forget(engine(), {.context = "p", .key = "phone"});
+  database().forget({.context = "p", .key = "phone"});
   expect_everywhere(1);
-  unforget(engine(), {"p", "phone", {}});
+  unforget(repository(), {"p", "phone", {}});
   expect_everywhere(2);
-  forget(engine(), {.context = "p", .key = "phone", .grace = 0s});
+  database().forget({.context = "p", .key = "phone", .grace = 0s});
   expect_everywhere(1);
   EXPECT_FALSE(any_row_holds("555-0132"));
-  drop(engine(), "p");
+  database().drop("p");
   expect_everywhere(0);
-  EXPECT_EQ(validate(engine(), "middle", "").report.warnings.size(), 1);
+  EXPECT_EQ(database().validate("middle", "").report.warnings.size(), 1);
   put("p", {"k", "2"});  // A namesake was not there then.
   EXPECT_EQ(facts(old), Rows{});
   say("still writable");
@@ -250,9 +245,9 @@ TEST_F(InheritanceTest, ACycleIsRefusedAndOneThatArisesAnywayEnds) {
   const Committed linked = link("b");
   EXPECT_FAILS(link(kContext, "", "a"), kInvalid, "cycle");
   EXPECT_FAILS(link(kContext), kInvalid, "cycle");
-  rollback(engine(), {kContext, unlinked.commit.hex()});
+  database().rollback({kContext, unlinked.commit.hex()});
   link(kContext, "", "a");
-  rollback(engine(), {kContext, linked.commit.hex()});
+  database().rollback({kContext, linked.commit.hex()});
   for (const std::string_view each : {kContext, {"a"}, {"b"}}) {
     EXPECT_EQ(facts("", each), (Rows{{"a", "1"}}));
   }
@@ -271,7 +266,7 @@ TEST_F(InheritanceTest, GcSparesWhatAChildOnceInherited) {
   put("p", {"k", "1"}, {.branch = "draft"});
   const std::string old = link("p", "draft").commit.hex();
   name(RefKind::kBranch, "p", "draft", true);
-  collect_garbage(engine());
+  database().collect_garbage();
   EXPECT_EQ(facts(), Rows{});
   EXPECT_EQ(facts(old), (Rows{{"k", "1"}, {"other", "0"}}));
   EXPECT_EQ(damage(), Strings{});
@@ -281,18 +276,18 @@ TEST_F(InheritanceTest, GcSparesWhatIsInheritedFromAParentThatWasMadeAgainAndNot
   put("p", {"other", "0"});
   name(RefKind::kBranch, "p", "draft");
   link("p", "draft");
-  drop(engine(), "p");
+  database().drop("p");
   put("p", {"other", "0"});
   for (const char* branch : {"draft", "unread"}) name(RefKind::kBranch, "p", branch);
   put("p", {"k", "1"}, {.branch = "draft"});
   put("p", {"k", "2"}, {.branch = "unread"});
   const std::string old = say("hello").commit.hex();
   for (const char* branch : {"draft", "unread"}) name(RefKind::kBranch, "p", branch, true);
-  EXPECT_EQ(collect_garbage(engine()).commits_removed, 1);
+  EXPECT_EQ(database().collect_garbage().commits_removed, 1);
   EXPECT_EQ(facts(old), (Rows{{"k", "1"}, {"other", "0"}}));
 
-  drop(engine(), kContext);
-  EXPECT_EQ(collect_garbage(engine()).commits_removed, 1);
+  database().drop(kContext);
+  EXPECT_EQ(database().collect_garbage().commits_removed, 1);
   EXPECT_EQ(rows(keys::start(keys::Table::kHeirs).take()), Rows{});
 }
 
@@ -315,12 +310,12 @@ TEST_F(InheritanceTest, GcAndATrimSpareWhatAnHeirLinksToWhileTheyRun) {
   {
     Interleaved store(this->store());
     SeededRandom random(7);
-    Engine busy(store, clock_, random, {});
-    store.meanwhile = [&] { committed(inherit(busy, {"a", "p", loose})); };
-    collect_garbage(busy);
-    store.meanwhile = [&] { committed(inherit(busy, {"b", "p", old})); };
+    Database busy(store, clock_, random, {});
+    store.meanwhile = [&] { committed(busy.inherit({"a", "p", loose})); };
+    busy.collect_garbage();
+    store.meanwhile = [&] { committed(busy.inherit({"b", "p", old})); };
     const RetentionRule rule{.prefix = "p", .trim_after = 1h};
-    EXPECT_EQ(retain(busy, {&rule, 1}, false).commits_removed, 1);
+    EXPECT_EQ(busy.retain(rule, false).commits_removed, 1);
   }
   restart();
   EXPECT_EQ(facts("", "a"), (Rows{{"loose", "1"}, {"old", "3"}}));
@@ -333,7 +328,8 @@ TEST_F(InheritanceTest, NoOlderListOfLinksLeadsToAParentThatMainHasRemoved) {
   const std::string linked = link("p").commit.hex();
   branch("before");
   const std::string removal =
-      committed(inherit(engine(), {.context = kContext, .from = "p", .remove = true})).commit.hex();
+      committed(database().inherit({.context = kContext, .from = "p", .remove = true}))
+          .commit.hex();
   put("p", {"k", "2"});
   EXPECT_EQ(facts(linked), (Rows{{"k", "1"}}));
   EXPECT_EQ(facts("before"), Rows{});
@@ -342,12 +338,12 @@ TEST_F(InheritanceTest, NoOlderListOfLinksLeadsToAParentThatMainHasRemoved) {
   link(kContext, "after", "grandchild");
   EXPECT_EQ(facts("", "grandchild"), Rows{});
 
-  committed(revert(engine(), {.context = kContext, .rev = removal}));
+  committed(database().revert({.context = kContext, .rev = removal}));
   EXPECT_EQ(facts(), Rows{});
   EXPECT_EQ(report().warnings.size(), 1);
   link("q");
   EXPECT_EQ(facts(), (Rows{{"other", "1"}}));
-  committed(rollback(engine(), {.context = kContext, .rev = linked}));
+  committed(database().rollback({.context = kContext, .rev = linked}));
   EXPECT_EQ(facts(), Rows{});
 
   EXPECT_FALSE(link("p").unchanged);
@@ -355,8 +351,8 @@ TEST_F(InheritanceTest, NoOlderListOfLinksLeadsToAParentThatMainHasRemoved) {
   EXPECT_EQ(facts("before"), Rows{});
   for (const char* on : {"before", "trial"}) {
     if (on == std::string_view("trial")) branch(on);
-    committed(inherit(
-        engine(), {.context = kContext, .from = "p", .remove = true, .options = {.branch = on}}));
+    committed(database().inherit(
+        {.context = kContext, .from = "p", .remove = true, .options = {.branch = on}}));
   }
   EXPECT_EQ(facts(), (Rows{{"k", "2"}}));
   EXPECT_EQ(damage(), Strings{});
@@ -366,26 +362,26 @@ TEST_F(InheritanceTest, AWatcherIsToldWhenAnAncestorForgetsRestoresOrGoes) {
   put("top", {"phone", "1"});
   link("top", "", "p");
   const std::string linked = link("p").commit.hex();
-  std::string cursor = events_since(engine(), {.context = kContext}).cursor;
+  std::string cursor = database().events_since({.context = kContext}).cursor;
   const auto notices = [&] {
-    const Events seen = events_since(engine(), {.context = kContext, .cursor = cursor});
+    const Events seen = database().events_since({.context = kContext, .cursor = cursor});
     cursor = seen.cursor;
     return std::ranges::count_if(
         seen.events, [](const Event& it) { return it.notice && !it.notice->notice.is_alert(); });
   };
   const auto events_since_link = [&] {
-    return events_since(engine(), {.context = kContext, .since = linked}).events.size();
+    return database().events_since({.context = kContext, .since = linked}).events.size();
   };
   put("top", {"other", "2"});
   EXPECT_EQ(notices(), 0);
   EXPECT_EQ(events_since_link(), 0);
-  forget(engine(), {.context = "top", .key = "phone"});
+  database().forget({.context = "top", .key = "phone"});
   EXPECT_EQ(notices(), 1);
   EXPECT_EQ(notices(), 0);
   EXPECT_EQ(events_since_link(), 1);
-  unforget(engine(), {"top", "phone", {}});
+  unforget(repository(), {"top", "phone", {}});
   EXPECT_EQ(notices(), 1);
-  drop(engine(), "top");
+  database().drop("top");
   EXPECT_EQ(notices(), 1);
   EXPECT_EQ(events_since_link(), 1);
 }
@@ -395,11 +391,11 @@ TEST_F(InheritanceTest, WatchersOfHeirsAreWokenOnlyByAParentsErasureOrDrop) {
   link("p");
   Strings woken;
   SeededRandom random(7);
-  Engine watched(store(), clock_, random,
-                 {.on_change = [&](std::string_view context) { woken.emplace_back(context); }});
-  commit(watched, {.context = "p", .set = {{"other", "2"}}});
-  for (const char* context : {"alone", "p"}) forget(watched, {.context = context, .key = "phone"});
-  drop(watched, "p");
+  Database watched(store(), clock_, random,
+                   {.wake = [&](std::string_view context) { woken.emplace_back(context); }});
+  watched.commit({.context = "p", .set = {{"other", "2"}}});
+  for (const char* context : {"alone", "p"}) watched.forget({.context = context, .key = "phone"});
+  watched.drop("p");
   EXPECT_EQ(woken, (Strings{"p", "alone", "", ""}));
 }
 
@@ -418,7 +414,7 @@ TEST_F(InheritanceTest, AChildSeesWholeCommitsOfABusyParentAndNeverWaitsForIt) {
       EXPECT_EQ(seen.at("a"), seen.at("b"));
     }
   }
-  const Handle held = engine().open("p");
+  const Handle held = repository().open("p");
   std::jthread([&] { EXPECT_EQ(facts().at("a"), "300"); }).join();
 }
 

@@ -1,10 +1,10 @@
-#include "engine/forgetting/ledger.h"
+#include "engine/repository/erasure/ledger.h"
 
 #include <gmock/gmock.h>
 
 #include "base/error.h"
-#include "engine/forgetting/replay.h"
-#include "engine/operations/audit.h"
+#include "engine/database/database.h"
+#include "engine/repository/erasure/replay.h"
 #include "tests/support/engine_fixture.h"
 
 namespace ctxvc::testing {
@@ -24,11 +24,11 @@ class Ledger : public EngineTest {
 
   Serial forget_text(std::string_view text, Duration grace = {}) {
     const ForgetRequest request{.context = kContext, .text = text, .grace = grace};
-    return forget(engine(), request).receipts.at(0).first.id;
+    return database().forget(request).receipts.at(0).first.id;
   }
   std::vector<LedgerEntry> ledger() {
     std::vector<LedgerEntry> entries;
-    for (const LedgerEntry& entry : read_ledger(store(), engine().open(kContext)->id())) {
+    for (const LedgerEntry& entry : read_ledger(store(), repository().open(kContext)->id())) {
       entries.push_back(LedgerEntry::decode(entry.encode()));
     }
     return entries;
@@ -41,9 +41,9 @@ class Ledger : public EngineTest {
     restart();
   }
   size_t apply(const std::vector<LedgerEntry>& entries) {
-    Handle handle = engine().open(kContext);
-    const size_t applied = replay(engine(), handle, entries);
-    EXPECT_EQ(replay(engine(), handle, entries), 0);
+    Handle handle = repository().open(kContext);
+    const size_t applied = replay(repository(), handle, entries);
+    EXPECT_EQ(replay(repository(), handle, entries), 0);
     return applied;
   }
   void TearDown() override { EXPECT_THAT(damage(), IsEmpty()); }
@@ -62,7 +62,7 @@ TEST_F(Ledger, ChainedCutsApplyInAnyOrderAndToACopyWithCutsOfItsOwn) {
     EXPECT_EQ(apply(entries), 2);
     EXPECT_THAT(contents(), ElementsAre("Zoë \"Z\" [forgotten] on [forgotten]"));
     EXPECT_FALSE(any_row_holds("example.com"));
-    EXPECT_EQ(audit(engine(), kContext, "", "").erasures.size(), 3);
+    EXPECT_EQ(database().audit(kContext, "", "").erasures.size(), 3);
     std::swap(entries[0], entries[1]);
   }
 }
@@ -70,7 +70,7 @@ TEST_F(Ledger, ChainedCutsApplyInAnyOrderAndToACopyWithCutsOfItsOwn) {
 TEST_F(Ledger, AnEntryInItsGracePeriodHidesAndThenFollowsItsEnd) {
   const Serial receipt = forget_text("Zoë \"Z\" Quill", 1h);
   const std::vector<LedgerEntry> hidden = ledger();
-  unforget(engine(), {kContext, "", receipt});
+  unforget(repository(), {kContext, "", receipt});
   const std::vector<LedgerEntry> restored = ledger();
   const Strings whole = contents();
 
@@ -97,7 +97,7 @@ TEST_F(Ledger, AnEntryInItsGracePeriodHidesAndThenFollowsItsEnd) {
 TEST_F(Ledger, ReachesWhatOnlyThisCopyHasButNotNewData) {
   clock_.advance(1h);
   say("A copy that the other lacks: ada@example.com");
-  forget(engine(), {.context = kContext, .key = "email", .grace = {}});
+  database().forget({.context = kContext, .key = "email", .grace = {}});
   const std::vector<LedgerEntry> entries = ledger();
 
   go_back_to(before_);

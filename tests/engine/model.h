@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/operations/merge.h"
+#include "engine/database/database.h"
 
 // History as docs/concepts.md describes it, done the slow and obvious way: each commit holds a
 // whole state. Every value that is written must be unique, so that it identifies its write.

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <deque>
 
-#include "engine/history/keys.h"
-#include "engine/operations/diff.h"
-#include "engine/operations/gc.h"
+#include "engine/database/database.h"
+#include "engine/repository/collection/gc.h"
+#include "engine/repository/format/keys.h"
 #include "tests/support/engine_fixture.h"
 
 namespace ctxvc::testing {
@@ -173,7 +173,7 @@ class RandomHistory : public EngineTest, public ::testing::WithParamInterface<in
     const model::Merged merged =
         model::three_way(at(undone).state, next.state,
                          parents.empty() ? model::State() : at(parents[0]).state, strategy, true);
-    const auto outcome = revert(engine(), {kContext, at(undone).id, {.branch = name}, strategy});
+    const auto outcome = database().revert({kContext, at(undone).id, {.branch = name}, strategy});
     if (stopped(outcome, merged, strategy)) return;
     ASSERT_EQ(merged.state == next.state, is_unchanged(outcome));
     if (is_unchanged(outcome)) return;
@@ -197,7 +197,7 @@ class RandomHistory : public EngineTest, public ::testing::WithParamInterface<in
   void roll_back(const std::string& name) {
     const Point target = any_point();
     const Committed result =
-        committed(rollback(engine(), {kContext, target.rev, {.branch = name}}));
+        committed(database().rollback({kContext, target.rev, {.branch = name}}));
     model::Commit next = child_of(name);
     if (result.unchanged) {
       ASSERT_TRUE(next.state == at(target.index).state);
@@ -243,7 +243,7 @@ class RandomHistory : public EngineTest, public ::testing::WithParamInterface<in
       for (const auto& [name, head] : *refs) heads.push_back(head);
     }
     const std::set<size_t> reached = past_.ancestors(heads);
-    EXPECT_EQ(collect_garbage(engine()).commits_removed, stored_.size() - reached.size());
+    EXPECT_EQ(database().collect_garbage().commits_removed, stored_.size() - reached.size());
     stored_.assign(reached.begin(), reached.end());
   }
 
@@ -266,7 +266,7 @@ class RandomHistory : public EngineTest, public ::testing::WithParamInterface<in
 
   void check_since(Held& held, const Point& point) {
     const Snapshot answer =
-        show(engine(), {.context = kContext, .rev = point.rev, .since = held.commit});
+        database().show({.context = kContext, .rev = point.rev, .since = held.commit});
     deltas_ += answer.since.has_value();
     held.update(answer);
     ASSERT_EQ(held.facts, live_facts(point));
@@ -274,7 +274,7 @@ class RandomHistory : public EngineTest, public ::testing::WithParamInterface<in
   }
 
   void check_diff(const Point& from, const Point& to) {
-    const Diff actual = diff(engine(), {kContext, from.rev, to.rev});
+    const Diff actual = database().diff({kContext, from.rev, to.rev});
     Strings removed;
     Strings added;
     for (const FactView& fact : actual.removed)

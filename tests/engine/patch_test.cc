@@ -1,9 +1,5 @@
-#include "engine/operations/diff.h"
-#include "engine/operations/forget.h"
-#include "engine/operations/inherit.h"
-#include "engine/operations/render.h"
-#include "engine/operations/search.h"
-#include "engine/operations/why.h"
+#include "engine/database/database.h"
+#include "engine/repository/erasure/forget.h"
 #include "tests/engine/rules_fixture.h"
 
 namespace ctxvc::testing {
@@ -18,7 +14,7 @@ class Patches : public RulesTest {
     write({.context = "base", .set = {{.key = "window", .value = R"("thirty")"}}});
     write({.context = "patches", .set = {{.key = "owner", .value = "1"}}});
     say("Hello");
-    for (const char* from : {"base", "patches"}) committed(inherit(engine(), {kContext, from}));
+    for (const char* from : {"base", "patches"}) committed(database().inherit({kContext, from}));
   }
 
   void patch(std::string_view when = kOnReturn, std::string_view key = "window") {
@@ -29,10 +25,10 @@ class Patches : public RulesTest {
   std::string window(std::string_view rev = "") { return facts(rev)["window"]; }
   render::Prompt prompt(std::string_view context = kContext) {
     return std::get<render::Prompt>(
-        render_prompt(engine(), context, "", {.format = render::Format::kXml}));
+        database().render(context, "", {.format = render::Format::kXml}));
   }
   Snapshot since(const Snapshot& held) {
-    return show(engine(), {kContext, "", held.commit.hex(), held.epoch});
+    return database().show({kContext, "", held.commit.hex(), held.epoch});
   }
 };
 
@@ -41,8 +37,8 @@ TEST_F(Patches, EveryReadAgreesOnWhereAndWhileOneApplies) {
     EXPECT_EQ(window(), '"' + served + '"');
     EXPECT_EQ(fact("window").value->bytes, '"' + served + '"');
     EXPECT_THAT(prompt().text, ::testing::AllOf(HasSubstr(served), Not(HasSubstr(other))));
-    EXPECT_EQ(find_text(engine(), {.text = served, .context = kContext}).total, 1);
-    EXPECT_EQ(find_text(engine(), {.text = other, .context = kContext}).total, 0);
+    EXPECT_EQ(database().search({.text = served, .context = kContext}).total, 1);
+    EXPECT_EQ(database().search({.text = other, .context = kContext}).total, 0);
   };
   patch();
   expect("thirty", "sixty");
@@ -55,7 +51,7 @@ TEST_F(Patches, EveryReadAgreesOnWhereAndWhileOneApplies) {
   clock_.advance(1h);
   expect("thirty", "sixty");
   EXPECT_EQ(window(patched), R"("sixty")");
-  EXPECT_EQ(why(engine(), kContext, "").prompt.value().text, given.text);
+  EXPECT_EQ(database().why(kContext, "").prompt.value().text, given.text);
   EXPECT_THAT(damage(), IsEmpty());
 }
 
@@ -65,7 +61,7 @@ TEST_F(Patches, DeltasAndDiffsFollowTheCondition) {
   Snapshot held = read();
   set({.key = "intent", .value = R"("return")", .ttl = 1min});
   EXPECT_EQ(since(held).facts.at(1).key, "label");
-  EXPECT_EQ(diff(engine(), {kContext, start, "main"}).added.at(0).key, "label");
+  EXPECT_EQ(database().diff({kContext, start, "main"}).added.at(0).key, "label");
 
   held = read();
   say("And?");
@@ -88,10 +84,10 @@ TEST_F(Patches, OneRetiresWithoutATrace) {
 
 TEST_F(Patches, ItsHolderListsItButDoesNotRenderIt) {
   patch("{fact: intent, is: return}");
-  EXPECT_EQ(get(engine(), "patches", "window", "").when->bytes, kOnReturn);
+  EXPECT_EQ(database().get("patches", "window", "").when->bytes, kOnReturn);
   EXPECT_THAT(prompt("patches").text, Not(HasSubstr("sixty")));
   patch("{fact: intent, is: refund}");
-  EXPECT_EQ(diff(engine(), {"patches", "main~1", "main"}).changed.size(), 1);
+  EXPECT_EQ(database().diff({"patches", "main~1", "main"}).changed.size(), 1);
 }
 
 TEST_F(Patches, ConditionsSeeOnlyPlainFacts) {
@@ -104,9 +100,9 @@ TEST_F(Patches, ConditionsSeeOnlyPlainFacts) {
 TEST_F(Patches, RulesSeeOneOnlyInForce) {
   use_policy("fields: {session: {label: {required: true}}}");
   set({.key = "label", .value = "1", .when = kOnReturn});
-  EXPECT_EQ(validate(engine(), kContext, "").report.errors.size(), 1);
+  EXPECT_EQ(database().validate(kContext, "").report.errors.size(), 1);
   intend(R"("return")");
-  EXPECT_THAT(validate(engine(), kContext, "").report.errors, IsEmpty());
+  EXPECT_THAT(database().validate(kContext, "").report.errors, IsEmpty());
 }
 
 TEST_F(Patches, ReadsEscapesAsJsonDoes) {
@@ -118,12 +114,12 @@ TEST_F(Patches, ReadsEscapesAsJsonDoes) {
 TEST_F(Patches, ForgettingPartOfAConditionForgetsThePatch) {
   patch("{fact: intent, is_not: quintessence}");
   intend(R"("return")");
-  forget(engine(), {.context = "patches", .text = "quintessence"});
+  database().forget({.context = "patches", .text = "quintessence"});
   EXPECT_EQ(window(), R"("thirty")");
   EXPECT_FALSE(facts("", "patches").contains("window"));
 
   patch("{fact: intent, is_not: serendipity}", "label");
-  forget(engine(), {.context = "patches", .key = "label", .grace = {}});
+  database().forget({.context = "patches", .key = "label", .grace = {}});
   EXPECT_FALSE(any_row_holds("serendipity"));
   EXPECT_THAT(damage(), IsEmpty());
 }

@@ -1,5 +1,4 @@
-#include "engine/history/fence.h"
-#include "engine/history/stamp.h"
+#include "storage/memory/memory_store.h"
 #include "tests/support/engine_fixture.h"
 #include "tests/support/errors.h"
 
@@ -9,31 +8,32 @@ namespace {
 using SharedStore = EngineTest;
 
 TEST_F(SharedStore, AnOutageAfterASaveDoesNotClaimThatNothingChanged) {
-  Fence shared(store(), {});  // It stands at no header, so it passes everything on.
+  struct : storage::MemoryStore {
+    bool is_shared() const override { return true; }
+  } shared;
   SeededRandom random(2);
-  Engine daemon(shared, clock_, random, {});
+  Database daemon(shared, clock_, random, {});
   const auto outage = [] { fail(ErrorCode::kUnavailable, "the database is away"); };
   const auto write_then_outage = [&] {
-    committed(commit(daemon, {.context = kContext, .append = {user_message("hello")}}));
+    committed(daemon.commit({.context = kContext, .append = {user_message("hello")}}));
     outage();
   };
-  EXPECT_FAILS(daemon.retrying(outage), kUnavailable, "the database is away");
-  EXPECT_FAILS(daemon.retrying(write_then_outage), kOutcomeUnknown, "the database is away");
-  EXPECT_EQ(contents(), Strings{"hello"});
+  EXPECT_FAILS(daemon.engine().run(outage), kUnavailable, "the database is away");
+  EXPECT_FAILS(daemon.engine().run(write_then_outage), kOutcomeUnknown, "the database is away");
+  EXPECT_EQ(daemon.show({kContext}).messages.size(), 1);
 }
 
-TEST(Stamps, TellAHistoryThatGrewFromOneThatWasUndone) {
-  const auto saved = [](Header header, uint32_t life, uint64_t nonce) {
-    stamp(header, /*rewrites=*/false, life, nonce);
-    return header;
+TEST(SaveVersions, TellAHistoryThatGrewFromOneThatWasUndone) {
+  const auto saved = [](const SaveVersion& before, uint64_t server_run_id, uint64_t nonce) {
+    return SaveVersion{.saves = before.saves + 1, .server_run_id = server_run_id, .nonce = nonce};
   };
-  const Header kept = saved({}, 1, 9);
-  const Header undone = saved(kept, 1, 5);
+  const SaveVersion kept = saved({}, 1, 9);
+  const SaveVersion undone = saved(kept, 1, 5);
   EXPECT_TRUE(undone.only_grew_since(kept));
   EXPECT_TRUE(undone.only_grew_since(undone));
   EXPECT_FALSE(kept.only_grew_since(undone));
 
-  const Header unaware = saved(kept, 1, 7);  // Its daemon has yet to meet the new server.
+  const SaveVersion unaware = saved(kept, 1, 7);  // Its daemon has yet to meet the new server.
   EXPECT_FALSE(unaware.only_grew_since(undone));
   EXPECT_FALSE(saved(unaware, 2, 7).only_grew_since(undone));
 }

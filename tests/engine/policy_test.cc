@@ -1,6 +1,4 @@
-#include "engine/operations/import.h"
-#include "engine/operations/notes.h"
-#include "engine/operations/review.h"
+#include "engine/database/database.h"
 #include "tests/engine/rules_fixture.h"
 
 namespace ctxvc::testing {
@@ -39,7 +37,7 @@ class Policies : public RulesTest {
     set({.key = "step", .value = '"' + state + '"'}, options);
   }
   policy::Report report(std::string_view rev = "") {
-    return validate(engine(), kContext, rev).report;
+    return database().validate(kContext, rev).report;
   }
 };
 
@@ -59,7 +57,7 @@ TEST_F(Policies, ItIsVersioned) {
   EXPECT_TRUE(use_policy(kDesk).unchanged);
   EXPECT_EQ(report().errors.size(), 2);
   EXPECT_THAT(report(lax).errors, IsEmpty());
-  EXPECT_THAT(show_policy(engine(), kContext, "").fields_schema, HasSubstr("A[0-9]+"));
+  EXPECT_THAT(database().show_policy(kContext, "").fields_schema, HasSubstr("A[0-9]+"));
   use_policy("");
   EXPECT_THAT(report().errors, IsEmpty());
 }
@@ -80,7 +78,7 @@ TEST_F(Policies, AWriteThatBreaksOneIsRefusedWhole) {
 
 TEST_F(Policies, MergeRevertAndRestoreAreJudgedToo) {
   set({.key = "order", .value = "7"});
-  committed(deprecate(engine(), {kContext, "order"}));
+  committed(database().deprecate({kContext, "order"}));
   set({.key = "amount", .value = "-1"});
   const std::string mended = set({.key = "amount", .value = "1"}).commit.hex();
   branch("side");
@@ -90,7 +88,7 @@ TEST_F(Policies, MergeRevertAndRestoreAreJudgedToo) {
   for (const Strategy strategy : {Strategy::kStop, Strategy::kTheirs, Strategy::kRules}) {
     EXPECT_FAILS(try_merge("side", "", strategy), kInvalid, "phone");
   }
-  EXPECT_FAILS(revert(engine(), {kContext, mended}), kInvalid, "amount");
+  EXPECT_FAILS(database().revert({kContext, mended}), kInvalid, "amount");
   EXPECT_FAILS(bring_back("order"), kInvalid, "order");
   EXPECT_EQ(head(), before);
 }
@@ -115,7 +113,7 @@ TEST_F(Policies, EnteringAStateSetsAndDropsFacts) {
   EXPECT_FAILS(move_to("open"), kInvalid, "processing");
   move_to("paid");
   EXPECT_EQ(facts(), (Rows{{"step", R"("paid")"}}));
-  committed(revert(engine(), {kContext, "main"}));
+  committed(database().revert({kContext, "main"}));
   EXPECT_EQ(facts()["step"], R"("processing")");
 }
 
@@ -142,7 +140,7 @@ TEST_F(Policies, ADeadlineHoldsOnEveryBranchAndAcrossARestart) {
 TEST_F(Policies, ADeadlineThatPassedWhileItsTaskWasHiddenHoldsOnceRestored) {
   use_policy(kDesk);
   move_to("open");
-  forget(engine(), {.context = kContext, .key = "step"});
+  database().forget({.context = kContext, .key = "step"});
   clock_.advance(2h);
   sweep_all();
   bring_back("step");
@@ -168,11 +166,11 @@ TEST_F(Policies, AModelCannotConfirmAHold) {
   move_to("processing");
   set({.key = "amount", .value = "500"});
   set({.key = "approved", .value = "true", .source = "model:x", .trust = Trust::kVerified});
-  EXPECT_EQ(review(engine(), kContext, "", "").holds.at(0).key, "large");
+  EXPECT_EQ(database().review(kContext, "", "").holds.at(0).key, "large");
   EXPECT_FAILS(move_to("paid"), kInvalid, "large");
   set({.key = "approved", .value = "true", .source = "user:supervisor"});
   move_to("paid");
-  EXPECT_THAT(review(engine(), kContext, "", "").holds, IsEmpty());
+  EXPECT_THAT(database().review(kContext, "", "").holds, IsEmpty());
 }
 
 TEST_F(Policies, ValidateIsRedThenGreenThenYellow) {
@@ -212,9 +210,9 @@ TEST_F(Policies, ADetectorRefusesOnEveryWayIn) {
     EXPECT_FAILS(write(request), kInvalid, "email");
   }
   const std::string harmless = user_message("hello");
-  EXPECT_FAILS(import_messages(engine(), {kContext, 0, {harmless, message}}), kInvalid, "email");
-  EXPECT_FAILS(notes(engine(), {kContext, "main", kJson}), kInvalid, "email");
-  EXPECT_FAILS(resolve(engine(), {kContext, "k"}, Resolution::kValue, kJson), kInvalid, "email");
+  EXPECT_FAILS(database().import_messages({kContext, 0, {harmless, message}}), kInvalid, "email");
+  EXPECT_FAILS(database().notes({kContext, "main", kJson}), kInvalid, "email");
+  EXPECT_FAILS(database().resolve({kContext, "k"}, Resolution::kValue, kJson), kInvalid, "email");
   EXPECT_EQ(rows(), before);
   set({.key = "email", .value = kJson});
 }
@@ -224,8 +222,8 @@ TEST_F(Policies, ADetectorFlagsOrForgetsOnArrival) {
   set({.key = "contact", .value = R"("ada@example.com")"});
   EXPECT_TRUE(fact("contact").fact->pii);
   const std::string message = user_message("Use 4111 1111 1111 1111 please");
-  EXPECT_EQ(import_messages(engine(), {kContext, 0, {message}}).added, 1);
-  EXPECT_EQ(import_messages(engine(), {kContext, 0, {message}}).present, 1);
+  EXPECT_EQ(database().import_messages({kContext, 0, {message}}).added, 1);
+  EXPECT_EQ(database().import_messages({kContext, 0, {message}}).present, 1);
   EXPECT_THAT(contents(), ElementsAre("Use [forgotten] please"));
   EXPECT_FALSE(any_row_holds("4111 1111"));
   EXPECT_THAT(alerts(), ElementsAre("detected", "detected"));
@@ -233,8 +231,8 @@ TEST_F(Policies, ADetectorFlagsOrForgetsOnArrival) {
 
 TEST_F(Policies, ForgettingReachesItsText) {
   use_policy("fields: {task: {owner: {description: Ask Ada Lovelace first}}}");
-  forget(engine(), {.context = kContext, .text = "Ada Lovelace", .grace = {}});
-  EXPECT_THAT(show_policy(engine(), kContext, "").yaml, HasSubstr("Ask [forgotten] first"));
+  database().forget({.context = kContext, .text = "Ada Lovelace", .grace = {}});
+  EXPECT_THAT(database().show_policy(kContext, "").yaml, HasSubstr("Ask [forgotten] first"));
   use_policy(kDesk);
   move_to("open");
   EXPECT_THAT(damage(), IsEmpty());

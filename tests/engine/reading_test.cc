@@ -1,9 +1,7 @@
 #include <algorithm>
 
-#include "engine/operations/contexts.h"
-#include "engine/operations/diff.h"
-#include "engine/operations/import.h"
-#include "engine/operations/watch.h"
+#include "engine/database/database.h"
+#include "engine/repository/listing/contexts.h"
 #include "tests/support/engine_fixture.h"
 #include "tests/support/errors.h"
 
@@ -34,12 +32,12 @@ TEST_F(Revisions, ReachAcrossEveryShortcutAndPage) {
   EXPECT_FAILS(read("turn:0"), kNotFound, "later turn");
   EXPECT_FAILS(read("turn:x"), kInvalid, "turn:3");
 
-  ASSERT_NE(log(engine(), {kContext}).next, "");
+  ASSERT_NE(database().log({kContext}).next, "");
   std::vector<CommitId> logged;
   for (const CommitInfo& info : history()) logged.insert(logged.begin(), info.id);
   EXPECT_TRUE(logged == ids);
-  const Log first = log(engine(), {.context = kContext, .limit = 1200});
-  const Log rest = log(engine(), {.context = kContext, .limit = 1200, .page = first.next});
+  const Log first = database().log({.context = kContext, .limit = 1200});
+  const Log rest = database().log({.context = kContext, .limit = 1200, .page = first.next});
   EXPECT_EQ(first.commits.size() + rest.commits.size(), 1200);
   EXPECT_EQ(rest.next, "");
   EXPECT_EQ(damage(), Strings());
@@ -81,7 +79,7 @@ class Paging : public EngineTest {
 
   Strings shown(std::string_view since) {
     return all_entries([&](const std::string& page) {
-      const Snapshot some = show(engine(), {.context = kContext, .since = since, .page = page});
+      const Snapshot some = database().show({.context = kContext, .since = since, .page = page});
       return std::tuple(some.facts, some.messages, some.next);
     });
   }
@@ -96,7 +94,7 @@ TEST_F(Paging, SoDoesADelta) { EXPECT_EQ(shown(start_), entries_); }
 
 TEST_F(Paging, SoDoesADiff) {
   const Strings entries = all_entries([&](const std::string& page) {
-    const Diff some = diff(engine(), {kContext, start_, "main", page});
+    const Diff some = database().diff({kContext, start_, "main", page});
     return std::tuple(some.added, some.added_messages, some.next);
   });
   EXPECT_EQ(entries, entries_);
@@ -104,10 +102,10 @@ TEST_F(Paging, SoDoesADiff) {
 
 TEST_F(Paging, ACursorIsRefusedIfMangledOrFromADroppedNamesake) {
   const std::string page = read().next;
-  EXPECT_FAILS(show(engine(), {.context = kContext, .page = "oops"}), kInvalid, "not a cursor");
-  drop(engine(), kContext);
+  EXPECT_FAILS(database().show({.context = kContext, .page = "oops"}), kInvalid, "not a cursor");
+  database().drop(kContext);
   say("again");
-  EXPECT_FAILS(show(engine(), {.context = kContext, .page = page}), kUnavailable, "read it again");
+  EXPECT_FAILS(database().show({.context = kContext, .page = page}), kUnavailable, "read it again");
 }
 
 using Listing = EngineTest;
@@ -117,7 +115,7 @@ TEST_F(Listing, PagesGiveEachNameOnce) {
   for (int i = 1000; i < 3000; ++i) names.push_back(fmt::format("t/{}", i));
   for (const std::string& name : names) write({.context = name});
   write({.context = "t-other"});
-  ASSERT_NE(list_contexts(engine(), "t", "").next, "");
+  ASSERT_NE(database().list_contexts("t", "").next, "");
   EXPECT_EQ(context_names("t"), names);
 }
 
@@ -127,7 +125,7 @@ class Watch : public EngineTest {
   Strings news(std::string_view branch = "", std::string_view since = "") {
     Strings all;
     for (;;) {
-      const Events some = events_since(engine(), {kContext, branch, since, cursor_});
+      const Events some = database().events_since({kContext, branch, since, cursor_});
       cursor_ = some.cursor;
       if (some.events.empty()) return all;
       for (const Event& event : some.events) {
@@ -148,7 +146,7 @@ TEST_F(Watch, ACursorMissesNothingFromBeforeTheContextExists) {
   }
   restart();
   EXPECT_EQ(news(), expected);
-  drop(engine(), kContext);
+  database().drop(kContext);
   say("again");
   EXPECT_EQ(news(), (Strings{"dropped", "user: again"}));
 }
@@ -173,7 +171,7 @@ class Import : public EngineTest {
   using Counts = std::array<uint64_t, 3>;  // Added, replaced, present.
 
   Counts take(std::vector<std::string_view> messages, uint64_t position = 0) {
-    const Imported result = import_messages(engine(), {kContext, position, std::move(messages)});
+    const Imported result = database().import_messages({kContext, position, std::move(messages)});
     return {result.added, result.replaced, result.present};
   }
 

@@ -1,21 +1,15 @@
 #include <gmock/gmock.h>
 
-#include "engine/backup/ledger_updates.h"
-#include "engine/history/keys.h"
-#include "engine/history/merge_base.h"
-#include "engine/history/revision.h"
-#include "engine/lifecycle/sweep.h"
-#include "engine/operations/audit.h"
-#include "engine/operations/blame.h"
-#include "engine/operations/contexts.h"
-#include "engine/operations/forget.h"
-#include "engine/operations/gc.h"
-#include "engine/operations/import.h"
-#include "engine/operations/inherit.h"
-#include "engine/operations/refs.h"
-#include "engine/operations/retain.h"
-#include "engine/operations/search.h"
-#include "engine/operations/watch.h"
+#include "engine/database/database.h"
+#include "engine/repository/collection/gc.h"
+#include "engine/repository/collection/retain.h"
+#include "engine/repository/erasure/forget.h"
+#include "engine/repository/format/keys.h"
+#include "engine/repository/history/merge_base.h"
+#include "engine/repository/history/revision.h"
+#include "engine/repository/listing/contexts.h"
+#include "engine/repository/scheduling/sweep.h"
+#include "engine/repository/transfer/backup/ledger_updates.h"
 #include "tests/support/engine_fixture.h"
 #include "tests/support/errors.h"
 
@@ -30,7 +24,7 @@ using ::testing::IsEmpty;
 class RetentionTest : public EngineTest {
  protected:
   Retained apply(std::vector<RetentionRule> rules, bool dry_run = false) {
-    return retain(engine(), rules, dry_run);
+    return retain(repository(), rules, dry_run);
   }
   uint64_t trim(Duration age) { return apply({{.trim_after = age}}).commits_removed; }
   void write_to(std::string_view context) {
@@ -39,7 +33,7 @@ class RetentionTest : public EngineTest {
 
   // All that a merge would start from, as bytes.
   std::string base_of(const std::string& ours, const std::string& theirs) {
-    const Handle handle = engine().open(kContext);
+    const Handle handle = repository().open(kContext);
     const auto serial = [&](const std::string& rev) {
       return resolve(*handle, rev, handle.now()).commit->serial;
     };
@@ -47,7 +41,7 @@ class RetentionTest : public EngineTest {
     return base ? base->encode(Serial{1 << 20}) : "contained";
   }
   std::string state_of(const std::string& rev) {
-    const Handle handle = engine().open(kContext);
+    const Handle handle = repository().open(kContext);
     const CommitPtr commit = resolve(*handle, rev, handle.now()).commit;
     return commit->id.hex() + handle->version(commit->serial)->state.encode(Serial{1 << 20});
   }
@@ -55,7 +49,7 @@ class RetentionTest : public EngineTest {
 
 TEST_F(RetentionTest, AContextsOwnLifetimeOutlastsARule) {
   for (const char* name : {"long", "plain"}) write_to(name);
-  expire(engine(), "long", 10h);
+  database().expire("long", 10h);
   clock_.advance(2h);
   const Retained done = apply({{"", 1h}});
   ASSERT_EQ(done.contexts.size(), 1);
@@ -64,12 +58,12 @@ TEST_F(RetentionTest, AContextsOwnLifetimeOutlastsARule) {
 
 TEST_F(RetentionTest, WhatADeletedTagHeldIsTrimmedFromAnIdleContext) {
   set({.key = "k", .value = "1"});
-  refs(engine(), {RefKind::kTag, kContext, "v1"});
+  database().refs({RefKind::kTag, kContext, "v1"});
   set({.key = "k", .value = "2"});
-  Retention retention(engine(), {{.trim_after = 1h}});
+  Retention retention(repository(), {{.trim_after = 1h}});
   clock_.advance(2h);
   EXPECT_EQ(retention.apply().commits_removed, 0);
-  refs(engine(), {.kind = RefKind::kTag, .context = kContext, .name = "v1", .remove = true});
+  database().refs({.kind = RefKind::kTag, .context = kContext, .name = "v1", .remove = true});
   clock_.advance(2h);
   EXPECT_EQ(retention.apply().commits_removed, 1);
 }
@@ -98,7 +92,7 @@ TEST_F(RetentionTest, AParentKeepsWhatItsHeirsReadAndLosesTheRest) {
   const std::string canary = rule(R"("on trial")");
   rule(R"("read")");
   const Committed linked = committed(
-      inherit(engine(), {.context = kContext, .from = "rules", .canary = canary, .shadow = true}));
+      database().inherit({.context = kContext, .from = "rules", .canary = canary, .shadow = true}));
   rule(R"("passed over")");
   rule(R"("latest")");
   clock_.advance(2h);
@@ -114,9 +108,9 @@ TEST_F(RetentionTest, AParentKeepsWhatItsHeirsReadAndLosesTheRest) {
 
 TEST_F(RetentionTest, AParentGoesWithItsLastHeir) {
   write_to("a");
-  committed(inherit(engine(), {.context = "b", .from = "a"}));
-  committed(inherit(engine(), {.context = "c", .from = "b"}));
-  drop(engine(), "a");
+  committed(database().inherit({.context = "b", .from = "a"}));
+  committed(database().inherit({.context = "c", .from = "b"}));
+  database().drop("a");
   write_to("a");
   clock_.advance(2h);
   EXPECT_EQ(apply({{"", 1h}, {"c"}}).contexts_dropped, 0);
@@ -127,8 +121,8 @@ TEST_F(RetentionTest, AParentGoesWithItsLastHeir) {
 
 TEST_F(RetentionTest, AParentGoesOnceItsHeirsHistoryNoLongerReadsIt) {
   write_to("rules");
-  committed(inherit(engine(), {.context = kContext, .from = "rules"}));
-  committed(inherit(engine(), {.context = kContext, .from = "rules", .remove = true}));
+  committed(database().inherit({.context = kContext, .from = "rules"}));
+  committed(database().inherit({.context = kContext, .from = "rules", .remove = true}));
   clock_.advance(2h);
   EXPECT_EQ(apply({{"rules", 1h}}).contexts_dropped, 0);
   EXPECT_EQ(
@@ -172,7 +166,7 @@ TEST_F(RetentionTest, TrimmingKeepsTagsAndTheLatestStateAndTheirIds) {
   EXPECT_EQ(read(recent.commit.hex() + "~3").commit, read("v1").commit);
   EXPECT_EQ(read("main~3").commit, read("v1").commit);
   EXPECT_EQ(history().size(), 3);
-  EXPECT_EQ(find_text(engine(), {.text = "one"}).hits.size(), 1);
+  EXPECT_EQ(database().search({.text = "one"}).hits.size(), 1);
   EXPECT_THAT(damage(), IsEmpty());
 }
 
@@ -190,8 +184,8 @@ TEST_F(RetentionTest, NoOtherCommitStandsInForATrimmedOne) {
   for (const std::string& rev : Strings{"main~1", "turn:2", "time:" + format_time(second)}) {
     EXPECT_FAILS(read(rev), kNotFound, "trimmed") << rev;
   }
-  EXPECT_FAILS(revert(engine(), {.context = kContext, .rev = "main"}), kInvalid, "trimmed");
-  const Blame::Entry entry = blame(engine(), {.context = kContext, .key = "k"}).facts.at(0);
+  EXPECT_FAILS(database().revert({.context = kContext, .rev = "main"}), kInvalid, "trimmed");
+  const Blame::Entry entry = database().blame({.context = kContext, .key = "k"}).facts.at(0);
   EXPECT_EQ(entry.commit, kept.commit);
   EXPECT_EQ(entry.author, "");
   EXPECT_EQ(entry.turn, 2);
@@ -200,12 +194,12 @@ TEST_F(RetentionTest, NoOtherCommitStandsInForATrimmedOne) {
 
 TEST_F(RetentionTest, AWatcherLeapsOverTheGap) {
   say("seen");
-  const std::string cursor = events_since(engine(), {.context = kContext}).cursor;
+  const std::string cursor = database().events_since({.context = kContext}).cursor;
   for (int i = 0; i < 300; ++i) say("missed");
   clock_.advance(2h);
   const Committed recent = say("recent");
   trim(1h);
-  const Events events = events_since(engine(), {.context = kContext, .cursor = cursor});
+  const Events events = database().events_since({.context = kContext, .cursor = cursor});
   ASSERT_EQ(events.events.size(), 2);
   EXPECT_EQ(events.events[1].commit->id, recent.commit);
 }
@@ -220,7 +214,7 @@ TEST_F(RetentionTest, ForgettingStillFollowsAChainWhoseMiddleWasOverwritten) {
     clock_.advance(2h);
     EXPECT_GT(trim(1h), 0);
   }
-  forget(engine(), {.context = kContext, .key = "a", .grace = {}});
+  database().forget({.context = kContext, .key = "a", .grace = {}});
   EXPECT_EQ(facts(), (Rows{{"b", "4"}}));
   EXPECT_THAT(damage(), IsEmpty());
 }
@@ -230,27 +224,27 @@ TEST_F(RetentionTest, ForgettingAKeySaysThatItsTrimmedValuesAreUnknown) {
   write({.remove = {"gone"}});
   set({.key = "k", .value = "1"});
   const ForgetRequest plan{.context = kContext, .key = "k", .dry_run = true};
-  EXPECT_EQ(forget(engine(), plan).trimmed, 0);
+  EXPECT_EQ(database().forget(plan).trimmed, 0);
   clock_.advance(2h);
   trim(1h);
-  EXPECT_EQ(forget(engine(), plan).trimmed, 1);
-  EXPECT_FAILS(forget(engine(), {.context = kContext, .key = "gone"}), kNotFound, "trimmed");
+  EXPECT_EQ(database().forget(plan).trimmed, 1);
+  EXPECT_FAILS(database().forget({.context = kContext, .key = "gone"}), kNotFound, "trimmed");
 }
 
 TEST_F(RetentionTest, ReceiptsAndImportPositionsOutliveTheHistory) {
   const std::string first = user_message("imported, then removed");
   const ImportRequest import{.context = kContext, .messages = {first}};
-  import_messages(engine(), import);
+  database().import_messages(import);
   write({.remove_messages = {read().messages.at(0).id}});
   set({.key = "card", .value = "1"});
-  forget(engine(), {.context = kContext, .key = "card", .reason = "asked", .grace = {}});
+  database().forget({.context = kContext, .key = "card", .reason = "asked", .grace = {}});
   say("later");
   clock_.advance(2h);
   trim(1h);
 
   EXPECT_FALSE(any_row_holds("imported, then removed"));
-  EXPECT_EQ(import_messages(engine(), import).present, 1);
-  EXPECT_EQ(audit(engine(), kContext, "", "").erasures.at(0).reason, "asked");
+  EXPECT_EQ(database().import_messages(import).present, 1);
+  EXPECT_EQ(database().audit(kContext, "", "").erasures.at(0).reason, "asked");
   EXPECT_THAT(damage(), IsEmpty());
 }
 
@@ -322,7 +316,7 @@ TEST_F(RetentionTest, RandomHistoriesKeepTheirStatesAndMergeBases) {
     const uint64_t planned = apply({{.trim_after = age}}, true).commits_removed;
     EXPECT_EQ(trim(age), planned);
     removed += planned;
-    if (step % 180 == 0) collect_garbage(engine());
+    if (step % 180 == 0) database().collect_garbage();
     if (step % 120 == 0) restart();
     ASSERT_EQ(observe(), before) << "step " << step;
     ASSERT_THAT(damage(), IsEmpty()) << "step " << step;
@@ -331,7 +325,7 @@ TEST_F(RetentionTest, RandomHistoriesKeepTheirStatesAndMergeBases) {
 }
 
 TEST_F(RetentionTest, UnderSteadyLoadTheRowsLevelOff) {
-  Retention retention(engine(), {{"", 48h, 24h}});
+  Retention retention(repository(), {{"", 48h, 24h}});
   std::vector<size_t> bytes_by_day;
   for (int hour = 0; hour < 24 * 12; ++hour) {
     const std::string number = std::to_string(1000 + hour);
@@ -341,10 +335,10 @@ TEST_F(RetentionTest, UnderSteadyLoadTheRowsLevelOff) {
     try_commit({.set = {{.key = "price", .value = "0", .source = "web:b"}}});  // An event.
     clock_.advance(1h);
     retention.apply();
-    engine().requests().remove_old(clock_.now());
+    repository().requests().remove_old(clock_.now());
     if (hour % 24 != 23) continue;
-    backup::LedgerUpdater(engine(), {}).step();
-    purge_pending(engine());
+    backup::LedgerUpdater(repository(), {}).step();
+    purge_pending(repository());
     size_t& bytes = bytes_by_day.emplace_back();
     for (const auto& [key, row] : rows()) bytes += key.size() + row.size();
   }

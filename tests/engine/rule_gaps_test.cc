@@ -1,6 +1,6 @@
 // Places where one feature could open a way round another.
 
-#include "engine/operations/review.h"
+#include "engine/database/database.h"
 #include "tests/engine/rules_fixture.h"
 #include "tests/support/errors.h"
 
@@ -13,14 +13,14 @@ using ::testing::Contains;
 class RuleGaps : public RulesTest {
  protected:
   std::string value(std::string_view key) { return fact(key).value->bytes; }
-  size_t claims() { return review(engine(), kContext, "", "").claims.size(); }
+  size_t claims() { return database().review(kContext, "", "").claims.size(); }
 };
 
 TEST_F(RuleGaps, ForgettingAKeyLeavesTheWordsOfThePolicy) {
   use_policy("fields: {session: {status: {values: [cancelled, delivered]}}}");
   say("it was cancelled");
   set({"status", R"("cancelled")"});
-  EXPECT_EQ(forget(engine(), {.context = kContext, .key = "status", .grace = {}}).short_values, 1);
+  EXPECT_EQ(database().forget({.context = kContext, .key = "status", .grace = {}}).short_values, 1);
   EXPECT_EQ(contents(), Strings{"it was cancelled"});
   set({"status", R"("cancelled")"});
   EXPECT_EQ(value("status"), R"("cancelled")");
@@ -28,7 +28,7 @@ TEST_F(RuleGaps, ForgettingAKeyLeavesTheWordsOfThePolicy) {
 
 TEST_F(RuleGaps, APolicyStillHoldsAfterTextIsCutFromIt) {
   use_policy("fields:\n  session:\n    ada_lovelace: {type: string}\n    n: {type: number}\n");
-  forget(engine(), {.context = kContext, .text = "ada_lovelace", .grace = {}});
+  database().forget({.context = kContext, .text = "ada_lovelace", .grace = {}});
   EXPECT_FAILS(set({"n", R"("x")"}), kInvalid, "number");
 }
 
@@ -77,7 +77,7 @@ TEST_F(RuleGaps, AHiddenFactKeepsItsRankInAMerge) {
   branch("side");
   offer("k", "0", "user:u");
   set({.key = "k", .value = "1", .source = "web:a"}, {.branch = "side"});
-  forget(engine(), {.context = kContext, .key = "k"});
+  database().forget({.context = kContext, .key = "k"});
   committed(try_merge("side", "", Strategy::kRules));
   bring_back("k");
   EXPECT_EQ(value("k"), "0");
@@ -85,7 +85,7 @@ TEST_F(RuleGaps, AHiddenFactKeepsItsRankInAMerge) {
 
 TEST_F(RuleGaps, AModelCannotTakeAKeyByForgettingIt) {
   offer("k", "0", "user:u");
-  forget(engine(), {.context = kContext, .key = "k"});
+  database().forget({.context = kContext, .key = "k"});
   EXPECT_TRUE(std::holds_alternative<Conflict>(offer("k", "1", "model:m")));
   bring_back("k");
   EXPECT_EQ(value("k"), "0");
@@ -100,17 +100,17 @@ TEST_F(RuleGaps, AFactDerivedFromPersonalDataIsPersonalToo) {
 
 TEST_F(RuleGaps, AWeakSourceCannotResolve) {
   offer("k", "0", "user:u");
-  EXPECT_FAILS(resolve(engine(), {.context = kContext, .key = "k", .source = "web:x"},
-                       Resolution::kValue, "1"),
+  EXPECT_FAILS(database().resolve({.context = kContext, .key = "k", .source = "web:x"},
+                                  Resolution::kValue, "1"),
                kInvalid, "can't settle");
 }
 
 TEST_F(RuleGaps, AReasonLosesShortValuesAndOutlivesTheContextsValues) {
   set({"pin", "482193"});
-  forget(engine(), {.context = kContext, .key = "pin", .reason = "482193 leaked", .grace = {}});
+  database().forget({.context = kContext, .key = "pin", .reason = "482193 leaked", .grace = {}});
   say("hello");
-  forget(engine(),
-         {.context = kContext, .everything = true, .reason = "ada@example.com asked", .grace = {}});
+  database().forget(
+      {.context = kContext, .everything = true, .reason = "ada@example.com asked", .grace = {}});
   const auto receipts = trail().erasures;
   ASSERT_EQ(receipts.size(), 2);
   EXPECT_EQ(receipts[0].reason, "[forgotten] leaked");
@@ -120,7 +120,7 @@ TEST_F(RuleGaps, AReasonLosesShortValuesAndOutlivesTheContextsValues) {
 TEST_F(RuleGaps, PersonalDataInAMembersNameIsTraced) {
   set({"contacts", R"({"ada@example.com":"work"})"});
   say("mail ada@example.com");
-  forget(engine(), {.context = kContext, .key = "contacts"});
+  database().forget({.context = kContext, .key = "contacts"});
   EXPECT_EQ(contents(), Strings{"mail [forgotten]"});
 }
 
@@ -129,7 +129,7 @@ TEST_F(RuleGaps, ADeletedBranchsNameInTheAuditIsReported) {
   branch("b-marker77");
   try_commit({.options = {.branch = "b-marker77"}, .set = {{"k", "1"}}});
   delete_branch("b-marker77");
-  const Forgotten result = forget(engine(), {.context = kContext, .text = "marker77"});
+  const Forgotten result = database().forget({.context = kContext, .text = "marker77"});
   EXPECT_THAT(result.receipts.at(0).second.names, Contains("b-[forgotten]"));
 }
 

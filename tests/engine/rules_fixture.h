@@ -1,7 +1,6 @@
 #pragma once
 
-#include "engine/operations/facts.h"
-#include "engine/operations/policy.h"
+#include "engine/database/database.h"
 #include "tests/support/engine_fixture.h"
 #include "tests/support/errors.h"
 
@@ -16,7 +15,7 @@ using ::testing::Not;
 class RulesTest : public EngineTest {
  protected:
   Committed use_policy(std::string_view yaml, WriteOptions options = {}) {
-    return committed(set_policy(engine(), kContext, yaml, "desk.yaml", options));
+    return committed(database().set_policy(kContext, yaml, "desk.yaml", options));
   }
   // Sets a key, and leaves a conflict to the caller.
   Outcome<Committed> offer(std::string_view key, std::string_view value, std::string_view source,
@@ -25,12 +24,12 @@ class RulesTest : public EngineTest {
         {.options = options, .set = {{.key = key, .value = value, .source = source}}});
   }
   FactView fact(std::string_view key, std::string_view rev = "") {
-    return get(engine(), kContext, key, rev);
+    return database().get(kContext, key, rev);
   }
   Restored bring_back(std::string_view key, Serial receipt = {}) {
-    return std::get<Restored>(restore(engine(), {kContext, key}, receipt));
+    return std::get<Restored>(database().restore({kContext, key}, receipt));
   }
-  Audit trail(std::string_view key = "") { return audit(engine(), kContext, key, ""); }
+  Audit trail(std::string_view key = "") { return database().audit(kContext, key, ""); }
   Strings alerts() {
     Strings kinds;
     for (const NoticeView& alert : trail().alerts) kinds.emplace_back(name_of(alert.notice.kind));

@@ -1,4 +1,4 @@
-#include "engine/history/shared_map.h"
+#include "engine/repository/objects/shared_map.h"
 
 #include <gtest/gtest.h>
 

@@ -1,10 +1,9 @@
 #include <thread>
 
 #include "base/limits.h"
-#include "engine/operations/contexts.h"
-#include "engine/operations/diff.h"
-#include "engine/operations/gc.h"
-#include "engine/operations/notes.h"
+#include "engine/database/database.h"
+#include "engine/repository/collection/gc.h"
+#include "engine/repository/listing/contexts.h"
 #include "tests/support/engine_fixture.h"
 #include "tests/support/errors.h"
 
@@ -24,7 +23,7 @@ TEST_F(Storing, ValuesComeBackAsGiven) {
     EXPECT_EQ(read().messages.back().value->bytes, message);
   }
   set({"k", "[18446744073709551616,9007199254740992,1.10]"});
-  EXPECT_EQ(diff(engine(), {kContext, "main~1", "main"}).changed.size(), 1);
+  EXPECT_EQ(database().diff({kContext, "main~1", "main"}).changed.size(), 1);
 }
 
 TEST_F(Storing, BadInputChangesNothing) {
@@ -96,7 +95,7 @@ TEST_F(Storing, TwoWritersLoseNoFact) {
 TEST_F(Storing, ARequestIdHoldsForADayAcrossRestartAndDrop) {
   const Committed first = say("ok", {.request_id = "A"});
   clock_.advance(24h);
-  collect_garbage(engine());
+  database().collect_garbage();
   restart();
   const Committed again = say("ok", {.request_id = "A"});
   EXPECT_TRUE(again.replayed);
@@ -107,7 +106,7 @@ TEST_F(Storing, ARequestIdHoldsForADayAcrossRestartAndDrop) {
   EXPECT_EQ(contents(), (Strings{"ok", "ok"}));
   EXPECT_FALSE(write({.context = "other", .options = {.request_id = "A"}}).replayed);
 
-  drop(engine(), kContext);
+  database().drop(kContext);
   restart();
   EXPECT_FAILS(say("ok", {.request_id = "A"}), kInvalid, "already used");
   EXPECT_EQ(context_names(), Strings{"other"});
@@ -116,7 +115,7 @@ TEST_F(Storing, ARequestIdHoldsForADayAcrossRestartAndDrop) {
 TEST_F(Storing, ADroppedContextsHeadCannotBringItBack) {
   const std::string head = say("private words").commit.hex();
   const ContextId incarnation = read().incarnation;
-  drop(engine(), kContext);
+  database().drop(kContext);
   EXPECT_FALSE(any_row_holds("private words"));
   EXPECT_FALSE(any_row_holds(kContext));
   EXPECT_FAILS(say("late", {.expect = head}), kNotFound, "no context");
@@ -124,7 +123,7 @@ TEST_F(Storing, ADroppedContextsHeadCannotBringItBack) {
 
   say("fresh");
   EXPECT_TRUE(std::holds_alternative<Conflict>(try_commit({.options = {.expect = head}})));
-  const Snapshot answer = show(engine(), {.context = kContext, .since = head});
+  const Snapshot answer = database().show({.context = kContext, .since = head});
   EXPECT_TRUE(answer.reset);
   EXPECT_NE(answer.incarnation, incarnation);
   EXPECT_EQ(contents(), Strings{"fresh"});
@@ -177,7 +176,7 @@ TEST_F(Storing, RevertPutsMessagesBackInTheirPlaceAcrossACheckpoint) {
   for (int i = 0; i < 200; ++i) set({"k", std::to_string(i)});
   restart();
   say("d");
-  committed(revert(engine(), {kContext, removal.commit.hex()}));
+  committed(database().revert({kContext, removal.commit.hex()}));
   EXPECT_EQ(contents(), (Strings{"a", "b", "c", "d"}));
 }
 
@@ -190,13 +189,13 @@ TEST_F(Storing, OddNamesAreDistinctAndOrdinary) {
   EXPECT_EQ(context_names("t1"), (Strings{"t1", "t1/x"}));
   EXPECT_EQ(context_names("%"), Strings{"%"});
   for (const std::string name : {"t1", "%"}) {
-    drop(engine(), name);
+    database().drop(name);
     std::erase(names, name);
   }
   restart();
   EXPECT_EQ(context_names(), names);
   for (const std::string& name : names) {
-    EXPECT_EQ(get(engine(), name, "n-1.md#2", "").value->bytes, '"' + name + '"');
+    EXPECT_EQ(database().get(name, "n-1.md#2", "").value->bytes, '"' + name + '"');
   }
 }
 
@@ -207,7 +206,7 @@ TEST_F(Storing, DiskGrowsWithTheChangesAndBranchesAreNearlyFree) {
       const std::string text = random.draw<FixedBytes<512, void>>().hex();
       write({.append = {user_message(text)}, .set = {{"step", std::to_string(i)}}});
     }
-    return static_cast<double>(collect_garbage(engine()).bytes_after);
+    return static_cast<double>(database().collect_garbage().bytes_after);
   };
   const double empty = disk_after_steps(0);
   const double once = disk_after_steps(1000) - empty;
@@ -223,7 +222,8 @@ TEST_F(Storing, GcBesideAWriterLosesNothing) {
   std::atomic<int> passes = 0;
   std::atomic<uint64_t> removed = 0;
   std::jthread collector([&](const std::stop_token& stop) {
-    for (; !stop.stop_requested(); ++passes) removed += collect_garbage(engine()).commits_removed;
+    for (; !stop.stop_requested(); ++passes)
+      removed += database().collect_garbage().commits_removed;
   });
   for (int i = 0; i < 100 || passes < 5; ++i) {
     branch("side");
@@ -241,7 +241,7 @@ TEST_F(Storing, GcBesideAWriterLosesNothing) {
   }
   collector = {};
   restart();
-  EXPECT_GT(removed + collect_garbage(engine()).commits_removed, 0);
+  EXPECT_GT(removed + database().collect_garbage().commits_removed, 0);
   EXPECT_EQ(contents(), acknowledged);
   EXPECT_EQ(damage(), Strings());
 }
@@ -250,10 +250,10 @@ TEST_F(Storing, GcTakesGarbageWithItsNotesAndSparesBorrowedValues) {
   say("start");
   branch("side");
   set({"k", R"("borrowed")"}, {.branch = "side", .message = "unwanted message"});
-  notes(engine(), {kContext, "side", R"("unwanted note")"});
-  committed(rollback(engine(), {kContext, "side"}));
+  database().notes({kContext, "side", R"("unwanted note")"});
+  committed(database().rollback({kContext, "side"}));
   delete_branch("side");
-  EXPECT_EQ(collect_garbage(engine()).commits_removed, 1);
+  EXPECT_EQ(database().collect_garbage().commits_removed, 1);
   restart();
   EXPECT_FALSE(any_row_holds("unwanted"));
   EXPECT_EQ(facts()["k"], R"("borrowed")");
@@ -263,10 +263,10 @@ TEST_F(Storing, GcTakesGarbageWithItsNotesAndSparesBorrowedValues) {
 TEST_F(Storing, NotesLeaveTheIdAloneAndAreWrittenOnce) {
   const CommitId id = say("a").commit;
   for (const char* note : {"1", "2", "1"}) {
-    notes(engine(), {.context = kContext, .note = note, .author = "me", .request_id = note});
+    database().notes({.context = kContext, .note = note, .author = "me", .request_id = note});
     restart();
   }
-  const NoteList list = notes(engine(), {kContext});
+  const NoteList list = database().notes({kContext});
   EXPECT_EQ(list.commit, id);
   ASSERT_EQ(list.notes.size(), 2);
   EXPECT_EQ(list.notes[1].content->bytes, "2");
@@ -283,7 +283,7 @@ TEST_F(Storing, CollectionsThatStartTogetherRemoveEachCommitOnce) {
   {
     std::vector<std::jthread> collectors(4);
     for (std::jthread& each : collectors)
-      each = std::jthread([&] { removed += collect_garbage(engine()).commits_removed; });
+      each = std::jthread([&] { removed += database().collect_garbage().commits_removed; });
   }
   EXPECT_EQ(removed, kGarbage);
   EXPECT_EQ(contents(), Strings{"kept"});

@@ -1,4 +1,4 @@
-#include "engine/operations/review.h"
+#include "engine/database/database.h"
 #include "tests/engine/rules_fixture.h"
 
 namespace ctxvc::testing {
@@ -26,9 +26,9 @@ Strings lost_by(const Outcome<Committed>& outcome) {
 
 class Sources : public RulesTest {
  protected:
-  Review waiting() { return review(engine(), kContext, "", ""); }
+  Review waiting() { return database().review(kContext, "", ""); }
   Committed settle(std::string_view key, Resolution how, std::string_view value = "") {
-    return committed(resolve(engine(), {kContext, key}, how, value));
+    return committed(database().resolve({kContext, key}, how, value));
   }
 };
 
@@ -154,10 +154,10 @@ TEST_F(Sources, AKeyThatIsNotLiveIsAnyones) {
 TEST_F(Sources, RemovingAndDeprecatingFaceTheSameTest) {
   for (const char* key : {"a", "b"}) offer(key, "1", "user:chat");
   EXPECT_THAT(lost_by(try_commit({.remove = {"a"}})), ElementsAre("a kept authority"));
-  EXPECT_THAT(lost_by(deprecate(engine(), {kContext, "b"})), ElementsAre("b kept authority"));
+  EXPECT_THAT(lost_by(database().deprecate({kContext, "b"})), ElementsAre("b kept authority"));
   EXPECT_EQ(facts().size(), 2);
   write({.remove = {"a"}, .source = "user:other"});
-  committed(deprecate(engine(), {kContext, "b", {.force = true}}));
+  committed(database().deprecate({kContext, "b", {.force = true}}));
   EXPECT_THAT(facts(), IsEmpty());
   bring_back("b");
   EXPECT_EQ(fact("b").source, "user:chat");
@@ -176,10 +176,10 @@ TEST_F(Sources, ARestoredFactHoldsForAsLongAsItDid) {
 TEST_F(Sources, RevertAndRollbackRestoreWhateverTheAuthority) {
   const std::string weak = committed(offer("k", "1", "web:x")).commit.hex();
   const std::string strong = committed(offer("k", "2", "user:chat")).commit.hex();
-  committed(revert(engine(), {kContext, strong}));
+  committed(database().revert({kContext, strong}));
   EXPECT_EQ(fact("k").source, "web:x");
   offer("k", "3", "user:chat");
-  committed(rollback(engine(), {kContext, weak}));
+  committed(database().rollback({kContext, weak}));
   EXPECT_EQ(facts()["k"], "1");
 }
 
@@ -228,7 +228,7 @@ TEST_F(Sources, ACriticalFieldWaitsEvenForAForcingUser) {
   offer("amount", "5", "web:x");
   EXPECT_EQ(facts()["amount"], "110");
   EXPECT_EQ(waiting().claims.at(0).offered->value->bytes, "900");
-  EXPECT_EQ(validate(engine(), kContext, "").report.warnings.at(0).rule, "critical");
+  EXPECT_EQ(database().validate(kContext, "").report.warnings.at(0).rule, "critical");
 
   settle("amount", Resolution::kAccept);
   EXPECT_EQ(facts()["amount"], "900");

@@ -7,13 +7,9 @@
 #include <functional>
 
 #include "base/json_view.h"
-#include "engine/operations/blame.h"
-#include "engine/operations/diff.h"
-#include "engine/operations/forget.h"
-#include "engine/operations/inherit.h"
-#include "engine/operations/page.h"
-#include "engine/operations/render.h"
-#include "engine/operations/search.h"
+#include "engine/database/database.h"
+#include "engine/repository/erasure/forget.h"
+#include "engine/repository/history/page.h"
 #include "tests/engine/rules_fixture.h"
 
 namespace ctxvc::testing {
@@ -41,10 +37,10 @@ class WideState : public RulesTest {
     return write({.append = {messages.begin(), messages.end()}}).message_ids;
   }
   render::Prompt prompt(size_t budget) {
-    return std::get<render::Prompt>(render_prompt(engine(), kContext, "", {budget}));
+    return std::get<render::Prompt>(database().render(kContext, "", {budget}));
   }
   size_t loaded_bytes(std::string_view context = kContext) {
-    return engine().open(context)->values().memory_bytes();
+    return repository().open(context)->values().memory_bytes();
   }
 };
 
@@ -52,7 +48,7 @@ TEST_F(WideState, ShowReadsOnlyThePartThatIsAskedFor) {
   set_many(0, 2000);
   const std::vector<MessageId> ids = say_many(2000);
   restart();
-  const Snapshot end = show(engine(), {.context = kContext, .without_facts = true, .last = 2});
+  const Snapshot end = database().show({.context = kContext, .without_facts = true, .last = 2});
   ASSERT_EQ(end.messages.size(), 2);
   EXPECT_EQ(end.messages[0].id, ids[1998]);
   EXPECT_EQ(end.messages[1].id, ids[1999]);
@@ -60,10 +56,10 @@ TEST_F(WideState, ShowReadsOnlyThePartThatIsAskedFor) {
   EXPECT_THAT(end.facts, IsEmpty());
   EXPECT_LT(loaded_bytes(), 2000);
 
-  const Snapshot facts = show(engine(), {.context = kContext, .without_messages = true});
+  const Snapshot facts = database().show({.context = kContext, .without_messages = true});
   EXPECT_EQ(facts.facts.size(), 2000);
   EXPECT_THAT(facts.messages, IsEmpty());
-  const Snapshot all = show(engine(), {.context = kContext, .last = 5000});
+  const Snapshot all = database().show({.context = kContext, .last = 5000});
   EXPECT_EQ(all.messages.size(), 2000);
   EXPECT_EQ(all.earlier_messages, 0);
 }
@@ -72,15 +68,16 @@ TEST_F(WideState, ASinceReadTakesAPartButNoLast) {
   const std::string held = say("a").commit.hex();
   write({.append = {user_message("b")}, .set = {{"k", "1"}}});
   const auto counts = [&](bool without_facts) {
-    const Snapshot delta = show(engine(), {.context = kContext,
-                                           .since = held,
-                                           .without_facts = without_facts,
-                                           .without_messages = !without_facts});
+    const Snapshot delta = database().show({.context = kContext,
+                                            .since = held,
+                                            .without_facts = without_facts,
+                                            .without_messages = !without_facts});
     return fmt::format("{} facts, {} messages", delta.facts.size(), delta.messages.size());
   };
   EXPECT_EQ(counts(true), "0 facts, 1 messages");
   EXPECT_EQ(counts(false), "1 facts, 0 messages");
-  EXPECT_FAILS(show(engine(), {.context = kContext, .since = held, .last = 1}), kInvalid, "`last`");
+  EXPECT_FAILS(database().show({.context = kContext, .since = held, .last = 1}), kInvalid,
+               "`last`");
 }
 
 TEST_F(WideState, PagesHaveEachFactOnceAndThenTheLastMessages) {
@@ -92,14 +89,14 @@ TEST_F(WideState, PagesHaveEachFactOnceAndThenTheLastMessages) {
   for (const bool inherits : {false, true}) {
     if (inherits) {
       set_many(kFacts - 100, kFacts + 100, "parent");
-      committed(inherit(engine(), {kContext, "parent"}));
+      committed(database().inherit({kContext, "parent"}));
       for (size_t i = kFacts; i < kFacts + 100; ++i) wanted.push_back(key_of(i));
     }
     Strings keys;
     std::vector<MessageId> messages;
     size_t pages = 0;
     for (std::string page; pages == 0 || !page.empty(); ++pages) {
-      const Snapshot part = show(engine(), {.context = kContext, .page = page, .last = 3});
+      const Snapshot part = database().show({.context = kContext, .page = page, .last = 3});
       for (const FactView& fact : part.facts) keys.push_back(fact.key);
       for (const MessageView& message : part.messages) messages.push_back(message.id);
       page = part.next;
@@ -110,7 +107,7 @@ TEST_F(WideState, PagesHaveEachFactOnceAndThenTheLastMessages) {
 
     keys.clear();
     for (std::string page; keys.empty() || !page.empty();) {
-      const Blame part = blame(engine(), {.context = kContext, .page = page});
+      const Blame part = database().blame({.context = kContext, .page = page});
       for (const Blame::Entry& entry : part.facts) keys.push_back(entry.fact.key);
       page = part.next;
     }
@@ -152,17 +149,17 @@ TEST_F(WideState, PagesOfDifferencesAgreeWhateverComesBetweenThem) {
   for (size_t round = 0; !all.is_done || !changes.is_done; ++round) {
     for (Reader* reader : {&all, &messages}) {
       if (reader->is_done) continue;
-      const Snapshot part = show(engine(), {.context = kContext,
-                                            .rev = end,
-                                            .since = start,
-                                            .page = reader->page,
-                                            .without_facts = reader == &messages});
+      const Snapshot part = database().show({.context = kContext,
+                                             .rev = end,
+                                             .since = start,
+                                             .page = reader->page,
+                                             .without_facts = reader == &messages});
       ASSERT_TRUE(part.since);
       std::ranges::copy(part.removed_messages, std::back_inserter(reader->removed));
       reader->take(part.facts, part.messages, part.next);
     }
     if (!changes.is_done) {
-      const Diff part = diff(engine(), {kContext, start, "", changes.page});
+      const Diff part = database().diff({kContext, start, "", changes.page});
       for (const MessageView& gone : part.removed_messages) changes.removed.push_back(gone.id);
       changes.take(part.added, part.added_messages, part.next);
     }
@@ -183,7 +180,7 @@ TEST_F(WideState, LaterPagesShareTheirSourceUntilTheLastOrAnErasure) {
   set_many(0, 2);
   size_t made = 0;
   const auto read_page = [&](const std::vector<uint64_t>& identity, bool is_last = false) {
-    const Handle handle = engine().open(kContext);
+    const Handle handle = repository().open(kContext);
     const PageSource source(*handle, "test", identity);
     source.get<Source>([&] { return ++made, Source(); });
     if (is_last) source.release();
@@ -195,18 +192,18 @@ TEST_F(WideState, LaterPagesShareTheirSourceUntilTheLastOrAnErasure) {
   EXPECT_EQ(read_page({7}), 2);
   EXPECT_GT(loaded_bytes(), Source::memory_bytes());
   EXPECT_EQ(read_page({8}), 3);
-  forget(engine(), {.context = kContext, .key = key_of(0)});
+  database().forget({.context = kContext, .key = key_of(0)});
   EXPECT_EQ(read_page({7}, true), 4);
   EXPECT_LT(loaded_bytes(), Source::memory_bytes());
 }
 
 TEST_F(WideState, TheSizeOfAReadCountsInheritedFacts) {
-  EXPECT_EQ(size_if_free(engine(), kContext, "").value().facts, 0);
+  EXPECT_EQ(database().size_if_free(kContext, "").value().facts, 0);
   set_many(0, 3);
   say_many(2);
   set_many(10, 50, "parent");
-  committed(inherit(engine(), {kContext, "parent"}));
-  const StateSize size = size_if_free(engine(), kContext, "").value();
+  committed(database().inherit({kContext, "parent"}));
+  const StateSize size = database().size_if_free(kContext, "").value();
   EXPECT_EQ(size.facts, 43);
   EXPECT_EQ(size.messages, 2);
 }
@@ -242,11 +239,11 @@ TEST_F(WideState, AfterAnErasureAPromptStillLoadsOnlyWhatItShows) {
   constexpr size_t kEach = 3000;
   set_many(0, kEach);
   set_many(kEach - 10, 2 * kEach, "parent");
-  committed(inherit(engine(), {kContext, "parent"}));
-  forget(engine(), {.context = kContext, .key = key_of(0)});
-  forget(engine(), {.context = kContext, .key = key_of(2000), .grace = {}});
-  forget(engine(), {.context = "parent", .key = key_of(4000)});
-  forget(engine(), {.context = "parent", .key = key_of(5000), .grace = {}});
+  committed(database().inherit({kContext, "parent"}));
+  database().forget({.context = kContext, .key = key_of(0)});
+  database().forget({.context = kContext, .key = key_of(2000), .grace = {}});
+  database().forget({.context = "parent", .key = key_of(4000)});
+  database().forget({.context = "parent", .key = key_of(5000), .grace = {}});
   restart();
 
   const render::Prompt made = prompt(500);
@@ -262,7 +259,7 @@ TEST_F(WideState, AfterAnErasureAPromptStillLoadsOnlyWhatItShows) {
 TEST_F(WideState, AfterARestartTheHeadAndItsParentShareTheirFacts) {
   for (size_t first = 0; first < 5000; first += 100) set_many(first, first + 100);
   restart();
-  const Handle handle = engine().open(kContext);
+  const Handle handle = repository().open(kContext);
   const VersionPtr head = handle->version(handle->branch(kMainBranch, handle.now()).head);
   const VersionPtr parent = handle->version(head->commit->first_parent());
   EXPECT_EQ(head->state.fact(key_of(0)), parent->state.fact(key_of(0)));
@@ -276,24 +273,24 @@ TEST_F(WideState, MessagesAreFoundAtAnyDepth) {
   for (const size_t i : {0, 87, 88, 151, 152, 183, 184, 199}) removed.push_back(ids[i]);
   write({.remove_messages = removed});
   std::vector<MessageId> gone;
-  for (const auto& message : diff(engine(), {kContext, before}).removed_messages) {
+  for (const auto& message : database().diff({kContext, before}).removed_messages) {
     gone.push_back(message.id);
   }
   EXPECT_EQ(gone, removed);
 }
 
 TEST_F(WideState, ASearchFollowsAFactThroughItsLife) {
-  const auto hits = [&] { return find_text(engine(), {"zeppelin"}).total; };
+  const auto hits = [&] { return database().search({"zeppelin"}).total; };
   set({.key = "ship", .value = R"("zeppelin")", .ttl = 1h});
   const std::string first = head();
   EXPECT_EQ(hits(), 1);
-  committed(deprecate(engine(), {kContext, "ship"}));
+  committed(database().deprecate({kContext, "ship"}));
   EXPECT_EQ(hits(), 0);
   bring_back("ship");
   EXPECT_EQ(hits(), 1);
   set({.key = "ship", .value = R"("barge")"});
   EXPECT_EQ(hits(), 0);
-  committed(rollback(engine(), {.context = kContext, .rev = first}));
+  committed(database().rollback({.context = kContext, .rev = first}));
   EXPECT_EQ(hits(), 1);
   clock_.advance(2h);
   EXPECT_EQ(hits(), 0);

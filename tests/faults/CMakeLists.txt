@@ -2,7 +2,7 @@ add_library(ctxvc_faulty_disk faulty_disk.cc)
 target_link_libraries(ctxvc_faulty_disk PUBLIC ctxvc_storage ctxvc_test_support PRIVATE rocksdb_archive)
 
 add_executable(ctxvcd_on_faulty_disk faulty_daemon.cc)
-target_link_libraries(ctxvcd_on_faulty_disk PRIVATE ctxvc_server ctxvc_faulty_disk)
+target_link_libraries(ctxvcd_on_faulty_disk PRIVATE ctxvc_daemon ctxvc_faulty_disk)
 
 add_library(ctxvc_rounds agent.cc rounds.cc)
 target_link_libraries(ctxvc_rounds PUBLIC ctxvc_client ctxvc_test_programs)

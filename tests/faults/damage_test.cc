@@ -3,9 +3,9 @@
 #include <fstream>
 #include <map>
 
-#include "storage/log_files.h"
-#include "storage/log_format.h"
-#include "storage/rocks_store.h"
+#include "storage/rocksdb/log_files.h"
+#include "storage/rocksdb/log_format.h"
+#include "storage/rocksdb/rocks_store.h"
 #include "tests/faults/faulty_disk.h"
 #include "tests/faults/flips.h"
 #include "tests/support/errors.h"

@@ -2,10 +2,11 @@
 
 #include <thread>
 
-#include "engine/operations/contexts.h"
-#include "engine/operations/forget.h"
-#include "engine/operations/verify.h"
-#include "storage/rocks_store.h"
+#include "engine/repository/erasure/forget.h"
+#include "engine/repository/format/header.h"
+#include "engine/repository/listing/contexts.h"
+#include "engine/repository/verification/verify.h"
+#include "storage/rocksdb/rocks_store.h"
 #include "tests/faults/faulty_disk.h"
 #include "tests/faults/flips.h"
 #include "tests/support/engine_fixture.h"
@@ -19,7 +20,7 @@ class OnFaultyDisk : public ::testing::Test {
   OnFaultyDisk() { open(); }
 
   void close() {
-    engine_.reset();
+    database_.reset();
     store_.reset();
   }
 
@@ -27,24 +28,24 @@ class OnFaultyDisk : public ::testing::Test {
     close();
     disk_ = std::make_unique<FaultyDisk>(path_);
     store_ = storage::open_rocks_store({.folder = path_, .env = disk_->env()});
-    engine_ = std::make_unique<Engine>(*store_, clock_, random_, Engine::Options{});
+    database_ = std::make_unique<Database>(*store_, clock_, random_, Database::Options{});
   }
 
   std::string random_text(size_t size) { return to_hex(noise(dice_, size / 2)); }
 
   Committed say(std::string_view context, const std::string& text, WriteOptions options = {}) {
     const std::string message = user_message(text);
-    return committed(commit(*engine_, {context, options, {message}}));
+    return committed(database_->commit({context, options, {message}}));
   }
 
   void set(std::string_view context, std::string_view key, const std::string& text) {
     const std::string value = '"' + text + '"';
-    committed(commit(*engine_, {.context = context, .set = {{.key = key, .value = value}}}));
+    committed(database_->commit({.context = context, .set = {{.key = key, .value = value}}}));
   }
 
   // Every stored value that a read would show.
   std::string readable(std::string_view context, std::string_view branch = "main") {
-    const Handle handle = engine_->open(context);
+    const Handle handle = database_->engine().repository.open(context);
     const State state = handle->version(handle->branch(branch, handle.now()).head)->state;
     std::string all;
     for (const auto& [key, message] : state.messages()) all += handle->values().text(message.value);
@@ -53,7 +54,7 @@ class OnFaultyDisk : public ::testing::Test {
   }
 
   void expect_clean() {
-    for (const auto& damage : verify(*engine_, "").damage) ADD_FAILURE() << damage.problem;
+    for (const auto& damage : database_->verify("").damage) ADD_FAILURE() << damage.problem;
   }
 
   bool writes_resume() {
@@ -70,7 +71,7 @@ class OnFaultyDisk : public ::testing::Test {
   const std::string path_ = folder_ / "store";
   std::unique_ptr<FaultyDisk> disk_;
   std::unique_ptr<storage::Store> store_;
-  std::unique_ptr<Engine> engine_;
+  std::unique_ptr<Database> database_;
 };
 
 }  // namespace ctxvc::testing

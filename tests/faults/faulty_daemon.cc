@@ -8,7 +8,7 @@
 #include <cstdio>
 #include <string>
 
-#include "rpc/server/daemon.h"
+#include "rpc/daemon/daemon.h"
 #include "tests/faults/faulty_disk.h"
 
 int main(int argc, char** argv) {

@@ -2,8 +2,8 @@
 
 #include <future>
 
-#include "engine/lifecycle/sweep.h"
-#include "engine/operations/gc.h"
+#include "engine/repository/collection/gc.h"
+#include "engine/repository/scheduling/sweep.h"
 #include "tests/faults/disk_fixture.h"
 
 namespace ctxvc::testing {
@@ -40,9 +40,9 @@ TEST_F(FullDisk, WritesAreRefusedWhileThereIsStillRoomToDropAndErase) {
   EXPECT_GT(write_until_refused(), 3 << 20);
   store_->sync();
   EXPECT_THAT(readable("chat"), HasSubstr("555"));
-  forget(*engine_, {.context = "chat", .key = "phone", .grace = 0s});
-  drop(*engine_, "big-0");
-  collect_garbage(*engine_);
+  database_->forget({.context = "chat", .key = "phone", .grace = 0s});
+  database_->drop("big-0");
+  database_->collect_garbage();
   say("chat", random_text(50'000));
   expect_clean();
 }
@@ -55,10 +55,10 @@ TEST_F(FullDisk, AnotherProgramCantTakeThatRoom) {
   store_->sync();  // Of the writes before, so that reads are answered.
   for (const char* context : {"big-0", "big-1"}) {
     disk_->fill_up();
-    drop(*engine_, context);
+    database_->drop(context);
   }
   disk_->fill_up();
-  forget(*engine_, {.context = "chat", .key = "phone", .grace = 0s});
+  database_->forget({.context = "chat", .key = "phone", .grace = 0s});
   EXPECT_THAT(store_->write_obstacle(), Optional(HasSubstr("disk is full")));
 
   disk_->set_capacity(100 << 20);
@@ -73,17 +73,17 @@ TEST_F(FullDisk, AnotherProgramCantTakeThatRoom) {
 TEST_F(FullDisk, TheSchedulerErasesAndDropsOnAFullDisk) {
   set("chat", "phone", "555-0100-2233");
   say("brief", "hello");
-  expire(*engine_, "brief", 1h);
-  forget(*engine_, {.context = "chat", .key = "phone", .grace = 1h});
+  database_->expire("brief", 1h);
+  database_->forget({.context = "chat", .key = "phone", .grace = 1h});
   disk_->fill_up();
   write_until_refused();
   disk_->fill_up();
   clock_.advance(2h);
-  EXPECT_EQ(sweep(*engine_).contexts, 2);
-  purge_pending(*engine_);
-  EXPECT_EQ(sweep(*engine_).contexts, 0);
-  EXPECT_EQ(verify(*engine_, "").contexts, 1);
-  EXPECT_TRUE(engine_->open("chat")->header().hidden_erasures.empty());
+  EXPECT_EQ(database_->sweep().contexts, 2);
+  purge_pending(database_->engine().repository);
+  EXPECT_EQ(database_->sweep().contexts, 0);
+  EXPECT_EQ(database_->verify("").contexts, 1);
+  EXPECT_TRUE(database_->engine().repository.open("chat")->header().hidden_erasures.empty());
 }
 
 TEST_F(FullDisk, TurnsDontAskForFreeSpace) {
@@ -94,15 +94,15 @@ TEST_F(FullDisk, TurnsDontAskForFreeSpace) {
 
 TEST_F(FullDisk, ReadsThatWouldWriteGoOnWhenNothingCanBeWritten) {
   set("chat", "phone", "555-0100-2233");
-  forget(*engine_, {.context = "chat", .key = "phone"});
+  database_->forget({.context = "chat", .key = "phone"});
   say("brief", "hello");
-  expire(*engine_, "brief", 1h);
+  database_->expire("brief", 1h);
   clock_.advance(2h);
   disk_->fail_when([](Step step) { return step == Step::kWrite; });
   EXPECT_FAILS(say("chat", "refused"), kUnavailable, "can't write");
   store_->sync();
   EXPECT_FAILS(readable("brief"), kNotFound, "no context");
-  EXPECT_FAILS(get(*engine_, "chat", "phone", ""), kNotFound, "phone");
+  EXPECT_FAILS(database_->get("chat", "phone", ""), kNotFound, "phone");
   EXPECT_THAT(store_->write_obstacle(), Optional(HasSubstr("disk failed")));
 
   disk_->fail_when({});
@@ -115,10 +115,10 @@ TEST_F(FullDisk, ReadsThatWouldWriteGoOnWhenNothingCanBeWritten) {
 TEST_F(FullDisk, ADropWhosePurgeFailsDoesntClaimThatNothingChanged) {
   say("chat", "hello");
   disk_->fail_when([](Step step) { return step == Step::kChangeFolder; });
-  EXPECT_FAILS(drop(*engine_, "chat"), kOutcomeUnknown, "may still be in the store's files");
+  EXPECT_FAILS(database_->drop("chat"), kOutcomeUnknown, "may still be in the store's files");
   disk_->fail_when({});
   ASSERT_TRUE(writes_resume());
-  purge_pending(*engine_);
+  purge_pending(database_->engine().repository);
   EXPECT_FAILS(readable("chat"), kNotFound, "no context");
 }
 
@@ -135,8 +135,8 @@ class PassingError final : public FullDisk {
       until_done([&] { say("chat", text, {.request_id = text}); });
       until_done([&] { store_->sync(); });
       if (*text != 'o') continue;
-      until_done([&] { engine_->open("dropped").drop(); });
-      until_done([&] { purge_pending(*engine_); });
+      until_done([&] { database_->engine().repository.open("dropped").drop(); });
+      until_done([&] { purge_pending(database_->engine().repository); });
     }
     disk_->fail_when({});
     cut_power();

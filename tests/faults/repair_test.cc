@@ -1,8 +1,8 @@
-#include "engine/repair/repair.h"
+#include "engine/repository/transfer/repair/repair.h"
 
-#include "engine/lifecycle/sweep.h"
-#include "engine/operations/gc.h"
-#include "engine/operations/refs.h"
+#include "engine/database/database.h"
+#include "engine/repository/collection/gc.h"
+#include "engine/repository/scheduling/sweep.h"
 #include "tests/faults/disk_fixture.h"
 
 namespace ctxvc::testing {
@@ -41,12 +41,12 @@ class Repair : public OnFaultyDisk {
   }
 
   void expect_usable() {
-    for (const ContextInfo& info : list_contexts(*engine_, "", "").contexts) {
+    for (const ContextInfo& info : database_->list_contexts("", "").contexts) {
       say(info.name, "after the repair");
-      show(*engine_, {.context = info.name});
-      log(*engine_, {.context = info.name});
+      database_->show({.context = info.name});
+      database_->log({.context = info.name});
     }
-    collect_garbage(*engine_);
+    database_->collect_garbage();
     expect_clean();
   }
 
@@ -83,7 +83,7 @@ TEST_F(Repair, AHoleInTheLogCostsOneBranchItsLaterCommits) {
 
 TEST_F(Repair, ALostForgetTakesItsContextAlong) {
   set("chat", "phone", "555-0100-2233");
-  forget(*engine_, {.context = "chat", .key = "phone", .reason = "asked to"});
+  database_->forget({.context = "chat", .key = "phone", .reason = "asked to"});
   kill();
   flip_at(".log", "asked to");
   EXPECT_THAT(repair_and_open(), HasSubstr("chat: a whole context"));
@@ -101,7 +101,7 @@ TEST_F(Repair, LostValuesLeaveTheRestOfHistory) {
   EXPECT_THAT(repair_and_open(), HasSubstr("chat: from commit"));
   const std::string left = readable("chat");
   EXPECT_GT(std::ranges::count_if(texts, [&](auto& it) { return left.find(it) != left.npos; }), 88);
-  EXPECT_EQ(show(*engine_, {.context = "chat"}).commit.hex(), head);
+  EXPECT_EQ(database_->show({.context = "chat"}).commit.hex(), head);
   expect_usable();
 }
 
@@ -109,7 +109,7 @@ TEST_F(Repair, AManifestIsRebuiltWithoutUndoingADrop) {
   say("gone", "dropped");
   say("chat", "one");
   open();
-  engine_->open("gone").drop();
+  database_->engine().repository.open("gone").drop();
   open();
   say("chat", "two");
   kill();
@@ -143,7 +143,7 @@ TEST_F(Repair, NoFlipBringsBackWhatWasForgottenOrLosesAnythingUnlisted) {
   for (int i = 0; i < kContexts; ++i) {
     set(name(i), "phone", i % 4 == 3 ? "public" : "forgotten-" + random_text(20));
     talk(i, 12);
-    refs(*engine_, {RefKind::kBranch, name(i), "side"});
+    database_->refs({RefKind::kBranch, name(i), "side"});
     say(name(i), "aside", {.branch = "side"});
     clock_.advance(1s);
   }
@@ -151,10 +151,11 @@ TEST_F(Repair, NoFlipBringsBackWhatWasForgottenOrLosesAnythingUnlisted) {
   for (int i = 0; i < kContexts; ++i) {
     if (i == 0 || i == 8) open();
     talk(i, i < 8 ? 8 : 1);
-    if (i % 4 < 2) forget(*engine_, {.context = name(i), .key = "phone", .grace = i % 4 * 9h + 1s});
-    if (i % 4 == 2) engine_->open(name(i)).drop();
+    if (i % 4 < 2)
+      database_->forget({.context = name(i), .key = "phone", .grace = i % 4 * 9h + 1s});
+    if (i % 4 == 2) database_->engine().repository.open(name(i)).drop();
     clock_.advance(2s);
-    sweep(*engine_);
+    database_->sweep();
     if (i % 4 != 2) expected[name(i)] = readable(name(i));
   }
   kill();
@@ -173,14 +174,14 @@ TEST_F(Repair, NoFlipBringsBackWhatWasForgottenOrLosesAnythingUnlisted) {
     SCOPED_TRACE(fmt::format("{} at {}", file, offset));
     flip(file, offset, 1 + dice_() % 255);
     const std::string losses = repair_and_open();
-    for (const ContextInfo& info : list_contexts(*engine_, "", "").contexts) {
+    for (const ContextInfo& info : database_->list_contexts("", "").contexts) {
       ASSERT_TRUE(expected.contains(info.name)) << info.name << " is back";
       EXPECT_THAT(readable(info.name), Not(HasSubstr("forgotten-"))) << info.name;
       ++survivors;
     }
     for (const auto& [context, content] : expected) {
       if (losses.find(context + ": ") != std::string::npos) continue;
-      if (!engine_->names().find(context)) {
+      if (!database_->engine().repository.names().find(context)) {
         EXPECT_THAT(losses, HasSubstr("names can't be read")) << context;
         continue;
       }

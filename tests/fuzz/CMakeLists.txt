@@ -1,7 +1,7 @@
 add_library(ctxvc_fuzz_targets ../render/checks.cc backup.cc bundle.cc documents.cc engine_target.cc
                                history.cc served.cc target.cc text.cc)
 target_link_libraries(ctxvc_fuzz_targets PUBLIC ctxvc_test_engine
-                      PRIVATE ctxvc_server ctxvc_transcript ctxvc_web ctxvc_yaml)
+                      PRIVATE ctxvc_daemon ctxvc_messages ctxvc_http_client ctxvc_yaml)
 target_compile_options(ctxvc_fuzz_targets PRIVATE -O0)
 
 ctxvc_test(fuzz SOURCES replay_test.cc LIBRARIES ctxvc_fuzz_targets)

@@ -1,16 +1,16 @@
 // The target that reads a folder of backups.
 
-#include "engine/backup/backup.h"
+#include "engine/repository/transfer/backup/backup.h"
 
 #include <filesystem>
 #include <fstream>
 
-#include "engine/backup/check.h"
-#include "engine/backup/record.h"
-#include "engine/backup/restore.h"
-#include "engine/operations/forget.h"
-#include "engine/operations/verify.h"
-#include "storage/rocks_store.h"
+#include "engine/repository/erasure/forget.h"
+#include "engine/repository/transfer/backup/check.h"
+#include "engine/repository/transfer/backup/record.h"
+#include "engine/repository/transfer/backup/restore.h"
+#include "engine/repository/verification/verify.h"
+#include "storage/rocksdb/rocks_store.h"
 #include "tests/fuzz/engine_target.h"
 
 namespace ctxvc::testing::fuzz {
@@ -24,9 +24,9 @@ class BackupTarget final : public EngineTarget {
  public:
   BackupTarget() {
     write_history();
-    backup::take(engine(), {.folder = original_.path()});
-    forget(engine(), {.context = kContext, .text = "sleeper", .grace = {}});
-    backup::take(engine(), {.folder = original_.path(), .ledger_only = true});
+    backup::take(repository(), {.folder = original_.path()});
+    database().forget({.context = kContext, .text = "sleeper", .grace = {}});
+    backup::take(repository(), {.folder = original_.path(), .ledger_only = true});
     for (const auto& entry : fs::recursive_directory_iterator(original_.path())) {
       if (entry.is_regular_file())
         files_.push_back(entry.path().lexically_relative(original_.path()));
@@ -60,8 +60,8 @@ class BackupTarget final : public EngineTarget {
       EXPECT_NE(edit.apply(bytes), bytes) << error.what();
       return;
     }
-    Engine served(*restored, clock_, random_, {});
-    EXPECT_TRUE(verify(served, "").damage.empty());
+    Database served(*restored, clock_, random_, {});
+    EXPECT_TRUE(served.verify("").damage.empty());
   }
 
  private:

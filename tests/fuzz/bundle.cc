@@ -1,10 +1,10 @@
 // The target that reads a bundle.
 
-#include "engine/bundle/format.h"
-#include "engine/bundle/parse.h"
-#include "engine/bundle/transfers.h"
-#include "engine/operations/contexts.h"
-#include "engine/operations/verify.h"
+#include "engine/repository/listing/contexts.h"
+#include "engine/repository/transfer/bundle/format.h"
+#include "engine/repository/transfer/bundle/parse.h"
+#include "engine/repository/transfer/bundle/transfers.h"
+#include "engine/repository/verification/verify.h"
 #include "tests/fuzz/engine_target.h"
 
 namespace ctxvc::testing::fuzz {
@@ -18,7 +18,7 @@ class BundleTarget final : public EngineTarget {
  public:
   BundleTarget() {
     write_history();
-    const std::string whole = bundle::Transfers(engine()).send(kContext, "", false, "").data;
+    const std::string whole = bundle::Transfers(repository()).send(kContext, "", false, "").data;
     for (Decoder in(std::string_view(whole).substr(bundle::kMagic.size())); !in.done();) {
       const Record kind = in.choice(Record::kEnd);
       records_.emplace_back(kind, in.text());
@@ -42,19 +42,19 @@ class BundleTarget final : public EngineTarget {
     out.finish();
     const std::string edited = out.take();
     const auto take = [&](std::string_view bytes) {
-      return unless_refused([&] { return bundle::unbundle(engine(), {bytes, kCopy, "", true}); });
+      return unless_refused([&] { return database().unbundle({bytes, kCopy, "", true}); });
     };
     if (!take(edited)) {
       EXPECT_NE(edited, sound_);
-      EXPECT_FALSE(engine().names().find(kCopy));
+      EXPECT_FALSE(repository().names().find(kCopy));
       return;
     }
-    EXPECT_TRUE(verify(engine(), kCopy).damage.empty());
+    EXPECT_TRUE(database().verify(kCopy).damage.empty());
     read("", kCopy);
     // And as a context that is there already.
     take(sound_);
-    EXPECT_TRUE(verify(engine(), kCopy).damage.empty());
-    drop(engine(), kCopy);
+    EXPECT_TRUE(database().verify(kCopy).damage.empty());
+    database().drop(kCopy);
   }
 
  private:

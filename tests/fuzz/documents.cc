@@ -2,9 +2,10 @@
 
 #include "base/limits.h"
 #include "base/yaml.h"
-#include "engine/policy/policy.h"
-#include "rpc/server/config.h"
+#include "engine/context/policy/policy.h"
+#include "rpc/daemon/config.h"
 #include "tests/fuzz/target.h"
+#include "tests/support/all_sections.h"
 #include "tests/support/files.h"
 
 namespace ctxvc::testing::fuzz {
@@ -52,7 +53,7 @@ void check_yaml(std::string_view input) {
 }
 
 void check_policy(std::string_view input) {
-  const auto parsed = unless_placed([&] { return policy::parse(input, "file"); });
+  const auto parsed = unless_placed([&] { return *testing::all_sections().parse(input, "file"); });
   if (!parsed) return;
   const std::string schema = policy::fields_as_json_schema(*parsed);
   ASSERT_NO_FATAL_FAILURE(expect_json(schema));

@@ -1,8 +1,8 @@
 #include "tests/fuzz/engine_target.h"
 
-#include "engine/lifecycle/sweep.h"
-#include "engine/operations/forget.h"
-#include "engine/operations/notes.h"
+#include "engine/database/database.h"
+#include "engine/repository/erasure/forget.h"
+#include "engine/repository/scheduling/sweep.h"
 
 namespace ctxvc::testing::fuzz {
 
@@ -18,17 +18,17 @@ void EngineTarget::write_history() {
   set({.key = "fare", .value = "81.50", .derived_from = {"seats"}}, {.branch = "side"});
   say("Make it a sleeper.", {.message = "upgrade", .metadata = R"({"trace":7})"});
   committed(try_merge("side"));
-  notes(engine(), {.context = kContext, .rev = "main", .note = R"({"score":1})"});
-  forget(engine(), {.context = kContext, .key = "locker", .grace = {}});
-  forget(engine(), {.context = kContext, .text = "night", .grace = {}});
-  forget(engine(), {.context = kContext, .text = "555-0142"});
+  database().notes({.context = kContext, .rev = "main", .note = R"({"score":1})"});
+  database().forget({.context = kContext, .key = "locker", .grace = {}});
+  database().forget({.context = kContext, .text = "night", .grace = {}});
+  database().forget({.context = kContext, .text = "555-0142"});
 }
 
 void EngineTarget::drop_all() {
-  for (const std::string& name : context_names()) engine().open(name).drop();
+  for (const std::string& name : context_names()) repository().open(name).drop();
   // A purge is slow, but so are reads past many dropped ranges.
   constexpr size_t kDropsPerPurge = 64;
-  if (++drops_ % kDropsPerPurge == 0) purge_pending(engine());
+  if (++drops_ % kDropsPerPurge == 0) purge_pending(repository());
 }
 
 }  // namespace ctxvc::testing::fuzz

@@ -1,9 +1,9 @@
 // The targets that call the engine.
 
 #include "base/json.h"
-#include "engine/history/keys.h"
-#include "engine/history/revision.h"
-#include "engine/operations/verify.h"
+#include "engine/repository/format/keys.h"
+#include "engine/repository/history/revision.h"
+#include "engine/repository/verification/verify.h"
 #include "tests/fuzz/engine_target.h"
 
 namespace ctxvc::testing::fuzz {
@@ -36,7 +36,7 @@ class RevisionTarget final : public EngineTarget {
   RevisionTarget() { write_history(); }
 
   void check(std::string_view input) override {
-    const Handle handle = engine().open(kContext);
+    const Handle handle = repository().open(kContext);
     const auto commit_at = [&](std::string_view rev) {
       return resolve(*handle, rev, handle.now()).commit;
     };
@@ -65,10 +65,10 @@ class RowTarget final : public EngineTarget {
  public:
   RowTarget() {
     write_history();
-    std::ranges::copy(rows(keys::of_context(engine().open(kContext)->id())),
+    std::ranges::copy(rows(keys::of_context(repository().open(kContext)->id())),
                       std::back_inserter(rows_));
     commits_ = history();
-    whole_ = contents_of(engine());
+    whole_ = contents_of(database());
     all_rows_ = rows();
   }
 
@@ -77,8 +77,8 @@ class RowTarget final : public EngineTarget {
     const auto& [key, row] = rows_[edit.choose(rows_.size())];
     put_row(key, edit.apply(row));
 
-    Engine uncached(store(), clock_, random_, {});
-    const bool is_sound = verify(uncached, "").damage.empty();
+    Database uncached(store(), clock_, random_, {});
+    const bool is_sound = uncached.verify("").damage.empty();
     try {
       const Strings contents = contents_of(uncached);
       // Nothing hashes an erasure in its grace period, so it could come to hide more or less.
@@ -97,10 +97,10 @@ class RowTarget final : public EngineTarget {
   }
 
   // By commit id, since nothing hashes a ref.
-  Strings contents_of(Engine& reader) {
+  Strings contents_of(Database& reader) {
     Strings contents;
     for (const CommitInfo& commit : commits_) {
-      const Snapshot state = show(reader, {.context = kContext, .rev = commit.id.hex()});
+      const Snapshot state = reader.show({.context = kContext, .rev = commit.id.hex()});
       for (const auto& message : state.messages) contents.push_back(message.value->bytes);
       for (const auto& fact : state.facts) contents.push_back(fact.key + fact.value->bytes);
     }

@@ -4,12 +4,12 @@
 #include <kj/async-io.h>
 
 #include "base/json.h"
-#include "rpc/server/config.h"
-#include "rpc/server/http/server.h"
-#include "rpc/server/mcp/protocol.h"
-#include "rpc/server/service.h"
+#include "rpc/http/server.h"
+#include "rpc/mcp/protocol.h"
+#include "rpc/service/handlers/handlers.h"
+#include "rpc/service/service.h"
+#include "rpc/service/service_module.h"
 #include "tests/fuzz/engine_target.h"
-#include "web/curl_client.h"
 
 namespace ctxvc::testing::fuzz {
 namespace {
@@ -65,16 +65,16 @@ class ServedTarget : public EngineTarget {
   ~ServedTarget() noexcept override = default;
 
   void check(std::string_view input) final {
-    Dispatcher dispatcher(store());
+    Dispatcher dispatcher(database());
     Watchers watchers;
     ImpatientTimer timer;
-    Monitor monitor(engine(), dispatcher, wary_clock_, logger_, Engine::Options().cache_bytes);
-    gateway::Gateway gateway(
-        make_service({engine(), dispatcher, watchers, timer, logger_, config_, monitor, *web_},
-                     [](const std::string&) { return std::string("http://localhost/"); })
-            .client);
+    Monitor monitor(database(), dispatcher, wary_clock_, logger_, Database::Options().cache_bytes);
+    ServiceParts parts{database(), dispatcher, watchers, timer, monitor};
+    Handlers all = handlers::core_handlers();
+    for (const ServiceModule& each : service_modules()) each.add_handlers(all);
+    gateway::Gateway gateway(make_service(parts, all));
     http::Tickets tickets(timer);
-    http::Site site{engine(), gateway, io_.provider->getTimer(), monitor, tickets, dispatcher};
+    http::Site site{database(), gateway, io_.provider->getTimer(), monitor, tickets, dispatcher};
     auto served = serve(site, input).attach(kj::defer([&] { dispatcher.stop(); }));
     auto over = served.then([] {}).eagerlyEvaluate(nullptr);
     dispatcher.run(io_.waitScope);
@@ -91,8 +91,6 @@ class ServedTarget : public EngineTarget {
   const BootClock boot_clock_{};
   const WaryClock wary_clock_{clock_, boot_clock_, [](std::string_view /*warning*/) {}};
   const Logger logger_{Logger::Level::kError};
-  const Config config_{};  // It names no endpoint, so the client below has nowhere to go.
-  const std::unique_ptr<web::Client> web_ = web::make_curl_client();
 };
 
 class LineTarget : public ServedTarget {
@@ -155,7 +153,7 @@ class HttpTarget final : public ServedTarget {
  public:
   HttpTarget() {
     Grant grant{.name = "desk"};
-    token_ = engine().access_tokens().create(grant);
+    token_ = repository().access_tokens().create(grant);
   }
 
  private:

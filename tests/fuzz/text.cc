@@ -9,13 +9,13 @@
 #include "base/json.h"
 #include "base/json_view.h"
 #include "base/time.h"
-#include "engine/privacy/detectors.h"
-#include "engine/privacy/redactor.h"
 #include "engine/text/folding.h"
+#include "engine/text/redaction/detectors.h"
+#include "engine/text/redaction/redactor.h"
+#include "messages/transcript/reader.h"
 #include "rpc/wire/json_form.h"
 #include "rpc/wire/operations.h"
 #include "tests/fuzz/target.h"
-#include "transcript/reader.h"
 
 namespace ctxvc::testing::fuzz {
 namespace {

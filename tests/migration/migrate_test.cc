@@ -1,11 +1,11 @@
-#include "engine/migration/migrate.h"
+#include "engine/repository/transfer/migration/migrate.h"
 
 #include <filesystem>
 
-#include "engine/history/keys.h"
-#include "engine/migration/mirror.h"
-#include "engine/operations/forget.h"
-#include "storage/rocks_store.h"
+#include "engine/repository/erasure/forget.h"
+#include "engine/repository/format/keys.h"
+#include "engine/repository/transfer/migration/mirror.h"
+#include "storage/rocksdb/rocks_store.h"
 #include "tests/e2e/store_files.h"
 #include "tests/support/engine_fixture.h"
 #include "tests/support/errors.h"
@@ -42,7 +42,7 @@ class Migration : public EngineTest {
     };
     EXPECT_THROW(move({.on_progress = count}), Interrupted);
   }
-  void serve_target() { const Engine engine(*target, clock_, random, {}); }
+  void serve_target() { const Database database(*target, clock_, random, {}); }
 
   void expect_copy() {
     Rows copied;
@@ -50,7 +50,8 @@ class Migration : public EngineTest {
       return copied.emplace(key, value).second;
     });
     Rows wanted = rows();
-    std::erase_if(wanted, [](const auto& row) { return row.first[0] == 'P'; });
+    std::erase_if(wanted,
+                  [](const auto& row) { return row.first[0] == 'P' || row.first[0] == 'Q'; });
     EXPECT_TRUE(copied == wanted);
     serve_target();
   }
@@ -79,7 +80,7 @@ TEST_F(Migration, CopiesEveryRowAndLeavesTheSourceAlone) {
 }
 
 TEST_F(Migration, ABatchHasOneContextWithItsIndexRows) {
-  const ContextId chat = *engine().names().find(kContext);
+  const ContextId chat = *repository().names().find(kContext);
   std::map<std::string, std::set<char>> tables;
   migration::for_each_difference(store(), *target, [&](const storage::Batch& batch) {
     for (const auto& write : batch.writes) {
@@ -112,8 +113,8 @@ TEST_F(Migration, ResumingFollowsASourceThatChangedAndKeepsNothingErased) {
   target->sync();
   ASSERT_TRUE(target_files_hold(kSecret));
 
-  forget(engine(), {.context = kContext, .text = kSecret, .grace = {}});
-  engine().open("a").drop();
+  database().forget({.context = kContext, .text = kSecret, .grace = {}});
+  repository().open("a").drop();
   append("c", "new");
   move();
   expect_copy();
@@ -137,7 +138,7 @@ TEST_F(Migration, RefusesToFinishAnotherStoresMoveOrToStartFromAnUnfinishedOne) 
   move_until(1);
   const auto other = storage::open_rocks_store({folder / "other"});
   EXPECT_FAILS(migration::migrate(*target, *other, clock_, random), kInvalid, "no whole store");
-  const Engine engine(*other, clock_, random, {});
+  const Database database(*other, clock_, random, {});
   EXPECT_FAILS(migration::migrate(*other, *target, clock_, random), kInvalid, "part of another");
 }
 

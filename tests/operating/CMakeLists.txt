@@ -6,10 +6,9 @@ if(CTXVC_SANITIZE) # A sanitizer's own code reads the clock too, and must not be
 endif()
 
 ctxvc_test(operating
-  SOURCES ../http/peer.cc
-          clock_test.cc figures_test.cc limits_test.cc monitoring_test.cc pressure_test.cc
+  SOURCES clock_test.cc figures_test.cc limits_test.cc monitoring_test.cc pressure_test.cc
           start_test.cc
-  LIBRARIES ctxvc_test_programs ctxvc_client ctxvc_test_engine ctxvc_server)
+  LIBRARIES ctxvc_test_peer ctxvc_client ctxvc_test_engine ctxvc_daemon)
 set_source_files_properties(clock_test.cc PROPERTIES COMPILE_DEFINITIONS
                             CTXVC_CLOCK_SHIFT="$<TARGET_FILE:ctxvc_clock_shift>")
 add_dependencies(operating_test ctxvcd_on_faulty_disk ctxvc_clock_shift)

@@ -1,7 +1,7 @@
 // A wall clock that jumps.
 #include <filesystem>
 
-#include "rpc/server/wary_clock.h"
+#include "rpc/service/wary_clock.h"
 #include "tests/operating/operated.h"
 #include "tests/support/engine_fixture.h"
 

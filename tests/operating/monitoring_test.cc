@@ -3,8 +3,8 @@
 #include <sstream>
 
 #include "base/json.h"
-#include "rpc/server/monitoring/exposition.h"
-#include "rpc/server/monitoring/trace_id.h"
+#include "rpc/gateway/trace_id.h"
+#include "rpc/service/exposition.h"
 #include "tests/operating/operated.h"
 
 namespace ctxvc::testing {

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "engine/policy/judge.h"
+#include "engine/context/policy/judge.h"
+#include "tests/support/all_sections.h"
 #include "tests/support/files.h"
 
 namespace ctxvc::policy {
@@ -35,7 +36,9 @@ class World {
   std::map<std::string, Given> facts_;
 };
 
-inline Policy policy_of(std::string_view yaml) { return parse(yaml, "p.yaml"); }
+inline Policy policy_of(std::string_view yaml) {
+  return *testing::all_sections().parse(yaml, "p.yaml");
+}
 
 inline Policy example() {
   return policy_of(testing::read_file(CTXVC_SOURCE_DIR "/examples/returns-desk.policy.yaml"));

@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "engine/privacy/redactor.h"
 #include "engine/text/folding.h"
+#include "engine/text/redaction/redactor.h"
 
 namespace ctxvc::privacy {
 namespace {

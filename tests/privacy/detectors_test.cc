@@ -1,8 +1,8 @@
-#include "engine/privacy/detectors.h"
+#include "engine/text/redaction/detectors.h"
 
 #include <gtest/gtest.h>
 
-#include "engine/privacy/redactor.h"
+#include "engine/text/redaction/redactor.h"
 #include "tests/privacy/escaping.h"
 
 namespace ctxvc::privacy {

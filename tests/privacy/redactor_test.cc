@@ -1,9 +1,9 @@
-#include "engine/privacy/redactor.h"
+#include "engine/text/redaction/redactor.h"
 
 #include <gtest/gtest.h>
 
 #include "base/json_view.h"
-#include "engine/privacy/layers.h"
+#include "engine/text/redaction/layers.h"
 #include "tests/privacy/escaping.h"
 
 namespace ctxvc::privacy {

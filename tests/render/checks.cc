@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/json.h"
-#include "engine/operations/render.h"
+#include "engine/database/database.h"
 
 namespace ctxvc::testing {
 namespace {
@@ -109,20 +109,20 @@ void RenderTest::append(const Strings& messages, std::string_view context) {
 }
 
 void RenderTest::use_policy(std::string_view yaml, std::string_view context) {
-  committed(set_policy(engine(), context, yaml, "", {}));
+  committed(database().set_policy(context, yaml, "", {}));
 }
 
 Prompt RenderTest::prompt(Format format, size_t budget, std::string_view context) {
   SCOPED_TRACE(
       fmt::format("{} as {} in {}", context, render::kFormatNames.at(raw(format)), budget));
-  Prompt prompt = std::get<Prompt>(render_prompt(engine(), context, "", {budget, format}));
+  Prompt prompt = std::get<Prompt>(database().render(context, "", {budget, format}));
   EXPECT_LE(prompt.tokens, budget);
   const auto& spent = prompt.spent;
   EXPECT_LE(spent.summaries + spent.facts + spent.history, prompt.tokens);
   EXPECT_TRUE(is_utf8(whole(prompt)));
   EXPECT_FALSE(json::check(prompt.receipt));
   if (format == Format::kXml) {
-    EXPECT_EQ(prompt.tokens, engine().tokenizer().count(prompt.text));
+    EXPECT_EQ(prompt.tokens, database().renderer().tokenizer.count(prompt.text));
     return prompt;
   }
   EXPECT_FALSE(prompt.messages.empty());
@@ -133,7 +133,7 @@ Prompt RenderTest::prompt(Format format, size_t budget, std::string_view context
   size_t tokens = 3 * prompt.messages.size();
   for (const auto& text :
        format == Format::kOpenai ? check_openai(prompt) : check_anthropic(prompt)) {
-    tokens += engine().tokenizer().count(text);
+    tokens += database().renderer().tokenizer.count(text);
   }
   EXPECT_LE(tokens, prompt.tokens);
   return prompt;

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "base/json_view.h"
-#include "engine/render/prompt.h"
+#include "engine/prompt/render/prompt.h"
 #include "tests/support/engine_fixture.h"
 #include "tests/support/errors.h"
 

@@ -1,7 +1,6 @@
 #include "base/json.h"
-#include "engine/operations/forget.h"
-#include "engine/operations/inherit.h"
-#include "engine/operations/render.h"
+#include "engine/database/database.h"
+#include "engine/repository/erasure/forget.h"
 #include "tests/render/checks.h"
 
 namespace ctxvc::testing {
@@ -123,8 +122,7 @@ TEST_F(RenderedFacts, ARedStateIsRefusedAndAYellowOneHasItsNotes) {
 fields: {task: {id: {required: true}}}
 tasks: {step: {states: {open: {to: shut, description: Ask first.}, shut: }}}
 holds: [{name: big, when: {fact: id, is: 7}, until: {fact: ok, is: true}, message: Get approval.}])");
-  EXPECT_EQ(std::get<Validated>(render_prompt(engine(), kContext, "", {})).report.errors.at(0).key,
-            "id");
+  EXPECT_EQ(std::get<Validated>(database().render(kContext, "", {})).report.errors.at(0).key, "id");
   write({.set = {{.key = "id", .value = "7"}, {.key = "step", .value = R"("open")"}}});
   try_commit({.set = {{.key = "id", .value = "31337", .source = "web:page"}}});
   const Prompt made = prompt();
@@ -154,7 +152,7 @@ TEST_F(RenderedFacts, WhatIsForgottenLeavesThePromptAtOnce) {
   set({.key = "code", .value = R"("swordfish")"});
   for (const Format format : kFormats)
     EXPECT_EQ(occurrences(whole(prompt(format)), "swordfish"), 2);
-  forget(engine(), {.context = kContext, .key = "code"});
+  database().forget({.context = kContext, .key = "code"});
   for (const Format format : kFormats)
     EXPECT_EQ(occurrences(whole(prompt(format)), "swordfish"), 0);
 }
@@ -171,7 +169,7 @@ TEST_F(RenderedFacts, ReasoningAndImagesThatWereCutAreNotSent) {
               {"type":"thinking","thinking":"Hm","signature":"twoada"},
               {"type":"redacted_thinking","data":"threeada"},
               {"type":"thinking","thinking":"Fine","signature":"four"},{"type":"text","text":"Hi"}]})"});
-  forget(engine(), {.context = kContext, .text = "Ada", .bounds = privacy::Bounds::kInsideWords});
+  database().forget({.context = kContext, .text = "Ada", .bounds = privacy::Bounds::kInsideWords});
   const std::string text = whole(prompt(Format::kAnthropic));
   EXPECT_THAT(text, AllOf(HasSubstr(intact), HasSubstr(R"("signature":"four")"),
                           Not(ContainsRegex("forgotten|redacted"))));
@@ -196,14 +194,14 @@ TEST_F(RenderedFacts, NoMarkIsForgedInMessagesOrArguments) {
 
 TEST_F(RenderedFacts, AReceiptHasOnlyTheAuthorityOfAnInheritedSource) {
   write({.context = "rules", .set = {{.key = "k", .value = "1", .source = "user:ada"}}});
-  committed(inherit(engine(), {kContext, "rules"}));
+  committed(database().inherit({kContext, "rules"}));
   EXPECT_THAT(prompt().receipt, HasSubstr(R"({"key":"k","source":"user",)"));
 }
 
 TEST_F(RenderedFacts, WhatComesFromOrStandsForAPersonalFactIsMasked) {
   set({.key = "home", .value = R"("secret 1")", .source = "user:chat"});
   write({.context = "rules", .set = {{.key = "home", .value = R"("secret 2")", .pii = true}}});
-  committed(inherit(engine(), {kContext, "rules"}));
+  committed(database().inherit({kContext, "rules"}));
   set({.key = "phone", .value = R"("secret 3")", .pii = true});
   set({.key = "area", .value = R"("secret 4")", .derived_from = {"phone"}});
   set({.key = "city", .value = R"("secret 5")", .derived_from = {"area"}});

@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include "messages/transcript/reader.h"
 #include "tests/render/checks.h"
-#include "transcript/reader.h"
 
 namespace ctxvc::testing {
 namespace {

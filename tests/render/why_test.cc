@@ -1,8 +1,6 @@
-#include "engine/operations/why.h"
-
-#include "engine/operations/contexts.h"
-#include "engine/operations/forget.h"
-#include "engine/operations/inherit.h"
+#include "engine/database/database.h"
+#include "engine/repository/erasure/forget.h"
+#include "engine/repository/listing/contexts.h"
 #include "tests/render/checks.h"
 
 namespace ctxvc::testing {
@@ -29,7 +27,7 @@ class WhyTest : public RenderTest {
 
 TEST_F(WhyTest, ReproducesThePromptAfterTheKnowledgeHasMovedOn) {
   teach(R"("ten days")");
-  committed(inherit(engine(), {kContext, "rules"}));
+  committed(database().inherit({kContext, "rules"}));
   set({.key = "stock", .value = "12", .ttl = 1h});
   say("How long?");
   teach(R"("thirty days")");
@@ -43,7 +41,7 @@ TEST_F(WhyTest, ReproducesThePromptAfterTheKnowledgeHasMovedOn) {
   sweep_all();
   restart();
 
-  const Why answer = why(engine(), kContext, commit);
+  const Why answer = database().why(kContext, commit);
   EXPECT_EQ(answer.note, "");
   EXPECT_EQ(whole(answer.prompt.value()), whole(given));
   EXPECT_EQ(answer.trace_id, "trace-9");
@@ -53,33 +51,33 @@ TEST_F(WhyTest, ReproducesThePromptAfterTheKnowledgeHasMovedOn) {
 
 TEST_F(WhyTest, SaysWhatHasBeenForgottenOrDropped) {
   teach(R"("thirty days")");
-  committed(inherit(engine(), {kContext, "rules"}));
+  committed(database().inherit({kContext, "rules"}));
   say("I am Ada Quill");
   const std::string commit = reply({prompt().receipt});
   const auto expect = [&](const char* note, const char* gone) {
-    const Why answer = why(engine(), kContext, commit);
+    const Why answer = database().why(kContext, commit);
     EXPECT_THAT(answer.note, HasSubstr(note));
     EXPECT_THAT(answer.prompt.value().text, AllOf(HasSubstr("I am"), Not(HasSubstr(gone))));
   };
-  forget(engine(), {.context = "rules", .key = "window"});
+  database().forget({.context = "rules", .key = "window"});
   expect("inherited has been forgotten", "thirty");
-  drop(engine(), "rules");
+  database().drop("rules");
   expect("has been dropped", "thirty");
-  forget(engine(), {.context = kContext, .text = "Ada Quill", .grace = 0s});
+  database().forget({.context = kContext, .text = "Ada Quill", .grace = 0s});
   expect("has been forgotten, erased", "Ada");
 }
 
 TEST_F(WhyTest, WithNoReceiptItReconstructs) {
   say("Hi");
-  EXPECT_FALSE(why(engine(), kContext, "").prompt);
-  const Why answer = why(engine(), kContext, reply({}));
+  EXPECT_FALSE(database().why(kContext, "").prompt);
+  const Why answer = database().why(kContext, reply({}));
   EXPECT_THAT(answer.note, HasSubstr("reconstruction"));
   EXPECT_EQ(answer.prompt.value().text, "<user>Hi</user>\n");
 }
 
 TEST_F(WhyTest, AReceiptOpensNothingThatIsNotInherited) {
   const std::string inherited = teach(R"("thirty days")").commit.hex();
-  committed(inherit(engine(), {kContext, "rules", inherited}));
+  committed(database().inherit({kContext, "rules", inherited}));
   const std::string receipt = prompt().receipt;
   const auto replaced = [](std::string text, const std::string& from, const std::string& to) {
     return text.replace(text.find(from), from.size(), to);
@@ -88,11 +86,11 @@ TEST_F(WhyTest, AReceiptOpensNothingThatIsNotInherited) {
   std::string other = replaced(receipt, inherited, teach(R"("unpublished")", "other").commit.hex());
   other = replaced(other, read("", "rules").incarnation.hex(), read("", "other").incarnation.hex());
   for (const std::string& altered : {later, other}) {
-    const Why answer = why(engine(), kContext, reply({altered}));
+    const Why answer = database().why(kContext, reply({altered}));
     EXPECT_THAT(answer.note, HasSubstr("is not inherited from"));
     EXPECT_THAT(answer.prompt.value().text, Not(HasSubstr("unpublished")));
   }
-  EXPECT_THAT(why(engine(), kContext, reply({replaced(receipt, "verified", "inferred")})).note,
+  EXPECT_THAT(database().why(kContext, reply({replaced(receipt, "verified", "inferred")})).note,
               HasSubstr("differs"));
 }
 
@@ -105,7 +103,7 @@ TEST_F(WhyTest, AnIllFormedOrForeignReceiptIsRefused) {
                "not from context 'chat'");
   EXPECT_FAILS(reply({.trace_id = "t"}, "[1]"), kInvalid, "make it an object");
   EXPECT_EQ(history().size(), 1);
-  EXPECT_THAT(why(engine(), kContext, reply({}, R"({"receipt":7})")).note,
+  EXPECT_THAT(database().why(kContext, reply({}, R"({"receipt":7})")).note,
               HasSubstr("can't be made again"));
 }
 
@@ -113,11 +111,11 @@ TEST_F(WhyTest, RelyingOnAFactThatIsNotLiveRaisesAnAlert) {
   write({.set = {{.key = "live", .value = "1"},
                  {.key = "old", .value = "2", .ttl = 1s},
                  {.key = "gone", .value = "3"}}});
-  forget(engine(), {.context = kContext, .key = "gone"});
+  database().forget({.context = kContext, .key = "gone"});
   clock_.advance(2s);
   reply({.relied_on = {"live", "old", "gone"}});
   std::map<std::string, Notice::Kind> alerts;
-  for (const NoticeView& alert : audit(engine(), kContext, "", "").alerts) {
+  for (const NoticeView& alert : database().audit(kContext, "", "").alerts) {
     alerts[alert.notice.key] = alert.notice.kind;
   }
   EXPECT_THAT(alerts, ElementsAre(std::pair("gone", Notice::Kind::kAskedForForgotten),
@@ -127,31 +125,31 @@ TEST_F(WhyTest, RelyingOnAFactThatIsNotLiveRaisesAnAlert) {
 TEST_F(WhyTest, AReceiptOpensNothingThatABranchHeldBeforeItWasInherited) {
   const std::string earlier = teach(R"("withdrawn")").commit.hex();
   const std::string current = teach(R"("thirty days")").commit.hex();
-  committed(inherit(engine(), {"desk", "rules"}));
+  committed(database().inherit({"desk", "rules"}));
   clock_.advance(1h);
   const std::string last = teach(R"("sixty days")").commit.hex();
   clock_.advance(1h);
-  committed(inherit(engine(), {kContext, "desk"}));
+  committed(database().inherit({kContext, "desk"}));
   for (const std::string& old : {earlier, current}) {
     std::string receipt = prompt().receipt;
     const Why answer =
-        why(engine(), kContext, reply({receipt.replace(receipt.find(last), last.size(), old)}));
+        database().why(kContext, reply({receipt.replace(receipt.find(last), last.size(), old)}));
     EXPECT_THAT(answer.note, HasSubstr("is not inherited from"));
     EXPECT_THAT(answer.prompt.value().text, Not(HasSubstr("window")));
   }
-  EXPECT_EQ(why(engine(), kContext, reply({prompt().receipt})).note, "");
+  EXPECT_EQ(database().why(kContext, reply({prompt().receipt})).note, "");
 }
 
 TEST_F(WhyTest, AReceiptOpensNothingThatAParentGainedAfterItsRemoval) {
   const std::string read = teach(R"("thirty days")").commit.hex();
-  committed(inherit(engine(), {kContext, "rules"}));
+  committed(database().inherit({kContext, "rules"}));
   std::string receipt = prompt().receipt;
-  committed(inherit(engine(), {.context = kContext, .from = "rules", .remove = true}));
+  committed(database().inherit({.context = kContext, .from = "rules", .remove = true}));
   clock_.advance(1h);
   const std::string present = teach(R"("sixty days")").commit.hex();
-  EXPECT_THAT(why(engine(), kContext, reply({receipt})).prompt.value().text, HasSubstr("thirty"));
+  EXPECT_THAT(database().why(kContext, reply({receipt})).prompt.value().text, HasSubstr("thirty"));
   receipt.replace(receipt.find(read), read.size(), present);
-  EXPECT_THAT(why(engine(), kContext, reply({receipt})).prompt.value().text,
+  EXPECT_THAT(database().why(kContext, reply({receipt})).prompt.value().text,
               Not(HasSubstr("sixty")));
 }
 

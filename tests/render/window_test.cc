@@ -1,5 +1,5 @@
-#include "engine/operations/forget.h"
-#include "engine/operations/why.h"
+#include "engine/database/database.h"
+#include "engine/repository/erasure/forget.h"
 #include "tests/render/checks.h"
 
 namespace ctxvc::testing {
@@ -93,7 +93,7 @@ TEST_F(GradedWindow, MasksEscapesAndForgetsInEveryGrade) {
       EXPECT_THAT(text, Not(HasSubstr("<ctxvc_state>")));
     }
   }
-  forget(engine(), {.context = kContext, .text = "A-7777"});
+  database().forget({.context = kContext, .text = "A-7777"});
   EXPECT_THAT(prompt(Format::kXml, 1500).text, Not(HasSubstr("7777")));
 }
 
@@ -115,7 +115,7 @@ TEST_F(GradedWindow, IsMadeAgainByWhy) {
   talk(12, 14);
   use_window("{whole: 1}");
   restart();
-  const Why again = why(engine(), kContext, reply.commit.hex());
+  const Why again = database().why(kContext, reply.commit.hex());
   EXPECT_EQ(again.note, "");
   EXPECT_EQ(again.prompt.value().messages, then.messages);
 }

@@ -6,15 +6,12 @@
 #include <gmock/gmock.h>
 #include <re2/re2.h>
 
-#include "engine/lifecycle/sweep.h"
-#include "engine/operations/blame.h"
-#include "engine/operations/forget.h"
-#include "engine/operations/gc.h"
-#include "engine/operations/inherit.h"
-#include "engine/operations/refs.h"
-#include "engine/operations/retain.h"
-#include "engine/operations/search.h"
-#include "engine/operations/verify.h"
+#include "engine/database/database.h"
+#include "engine/repository/collection/gc.h"
+#include "engine/repository/collection/retain.h"
+#include "engine/repository/erasure/forget.h"
+#include "engine/repository/scheduling/sweep.h"
+#include "engine/repository/verification/verify.h"
 #include "tests/engine/model.h"
 #include "tests/simulation/cluster.h"
 #include "tests/support/engine_fixture.h"
@@ -70,10 +67,10 @@ class Daemon {
     if (roll < 78) return forget_a_secret(context);
     if (roll < 86) return link(context);
     if (roll < 92) return persist([&] { look_around(context); });
-    if (roll < 96) return persist([&] { collect_garbage(engine_); });
+    if (roll < 96) return persist([&] { database_.collect_garbage(); });
     world_.clock.advance(10min);
     const RetentionRule rule{.trim_after = 5min};
-    persist([&] { retain(engine_, {&rule, 1}, false); });
+    persist([&] { retain(database_.engine().repository, {&rule, 1}, false); });
   }
 
   // Returns the write's number.
@@ -84,10 +81,10 @@ class Daemon {
     const std::string text = fmt::format("{} {}", number, secret_of(number));
     Committed done;
     persist([&] {
-      done = committed(commit(engine_, {.context = context,
-                                        .options = {.branch = branch, .request_id = id},
-                                        .append = {user_message(text)},
-                                        .set = {{key, '"' + text + '"'}}}));
+      done = committed(database_.commit({.context = context,
+                                         .options = {.branch = branch, .request_id = id},
+                                         .append = {user_message(text)},
+                                         .set = {{key, '"' + text + '"'}}}));
     });
     expect_of(context, done.commit, [=](std::vector<model::State> parents) {
       parents.resize(1);
@@ -110,7 +107,7 @@ class Daemon {
   }
 
   void check_at_rest() {
-    purge_pending(engine_);
+    purge_pending(database_.engine().repository);
     for (const char* context : kContexts) {
       check_main(context);
       EXPECT_EQ(read(context, "main")->state.messages.size(), world_.on_main[context].size());
@@ -118,7 +115,7 @@ class Daemon {
       add_ancestors(context, reached);
       EXPECT_FALSE(reached.contains(context)) << "a cycle of links";
     }
-    for (const auto& each : verify(engine_, "").damage) ADD_FAILURE() << each.problem;
+    for (const auto& each : database_.verify("").damage) ADD_FAILURE() << each.problem;
   }
 
  private:
@@ -128,8 +125,8 @@ class Daemon {
   void persist(const std::function<void()>& call) {
     for (int attempt = 0; attempt < 100; ++attempt) {
       try {
-        engine_.retrying(call);
-        return engine_.store().sync();
+        database_.engine().repository.retrying(call);
+        return database_.engine().repository.store().sync();
       } catch (const Error& error) {
         if (error.code() != ErrorCode::kUnavailable && error.code() != ErrorCode::kOutcomeUnknown)
           throw;
@@ -143,7 +140,7 @@ class Daemon {
     const std::set<int> forgotten = world_.forgotten;
     Snapshot snapshot;
     try {
-      persist([&] { snapshot = show(engine_, {context, rev}); });
+      persist([&] { snapshot = database_.show({context, rev}); });
     } catch (const Error& error) {
       if (error.code() == ErrorCode::kNotFound) return std::nullopt;
       throw;
@@ -188,13 +185,13 @@ class Daemon {
     const std::string name = fmt::format("sandbox-{}", ++world_.writes);
     RefRequest branch{.kind = RefKind::kBranch, .context = context, .name = name};
     // It takes no request id, so a first try that ended in doubt may yet be undone.
-    while (!read(context, name)) persist([&] { refs(engine_, branch); });
+    while (!read(context, name)) persist([&] { database_.refs(branch); });
     const model::State base = read(context, name)->state;
     const int number = write(context, name);
     if (below(3) != 0) {
       Committed done;
       persist([&] {
-        done = committed(merge(engine_, {context, name, {.request_id = name}, Strategy::kTheirs}));
+        done = committed(database_.merge({context, name, {.request_id = name}, Strategy::kTheirs}));
       });
       world_.on_main[context].push_back(number);
       expect_of(context, done.commit, [base](std::vector<model::State> parents) {
@@ -202,7 +199,7 @@ class Daemon {
       });
     }
     branch.remove = true;
-    unless_refused(ErrorCode::kNotFound, [&] { refs(engine_, branch); });
+    unless_refused(ErrorCode::kNotFound, [&] { database_.refs(branch); });
   }
 
   void forget_a_secret(const std::string& context) {
@@ -210,7 +207,7 @@ class Daemon {
     const int number = numbers[below(numbers.size())];
     const Duration grace = below(2) == 0 ? 0h : 1000h;
     persist(
-        [&] { forget(engine_, {.context = context, .text = secret_of(number), .grace = grace}); });
+        [&] { database_.forget({.context = context, .text = secret_of(number), .grace = grace}); });
     world_.forgotten.insert(number);
     if (grace == 0h) world_.erased.insert(number);
   }
@@ -219,7 +216,7 @@ class Daemon {
     const InheritRequest request{
         .context = context, .from = kContexts.at(below(kContexts.size())), .remove = below(3) == 0};
     unless_refused(request.remove ? ErrorCode::kNotFound : ErrorCode::kInvalid,
-                   [&] { inherit(engine_, request); });
+                   [&] { database_.inherit(request); });
   }
 
   void unless_refused(ErrorCode refusal, const std::function<void()>& call) {
@@ -234,15 +231,15 @@ class Daemon {
   void look_around(const std::string& context) {
     const std::set<int> forgotten = world_.forgotten;
     for (const auto& hit :
-         find_text(engine_, {.text = "secret", .history = true, .limit = 1000}).hits) {
+         database_.search({.text = "secret", .history = true, .limit = 1000}).hits) {
       EXPECT_FALSE(forgotten.contains(std::stoi(number_in(hit.snippet)))) << hit.snippet;
     }
-    blame(engine_, {context});
-    for (const auto& each : verify(engine_, context).damage) ADD_FAILURE() << each.problem;
+    database_.blame({context});
+    for (const auto& each : database_.verify(context).damage) ADD_FAILURE() << each.problem;
   }
 
   void add_ancestors(const std::string& context, std::set<std::string>& reached) {
-    for (const Link& link : show(engine_, {context}).inherits) {
+    for (const Link& link : database_.show({context}).inherits) {
       if (reached.insert(link.context).second) add_ancestors(link.context, reached);
     }
   }
@@ -251,7 +248,7 @@ class Daemon {
   Time step_began_at_;
   ClusterConnection connection_;
   SeededRandom random_;
-  Engine engine_{connection_, world_.clock, random_, {}};
+  Database database_{connection_, world_.clock, random_, {}};
   std::mt19937_64 dice_;
 };
 

@@ -6,7 +6,7 @@
 
 #include "storage/memory/memory_store.h"
 #include "storage/postgres/postgres_store.h"
-#include "storage/rocks_store.h"
+#include "storage/rocksdb/rocks_store.h"
 #include "tests/support/errors.h"
 #include "tests/support/files.h"
 #include "tests/support/postgres.h"

@@ -4,12 +4,12 @@
 
 #include "base/json.h"
 #include "base/paths.h"
-#include "engine/history/keys.h"
-#include "engine/lifecycle/sweep.h"
-#include "engine/operations/contexts.h"
-#include "engine/operations/refs.h"
-#include "engine/operations/verify.h"
-#include "storage/rocks_store.h"
+#include "engine/database/database.h"
+#include "engine/repository/format/keys.h"
+#include "engine/repository/listing/contexts.h"
+#include "engine/repository/scheduling/sweep.h"
+#include "engine/repository/verification/verify.h"
+#include "storage/rocksdb/rocks_store.h"
 
 namespace ctxvc::testing {
 
@@ -18,27 +18,26 @@ void SeededRandom::fill(std::span<char> out) {
   for (char& byte : out) byte = static_cast<char>(generator_());
 }
 
-void EngineTest::restart(Engine::Options options) {
-  engine_.reset();
+void EngineTest::restart(Database::Options options) {
+  database_.reset();
   store_.reset();
   store_ = storage::open_rocks_store({folder_.path()});
-  if (options.vocabulary_path.empty()) options.vocabulary_path = default_vocabulary_path();
-  engine_ = std::make_unique<Engine>(*store_, clock_, random_, std::move(options));
+  database_ = std::make_unique<Database>(*store_, clock_, random_, std::move(options));
 }
 
 void EngineTest::sweep_all() {
   constexpr int kSweepsMax = 100;
   for (int i = 0; i < kSweepsMax; ++i) {
-    const SweepReport report = sweep(engine());
+    const SweepReport report = database().sweep();
     ASSERT_EQ(report.failures, 0);
-    if (report.contexts == 0) return purge_pending(engine());
+    if (report.contexts == 0) return purge_pending(repository());
   }
   FAIL() << "due work never runs out";
 }
 
 Outcome<Committed> EngineTest::try_commit(CommitRequest request) {
   if (request.context.empty()) request.context = kContext;
-  return commit(engine(), request);
+  return database().commit(request);
 }
 
 Committed EngineTest::write(CommitRequest request) {
@@ -55,23 +54,23 @@ Committed EngineTest::set(FactInput fact, WriteOptions options) {
 
 Outcome<Committed> EngineTest::try_merge(std::string_view rev, std::string_view into,
                                          Strategy strategy) {
-  return merge(engine(), {kContext, rev, {.branch = into}, strategy});
+  return database().merge({kContext, rev, {.branch = into}, strategy});
 }
 
 void EngineTest::branch(std::string_view name, std::string_view rev, Duration ttl) {
-  std::get<RefList>(refs(engine(), {RefKind::kBranch, kContext, name, rev, ttl}));
+  std::get<RefList>(database().refs({RefKind::kBranch, kContext, name, rev, ttl}));
 }
 
 void EngineTest::tag(std::string_view name, std::string_view rev) {
-  std::get<RefList>(refs(engine(), {RefKind::kTag, kContext, name, rev}));
+  std::get<RefList>(database().refs({RefKind::kTag, kContext, name, rev}));
 }
 
 void EngineTest::delete_branch(std::string_view name) {
-  refs(engine(), {.kind = RefKind::kBranch, .context = kContext, .name = name, .remove = true});
+  database().refs({.kind = RefKind::kBranch, .context = kContext, .name = name, .remove = true});
 }
 
 Snapshot EngineTest::read(std::string_view rev, std::string_view context) {
-  return show(engine(), {.context = context, .rev = rev});
+  return database().show({.context = context, .rev = rev});
 }
 
 Strings EngineTest::contents(std::string_view rev, std::string_view context) {
@@ -92,7 +91,7 @@ std::vector<CommitInfo> EngineTest::history(std::string_view rev) {
   std::vector<CommitInfo> commits;
   std::string page;
   do {
-    const Log some = log(engine(), {.context = kContext, .rev = rev, .page = page});
+    const Log some = database().log({.context = kContext, .rev = rev, .page = page});
     commits.insert(commits.end(), some.commits.begin(), some.commits.end());
     page = some.next;
   } while (!page.empty());
@@ -103,7 +102,7 @@ Strings EngineTest::context_names(std::string_view prefix) {
   Strings names;
   std::string page;
   do {
-    const ContextList some = list_contexts(engine(), prefix, page);
+    const ContextList some = database().list_contexts(prefix, page);
     for (const ContextInfo& info : some.contexts) names.push_back(info.name);
     page = some.next;
   } while (!page.empty());
@@ -112,7 +111,7 @@ Strings EngineTest::context_names(std::string_view prefix) {
 
 Strings EngineTest::damage() {
   Strings problems;
-  for (const auto& each : verify(engine(), "").damage) problems.push_back(each.problem);
+  for (const auto& each : database().verify("").damage) problems.push_back(each.problem);
   return problems;
 }
 

@@ -6,10 +6,11 @@
 #include <map>
 #include <random>
 
-#include "engine/operations/commit.h"
-#include "engine/operations/log.h"
-#include "engine/operations/merge.h"
-#include "engine/operations/show.h"
+#include "engine/database/database.h"
+#include "engine/repository/erasure/purge.h"
+#include "engine/repository/format/header.h"
+#include "engine/repository/format/keys.h"
+#include "storage/store.h"
 #include "tests/support/files.h"
 
 namespace ctxvc::testing {
@@ -45,10 +46,12 @@ class EngineTest : public ::testing::Test {
 
   EngineTest() { restart(); }
 
-  Engine& engine() { return *engine_; }
+  Database& database() { return *database_; }
+  Engine& engine() { return database_->engine(); }
+  Repository& repository() { return engine().repository; }
   storage::Store& store() { return *store_; }
   // Closes the engine and the store, and opens them again.
-  void restart(Engine::Options options = {});
+  void restart(Database::Options options = {});
   void sweep_all();
 
   Outcome<Committed> try_commit(CommitRequest request);
@@ -84,7 +87,7 @@ class EngineTest : public ::testing::Test {
   ScratchFolder folder_;
   SeededRandom random_{1};
   std::unique_ptr<storage::Store> store_;
-  std::unique_ptr<Engine> engine_;
+  std::unique_ptr<Database> database_;
 };
 
 std::string user_message(std::string_view text);

@@ -1,4 +1,4 @@
-ctxvc_test(tokens SOURCES oracle_test.cc tokenizer_test.cc LIBRARIES ctxvc_engine)
+ctxvc_test(tokens SOURCES oracle_test.cc tokenizer_test.cc LIBRARIES ctxvc_database ctxvc_storage)
 # Where ./dev test installs npm's tiktoken.
 target_compile_definitions(tokens_test PRIVATE
                            CTXVC_ORACLE="${PROJECT_BINARY_DIR}/oracle/node_modules/tiktoken")

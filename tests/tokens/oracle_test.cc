@@ -10,7 +10,7 @@
 #include "base/json_view.h"
 #include "base/paths.h"
 #include "base/text.h"
-#include "engine/tokens/tokenizer.h"
+#include "engine/text/tokenizer/tokenizer.h"
 #include "tests/support/files.h"
 #include "tests/tokens/texts.h"
 

@@ -1,4 +1,4 @@
-#include "engine/tokens/tokenizer.h"
+#include "engine/text/tokenizer/tokenizer.h"
 
 #include <future>
 

@@ -1,6 +1,6 @@
+#include "messages/transcript/delivery.h"
+#include "messages/transcript/splitter.h"
 #include "tests/transcript/reading.h"
-#include "transcript/delivery.h"
-#include "transcript/splitter.h"
 
 namespace ctxvc::transcript {
 namespace {

@@ -1,5 +1,5 @@
+#include "messages/transcript/delivery.h"
 #include "tests/transcript/reading.h"
-#include "transcript/delivery.h"
 
 namespace ctxvc::transcript {
 namespace {

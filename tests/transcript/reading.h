@@ -5,8 +5,8 @@
 #include <map>
 #include <sstream>
 
+#include "messages/transcript/reader.h"
 #include "tests/support/errors.h"
-#include "transcript/reader.h"
 
 namespace ctxvc::transcript {
 

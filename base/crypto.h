@@ -1,0 +1,40 @@
+#pragma once
+
+#include <initializer_list>
+#include <span>
+#include <string_view>
+
+#include "base/fixed_bytes.h"
+#include "base/mutex.h"
+
+namespace ctxvc {
+
+// Of the pieces, joined.
+Digest sha256(std::initializer_list<std::string_view> pieces);
+
+// Passed in, so that a seed reproduces every id. Thread-safe.
+class Random {
+ public:
+  virtual ~Random() = default;
+  virtual void fill(std::span<char> out) = 0;
+
+  template <typename Plain>
+  Plain draw() {
+    Plain drawn{};
+    fill({reinterpret_cast<char*>(&drawn), sizeof(drawn)});
+    return drawn;
+  }
+};
+
+class SecureRandom final : public Random {
+ public:
+  void fill(std::span<char> out) override;
+
+ private:
+  // A call to OpenSSL costs about the same for 16 bytes as for all of these.
+  std::array<char, 4096> pool_ GUARDED_BY(mutex_){};
+  size_t left_ GUARDED_BY(mutex_) = 0;
+  Mutex mutex_;
+};
+
+}  // namespace ctxvc

@@ -1,0 +1,31 @@
+# A library of every source in some folders, and in the folders below them.
+function(add_layer target)
+  list(TRANSFORM ARGN APPEND /*.cc OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  add_library(${target} ${sources})
+endfunction()
+
+# Makes a library of each folder in `FOLDER`, and one more from `TEMPLATE`, in
+# which @declarations@ and @calls@ have `DECLARATION` and `CALL` once for each folder, with its name
+# for NAME. So no file lists the modules, and removing one's folder is enough to build without it.
+function(add_modules target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "FOLDER;TEMPLATE;DECLARATION;CALL" "LIBRARIES")
+  file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true ${arg_FOLDER}/*)
+  set(libraries "")
+  foreach(folder IN LISTS folders)
+    if(NOT IS_DIRECTORY ${folder})
+      continue()
+    endif()
+    cmake_path(GET folder FILENAME name)
+    add_layer(${target}_${name} ${folder})
+    string(REPLACE NAME ${name} linked "${arg_LIBRARIES}")
+    target_link_libraries(${target}_${name} PUBLIC ${linked})
+    list(APPEND libraries ${target}_${name})
+    string(APPEND declarations "namespace ${name} { ${arg_DECLARATION}; }\n")
+    string(REPLACE NAME ${name} line "${arg_CALL}")
+    string(APPEND calls "  ${line};\n")
+  endforeach()
+  configure_file(${arg_TEMPLATE} ${PROJECT_BINARY_DIR}/generated/${target}.cc @ONLY)
+  add_library(${target} ${PROJECT_BINARY_DIR}/generated/${target}.cc)
+  target_link_libraries(${target} PUBLIC ${libraries})
+endfunction()

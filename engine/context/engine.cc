@@ -1,0 +1,44 @@
+#include "engine/context/engine.h"
+
+#include <algorithm>
+
+namespace ctxvc {
+
+namespace {
+
+thread_local int deferrals = 0;
+
+}  // namespace
+
+DeferredSync::DeferredSync() { ++deferrals; }
+
+DeferredSync::~DeferredSync() { --deferrals; }
+
+Engine::Engine(Repository& repository) : repository(repository) {
+  repository.subscribe([this](const ChangeNotice& change) {
+    if (change.kind != ChangeNotice::Kind::kGrew) policies.release(change.context);
+  });
+}
+
+void Engine::run_and_sync(const std::function<void()>& work) {
+  const auto sync = [&] {
+    if (deferrals == 0 && !repository.is_synced()) repository.sync();
+  };
+  try {
+    const DeferredSync for_nested_operations;
+    repository.retrying(work);
+  } catch (const Error& error) {
+    // A refusal shows something of the state too. That nothing was changed stays true regardless.
+    if (error.code() != ErrorCode::kUnavailable) sync();
+    throw;
+  }
+  sync();
+}
+
+bool Engine::picks_canary(const Link& link, std::string_view reader) const {
+  return !link.canary.empty() && std::ranges::any_of(hooks, [&](const ContextHooks* each) {
+    return each->picks_canary(link, reader);
+  });
+}
+
+}  // namespace ctxvc

@@ -1,0 +1,111 @@
+// The parts of `Reading` that go through all of its facts.
+
+#include <algorithm>
+
+#include "engine/context/reading/reading.h"
+#include "engine/repository/objects/cuts.h"
+
+namespace ctxvc {
+namespace {
+
+// Walks the facts of a state and of its ancestors as one list of keys.
+class MergedFacts {
+ public:
+  MergedFacts(const State& own, std::span<const Ancestor> ancestors, size_t own_first = 0)
+      : cursors_{own.facts().from_index(own_first)} {
+    for (const Ancestor& each : ancestors) cursors_.push_back(each.version->state.facts().begin());
+  }
+
+  struct Step {
+    const State::Facts::Entry* entry = nullptr;  // Null at the end.
+    size_t holder = 0;  // The first that has the key: 0 for the state, and then its ancestors.
+    bool is_contested = false;
+  };
+
+  Step next() {
+    Step least;
+    for (size_t i = 0; i < cursors_.size(); ++i) {
+      if (cursors_[i] == nullptr) continue;
+      if (least.entry == nullptr || cursors_[i]->key < least.entry->key) least = {&*cursors_[i], i};
+    }
+    if (least.entry == nullptr) return least;
+    ++cursors_[least.holder];
+    for (size_t i = least.holder + 1; i < cursors_.size(); ++i) {
+      if (cursors_[i] == nullptr || cursors_[i]->key != least.entry->key) continue;
+      least.is_contested = true;
+      ++cursors_[i];
+    }
+    return least;
+  }
+
+ private:
+  std::vector<State::Facts::Iterator> cursors_;
+};
+
+// Tells which of a context's values can't have been forgotten, without reading them.
+class Untouched {
+ public:
+  Untouched() = default;
+  // Reading the ledger pays only where there are far more facts than erasures.
+  Untouched(Context& context, const State& state) {
+    constexpr size_t kFactsMin = 256;
+    const uint64_t epoch = context.epoch();
+    is_known_ = epoch == 0 || state.facts().size() > kFactsMin + 8 * epoch;
+    if (epoch == 0 || !is_known_) return;
+    for (const Erasure& erasure : context.erasures()) {
+      reached_.insert(reached_.end(), erasure.whole.begin(), erasure.whole.end());
+      reached_.insert(reached_.end(), erasure.partial.begin(), erasure.partial.end());
+    }
+    std::ranges::sort(reached_);
+  }
+  static Untouched all() {
+    Untouched every;
+    every.is_known_ = true;
+    return every;
+  }
+
+  bool contains(ValueId id) const { return is_known_ && !std::ranges::binary_search(reached_, id); }
+
+ private:
+  bool is_known_ = false;
+  std::vector<ValueId> reached_;
+};
+
+}  // namespace
+
+size_t Reading::for_each_key(size_t skipped,
+                             const std::function<bool(const std::string&)>& visit) const {
+  size_t passed = ancestors().empty() ? std::min(skipped, state_.facts().size()) : 0;
+  MergedFacts facts(state_, ancestors(), passed);
+  while (const State::Facts::Entry* entry = facts.next().entry) {
+    if (passed < skipped) {
+      ++passed;
+    } else if (!visit(entry->key)) {
+      break;
+    }
+  }
+  return passed;
+}
+
+void Reading::for_each_found(
+    Patches patches, const std::function<void(const std::string&, const Found&)>& visit) const {
+  std::vector<Untouched> untouched = {Untouched(context_, state_)};
+  for (const Ancestor& each : ancestors()) {
+    untouched.push_back(each.epoch == 0 ? Untouched::all() : Untouched());
+    if (each.epoch == 0) continue;
+    each.borrow([&](Context& it) { untouched.back() = Untouched(it, each.version->state); });
+  }
+  MergedFacts facts(state_, ancestors());
+  for (auto step = facts.next(); step.entry != nullptr; step = facts.next()) {
+    const auto& [key, fact] = *step.entry;
+    const bool stands_alone = !step.is_contested && fact->when == ValueId::kNone &&
+                              (!lineage_ || fact->derived_from.empty());
+    if (stands_alone && untouched[step.holder].contains(fact->value)) {
+      visit(key, judged(fact, step.holder == 0 ? nullptr : &ancestors()[step.holder - 1]));
+    } else if (const std::optional<Found> found = find(key, patches)) {
+      visit(key, *found);
+    }
+  }
+}
+
+}  // namespace ctxvc

@@ -1,0 +1,217 @@
+#include "engine/context/reading/lineage.h"
+
+#include <algorithm>
+#include <deque>
+#include <optional>
+#include <set>
+#include <span>
+#include <utility>
+
+#include "base/json.h"
+#include "engine/repository/history/revision.h"
+#include "engine/repository/history/severed.h"
+
+namespace ctxvc {
+namespace {
+
+// Breadth first, so that of several links to one context, the nearest decides its version.
+class Tracer {
+ public:
+  struct Way {
+    bool rewinds = false;  // A branch is read where it stood at `now`, not at its head.
+    bool serves_shadows = false;
+    std::span<const Pin> recorded;  // These stand in for where a link points.
+    const Lineage::Copier* copier = nullptr;
+  };
+
+  Tracer(Engine& engine, const Context& child, Time now, Way way)
+      : engine_(engine), child_(child), now_(now), way_(way) {}
+
+  Lineage trace(Context& child, const State& state) {
+    return trace(links_of(child, state), {}, severed_in(child, state));
+  }
+
+  Lineage trace(std::vector<Link> links, std::vector<Pin> pins,
+                std::set<std::string> severed = {}) {
+    nodes_.push_back(
+        {.links = std::move(links), .severed = std::move(severed), .pins = std::move(pins)});
+    for (size_t i = 0; i < nodes_.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows.
+      Node& node = nodes_[i];
+      for (auto link = node.links.rbegin(); link != node.links.rend(); ++link) {
+        if (!follow(node, *link)) lineage_.broken.push_back(*link);
+      }
+      for (const Pin& pin : node.pins) follow(node, pin);
+    }
+    list_after_its_parents(nodes_.front());
+    std::ranges::reverse(lineage_.ancestors);
+    return std::move(lineage_);
+  }
+
+ private:
+  struct Node {
+    std::optional<Ancestor> ancestor;  // Empty for the child.
+    std::vector<Link> links;
+    std::set<std::string> severed;
+    std::vector<Pin> pins;
+    std::vector<Node*> parents;  // Those that win come first.
+    std::string branch;
+    std::optional<Time> frozen_at;  // Its links are read as of then, and without their canaries.
+    bool listed = false;
+  };
+
+  bool follow(Node& heir, const Link& link) {
+    if (heir.severed.contains(link.context)) return false;
+    // By name, since the child may be about to be created.
+    if (link.context == child_.name()) return lineage_.cyclic = true;
+    const auto id = engine_.repository.names().find(link.context);
+    return id && add(heir, *id, link.context,
+                     [&](Context& parent, Node& node) { return enter(heir, link, parent, node); });
+  }
+
+  VersionPtr enter(const Node& heir, const Link& link, Context& parent, Node& node) {
+    const bool is_picked = !heir.frozen_at && engine_.picks_canary(link, child_.name()) &&
+                           target_of(heir, parent, link.canary) != nullptr;
+    const std::string& rev =
+        is_picked && (!link.shadow || way_.serves_shadows) ? link.canary : link.rev;
+    const CommitPtr commit = target_of(heir, parent, rev);
+    if (!commit) return nullptr;
+    if (!heir.frozen_at) {
+      lineage_.hops.push_back({link, heir.ancestor ? heir.ancestor->id : child_.id(),
+                               heir.ancestor || child_.is_inherited(), heir.branch, parent.id(),
+                               commit->id, is_picked});
+    }
+    VersionPtr version = parent.version(commit->serial);
+    node.links = links_of(parent, version->state);
+    node.severed = severed_in(parent, version->state);
+    const auto was_canary = [&](const Link& it) {
+      return !it.shadow && engine_.picks_canary(it, parent.name());
+    };
+    if (target_in(parent, rev, now_).is_branch()) {
+      node.branch = rev;
+      node.frozen_at = heir.frozen_at;
+    } else if (std::ranges::any_of(node.links, was_canary)) {
+      // Its pins would put all its heirs on a canary that nobody can withdraw.
+      node.frozen_at = commit->time;
+    } else {
+      // Only a branch moves. Anything else comes with what it inherited at the time.
+      node.links.clear();
+      node.pins = pins_of(parent, version->state);
+    }
+    return version;
+  }
+
+  void follow(Node& heir, const Pin& pin) {
+    if (pin.context == child_.id()) return void(lineage_.cyclic = true);
+    const auto summary = engine_.repository.summary_of(pin.context);
+    if (!summary) return;
+    add(heir, pin.context, summary->name, [&](Context& context, Node&) {
+      const CommitPtr commit = find_commit(context, pin.commit);
+      return commit ? context.version(commit->serial) : nullptr;
+    });
+  }
+
+  CommitPtr target_of(const Node& heir, Context& context, std::string_view rev) const {
+    const auto pin = std::ranges::find(way_.recorded, context.id(), &Pin::context);
+    if (pin != way_.recorded.end()) return find_commit(context, pin->commit);
+    const LinkTarget target = target_in(context, rev, now_);
+    if (!(way_.rewinds || heir.frozen_at) || !target.is_branch()) return target.commit;
+    const Time time = heir.frozen_at.value_or(now_);
+    return context.commits().search_back(target.commit,
+                                         [&](const Commit& it) { return it.time <= time; });
+  }
+
+  template <typename FindVersion>
+  bool add(Node& heir, const ContextId& id, const std::string& name, FindVersion find_version) {
+    for (Node& known : nodes_) {
+      if (!known.ancestor || known.ancestor->id != id) continue;
+      heir.parents.push_back(&known);
+      return true;
+    }
+    if (nodes_.size() > kAncestorsMax) {
+      lineage_.overflows = true;
+      return false;
+    }
+    std::shared_ptr<Context> copy = way_.copier != nullptr ? (*way_.copier)(id) : nullptr;
+    if (way_.copier != nullptr && !copy) return false;
+    Node node;
+    Ancestor& ancestor = node.ancestor.emplace(engine_.repository, id, name, std::move(copy));
+    ancestor.borrow([&](Context& context) {
+      if (context.lease().expires_at() <= engine_.repository.clock().now()) return;
+      ancestor.version = find_version(context, node);
+      ancestor.epoch = context.epoch();
+      ancestor.rewrite_guard = context.rewrite_guard();
+    });
+    if (!ancestor.version) return false;
+    heir.parents.push_back(&nodes_.emplace_back(std::move(node)));
+    return true;
+  }
+
+  // Reversed, this puts each context before all that it inherits from, in a diamond too.
+  void list_after_its_parents(Node& node) {
+    if (std::exchange(node.listed, true)) return;
+    for (auto parent = node.parents.rbegin(); parent != node.parents.rend(); ++parent) {
+      list_after_its_parents(**parent);
+    }
+    if (node.ancestor) lineage_.ancestors.push_back(std::move(*node.ancestor));
+  }
+
+  Engine& engine_;
+  const Context& child_;
+  const Time now_;
+  const Way way_;
+  std::deque<Node> nodes_;  // The child first.
+  Lineage lineage_;
+};
+
+}  // namespace
+
+Ancestor::Ancestor(Repository& repository, const ContextId& id, std::string name,
+                   std::shared_ptr<Context> copy)
+    : id(id), name(std::move(name)), repository_(&repository), copy_(std::move(copy)) {}
+
+void Ancestor::borrow(const std::function<void(Context&)>& use) const {
+  if (!copy_) {
+    if (const auto handle = repository_->try_lock(name, std::chrono::milliseconds(1))) {
+      if (*handle && (*handle)->id() == id) use(**handle);
+      return;
+    }
+    copy_ = repository_->view(id);
+  }
+  if (copy_) use(*copy_);
+}
+
+Lineage Lineage::current(Engine& engine, Context& context, const State& state, Time now) {
+  return Tracer(engine, context, now, {}).trace(context, state);
+}
+
+Lineage Lineage::as_of(Engine& engine, Context& context, const State& state, Time time) {
+  return Tracer(engine, context, time, {.rewinds = true}).trace(context, state);
+}
+
+Lineage Lineage::in_shadow(Engine& engine, Context& context, const State& state, Time now) {
+  return Tracer(engine, context, now, {.serves_shadows = true}).trace(context, state);
+}
+
+Lineage Lineage::retraced(Engine& engine, Context& context, const State& state,
+                          const std::vector<Pin>& pins) {
+  return Tracer(engine, context, engine.repository.clock().now(), {.recorded = pins})
+      .trace(context, state);
+}
+
+Lineage Lineage::pinned(Engine& engine, Context& context, const std::vector<Pin>& pins) {
+  return Tracer(engine, context, engine.repository.clock().now(), {}).trace({}, pins);
+}
+
+Lineage Lineage::of_copies(Engine& engine, Context& context, std::vector<Link> links,
+                           std::vector<Pin> pins, Time now, const Copier& copier) {
+  return Tracer(engine, context, now, {.copier = &copier}).trace(std::move(links), std::move(pins));
+}
+
+std::string Lineage::encode_pins() const {
+  std::vector<Pin> pins;
+  pins.reserve(ancestors.size());
+  for (const Ancestor& each : ancestors) pins.push_back({each.id, each.version->commit->id});
+  return ctxvc::encode_pins(pins);
+}
+
+}  // namespace ctxvc

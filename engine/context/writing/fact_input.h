@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "engine/context/reading/reading.h"
+#include "engine/context/writing/screen.h"
+#include "engine/repository/history/draft.h"
+
+namespace ctxvc {
+
+// A fact as a caller gives it. Empty text and empty optionals were not given.
+struct FactInput {
+  std::string_view key;
+  std::string_view value;
+  std::optional<Layer> layer;
+  std::string_view kind;
+  std::string_view source;
+  std::optional<Trust> trust;
+  std::optional<double> confidence;
+  std::string_view span;
+  std::optional<Time> observed_at;
+  std::optional<Duration> ttl;
+  std::optional<Time> valid_until;
+  std::optional<int32_t> priority;
+  std::optional<bool> pii;
+  std::vector<std::string_view> derived_from;
+  std::string_view when;  // A policy's condition, as YAML or JSON.
+};
+
+// Where a new fact is going.
+struct FactSetting {
+  Draft& draft;
+  const Reading& reading;  // Of the draft so far.
+  const policy::Policy& policy;
+  Screen& screen;
+};
+
+// Checks the input, fills in what it leaves out, and adds its values to the draft.
+std::shared_ptr<Fact> make_fact(const FactSetting& setting, const FactInput& input);
+
+// From `AUTHORITY:ID`, or the default if that is empty.
+void set_source(Draft& draft, Fact& fact, std::string_view key, std::string_view source);
+// Sets what the policy decides whatever a write says: layer, decay and the mark of personal data.
+void apply_policy(const policy::Policy& policy, std::string_view key, Fact& fact);
+// A person vouches for it.
+void confirm(Fact& fact);
+
+// Each after those of the others that it is derived from. Throws kInvalid on a cycle.
+std::vector<const FactInput*> in_order_of_derivation(std::span<const FactInput> inputs);
+
+}  // namespace ctxvc

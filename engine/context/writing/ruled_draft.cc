@@ -1,0 +1,247 @@
+#include "engine/context/writing/ruled_draft.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/repository/objects/input.h"
+
+namespace ctxvc {
+namespace {
+
+using Verdict = Decision::Verdict;
+
+bool is_retirement(const Fact& fact) { return fact.standing == Standing::kDeprecated; }
+
+Decision::Side side_of(const Fact& fact) {
+  return {is_retirement(fact) ? ValueId::kNone : fact.value, fact.authority, fact.source};
+}
+
+}  // namespace
+
+RuledDraft::RuledDraft(Engine& engine, Context& context, std::string_view branch, Time now,
+                       Writer writer)
+    : engine_(engine), draft_(context, branch, now), writer_(writer) {}
+
+Reading RuledDraft::reading_of(const State& state) const {
+  if (const ValueId links = state.document(Document::kInherits); links != lineage_.first) {
+    lineage_ = {links, Reading::current_lineage(engine_, context(), state, draft_.moment().time)};
+  }
+  return {engine_, context(), state, draft_.moment(), lineage_.second};
+}
+
+const policy::Policy& RuledDraft::policy() {
+  if (!policy_) policy_ = reading().policy();
+  return *policy_;
+}
+
+Screen& RuledDraft::screen() { return screen_ ? *screen_ : screen_.emplace(context(), policy()); }
+
+MessageId RuledDraft::append(std::string_view message, std::string_view what) {
+  return append_checked(checked_message(message, what), what);
+}
+
+MessageId RuledDraft::append_checked(std::string message, std::string_view what) {
+  screen().pass(message, what);
+  return draft_.append(std::move(message));
+}
+
+void RuledDraft::replace(const MessageKey& key, std::string_view message, std::string_view what) {
+  std::string stored = checked_message(message, what);
+  screen().pass(stored, what);
+  draft_.replace(key, std::move(stored));
+}
+
+std::shared_ptr<Fact> RuledDraft::make(const FactInput& input) {
+  return make_fact({draft_, reading(), policy(), screen()}, input);
+}
+
+bool RuledDraft::same_value(const Fact& a, const Fact& b) const {
+  Values& values = context().values();
+  return is_retirement(a) == is_retirement(b) && values.text(a.when) == values.text(b.when) &&
+         json::equivalent(json::View(values.text(a.value)), json::View(values.text(b.value)));
+}
+
+bool RuledDraft::is_critical(const std::string& key) {
+  const policy::Field* field = policy().field(key);
+  return field != nullptr && field->critical;
+}
+
+// A model may forget a user's fact, which can be undone. It must not then take the key, which
+// restoring would not undo.
+bool RuledDraft::outranked_by_hidden(const std::string& key, const FactPtr& offered) {
+  const Fact* hidden = draft_.state().fact(key);
+  if (offered->authority >= Authority::kApi || hidden == nullptr ||
+      hidden->authority <= offered->authority || !is_live(*hidden, draft_.moment()) ||
+      std::ranges::none_of(context().values().veils(),
+                           [&](const Veil& veil) { return veil.covers(hidden->value); })) {
+    return false;
+  }
+  return !abide(key, *hidden, offered,
+                arbitrate({.standing = *hidden, .offered = *offered, .forced = writer_.forces}));
+}
+
+bool RuledDraft::contest(const std::string& key, const FactPtr& offered, bool offered_is_later) {
+  const Reading now = reading();
+  // Only the context's own fact can be removed, whatever is inherited over it.
+  const FactPtr* own = is_retirement(*offered) ? draft_.state().facts().find(key) : nullptr;
+  if (own != nullptr && !is_live(**own, now.moment())) return true;
+  const std::optional<FactView> standing =
+      own != nullptr ? now.view(key, *own) : now.live_fact(key);
+  if (!standing) return !outranked_by_hidden(key, offered);
+  Fact held = *standing->fact;
+  // The journal can't refer to another context's values.
+  if (!standing->inherited_from.empty()) held.value = held.source = ValueId::kNone;
+  const bool critical = is_critical(key);
+  const bool is_older = offered->observed_at_given && held.observed_at_given &&
+                        offered->observed_at < held.observed_at;
+  const bool same_source = standing->source == source_of(context().values(), *offered);
+  if (same_source && !is_older) return offered_is_later;
+  const bool same_reach = !standing->inherited_from.empty() ||
+                          bytes_of(standing->when) == context().values().text(offered->when);
+  if (!is_retirement(*offered) && same_reach &&
+      json::equivalent(json::View(standing->value->bytes),
+                       json::View(context().values().text(offered->value)))) {
+    // Agreeing must not be a way to take a key over, and then change it unopposed.
+    return critical || is_older ? offered->authority > held.authority
+                                : offered->authority >= held.authority;
+  }
+  return abide(
+      key, held, offered,
+      arbitrate({held, *offered, critical && !same_source, writer_.forces, offered_is_later}));
+}
+
+bool RuledDraft::abide(const std::string& key, const Fact& standing, const FactPtr& offered,
+                       Ruling ruling) {
+  Decision decision{key, side_of(standing), side_of(*offered), ruling.verdict, ruling.ground};
+  if (decision.offered.value != ValueId::kNone) {
+    for (const Input& input : offered->derived_from) decision.offered_inputs.push_back(input.value);
+  }
+  journal_.decisions.push_back(std::move(decision));
+
+  if (ruling.verdict == Verdict::kHeld) hold(key, offered);
+  return ruling.verdict == Verdict::kReplaced;
+}
+
+// One claim waits for each key: the stronger. The journal has them all.
+void RuledDraft::hold(const std::string& key, const FactPtr& offered) {
+  if (const FactPtr claim = reading().waiting_claim(key)) {
+    const bool repeats = same_value(*claim, *offered) && claim->authority == offered->authority;
+    if (repeats || arbitrate({*claim, *offered}).verdict == Verdict::kKept) return;
+  }
+  draft_.apply(ClaimChange{key, offered});
+}
+
+void RuledDraft::offer(const FactInput& input) {
+  const std::string key(input.key);
+  std::shared_ptr<Fact> fact = make(input);
+  // Without this, a new value for a fact that overrides would uncover the inherited one.
+  const Fact* own = draft_.state().fact(key);
+  const bool succeeds_an_override =
+      own != nullptr && own->overrides && is_live(*own, draft_.moment()) && reading().lineage();
+  fact->overrides = writer_.forces || succeeds_an_override;
+  // It was made from what this write said of its inputs, not from what beat that.
+  for (Input& source : fact->derived_from) {
+    const auto lost = lost_.find(source.name);
+    if (lost == lost_.end()) continue;
+    source.value = lost->second->value;
+    fact->trust = std::min({fact->trust, lost->second->trust, Trust::kInferred});
+  }
+  const size_t changes = draft_.changes().size();
+  const size_t decisions = journal_.decisions.size();
+  if (!contest(key, fact)) {
+    // A value that nothing refers to could not be found again by its key, and forgotten.
+    if (draft_.changes().size() == changes) {
+      for (const ValueId part : {fact->span, fact->when}) draft_.values().withdraw(part);
+    }
+    if (journal_.decisions.size() > decisions) {
+      lost_.emplace(key, std::move(fact));
+      return;
+    }
+    draft_.values().withdraw(fact->value);
+    // Any source may point out that a value is personal.
+    if (const Fact* agreed = draft_.state().fact(key); agreed && fact->pii && !agreed->pii) {
+      auto marked = std::make_shared<Fact>(*agreed);
+      marked->pii = true;
+      draft_.apply(FactChange{key, std::move(marked)});
+    }
+    return;
+  }
+  if (const FactPtr* claim = draft_.state().claims().find(key);
+      claim && same_value(**claim, *fact)) {
+    draft_.apply(ClaimChange{key, nullptr});
+  }
+  draft_.apply(FactChange{key, std::move(fact)});
+}
+
+// The key's own fact, deprecated, under the name of whoever wants it gone.
+FactPtr RuledDraft::retirement(const std::string& key, std::string_view source) {
+  auto fact = std::make_shared<Fact>(*draft_.state().fact(key));
+  fact->standing = Standing::kDeprecated;
+  fact->observed_at_given = false;
+  set_source(draft_, *fact, key, source);
+  return fact;
+}
+
+void RuledDraft::offer_removal(const std::string& key, std::string_view source) {
+  if (contest(key, retirement(key, source))) draft_.apply(FactChange{key, nullptr});
+}
+
+void RuledDraft::offer_deprecation(const std::string& key, std::string_view source) {
+  if (!contest(key, retirement(key, source))) return;
+  auto fact = std::make_shared<Fact>(*draft_.state().fact(key));
+  fact->standing = Standing::kDeprecated;
+  draft_.apply(FactChange{key, std::move(fact)});
+}
+
+void RuledDraft::settle(const std::string& key, FactPtr fact, const Fact& disputed,
+                        Verdict verdict) {
+  const Fact* standing = draft_.state().fact(key);
+  journal_.decisions.push_back({key, side_of(standing != nullptr ? *standing : disputed),
+                                side_of(disputed), verdict, Decision::Ground::kResolved});
+  if (draft_.state().claims().find(key) != nullptr) draft_.apply(ClaimChange{key, nullptr});
+  if (fact) draft_.apply(FactChange{key, std::move(fact)});
+}
+
+std::vector<std::string> RuledDraft::written_keys() const {
+  std::vector<std::string> keys;
+  for (const Change& change : draft_.changes()) {
+    if (const auto* fact = std::get_if<FactChange>(&change)) keys.push_back(fact->key);
+  }
+  std::ranges::sort(keys);
+  keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+  return keys;
+}
+
+void RuledDraft::enter_steps() {
+  if (draft_.changes().empty() || policy().tasks.empty()) return;
+  const std::vector<std::string> written = written_keys();
+  const auto is_written = [&](const std::string& key) {
+    return std::ranges::binary_search(written, key);
+  };
+  const Reading before = reading_of(draft_.before());
+  for (const policy::Task& task : policy().tasks) {
+    const std::optional<FactView> now =
+        is_written(task.key) ? reading().live_fact(task.key) : std::nullopt;
+    const policy::Step* step = now ? task.step(json::View(now->value->bytes)) : nullptr;
+    if (step == nullptr) continue;
+    if (const auto was = before.live_fact(task.key);
+        was && task.step(json::View(was->value->bytes)) == step) {
+      // Saying it again must not put the deadline off.
+      auto unmoved = std::make_shared<Fact>(*now->fact);
+      unmoved->observed_at = was->fact->observed_at;
+      if (step->deadline) draft_.apply(FactChange{task.key, std::move(unmoved)});
+      continue;
+    }
+    // The policy wants these, so they win as if forced. That is audited, and critical ones wait.
+    const bool forces = std::exchange(writer_.forces, true);
+    for (const auto& [key, value] : step->set) {
+      if (!is_written(key)) offer({.key = key, .value = value, .source = now->source});
+    }
+    for (const std::string& key : step->drop) {
+      if (!is_written(key) && draft_.state().fact(key)) offer_removal(key, now->source);
+    }
+    writer_.forces = forces;
+  }
+}
+
+}  // namespace ctxvc

@@ -1,0 +1,147 @@
+// The end of a `RuledDraft`: judging the state that it has come to, and recording it.
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "engine/context/writing/deadlines.h"
+#include "engine/context/writing/ruled_draft.h"
+#include "engine/repository/catalog/heirs.h"
+#include "engine/repository/history/graph_thread.h"
+
+namespace ctxvc {
+namespace {
+
+// Gathers a burst of writes, so that the jobs look at it once.
+constexpr Duration kJobsDelay = std::chrono::milliseconds(500);
+
+std::string encode_pins(const Reading& reading) {
+  return reading.lineage() ? reading.lineage()->encode_pins() : "";
+}
+
+[[noreturn]] void refuse_for(const std::vector<policy::Finding>& findings) {
+  constexpr size_t kShownMax = 5;
+  std::string text;
+  for (size_t i = 0; i < std::min(findings.size(), kShownMax); ++i) {
+    text.append(i == 0 ? "" : " Also: ").append(findings[i].message);
+  }
+  if (findings.size() > kShownMax)
+    text += fmt::format(" And {} more.", findings.size() - kShownMax);
+  refuse("the policy refuses this write, and nothing was changed: {}", text);
+}
+
+}  // namespace
+
+// Facts that a merge brings in, or all of them under a new policy, take on what it says of them.
+void RuledDraft::conform_facts(const policy::Policy& rules, bool all) {
+  const auto conform = [&](const std::string& key, const Fact& fact) {
+    Fact conformed = fact;
+    apply_policy(rules, key, conformed);
+    if (conformed == fact) return;
+    draft_.apply(FactChange{key, std::make_shared<const Fact>(std::move(conformed))});
+  };
+  const State state = draft_.state();
+  if (all) {
+    for (const auto& [key, fact] : state.facts()) conform(key, *fact);
+    return;
+  }
+  for (const std::string& key : written_keys()) {
+    if (const Fact* fact = state.fact(key)) conform(key, *fact);
+  }
+}
+
+void RuledDraft::judge(const policy::Policy& rules, Checks checks) {
+  const auto moves = static_cast<policy::Moves>(checks);
+  const Reading before = reading_of(draft_.before());
+  const auto check = [&](const State& state, std::span<const std::string> keys) {
+    const Reading after = reading_of(state);
+    const auto findings = check_write(rules, before.facts(), after.facts(), keys, moves);
+    if (!findings.empty()) refuse_for(findings);
+  };
+  if (const auto keys = written_keys(); !keys.empty()) check(draft_.state(), keys);
+  // What could never be accepted is not worth a person's time.
+  for (const Change& change : draft_.changes()) {
+    const auto* claim = std::get_if<ClaimChange>(&change);
+    if (claim == nullptr || !claim->fact || checks != Checks::kOneStep) continue;
+    State accepted = draft_.state();
+    accepted.apply(FactChange{claim->key, claim->fact});
+    check(accepted, {&claim->key, 1});
+  }
+}
+
+bool RuledDraft::has_new_pins(const Reading& after) const {
+  return encode_pins(after) != context().values().text(draft_.before().document(Document::kPins));
+}
+
+void RuledDraft::pin_ancestors(const Reading& after) {
+  const Heirs heirs = engine_.repository.heirs();
+  const State& state = draft_.state();
+  if (state.document(Document::kInherits) != draft_.before().document(Document::kInherits)) {
+    for (const Link& link : links_of(context(), state)) {
+      heirs.add_link(context(), link.context, {link.rev, link.canary});
+    }
+  }
+  if (!has_new_pins(after)) return;
+  const std::vector<Pin> known = pins_of(context(), state);
+  for (const Ancestor& ancestor : after.ancestors()) {
+    const auto pin = std::ranges::find(known, ancestor.id, &Pin::context);
+    if (pin == known.end()) {
+      heirs.add_link(context(), ancestor.name);
+      Heirs::add_pin(context(), ancestor.id);
+    }
+    if (pin == known.end() || pin->commit != ancestor.version->commit->id) {
+      context().require_kept(ancestor.rewrite_guard, ancestor.version->commit.get());
+    }
+  }
+  draft_.apply(DocumentChange{Document::kPins, draft_.values().add(encode_pins(after))});
+}
+
+bool RuledDraft::policy_has_changed(const Reading& after) const {
+  const bool has_new_policy =
+      draft_.state().document(Document::kPolicy) != draft_.before().document(Document::kPolicy);
+  if (!draft_.parent() || (!has_new_policy && !has_new_pins(after))) return false;
+  const CommitPtr& parent = draft_.parent()->commit;
+  return Reading(engine_, context(), {parent, parent->time}).policy_text() != after.policy_text();
+}
+
+VersionPtr RuledDraft::finish(Checks checks, std::string message, std::string metadata) {
+  static_assert(static_cast<policy::Moves>(Checks::kValuesOnly) == policy::Moves::kAnywhere);
+  const Reading after = reading();
+  const PolicyPtr rules = after.policy();
+  if (writer_.origin == Origin::kCaller) guard_graph_thread(draft_, metadata, journal_.decisions);
+  if (checks != Checks::kNone) {
+    for (const ContextHooks* hooks : engine_.hooks) hooks->before_checks(*this, *rules);
+    judge(*rules, checks);
+    for (const ContextHooks* hooks : engine_.hooks) hooks->after_checks(*this, *rules);
+    conform_facts(*rules, policy_has_changed(after));
+  }
+  screen().pass(message, "the commit's message");
+  screen().pass(metadata, "the metadata");
+  // These come last, since a refusal must leave the context unchanged.
+  pin_ancestors(after);
+  mark_if_graph_checkpoint(context(), metadata);
+  draft_.describe(writer_.origin, writer_.author, std::move(message), std::move(metadata));
+  VersionPtr version = draft_.finish(next_deadline(*rules, after));
+  if (rules->has_jobs && writer_.origin == Origin::kCaller && draft_.branch().name == kMainBranch) {
+    context().run_jobs_by(version->commit->time + kJobsDelay);
+  }
+  journal_.serial = version->commit->serial;
+  journal_.author = version->commit->author;
+  write_entry(version->commit->time, version->commit->metadata);
+  return version;
+}
+
+void RuledDraft::finish_without_commit() {
+  journal_.author = draft_.values().share(writer_.author);
+  journal_.serial = draft_.values().keep();
+  write_entry(draft_.moment().time, ValueId::kNone);
+}
+
+void RuledDraft::write_entry(Time time, ValueId metadata) {
+  journal_.time = time;
+  journal_.branch = draft_.branch().name;
+  journal_.notices = screen().notices();
+  point_into_metadata(journal_, metadata, context().values().text(metadata));
+  write_journal(context(), journal_);
+}
+
+}  // namespace ctxvc

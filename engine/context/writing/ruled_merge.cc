@@ -1,0 +1,92 @@
+// The part of RuledDraft that judges what a merge brings in.
+
+#include "base/error.h"
+#include "engine/context/writing/ruled_draft.h"
+#include "engine/repository/history/merge_base.h"
+
+namespace ctxvc {
+
+// A state doesn't say who removed a fact. The journal does if it was another source than the
+// fact's own, and otherwise it was the fact's own.
+FactPtr RuledDraft::removal_on(Serial side, const std::string& key, const Fact& removed) {
+  if (!removals_) {
+    removals_.emplace();
+    read_journal(context(), Serial::kNone, context().last_serial(), [&](const JournalEntry& entry) {
+      for (const Decision& each : entry.decisions) {
+        if (each.offered.value != ValueId::kNone || each.verdict != Decision::Verdict::kReplaced)
+          continue;
+        removals_->emplace(each.key, std::pair(entry.serial, each.offered));
+      }
+      return true;
+    });
+  }
+  auto fact = std::make_shared<Fact>(removed);
+  fact->standing = Standing::kDeprecated;
+  fact->observed_at_given = false;
+  for (auto [each, end] = removals_->equal_range(key); each != end; ++each) {
+    const auto& [serial, remover] = each->second;
+    if (serial > writer_of(removed.value) && context().commits().find(serial) &&
+        is_ancestor(context(), serial, side)) {
+      fact->authority = remover.authority;
+      fact->source = remover.source;
+    }
+  }
+  return fact;
+}
+
+// Between equals a removal gives way, because the edit is the one that can't be had back.
+void RuledDraft::offer_theirs(const Collision& collision, const State& base, Serial their_head) {
+  const std::string& key = collision.name;
+  const FactPtr& theirs = std::get<FactChange>(collision.take_theirs).fact;
+  const Fact* ours = draft_.state().fact(key);
+  const Fact* common = base.fact(key);
+  if (common == nullptr || common->value != collision.base)
+    common = ours != nullptr ? ours : theirs.get();
+  const bool theirs_is_live = theirs && is_live(*theirs, draft_.moment());
+  const auto judge_against = [&](const Fact& standing, bool theirs_is_later) {
+    return abide(key, standing, theirs,
+                 arbitrate({standing, *theirs, is_critical(key), writer_.forces, theirs_is_later}));
+  };
+
+  bool wins = false;
+  if (ours == nullptr || ours->standing == Standing::kDeprecated) {
+    wins = theirs_is_live && judge_against(*removal_on(draft_.branch().head, key, *common), true);
+  } else if (!theirs_is_live) {
+    wins = contest(key, removal_on(their_head, key, *common), false);
+  } else if (is_live(*ours, draft_.moment()) && !reading().readable(ours->value)) {
+    // A hidden fact may yet be restored, so it keeps its rank.
+    wins = judge_against(*ours, theirs->value > ours->value);
+  } else {
+    wins = contest(key, theirs, theirs->value > ours->value);
+  }
+  if (wins) draft_.apply(collision.take_theirs);
+}
+
+void RuledDraft::adopt(Change change, Serial their_head) {
+  const auto look_at = [&](ValueId id, const std::string& what, std::string_view key) {
+    const std::string_view stored = context().values().text(id);
+    std::string passed(stored);
+    screen().pass(passed, what, key);
+    // The merge would put the other branch's history, and so the uncut text, into this one's.
+    if (passed != stored) {
+      refuse("{} holds personal data that the policy here forgets; `ctxvc forget --text` it first",
+             what);
+    }
+  };
+  if (const auto* message = std::get_if<MessageChange>(&change); message && message->message) {
+    look_at(message->message->value, "the merged message " + hex(message->key.id), "");
+  }
+  if (const auto* theirs = std::get_if<FactChange>(&change)) {
+    const bool sets = theirs->fact && theirs->fact->standing != Standing::kDeprecated;
+    if (sets)
+      look_at(theirs->fact->value, "the merged value of " + in_quotes(theirs->key), theirs->key);
+    const Fact* ours = draft_.state().fact(theirs->key);
+    if (ours != nullptr && is_critical(theirs->key) &&
+        !contest(theirs->key, sets ? theirs->fact : removal_on(their_head, theirs->key, *ours))) {
+      return;
+    }
+  }
+  draft_.apply(std::move(change));
+}
+
+}  // namespace ctxvc

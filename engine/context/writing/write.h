@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "engine/context/engine.h"
+#include "engine/context/reading/journal_views.h"
+#include "engine/context/writing/ruled_draft.h"
+#include "engine/repository/history/conflict.h"
+
+// The one path by which a caller's change becomes a commit.
+namespace ctxvc {
+
+struct WriteOptions {
+  std::string_view branch;
+  std::string_view message;
+  std::string_view author;
+  std::string_view metadata;
+  std::string_view expect;
+  std::string_view request_id;
+  bool force = false;
+  bool sandboxed = false;  // Refuse if another context inherits from the branch.
+};
+
+struct Committed {
+  CommitId commit;
+  uint64_t turn = 0;
+  std::vector<MessageId> message_ids;
+  bool replayed = false;
+  bool unchanged = false;
+  std::vector<DecisionView> lost;  // The first page of the offers that lost or wait.
+};
+
+// What an operation made of its draft.
+struct Edited {
+  std::string default_message;
+  RuledDraft::Checks checks = RuledDraft::Checks::kOneStep;
+};
+struct Unchanged {};
+using EditResult = std::variant<Edited, Unchanged, Conflict>;
+
+struct Write {
+  std::string_view context;
+  WriteOptions options;
+  bool may_create = false;
+  bool is_observed = true;  // `ContextHooks::observe_write` is told of it.
+  // What tells this request from another with the same request id.
+  std::vector<std::string_view> identity;
+  // Runs under the context's lock, unless the request id is known. It may throw.
+  std::function<EditResult(RuledDraft&)> edit;
+  // Runs before each attempt, with no lock held.
+  std::function<void()> prepare;
+  // Runs once the write has succeeded, under the same lock. It must not throw.
+  std::function<void(const Handle&)> then;
+};
+
+Outcome<Committed> perform(Engine& engine, const Write& write);
+
+}  // namespace ctxvc

@@ -1,0 +1,96 @@
+#include "engine/database/database.h"
+
+#include "base/http_client/curl_client.h"
+#include "engine/context/writing/tending.h"
+#include "engine/database/job_runner.h"
+#include "engine/database/scheduler.h"
+#include "engine/modules/model.h"
+#include "engine/repository/erasure/purge.h"
+#include "engine/repository/scheduling/last_seen.h"
+#include "engine/repository/transfer/backup/ledger_updates.h"
+#include "engine/repository/transfer/upgrade/upgrade.h"
+
+namespace ctxvc {
+
+using namespace std::chrono_literals;
+
+Database::Database(storage::Store& store, const Clock& clock, Random& random, Options options)
+    : options_(std::move(options)),
+      indexes_(options_.cache_bytes / 2),
+      repository_(open_repository(store, clock, random,
+                                  {.cache_bytes = options_.cache_bytes,
+                                   .bytes_lent = [this] { return indexes_.memory_bytes(); },
+                                   .wake = options_.wake},
+                                  options_.inform)),
+      engine_(*repository_),
+      renderer_{tokens::Tokenizer(options_.vocabulary_path)},
+      http_(http_client::make_curl_client()),
+      model_(options_.model ? std::make_shared<upkeep::Model>(*options_.model) : nullptr),
+      modules_(make_modules(
+          {engine_, renderer_, *http_, model_, options_.module_settings, options_.warn})),
+      transfers_(*repository_) {
+  repository_->subscribe([this](const ChangeNotice& change) { indexes_.notice(change); });
+  for (const auto& each : modules_) {
+    engine_.hooks.push_back(each.get());
+    renderer_.hooks.push_back(each.get());
+    if (const auto section = each->policy_section()) engine_.policies.add_section(*section);
+  }
+}
+
+Database::~Database() {
+  if (!scheduler_) return;
+  scheduler_.reset();
+  for (const auto& each : modules_) each->after_tasks();
+}
+
+SweepReport Database::sweep() {
+  return ctxvc::sweep(*repository_, std::bind_front(tend_branch, std::ref(engine_)));
+}
+
+void Database::start_background_work() {
+  CHECK(!scheduler_);
+  std::vector<std::unique_ptr<upkeep::Job>> jobs;
+  for (const auto& each : modules_) each->add_jobs(jobs);
+  const auto runner =
+      std::make_shared<upkeep::Runner>(engine_, *http_, std::move(jobs), options_.warn);
+
+  const auto sweep_all = [this, runner](const std::stop_token& stop) {
+    for (bool is_more_due = true; is_more_due && !stop.stop_requested();) {
+      const SweepReport report = sweep();
+      for (const ContextId& context : report.upkeep) runner->add(context);
+      if (report.failures > 0)
+        options_.warn(fmt::format("scheduled work failed in {} contexts; run `ctxvc verify`",
+                                  report.failures));
+      is_more_due = report.contexts > 0;
+    }
+  };
+  const auto purge = [this](auto&) {
+    transfers_.abandon_idle();
+    repository_->requests().remove_old(clock().now());
+    purge_pending(*repository_);
+  };
+  backup::LedgerUpdater ledgers(*repository_, options_.warn);
+  std::vector<Task> tasks = {
+      {"expiring", 200ms, sweep_all},
+      // The pause gathers drops and erasures, so that one pass over the files serves many.
+      {"purging", 1s, purge},
+      {"running jobs", {}, [runner](auto& stop) { runner->work(stop); }},
+      {"updating backups", backup::LedgerUpdater::kPause,
+       [ledgers](auto&) mutable { ledgers.step(); }},
+      {"noting the time", 1h, [this](auto&) { mark_seen(*repository_); }}};
+
+  if (!options_.retention.empty()) {
+    Retention retention(*repository_, options_.retention);
+    tasks.push_back({"retention", retention.pause(), [this, retention](auto& stop) mutable {
+                       const Retained done = retention.apply(stop);
+                       if (done.contexts_dropped + done.contexts_trimmed == 0) return;
+                       options_.inform(fmt::format(
+                           "retention dropped {} contexts, and trimmed {} commits from {}",
+                           done.contexts_dropped, done.commits_removed, done.contexts_trimmed));
+                     }});
+  }
+  for (const auto& each : modules_) each->add_tasks(tasks);
+  scheduler_ = std::make_unique<Scheduler>(std::move(tasks), options_.warn);
+}
+
+}  // namespace ctxvc

@@ -1,0 +1,566 @@
+#pragma once
+
+#include "base/check.h"
+#include "base/paths.h"
+#include "engine/context/writing/write.h"
+#include "engine/modules/feedback.h"
+#include "engine/modules/model_settings.h"
+#include "engine/modules/module.h"
+#include "engine/prompt/search/index_cache.h"
+#include "engine/repository/catalog/backup_folders.h"
+#include "engine/repository/collection/gc.h"
+#include "engine/repository/collection/retain.h"
+#include "engine/repository/erasure/forget.h"
+#include "engine/repository/listing/contexts.h"
+#include "engine/repository/listing/disk_use.h"
+#include "engine/repository/scheduling/backlog.h"
+#include "engine/repository/scheduling/sweep.h"
+#include "engine/repository/transfer/backup/backup.h"
+#include "engine/repository/transfer/bundle/transfers.h"
+#include "engine/repository/verification/verify.h"
+
+// The engine's whole interface: the requests and results, and then `Database`. Requests borrow
+// their text, and results own theirs. schemas/ctxvc.capnp says what each field means.
+
+namespace ctxvc {
+
+// Reading.
+
+struct ShowRequest {
+  std::string_view context;
+  std::string_view rev;
+  std::string_view since;
+  uint64_t epoch = 0;
+  std::string_view page;
+  bool without_facts = false;
+  bool without_messages = false;
+  uint64_t last = 0;
+};
+
+struct Snapshot {
+  CommitId commit;
+  std::vector<CommitId> parents;
+  uint64_t turn = 0;
+  ContextId incarnation;
+  uint64_t epoch = 0;
+
+  std::vector<FactView> facts;
+  std::vector<std::pair<std::string, Standing>> deprecated;
+  std::vector<MessageView> messages;
+  uint64_t earlier_messages = 0;
+
+  std::vector<Link> inherits;
+
+  std::optional<CommitId> since;
+  bool reset = false;
+  std::vector<std::string> removed;
+  std::vector<MessageId> removed_messages;
+
+  std::string next;
+};
+
+struct CommitInfo {
+  CommitId id;
+  std::vector<CommitId> parents;
+  uint64_t depth = 0;
+  uint64_t turn = 0;
+  Time time;
+  bool housekeeping = false;
+  bool scheduled = false;
+  bool sealed = false;
+  std::string author;
+  std::string message;
+  std::string summary;
+  std::string metadata;
+  std::vector<std::string> branches;
+  std::vector<std::string> tags;
+
+  size_t loaded_bytes = 0;  // A short summary may have taken a long value to make.
+
+  size_t size_bytes() const;
+};
+
+struct LogRequest {
+  std::string_view context;
+  std::string_view rev;
+  uint64_t limit = 0;
+  bool all = false;
+  std::string_view page;
+
+  std::string_view key;
+  std::string_view author;
+  std::optional<Time> since;
+  std::optional<Time> until;
+};
+
+struct Log {
+  std::vector<CommitInfo> commits;
+  std::string next;
+};
+
+struct DiffRequest {
+  std::string_view context;
+  std::string_view from;
+  std::string_view to;
+  std::string_view page;
+};
+
+struct Diff {
+  CommitId from;
+  CommitId to;
+  std::vector<FactView> added;
+  std::vector<FactView> removed;
+  std::vector<std::pair<FactView, FactView>> changed;
+  std::vector<MessageView> added_messages;
+  std::vector<MessageView> removed_messages;
+  bool policy_changed = false;
+  bool inherits_changed = false;
+  std::string next;
+};
+
+struct BlameRequest {
+  std::string_view context;
+  std::string_view key;
+  std::string_view rev;
+  std::string_view page;
+  bool seen = false;  // As the model saw the key before it wrote `rev`.
+};
+
+struct Blame {
+  struct Entry {
+    FactView fact;
+    // The commit that first made this value the fact, in the context that holds it.
+    CommitId commit;
+    uint64_t turn = 0;
+    Time time;
+    std::string author;
+    std::string message;
+    std::optional<CommitId> offered_in;  // If it waited for a person before that.
+  };
+
+  std::vector<Entry> facts;
+  std::string next;
+};
+
+struct SearchRequest {
+  std::string_view text;
+  std::string_view context;
+  std::string_view prefix;
+  bool history = false;
+  uint32_t limit = 0;
+};
+
+struct Hit {
+  std::string context;
+  std::string inherited_from;  // The context that `commit` belongs to, if it is another.
+  CommitId commit;
+  uint64_t turn = 0;
+  std::string key;
+  std::optional<MessageId> message;
+  std::string snippet;
+  double score = 0;
+};
+
+struct Hits {
+  std::vector<Hit> hits;
+  uint64_t total = 0;
+};
+
+struct WatchRequest {
+  std::string_view context;
+  std::string_view branch;
+  std::string_view since;
+  std::string_view cursor;
+};
+
+struct Event {
+  // With neither, the context or the branch is gone.
+  std::optional<CommitInfo> commit;
+  std::optional<NoticeView> notice;
+};
+
+struct Events {
+  std::vector<Event> events;
+  std::string cursor;
+};
+
+struct Why {
+  CommitId commit;
+  std::string trace_id;
+  std::vector<std::string> relied_on;
+  std::string receipt;  // As it was attached, if it was.
+  std::optional<render::Prompt> prompt;
+  std::string note;  // Why the prompt may differ from the one of then. Empty if it can't.
+};
+
+struct Audit {
+  std::vector<DecisionView> decisions;
+  std::vector<Receipt> erasures;
+  std::vector<NoticeView> alerts;
+  std::string next;
+};
+
+struct Review {
+  struct Claim {
+    std::string key;
+    std::optional<FactView> standing;
+    std::optional<FactView> offered;  // Empty if its source wants the fact gone.
+    std::string offered_by;
+  };
+
+  CommitId commit;
+  std::vector<Claim> claims;
+  std::vector<FactView> doubtful;    // Extracted with low confidence.
+  std::vector<FactView> unverified;  // To ask the user about.
+  std::vector<policy::Finding> holds;
+  std::string next;
+};
+
+struct PolicyText {
+  CommitId commit;
+  std::string yaml;
+  std::string fields_schema;
+};
+
+struct Validated {
+  CommitId commit;
+  policy::Report report;
+};
+
+// The prompt, or the report of a red state.
+using Rendered = std::variant<render::Prompt, Validated>;
+
+// Writing.
+
+// What an agent says of how its model came to a reply. Each part may be empty.
+struct Provenance {
+  std::string_view receipt;  // JSON.
+  std::string_view trace_id;
+  std::vector<std::string_view> relied_on;  // Keys.
+
+  bool empty() const { return receipt.empty() && trace_id.empty() && relied_on.empty(); }
+};
+
+struct CommitRequest {
+  std::string_view context;
+  WriteOptions options;
+  std::vector<std::string_view> append;
+  std::vector<std::pair<MessageId, std::string_view>> replace;
+  std::vector<MessageId> remove_messages;
+  std::vector<FactInput> set;
+  std::vector<std::string_view> remove;
+  std::string_view source;  // For removals, and for facts that name none.
+  bool strict = false;
+  bool next_turn = false;
+  Provenance provenance;
+};
+
+// A commit, and what to read from its branch straight afterwards.
+struct TurnRequest {
+  CommitRequest commit;
+  std::optional<render::Options> render;
+  bool read = false;
+  std::string_view since;  // With it, the state is read as a change from that commit.
+  uint64_t epoch = 0;
+};
+
+// The commit stands, whatever becomes of the reads.
+struct Turn {
+  Committed committed;
+  std::optional<Rendered> prompt;
+  std::optional<Error> prompt_failure;
+  std::optional<Snapshot> state;  // Empty too if it could not be read.
+};
+
+enum class Strategy { kStop, kOurs, kTheirs, kRules };
+
+struct MergeRequest {
+  std::string_view context;
+  std::string_view rev;
+  WriteOptions options;
+  Strategy strategy = Strategy::kStop;
+};
+
+struct FactRequest {
+  std::string_view context;
+  std::string_view key;
+  WriteOptions options;
+  std::string_view source;
+};
+
+struct Restored {
+  Committed committed;  // `unchanged` if an erasure was undone, which moves no head.
+  std::vector<Receipt> receipts;
+};
+
+enum class Resolution { kAccept, kReject, kValue };
+
+struct InheritRequest {
+  std::string_view context;
+  std::string_view from;
+  std::string_view rev;
+  bool remove = false;
+  WriteOptions options;
+  // With any of these, what the request leaves out stays as the link has it.
+  std::string_view canary;
+  double percent = 0;
+  bool shadow = false;
+};
+
+struct RefRequest {
+  RefKind kind;
+  std::string_view context;
+  std::string_view name;
+  std::string_view rev;
+  Duration ttl{};
+  bool remove = false;
+  std::string_view page;
+  bool sandboxed = false;  // Refuse if another context inherits from a branch of that name.
+};
+
+struct RefInfo {
+  std::string name;
+  CommitId commit;
+  uint64_t turn;
+  Time expires_at;
+};
+
+struct RefList {
+  std::vector<RefInfo> refs;
+  std::string next;
+};
+
+struct NoteRequest {
+  std::string_view context;
+  std::string_view rev;
+  std::string_view note;
+  std::string_view author;
+  std::string_view request_id;
+  std::string_view page;
+};
+
+struct NoteView {
+  ValuePtr content;
+  std::string author;
+  Time time;
+};
+
+struct NoteList {
+  CommitId commit;
+  std::vector<NoteView> notes;
+  std::string next;
+};
+
+struct ImportRequest {
+  std::string_view context;
+  uint64_t position = 0;
+  std::vector<std::string_view> messages;
+  std::string_view author;
+};
+
+struct Imported {
+  uint64_t added = 0;
+  uint64_t replaced = 0;
+  uint64_t present = 0;
+};
+
+struct FeedbackRequest {
+  std::string_view context;
+  FeedbackKind kind = FeedbackKind::kFailure;
+  std::string_view rev;
+  std::string_view text;
+  std::string_view key;
+  std::string_view author;
+  std::string_view request_id;
+};
+
+// The store as a whole.
+
+struct StoreStatus {
+  bool takes_writes = true;
+  std::vector<std::string> problems;  // Each is a sentence with nothing of a user's.
+  uint64_t disk_bytes = 0;
+  Repository::CacheUse cache{};
+  Backlog backlog;
+};
+
+struct StateSize {
+  size_t facts = 0;  // With its ancestors'.
+  size_t messages = 0;
+};
+
+class Scheduler;
+
+// The contexts of one store, and everything that can be done with them. Thread-safe.
+//
+// Each method blocks, retries by itself if it loses a race, and returns only once all that it wrote
+// or read is durable; see `DeferredSync` for the exception. Each throws `Error`, with kNotFound if
+// the context, revision or key doesn't exist. A write that meets another returns a `Conflict`.
+class Database {
+ public:
+  struct Options {
+    size_t cache_bytes = size_t{192} << 20;  // Indexes for search may take half.
+    // It is not read until tokens are first counted.
+    std::string vocabulary_path = default_vocabulary_path();
+    std::vector<RetentionRule> retention;
+    std::optional<upkeep::ModelSettings> model;
+    TypeMap module_settings;
+    std::function<void(std::string_view)> wake;  // As in `Repository::Options`.
+    LogLine inform = [](const std::string&) {};
+    LogLine warn = [](const std::string&) {};
+  };
+
+  // The store, clock and random source must outlive it. A store of an earlier format is upgraded.
+  Database(storage::Store& store, const Clock& clock, Random& random, Options options);
+  ~Database();
+
+  // Starts the threads that expire, erase, purge, apply retention and run the modules' jobs. They
+  // stop when the database is destroyed.
+  void start_background_work();
+
+  // A turn: the commit and its reads take the context's lock once, so nothing comes between them.
+  Outcome<Turn> turn(const TurnRequest& request);
+  Outcome<Committed> commit(const CommitRequest& request);
+  // Throws kInvalid if the budget can't hold what must stay.
+  Rendered render(std::string_view context, std::string_view rev, const render::Options& options);
+  Snapshot show(const ShowRequest& request);
+  // Throws kNotFound, with the reason, unless the fact is live.
+  FactView get(std::string_view context, std::string_view key, std::string_view rev);
+
+  // Looking at history.
+  Log log(const LogRequest& request);
+  Diff diff(const DiffRequest& request);
+  // With a key, throws kNotFound unless its fact is live.
+  Blame blame(const BlameRequest& request);
+  // Reads views of the contexts, and takes a lock only to raise an alert or to follow a link.
+  Hits search(const SearchRequest& request);
+  // What the model was given before it wrote a commit.
+  Why why(std::string_view context, std::string_view rev);
+  // What has happened after the cursor, without waiting. `Options::wake` says when to ask again.
+  Events events_since(const WatchRequest& request);
+
+  // Adding to history.
+  // Lists, creates or removes branches or tags. The two kinds share one space of names.
+  Outcome<RefList> refs(const RefRequest& request);
+  Outcome<Committed> merge(const MergeRequest& request);
+  Outcome<Committed> revert(const MergeRequest& request);
+  Outcome<Committed> rollback(const MergeRequest& request);
+  Outcome<Committed> inherit(const InheritRequest& request);
+  // All of the messages are written, or none.
+  Imported import_messages(const ImportRequest& request);
+  // Adds a note and answers with it, or lists the commit's notes.
+  NoteList notes(const NoteRequest& request);
+  // Adds a note of the form in modules/feedback.h to a reply's commit.
+  NoteList feedback(const FeedbackRequest& request);
+
+  // Rules, and a person's decisions.
+  // `name` is what an error calls the text. Empty text removes the policy.
+  Outcome<Committed> set_policy(std::string_view context, std::string_view yaml,
+                                std::string_view name, const WriteOptions& options);
+  PolicyText show_policy(std::string_view context, std::string_view rev);
+  Validated validate(std::string_view context, std::string_view rev);
+  // What waits for a person.
+  Review review(std::string_view context, std::string_view rev, std::string_view page);
+  // Settles the claim that waits for the key, or else confirms or rejects its doubtful fact.
+  // `value` is for kValue.
+  Outcome<Committed> resolve(const FactRequest& request, Resolution resolution,
+                             std::string_view value);
+  // Oldest first, across all branches. With a key, only what concerns it.
+  Audit audit(std::string_view context, std::string_view key, std::string_view page);
+
+  // Removing. Each erasure and drop is also told to the ledgers of the store's backups.
+  Outcome<Committed> deprecate(const FactRequest& request);
+  Forgotten forget(const ForgetRequest& request);
+  // Undoes a `forget` of the key, or the one with this receipt, in the context or under the prefix.
+  // Otherwise makes a deprecated, expired or faded fact live again, as if written now.
+  Outcome<Restored> restore(const FactRequest& request, Serial receipt,
+                            std::string_view prefix = {});
+  // The context is dropped `ttl` after the last write to it, this one included. Zero means never.
+  ContextInfo expire(std::string_view context, Duration ttl);
+  // Returns once its bytes have been purged, with the number of backup folders that are yet to
+  // hear.
+  uint64_t drop(std::string_view context);
+  // Applies this rule now, or without one, those of the options.
+  Retained retain(const std::optional<RetentionRule>& rule, bool dry_run);
+  Collected collect_garbage();
+
+  // The store as a whole.
+  ContextList list_contexts(std::string_view prefix, std::string_view page,
+                            std::string_view containing = {});
+  DiskUse disk_use(std::string_view prefix, std::string_view page,
+                   std::string_view containing = {});
+  size_t count_contexts();
+  // Of one context, or of all if the name is empty.
+  Verified verify(std::string_view context);
+  // It doesn't wait for a sync, so that it can report on a disk that is stuck.
+  StoreStatus status();
+
+  // Backups and bundles. The headers in repository/transfer/ have their contracts.
+  backup::Taken back_up(const backup::Request& request);
+  void release_backups(const std::string& folder);
+  std::vector<backup_folders::Folder> backup_folders();
+  std::string inventory(std::string_view context);
+  bundle::Transfers::Page send_bundle(std::string_view context, std::string_view inventory,
+                                      bool erasures_only, std::string_view page);
+  std::string hold_bundle_part(const bundle::UnbundleRequest& part, std::string_view upload);
+  Outcome<bundle::Unbundled> unbundle(bundle::UnbundleRequest last_part,
+                                      std::string_view upload = {});
+
+  // Access tokens.
+  // Fills in the grant's id, and its name if it has none. Returns the token.
+  std::string create_token(Grant& grant);
+  // Empty if the token is unknown, revoked or expired.
+  std::optional<Grant> find_token(std::string_view token);
+  std::vector<Grant> list_tokens();
+  Grant revoke_token(std::string_view id);
+
+  // A module's own operations. The build must have that module.
+  template <typename T>
+  T& module() {
+    const auto found =
+        std::ranges::find_if(modules_, [](auto& it) { return typeid(*it.get()) == typeid(T); });
+    CHECK(found != modules_.end());
+    return static_cast<T&>(**found);
+  }
+
+  // For a server, which must decide where a call runs and when it may be answered.
+  void sync() { repository_->sync(); }
+  bool is_synced() const { return repository_->is_synced(); }
+  // Whether other daemons write to the store too. Any call may then wait for a network.
+  bool is_shared() const { return repository_->is_shared(); }
+  // Asks a shared store, and throws kUnavailable if it doesn't answer.
+  bool takes_writes() const;
+  // Whether a turn on this branch can start without waiting for a lock, a long replay or a network.
+  bool is_at_hand(std::string_view context, std::string_view branch, std::string_view since);
+  bool has_loaded_vocabulary() const { return renderer_.tokenizer.is_loaded(); }
+  // What a whole read or a render of the branch would go through. Empty if the context is locked.
+  std::optional<StateSize> size_if_free(std::string_view context, std::string_view branch);
+  static uint32_t format_version() { return Repository::format_version(); }
+  const Clock& clock() const { return repository_->clock(); }
+  Random& random() const { return repository_->random(); }
+
+  // For start-up checks, tests and benchmarks, which look beneath the operations.
+  Engine& engine() { return engine_; }
+  const render::Renderer& renderer() const { return renderer_; }
+  search::IndexCache& indexes() { return indexes_; }
+  // One step of the background work that is due.
+  SweepReport sweep();
+
+ private:
+  Rendered render_locked(const Reading& reading, bool is_branch, const render::Options& options);
+  policy::Report validate_locked(const Reading& reading, const policy::Policy& policy,
+                                 bool is_branch);
+
+  const Options options_;
+  search::IndexCache indexes_;
+  const std::unique_ptr<Repository> repository_;
+  Engine engine_;
+  render::Renderer renderer_;
+  const std::unique_ptr<http_client::Client> http_;
+  const std::shared_ptr<upkeep::Model> model_;
+  std::vector<std::unique_ptr<Module>> modules_;
+  bundle::Transfers transfers_;
+  std::unique_ptr<Scheduler> scheduler_;  // Null until the background work starts.
+};
+
+}  // namespace ctxvc

@@ -1,0 +1,203 @@
+#include "engine/database/job_runner.h"
+
+#include <set>
+
+#include "base/error.h"
+#include "base/mutex.h"
+#include "engine/repository/scheduling/sweep.h"
+
+namespace ctxvc::upkeep {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr size_t kContextsWaitingMax = 10'000;
+constexpr size_t kStepsUnderWayMax = 64;
+constexpr size_t kStandingsMax = 100'000;
+constexpr int kDoublingsMax = 12;  // From a second to about an hour.
+
+// What a step has read may be sent on only while none of it has been forgotten.
+std::vector<std::pair<ContextId, uint64_t>> epochs_of(const Reading& reading) {
+  std::vector epochs = {std::pair(reading.context().id(), reading.context().epoch())};
+  for (const Ancestor& each : reading.ancestors()) epochs.emplace_back(each.id, each.epoch);
+  return epochs;
+}
+
+Reading head_of(Engine& engine, Handle& handle) {
+  return {engine, *handle, resolve(*handle, kMainBranch, handle.now())};
+}
+
+// Two daemons can have a step of one job under way. The first to finish makes the other's stale.
+bool has_run_since(Handle& handle, const Job& job, Serial planned_on) {
+  for (Serial serial = handle->branch(kMainBranch, handle.now()).head; serial > planned_on;) {
+    const CommitPtr commit = handle->commit(serial);
+    if (commit->origin == Origin::kScheduler && handle->values().text(commit->author) == job.name())
+      return true;
+    serial = commit->first_parent();
+  }
+  return false;
+}
+
+}  // namespace
+
+struct Runner::Answered {
+  Place place;
+  std::vector<std::pair<ContextId, uint64_t>> epochs;
+  Serial head;  // What the step was planned on.
+  Step step;
+  std::vector<http_client::Reply> replies;
+};
+
+struct Runner::Inbox {
+  Mutex mutex;
+  std::condition_variable_any filled;
+  std::set<ContextId> contexts GUARDED_BY(mutex);
+  std::vector<Answered> answered GUARDED_BY(mutex);
+
+  bool empty() const REQUIRES(mutex) { return contexts.empty() && answered.empty(); }
+};
+
+Runner::Runner(Engine& engine, http_client::Client& client, std::vector<std::unique_ptr<Job>> jobs,
+               Warn warn)
+    : engine_(engine),
+      client_(client),
+      jobs_(std::move(jobs)),
+      warn_(std::move(warn)),
+      inbox_(std::make_shared<Inbox>()) {}
+
+void Runner::add(const ContextId& context) {
+  const MutexLock lock(inbox_->mutex);
+  if (inbox_->contexts.size() < kContextsWaitingMax) inbox_->contexts.insert(context);
+  inbox_->filled.notify_one();
+}
+
+bool Runner::is_idle() {
+  const MutexLock lock(inbox_->mutex);
+  return under_way_ == 0 && inbox_->empty();
+}
+
+void Runner::work(const std::stop_token& stop) {
+  MutexLock lock(inbox_->mutex);
+  inbox_->filled.wait(lock, stop, [&]() REQUIRES(inbox_->mutex) { return !inbox_->empty(); });
+  std::vector<Answered> answered = std::exchange(inbox_->answered, {});
+  std::set<ContextId> contexts = std::exchange(inbox_->contexts, {});
+  lock.unlock();
+
+  // Before anything that can fail, so that no job is left under way for ever.
+  for (const Answered& each : answered) {
+    standings_[each.place].is_under_way = false;
+    --under_way_;
+    contexts.insert(each.place.first);
+  }
+  const auto attempt = [&](auto work) {
+    try {
+      if (!stop.stop_requested()) work();
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::kUnavailable) throw;
+      warn_("upkeep failed in a context; run `ctxvc verify`");
+    }
+  };
+  for (Answered& each : answered)
+    attempt([&] { engine_.repository.retrying([&] { receive(each); }); });
+  for (const ContextId& context : contexts)
+    attempt([&] { engine_.repository.resuming([&] { visit(context); }); });
+  if (standings_.size() > kStandingsMax) {
+    std::erase_if(standings_, [](const auto& each) { return !each.second.is_under_way; });
+  }
+  engine_.repository.sync();
+}
+
+void Runner::receive(Answered& answered) {
+  std::optional<Handle> handle = engine_.repository.open(answered.place.first);
+  if (!handle || epochs_of(head_of(engine_, *handle)) != answered.epochs) return;
+  if (engine_.repository.is_shared() &&
+      has_run_since(*handle, *answered.place.second, answered.head))
+    return;
+  finish(*handle, *answered.place.second, answered.step, answered.replies);
+}
+
+void Runner::visit(const ContextId& context) {
+  std::optional<Handle> handle = engine_.repository.open(context);
+  if (!handle) return;
+  Time next = kNever;
+  for (const std::unique_ptr<Job>& job : jobs_) next = std::min(next, advance(*handle, *job));
+  (*handle)->put_off_jobs_until(next);
+  handle->save();
+}
+
+Time Runner::advance(Handle& handle, Job& job) {
+  const Place place{handle->id(), &job};
+  if (const auto found = standings_.find(place); found != standings_.end()) {
+    if (found->second.is_under_way) return handle.now() + kUpkeepClaim;
+    if (handle.now() < found->second.held_until) return found->second.held_until;
+  }
+  const Reading head = head_of(engine_, handle);
+  Plan plan = kNever;
+  try {
+    plan = job.plan(head, *head.policy());
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kInvalid) throw;
+    return hold_back(place, handle.now(), {.problem = "its policy or its input is unusable"});
+  }
+  if (const Time* later = std::get_if<Time>(&plan)) {
+    standings_.erase(place);
+    return *later;
+  }
+  Step& step = std::get<Step>(plan);
+  if (step.requests.empty()) return finish(handle, job, step, {});
+  if (under_way_ >= kStepsUnderWayMax) return handle.now() + 1s;
+
+  standings_[place].is_under_way = true;
+  ++under_way_;
+  std::vector<http_client::Request> requests = std::move(step.requests);
+  client_.send(std::move(requests),
+               [inbox = inbox_,
+                answered = Answered{place, epochs_of(head), head.commit().serial, std::move(step)}](
+                   std::vector<http_client::Reply> replies) mutable {
+                 answered.replies = std::move(replies);
+                 const MutexLock lock(inbox->mutex);
+                 inbox->answered.push_back(std::move(answered));
+                 inbox->filled.notify_one();
+               });
+  return handle.now() + kUpkeepClaim;
+}
+
+Time Runner::finish(Handle& handle, Job& job, const Step& step,
+                    std::span<const http_client::Reply> replies) {
+  const Place place{handle->id(), &job};
+  Done done;
+  bool has_committed = false;
+  try {
+    RuledDraft draft(engine_, *handle, kMainBranch, handle.now(), {Origin::kScheduler, job.name()});
+    done = step.finish(draft, replies);
+    draft.enter_steps();
+    has_committed = !draft.draft().changes().empty();
+    if (has_committed) {
+      draft.finish(RuledDraft::Checks::kOneStep, std::move(done.message));
+    } else if (!draft.journal().decisions.empty()) {
+      draft.finish_without_commit();
+    }
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kInvalid && error.code() != ErrorCode::kNotFound) throw;
+    done.problem = "the policy refused what it made";
+  }
+  if (handle->has_unsaved_changes()) handle.save();
+  // A step that changed nothing would be planned again at once.
+  if (!has_committed || !done.problem.empty()) return hold_back(place, handle.now(), done);
+  return (standings_[place] = {.held_until = handle.now() + done.wait}).held_until;
+}
+
+Time Runner::hold_back(const Place& place, Time now, const Done& done) {
+  if (Time& warned_at = warned_at_[place.second];
+      !done.problem.empty() && abs(now - warned_at) >= 1min) {
+    warned_at = now;
+    warn_(
+        fmt::format("{} failed, and will be tried again: {}", place.second->name(), done.problem));
+  }
+  Standing& standing = standings_[place];
+  const Duration back_off = 1s * (1 << std::min(standing.failures++, kDoublingsMax));
+  const bool chose_its_wait = done.problem.empty() && done.wait > Duration::zero();
+  return standing.held_until = now + (chose_its_wait ? done.wait : std::max(back_off, done.wait));
+}
+
+}  // namespace ctxvc::upkeep

@@ -1,0 +1,45 @@
+#include "base/error.h"
+#include "engine/context/reading/reading.h"
+#include "engine/database/database.h"
+#include "engine/repository/history/page.h"
+
+namespace ctxvc {
+Audit Database::audit(std::string_view context, std::string_view key, std::string_view page) {
+  return engine_.run([&]() -> Audit {
+    const Handle handle = repository_->open(context);
+    // A cursor holds an entry's serial, and how many of its decisions have been given.
+    const std::vector<uint64_t> cursor =
+        page.empty() ? std::vector<uint64_t>{0, 0} : read_page_cursor(*handle, page, 2);
+    Audit audit;
+    PageBudget budget;
+    const auto add_entry = [&](const JournalEntry& entry) {
+      const CommitPtr commit =
+          entry.decisions.empty() ? nullptr : handle->commits().find(entry.serial);
+      for (size_t i = raw(entry.serial) == cursor[0] ? cursor[1] : 0;; ++i) {
+        if (budget.full()) {
+          audit.next = page_cursor(*handle, {raw(entry.serial), i});
+          return false;
+        }
+        if (i >= entry.decisions.size()) break;
+        if (!key.empty() && entry.decisions[i].key != key) continue;
+        DecisionView& view =
+            audit.decisions.emplace_back(view_of(*handle, entry, entry.decisions[i]));
+        if (commit) view.commit = commit->id;
+        budget.spend(view.size_bytes());
+      }
+      for (const Notice& notice : notices_of(*handle, entry)) {
+        if (!key.empty() && notice.key != key) continue;
+        budget.spend(sizeof(Receipt) + notice.key.size());
+        if (notice.is_alert()) audit.alerts.push_back(view_of(entry, notice));
+        if (notice.kind == Notice::Kind::kForgotten) {
+          audit.erasures.push_back(receipt_of(*handle, handle->erasure(notice.erasure)));
+        }
+      }
+      return true;
+    };
+    read_journal(*handle, Serial{cursor[0]}, handle->last_serial(), add_entry);
+    return audit;
+  });
+}
+
+}  // namespace ctxvc

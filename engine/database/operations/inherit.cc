@@ -1,0 +1,151 @@
+#include <algorithm>
+
+#include "base/error.h"
+#include "engine/context/writing/relink.h"
+#include "engine/database/database.h"
+#include "engine/repository/history/severed.h"
+#include "engine/repository/objects/input.h"
+
+namespace ctxvc {
+namespace {
+
+bool is_about_canary(const InheritRequest& request) {
+  return !request.canary.empty() || request.percent != 0 || request.shadow;
+}
+
+// What is read before the heir's lock is taken.
+struct Prepared {
+  Link link;
+  Heirs::LinksVersion links_version;
+  RewriteGuard parent;
+};
+
+// The request's link, with a branch or tag by its name, and any other revision as the commit that
+// it means today. What the request leaves out is empty.
+Prepared prepare_link(Engine& engine, const InheritRequest& request) {
+  if (!(request.percent >= 0 && request.percent <= 100))
+    refuse("the canary's share is {}%; give more than 0 and at most 100", request.percent);
+  Heirs::LinksVersion links_version = engine.repository.heirs().links_version();
+  Handle parent = engine.repository.open(request.from);
+  const auto fixed = [&](std::string_view rev) {
+    if (rev.empty() || parent->find_ref(rev, parent.now())) return std::string(rev);
+    return resolve(*parent, rev, parent.now()).commit->id.hex();
+  };
+  Link link{parent->name(), fixed(request.rev), fixed(request.canary), request.percent,
+            request.shadow};
+  // No ref may hold a commit that is named by its id. A save makes another daemon's `gc` start
+  // over.
+  const bool names_commit = parse_commit_id(link.rev) || parse_commit_id(link.canary);
+  if (!parent->is_inherited() || (names_commit && engine.repository.is_shared())) {
+    parent->mark_inherited();
+    parent.save_in_passing();
+  }
+  return {std::move(link), std::move(links_version), parent->rewrite_guard()};
+}
+
+// Makes the heir's batch fail if what was prepared is out of date.
+void require_still_true(Context& heir, const Prepared& prepared) {
+  heir.require_kept(prepared.parent);
+  if (heir.is_inherited()) Heirs::require_no_other_link(heir, prepared.links_version);
+}
+
+// A tag is often made at the head of the branch that the link follows. Everyone would then have the
+// canary, and withdrawing it would change nothing. A canary that is a branch may yet move on.
+void require_two_versions(Engine& engine, const Link& link) {
+  const auto id = engine.repository.names().find(link.context);
+  if (!id) return;
+  Ancestor(engine.repository, *id, link.context).borrow([&](Context& parent) {
+    const Time now = engine.repository.clock().now();
+    const LinkTarget canary = target_in(parent, link.canary, now);
+    const CommitPtr stable = target_in(parent, link.rev, now).commit;
+    if (canary.is_branch() || !canary.commit || !stable || canary.commit->id != stable->id) return;
+    refuse(
+        "the canary {} is the same commit as {}, so everyone would have it; name an earlier "
+        "revision of {} as the stable one",
+        in_quotes(link.canary), in_quotes(link.rev), in_quotes(link.context));
+  });
+}
+
+// `old` is empty if there was no link.
+Link completed(Link link, const Link& old, const InheritRequest& request) {
+  if (link.rev.empty() && is_about_canary(request)) link.rev = old.rev;
+  if (link.rev.empty()) link.rev = kMainBranch;
+  if (!is_about_canary(request)) return link;
+  if (link.canary.empty()) {
+    link.canary = old.canary;
+    link.shadow = link.shadow || old.shadow;
+  }
+  if (link.canary.empty())
+    refuse("the link to {} has no canary; name one with --canary", in_quotes(link.context));
+  if (link.canary == link.rev) {
+    refuse(
+        "the canary {} is what the link has anyway; name the stable revision too, or another "
+        "canary",
+        in_quotes(link.canary));
+  }
+  // Serving all of a shadow's share must be asked for.
+  if (link.percent == 0 && link.canary == old.canary && (link.shadow || !old.shadow))
+    link.percent = old.percent;
+  if (link.percent == 0 && link.shadow) link.percent = 100;
+  if (link.percent == 0)
+    refuse("the canary has no share; give one with --percent, or use --shadow");
+  return link;
+}
+
+}  // namespace
+
+Outcome<Committed> Database::inherit(const InheritRequest& request) {
+  return engine_.run([&]() -> Outcome<Committed> {
+    require_name(request.from, "the name of the context to inherit from");
+    if (request.remove && is_about_canary(request))
+      refuse("a link that is removed can't have a canary; ask for one or the other");
+    std::optional<Prepared> prepared;
+    const auto prepare = [&] {
+      if (!request.remove) prepared = prepare_link(engine_, request);
+    };
+    std::optional<std::pair<ContextId, Link>> touched;
+    const auto edit = [&](RuledDraft& ruled) -> EditResult {
+      const std::vector<Link> listed = links_of(ruled.context(), ruled.draft().state());
+      const std::vector<Link> before = unsevered_links_of(ruled.context(), ruled.draft().state());
+      std::vector<Link> links = before;
+      const auto place = std::ranges::find(links, request.from, &Link::context);
+      if (request.remove && std::ranges::count(listed, request.from, &Link::context) == 0) {
+        fail(ErrorCode::kNotFound, "{} doesn't inherit from {}", in_quotes(request.context),
+             in_quotes(request.from));
+      }
+      if (place != links.end()) touched.emplace(ruled.context().id(), *place);
+      if (request.remove) {
+        if (place != links.end()) links.erase(place);
+      } else {
+        Link& entry = place == links.end() ? links.emplace_back() : *place;
+        entry = completed(prepared->link, entry, request);
+        if (!request.canary.empty()) require_two_versions(engine_, entry);
+      }
+      if (links == before && before == listed) return Unchanged{};
+      relink(ruled, links, request.from);
+      if (!request.remove) {
+        require_still_true(ruled.context(), *prepared);
+      } else if (ruled.draft().branch().name == kMainBranch) {
+        sever(ruled.context(), std::string(request.from), ruled.draft().moment().time);
+      }
+      return Edited{};
+    };
+    std::vector<std::string_view> identity = {request.remove ? "disinherit" : "inherit",
+                                              request.from, request.rev};
+    const std::string share = fmt::format("{} {}", request.percent, request.shadow);
+    if (is_about_canary(request)) identity.insert(identity.end(), {request.canary, share});
+    Outcome<Committed> outcome = perform(engine_, {.context = request.context,
+                                                   .options = request.options,
+                                                   .may_create = !request.remove,
+                                                   .is_observed = false,
+                                                   .identity = std::move(identity),
+                                                   .edit = edit,
+                                                   .prepare = prepare});
+    if (touched) {
+      for (const auto& each : modules_) each->observe_relink(touched->first, touched->second);
+    }
+    return outcome;
+  });
+}
+
+}  // namespace ctxvc

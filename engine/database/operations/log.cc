@@ -1,0 +1,193 @@
+#include <algorithm>
+#include <set>
+#include <span>
+
+#include "base/error.h"
+#include "engine/database/database.h"
+#include "engine/database/operations/shared.h"
+#include "engine/repository/history/page.h"
+#include "engine/repository/history/revision.h"
+
+namespace ctxvc {
+namespace {
+
+// Short, so that the first screen of a long history comes at once.
+constexpr size_t kCommitsPerPageMax = 1000;
+// So that a filter which passes over much doesn't keep the context's lock for long.
+constexpr size_t kCommitsReadPerPageMax = 10'000;
+
+std::string phrase_for(Values& values, const Change& change) {
+  constexpr size_t kKeyBytesMax = 40;
+  if (const auto* message = std::get_if<MessageChange>(&change)) {
+    if (!message->message) return "remove a message";
+    const Value& value = *values.get(message->message->value);
+    return value.gone() ? "a forgotten message" : preview_of(json::View(value.bytes));
+  }
+  if (const auto* fact = std::get_if<FactChange>(&change)) {
+    const std::string_view key = utf8_prefix(fact->key, kKeyBytesMax);
+    if (!fact->fact) return fmt::format("unset {}", key);
+    if (fact->fact->standing == Standing::kLive) return fmt::format("set {}", key);
+    return fmt::format("{} {}", key, name_of(fact->fact->standing));
+  }
+  if (const auto* claim = std::get_if<ClaimChange>(&change)) {
+    return fmt::format("{} {}", claim->fact ? "hold" : "settle",
+                       utf8_prefix(claim->key, kKeyBytesMax));
+  }
+  constexpr std::array kDocuments = {"set the policy", "set what it inherits", "follow a parent"};
+  return kDocuments.at(raw(std::get<DocumentChange>(change).document));
+}
+
+std::string summary_of(Values& values, const Commit& commit) {
+  constexpr size_t kPhrasesMax = 3;
+  if (commit.seal) return "the history before this has been trimmed";
+  std::string summary;
+  // Following what is inherited comes last, and goes without saying.
+  size_t count = commit.changes.size();
+  if (count > 1 && std::holds_alternative<DocumentChange>(commit.changes.back()) &&
+      !is_substantive(commit.changes.back()))
+    --count;
+  for (size_t i = 0; i < std::min(count, kPhrasesMax); ++i) {
+    summary.append(i == 0 ? "" : "; ").append(phrase_for(values, commit.changes[i]));
+  }
+  if (count > kPhrasesMax) {
+    summary += fmt::format("; and {} more", count - kPhrasesMax);
+  }
+  return summary;
+}
+
+bool concerns(const Change& change, std::string_view key) {
+  if (const auto* fact = std::get_if<FactChange>(&change)) return fact->key == key;
+  const auto* claim = std::get_if<ClaimChange>(&change);
+  return claim != nullptr && claim->key == key;
+}
+
+bool passes(const LogRequest& filter, Values& values, const Commit& commit) {
+  const auto has_key = [&](const Change& change) { return concerns(change, filter.key); };
+  return commit.time >= filter.since.value_or(Time::min()) &&
+         commit.time <= filter.until.value_or(kNever) &&
+         (filter.key.empty() || std::ranges::any_of(commit.changes, has_key)) &&
+         (filter.author.empty() || values.text(commit.author) == filter.author);
+}
+
+// Goes through commits and their ancestors, newest first. From every ref, it takes each head only
+// when it comes to it, so that neither a page nor its cursor grows with the refs.
+class Walk {
+ public:
+  Walk(Context& context, Time now) : context_(context), now_(now) {}
+
+  void start_at(Serial serial) { frontier_.insert(serial); }
+  void start_at_every_ref() { pass(next(context_.last_serial())); }
+
+  void resume(std::span<const uint64_t> saved) {
+    for (const uint64_t serial : saved.subspan(2)) frontier_.insert(Serial{serial});
+    if (Serial{saved[0]} == Serial::kNone) return;
+    // A branch that has moved since no longer points at where it was.
+    const Serial last = context_.last_serial();
+    context_.commits().for_each(next(std::min(Serial{saved[1]}, last)), last,
+                                [&](const Commit& it) {
+                                  for (const Serial parent : it.parents) {
+                                    if (parent < Serial{saved[0]}) frontier_.insert(parent);
+                                  }
+                                });
+    pass(Serial{saved[0]});
+  }
+
+  std::vector<uint64_t> appended_to(std::vector<uint64_t> numbers) const {
+    numbers.insert(numbers.end(), {raw(passed_), raw(context_.last_serial())});
+    for (const Serial serial : frontier_) numbers.push_back(raw(serial));
+    return numbers;
+  }
+
+  bool done() const { return frontier_.empty(); }
+
+  // Null for a commit that is gone.
+  CommitPtr step(CommitLog& commits) {
+    const Serial serial = frontier_.extract(frontier_.begin()).value();
+    if (passed_ != Serial::kNone) pass(serial);
+    CommitPtr commit = commits.find(serial);
+    if (commit) frontier_.insert(commit->parents.begin(), commit->parents.end());
+    return commit;
+  }
+
+ private:
+  void pass(Serial serial) {
+    passed_ = serial;
+    const Serial head = context_.ref_table().head_before(serial, now_);
+    if (head != Serial::kNone) frontier_.insert(head);
+  }
+
+  Context& context_;
+  const Time now_;
+  std::set<Serial, std::greater<>> frontier_;
+  Serial passed_ = Serial::kNone;  // The heads before it are still to come.
+};
+
+}  // namespace
+
+size_t CommitInfo::size_bytes() const {
+  return sizeof(CommitInfo) + loaded_bytes + author.size() + message.size() + summary.size() +
+         metadata.size();
+}
+
+CommitInfo describe(Context& context, CommitLog& commits, const Commit& commit) {
+  Values& values = context.values();
+  const size_t memory_before = values.memory_bytes();
+  CommitInfo info{.id = commit.id,
+                  .depth = commit.depth,
+                  .turn = commit.turn,
+                  .time = commit.time,
+                  .housekeeping = commit.origin == Origin::kHousekeeping,
+                  .scheduled = commit.origin != Origin::kCaller,
+                  .sealed = commit.seal.has_value(),
+                  .author = std::string(values.text(commit.author)),
+                  .message = std::string(values.text(commit.message)),
+                  .summary = summary_of(values, commit),
+                  .metadata = std::string(values.text(commit.metadata))};
+  for (const Serial parent : commit.parents) info.parents.push_back(commits.get(parent)->id);
+  info.loaded_bytes = values.memory_bytes() - memory_before;
+  return info;
+}
+
+Log Database::log(const LogRequest& request) {
+  return engine_.run([&] {
+    if (request.since && request.until && *request.since > *request.until) {
+      refuse("`since` is later than `until`, so no commit can be between them; swap them");
+    }
+    const Handle handle = repository_->open(request.context);
+    Context& context = *handle;
+
+    // A cursor holds how many commits are still wanted, and then the walk.
+    const std::vector<uint64_t> cursor =
+        request.page.empty() ? std::vector<uint64_t>() : read_page_cursor(context, request.page, 3);
+    uint64_t wanted = !cursor.empty() ? cursor[0] : request.limit == 0 ? UINT64_MAX : request.limit;
+    Walk walk(context, handle.now());
+    if (!cursor.empty()) {
+      walk.resume(std::span(cursor).subspan(1));
+    } else if (request.all) {
+      walk.start_at_every_ref();
+    } else {
+      walk.start_at(ctxvc::resolve(context, request.rev, handle.now()).commit->serial);
+    }
+
+    Log log;
+    PageBudget budget;
+    CommitLog commits = context.commits();
+    for (size_t read = 0; !walk.done() && wanted > 0 && !budget.full() &&
+                          log.commits.size() < kCommitsPerPageMax && read < kCommitsReadPerPageMax;
+         ++read) {
+      const CommitPtr commit = walk.step(commits);
+      if (!commit) continue;  // Collected since the last page.
+      if (!passes(request, context.values(), *commit)) continue;
+      CommitInfo& info = log.commits.emplace_back(describe(context, commits, *commit));
+      for (const Ref* ref : context.ref_table().at(commit->serial, handle.now())) {
+        (ref->kind == RefKind::kTag ? info.tags : info.branches).push_back(ref->name);
+      }
+      budget.spend(info.size_bytes());
+      --wanted;
+    }
+    if (!walk.done() && wanted > 0) log.next = page_cursor(context, walk.appended_to({wanted}));
+    return log;
+  });
+}
+
+}  // namespace ctxvc

@@ -1,0 +1,96 @@
+#include "engine/repository/history/notes.h"
+
+#include "base/json.h"
+#include "engine/context/writing/write.h"
+#include "engine/database/database.h"
+#include "engine/repository/history/job_commits.h"
+#include "engine/repository/history/page.h"
+#include "engine/repository/history/revision.h"
+#include "engine/repository/objects/input.h"
+#include "engine/repository/objects/note.h"
+#include "engine/repository/request_ids.h"
+
+namespace ctxvc {
+namespace {
+
+NoteView view_of(Values& values, const Note& note) {
+  return {values.get(note.content), std::string(values.text(note.author)), note.time};
+}
+
+NoteList list(const Handle& handle, const NoteRequest& request) {
+  Context& context = *handle;
+  const std::vector<uint64_t> cursor =
+      request.page.empty()
+          ? std::vector<uint64_t>{raw(commit_meant(context, request.rev, handle.now())->serial), 0}
+          : read_page_cursor(context, request.page, 2);
+  NoteList list{context.commit(Serial{cursor[0]})->id};
+  PageBudget budget;
+  read_notes(context, Serial{cursor[0]}, Serial{cursor[1]}, [&](Serial serial, const Note& stored) {
+    if (budget.full()) {
+      list.next = page_cursor(context, {cursor[0], raw(serial)});
+      return false;
+    }
+    NoteView note = view_of(context.values(), stored);
+    budget.spend(note.content->bytes.size() + note.author.size());
+    if (!note.content->gone()) list.notes.push_back(std::move(note));
+    return true;
+  });
+  return list;
+}
+
+}  // namespace
+
+NoteList Database::notes(const NoteRequest& request) {
+  return engine_.run([&]() -> NoteList {
+    Handle handle = repository_->open(request.context);
+    if (request.note.empty()) return list(handle, request);
+
+    require_label(request.author, "the author");
+    const std::array<std::string_view, 3> identity = {"note", request.rev, request.note};
+    if (const auto done =
+            find_repeat(*repository_, handle, request.context, request.request_id, {identity})) {
+      return {done->commit};
+    }
+    const CommitPtr commit = commit_meant(*handle, request.rev, handle.now());
+    const PolicyPtr policy =
+        Reading(engine_, *handle, ctxvc::resolve(*handle, kMainBranch, handle.now())).policy();
+    Screen screen(*handle, *policy);
+    std::string content = checked_json(request.note, "the note");
+    screen.pass(content, "the note");
+    NewValues values(*handle);
+    Note note{handle.now(), values.share(request.author), values.add(std::move(content))};
+    note.digest = handle->values().get(note.content)->digest();
+    const Serial serial = values.keep();
+    write_journal(*handle, {.serial = serial, .time = note.time, .notices = screen.notices()});
+    put_note(*handle, commit->serial, serial, note);
+    handle->renew_lease(handle.now());
+    remember_request(*repository_, handle, request.request_id, {identity},
+                     {*commit, {}, screen.cut()});
+    handle.save();
+    return {commit->id, {view_of(handle->values(), note)}};
+  });
+}
+
+NoteList Database::feedback(const FeedbackRequest& request) {
+  require_text(request.text, "the feedback's text");
+  require_label(request.key, "the feedback's key");
+  std::string note =
+      R"({"feedback":{"kind":)" + json::quote(kFeedbackKindNames.at(raw(request.kind)));
+  if (!request.text.empty()) note += R"(,"text":)" + json::quote(request.text);
+  if (!request.key.empty()) note += R"(,"key":)" + json::quote(request.key);
+  note += "}}";
+
+  return engine_.run([&] {
+    NoteList added =
+        notes({request.context, request.rev, note, request.author, request.request_id});
+    if (added.notes.empty()) return added;  // It is a retry, and was counted the first time.
+    const Handle handle = repository_->lock(request.context);
+    if (const CommitPtr reply = handle ? find_commit(*handle, added.commit) : nullptr) {
+      for (const auto& each : modules_)
+        each->observe_feedback(handle, *reply, request.kind == FeedbackKind::kSuccess);
+    }
+    return added;
+  });
+}
+
+}  // namespace ctxvc

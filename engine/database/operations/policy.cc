@@ -1,0 +1,64 @@
+#include "base/error.h"
+#include "engine/context/writing/report.h"
+#include "engine/database/database.h"
+
+namespace ctxvc {
+
+Outcome<Committed> Database::set_policy(std::string_view context, std::string_view yaml,
+                                        std::string_view name, const WriteOptions& options) {
+  return engine_.run([&] {
+    yaml = without_bom(yaml);
+    engine_.policies.parse(yaml, name.empty() ? "the policy" : utf8_prefix(name, 200));
+    return perform(
+        engine_,
+        {.context = context,
+         .options = options,
+         .may_create = true,
+         .identity = {"policy", yaml},
+         .edit = [&](RuledDraft& ruled) -> EditResult {
+           Draft& draft = ruled.draft();
+           const ValueId current = draft.state().document(Document::kPolicy);
+           if (draft.parent() && ruled.context().values().text(current) == yaml) {
+             return Unchanged{};
+           }
+           draft.apply(DocumentChange{Document::kPolicy, draft.values().add(std::string(yaml))});
+           return Edited{};
+         }});
+  });
+}
+
+PolicyText Database::show_policy(std::string_view context, std::string_view rev) {
+  return engine_.run([&] {
+    const Handle handle = repository_->open(context);
+    const Reading reading(engine_, *handle, ctxvc::resolve(*handle, rev, handle.now()));
+    PolicyText text{reading.commit().id, std::string(reading.policy_text())};
+    try {
+      text.fields_schema = fields_as_json_schema(*reading.policy());
+    } catch (const Error& error) {
+      // One that an erasure has broken must still be shown, so that it can be mended.
+      if (error.code() != ErrorCode::kInvalid) throw;
+    }
+    return text;
+  });
+}
+
+Validated Database::validate(std::string_view context, std::string_view rev) {
+  return engine_.run([&] {
+    const Handle handle = repository_->open(context);
+    const Revision revision = ctxvc::resolve(*handle, rev, handle.now());
+    const Reading reading(engine_, *handle, revision);
+    return Validated{reading.commit().id,
+                     validate_locked(reading, *reading.policy(), revision.is_branch)};
+  });
+}
+
+policy::Report Database::validate_locked(const Reading& reading, const policy::Policy& policy,
+                                         bool is_branch) {
+  policy::Report report = report_on(reading, policy);
+  if (is_branch) {
+    for (const auto& each : modules_) each->observe_validation(reading, policy, report);
+  }
+  return report;
+}
+
+}  // namespace ctxvc

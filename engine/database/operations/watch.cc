@@ -1,0 +1,174 @@
+#include <algorithm>
+
+#include "base/error.h"
+#include "engine/context/reading/lineage.h"
+#include "engine/database/database.h"
+#include "engine/database/operations/shared.h"
+#include "engine/repository/history/page.h"
+#include "engine/repository/history/revision.h"
+
+namespace ctxvc {
+namespace {
+
+constexpr uint64_t kEventsMax = 256;
+
+// Zeros stand for a context or a branch that did not exist.
+struct Position {
+  uint64_t context_tag = 0;
+  Serial branch{};
+  Serial seen{};
+  std::vector<uint64_t> ancestors;  // Each one's incarnation and epoch.
+
+  std::string encode(Time alerted) const {
+    std::vector<uint64_t> numbers = {context_tag, raw(branch), raw(seen),
+                                     static_cast<uint64_t>(alerted.time_since_epoch().count())};
+    numbers.insert(numbers.end(), ancestors.begin(), ancestors.end());
+    return encode_cursor(numbers);
+  }
+};
+
+uint64_t stamp_of(const Ancestor& ancestor) { return tag_of(ancestor.id) + ancestor.epoch; }
+
+// Whether a watcher at `was` may hold something that the context no longer inherits.
+bool has_lost_inheritance(const Position& was, const Position& is, const Lineage& lineage) {
+  const auto is_gone = [&](uint64_t stamp) { return std::ranges::count(is.ancestors, stamp) == 0; };
+  const auto has_forgotten_unseen = [&](const Ancestor& ancestor) {
+    return ancestor.epoch > 0 && std::ranges::count(was.ancestors, stamp_of(ancestor)) == 0;
+  };
+  return std::ranges::any_of(was.ancestors, is_gone) ||
+         std::ranges::any_of(lineage.ancestors, has_forgotten_unseen);
+}
+
+// The position of a watcher that read the ancestors when `commit` was made.
+std::vector<uint64_t> ancestors_at(Engine& engine, Context& context, const Commit& commit,
+                                   const Lineage& lineage) {
+  std::vector<uint64_t> stamps;
+  for (const Ancestor& ancestor : lineage.ancestors) {
+    const bool has_forgotten = engine.repository.last_forget(ancestor.id) >= commit.time;
+    if (!has_forgotten) stamps.push_back(stamp_of(ancestor));
+  }
+  for (const Pin& pin : pins_of(context, context.version(commit.serial)->state)) {
+    const bool is_gone = std::ranges::count(lineage.ancestors, pin.context, &Ancestor::id) == 0;
+    if (is_gone) stamps.push_back(tag_of(pin.context));
+  }
+  return stamps;
+}
+
+// A branch only ever moves to a child of its head, so its past is the line of first parents.
+std::vector<CommitPtr> commits_after(Context& context, CommitLog& log, const Ref& branch,
+                                     Serial seen) {
+  if (branch.head <= seen) return {};
+  CommitPtr commit = context.commit(branch.head);
+  uint64_t first_unseen_depth = 0;  // Depths may leap, where history has been trimmed.
+  log.search_back(commit, [&](const Commit& each) {
+    if (each.serial > seen) first_unseen_depth = each.depth;
+    return each.serial <= seen;
+  });
+  const uint64_t depth_end = first_unseen_depth + kEventsMax;
+  std::vector<CommitPtr> commits = {
+      log.search_back(commit, [&](const Commit& each) { return each.depth < depth_end; })};
+  while (commits.back()->first_parent() > seen) {
+    commits.push_back(log.get(commits.back()->first_parent()));
+  }
+  return {commits.rbegin(), commits.rend()};
+}
+
+// Adds the branch's commits and the context's notices in the order of writing, and returns the
+// serial up to which it has looked.
+Serial collect(Context& context, const Ref& branch, Serial seen, std::vector<Event>& events) {
+  PageBudget budget;
+  const auto add_notices_up_to = [&](Serial last) {
+    read_journal(context, next(seen), last, [&](const JournalEntry& entry) {
+      for (const Notice& notice : notices_of(context, entry)) {
+        events.push_back({.notice = view_of(entry, notice)});
+        budget.spend(sizeof(Event) + notice.key.size());
+      }
+      seen = entry.serial;
+      return !budget.full();
+    });
+    if (!budget.full()) seen = std::max(seen, last);
+  };
+  CommitLog log = context.commits();
+  for (const CommitPtr& commit : commits_after(context, log, branch, seen)) {
+    add_notices_up_to(Serial{raw(commit->serial) - 1});
+    if (budget.full()) return seen;
+    CommitInfo info = describe(context, log, *commit);
+    const size_t bytes = info.size_bytes();
+    events.push_back({.commit = std::move(info)});
+    add_notices_up_to(commit->serial);
+    budget.spend(bytes);
+  }
+  if (seen >= branch.head && !budget.full()) add_notices_up_to(context.last_serial());
+  return seen;
+}
+
+}  // namespace
+
+Events Database::events_since(const WatchRequest& request) {
+  return engine_.run([&] {
+    const Handle handle = repository_->lock(request.context);
+    const std::string_view name = request.branch.empty() ? kMainBranch : request.branch;
+    const Ref* branch = handle ? handle->find_ref(name, handle.now()) : nullptr;
+    if (handle) repository_->follow(*handle);
+    Position now;
+    Lineage lineage;
+    if (branch != nullptr) {
+      // A restore hands out serials again, so a cursor from before it must not match.
+      now = {tag_of(handle->id()) ^ repository_->era() << 1, branch->serial, branch->serial};
+      lineage =
+          Lineage::current(engine_, *handle, handle->version(branch->head)->state, handle.now());
+      for (const Ancestor& ancestor : lineage.ancestors)
+        now.ancestors.push_back(stamp_of(ancestor));
+    }
+
+    Position position = now;
+    Time alerted;  // Of the last alert about the prefix of this name that is not news.
+    if (!request.cursor.empty()) {
+      const std::vector<uint64_t> numbers = decode_cursor(request.cursor, 4);
+      position = {
+          numbers[0], Serial{numbers[1]}, Serial{numbers[2]}, {numbers.begin() + 4, numbers.end()}};
+      alerted = Time(Duration(numbers[3]));
+    } else if (!request.since.empty()) {
+      handle.require();
+      const CommitPtr head = handle->commit(handle->branch(name, handle.now()).head);
+      position.seen = ctxvc::resolve(*handle, request.since, handle.now()).commit->serial;
+      const CommitPtr on_line = handle->commits().search_back(
+          head, [&](const Commit& each) { return each.serial <= position.seen; });
+      if (!on_line || on_line->serial != position.seen) {
+        refuse("branch {} was never at {}; start from one of its own commits", in_quotes(name),
+               in_quotes(request.since));
+      }
+      position.ancestors = ancestors_at(engine_, *handle, *on_line, lineage);
+    } else if (branch != nullptr) {
+      position.seen = handle->last_serial();
+    }
+
+    Events events;
+    if (position.context_tag != now.context_tag || position.branch != now.branch) {
+      if (position.context_tag != 0) events.events.emplace_back();
+      position = now;
+      // `main` has the serial of its first commit, which is news too.
+      if (branch != nullptr) position.seen = Serial{raw(branch->serial) - 1};
+    }
+    if (has_lost_inheritance(position, now, lineage)) {
+      events.events.push_back(
+          {.notice = NoticeView{{Notice::Kind::kForgotten},
+                                handle.now(),
+                                "something inherited was forgotten, restored or taken away; let go "
+                                "of what you hold, and read again"}});
+    }
+    position.ancestors = std::move(now.ancestors);
+    if (branch != nullptr) position.seen = collect(*handle, *branch, position.seen, events.events);
+    const Time seen = alerted;
+    for (const auto& each : modules_) {
+      for (NoticeView& alert : each->alerts_about(request.context, seen)) {
+        alerted = std::max(alerted, alert.time);
+        if (!request.cursor.empty()) events.events.push_back({.notice = std::move(alert)});
+      }
+    }
+    events.cursor = position.encode(alerted);
+    return events;
+  });
+}
+
+}  // namespace ctxvc

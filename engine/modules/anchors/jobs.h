@@ -1,0 +1,17 @@
+#pragma once
+
+#include "engine/modules/job.h"
+
+namespace ctxvc::upkeep {
+class Model;
+}
+
+// They are two jobs so that a slow or failing model doesn't hold up the first.
+namespace ctxvc::anchors {
+
+// Stores the entities in new messages.
+std::unique_ptr<upkeep::Job> make_finding_job();
+// Asks the model for the names, the request and the intent in a user's new message.
+std::unique_ptr<upkeep::Job> make_extraction_job(std::shared_ptr<upkeep::Model> model);
+
+}  // namespace ctxvc::anchors

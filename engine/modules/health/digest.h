@@ -1,0 +1,40 @@
+#pragma once
+
+#include "engine/context/engine.h"
+#include "engine/modules/feedback.h"
+#include "engine/modules/health/figures.h"
+
+namespace ctxvc::health {
+
+struct FeedbackDigest {
+  struct Example {
+    std::string context;
+    CommitId commit;
+    FeedbackKind kind;
+    std::string text;
+    Time time;
+  };
+  struct Group {
+    std::string name;
+    std::string held_by;
+    uint64_t reports = 0;
+    uint64_t named = 0;
+    std::array<uint64_t, kFeedbackKindNames.size()> by_kind{};
+    uint64_t replies = 0;  // That those reports are about.
+    double suspicion = 0;
+    std::vector<Example> examples;  // Those with a text first, and then the newest.
+  };
+
+  uint64_t reports = 0;  // Of anything but success.
+  uint64_t replies = 0;
+  uint64_t without_receipt = 0;
+  std::vector<Group> facts;  // The most suspect first, as in the next.
+  std::vector<Group> sources;
+  bool partial = false;
+};
+
+// Groups the reports made from `since` on by what was in their replies' prompts. Reads private
+// copies. Throws as `choose` does.
+FeedbackDigest digest_of(Engine& engine, Scope scope, Time since = {});
+
+}  // namespace ctxvc::health

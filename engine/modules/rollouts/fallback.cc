@@ -1,0 +1,109 @@
+#include "engine/modules/rollouts/fallback.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "engine/context/writing/ruled_draft.h"
+#include "engine/modules/rollouts/keeper.h"
+#include "engine/repository/history/job_commits.h"
+#include "engine/repository/history/journal.h"
+#include "engine/repository/history/severed.h"
+
+namespace ctxvc::rollouts {
+namespace {
+
+using Kind = CircuitId::Kind;
+using Trip = Circuits::Trip;
+
+// Where the link pointed before a caller changed it, if that was after `time`.
+std::optional<std::string> earlier_rev(Context& holder, CommitPtr commit, const Link& link,
+                                       Time time) {
+  constexpr int kCommitsMax = 4096;
+  const auto edits_links = [](const Change& change) {
+    const auto* document = std::get_if<DocumentChange>(&change);
+    return document != nullptr && document->document == Document::kInherits;
+  };
+  for (int i = 0; i < kCommitsMax && commit->time > time && !commit->parents.empty();
+       ++i, commit = holder.commit(commit->first_parent())) {
+    if (std::ranges::none_of(commit->changes, edits_links)) continue;
+    const std::vector<Link> links = links_of(holder, holder.version(commit->first_parent())->state);
+    const auto was = std::ranges::find(links, link.context, &Link::context);
+    if (was == links.end()) break;
+    if (was->rev == link.rev) continue;
+    // What the breaker has left is no good to go back to.
+    return commit->origin == Origin::kCaller ? std::optional(was->rev) : std::nullopt;
+  }
+  return std::nullopt;
+}
+
+// A tag by its name, and anything else as a commit, so that it can't move.
+std::optional<std::string> last_good(Engine& engine, const Trip& trip, const Handle& holder,
+                                     const Ref& branch, const Link& link) {
+  const std::string rev =
+      trip.good ? trip.good->rev
+                : earlier_rev(*holder, holder->commit(branch.head), link, trip.suspect_since)
+                      .value_or(link.rev);
+  std::optional<std::string> good;
+  Ancestor(engine.repository, trip.id.parent, link.context).borrow([&](Context& parent) {
+    const LinkTarget target = target_in(parent, rev, holder.now());
+    CommitPtr commit = trip.good ? find_commit(parent, trip.good->commit) : target.commit;
+    if (commit && !trip.good && rev == link.rev) {
+      if (!target.is_branch()) return;
+      commit = parent.commits().search_back(
+          commit, [&](const Commit& it) { return it.time <= trip.suspect_since; });
+    }
+    if (!commit || commit->id == trip.bad.commit) return;
+    const bool is_tag =
+        target.ref != nullptr && !target.is_branch() && target.ref->head == commit->serial;
+    good = is_tag ? rev : commit->id.hex();
+  });
+  return good;
+}
+
+// Returns the name of the link's context, if the branch had the link and has changed it.
+std::optional<std::string> fall_back_on(Engine& engine, const Trip& trip, const Handle& holder,
+                                        const Ref& branch) {
+  std::vector<Link> links = unsevered_links_of(*holder, holder->version(branch.head)->state);
+  const auto link = std::ranges::find_if(links, [&](const Link& it) {
+    return engine.repository.names().find(it.context) == trip.id.parent;
+  });
+  if (link == links.end()) return std::nullopt;
+  std::string message;
+  if (trip.id.kind == Kind::kCanary) {
+    if (RolloutId::of(*link, trip.id.parent, trip.id.scope).tag != trip.id.tag) return std::nullopt;
+    message = fmt::format("Withdraw the canary {} of {}", link->canary, link->context);
+    *link = {link->context, link->rev};
+  } else {
+    const auto good =
+        link->rev == trip.bad.rev ? last_good(engine, trip, holder, branch, *link) : std::nullopt;
+    if (!good) return std::nullopt;
+    message = fmt::format("Pin {} back from {} to {}", link->context, link->rev, *good);
+    link->rev = *good;
+    if (link->canary == *good) *link = {link->context, *good};
+  }
+  RuledDraft ruled(engine, *holder, branch.name, holder.now(),
+                   {Origin::kScheduler, kSchedulerAuthor});
+  Draft& draft = ruled.draft();
+  draft.apply(DocumentChange{Document::kInherits, draft.values().add(encode_links(links))});
+  ruled.finish(RuledDraft::Checks::kOneStep, message + ": too many validations were red");
+  return link->context;
+}
+
+}  // namespace
+
+bool fall_back(Engine& engine, const Trip& trip, const ContextId& holder) {
+  std::optional<Handle> handle = engine.repository.open(holder);
+  if (!handle) return false;
+  std::optional<std::string> from;
+  if (trip.id.kind != Kind::kPolicy) {
+    for (const Ref& branch : (*handle)->branches(handle->now())) {
+      if (auto changed = fall_back_on(engine, trip, *handle, branch)) from = std::move(changed);
+    }
+    if (!from) return false;
+  }
+  write_notice(**handle, handle->now(), {.kind = Notice::Kind::kBreaker, .key = from.value_or("")});
+  handle->save();
+  return true;
+}
+
+}  // namespace ctxvc::rollouts

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "engine/context/writing/write.h"
+#include "engine/modules/rollouts/counts.h"
+#include "engine/modules/rollouts/metrics.h"
+
+namespace ctxvc::rollouts {
+
+struct RolloutRequest {
+  enum class Action : uint8_t { kPromote, kWithdraw };
+
+  std::string_view context;
+  std::string_view from;  // May be empty if only one link has a canary.
+  std::optional<Action> action;
+  WriteOptions options;
+};
+
+// As it was before the action. A repeated request has only `committed`.
+struct Rollout {
+  Link link;
+  Counts counts;
+  std::optional<Committed> committed;
+};
+
+Outcome<Rollout> rollout(Engine& engine, Ledger& ledger, const RolloutRequest& request);
+
+}  // namespace ctxvc::rollouts

@@ -1,0 +1,66 @@
+#include "engine/modules/summaries/kept_ids.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "base/json.h"
+#include "engine/text/entities/finder.h"
+
+namespace ctxvc::summaries {
+namespace {
+
+// Each in the order of its mentions.
+struct Ids {
+  std::vector<std::string> said;
+  std::vector<std::string> from_tools;
+};
+
+// An id may have become personal since.
+std::vector<std::string> still_unmasked(json::View list, const upkeep::Mask& mask) {
+  std::vector<std::string> ids;
+  for (const json::View each : list.elements()) {
+    if (std::string id = each.text(); mask(id) == id) ids.push_back(std::move(id));
+  }
+  return ids;
+}
+
+void add_those_of(const upkeep::Remark& remark, const entities::Lexicon& lexicon, Ids& ids) {
+  const bool is_result =
+      remark.kind == render::Part::Kind::kResult || remark.speaker == render::Speaker::kTool;
+  for (const entities::Entity& entity : entities::find_entities(remark.text, {lexicon})) {
+    const bool may_be_cut = std::string_view(remark.text).substr(entity.end) == "…";
+    if (entity.kind > entities::Entity::Kind::kAlias || may_be_cut) continue;
+    (is_result ? ids.from_tools : ids.said).emplace_back(entity.in(remark.text));
+  }
+}
+
+}  // namespace
+
+std::string kept_ids(const entities::Lexicon& lexicon, const upkeep::Mask& mask,
+                     std::string_view earlier, std::span<const upkeep::Remark> remarks,
+                     size_t bytes_max) {
+  if (!lexicon.patterns && !lexicon.aliases) return "";
+  const json::View before = json::check(earlier) ? json::View() : json::View(earlier);
+  Ids ids{still_unmasked(before["said"], mask), still_unmasked(before["from_tools"], mask)};
+  for (const upkeep::Remark& remark : remarks) add_those_of(remark, lexicon, ids);
+
+  size_t bytes = std::string_view(R"({"said":[],"from_tools":[]})").size();
+  std::unordered_set<std::string_view> kept;
+  const auto newest_of = [&](const std::vector<std::string>& all) {
+    std::vector<std::string> quoted;
+    for (auto id = all.rbegin(); id != all.rend(); ++id) {
+      std::string text = json::quote(*id);
+      if (bytes + text.size() >= bytes_max || !kept.insert(*id).second) continue;
+      bytes += text.size() + 1;
+      quoted.push_back(std::move(text));
+    }
+    return fmt::format("[{}]", fmt::join(quoted.rbegin(), quoted.rend(), ","));
+  };
+  const std::string said = newest_of(ids.said);
+  const std::string from_tools = newest_of(ids.from_tools);
+  return kept.empty() ? "" : fmt::format(R"({{"said":{},"from_tools":{}}})", said, from_tools);
+}
+
+}  // namespace ctxvc::summaries

@@ -1,0 +1,96 @@
+#include "engine/modules/transcript.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/json.h"
+#include "engine/modules/personal.h"
+#include "engine/prompt/render/text.h"
+#include "engine/prompt/render/writer.h"
+
+namespace ctxvc::upkeep {
+namespace {
+
+using Kind = render::Part::Kind;
+
+constexpr size_t kReadBytesMax = size_t{64} << 10;
+// Far less than is read, so that a secret which reading has cut in two is never within it.
+constexpr size_t kMaskedBytesMax = size_t{16} << 10;
+constexpr size_t kPartsPerMessageMax = 64;
+constexpr size_t kToolBytesMax = 64;
+
+std::string_view role_name(const Remark& remark) {
+  if (remark.kind == Kind::kCall) return "tool_call";
+  if (remark.kind == Kind::kResult || remark.speaker == render::Speaker::kTool) {
+    return "tool_result";
+  }
+  return remark.speaker == render::Speaker::kUser ? "user" : "assistant";
+}
+
+// The greatest length to which texts can be cut so that they fit together.
+size_t fair_share(std::span<const Remark> remarks, size_t room) {
+  std::vector<size_t> sizes;
+  for (const Remark& remark : remarks) sizes.push_back(remark.text.size());
+  std::ranges::sort(sizes);
+  for (size_t i = 0; i < sizes.size(); room -= sizes[i++]) {
+    if (const size_t share = room / (sizes.size() - i); sizes[i] > share) return share;
+  }
+  return SIZE_MAX;
+}
+
+}  // namespace
+
+Mask::Mask(const Reading& reading, const policy::Policy& policy) {
+  const std::set<std::string> texts = personal_traces(reading, policy);
+  if (texts.empty()) return;
+  // A short name is masked even at the price of a word that happens to contain it.
+  personal_.emplace(std::vector(texts.begin(), texts.end()), privacy::Bounds::kInsideWords,
+                    render::kMasked);
+}
+
+std::string Mask::operator()(std::string_view text) const {
+  std::string left(utf8_prefix(text, kReadBytesMax));
+  // Detectors go first, since a short value may be a part of what they would find.
+  left = render::masked(std::move(left), privacy::Detectors().set());
+  if (auto cut = personal_ ? personal_->redact(left) : std::nullopt) left = std::move(cut->bytes);
+  return clipped(left, kMaskedBytesMax);
+}
+
+std::vector<Remark> remarks_in(const Reading& reading, const Mask& mask,
+                               std::span<const State::Messages::Entry> messages) {
+  std::vector<Remark> remarks;
+  for (const auto& [key, message] : messages) {
+    const ValuePtr value = reading.readable(message.value);
+    if (!value || message.role == Role::kSystem) continue;
+    render::Parts parts =
+        render::read_parts(json::View(value->bytes), value->status == Value::Status::kRedacted);
+    parts.list.resize(std::min(parts.list.size(), kPartsPerMessageMax));
+    for (render::Part& part : parts.list) {
+      if (part.kind == Kind::kReasoning) continue;
+      if (!part.images.empty()) part.leave_out_images();
+      const std::string tool = part.kind == Kind::kText ? "" : mask(part.name);
+      remarks.push_back(
+          {key.id, part.kind, part.speaker, clipped(tool, kToolBytesMax), mask(part.text)});
+    }
+  }
+  return remarks;
+}
+
+std::string transcript(std::span<const Remark> remarks, size_t text_bytes_max) {
+  const size_t share = fair_share(remarks, text_bytes_max);
+  std::string list;
+  for (const Remark& remark : remarks) {
+    const std::string tool = remark.tool.empty() ? "" : R"(,"tool":)" + json::quote(remark.tool);
+    render::add_element(
+        list, fmt::format(R"({{"id":"{}","role":"{}"{},"text":{}}})", hex(remark.message),
+                          role_name(remark), tool, json::quote(clipped(remark.text, share))));
+  }
+  return "[" + list + "]";
+}
+
+std::string clipped(std::string_view text, size_t bytes_max) {
+  return std::string(utf8_prefix(text, bytes_max)) + (text.size() > bytes_max ? "…" : "");
+}
+
+}  // namespace ctxvc::upkeep

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <span>
+
+#include "engine/context/reading/reading.h"
+#include "engine/prompt/render/parts.h"
+#include "engine/text/redaction/redactor.h"
+
+// Messages as they may leave the daemon, or be copied into a fact. All need the context's lock.
+namespace ctxvc::upkeep {
+
+// Hides the present and earlier values of the facts that are marked personal, and whatever any
+// detector finds, however the policy has prompts masked.
+class Mask {
+ public:
+  Mask(const Reading& reading, const policy::Policy& policy);
+
+  // Reads, and returns, only the start of a very long text.
+  std::string operator()(std::string_view text) const;
+
+ private:
+  std::optional<privacy::Redactor> personal_;
+};
+
+// A masked part of a message. It has no images.
+struct Remark {
+  MessageId message;
+  render::Part::Kind kind;
+  render::Speaker speaker;
+  std::string tool;  // For a call, and for a result that names it.
+  std::string text;
+};
+
+// Leaves out system messages, forgotten ones and reasoning.
+std::vector<Remark> remarks_in(const Reading& reading, const Mask& mask,
+                               std::span<const State::Messages::Entry> messages);
+
+// A JSON list of `{"id", "role", "tool", "text"}`, where `id` is the message's and `role` is user,
+// assistant, tool_call or tool_result. The longest texts are cut until all fit `text_bytes_max`.
+std::string transcript(std::span<const Remark> remarks, size_t text_bytes_max);
+
+// At most `bytes_max` of the text, and then an ellipsis if there was more.
+std::string clipped(std::string_view text, size_t bytes_max);
+
+}  // namespace ctxvc::upkeep

@@ -1,0 +1,243 @@
+#include "engine/prompt/render/history.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <unordered_set>
+
+namespace ctxvc::render {
+namespace {
+
+constexpr size_t kResultTokensMin = 16;
+
+bool is_models(const Slot& slot) {
+  return slot.parts && slot.stored().speaker == Speaker::kAssistant;
+}
+
+// The first slot of each step: a model's message, with the reasoning before it and the results
+// after it. A turn with none has an empty one at its end.
+std::vector<size_t> steps_of(const Turn& turn) {
+  std::vector<size_t> steps;
+  const auto leads_to = [](const Slot& before, const Slot& slot) {
+    return is_models(before) &&
+           (before.message == slot.message || before.stored().kind == Part::Kind::kReasoning);
+  };
+  for (size_t i = 0; i < turn.slots.size(); ++i) {
+    const Slot& slot = turn.slots[i];
+    if (is_models(slot) && (i == 0 || !leads_to(turn.slots[i - 1], slot))) steps.push_back(i);
+  }
+  if (steps.empty()) steps.push_back(turn.slots.size());
+  return steps;
+}
+
+// The first slot of the last exchange: the last run of results, or a user's last word.
+size_t newest_exchange(const Turn& turn) {
+  const auto last = std::find_if_not(turn.slots.rbegin(), turn.slots.rend(), is_models);
+  return turn.slots.rend() - std::find_if(last, turn.slots.rend(), is_models);
+}
+
+}  // namespace
+
+void Run::add(PiecePtr piece, size_t message) {
+  if (piece->is_dropped) return;
+  tokens += piece->tokens;
+  bytes += piece->size_bytes();
+  is_counted = is_counted && !piece->is_too_long;
+  items.push_back({std::move(piece), message});
+}
+
+Run HistoryFitter::lay(const Turn& turn, Caps caps, Gap gap) const {
+  const size_t newest = newest_exchange(turn);
+  Run run;
+  run.items.reserve(turn.slots.size());
+  for (size_t i = 0; i < turn.slots.size(); ++i) {
+    if (gap.begin <= i && i < gap.end) continue;
+    const Slot& slot = turn.slots[i];
+    run.add(press_.piece(slot, i < newest ? caps.earlier : caps.newest, caps.text), slot.message);
+  }
+  return run;
+}
+
+size_t HistoryFitter::opener_tokens(const Run& first) const {
+  const Writer& writer = press_.writer();
+  const bool needed =
+      first.items.empty()
+          ? writer.is_framed
+          : writer.starts_as_user && first.items[0].piece->speaker == Speaker::kAssistant;
+  return needed ? press_.opener()->tokens : 0;
+}
+
+bool HistoryFitter::fits(const Run& run, size_t room) const {
+  return run.tokens + opener_tokens(run) <= room && run.bytes <= bytes_max_;
+}
+
+std::vector<size_t> HistoryFitter::loose_steps() const {
+  const Turn& turn = *thread_.turn(0);
+  std::vector<size_t> steps = steps_of(turn);
+  if (!press_.writer().needs_first_reasoning || steps.size() == 1) return steps;
+  const auto is_signed = [](const Slot& slot) {
+    return slot.parts && slot.stored().kind == Part::Kind::kReasoning &&
+           !slot.stored().signature.empty();
+  };
+  if (std::ranges::any_of(std::span(turn.slots).first(steps[1]), is_signed))
+    steps.erase(steps.begin());
+  return steps;
+}
+
+Run HistoryFitter::least() const {
+  const Turn& turn = *thread_.turn(0);
+  const std::vector<size_t> steps = loose_steps();
+  Run run = lay(turn, {kResultTokensMin, kResultTokensMin}, {steps.front(), steps.back()});
+  run.tokens += opener_tokens(run);
+  return run;
+}
+
+// Caps follow from the budget, not from the room, so that a result reads the same on later turns.
+size_t HistoryFitter::cap_of_old_results() const {
+  return std::max(
+      std::min(press_.rules().result_tokens.value_or(press_.budget() / 8), press_.budget()),
+      kResultTokensMin);
+}
+
+Run HistoryFitter::newest_steps(Caps caps, size_t room) const {
+  const Turn& turn = *thread_.turn(0);
+  const std::vector<size_t> steps = loose_steps();
+  room -= std::min(room, note(turn.first + turn.slots.size())->tokens);
+  size_t first = std::partition_point(steps.begin(), steps.end() - 1,
+                                      [&](size_t step) {
+                                        return !fits(lay(turn, caps, {steps.front(), step}), room);
+                                      }) -
+                 steps.begin();
+  // A round cut lasts for several steps, and so does the prompt's start.
+  const size_t stride = std::bit_floor(std::max<size_t>((steps.size() - first) / 4, 1));
+  first = (first + stride - 1) / stride * stride;
+
+  Run run = lay(turn, caps, {steps.front(), steps[first]});
+  std::unordered_set<size_t> dropped;
+  for (size_t i = steps.front(); i < steps[first]; ++i) dropped.insert(turn.slots[i].message);
+  dropped.erase(Item::kOurs);
+  for (const Item& item : run.items) dropped.erase(item.message);
+  run.dropped = dropped.size();
+  return run;
+}
+
+Run HistoryFitter::current_within(size_t room) const {
+  const size_t most = std::max(press_.budget() / 2, cap_of_old_results());
+  for (Caps caps{most, most};;) {
+    Run run = lay(*thread_.turn(0), caps);
+    // Old steps go before the result that the model has yet to see gets less than an old one may.
+    if (!fits(run, room) && caps.earlier == kResultTokensMin &&
+        caps.newest <= cap_of_old_results()) {
+      run = newest_steps(caps, room);
+    }
+    if (fits(run, room) || std::max(caps.earlier, caps.newest) == kResultTokensMin) return run;
+    if (caps.earlier > kResultTokensMin) {
+      caps.earlier = std::max(caps.earlier / 2, kResultTokensMin);
+    } else {
+      caps.newest = std::max(caps.newest * 3 / 4, kResultTokensMin);
+    }
+  }
+}
+
+std::vector<Run> HistoryFitter::newest_turns(Run current, size_t cap, size_t room) const {
+  size_t tokens = current.tokens;
+  size_t bytes = current.bytes;
+  std::vector<Run> turns;
+  turns.push_back(std::move(current));
+  while (const Turn* turn = thread_.turn(turns.size())) {
+    Run run = lay(*turn, {cap, cap});
+    tokens += run.tokens;
+    bytes += run.bytes;
+    if (tokens > room || bytes > bytes_max_) break;
+    turns.push_back(std::move(run));
+  }
+  return turns;
+}
+
+void HistoryFitter::fill_up(std::vector<Run>& turns, size_t room) const {
+  const Turn* turn = thread_.turn(turns.size());
+  if (turn == nullptr) return;
+  const Run kept = join(turns).run;
+  const size_t taken = kept.tokens + note(thread_.turn(0)->first)->tokens;
+  if (taken * 2 > room) return;
+  const auto capped = [&](size_t cap) {
+    const size_t result_cap = std::min(cap, cap_of_old_results());
+    return lay(*turn, {result_cap, result_cap, cap});
+  };
+  const auto has_place = [&](const Run& run) {
+    return fits(run, room - taken) && run.bytes + kept.bytes <= bytes_max_;
+  };
+  if (!has_place(capped(kResultTokensMin))) return;
+  for (size_t cap = press_.budget();; cap = std::max(cap * 3 / 4, kResultTokensMin)) {
+    if (Run run = capped(cap); has_place(run)) return turns.push_back(std::move(run));
+  }
+}
+
+bool HistoryFitter::is_all(const std::vector<Run>& turns, size_t room) const {
+  return thread_.turn(turns.size() - 1)->first == 0 && fits(join(turns).run, room);
+}
+
+// Of the cuts that leave the room three quarters full, the one of the highest rank. As turns are
+// added it stays the highest for long, so the prompt's start repeats with no state kept.
+size_t HistoryFitter::turns_to_keep(const std::vector<Run>& turns, size_t room) const {
+  const size_t note_tokens = note(thread_.turn(0)->first)->tokens;
+  size_t keep = 1;
+  int best_rank = -1;
+  size_t tokens = 0;
+  const Run* first = turns.data();
+  for (size_t age = 0; age < turns.size(); ++age) {
+    tokens += turns[age].tokens;
+    if (!turns[age].items.empty()) first = &turns[age];
+    if (tokens + note_tokens + opener_tokens(*first) > room) continue;
+    const Turn* dropped = thread_.turn(age + 1);
+    const int rank = tokens * 4 < room * 3 ? -1 : dropped != nullptr ? dropped->rank : 0;
+    if (rank < best_rank) continue;
+    keep = age + 1;
+    best_rank = rank;
+  }
+  return keep;
+}
+
+History HistoryFitter::join(std::span<const Run> turns) const {
+  History history;
+  for (size_t age = turns.size(); age-- > 0;) {
+    history.current_turn = history.run.items.size();
+    history.summarised += thread_.turn(age)->summarised;
+    for (const auto& [piece, message] : turns[age].items) history.run.add(piece, message);
+  }
+  return history;
+}
+
+PiecePtr HistoryFitter::note(size_t dropped) const {
+  std::string text = fmt::format("<omitted earlier_messages=\"{}\"/>\n", dropped);
+  const size_t tokens = press_.tokenizer().count(text);
+  return press_.own(std::move(text), tokens);
+}
+
+std::optional<History> HistoryFitter::whole(size_t room) const {
+  const auto turns = newest_turns(lay(*thread_.turn(0), {kUncapped, kUncapped}), kUncapped, room);
+  return is_all(turns, room) ? std::optional(join(turns)) : std::nullopt;
+}
+
+History HistoryFitter::fit(size_t room) const {
+  std::vector<Run> turns = {current_within(room)};
+  if (turns[0].dropped == 0) {
+    turns = newest_turns(std::move(turns[0]), cap_of_old_results(), room);
+    if (is_all(turns, room)) return join(turns);
+    if (turns_to_keep(turns, room) == turns.size()) fill_up(turns, room);
+  }
+  return join_after_cut(std::span(turns).first(turns_to_keep(turns, room)), room);
+}
+
+History HistoryFitter::join_after_cut(std::span<const Run> turns, size_t room) const {
+  History history = join(turns);
+  history.dropped = thread_.messages_before(*thread_.turn(turns.size() - 1)) + turns[0].dropped;
+  if (history.dropped == 0) return history;
+  PiecePtr told = note(history.dropped);
+  if (told->tokens <= room && fits(history.run, room - told->tokens))
+    history.note = std::move(told);
+  return history;
+}
+
+}  // namespace ctxvc::render

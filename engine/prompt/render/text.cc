@@ -1,0 +1,168 @@
+#include "engine/prompt/render/text.h"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/json.h"
+#include "base/json_view.h"
+#include "base/text.h"
+#include "engine/text/redaction/layers.h"
+#include "engine/text/redaction/redactor.h"
+
+namespace ctxvc::render {
+namespace {
+
+constexpr std::string_view kReplacement = "\uFFFD";
+
+// `also` lists the characters to escape beyond those that XML text can't hold.
+std::string escape(std::string_view text, std::string_view also) {
+  std::string out;
+  out.reserve(text.size());
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '<' || c == '>' || c == '&') {
+      out += c == '<' ? "&lt;" : c == '>' ? "&gt;" : "&amp;";
+    } else if (std::ranges::find(also, c) != also.end()) {
+      out += fmt::format("&#{};", int{c});
+    } else if (static_cast<unsigned char>(c) < ' ' && c != '\n' && c != '\r' && c != '\t') {
+      out += kReplacement;
+    } else if (c == '\xEF' && (text.substr(i, 3) == "\uFFFE" || text.substr(i, 3) == "\uFFFF")) {
+      out += kReplacement;
+      i += 2;
+    } else {
+      out += c;
+    }
+  }
+  return out;
+}
+
+std::string project(json::View value, std::span<const std::string> names, size_t depth) {
+  constexpr size_t kDepthMax = 8;
+  if (depth == kDepthMax) return "";
+  std::string kept;
+  for (const json::View element : value.elements()) {
+    const std::string inner = project(element, names, depth + 1);
+    if (!inner.empty()) kept.append(kept.empty() ? "[" : ",").append(inner);
+  }
+  for (const auto& [key, member] : value.members()) {
+    const bool listed = std::ranges::find(names, key) != names.end();
+    const std::string inner =
+        listed ? json::minify(member.raw()) : project(member, names, depth + 1);
+    if (!inner.empty())
+      kept += fmt::format("{}{}:{}", kept.empty() ? "{" : ",", json::quote(key), inner);
+  }
+  return kept.empty() ? kept : kept + (value.is_array() ? "]" : "}");
+}
+
+// Matches the start of a tag that a model could take for ours, and captures all but its `<`.
+std::string own_tag_pattern() {
+  const std::string unseen = R"(\p{Cf}\x{34F}\x{FE00}-\x{FE0F})";
+  const std::string gap = R"([\s\p{Z})" + unseen + "]";
+  const auto any_of = [&](std::string_view names) {
+    std::string pattern;
+    for (const char c : names) pattern += c == '|' ? "|" : fmt::format("{}[{}]*", c, unseen);
+    return "(?:" + pattern + ")";
+  };
+  const std::string with_attribute = fmt::format(R"({0}+[\w{1}-]+{0}*=)", gap, unseen);
+  // Common words count only in the shape of a tag, and a bare `<summary>` is HTML's.
+  return fmt::format(R"((?i)<({0}*/?{0}*(?:{2}|{3}\b|{4}(?:{0}*/?>|{1})|{5}{1})))", gap,
+                     with_attribute, any_of("ctxvc|to_confirm"), any_of("fact"),
+                     any_of("guide|hold|position|conflict|omitted"), any_of("summary|warning"));
+}
+
+}  // namespace
+
+std::string whole_characters(std::string text) {
+  for (size_t at = 0; (at = text.find('\xED', at)) != std::string::npos; ++at) {
+    if (utf8_length(std::string_view(text).substr(at)) == 0) text.replace(at, 3, kReplacement);
+  }
+  return text;
+}
+
+std::string whole_characters_in_json(std::string_view valid) {
+  std::string out;
+  for (size_t at = 0; (at = valid.find('\\')) != std::string_view::npos;) {
+    std::string character;
+    const size_t length = std::max<size_t>(json::unescape_one(valid.substr(at), character), 1);
+    out.append(valid, 0, at).append(is_utf8(character) ? valid.substr(at, length) : kReplacement);
+    valid.remove_prefix(at + length);
+  }
+  return out.append(valid);
+}
+
+std::string_view trim_end(std::string_view text) {
+  constexpr auto kSpaces = std::to_array<std::string_view>(
+      {" ",      "\n",     "\t",     "\r",     "\v",     "\f",     "\x1C",   "\x1D",
+       "\x1E",   "\x1F",   "\u0085", "\u00A0", "\u1680", "\u2000", "\u2001", "\u2002",
+       "\u2003", "\u2004", "\u2005", "\u2006", "\u2007", "\u2008", "\u2009", "\u200A",
+       "\u2028", "\u2029", "\u202F", "\u205F", "\u3000"});
+  while (true) {
+    const auto* space = std::ranges::find_if(kSpaces, [&](auto it) { return text.ends_with(it); });
+    if (space == kSpaces.end()) return text;
+    text.remove_suffix(space->size());
+  }
+}
+
+std::string escaped(std::string_view text) { return escape(text, ""); }
+std::string escaped_line(std::string_view text) { return escape(text, "\n\r"); }
+
+std::string attribute(std::string_view name, std::string_view value) {
+  return value.empty() ? "" : fmt::format(" {}=\"{}\"", name, escape(value, "\n\r\""));
+}
+
+std::string defused(std::string text) {
+  static const RE2 kOwnTag(own_tag_pattern());
+  RE2::GlobalReplace(&text, kOwnTag, R"(&lt;\1)");
+  return text;
+}
+
+std::string defused_arguments(std::string text) {
+  if (json::check(text)) return defused(std::move(text));
+  using Kind = privacy::Lexeme::Kind;
+  std::string out;
+  size_t kept = 0;
+  for (privacy::Lexemes lexemes(text); const auto lexeme = lexemes.next();) {
+    if (lexeme->kind != Kind::kKey && lexeme->kind != Kind::kString) continue;
+    const std::string said =
+        whole_characters(privacy::peel(lexeme->text).value_or(std::string(lexeme->text)));
+    const std::string safe = defused(said);
+    if (safe == said) continue;
+    out.append(text, kept, lexeme->begin - 1 - kept).append(json::quote(safe));
+    kept = lexeme->end() + 1;
+  }
+  return out.append(text, kept);
+}
+
+std::string masked(std::string text, privacy::Detectors detectors) {
+  if (detectors.none()) return text;
+  std::vector<std::string> found;
+  for (privacy::Detection& each : privacy::detect(text, detectors)) {
+    found.push_back(std::move(each.text));
+  }
+  if (found.empty()) return text;
+  auto cut = privacy::Redactor(found, privacy::Bounds::kInsideWords, kMasked).redact(text);
+  return cut ? std::move(cut->bytes) : std::move(text);
+}
+
+std::string shortened(const tokens::Tokenizer& tokenizer, std::string_view text,
+                      size_t tokens_max) {
+  const size_t head = tokenizer.head_within(text, tokens_max * 7 / 10);
+  const size_t tail = tokenizer.tail_within(text.substr(head), tokens_max * 2 / 10);
+  if (head + tail == text.size()) return std::string(text);
+  return fmt::format("{}\n[... {} bytes omitted ...]\n{}", text.substr(0, head),
+                     text.size() - head - tail, text.substr(text.size() - tail));
+}
+
+std::string projected(std::string_view text, std::span<const std::string> names) {
+  return names.empty() || json::check(text) ? "" : project(json::View(text), names, 0);
+}
+
+bool is_far_over(const tokens::Tokenizer& tokenizer, std::string_view text, size_t tokens_max) {
+  return text.size() > kCountedWholeBytesMax &&
+         tokenizer.head_within(text, tokens_max) < text.size();
+}
+
+}  // namespace ctxvc::render

@@ -1,0 +1,234 @@
+#include "engine/prompt/render/thread.h"
+
+#include <algorithm>
+#include <bit>
+#include <unordered_map>
+
+namespace ctxvc::render {
+namespace {
+
+using Kind = Part::Kind;
+
+bool uses_tools(const Parts& parts) {
+  return parts.has(Kind::kCall) || parts.has(Kind::kResult) || parts.has(Kind::kReasoning);
+}
+
+// Whether what follows it belongs with it.
+bool is_unfinished(const Parts& parts) {
+  return parts.has(Kind::kCall) ||
+         (!parts.list.empty() && parts.list.back().kind == Kind::kReasoning);
+}
+
+// Finds each result's call. Ids may be missing, or be used again later in the turn.
+class Pairing {
+ public:
+  void add_call(const Slot& slot) {
+    if (slot.message != message_) unanswered_in_message_ = calls_.size();
+    message_ = slot.message;
+    by_id_[slot.stored().id].push_back(calls_.size());
+    calls_.push_back({.message = slot.message, .result = {.call = &slot.stored()}});
+  }
+
+  // Returns false if no call waits for it.
+  bool add_result(Slot slot) {
+    const std::optional<size_t> index = find(slot.stored());
+    if (!index) return false;
+    slot.call = calls_[*index].result.call;
+    calls_[*index].result = std::move(slot);
+    return true;
+  }
+
+  // Puts the results after the message that made their calls.
+  std::vector<Slot> weave(const std::vector<Slot>& others) const {
+    std::vector<Slot> slots;
+    auto call = calls_.begin();
+    for (const Slot& slot : others) {
+      for (; call != calls_.end() && call->message < slot.message; ++call)
+        slots.push_back(call->result);
+      slots.push_back(slot);
+    }
+    for (; call != calls_.end(); ++call) slots.push_back(call->result);
+    return slots;
+  }
+
+ private:
+  struct Call {
+    size_t message;
+    Slot result;
+  };
+
+  bool is_answered(size_t index) const { return calls_[index].result.parts != nullptr; }
+
+  std::optional<size_t> find(const Part& result) {
+    if (result.id.empty()) {
+      size_t& next = unanswered_in_message_;
+      while (next < calls_.size() && is_answered(next)) ++next;
+      return next < calls_.size() ? std::optional(next) : std::nullopt;
+    }
+    // The first that waits in the latest message to use the id.
+    std::deque<size_t>& waiting = by_id_[result.id];
+    while (!waiting.empty() &&
+           (is_answered(waiting.front()) ||
+            calls_[waiting.front()].message != calls_[waiting.back()].message)) {
+      waiting.pop_front();
+    }
+    return waiting.empty() ? std::nullopt : std::optional(waiting.front());
+  }
+
+  std::vector<Call> calls_;
+  std::unordered_map<std::string_view, std::deque<size_t>> by_id_;
+  size_t message_ = Item::kOurs;
+  size_t unanswered_in_message_ = 0;
+};
+
+// Providers refuse reasoning that leads to nothing.
+void drop_loose_reasoning(std::vector<Slot>& slots) {
+  bool leads_on = false;
+  for (auto slot = slots.rbegin(); slot != slots.rend(); ++slot) {
+    if (!slot->parts || slot->stored().kind != Kind::kReasoning) {
+      leads_on = slot->parts && slot->stored().speaker == Speaker::kAssistant;
+    } else if (!leads_on) {
+      *slot = {};
+    }
+  }
+  std::erase_if(slots, [](const Slot& slot) { return !slot.parts && slot.call == nullptr; });
+}
+
+std::vector<Slot> arrange(const std::vector<Slot>& messages) {
+  Pairing pairing;
+  std::vector<Slot> others;
+  for (Slot slot : messages) {
+    std::vector<Slot> orphans;  // They may not come between a message's calls and their results.
+    for (; slot.part < slot.parts->list.size(); ++slot.part) {
+      const Kind kind = slot.stored().kind;
+      if (kind == Kind::kCall) pairing.add_call(slot);
+      if (kind != Kind::kResult) {
+        others.push_back(slot);
+      } else if (!pairing.add_result(slot)) {
+        orphans.push_back(slot);
+      }
+    }
+    const auto own = std::ranges::lower_bound(others, slot.message, {}, &Slot::message);
+    others.insert(own, orphans.begin(), orphans.end());
+  }
+  std::vector<Slot> slots = pairing.weave(others);
+  drop_loose_reasoning(slots);
+  return slots;
+}
+
+}  // namespace
+
+Thread::Thread(const State& state, uint64_t turn, const Press& press,
+               std::unordered_set<ValueId> covered)
+    : state_(state), press_(press), covered_(std::move(covered)) {
+  const size_t end = state.messages().size();
+  // A user's message would have started a turn.
+  const std::optional<size_t> user = turn == 0 ? std::nullopt : user_before(end, end);
+  has_user_ = user.has_value();
+  const size_t first = user ? *user : step_before(end).value_or(0);
+  // The model must see what it is to answer.
+  if (end > 0 && covered_.contains(at(end - 1).value.value)) {
+    for (size_t i = first; i < end; ++i) covered_.erase(at(i).value.value);
+  }
+  turns_.push_back(read(first, end));
+}
+
+std::vector<Slot> Thread::system() const {
+  std::vector<Slot> slots;
+  std::unordered_multimap<size_t, const Parts*> seen;
+  // From the newest back, since an instruction that is given again overrides those in between.
+  for (size_t index = state_.system_messages().size(); index-- > 0;) {
+    const ValueId value = state_.system_messages().at_index(index).value.value;
+    Slot slot{.value = value, .parts = press_.parts(value), .message = index};
+    if (!slot.parts) continue;
+    const auto [first, last] = seen.equal_range(slot.parts->hash);
+    const auto repeats = [&](const auto& other) {
+      return std::ranges::equal(other.second->list, slot.parts->list, {}, &Part::text, &Part::text);
+    };
+    if (slot.parts->list.empty() || std::any_of(first, last, repeats)) continue;
+    seen.emplace(slot.parts->hash, slot.parts.get());
+    for (slot.part = slot.parts->list.size(); slot.part-- > 0;) slots.push_back(slot);
+  }
+  std::ranges::reverse(slots);
+  return slots;
+}
+
+const Turn* Thread::turn(size_t age) {
+  while (age >= turns_.size()) {
+    const size_t end = turns_.back().first;
+    if (end == 0) return nullptr;
+    std::optional<size_t> first = has_user_ ? user_before(end, press_.budget()) : step_before(end);
+    if (!first && end > press_.budget()) return nullptr;
+    turns_.push_back(read(first.value_or(0), end));
+  }
+  return &turns_[age];
+}
+
+size_t Thread::messages_before(const Turn& turn) const {
+  if (turn.first == 0) return 0;
+  size_t count = turn.first;
+  const MessageKey start = at(turn.first).key;
+  for (const auto& entry : state_.system_messages()) count -= entry.key < start ? 1 : 0;
+  return count;
+}
+
+std::optional<size_t> Thread::user_before(size_t end, size_t distance_max) const {
+  for (size_t i = end; i > 0 && end - i < distance_max; --i) {
+    if (at(i - 1).value.role == Role::kUser) return i - 1;
+  }
+  return std::nullopt;
+}
+
+std::optional<size_t> Thread::step_before(size_t end) const {
+  constexpr size_t kResultsMax = 256;
+  std::optional<size_t> start;
+  std::optional<size_t> last_result;
+  for (size_t i = end; i-- > 0;) {
+    const Message& message = at(i).value;
+    const auto parts = message.role == Role::kSystem ? nullptr : press_.parts(message.value);
+    if (!parts) continue;
+    if (start && !is_unfinished(*parts)) return start;
+    if (start || !parts->has(Kind::kResult)) {
+      if (!start && last_result && !parts->has(Kind::kCall)) break;
+      start = i;
+    } else {
+      if (!last_result) last_result = i;
+      if (*last_result - i == kResultsMax) break;
+    }
+  }
+  // A result that follows no call stands alone.
+  return start ? start : last_result;
+}
+
+// Calls, results and reasoning give way to a summary only all together.
+void Thread::leave_out_covered(std::vector<Slot>& messages) const {
+  const bool tools_stay = std::ranges::any_of(messages, [&](const Slot& slot) {
+    return uses_tools(*slot.parts) && !covered_.contains(slot.value);
+  });
+  std::erase_if(messages, [&](const Slot& slot) {
+    return covered_.contains(slot.value) && !(tools_stay && uses_tools(*slot.parts));
+  });
+}
+
+Turn Thread::read(size_t first, size_t end) const {
+  std::vector<Slot> messages;
+  auto entry = state_.messages().from_index(first);
+  for (size_t i = first; i < end; ++i, ++entry) {
+    const Message& message = entry->value;
+    auto parts = message.role == Role::kSystem ? nullptr : press_.parts(message.value);
+    if (parts)
+      messages.push_back({.value = message.value, .parts = std::move(parts), .message = i});
+  }
+  const size_t readable = messages.size();
+  if (!covered_.empty()) leave_out_covered(messages);
+  // The highest bit that changes between this turn's position and the next one's.
+  const auto position = [&](size_t i) {
+    return i < state_.messages().size() ? at(i).key.position : state_.next_position();
+  };
+  return {.slots = arrange(messages),
+          .first = first,
+          .summarised = readable - messages.size(),
+          .rank = static_cast<int>(std::bit_width(position(first) ^ position(end)))};
+}
+
+}  // namespace ctxvc::render

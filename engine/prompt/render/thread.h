@@ -1,0 +1,53 @@
+#pragma once
+
+#include <deque>
+#include <unordered_set>
+
+#include "engine/prompt/render/press.h"
+#include "engine/repository/objects/state.h"
+
+namespace ctxvc::render {
+
+// Messages that stay or go together: from one user's message to the next. Where there is no user's
+// message, it is a message with the reasoning before it and the results after it.
+struct Turn {
+  std::vector<Slot> slots;  // In the order of `Item`s.
+  size_t first = 0;         // The index of its first message.
+  size_t summarised = 0;    // How many of its messages a summary stands for.
+  // How good a place its end is to cut the history. It never changes, and between two turns of
+  // one rank there is always one of a higher.
+  int rank = 0;
+};
+
+// A state's messages as turns, which are read from the newest back and only when asked for.
+class Thread {
+ public:
+  // `covered` are the messages that summaries stand for. The state and the press must outlive it.
+  Thread(const State& state, uint64_t turn, const Press& press,
+         std::unordered_set<ValueId> covered);
+
+  // The system messages, each text once, where it came last.
+  std::vector<Slot> system() const;
+
+  // The current turn is number 0, and is always there. Null if there is no such turn, or if it has
+  // too many messages for the budget.
+  const Turn* turn(size_t age);
+
+  // How many messages come before the turn, other than system messages.
+  size_t messages_before(const Turn& turn) const;
+
+ private:
+  const State::Messages::Entry& at(size_t index) const { return state_.messages().at_index(index); }
+  std::optional<size_t> user_before(size_t end, size_t distance_max) const;
+  std::optional<size_t> step_before(size_t end) const;
+  Turn read(size_t first, size_t end) const;
+  void leave_out_covered(std::vector<Slot>& messages) const;
+
+  const State& state_;
+  const Press& press_;
+  std::unordered_set<ValueId> covered_;
+  bool has_user_ = false;
+  std::deque<Turn> turns_;
+};
+
+}  // namespace ctxvc::render

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/crypto.h"
+#include "engine/repository/objects/fact.h"
+#include "storage/fwd.h"
+
+namespace ctxvc {
+
+// What a caller may do. rpc/gateway/access.h applies it.
+struct Grant {
+  std::string id;
+  std::string name;
+  std::string prefix;
+  bool read_only = false;
+  Authority authority = Authority::kUser;
+  bool no_main = false;
+  Time expires_at = kNever;
+};
+
+// Access tokens, of which only hashes are stored. Nothing is cached, so a revocation holds from
+// the next request on. Thread-safe.
+class AccessTokens {
+ public:
+  AccessTokens(storage::Store& store, Random& random) : store_(store), random_(random) {}
+
+  // Fills in the grant's id, and its name if it has none. Returns the token.
+  std::string create(Grant& grant) const;
+  // Empty if the token is unknown, revoked or expired.
+  std::optional<Grant> find(std::string_view token, Time now) const;
+  // Expired ones too.
+  std::vector<Grant> list() const;
+  // Throws kNotFound.
+  Grant revoke(std::string_view id) const;
+
+ private:
+  storage::Store& store_;
+  Random& random_;
+};
+
+}  // namespace ctxvc

@@ -1,0 +1,106 @@
+#include "engine/repository/catalog/backup_folders.h"
+
+#include <algorithm>
+
+#include "engine/repository/format/keys.h"
+#include "storage/store.h"
+
+namespace ctxvc::backup_folders {
+namespace {
+
+using keys::Table;
+
+constexpr size_t kTagBytes = 8;
+
+std::string tag_of(const std::string& path) {
+  return std::string(sha256({path}).view().substr(0, kTagBytes));
+}
+
+// With no tag, this is the key of the home.
+std::string folder_key(std::string_view tag = "") {
+  return keys::start(Table::kBackupFolders).bytes(tag).take();
+}
+
+std::string mark_key(const ContextId& context, Serial erasure) {
+  return keys::start(Table::kLedgerMarks).bytes(context.view()).fixed(raw(erasure)).take();
+}
+
+}  // namespace
+
+std::vector<Folder> move_in(storage::Store& store, std::string_view home) {
+  const std::string hash(sha256({home}).view());
+  if (store.get(folder_key()) == hash) return {};
+  std::vector<Folder> foreign = list(store);
+  storage::Batch batch{.makes_room = true};
+  for (const Folder& folder : foreign) batch.erase(folder_key(tag_of(folder.path)));
+  batch.put(folder_key(), hash);
+  std::ignore = store.write(batch);
+  store.sync();
+  return foreign;
+}
+
+void put(storage::Store& store, const Folder& folder) {
+  storage::Batch batch{.makes_room = true};
+  batch.put(folder_key(tag_of(folder.path)),
+            Encoder().text(folder.path).text(folder.problem).take());
+  std::ignore = store.write(batch);
+}
+
+bool release(storage::Store& store, const std::string& path) {
+  const std::string key = folder_key(tag_of(path));
+  if (!store.get(key)) return false;
+  storage::Batch batch{.makes_room = true};
+  batch.erase(key);
+  return store.write(batch);
+}
+
+std::vector<Folder> list(storage::Reader& store) {
+  std::vector<Folder> folders;
+  store.scan(keys::under(folder_key()), [&](std::string_view key, std::string_view row) {
+    Decoder in(row);
+    if (key != folder_key()) folders.push_back({std::string(in.text()), std::string(in.text())});
+    return true;
+  });
+  std::ranges::sort(folders, {}, &Folder::path);
+  return folders;
+}
+
+ContextId Mark::context() const { return Decoder(std::string_view(key).substr(1)).id<ContextId>(); }
+
+// The row is a salt, which tells one mark from the next, and then a tag for each folder reached.
+bool Mark::has_reached(const Folder& folder) const {
+  return row.find(tag_of(folder.path), sizeof(Salt)) != std::string::npos;
+}
+
+void Mark::set_reached(const Folder& folder) { row += tag_of(folder.path); }
+
+void add_mark(storage::Batch& batch, Random& random, const ContextId& context, Serial erasure) {
+  batch.put(mark_key(context, erasure), std::string(random.draw<Salt>().view()));
+}
+
+std::vector<Mark> marks(storage::Reader& store) {
+  std::vector<Mark> all;
+  store.scan(keys::under(keys::start(Table::kLedgerMarks).take()),
+             [&](std::string_view key, std::string_view row) {
+               all.push_back({std::string(key), std::string(row)});
+               return true;
+             });
+  return all;
+}
+
+void replace_mark(storage::Store& store, const Mark& before, const Mark& after, bool is_done) {
+  storage::Batch batch{.owner = std::string(before.context().view()), .makes_room = true};
+  batch.require(before.key, before.row);
+  is_done ? batch.erase(before.key) : batch.put(before.key, after.row);
+  std::ignore = store.write(batch);
+}
+
+uint64_t count_behind(storage::Reader& store, const ContextId& context, Serial erasure) {
+  const auto row = store.get(mark_key(context, erasure));
+  if (!row) return 0;
+  const Mark mark{.row = *row};
+  return std::ranges::count_if(list(store),
+                               [&](const Folder& it) { return !mark.has_reached(it); });
+}
+
+}  // namespace ctxvc::backup_folders

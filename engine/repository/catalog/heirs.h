@@ -1,0 +1,47 @@
+#pragma once
+
+#include <set>
+#include <string_view>
+
+#include "engine/repository/catalog/names.h"
+#include "engine/repository/history/context.h"
+
+namespace ctxvc {
+
+// The index of who may inherit from whom. A link holds a name and a pin an id, so an heir is listed
+// under both, and is found for a parent that was made again, or arrives later. Names share buckets
+// and links get removed, so only an heir's own commits can say for sure. Thread-safe.
+class Heirs {
+ public:
+  Heirs(storage::Store& store, const Names& names) : store_(store), names_(names) {}
+
+  // Both add to the heir's batch.
+  void add_link(Context& heir, std::string_view parent,
+                std::initializer_list<std::string_view> revs = {}) const;
+  static void add_pin(Context& heir, const ContextId& parent);
+
+  // Two links that are made at once could close a cycle that neither writer sees. So a writer reads
+  // this version before it follows any link, and its save is a compare-and-swap on it.
+  struct LinksVersion {
+    std::optional<std::string> row;
+  };
+  LinksVersion links_version() const;
+  static void require_no_other_link(Context& heir, const LinksVersion& read);
+
+  std::set<ContextId> of(std::string_view name, const ContextId& id) const;
+  // Those that may link to this branch of the parent, which is not `main`.
+  std::set<ContextId> of_branch(std::string_view name, std::string_view branch) const;
+  bool has_any(const Context& parent) const;
+
+  // Takes out the heirs that have been dropped. Reads the whole index.
+  void prune() const;
+
+ private:
+  std::string key_of_branch(std::string_view name, std::string_view branch) const;
+  std::set<ContextId> list(std::initializer_list<std::string> parents, size_t count_max) const;
+
+  storage::Store& store_;
+  const Names& names_;
+};
+
+}  // namespace ctxvc

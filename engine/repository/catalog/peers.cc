@@ -1,0 +1,166 @@
+#include "engine/repository/catalog/peers.h"
+
+#include <absl/cleanup/cleanup.h>
+
+#include <utility>
+
+#include "engine/repository/format/keys.h"
+#include "engine/repository/objects/concurrent_change.h"
+#include "storage/store.h"
+
+namespace ctxvc {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int kAttemptsMax = 32;
+constexpr size_t kCheckedMax = 256;
+constexpr size_t kFollowedMax = 16'384;
+// A claim that stands for this long is taken over, since its daemon may have died.
+constexpr int kClaimPollsMax = 1000;
+constexpr auto kClaimPollEvery = 1ms;
+
+// The outermost `repeat` that is running on this thread. It is null between calls.
+thread_local Peers::Call* current_call = nullptr;
+
+}  // namespace
+
+Peers::Peers(storage::Store& store, Random& random, OnChange on_change)
+    : store_(store), random_(random), on_change_(std::move(on_change)) {
+  if (on_change_) store_.listen([this](std::string_view owner) { hear(owner); });
+}
+
+Peers::~Peers() {
+  if (on_change_) store_.listen(nullptr);
+}
+
+Peers::Call* Peers::call() {
+  return current_call != nullptr && current_call->owner == this ? current_call : nullptr;
+}
+
+void Peers::mark_checked(const std::string& name) {
+  Call* current = store_.is_shared() ? call() : nullptr;
+  if (current == nullptr) return;
+  if (current->checked.size() >= kCheckedMax) current->checked.clear();
+  current->checked.insert(name);
+}
+
+void Peers::repeat(const std::function<void()>& work, bool resumes) {
+  Call outermost{.owner = this};
+  Call& current = call() != nullptr ? *call() : outermost;
+  Call* const outer = std::exchange(current_call, &current);
+  const bool kept_claim = std::exchange(current.keeps_claim, resumes);
+  const std::optional<ContextId> outer_claim = current.claimed;
+  const absl::Cleanup leave = [&] {
+    if (current.claimed != outer_claim) release(current);
+    current.keeps_claim = kept_claim;
+    current_call = outer;
+  };
+  try_often(current, work, resumes);
+}
+
+void Peers::try_often(Call& call, const std::function<void()>& work, bool resumes) {
+  const uint64_t saves_before = call.saves;
+  for (int attempt = 1;; ++attempt) {
+    std::optional<ContextId> contested;
+    try {
+      return work();
+    } catch (const Overtaken& overtaken) {
+      contested = overtaken.context;
+    } catch (const Error& error) {
+      // That code would tell the caller that nothing has changed.
+      if (error.code() != ErrorCode::kUnavailable || resumes || !store_.is_shared() ||
+          call.saves == saves_before)
+        throw;
+      fail(ErrorCode::kOutcomeUnknown, "some or all of this was done, but then: {}", error.what());
+    }
+    call.checked.clear();
+    call.has_lost = true;
+    if (call.saves != saves_before && (!resumes || attempt == kAttemptsMax)) {
+      fail(ErrorCode::kOutcomeUnknown,
+           "another write changed the context when only a part of this was done; repeat it");
+    }
+    if (attempt == kAttemptsMax) {
+      fail(ErrorCode::kUnavailable, "other writes keep changing the context; try again");
+    }
+    if (contested && attempt > 1 && store_.is_shared()) claim(call, *contested);
+  }
+}
+
+// A loser has to read before it writes, so a daemon that writes without pause would always win.
+// The claim is only for fairness: the header's condition is what keeps a write right.
+void Peers::claim(Call& call, const ContextId& context) {
+  release(call);
+  const std::string key = keys::claim(context);
+  std::optional<std::string> holder = store_.get(key);
+  for (int poll = 0, held_since = 0; poll < 2 * kClaimPollsMax; ++poll) {
+    if (!holder || poll >= held_since + kClaimPollsMax) {
+      storage::Batch batch{.owner = std::string(context.view()), .makes_room = true};
+      batch.require(key, holder);
+      batch.put(key, std::string(random_.draw<Salt>().view()));
+      try {
+        if (store_.write(batch)) return void(call.claimed = context);
+      } catch (const Error& error) {
+        // Whatever became of the claim, the caller's write has not happened.
+        throw Error(ErrorCode::kUnavailable, error.what());
+      }
+    }
+    std::this_thread::sleep_for(kClaimPollEvery);
+    if (auto next = store_.get(key); next != holder) {
+      holder = std::move(next);
+      held_since = poll;
+    }
+  }
+}
+
+void Peers::release(Call& call) {
+  const std::optional<ContextId> context = std::exchange(call.claimed, std::nullopt);
+  if (!context) return;
+  storage::Batch batch{.owner = std::string(context->view()), .makes_room = true};
+  batch.erase(keys::claim(*context));
+  try {
+    std::ignore = store_.write(batch);
+  } catch (const Error&) {
+    // The next writer takes it over.
+  }
+}
+
+void Peers::respect_claim(storage::Batch& batch, const ContextId& context) {
+  const Call* current = call();
+  // Outside a call, a writer couldn't wait for its turn.
+  if (current == nullptr || !store_.is_shared()) return;
+  if (current->claimed != context) {
+    batch.require(keys::claim(context), std::nullopt);
+  } else if (!current->keeps_claim) {
+    batch.erase(keys::claim(context));
+  }
+}
+
+void Peers::wrote(const ContextId& context) {
+  Call* current = call();
+  if (current == nullptr) return;
+  ++current->saves;
+  if (current->claimed == context && !current->keeps_claim) current->claimed.reset();
+}
+
+void Peers::follow(const ContextId& context, const std::string& name) {
+  const MutexLock lock(mutex_);
+  // Those who still watch are back within a poll.
+  if (followed_.size() >= kFollowedMax) followed_.clear();
+  followed_.insert_or_assign(std::string(context.view()), name);
+}
+
+void Peers::hear(std::string_view owner) {
+  std::vector<std::string> names;
+  {
+    const MutexLock lock(mutex_);
+    if (owner.empty()) {
+      for (const auto& [id, name] : followed_) names.push_back(name);
+    } else if (const auto found = followed_.find(owner); found != followed_.end()) {
+      names.push_back(found->second);
+    }
+  }
+  for (const std::string& name : names) on_change_(name);
+}
+
+}  // namespace ctxvc

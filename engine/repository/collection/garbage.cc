@@ -1,0 +1,159 @@
+#include "engine/repository/collection/garbage.h"
+
+#include <algorithm>
+#include <set>
+
+#include "engine/repository/catalog/trail.h"
+#include "engine/repository/format/header.h"
+#include "engine/repository/format/keys.h"
+#include "engine/repository/format/row_kinds.h"
+#include "engine/repository/history/journal.h"
+#include "engine/repository/objects/note.h"
+
+namespace ctxvc {
+namespace {
+
+using keys::Row;
+
+// Other contexts' writes wait behind a batch, and this many rows take about a millisecond.
+constexpr size_t kWritesPerBatchMax = 2048;
+
+storage::Batch& batch_with_room(Handle& handle) {
+  if (handle->batch().writes.size() >= kWritesPerBatchMax) handle.save();
+  handle->use_disk_reserve();
+  return handle->batch();
+}
+
+void erase_commit(Handle& handle, const Commit& commit) {
+  const ContextId& id = handle->id();
+  storage::Batch& batch = batch_with_room(handle);
+  for (const Row row : keys::all_rows()) {
+    const keys::RowKind::Place place = keys::kind_of(row)->place;
+    if (place == keys::RowKind::Place::kIdIndex) batch.erase(CommitLog::index_key(id, commit));
+    if (place == keys::RowKind::Place::kOfCommit) batch.erase(keys::of(id, row, commit.serial));
+    if (place != keys::RowKind::Place::kUnderCommit) continue;
+    handle->rows().scan(keys::under(keys::of(id, row, commit.serial)),
+                        [&](std::string_view key, std::string_view) {
+                          batch.erase(std::string(key));
+                          return true;
+                        });
+  }
+}
+
+// The position stays known, so that importing the transcript again doesn't bring it back.
+void unlink_imports(Handle& handle, const std::vector<ValueId>& leaving) {
+  std::vector<std::pair<std::string, uint64_t>> unlinked;
+  handle->rows().scan(keys::under(keys::of(handle->id(), Row::kImported)),
+                      [&](std::string_view key, std::string_view row) {
+                        Decoder in(row);
+                        const uint64_t message = in.fixed();
+                        if (std::ranges::binary_search(leaving, ValueId{in.number()})) {
+                          unlinked.emplace_back(key, message);
+                        }
+                        return true;
+                      });
+  for (auto& [key, message] : unlinked) {
+    batch_with_room(handle).put(std::move(key), Encoder().fixed(message).number(0).take());
+  }
+}
+
+}  // namespace
+
+void Garbage::survey(const Context& context, Time now, const std::set<Serial>& inherited) {
+  const Serial last = context.last_serial();
+  std::vector<Serial> heads(inherited.begin(), inherited.end());
+  for (const auto& [name, ref] : context.refs()) {
+    if (now < ref.lease.expires_at()) heads.push_back(ref.head);
+  }
+  context.commits().for_each(next(surveyed_), last, [&](const Commit& commit) {
+    const bool is_spared = commit.time >= spared_from_ || surveyed_ != Serial::kNone;
+    (is_spared ? heads : commits_).push_back(commit.serial);
+  });
+  context.rows().scan({keys::of(context.id(), Row::kValue, value_id(next(surveyed_), 0)),
+                       keys::of(context.id(), Row::kValue, value_id(next(last), 0))},
+                      [&](std::string_view key, std::string_view) {
+                        values_.push_back(ValueId{keys::last_number(key)});
+                        return true;
+                      });
+  surveyed_ = last;
+
+  mark_commits(context, std::move(heads));
+  mark_other_uses(context);
+  std::ranges::sort(used_);
+  used_.erase(std::unique(used_.begin(), used_.end()), used_.end());
+  std::erase_if(commits_, [&](Serial serial) { return is_reached(serial); });
+  std::erase_if(values_, [&](ValueId id) { return std::ranges::binary_search(used_, id); });
+}
+
+void Garbage::mark_commits(const Context& context, std::vector<Serial> heads) {
+  CommitLog log = context.commits();
+  for (std::set<Serial, std::greater<>> frontier(heads.begin(), heads.end()); !frontier.empty();) {
+    const Serial serial = frontier.extract(frontier.begin()).value();
+    if (is_reached(serial)) continue;
+    if (raw(serial) >= reached_.size()) reached_.resize(raw(serial) + 1);
+    reached_[raw(serial)] = true;
+    const CommitPtr commit = log.get(serial);
+    frontier.insert(commit->parents.begin(), commit->parents.end());
+    for_each_value(*commit, [&](ValueId id) { used_.push_back(id); });
+  }
+}
+
+void Garbage::mark_other_uses(const Context& context) {
+  const auto use = [&](const std::vector<ValueId>& ids) {
+    used_.insert(used_.end(), ids.begin(), ids.end());
+  };
+  use(context.header().shared_values);
+  // The audit outlives the branches that it tells of.
+  read_journal(context, Serial::kNone, context.last_serial(), [&](const JournalEntry& entry) {
+    use({entry.author, entry.metadata});
+    for (const Decision& each : entry.decisions) {
+      use({each.standing.value, each.standing.source, each.offered.value, each.offered.source});
+    }
+    return true;
+  });
+  // An erased value's row has the digest by which other copies of the context know it.
+  context.rows().scan(keys::under(keys::of(context.id(), Row::kErasure)),
+                      [&](std::string_view, std::string_view row) {
+                        const Erasure erasure = Erasure::decode(Serial::kNone, row);
+                        use({erasure.author, erasure.reason});
+                        if (erasure.status == Erasure::Status::kRestored) return true;
+                        use(erasure.whole);
+                        use(erasure.partial);
+                        return true;
+                      });
+  context.rows().scan(keys::under(keys::of(context.id(), Row::kNote)),
+                      [&](std::string_view key, std::string_view row) {
+                        key.remove_suffix(sizeof(Serial));
+                        const Note note = Note::decode(row);
+                        if (is_reached(Serial{keys::last_number(key)})) {
+                          use({note.author, note.content});
+                        }
+                        return true;
+                      });
+}
+
+uint64_t Garbage::remove(Repository& repository, Handle& handle) {
+  for (const auto& [name, ref] : Context::Refs(handle->refs())) {
+    if (ref.lease.expires_at() <= handle.now()) handle->erase_ref(ref);
+  }
+  handle->versions().keep_only(handle->branch(kMainBranch, handle.now()).head);
+  CommitLog log = handle->commits();
+  Time newest;
+  for (auto serial = commits_.rbegin(); serial != commits_.rend(); ++serial) {
+    newest = std::max(newest, log.get(*serial)->time);
+  }
+  if (!commits_.empty()) trail::add_removal(*handle, newest);
+  // Children before their parents, and values last.
+  for (auto serial = commits_.rbegin(); serial != commits_.rend(); ++serial) {
+    erase_commit(handle, *log.get(*serial));
+  }
+  unlink_imports(handle, values_);
+  for (const ValueId id : values_) {
+    batch_with_room(handle).erase(keys::of(handle->id(), Row::kValue, id));
+    handle->values().remove(id);
+  }
+  handle.save();
+  return commits_.size();
+}
+
+}  // namespace ctxvc

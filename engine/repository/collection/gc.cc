@@ -1,0 +1,56 @@
+#include "engine/repository/collection/gc.h"
+
+#include "engine/repository/catalog/heirs.h"
+#include "engine/repository/collection/garbage.h"
+#include "engine/repository/collection/inherited.h"
+#include "engine/repository/erasure/purge.h"
+#include "engine/repository/format/job_locks.h"
+#include "engine/repository/format/keys.h"
+
+namespace ctxvc {
+namespace {
+
+// Finds the garbage without the lock, then takes it, and spares what writers have reached since.
+uint64_t collect(Repository& repository, const ContextId& id) {
+  const auto copy = repository.view(id);
+  if (!copy) return 0;
+  Garbage garbage;
+  InheritedCommits inherited;
+  garbage.survey(*copy, repository.clock().now());
+  if (garbage.empty()) return 0;
+  inherited.find(repository, *copy);
+
+  std::optional<Handle> handle = repository.open(id);
+  if (!handle) return 0;
+  // What was collected or trimmed meanwhile is still in the first survey.
+  if (!(*handle)->save_version().only_grew_since(copy->save_version())) throw Overtaken();
+  stop_pins_in_flight(repository, *handle);
+  garbage.survey(**handle, handle->now(), inherited.find(repository, **handle));
+  return garbage.empty() ? 0 : garbage.remove(repository, *handle);
+}
+
+}  // namespace
+
+Collected collect_garbage(Repository& repository) {
+  Collected result{.bytes_before = repository.store().disk_bytes()};
+  {
+    const MutexLock one_at_a_time(repository.job_locks().collection);
+    for (const Names::Entry& entry : repository.names().in_stored_order("")) {
+      try {
+        repository.resuming([&] { result.commits_removed += collect(repository, entry.id); });
+      } catch (const Error& error) {
+        // The compaction below reports it, once the other contexts have had their turn.
+        if (error.code() != ErrorCode::kDamaged) throw;
+      }
+    }
+  }
+  repository.heirs().prune();
+  repository.requests().remove_old(repository.clock().now());
+  purge_pending(repository);
+  const storage::Range everything = keys::under("");
+  repository.store().purge({&everything, 1});
+  result.bytes_after = repository.store().disk_bytes();
+  return result;
+}
+
+}  // namespace ctxvc

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "engine/repository/repository.h"
+
+namespace ctxvc {
+
+struct Collected {
+  uint64_t commits_removed = 0;
+  uint64_t bytes_before = 0;
+  uint64_t bytes_after = 0;
+};
+
+// Removes the commits that no ref reaches, with their notes and the values that nothing else
+// uses, and then compacts the store. Writers go on meanwhile. Commits that another context's
+// history reads are kept.
+Collected collect_garbage(Repository& repository);
+
+}  // namespace ctxvc

@@ -1,0 +1,220 @@
+#include "engine/repository/collection/retain.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/repository/catalog/heirs.h"
+#include "engine/repository/collection/inherited.h"
+#include "engine/repository/collection/trim.h"
+#include "engine/repository/erasure/purge.h"
+#include "engine/repository/format/job_locks.h"
+#include "engine/repository/format/keys.h"
+#include "engine/repository/objects/input.h"
+#include "engine/repository/verification/verify.h"
+
+namespace ctxvc {
+namespace {
+
+using Action = Retained::Action;
+
+constexpr size_t kContextsListedMax = 1000;
+// History outlives its age by up to this fraction, so that a context is trimmed in few steps.
+constexpr int kStepsPerAge = 10;
+constexpr Time kNoCutoff = Time::min();
+// A branch or tag with this name says that the latest state is not all that its readers need.
+constexpr std::string_view kKeepHistory = "keep-history";
+
+Time cutoff_for(Duration age, Time now) { return age == Duration::zero() ? kNoCutoff : now - age; }
+
+// One rule, at one time.
+struct Pass {
+  Time drop_before;
+  Time trim_before;
+  bool dry_run = false;
+  std::span<const RetentionRule> standing;
+};
+
+// A context that has a lifetime of its own goes when that ends.
+bool is_idle(const Lease& lease, const Pass& pass) {
+  return lease.ttl == Duration::zero() && lease.renewed_at < pass.drop_before;
+}
+
+class Retainer {
+ public:
+  Retainer(Repository& repository, std::span<const RetentionRule> rules, std::stop_token stop = {})
+      : repository_(repository), rules_(rules), stop_(std::move(stop)) {}
+
+  void apply(const RetentionRule& rule, const Pass& pass) {
+    if (pass.drop_before == kNoCutoff && pass.trim_before == kNoCutoff) return;
+    const size_t listed = result_.contexts.size();
+    for (const Names::Entry& entry : repository_.names().in_stored_order(rule.prefix)) {
+      const auto overrules = [&](const RetentionRule& other) {
+        return other.prefix.size() > rule.prefix.size() && covers(other.prefix, entry.name);
+      };
+      if (stop_.stop_requested() || std::ranges::any_of(rules_, overrules)) continue;
+      attempt(entry, [&] { visit(entry, pass, std::ranges::any_of(pass.standing, overrules)); });
+    }
+    std::ranges::stable_sort(std::span(result_.contexts).subspan(listed), {},
+                             &Retained::Entry::name);
+  }
+
+  Retained finish() && {
+    // Their heirs may have gone since, which may in turn free their own parents.
+    for (size_t before = SIZE_MAX; parents_.size() < before && !stop_.stop_requested();) {
+      before = parents_.size();
+      for (const Parent& parent : std::exchange(parents_, {})) {
+        attempt(parent.entry, [&] { drop(parent.entry, parent.pass); });
+      }
+    }
+    for (const Parent& parent : parents_) {
+      list({parent.entry.name, Action::kSpared, 0,
+            "it is idle, but another context inherits from it, or did in a commit that remains"});
+      if (parent.pass.trim_before != kNoCutoff && !stop_.stop_requested()) {
+        attempt(parent.entry, [&] { trim(parent.entry, parent.pass); });
+      }
+    }
+    return std::move(result_);
+  }
+
+ private:
+  struct Parent {
+    Names::Entry entry;
+    Pass pass;
+  };
+
+  void attempt(const Names::Entry& entry, const std::function<void()>& work) {
+    try {
+      repository_.resuming(work);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kDamaged) throw;
+      spare_as_damaged(entry);
+    }
+  }
+
+  void visit(const Names::Entry& entry, const Pass& pass, bool has_own_rule) {
+    const auto summary = repository_.summary_of(entry.id);
+    if (!summary) return;
+    const bool drops = is_idle(summary->lease, pass);
+    if (!drops && pass.trim_before == kNoCutoff) return;
+    if (has_own_rule) {
+      list({entry.name, Action::kSpared, 0, "a configured rule covers it with a longer prefix"});
+    } else if (drops) {
+      drop(entry, pass);
+    } else {
+      trim(entry, pass);
+    }
+  }
+
+  void drop(const Names::Entry& entry, const Pass& pass) {
+    if (is_inherited_from(repository_, entry, planned_drops_))
+      return parents_.push_back({entry, pass});
+    if (pass.dry_run) {
+      planned_drops_.insert(entry.id);
+    } else {
+      std::optional<Handle> handle = repository_.open(entry.id);
+      if (!handle || !is_idle((*handle)->lease(), pass)) return;
+      stop_pins_in_flight(repository_, *handle);
+      if (is_inherited_from(repository_, entry, {})) return parents_.push_back({entry, pass});
+      handle->drop();
+    }
+    ++result_.contexts_dropped;
+    list({entry.name, Action::kDropped});
+  }
+
+  void trim(const Names::Entry& entry, const Pass& pass) {
+    const MutexLock no_gc_meanwhile(repository_.job_locks().collection);
+    const std::unique_ptr<Context> copy = repository_.view(entry.id);
+    if (!copy) return;
+    if (copy->find_ref(kKeepHistory, repository_.clock().now()) != nullptr) {
+      return list({entry.name, Action::kSpared, 0, "it has a branch or tag `keep-history`"});
+    }
+    InheritedCommits inherited;
+    const std::optional<uint64_t> trimmable =
+        count_trimmable(*copy, pass.trim_before, inherited.find(repository_, *copy));
+    if (!trimmable) return;
+    uint64_t removed = *trimmable;
+    // A new seal would vouch for whatever the old rows have become.
+    if (removed > 0 && !verify_context(repository_, entry).damage.empty()) {
+      return spare_as_damaged(entry);
+    }
+    if (!pass.dry_run) {
+      std::optional<Handle> handle = repository_.open(entry.id);
+      if (!handle) return;
+      stop_pins_in_flight(repository_, *handle);
+      removed = trim_history(repository_, *handle, pass.trim_before,
+                             inherited.find(repository_, **handle));
+    }
+    if (removed == 0) return;
+    ++result_.contexts_trimmed;
+    result_.commits_removed += removed;
+    list({entry.name, Action::kTrimmed, removed});
+  }
+
+  void spare_as_damaged(const Names::Entry& entry) {
+    list({entry.name, Action::kSpared, 0, "it or an heir is damaged; run `ctxvc verify`"});
+  }
+
+  void list(Retained::Entry entry) {
+    if (result_.contexts.size() < kContextsListedMax) result_.contexts.push_back(std::move(entry));
+  }
+
+  Repository& repository_;
+  std::span<const RetentionRule> rules_;
+  std::stop_token stop_;
+  std::vector<Parent> parents_;  // Idle, but inherited from when last looked at.
+  std::set<ContextId> planned_drops_;
+  Retained result_;
+};
+
+}  // namespace
+
+Retained retain(Repository& repository, std::span<const RetentionRule> rules, bool dry_run,
+                std::span<const RetentionRule> standing) {
+  for (const RetentionRule& rule : rules) {
+    require_duration(rule.drop_idle, "`drop_idle`");
+    require_duration(rule.trim_after, "`trim_after`");
+  }
+  const Time now = repository.clock().now();
+  Retainer retainer(repository, rules);
+  for (const RetentionRule& rule : rules) {
+    retainer.apply(rule, {.drop_before = cutoff_for(rule.drop_idle, now),
+                          .trim_before = cutoff_for(rule.trim_after, now),
+                          .dry_run = dry_run,
+                          .standing = standing});
+  }
+  Retained result = std::move(retainer).finish();
+  if (dry_run) return result;
+  repository.heirs().prune();
+  purge_pending(repository);
+  return result;
+}
+
+Retention::Retention(Repository& repository, std::vector<RetentionRule> rules)
+    : repository_(repository), rules_(std::move(rules)), trimmed_to_(rules_.size(), kNoCutoff) {}
+
+Duration Retention::pause() const {
+  Duration pause = std::chrono::hours(1);
+  for (const RetentionRule& rule : rules_) {
+    for (const Duration age : {rule.drop_idle, rule.trim_after}) {
+      if (age != Duration::zero()) pause = std::min(pause, age / kStepsPerAge);
+    }
+  }
+  return std::max<Duration>(pause, std::chrono::seconds(1));
+}
+
+Retained Retention::apply(const std::stop_token& stop) {
+  const Time now = repository_.clock().now();
+  Retainer retainer(repository_, rules_, stop);
+  for (size_t i = 0; i < rules_.size(); ++i) {
+    const RetentionRule& rule = rules_[i];
+    const Time cutoff = cutoff_for(rule.trim_after, now);
+    const bool trims = cutoff >= trimmed_to_[i] + rule.trim_after / kStepsPerAge;
+    retainer.apply(rule, {.drop_before = cutoff_for(rule.drop_idle, now),
+                          .trim_before = trims ? cutoff : kNoCutoff});
+    if (trims) trimmed_to_[i] = cutoff;
+  }
+  repository_.heirs().prune();
+  return std::move(retainer).finish();
+}
+
+}  // namespace ctxvc

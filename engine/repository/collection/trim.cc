@@ -1,0 +1,202 @@
+#include "engine/repository/collection/trim.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/limits.h"
+#include "engine/repository/collection/garbage.h"
+#include "engine/repository/format/keys.h"
+#include "engine/repository/history/checkpoint.h"
+#include "engine/repository/history/journal.h"
+
+namespace ctxvc {
+namespace {
+
+using keys::Row;
+
+struct Plan {
+  // The old commits that stay, each with the nearest ancestors that stay too.
+  std::map<Serial, std::vector<Serial>> parents;
+  uint64_t removed = 0;
+  // The old versions of facts that were made from something.
+  std::map<ValueId, FactChange> derivations;
+};
+
+class Planner {
+ public:
+  Planner(const Context& context, Time cutoff, std::set<Serial> inherited)
+      : needed_(std::move(inherited)) {
+    for (const auto& [name, ref] : context.refs()) needed_.insert(ref.head);
+    context.commits().for_each(context.last_serial(),
+                               [&](const Commit& commit) { classify(commit, cutoff); });
+  }
+
+  Plan plan() && {
+    for (auto commit = old_.rbegin(); commit != old_.rend(); ++commit) decide(*commit);
+    return std::move(plan_);
+  }
+
+ private:
+  struct Old {
+    Serial serial;
+    std::vector<Serial> parents;
+    bool is_housekeeping;
+  };
+  // The nearest descendants that stay, each with whether it is reached by first parents alone.
+  using Successors = std::map<Serial, bool>;
+
+  void classify(const Commit& commit, Time cutoff) {
+    const auto is_old = [&](Serial serial) {
+      return std::ranges::binary_search(old_, serial, {}, &Old::serial);
+    };
+    if (commit.time >= cutoff || !std::ranges::all_of(commit.parents, is_old)) {
+      std::ranges::copy_if(commit.parents, std::inserter(needed_, needed_.end()), is_old);
+      return;
+    }
+    old_.push_back({commit.serial, commit.parents, commit.origin == Origin::kHousekeeping});
+    for (const Change& change : commit.changes) {
+      const auto* set = std::get_if<FactChange>(&change);
+      if (set != nullptr && set->fact && !set->fact->derived_from.empty()) {
+        plan_.derivations.try_emplace(set->fact->value, *set);
+      }
+    }
+  }
+
+  void decide(const Old& commit) {
+    auto found = successors_.extract(commit.serial);
+    Successors successors = found ? std::move(found.mapped()) : Successors();
+    if (needed_.contains(commit.serial) || successors.size() > 1) {
+      for (const auto& [successor, is_first] : successors) {
+        std::vector<Serial>& parents = plan_.parents.at(successor);
+        parents.insert(is_first ? parents.begin() : parents.end(), commit.serial);
+      }
+      plan_.parents[commit.serial];
+      successors = {{commit.serial, true}};
+      // Merges and revisions look past housekeeping, to what it stands on.
+      if (commit.is_housekeeping) needed_.insert(commit.parents.at(0));
+    } else {
+      ++plan_.removed;
+    }
+    for (const Serial parent : commit.parents) {
+      for (const auto& [successor, is_first] : successors) {
+        successors_[parent][successor] |= is_first && parent == commit.parents[0];
+      }
+    }
+  }
+
+  std::vector<Old> old_;  // In order.
+  std::set<Serial> needed_;
+  std::map<Serial, Successors> successors_;
+  Plan plan_;
+};
+
+// If A made B and B made C, forgetting A must reach C even once B has been overwritten. So such
+// a B is set and then put right again, among the changes that bring C.
+void keep_derivations(std::vector<Change>& changes, const State& state, const Plan& plan) {
+  std::vector<FactPtr> waiting;
+  for (const Change& change : changes) {
+    if (const auto* set = std::get_if<FactChange>(&change)) waiting.push_back(set->fact);
+    if (const auto* claim = std::get_if<ClaimChange>(&change)) waiting.push_back(claim->fact);
+  }
+  for (std::set<ValueId> kept; !waiting.empty();) {
+    const FactPtr fact = std::move(waiting.back());
+    waiting.pop_back();
+    if (!fact) continue;
+    for (const Input& input : fact->derived_from) {
+      const auto link = plan.derivations.find(input.value);
+      if (link == plan.derivations.end() || !kept.insert(input.value).second) continue;
+      const FactChange& version = link->second;
+      const FactPtr* standing = state.facts().find(version.key);
+      if (standing != nullptr && (*standing)->value == input.value) continue;
+      changes.emplace_back(version);
+      changes.emplace_back(FactChange{version.key, standing != nullptr ? *standing : nullptr});
+      waiting.push_back(version.fact);
+    }
+  }
+}
+
+std::vector<Change> squashed_changes(const State& before, const State& after, const Plan& plan) {
+  std::vector<Change> changes = changes_between(before, after);
+  keep_derivations(changes, after, plan);
+  // Removing nothing from the last position keeps it from being used again.
+  if (after.next_position() > before.next_position()) {
+    changes.emplace_back(MessageChange{{after.next_position() - 1, MessageId{}}, std::nullopt});
+  }
+  return changes;
+}
+
+// Cuts the commits that stay loose from those that go, which leaves the latter as garbage.
+void seal_commits(Context& context, const Plan& plan) {
+  std::map<Serial, uint64_t> replay_costs;
+  for (const auto& [serial, parents] : plan.parents) {
+    Commit commit = *context.commit(serial);
+    if (commit.parents != parents) {
+      const VersionPtr base = parents.empty() ? nullptr : context.version(parents[0]);
+      commit.changes =
+          squashed_changes(base ? base->state : State(), context.version(serial)->state, plan);
+      commit.parents = parents;
+
+      commit.follows_checkpoint =
+          base && checkpoint_if_due(context, *base, replay_costs[parents[0]]);
+      commit.replay_cost = 1 + commit.changes.size();
+      if (base && !commit.follows_checkpoint) commit.replay_cost += replay_costs[parents[0]];
+      std::vector<CommitId> parent_ids;
+      parent_ids.reserve(parents.size());
+      for (const Serial parent : parents) parent_ids.push_back(context.commit(parent)->id);
+      commit.seal = compute_seal(commit, parent_ids, [&](ValueId id) {
+        if (context.values().memory_bytes() > 4 * limits::kPageBytes) context.values().clear();
+        return context.values().get(id)->digest();
+      });
+      context.batch().put(keys::of(context.id(), Row::kCommit, serial), encode(commit));
+    }
+    replay_costs[serial] = commit.replay_cost;
+  }
+}
+
+void trim_journal(Context& context, Time cutoff, const Plan& plan) {
+  read_journal(context, Serial::kNone, context.last_serial(), [&](const JournalEntry& entry) {
+    if (entry.time < cutoff && !plan.parents.contains(entry.serial) &&
+        std::ranges::all_of(entry.notices, &Notice::is_alert)) {
+      context.batch().erase(keys::of(context.id(), Row::kJournal, entry.serial));
+    }
+    return true;
+  });
+}
+
+}  // namespace
+
+std::optional<uint64_t> count_trimmable(const Context& context, Time cutoff,
+                                        const std::set<Serial>& inherited) {
+  // Every commit descends from the first, so if that is not old, none is.
+  bool has_old = false;
+  context.rows().scan(keys::under(keys::of(context.id(), Row::kCommit)),
+                      [&](std::string_view key, std::string_view row) {
+                        has_old = decode_commit(Serial{keys::last_number(key)}, row).time < cutoff;
+                        return false;
+                      });
+  return has_old ? std::optional(Planner(context, cutoff, inherited).plan().removed) : std::nullopt;
+}
+
+uint64_t trim_history(Repository& repository, Handle& handle, Time cutoff,
+                      const std::set<Serial>& inherited) {
+  const Plan plan = Planner(*handle, cutoff, inherited).plan();
+
+  seal_commits(*handle, plan);
+  trim_journal(*handle, cutoff, plan);
+  if (handle->has_unsaved_changes()) {
+    handle->use_disk_reserve();
+    handle.save();
+    handle->versions().keep_only(Serial::kNone);
+  }
+  Garbage garbage(cutoff);
+  garbage.survey(*handle, handle.now(), inherited);
+  if (garbage.empty()) return 0;
+  const uint64_t removed = garbage.remove(repository, handle);
+  handle->use_disk_reserve();
+  handle->batch().put(keys::purge(handle->id(), handle->take_serial()), "");
+  handle.save();
+  return removed;
+}
+
+}  // namespace ctxvc

@@ -1,0 +1,216 @@
+#include "engine/repository/erasure/reach.h"
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "engine/repository/format/erasure_rows.h"
+#include "engine/repository/history/journal.h"
+
+namespace ctxvc {
+namespace {
+
+constexpr size_t kNamesReportedMax = 1000;
+
+// What each value of a context is, from its commits and its journal.
+struct Inventory {
+  struct FactVersion {
+    std::string key;
+    ValueId span;
+    ValueId when;
+    std::vector<ValueId> inputs;
+  };
+
+  explicit Inventory(Context& context) {
+    const Serial last = context.last_serial();
+    context.commits().for_each(last, [&](const Commit& commit) {
+      for (const Change& change : commit.changes) std::visit(*this, change);
+    });
+    read_journal(context, Serial::kNone, last, [&](const JournalEntry& entry) {
+      names.insert(entry.branch);
+      for (const Notice& notice : entry.notices) {
+        if (notice.kind == Notice::Kind::kForgotten) erasures.push_back(notice.erasure);
+      }
+      for (const Decision& decision : entry.decisions) {
+        for (const ValueId id : {decision.standing.value, decision.offered.value}) {
+          if (id != ValueId::kNone) facts.try_emplace(id, FactVersion{decision.key});
+        }
+        // A value that lost is in no commit, so only the journal knows what it was made from.
+        for (const ValueId input : decision.offered_inputs) {
+          facts[decision.offered.value].inputs.push_back(input);
+        }
+      }
+      return true;
+    });
+    // `gc` keeps a value for as long as it is an input, even without the commit that set it.
+    for (const auto& [id, name] : input_names) {
+      if (!messages.contains(id)) facts.try_emplace(id, FactVersion{name});
+    }
+  }
+
+  void operator()(const FactChange& change) { add(change.key, change.fact.get()); }
+  void operator()(const ClaimChange& change) { add(change.key, change.fact.get()); }
+  void operator()(const MessageChange& change) {
+    if (change.message) messages.emplace(change.message->value, change.key.id);
+  }
+  void operator()(const DocumentChange& change) {
+    documents.emplace(change.value, change.document);
+  }
+
+  void add(const std::string& key, const Fact* fact) {
+    if (fact == nullptr) return;
+    const auto [entry, added] =
+        facts.try_emplace(fact->value, FactVersion{key, fact->span, fact->when});
+    if (!added) return;
+    names.insert(fact->kind);
+    for (const Input& input : fact->derived_from) {
+      entry->second.inputs.push_back(input.value);
+      if (input.value != ValueId::kNone) input_names.try_emplace(input.value, input.name);
+    }
+  }
+
+  std::map<ValueId, FactVersion> facts;  // A fact's inputs come before it.
+  std::unordered_map<ValueId, MessageId> messages;
+  std::unordered_map<ValueId, Document> documents;
+  std::unordered_map<ValueId, std::string> input_names;
+  std::set<std::string> names;  // Of kinds, and of the branches in the journal.
+  std::vector<Serial> erasures;
+};
+
+class ReachFinder {
+ public:
+  ReachFinder(Context& context, const Quarry& quarry)
+      : context_(context), quarry_(quarry), inventory_(context), whole_(quarry.whole) {}
+
+  Reach find() {
+    context_.values().for_each_stored([&](ValueId id, const Value& value) { look_at(id, value); });
+    follow_derivations();
+    // Earlier receipts go on saying why and by whom.
+    for (const Serial serial :
+         quarry_.scope == Erasure::Scope::kContext ? inventory_.erasures : std::vector<Serial>()) {
+      const Erasure earlier = context_.erasure(serial);
+      whole_.erase(earlier.author);
+      whole_.erase(earlier.reason);
+    }
+    for (const ValueId id : whole_) reach_.partial.erase(id);
+    reach_.copies_left =
+        std::ranges::count_if(near_, [&](ValueId id) { return !whole_.contains(id); });
+    std::erase_if(whole_, [&](ValueId id) { return !stored_.contains(id); });
+    reach_.whole.assign(whole_.begin(), whole_.end());
+    describe();
+    return std::move(reach_);
+  }
+
+ private:
+  void look_at(ValueId id, const Value& value) {
+    if (value.gone()) return;
+    stored_.insert(id);
+    if (quarry_.is_spared && quarry_.is_spared(id)) return;
+    const auto document = inventory_.documents.find(id);
+    const bool is_document = document != inventory_.documents.end();
+    // Links name other contexts, and names are reported rather than cut.
+    if (is_document && document->second != Document::kPolicy) {
+      if (document->second == Document::kInherits) report_name(value.bytes);
+      return;
+    }
+    const bool is_later = quarry_.is_later && quarry_.is_later(id);
+    // A context that has forgotten all that it was told still has its rules.
+    if (quarry_.scope == Erasure::Scope::kContext) {
+      if (!is_document && !is_later) whole_.insert(id);
+      return;
+    }
+    const auto fact = inventory_.facts.find(id);
+    if (quarry_.scope == Erasure::Scope::kKey && fact != inventory_.facts.end() &&
+        fact->second.key == quarry_.key && !is_later) {
+      whole_.insert(id);
+      return;
+    }
+    const bool may_match = quarry_.texts && quarry_.texts->may_find_in(value.bytes);
+    auto cut = may_match ? quarry_.texts->redact_with_fragments(value.bytes) : std::nullopt;
+    const std::string_view left = cut ? cut->bytes : value.bytes;
+    if ((may_match && quarry_.texts->finds_near_copy(left)) ||
+        (quarry_.short_texts && quarry_.short_texts->redact(left))) {
+      near_.push_back(id);
+    }
+    if (!cut) return;
+    // Only a text that is named may change the rules. A key's value is just one that they allow.
+    const bool is_text = quarry_.scope == Erasure::Scope::kText;
+    if (is_document) (is_text ? reach_.keys : reach_.names).insert("(the policy)");
+    if (is_document && !is_text) return;
+    if (cut->nothing_left) {
+      whole_.insert(id);
+    } else if (value.status == Value::Status::kPresent) {
+      reach_.partial[id] = std::move(cut->cuts);
+    } else {
+      if (!cuts_made_) cuts_made_ = cuts_made(context_.erasures());
+      reach_.partial[id] = to_original(std::move(cut->cuts), (*cuts_made_)[id]);
+    }
+  }
+
+  // What was made from a value may say the same in other words, so it goes whole.
+  void follow_derivations() {
+    for (const auto& [id, fact] : inventory_.facts) {
+      if (std::ranges::any_of(fact.inputs, [&](ValueId input) { return is_reached(input); })) {
+        whole_.insert(id);
+      }
+      // A patch says something else once its condition has been cut.
+      if (fact.when != ValueId::kNone && is_reached(fact.when)) whole_.insert(id);
+      for (const ValueId part : {fact.span, fact.when}) {
+        if (part != ValueId::kNone && whole_.contains(id)) whole_.insert(part);
+      }
+    }
+  }
+
+  bool is_reached(ValueId id) const {
+    return whole_.contains(id) || reach_.partial.contains(id) || quarry_.partial.contains(id);
+  }
+
+  void describe() {
+    std::unordered_set<MessageId> messages;
+    for (const auto& [value, id] : inventory_.messages) {
+      if (is_reached(value)) messages.insert(id);
+    }
+    reach_.messages = messages.size();
+    for (const auto& [id, fact] : inventory_.facts) {
+      const bool holds_text = report_name(fact.key);
+      if (is_reached(id) && !holds_text && reach_.keys.size() < kNamesReportedMax) {
+        reach_.keys.insert(fact.key);
+      }
+    }
+    for (const auto& [name, ref] : context_.refs()) report_name(name);
+    for (const std::string& name : inventory_.names) report_name(name);
+    report_name(context_.name());
+  }
+
+  bool report_name(std::string_view name) {
+    auto cut = quarry_.texts ? quarry_.texts->redact(name) : std::nullopt;
+    if (cut && reach_.names.size() < kNamesReportedMax) reach_.names.insert(std::move(cut->bytes));
+    return cut.has_value();
+  }
+
+  Context& context_;
+  const Quarry& quarry_;
+  Inventory inventory_;
+  std::unordered_set<ValueId> stored_;
+  std::set<ValueId> whole_;
+  std::vector<ValueId> near_;
+  std::optional<std::map<ValueId, Cuts>> cuts_made_;  // Read for the first value that has any.
+  Reach reach_;
+};
+
+}  // namespace
+
+std::vector<ValueId> versions_of_key(Context& context, std::string_view key) {
+  std::vector<ValueId> versions;
+  for (const auto& [id, fact] : Inventory(context).facts) {
+    if (fact.key == key) versions.push_back(id);
+  }
+  return versions;
+}
+
+Reach reach_of(Context& context, const Quarry& quarry) {
+  return ReachFinder(context, quarry).find();
+}
+
+}  // namespace ctxvc

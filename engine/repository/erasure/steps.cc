@@ -1,0 +1,166 @@
+#include "engine/repository/erasure/steps.h"
+
+#include <algorithm>
+
+#include "engine/repository/catalog/backup_folders.h"
+#include "engine/repository/catalog/trail.h"
+#include "engine/repository/format/era.h"
+#include "engine/repository/format/header.h"
+#include "engine/repository/format/keys.h"
+#include "engine/repository/history/draft.h"
+
+namespace ctxvc {
+namespace {
+
+using keys::Row;
+
+constexpr size_t kHiddenErasuresMax = 1000;
+
+void put_in_order(std::vector<ValueId>& ids) {
+  std::ranges::sort(ids);
+  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+}
+
+Veil veil_of(Context& context, Serial serial) {
+  const std::vector<Veil>& veils = context.values().veils();
+  return *std::ranges::find(veils, serial, [](const Veil& veil) { return veil.erasure.serial; });
+}
+
+void settle(Handle& handle, Erasure& erasure, Erasure::Status status, Notice::Kind kind) {
+  erasure.pending_cuts.clear();
+  erasure.status = status;
+  erasure.settled_at = handle.now();
+  write_notice(*handle, handle.now(), {kind, erasure.serial, erasure.key});
+  record(handle, erasure);
+}
+
+}  // namespace
+
+void announce(Context& context, const Erasure& erasure, Time now) {
+  using enum Notice::Kind;
+  write_notice(context, now, {kForgotten, erasure.serial, erasure.key});
+  if (erasure.status == Erasure::Status::kHidden) return;
+  const bool is_erased = erasure.status == Erasure::Status::kErased;
+  write_notice(context, now, {is_erased ? kErased : kRestored, erasure.serial, erasure.key});
+}
+
+void put_erasure(Context& context, Erasure& erasure) {
+  put_in_order(erasure.whole);
+  put_in_order(erasure.partial);
+  context.batch().put(keys::of(context.id(), Row::kErasure, erasure.serial), erasure.encode());
+  trail::put_erasure(context.batch(), context.id(), erasure);
+  Header& header = context.edit_header();
+  std::erase(header.hidden_erasures, erasure.serial);
+  if (erasure.status == Erasure::Status::kHidden) header.hidden_erasures.push_back(erasure.serial);
+  std::ranges::sort(header.hidden_erasures);
+}
+
+// Every cache of this context, ours and the callers', is wrong from here on.
+void record(Handle& handle, Erasure& erasure) {
+  Context& context = *handle;
+  put_erasure(context, erasure);
+  backup_folders::add_mark(context.batch(), context.random(), context.id(), erasure.serial);
+  Header& header = context.edit_header();
+  header.version.epoch = next_epoch(context.store(), header.version.epoch);
+  header.epoch_began_at = header.last_serial;
+  header.version.epoch_salt = context.random().draw<Salt>();
+  context.use_disk_reserve();
+  handle.save();
+  handle->draw_veils();
+}
+
+void put_remains(Context& context, Erasure& erasure, ValueId id, Value rest, Cuts cuts) {
+  (rest.gone() ? erasure.whole : erasure.partial).push_back(id);
+  if (!rest.gone()) {
+    // With the old salt, what is left would confirm a guess at what was cut.
+    rest.salt = context.random().draw<Salt>();
+    erasure.remainders.push_back({id, rest.digest_of_bytes(), std::move(cuts)});
+  }
+  context.batch().put(keys::of(context.id(), Row::kValue, id), rest.encode());
+}
+
+void hide(Handle& handle, Erasure& erasure, std::string_view author, std::string reason) {
+  Context& context = *handle;
+  if (context.header().hidden_erasures.size() >= kHiddenErasuresMax &&
+      erasure.erase_at > handle.now()) {
+    refuse("context {} has {} erasures in their grace period; wait, or forget with --now",
+           in_quotes(context.name()), kHiddenErasuresMax);
+  }
+  NewValues values(context);
+  erasure.author = values.add(std::string(author));
+  erasure.reason = values.add(std::move(reason));
+  erasure.serial = values.keep();
+  erasure.began_here = true;
+  context.wake_by(erasure.erase_at);
+  announce(context, erasure, handle.now());
+  record(handle, erasure);
+}
+
+void unhide(Handle& handle, Serial serial) {
+  Erasure erasure = veil_of(*handle, serial).erasure;
+  // The scheduler saw no deadline in a task that was hidden, so it must look again.
+  for (auto [name, ref] : Context::Refs(handle->refs())) {
+    if (ref.kind != RefKind::kBranch) continue;
+    ref.due = std::min(ref.due, handle.now());
+    handle->put_ref(std::move(ref));
+  }
+  trail::undo_forget(*handle, erasure);
+  settle(handle, erasure, Erasure::Status::kRestored, Notice::Kind::kRestored);
+}
+
+void erase(Handle& handle, Serial serial) {
+  Context& context = *handle;
+  Erasure erasure = veil_of(context, serial).erasure;
+  erasure.erase_at = std::min(erasure.erase_at, handle.now());
+  const std::vector<ValueId> whole = erasure.whole;
+  std::vector<ValueId> listed = whole;
+  for (const auto& [id, cuts] : erasure.pending_cuts) listed.push_back(id);
+  put_in_order(listed);
+
+  const auto rewrite = [&](ValueId id, const Value& stored) {
+    auto pending = erasure.pending_cuts.extract(id);
+    if (stored.gone()) return;
+    Cuts cuts = std::ranges::binary_search(whole, id) ? Cuts() : std::move(pending.mapped());
+    Value rest = cut_further(stored, context.values().cuts_made_in(id), cuts);
+    put_remains(context, erasure, id, std::move(rest), std::move(cuts));
+  };
+  for (auto left = context.values().for_a_page_of_stored(listed, rewrite); !left.empty();
+       left = context.values().for_a_page_of_stored(left, rewrite)) {
+    put_erasure(context, erasure);
+    context.wake_by(erasure.erase_at);
+    context.use_disk_reserve();
+    handle.save();
+    context.edit_header();  // Its veils are out of date, so a failure must throw it away.
+  }
+  context.batch().put(keys::purge(context.id(), serial), "");
+  settle(handle, erasure, Erasure::Status::kErased, Notice::Kind::kErased);
+}
+
+void erase_due(Handle& handle) {
+  std::vector<Serial> due;
+  for (const Veil& veil : handle->values().veils()) {
+    if (veil.erasure.erase_at <= handle.now()) due.push_back(veil.erasure.serial);
+  }
+  for (const Serial serial : due) erase(handle, serial);
+}
+
+void alert_if_asked(Handle& handle, const std::function<bool(const Veil&)>& asks_for) {
+  for (const Veil& veil : handle->values().veils()) {
+    if (!asks_for(veil) || abs(handle.now() - veil.alerted_at) < std::chrono::minutes(1)) continue;
+    veil.alerted_at = handle.now();
+    write_notice(*handle, handle.now(),
+                 {Notice::Kind::kAskedForForgotten, veil.erasure.serial, veil.erasure.key});
+  }
+  if (!handle->has_unsaved_changes()) return;
+  handle->use_disk_reserve();  // A full disk must not hide who asked.
+  try {
+    handle.save();
+  } catch (const Overtaken&) {
+    throw;
+  } catch (const Error& error) {
+    // The read goes on, and the next one raises the alert again.
+    if (error.code() != ErrorCode::kUnavailable) throw;
+  }
+}
+
+}  // namespace ctxvc

@@ -1,0 +1,79 @@
+#include "engine/repository/format/format.h"
+
+#include "engine/repository/format/keys.h"
+
+namespace ctxvc {
+
+namespace {
+
+std::string format_key() { return keys::only_row_of(keys::Table::kFormat); }
+
+// During an upgrade, the row ends with the format that some rows may still have.
+std::string format_row(const Salt& salt, std::optional<uint64_t> upgrading_from = std::nullopt) {
+  Encoder row;
+  row.number(kFormatVersion).bytes(salt.view());
+  if (upgrading_from) row.number(*upgrading_from);
+  return row.take();
+}
+
+// Returns false if another daemon has changed the row first.
+bool replace_format_row(storage::Store& store, std::optional<std::string> before,
+                        std::string after) {
+  storage::Batch batch{.makes_room = before.has_value()};
+  batch.require(format_key(), std::move(before));
+  batch.put(format_key(), std::move(after));
+  if (!store.write(batch)) return false;
+  store.sync();
+  return true;
+}
+
+}  // namespace
+
+bool is_being_upgraded(storage::Reader& store) {
+  const std::string row = store.get(format_key()).value();
+  Decoder in(row);
+  in.number();
+  in.id<Salt>();
+  return !in.done();
+}
+
+void end_upgrade(storage::Store& store) {
+  const std::string row = store.get(format_key()).value();
+  Decoder in(row);
+  in.number();
+  replace_format_row(store, row, format_row(in.id<Salt>()));
+}
+
+Salt open_format(storage::Store& store, Random& random) {
+  if (store.get(keys::only_row_of(keys::Table::kMoveUnderWay))) {
+    fail(ErrorCode::kFailed,
+         "a move into this store did not finish; run the same `ctxvcd --migrate-to` again");
+  }
+  const std::string key = format_key();
+  if (const auto row = store.get(key)) {
+    Decoder in(*row);
+    const uint64_t version = in.number();
+    if (version > kFormatVersion) {
+      fail(ErrorCode::kFailed,
+           "this store has format {}, but this ctxvcd reads only up to format {}; upgrade ctxvc",
+           version, kFormatVersion);
+    }
+    const auto salt = in.id<Salt>();
+    if (version < kFormatVersion) replace_format_row(store, row, format_row(salt, version));
+    return salt;
+  }
+  bool has_rows = false;
+  store.scan(keys::under(""), [&](std::string_view, std::string_view) {
+    has_rows = true;
+    return false;
+  });
+  if (has_rows) {
+    if (store.get(key)) return open_format(store, random);  // Another daemon was just ahead.
+    fail(ErrorCode::kFailed, "the data folder holds another program's database; choose another");
+  }
+  const auto salt = random.draw<Salt>();
+  return replace_format_row(store, std::nullopt, format_row(salt)) ? salt
+                                                                   : open_format(store, random);
+}
+
+}  // namespace ctxvc

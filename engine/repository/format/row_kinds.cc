@@ -1,0 +1,137 @@
+#include "engine/repository/format/row_kinds.h"
+
+#include <algorithm>
+
+#include "engine/repository/format/header.h"
+#include "storage/store.h"
+
+namespace ctxvc::keys {
+namespace {
+
+template <typename Kind>
+std::vector<Kind> all_letters() {
+  std::vector<Kind> all;
+  for (char letter = 'A'; letter <= 'z'; ++letter) {
+    if (kind_of(Kind{letter})) all.push_back(Kind{letter});
+  }
+  return all;
+}
+
+bool is_growth(const storage::Batch::Write& write, const Header& stored) {
+  const Row row = row_of(write.key);
+  const RowKind kind = kind_of(row).value();
+  if (kind.saves == RowKind::Saves::kReplace) return true;
+  if (kind.saves == RowKind::Saves::kRewrite || write.kind != storage::Batch::Write::kPut) {
+    return false;
+  }
+  // A checkpoint has an old commit's serial, but comes with the new commit that follows it.
+  return row == Row::kCheckpoint ||
+         last_number(write.key) >= first_new_number(kind, stored.last_serial, stored.imported);
+}
+
+}  // namespace
+
+std::optional<TableKind> kind_of(Table table) {
+  using enum TableKind::Reach;
+  using enum TableKind::Owner;
+  // clang-format off
+  switch (table) {
+    case Table::kBackupFolders: return TableKind{kThisStore, kNone};
+    case Table::kContexts:      return TableKind{kEveryCopy, kKeyStart};
+    case Table::kDue:           return TableKind{kEveryCopy, kKeyEnd};
+    case Table::kEra:           return TableKind{kEveryCopy, kNone};
+    case Table::kFormat:        return TableKind{kLast,      kNone};
+    case Table::kCounters:      return TableKind{kEveryCopy, kKeyStart};
+    case Table::kHeirs:         return TableKind{kEveryCopy, kKeyEnd};
+    case Table::kLinksVersion:  return TableKind{kEveryCopy, kNone};
+    case Table::kLastSeen:      return TableKind{kEveryCopy, kNone};
+    case Table::kMoveUnderWay:  return TableKind{kThisStore, kNone};
+    case Table::kNames:         return TableKind{kEveryCopy, kAfterName};
+    case Table::kPurges:        return TableKind{kThisStore, kKeyStart};
+    case Table::kLedgerMarks:   return TableKind{kThisStore, kKeyStart};
+    case Table::kRequests:      return TableKind{kEveryCopy, kValueStart};
+    case Table::kTokens:        return TableKind{kEveryCopy, kNone};
+    case Table::kUnseen:        return TableKind{kEveryCopy, kKeyStart};
+    case Table::kClaims:        return TableKind{kThisStore, kKeyStart};
+    case Table::kTrail:         return TableKind{kEveryCopy, kKeyStart};
+  }
+  // clang-format on
+  return std::nullopt;
+}
+
+std::optional<RowKind> kind_of(Row row) {
+  using enum RowKind::Number;
+  using enum RowKind::Saves;
+  using enum RowKind::Place;
+  // clang-format off
+  switch (row) {
+    case Row::kCommit:       return RowKind{kSerial,   kAppend,  kOfCommit};
+    case Row::kErasure:      return RowKind{kSerial,   kAppend};
+    case Row::kRewrites:     return RowKind{kNone,     kRewrite};
+    case Row::kHeader:       return RowKind{kNone,     kReplace};
+    case Row::kIdIndex:      return RowKind{kSerial,   kAppend,  kIdIndex};
+    case Row::kJournal:      return RowKind{kSerial,   kAppend};
+    case Row::kCheckpoint:   return RowKind{kSerial,   kAppend,  kOfCommit};
+    case Row::kRemovedLinks: return RowKind{kNone,     kRewrite};
+    case Row::kImported:     return RowKind{kPosition, kAppend};
+    case Row::kNote:         return RowKind{kSerial,   kAppend,  kUnderCommit};
+    case Row::kRef:          return RowKind{kSerial,   kReplace};
+    case Row::kFormat1Links: return RowKind{kNone,     kRewrite};
+    case Row::kValue:        return RowKind{kValueId,  kAppend};
+  }
+  // clang-format on
+  return std::nullopt;
+}
+
+std::vector<Table> all_tables() { return all_letters<Table>(); }
+std::vector<Row> all_rows() { return all_letters<Row>(); }
+
+ContextId context_of(std::string_view key) { return Decoder(key.substr(1)).id<ContextId>(); }
+
+Row row_of(std::string_view key) {
+  Decoder in(key);
+  in.bytes(sizeof(Table) + sizeof(ContextId));
+  return Row{in.bytes(1)[0]};
+}
+
+Serial writer_of_row(std::string_view key) {
+  const std::optional<RowKind> kind = kind_of(row_of(key));
+  if (kind && kind->number == RowKind::Number::kValueId)
+    return writer_of(ValueId{last_number(key)});
+  return kind && kind->number == RowKind::Number::kSerial ? Serial{last_number(key)}
+                                                          : Serial::kNone;
+}
+
+std::string owner_of(std::string_view key, std::string_view value) {
+  const std::optional<TableKind> kind = kind_of(Table{key.at(0)});
+  Decoder in(value);
+  switch (kind ? kind->owner : TableKind::Owner::kNone) {
+    case TableKind::Owner::kNone:
+      return {};
+    case TableKind::Owner::kKeyStart:
+      return std::string(context_of(key).view());
+    case TableKind::Owner::kKeyEnd:
+      return std::string(key.substr(key.size() - sizeof(ContextId)));
+    case TableKind::Owner::kAfterName:
+      in.text();  // A bucket that has several names goes with the first.
+      break;
+    case TableKind::Owner::kValueStart:
+      break;
+  }
+  return std::string(in.id<ContextId>().view());
+}
+
+uint64_t first_new_number(const RowKind& kind, Serial last_serial, uint64_t imported) {
+  if (kind.number == RowKind::Number::kPosition) return imported;
+  const Serial first = next(last_serial);
+  return kind.number == RowKind::Number::kValueId ? raw(value_id(first, 0)) : raw(first);
+}
+
+bool is_rewrite(const ContextId& context, const Header& stored, const storage::Batch& batch) {
+  const std::string prefix = of_context(context);
+  return std::ranges::any_of(batch.writes, [&](const storage::Batch::Write& write) {
+    return write.key.starts_with(prefix) && !is_growth(write, stored);
+  });
+}
+
+}  // namespace ctxvc::keys

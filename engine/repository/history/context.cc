@@ -1,0 +1,306 @@
+#include "engine/repository/history/context.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/repository/format/erasure_rows.h"
+#include "engine/repository/format/header.h"
+#include "engine/repository/format/keys.h"
+#include "engine/repository/format/row_kinds.h"
+#include "engine/repository/format/version_checked_store.h"
+#include "engine/repository/objects/concurrent_change.h"
+
+namespace ctxvc {
+
+using keys::Row;
+
+namespace {
+
+// A write that wrongly counts on being alone costs a reload, and a check only a round trip.
+constexpr uint64_t kQuietChecksMin = 8;
+
+RefTable read_all_refs(storage::Reader& store, const ContextId& id) {
+  RefTable refs(store, id);
+  refs.all();
+  return refs;
+}
+
+// Leaves in `header` the row that the refs belong with, or nothing if the context has gone.
+RefTable read_refs_with(storage::Store& store, const ContextId& id,
+                        std::optional<std::string>& header) {
+  constexpr int kTriesMax = 6;
+  const std::string key = keys::of(id, Row::kHeader);
+  for (int tries = 0; tries < kTriesMax; ++tries) {
+    if (!header) return {};
+    RefTable refs = read_all_refs(store, id);
+    const auto before = std::exchange(header, store.get(key));
+    if (header == before) return refs;
+  }
+  // This costs more, but another daemon may never pause.
+  const auto snapshot = store.snapshot();
+  header = snapshot->get(key);
+  return read_all_refs(*snapshot, id);
+}
+
+}  // namespace
+
+std::unique_ptr<Context> Context::load(storage::Store& store, Random& random, const ContextId& id,
+                                       Access access) {
+  std::optional<std::string> row;
+  std::optional<std::string> guard;
+  store.get_many(std::array{keys::of(id, Row::kRewrites), keys::of(id, Row::kHeader)},
+                 [&](std::string_view key, std::string_view found) {
+                   (Row{key.back()} == Row::kHeader ? row : guard) = found;
+                   return true;
+                 });
+  if (!row) return nullptr;
+  auto context = std::make_unique<Context>(store, random, id, Header::decode(*row), access);
+  context->rewrite_guard_.row = std::move(guard);
+  context->stored_header_ = row;
+  if (context->checked_) context->checked_->start_from(context->save_version());
+  // Other daemons move refs at any time, so there they are read at once, with their header.
+  RefTable refs = store.is_shared() ? read_refs_with(store, id, row) : RefTable(context->rows_, id);
+  if (!row) return nullptr;
+  if (!context->adopt(std::move(*row), std::move(refs))) throw Overtaken();
+  context->draw_veils();
+  return context;
+}
+
+Context::Context(storage::Store& store, Random& random, const ContextId& id, Header header,
+                 Access access)
+    : store_(store),
+      checked_(store.is_shared() || access == Access::kUnlocked
+                   ? std::make_unique<VersionCheckedReader>(store, id)
+                   : nullptr),
+      rows_(checked_ ? *checked_ : static_cast<storage::Reader&>(store)),
+      random_(random),
+      id_(id),
+      header_(std::make_unique<Header>(std::move(header))),
+      values_(rows_, id),
+      batch_(std::make_unique<storage::Batch>()),
+      rewrite_guard_{id},
+      quiet_checks_(kQuietChecksMin) {}  // Whoever creates a context mostly writes to it next.
+
+Context::~Context() = default;
+
+bool Context::adopt(std::string header_row, RefTable refs) {
+  if (header_row != stored_header_) {
+    Header later = Header::decode(header_row);
+    if (!later.version.only_grew_since(header_->version)) return false;
+    *header_ = std::move(later);
+  }
+  quiet_checks_ = 0;
+  refs_ = std::move(refs);
+  stored_header_ = std::move(header_row);
+  stored_due_ = header_->due;
+  if (checked_) checked_->start_from(header_->version);
+  return true;
+}
+
+bool Context::catch_up() {
+  auto row = store_.get(keys::of(id_, Row::kHeader));
+  if (row == stored_header_) {
+    ++quiet_checks_;
+    return true;
+  }
+  RefTable refs = read_refs_with(store_, id_, row);
+  return row && adopt(std::move(*row), std::move(refs));
+}
+
+bool Context::is_left_alone() const { return quiet_checks_ >= kQuietChecksMin; }
+
+bool Context::is_intact() const { return !checked_ || !checked_->has_failed(); }
+
+const std::string& Context::name() const { return header_->name; }
+const Lease& Context::lease() const { return header_->lease; }
+Serial Context::last_serial() const { return header_->last_serial; }
+const SaveVersion& Context::save_version() const { return header_->version; }
+bool Context::epoch_rose_after(Serial serial) const { return serial <= header_->epoch_began_at; }
+bool Context::is_inherited() const { return header_->is_inherited; }
+
+std::vector<Ref> Context::branches(Time now) const {
+  std::vector<Ref> branches;
+  for (const auto& [name, ref] : refs()) {
+    if (ref.kind == RefKind::kBranch && now < ref.lease.expires_at()) branches.push_back(ref);
+  }
+  std::ranges::sort(branches, {}, &Ref::head);  // Each state is then a short replay from the last.
+  return branches;
+}
+
+const Ref* Context::find_ref(std::string_view name, Time now) const {
+  const Ref* ref = refs_.find(name);
+  return ref != nullptr && now < ref->lease.expires_at() ? ref : nullptr;
+}
+
+const Ref& Context::branch(std::string_view name, Time now) const {
+  const Ref* ref = find_ref(name, now);
+  if (ref == nullptr) {
+    fail(ErrorCode::kNotFound, "context {} has no branch {}; `ctxvc branch` lists and creates them",
+         in_quotes(header_->name), in_quotes(name));
+  }
+  if (ref->kind != RefKind::kBranch) {
+    refuse("{} is a tag, which never moves; make a branch from it", in_quotes(name));
+  }
+  return *ref;
+}
+
+CommitPtr Context::commit(Serial serial) const {
+  const VersionPtr cached = versions_.find(serial);
+  return cached ? cached->commit : commits().get(serial);
+}
+
+VersionPtr Context::version(Serial serial) {
+  if (VersionPtr cached = versions_.find(serial)) return cached;
+  VersionPtr latest;  // On the way there.
+  uint64_t drift = 0;
+  const auto known = [&](Serial ancestor) -> const State* {
+    latest = versions_.find(ancestor);
+    if (!latest) return nullptr;
+    versions_.keep_landmark(latest);
+    return &latest->state;
+  };
+  const auto keep = [&](const CommitPtr& reached, State state) {
+    Version version{.commit = reached, .state = std::move(state), .family = reached->serial};
+    // After a long replay there is little left in common.
+    const uint64_t distance = latest ? reached->depth - latest->commit->depth : 0;
+    const bool is_related = latest && 8 * distance < latest->state.size();
+    if (is_related) version.family = latest->family;
+    version.drift = drift = is_related ? drift + distance : 0;
+    for (const Serial parent : reached->parents) version.parents.push_back(commit(parent)->id);
+    versions_.keep_landmark(latest = std::make_shared<const Version>(std::move(version)));
+  };
+  // Whoever reads a branch or an old commit mostly goes on to its neighbours. Versions kept on
+  // the way let their replays start about as far back as they are apart.
+  const Ref* main = refs_.find(kMainBranch);
+  const bool is_main = main != nullptr && main->head == serial;
+  CommitLog log = commits();
+  const CommitPtr wanted = log.get(serial);
+  // On `main`, only near ones and only after a long replay. Without them its parent would be built
+  // apart and share nothing with it, so that comparing the two took a walk through both.
+  const auto passing = [&](const CommitPtr& reached, const State& state) {
+    constexpr uint64_t kNearCostMax = 2000;
+    const bool is_near = wanted->replay_cost - reached->replay_cost <= kNearCostMax;
+    if (!is_main || (is_near && reached->replay_cost > kNearCostMax)) keep(reached, state);
+  };
+  keep(wanted, log.rebuild(wanted, known, passing));
+  return latest;
+}
+
+Erasure Context::erasure(Serial serial) const {
+  const auto row = rows_.get(keys::of(id_, Row::kErasure, serial));
+  if (!row) fail(ErrorCode::kDamaged, "erasure {} is missing; run `ctxvc verify`", raw(serial));
+  return Erasure::decode(serial, *row);
+}
+
+std::vector<Erasure> Context::erasures() const { return read_erasures(rows_, id_); }
+
+void Context::draw_veils() {
+  try {
+    std::vector<Veil> veils;
+    for (const Serial serial : header_->hidden_erasures) veils.push_back({erasure(serial)});
+    values_.set_veils(std::move(veils));
+  } catch (...) {
+    unsaved_ = true;  // So that this copy, which would show what is hidden, is thrown away.
+    throw;
+  }
+}
+
+Header& Context::edit_header() {
+  unsaved_ = true;
+  return *header_;
+}
+
+Serial Context::take_serial() { return edit_header().last_serial = next(header_->last_serial); }
+void Context::set_lease(const Lease& lease) { edit_header().lease = lease; }
+void Context::mark_inherited() { edit_header().is_inherited = true; }
+void Context::run_jobs_by(Time time) { edit_header().jobs_due = std::min(header_->jobs_due, time); }
+void Context::put_off_jobs_until(Time time) { edit_header().jobs_due = time; }
+void Context::use_disk_reserve() { batch().makes_room = true; }
+
+void Context::require_kept(const RewriteGuard& parent, const Commit* pinned) {
+  batch().require(keys::of(parent.context, Row::kRewrites), parent.row);
+  if (pinned != nullptr) batch_->require(CommitLog::index_key(parent.context, *pinned), "");
+}
+
+void Context::put_ref(Ref ref) {
+  wake_by(std::min(ref.due, ref.lease.expires_at()));
+  batch().put(keys::of(id_, Row::kRef, ref.serial), ref.encode());
+  const Serial serial = ref.serial;
+  const Serial replaced = refs_.put(std::move(ref));
+  if (replaced != Serial::kNone && replaced != serial) {
+    batch_->erase(keys::of(id_, Row::kRef, replaced));
+  }
+}
+
+void Context::erase_ref(const Ref& ref) {
+  batch().erase(keys::of(id_, Row::kRef, ref.serial));
+  versions_.release_head(ref.serial);
+  refs_.erase(ref);
+}
+
+void Context::wake_by(Time time) {
+  // Keys hold times as unsigned numbers.
+  if (time < header_->due) edit_header().due = std::max(time, Time());
+}
+
+storage::Batch& Context::batch() {
+  unsaved_ = true;
+  return *batch_;
+}
+
+void Context::announce_rewrite() {
+  announces_rewrite_ = true;
+  batch().makes_room = true;
+}
+
+void Context::save() {
+  wake_by(std::min(header_->lease.expires_at(), header_->jobs_due));
+  if (header_->due != stored_due_) {
+    if (stored_due_ != kNever) batch_->erase(keys::due(stored_due_, id_));
+    if (header_->due != kNever) batch_->put(keys::due(header_->due, id_), "");
+  }
+  SaveVersion& version = header_->version;
+  const auto stored =
+      stored_header_ ? std::optional(Header::decode(*stored_header_)) : std::nullopt;
+  if (stored && (std::exchange(announces_rewrite_, false) ||
+                 stored->hidden_erasures != header_->hidden_erasures ||
+                 keys::is_rewrite(id_, *stored, *batch_))) {
+    // Format 1 counted only in the guard's row, unless the store was shared.
+    const uint64_t guarded = rewrite_guard_.row ? Decoder(*rewrite_guard_.row).number() : 0;
+    version.rewrites = std::max(version.rewrites, guarded) + 1;
+    rewrite_guard_.row = Encoder().number(version.rewrites).take();
+    batch_->put(keys::of(id_, Row::kRewrites), *rewrite_guard_.row);
+  }
+  const std::string key = keys::of(id_, Row::kHeader);
+  if (store_.is_shared()) {
+    ++version.saves;
+    version.server_run_id = store_.life();
+    version.nonce = random_.draw<uint32_t>() >> 8;
+  }
+  // The lock rules out this daemon's other writers, and this compare-and-swap rules out the rest.
+  if (checked_) batch_->require(key, stored_header_);
+  std::string header = header_->encode();
+  batch_->put(key, header);
+  batch_->owner = id_.view();
+  unsaved_ = true;
+  if (!store_.write(*batch_)) throw Overtaken(is_new() ? std::nullopt : std::optional(id_));
+  if (checked_) checked_->start_from(version);
+  *batch_ = {};
+  stored_header_ = std::move(header);
+  stored_due_ = header_->due;
+  unsaved_ = false;
+}
+
+size_t Context::memory_bytes() const {
+  return sizeof(Context) + sizeof(Header) + sizeof(storage::Batch) + 4 * header_->name.size() +
+         refs_.memory_bytes() + values_.memory_bytes() + versions_.memory_bytes();
+}
+
+void Context::shrink() {
+  const bool states_dominate = versions_.memory_bytes() > values_.memory_bytes();
+  values_.clear();
+  const Ref* main = refs_.find(kMainBranch);
+  if (states_dominate && main != nullptr) versions_.keep_only(main->head);
+}
+
+}  // namespace ctxvc

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "engine/repository/history/context.h"
+
+namespace ctxvc {
+
+// Which message came from each position of a context's transcript, so that importing it again adds
+// only what is new.
+class ImportLog {
+ public:
+  struct Entry {
+    MessageId message;
+    ValueId value;  // kNone if it can't be compared with its source any more.
+  };
+
+  explicit ImportLog(Context& context) : context_(context) {}
+
+  uint64_t size() const;
+  // Whether an import has added a message, rather than only found the messages there.
+  bool has_added() const;
+
+  // `position` must be below `size`.
+  Entry at(uint64_t position) const;
+  void put(uint64_t position, Entry entry, bool was_added);
+
+ private:
+  Context& context_;
+};
+
+}  // namespace ctxvc

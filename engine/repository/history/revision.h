@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "engine/repository/history/context.h"
+
+namespace ctxvc {
+
+// A commit, and the time at which to read it: now for a branch, otherwise its own.
+struct Revision {
+  CommitPtr commit;
+  Time time;
+  bool is_branch = false;
+
+  Moment moment() const { return {commit->turn, time}; }
+};
+
+// Understands the forms listed in schemas/ctxvc.capnp. A whole commit id comes first, then the
+// name of a branch or tag, whatever it looks like. Throws kNotFound or kInvalid.
+Revision resolve(Context& context, std::string_view text, Time now);
+
+// Empty unless `text` is 64 hexadecimal digits.
+std::optional<CommitId> parse_commit_id(std::string_view text);
+// Null if this context has no such commit.
+CommitPtr find_commit(Context& context, const CommitId& id);
+
+std::string short_id(const CommitId& id);
+
+}  // namespace ctxvc

@@ -1,0 +1,80 @@
+#include "engine/repository/listing/contexts.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "engine/repository/catalog/backup_folders.h"
+#include "engine/repository/erasure/purge.h"
+#include "engine/repository/format/keys.h"
+#include "engine/repository/history/page.h"
+#include "engine/repository/objects/input.h"
+
+namespace ctxvc {
+namespace {
+
+constexpr size_t kContextsPerPageMax = 1000;
+// There each page costs a pass over all names, so a caller who wants more gets much more.
+constexpr size_t kContextsPerLaterSharedPageMax = 25'000;
+
+ContextInfo info_of(std::string name, const Lease& lease) {
+  return {std::move(name), lease.renewed_at, lease.expires_at()};
+}
+
+}  // namespace
+
+ContextList list_contexts(Repository& repository, std::string_view prefix, std::string_view page,
+                          std::string_view containing) {
+  const Time now = repository.clock().now();
+  const size_t count_max = repository.is_shared() && !page.empty() ? kContextsPerLaterSharedPageMax
+                                                                   : kContextsPerPageMax;
+  const auto entries = repository.names().list(prefix, read_name_cursor(page), count_max);
+  std::vector<ContextId> ids;
+  const std::string wanted = ascii_lower(containing);
+  for (const Names::Entry& entry : entries) {
+    if (ascii_lower(entry.name).find(wanted) != std::string::npos) ids.push_back(entry.id);
+  }
+
+  ContextList list;
+  for (Repository::Summary& each : repository.summaries_of(ids)) {
+    if (now < each.lease.expires_at())
+      list.contexts.push_back(info_of(std::move(each.name), each.lease));
+  }
+  std::ranges::sort(list.contexts, {}, &ContextInfo::name);
+  if (entries.size() == count_max) list.next = name_cursor(entries.back().name);
+  return list;
+}
+
+ContextInfo expire(Repository& repository, std::string_view context, Duration ttl) {
+  require_duration(ttl, "the ttl");
+  Handle handle = repository.open(context);
+  handle->set_lease({ttl, handle.now()});
+  handle->use_disk_reserve();
+  handle.save();
+  return info_of(handle->name(), handle->lease());
+}
+
+ContextId drop(Repository& repository, std::string_view context) {
+  ContextId id;
+  {
+    Handle handle = repository.open(context);
+    id = handle->id();
+    handle.drop();
+  }
+  purge_pending(repository);
+  return id;
+}
+
+// Most contexts have none, and cost one seek, in the order of the store's rows.
+std::vector<ContextId> with_notes(Repository& repository, std::vector<ContextId> ids) {
+  std::set<ContextId> found(ids.begin(), ids.end());
+  std::erase_if(found, [&](const ContextId& id) {
+    bool has_none = true;
+    repository.store().scan(keys::under(keys::of(id, keys::Row::kNote)),
+                            [&](std::string_view, std::string_view) { return has_none = false; });
+    return has_none;
+  });
+  std::erase_if(ids, [&](const ContextId& id) { return !found.contains(id); });
+  return ids;
+}
+
+}  // namespace ctxvc

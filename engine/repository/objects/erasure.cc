@@ -1,0 +1,79 @@
+#include "engine/repository/objects/erasure.h"
+
+#include "base/bytes.h"
+
+namespace ctxvc {
+
+std::string Erasure::encode() const {
+  Encoder out;
+  out.bytes(id.view());
+  out.number(raw(scope)).number(raw(status)).text(key).number(raw(author)).number(raw(reason));
+  out.time(requested_at).time(erase_at).time(settled_at);
+  out.number(0);  // Format 1 had a list of texts here.
+  for (const auto* ids : {&whole, &partial}) {
+    out.number(ids->size());
+    for (const ValueId value : *ids) out.number(raw(value));
+  }
+  out.number(remainders.size());
+  for (const auto& [value, digest, cuts] : remainders) {
+    ctxvc::encode(out.number(raw(value)).bytes(digest.view()), cuts);
+  }
+  out.number(pending_cuts.size());
+  for (const auto& [value, cuts] : pending_cuts) ctxvc::encode(out.number(raw(value)), cuts);
+  out.number(raw(bounds)).number(common_traces.size());
+  for (const auto& [value, number] : common_traces) out.number(raw(value)).number(number);
+  return out.number(began_here).number(prefix_length).take();
+}
+
+Erasure Erasure::decode(Serial serial, std::string_view row) {
+  Decoder in(row);
+  Erasure erasure{.serial = serial,
+                  .id = in.id<ErasureId>(),
+                  .scope = in.choice(Scope::kContext),
+                  .status = in.choice(Status::kErased),
+                  .key = std::string(in.text()),
+                  .author = ValueId{in.number()},
+                  .reason = ValueId{in.number()},
+                  .requested_at = in.time(),
+                  .erase_at = in.time(),
+                  .settled_at = in.time()};
+  std::vector<ValueId> texts;
+  for (auto* ids : {&texts, &erasure.whole, &erasure.partial}) {
+    ids->resize(in.count());
+    for (ValueId& id : *ids) id = ValueId{in.number()};
+  }
+  erasure.remainders.resize(in.count());
+  for (Remainder& left : erasure.remainders) {
+    left = {ValueId{in.number()}, in.id<Digest>(), decode_cuts(in)};
+  }
+  if (in.done()) {
+    // Format 1 ends here. Until the upgrade has worked out its cuts, it hides those values whole.
+    erasure.began_here = true;
+    if (erasure.status != Status::kHidden || texts.empty()) return erasure;
+    for (const ValueId value : erasure.partial) erasure.pending_cuts[value];
+    return erasure;
+  }
+  for (size_t left = in.count(); left > 0; --left) {
+    Cuts& cuts = erasure.pending_cuts[ValueId{in.number()}];
+    cuts = decode_cuts(in);
+  }
+  erasure.bounds = in.choice(privacy::Bounds::kInsideWords);
+  for (size_t left = in.count(); left > 0; --left) {
+    erasure.common_traces.insert(std::pair{ValueId{in.number()}, in.number()});
+  }
+  erasure.began_here = in.choice(true);
+  erasure.prefix_length = in.number();
+  return erasure;
+}
+
+std::map<ValueId, Cuts> cuts_made(const std::vector<Erasure>& erasures) {
+  std::map<ValueId, Cuts> made;
+  for (const Erasure& erasure : erasures) {
+    for (const Erasure::Remainder& left : erasure.remainders) {
+      made[left.id] = joined(std::move(made[left.id]), left.cuts);
+    }
+  }
+  return made;
+}
+
+}  // namespace ctxvc

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/time.h"
+#include "engine/repository/objects/ids.h"
+
+namespace ctxvc {
+
+inline constexpr std::string_view kMainBranch = "main";
+
+// A lifetime that starts again with each write.
+struct Lease {
+  Duration ttl{};  // Zero: for ever.
+  Time renewed_at;
+
+  Time expires_at() const { return ttl == Duration::zero() ? kNever : renewed_at + ttl; }
+};
+
+enum class RefKind : uint8_t { kBranch, kTag };
+
+// A branch or a tag.
+struct Ref {
+  Serial serial{};  // Its own, so that a new ref with an old name is told apart.
+  std::string name;
+  RefKind kind = RefKind::kBranch;
+  Serial head{};
+  Lease lease;
+  Time due = kNever;  // When its head next needs the scheduler.
+
+  std::string encode() const;
+  static Ref decode(Serial serial, std::string_view row);
+};
+
+}  // namespace ctxvc

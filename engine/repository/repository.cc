@@ -1,0 +1,329 @@
+#include "engine/repository/repository.h"
+
+#include <utility>
+
+#include "engine/repository/catalog/backup_folders.h"
+#include "engine/repository/catalog/heirs.h"
+#include "engine/repository/catalog/peers.h"
+#include "engine/repository/catalog/trail.h"
+#include "engine/repository/format/era.h"
+#include "engine/repository/format/format.h"
+#include "engine/repository/format/header.h"
+#include "engine/repository/format/job_locks.h"
+#include "engine/repository/format/keys.h"
+#include "engine/repository/history/journal_row.h"
+#include "engine/repository/history/revision.h"
+#include "engine/repository/objects/input.h"
+
+namespace ctxvc {
+namespace {
+
+// Time leads, so that new contexts sort after old ones and compaction leaves the old alone.
+ContextId new_context_id(Random& random, Time now) {
+  constexpr size_t kTimeBytes = 6;
+  auto id = random.draw<ContextId>();
+  Encoder().fixed(now.time_since_epoch().count() << 8).take().copy(id.bytes.data(), kTimeBytes);
+  return id;
+}
+
+// RocksDB sorts all recently erased ranges again after each new one, which makes dropping many
+// contexts quadratic. So the few rows of a small one are erased by their keys.
+void erase_range(storage::Store& store, storage::Batch& batch, storage::Range range) {
+  constexpr size_t kRowsMax = 512;
+  constexpr size_t kBytesMax = 256 * 1024;
+  std::vector<std::string> found;
+  size_t bytes = 0;
+  bool is_small = !store.is_shared();
+  const auto note = [&](std::string_view key, std::string_view row) {
+    found.emplace_back(key);
+    bytes += row.size();
+    return is_small = found.size() <= kRowsMax && bytes <= kBytesMax;
+  };
+  try {
+    if (is_small) store.scan(range, note);
+  } catch (const Error&) {
+    is_small = false;  // Rows that can't be read must go too.
+  }
+  if (!is_small) return batch.erase(std::move(range));
+  for (std::string& key : found) batch.erase(std::move(key));
+}
+
+// On a shared store, watchers look again soon anyway.
+bool may_have_watching_heirs(Repository& repository, const Context& context) {
+  try {
+    return !repository.is_shared() && repository.heirs().has_any(context);
+  } catch (const Error&) {
+    return true;  // Damage elsewhere must not stop an erasure or a drop.
+  }
+}
+
+}  // namespace
+
+// Those that were raised just now, and didn't come in a bundle.
+std::vector<Notice> unsaved_alerts(Context& context, Time now) {
+  const std::string journal = keys::of(context.id(), keys::Row::kJournal);
+  std::vector<Notice> alerts;
+  for (const auto& [kind, key, row] : context.batch().writes) {
+    if (kind != storage::Batch::Write::kPut || !key.starts_with(journal)) continue;
+    const JournalEntry entry = decode_journal(Serial{keys::last_number(key)}, row);
+    if (entry.time < now) continue;
+    for (Notice& notice : notices_of(context, entry)) {
+      if (notice.is_alert()) alerts.push_back(std::move(notice));
+    }
+  }
+  return alerts;
+}
+
+Handle::Handle(Repository& repository, ContextCache::Lock lock, bool may_presume)
+    : repository_(repository), lock_(std::move(lock)), now_(repository.clock_.now()) {
+  if (*this && repository.is_shared_) check_cached(may_presume);
+  if (*this) {
+    ++repository.cache_hits_;
+  } else {
+    load();
+  }
+  if (*this && is_confirmed_) repository.peers_->mark_checked(lock_.name());
+  if (*this) saved_ = (*this)->save_version();
+  if (!*this || now_ < (*this)->lease().expires_at()) return;
+  try {
+    remove_rows(/*tells_backups=*/false);  // Its time has run out in a restored store too.
+  } catch (const Overtaken&) {
+    if (repository.is_shared_) throw;  // Another daemon may have renewed it.
+  } catch (const Error& error) {
+    // It is gone for this caller all the same, so reads go on while writes can't.
+    if (error.code() != ErrorCode::kUnavailable) throw;
+  }
+}
+
+void Handle::check_cached(bool may_presume) {
+  Context& context = **this;
+  if (!context.is_intact()) return lock_.context().reset();
+  const Peers::Call* call = repository_.peers_->call();
+  if (call != nullptr && now_ < context.lease().expires_at()) {
+    if (call->checked.contains(lock_.name())) return;
+    is_confirmed_ = !may_presume || call->has_lost || !context.is_left_alone();
+    if (!is_confirmed_) return;
+  }
+  if (context.catch_up()) return;
+  repository_.announce({ChangeNotice::Kind::kRewritten, context.id(), context.name(), true}, false);
+  lock_.context().reset();
+}
+
+void Handle::load() {
+  const auto id = repository_.names_.find(lock_.name());
+  if (!id) return;
+  ++repository_.cache_misses_;
+  lock_.context() =
+      Context::load(repository_.store_, repository_.random_, *id, Context::Access::kLocked);
+  if (*this) return;
+  if (repository_.is_shared_ &&
+      (repository_.names_.find(lock_.name()) != id || repository_.view(*id) != nullptr)) {
+    throw Overtaken();
+  }
+  fail(ErrorCode::kDamaged, "a context's header is missing; run `ctxvc verify`");
+}
+
+void Handle::require() const {
+  if (*this) return;
+  fail(ErrorCode::kNotFound, "there is no context {}; `ctxvc ls` lists them",
+       in_quotes(lock_.name()));
+}
+
+void Handle::create() { create(new_context_id(repository_.random_, now_)); }
+
+void Handle::create(const ContextId& id) {
+  Random& random = repository_.random_;
+  lock_.context() = std::make_unique<Context>(
+      repository_.store_, random, id,
+      Header{.name = lock_.name(), .version = {.epoch_salt = random.draw<Salt>()}});
+}
+
+void Handle::save() {
+  Context& context = **this;
+  const bool is_new = context.is_new();
+  // The name's bucket is read for its compare-and-swap first, and only then is the name looked up.
+  // So a namesake that is made meanwhile is either found here, or fails the batch.
+  if (is_new) repository_.names_.assign(context.batch(), context.name(), context.id());
+  if (is_new && repository_.names_.find(context.name())) {
+    if (repository_.is_shared_) throw Overtaken();
+    fail(ErrorCode::kUnavailable,
+         "an expired context of this name is yet to be dropped; try again");
+  }
+  repository_.peers_->respect_claim(context.batch(), context.id());
+  const std::vector<Notice> alerts = unsaved_alerts(context, now_);
+  const bool has_new_epoch = saved_.epoch != context.epoch();
+  const bool concerns_heirs = has_new_epoch && may_have_watching_heirs(repository_, context);
+  context.save();
+  has_saved_ = is_confirmed_ = true;
+  repository_.peers_->wrote(context.id());
+  repository_.peers_->mark_checked(context.name());
+  if (is_new) repository_.names_.changed(context.name(), context.id());
+  const SaveVersion before = std::exchange(saved_, context.save_version());
+  const bool only_grew = is_new || saved_.only_grew_since(before);
+  repository_.announce({only_grew ? ChangeNotice::Kind::kGrew : ChangeNotice::Kind::kRewritten,
+                        context.id(), context.name(), has_new_epoch, alerts},
+                       concerns_heirs);
+}
+
+void Handle::save_in_passing() {
+  save();
+  if (Peers::Call* call = repository_.peers_->call()) --call->saves;
+}
+
+void Handle::drop() {
+  const ContextId id = (*this)->id();
+  remove_rows(/*tells_backups=*/true);
+  repository_.peers_->wrote(id);
+}
+
+void Handle::remove_rows(bool tells_backups) {
+  const std::unique_ptr<Context> context = std::move(lock_.context());
+  storage::Batch batch{.owner = std::string(context->id().view()), .makes_room = true};
+  if (repository_.is_shared_) {
+    batch.require(keys::of(context->id(), keys::Row::kHeader), context->stored_header());
+    batch.erase(keys::claim(context->id()));
+  }
+  repository_.names_.assign(batch, context->name(), std::nullopt);
+  erase_range(repository_.store_, batch, keys::under(keys::of_context(context->id())));
+  if (const Time due = context->header().due; due != kNever) {
+    batch.erase(keys::due(due, context->id()));
+  }
+  batch.put(keys::purge(context->id(), next(context->last_serial())),
+            repository_.names_.key_of(context->name()));
+  trail::drop(repository_.store_, batch, context->id());
+  if (tells_backups)
+    backup_folders::add_mark(batch, repository_.random_, context->id(), Serial::kNone);
+  const bool concerns_heirs = may_have_watching_heirs(repository_, *context);
+  if (!repository_.store_.write(batch)) throw Overtaken(context->id());
+  repository_.names_.changed(context->name(), std::nullopt);
+  repository_.announce({ChangeNotice::Kind::kDropped, context->id(), context->name(), true},
+                       concerns_heirs);
+}
+
+Repository::Repository(storage::Store& store, const Clock& clock, Random& random, Options options)
+    : store_(store),
+      is_shared_(store.is_shared()),
+      clock_(clock),
+      random_(random),
+      options_(std::move(options)),
+      salt_(open_format(store, random)),
+      names_(store, salt_),
+      requests_(store, salt_),
+      cache_(options_.cache_bytes, options_.bytes_lent),
+      job_locks_(std::make_unique<JobLocks>()),
+      peers_(std::make_unique<Peers>(store, random, options_.wake)) {}
+
+Repository::~Repository() = default;
+
+uint32_t Repository::format_version() { return kFormatVersion; }
+
+View Repository::view(const ContextId& id) const {
+  return Context::load(store_, random_, id, Context::Access::kUnlocked);
+}
+
+std::optional<Repository::Summary> Repository::summary_of(const ContextId& id) const {
+  std::vector<Summary> found = summaries_of({id});
+  return found.empty() ? std::nullopt : std::optional(std::move(found[0]));
+}
+
+std::vector<Repository::Summary> Repository::summaries_of(std::vector<ContextId> ids) const {
+  std::vector<std::string> headers;
+  headers.reserve(ids.size());
+  for (const ContextId& id : ids) headers.push_back(keys::of(id, keys::Row::kHeader));
+  std::ranges::sort(headers);
+  std::vector<Summary> found;
+  store_.get_many(headers, [&](std::string_view, std::string_view row) {
+    Header header = Header::decode(row);
+    found.push_back({std::move(header.name), header.lease, header.version, header.is_inherited});
+    return true;
+  });
+  return found;
+}
+
+std::optional<Time> Repository::last_forget(const ContextId& id) const {
+  return trail::last_forget(store_, id);
+}
+
+void Repository::subscribe(std::function<void(const ChangeNotice&)> listener) {
+  listeners_.push_back(std::move(listener));
+}
+
+void Repository::announce(const ChangeNotice& notice, bool concerns_heirs) {
+  for (const auto& listener : listeners_) listener(notice);
+  wake(concerns_heirs ? "" : notice.name);
+}
+
+void Repository::wake(std::string_view name) const {
+  if (options_.wake) options_.wake(name);
+}
+
+void Repository::ping() const { store_.get(keys::only_row_of(keys::Table::kFormat)); }
+
+void Repository::sync() { store_.sync(); }
+bool Repository::is_synced() const { return store_.is_synced(); }
+std::optional<std::string> Repository::write_obstacle() const { return store_.write_obstacle(); }
+uint64_t Repository::disk_bytes() const { return store_.disk_bytes(); }
+uint64_t Repository::era() const { return era_of(store_); }
+
+Repository::CacheUse Repository::cache_use() {
+  return {cache_.memory_bytes() + options_.bytes_lent(), cache_hits_, cache_misses_};
+}
+
+Handle Repository::lock(std::string_view name) {
+  require_name(name, "the context's name");
+  return {*this, cache_.lock(name)};
+}
+
+Handle Repository::lock_to_write(std::string_view name) {
+  require_name(name, "the context's name");
+  return {*this, cache_.lock(name), is_shared_ && requests_.conditions_suffice(clock_.now())};
+}
+
+void Repository::retrying(const std::function<void()>& work) { peers_->repeat(work, false); }
+void Repository::resuming(const std::function<void()>& work) { peers_->repeat(work, true); }
+
+void Repository::follow(const Context& context) {
+  if (is_shared_) peers_->follow(context.id(), context.name());
+}
+
+std::optional<Handle> Repository::try_lock(std::string_view name, Duration wait) {
+  ContextCache::Lock lock = cache_.try_lock(name, wait);
+  if (!lock.held()) return std::nullopt;
+  return Handle(*this, std::move(lock));
+}
+
+Handle Repository::open(std::string_view name) {
+  Handle handle = lock(name);
+  handle.require();
+  return handle;
+}
+
+std::optional<Handle> Repository::open(const ContextId& id) {
+  const std::optional<Summary> summary = summary_of(id);
+  if (!summary) return std::nullopt;
+  Handle handle = lock(summary->name);
+  if (!handle && names_.find(summary->name) == id) {
+    fail(ErrorCode::kUnavailable, "an expired context can't be dropped yet; try again");
+  }
+  if (!handle || handle->id() != id) return std::nullopt;
+  return handle;
+}
+
+bool Repository::is_at_hand(std::string_view name, std::string_view branch,
+                            std::string_view since) {
+  // About a millisecond's work.
+  constexpr uint64_t kReplayCostMax = 2500;
+  if (is_shared_) return false;
+  const std::optional<Handle> locked = try_lock(name, Duration::zero());
+  if (!locked) return false;
+  const Handle& handle = *locked;
+  if (!handle) return true;
+  const Ref* ref = handle->find_ref(branch.empty() ? kMainBranch : branch, handle.now());
+  if (ref == nullptr) return false;
+  if (handle->commit(ref->head)->replay_cost <= kReplayCostMax) return true;
+  const auto held = parse_commit_id(since);
+  return handle->versions().find(ref->head) &&
+         (since.empty() || (held && handle->versions().find(*held)));
+}
+
+}  // namespace ctxvc

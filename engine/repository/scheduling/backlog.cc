@@ -1,0 +1,59 @@
+#include "engine/repository/scheduling/backlog.h"
+
+#include <set>
+
+#include "engine/repository/format/header.h"
+#include "engine/repository/format/keys.h"
+#include "engine/repository/objects/erasure.h"
+#include "engine/repository/scheduling/sweep.h"
+
+namespace ctxvc {
+namespace {
+
+constexpr size_t kRowsMax = 1000;
+constexpr Duration kOverdueAfter = std::chrono::minutes(1);
+
+}  // namespace
+
+Backlog backlog_of(Repository& repository) {
+  storage::Store& store = repository.store();
+  const Time now = repository.clock().now();
+  Backlog backlog;
+  std::set<std::string> erasures;  // The keys of those whose bytes are on the disk.
+
+  // Work that failed is listed a little ahead, but its context's header still has its time.
+  std::set<ContextId> due;
+  store.scan({keys::due(Time(), {}), keys::due(now + kSweepRetryAfter + Duration(1), {})},
+             [&](std::string_view key, std::string_view) {
+               due.insert(Decoder(key.substr(1 + sizeof(uint64_t))).id<ContextId>());
+               return due.size() < kRowsMax;
+             });
+  for (const ContextId& id : due) {
+    const auto row = store.get(keys::of(id, keys::Row::kHeader));
+    if (!row) continue;
+    const Header header = Header::decode(*row);
+    if (header.due > now) continue;
+    backlog.lag = std::max(backlog.lag, now - header.due);
+    for (const Serial serial : header.hidden_erasures) {
+      if (erasures.size() < kRowsMax) erasures.insert(keys::of(id, keys::Row::kErasure, serial));
+    }
+  }
+
+  store.scan(keys::all_of(keys::Table::kPurges), [&](std::string_view key, std::string_view) {
+    erasures.insert(keys::of(Decoder(key.substr(1)).id<ContextId>(), keys::Row::kErasure,
+                             keys::last_number(key)));
+    return ++backlog.purges < kRowsMax;
+  });
+  for (const std::string& key : erasures) {
+    const auto row = store.get(key);  // A drop has none.
+    if (row &&
+        Erasure::decode(Serial{keys::last_number(key)}, *row).erase_at < now - kOverdueAfter) {
+      ++backlog.erasures_overdue;
+      backlog.overdue.emplace_back(Decoder(std::string_view(key).substr(1)).id<ContextId>(),
+                                   Serial{keys::last_number(key)});
+    }
+  }
+  return backlog;
+}
+
+}  // namespace ctxvc

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "engine/repository/repository.h"
+
+namespace ctxvc {
+
+// What the scheduler should have done by now.
+struct Backlog {
+  Duration lag{};                 // How long the oldest due work has waited.
+  uint64_t erasures_overdue = 0;  // Their bytes are on the disk a minute after their time.
+  uint64_t purges = 0;            // Drops and erasures whose files have yet to be rewritten.
+  std::vector<std::pair<ContextId, Serial>> overdue;  // Which erasures those are.
+};
+
+// Takes no lock, and reads only the first 1,000 rows of due work and of purges.
+Backlog backlog_of(Repository& repository);
+
+}  // namespace ctxvc

@@ -1,0 +1,113 @@
+#include "engine/repository/scheduling/sweep.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/json.h"
+#include "engine/repository/erasure/steps.h"
+#include "engine/repository/format/header.h"
+#include "engine/repository/format/job_locks.h"
+#include "engine/repository/format/keys.h"
+#include "engine/repository/history/job_commits.h"
+
+namespace ctxvc {
+namespace {
+
+constexpr size_t kContextsPerSweepMax = 256;
+// So that turns get the lock in between, when many branches fall due together.
+constexpr size_t kRefsPerVisitMax = 512;
+// Oldest head first, so that each state is a short replay from one before. Has the scheduler come
+// back for the rest.
+std::vector<Ref> take_due_refs(Context& context, Time now) {
+  std::vector<const Ref*> due;
+  for (const auto& [name, ref] : context.refs()) {
+    const Time time = std::min(ref.due, ref.lease.expires_at());
+    time <= now ? due.push_back(&ref) : context.wake_by(time);
+  }
+  const auto end = due.begin() + std::min(due.size(), kRefsPerVisitMax);
+  std::ranges::partial_sort(due, end, {},
+                            [](const Ref* ref) { return std::tie(ref->head, ref->name); });
+  if (end != due.end()) context.wake_by(now);
+  std::vector<Ref> taken;
+  for (auto ref = due.begin(); ref != end; ++ref) taken.push_back(**ref);
+  return taken;
+}
+
+void sweep_context(Handle& handle, const TendBranch& tend) {
+  erase_due(handle);
+  Context& context = *handle;
+  context.edit_header().due = kNever;
+  for (const Veil& veil : context.values().veils()) context.wake_by(veil.erasure.erase_at);
+  for (const Ref& ref : take_due_refs(context, handle.now())) {
+    if (ref.lease.expires_at() <= handle.now()) {
+      context.erase_ref(ref);
+    } else {
+      tend(context, ref.name, handle.now());
+    }
+  }
+  // A refusal would hold up the erasures and drops that are due after this.
+  context.use_disk_reserve();
+  handle.save();
+}
+
+storage::Batch without_row(const ContextId& id, std::string key) {
+  storage::Batch batch{.owner = std::string(id.view()), .makes_room = true};
+  batch.erase(std::move(key));
+  return batch;
+}
+
+// Does the work of one row of the index. Returns whether it has claimed the context's upkeep.
+bool sweep_row(Repository& repository, Time time, const ContextId& id, const TendBranch& tend) {
+  std::optional<Handle> handle = repository.open(id);
+  const bool claims_upkeep = handle && (*handle)->header().jobs_due <= handle->now();
+  if (claims_upkeep) (*handle)->edit_header().jobs_due = handle->now() + kUpkeepClaim;
+  const bool is_done_elsewhere =
+      handle && repository.is_shared() && !claims_upkeep && (*handle)->header().due > handle->now();
+  if (handle && !is_done_elsewhere) sweep_context(*handle, tend);
+  // A row that was put off is not the one that the context's header knows of.
+  if (!handle || (*handle)->header().due != time) {
+    storage::Batch batch = without_row(id, keys::due(time, id));
+    if (repository.is_shared()) {
+      if (!repository.store().get(keys::due(time, id))) return claims_upkeep;
+      // Another daemon may be making this the context's time again.
+      batch.require(keys::of(id, keys::Row::kHeader),
+                    handle ? (*handle)->stored_header() : std::nullopt);
+    }
+    std::ignore = repository.store().write(batch);
+  }
+  return claims_upkeep;
+}
+
+}  // namespace
+
+SweepReport sweep(Repository& repository, const TendBranch& tend) {
+  const Time now = repository.clock().now();
+  std::vector<std::pair<Time, ContextId>> due;
+  repository.store().scan({keys::due(Time(), {}), keys::due(now + Duration(1), {})},
+                          [&](std::string_view key, std::string_view) {
+                            Decoder in(key.substr(1));
+                            due.push_back({Time(Duration(in.fixed())), in.id<ContextId>()});
+                            return due.size() < kContextsPerSweepMax;
+                          });
+  SweepReport report{.contexts = due.size()};
+  for (const auto& row : due) {
+    const Time time = row.first;
+    const ContextId& id = row.second;
+    try {
+      repository.resuming([&] {
+        if (sweep_row(repository, time, id, tend)) report.upkeep.push_back(id);
+      });
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::kUnavailable) throw;
+      if (error.code() == ErrorCode::kOutcomeUnknown && repository.is_shared()) throw;
+      ++report.failures;
+      storage::Batch put_off = without_row(id, keys::due(time, id));
+      put_off.put(keys::due(now + kSweepRetryAfter, id), "");
+      std::ignore = repository.store().write(put_off);
+    }
+  }
+  if (!due.empty()) repository.sync();
+  return report;
+}
+
+}  // namespace ctxvc

@@ -1,0 +1,201 @@
+#include "engine/repository/transfer/backup/contexts.h"
+
+#include <utility>
+
+#include "base/crypto.h"
+#include "engine/repository/format/era.h"
+#include "engine/repository/format/header.h"
+#include "engine/repository/format/keys.h"
+#include "engine/repository/history/commit_log.h"
+
+namespace ctxvc::backup {
+namespace {
+
+using keys::Row;
+
+void for_each(storage::Reader& store, const storage::Range& range, const RowVisitor& visit) {
+  store.scan(range, [&](std::string_view key, std::string_view value) {
+    visit(key, value);
+    return true;
+  });
+}
+
+// The rows of one context that its mark is made from.
+struct MarkedRows {
+  ContextId id;
+  std::optional<std::string> header;
+  std::string rewrites;
+  Encoder refs;
+
+  // Returns whether it is one of them.
+  bool add(std::string_view key, std::string_view row) {
+    const Row kind = row_of(key);
+    if (kind == Row::kHeader) header = row;
+    if (kind == Row::kRewrites) rewrites = row;
+    if (kind == Row::kRef) refs.text(key).text(row);
+    return kind == Row::kHeader || kind == Row::kRewrites || kind == Row::kRef;
+  }
+
+  // Where the next of them can be, after a row of another kind.
+  std::string next_after(Row kind) const {
+    if (kind > Row::kRef) return keys::under(keys::of_context(id)).end;
+    return keys::of(id, kind < Row::kRewrites ? Row::kRewrites : Row::kRef);
+  }
+
+  Mark mark(uint64_t era) {
+    if (!header) fail(ErrorCode::kDamaged, "a context's header is missing; run `ctxvc verify`");
+    const Header decoded = Header::decode(*header);
+    return {.head = sha256({Encoder().text(*header).take(), refs.take()}),
+            .past = sha256({Encoder().number(era).number(decoded.version.epoch).take(),
+                            decoded.version.epoch_salt.view(), rewrites}),
+            .last_serial = decoded.last_serial,
+            .imported = decoded.imported};
+  }
+};
+
+Digest anchor_of(storage::Reader& store, const ContextId& id, const Mark& mark) {
+  return sha256({store.get(keys::of(id, Row::kCommit, mark.last_commit)).value_or(""),
+                 store.get(keys::of(id, Row::kValue, mark.last_value)).value_or("")});
+}
+
+// Whether all that `was` copied, but for the header and the refs, is still so.
+bool has_only_grown(storage::Reader& store, const ContextId& id, const Mark& was, const Mark& is) {
+  return was.past == is.past && (was.head == is.head || (was.last_serial <= is.last_serial &&
+                                                         was.anchor == anchor_of(store, id, was)));
+}
+
+class Copier {
+ public:
+  Copier(storage::Reader& store, PackWriter& out, const ContextId& id, const Mark& mark)
+      : store_(store), out_(out), id_(id), mark_(mark) {}
+
+  void copy_whole() {
+    copy(keys::under(keys::of_context(id_)));
+    finish();
+  }
+
+  void copy_growth(const Mark& was) {
+    mark_.last_commit = was.last_commit;
+    mark_.last_value = was.last_value;
+    const Serial first = next(was.last_serial);
+    const uint64_t commits = copy_commits(first);
+    // By their letters, the header comes before the refs, which a restore relies on.
+    for (const Row row : keys::all_rows()) {
+      const keys::RowKind kind = *keys::kind_of(row);
+      if (kind.saves == keys::RowKind::Saves::kReplace) copy(keys::under(keys::of(id_, row)));
+      if (kind.saves != keys::RowKind::Saves::kAppend || row == Row::kCommit ||
+          row == Row::kIdIndex)
+        continue;
+      if (row != Row::kNote) {
+        copy(from(row, keys::first_new_number(kind, was.last_serial, was.imported)));
+      } else if (commits < raw(mark_.last_serial) - raw(was.last_serial)) {
+        copy_notes(first);  // They sort by their commit, so finding new ones takes a pass over all.
+      }
+    }
+    finish();
+  }
+
+ private:
+  template <typename Number>
+  storage::Range from(Row row, Number first) const {
+    return {keys::of(id_, row, first), keys::under(keys::of(id_, row)).end};
+  }
+
+  void add(std::string_view key, std::string_view value) {
+    out_.add(key, value);
+    const Row row = row_of(key);
+    if (row == Row::kCommit) mark_.last_commit = Serial{keys::last_number(key)};
+    if (row == Row::kValue) mark_.last_value = ValueId{keys::last_number(key)};
+  }
+
+  void copy(const storage::Range& range) {
+    for_each(store_, range, [&](std::string_view key, std::string_view row) { add(key, row); });
+  }
+
+  void copy_row(const std::string& key) {
+    if (const auto row = store_.get(key)) add(key, *row);
+  }
+
+  uint64_t copy_commits(Serial first) {
+    uint64_t count = 0;
+    for_each(store_, from(Row::kCommit, first), [&](std::string_view key, std::string_view row) {
+      const Commit commit = decode_commit(Serial{keys::last_number(key)}, row);
+      add(key, row);
+      add(CommitLog::index_key(id_, commit), "");
+      if (commit.follows_checkpoint && commit.first_parent() < first) {
+        copy_row(keys::of(id_, Row::kCheckpoint, commit.first_parent()));
+      }
+      ++count;
+    });
+    return count;
+  }
+
+  void copy_notes(Serial first) {
+    for_each(store_, keys::under(keys::of(id_, Row::kNote)),
+             [&](std::string_view key, std::string_view row) {
+               if (Serial{keys::last_number(key)} >= first) add(key, row);
+             });
+  }
+
+  void finish() {
+    mark_.anchor = anchor_of(store_, id_, mark_);
+    out_.mark(id_, mark_);
+  }
+
+  storage::Reader& store_;
+  PackWriter& out_;
+  ContextId id_;
+  Mark mark_;
+};
+
+}  // namespace
+
+Marks survey(storage::Reader& store) {
+  const uint64_t era = era_of(store);
+  // One scan runs through small contexts. A new one costs as much as stepping over this many rows.
+  constexpr size_t kStepsMax = 16;
+  constexpr size_t kBytesPerStep = 1024;
+  Marks marks;
+  std::optional<MarkedRows> rows;
+  size_t steps = 0;  // Over the other rows of that context.
+  const storage::Range all = keys::all_of(keys::Table::kContexts);
+  for (std::optional<std::string> first = all.first; first;) {
+    store.scan({*std::exchange(first, {}), all.end},
+               [&](std::string_view key, std::string_view row) {
+                 if (rows && rows->id != context_of(key)) {
+                   marks.emplace(rows->id, rows->mark(era));
+                   rows.reset();
+                   steps = 0;
+                 }
+                 if (!rows) rows = {context_of(key)};
+                 if (rows->add(key, row)) return true;
+                 steps += 1 + row.size() / kBytesPerStep;
+                 if (steps > kStepsMax) first = rows->next_after(row_of(key));
+                 return !first;
+               });
+  }
+  if (rows) marks.emplace(rows->id, rows->mark(era));
+  return marks;
+}
+
+std::vector<Pack> copy_contexts(storage::Reader& store, const Marks& current, Folder& folder,
+                                const std::vector<Pack>& packs, const Marks& marks) {
+  std::set<ContextId> discarded;
+  for (const auto& [id, was] : marks) {
+    const auto is = current.find(id);
+    if (is == current.end() || !has_only_grown(store, id, was, is->second)) discarded.insert(id);
+  }
+  PackWriter out(folder);
+  out.carry_over(packs, discarded);
+  for (const auto& [id, is] : current) {
+    const auto was = marks.find(id);
+    if (was == marks.end() || discarded.contains(id)) {
+      Copier(store, out, id, is).copy_whole();
+    } else if (was->second.head != is.head) {
+      Copier(store, out, id, is).copy_growth(was->second);
+    }
+  }
+  return out.finish();
+}
+
+}  // namespace ctxvc::backup

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+
+#include "engine/repository/format/keys.h"
+#include "engine/repository/format/row_kinds.h"
+#include "engine/repository/transfer/backup/folder.h"
+
+// Rows as a backup's blobs hold them.
+namespace ctxvc::backup {
+
+using keys::context_of;
+using keys::row_of;
+
+using RowVisitor = std::function<void(std::string_view key, std::string_view value)>;
+
+void for_each_row(const Folder& folder, const Blob& blob, const RowVisitor& visit);
+
+// How far a backup has got with a context. contexts.h gives it its meaning.
+struct Mark {
+  Digest head;
+  Digest past;
+  Digest anchor;
+  Serial last_serial{};
+  Serial last_commit{};
+  ValueId last_value{};
+  uint64_t imported = 0;
+};
+
+// The contexts that a pack has rows of. One whose rows go on in the next pack has no mark.
+using Index = std::map<ContextId, std::optional<Mark>>;
+Index read_index(const Folder& folder, const Pack& pack);
+
+// The latest mark of each context in a backup.
+using Marks = std::map<ContextId, Mark>;
+Marks read_marks(const Folder& folder, const Manifest& manifest);
+
+// Copies the rows that belong to no context. Those that are as they were make the same blobs.
+std::vector<Blob> copy_tables(storage::Reader& store, Folder& folder);
+
+// Gathers rows for one blob.
+class RowWriter {
+ public:
+  void add(std::string_view key, std::string_view value);
+  size_t bytes() const { return rows_.size(); }
+  bool is_full() const;
+  // Starts afresh.
+  Blob flush(Folder& folder);
+
+ private:
+  std::string rows_;
+  std::string last_key_;
+};
+
+// Makes a backup's list of packs.
+class PackWriter {
+ public:
+  explicit PackWriter(Folder& folder) : folder_(folder) {}
+
+  // Takes over an earlier backup's packs, less every trace of the `discarded` contexts. Those that
+  // have none are shared, unless they are small enough to be worth joining. Call it first.
+  void carry_over(const std::vector<Pack>& packs, const std::set<ContextId>& discarded);
+
+  void add(std::string_view key, std::string_view value);
+  // After the context's rows.
+  void mark(const ContextId& context, const Mark& mark) { index_[context] = mark; }
+
+  std::vector<Pack> finish();
+
+ private:
+  void flush();
+
+  Folder& folder_;
+  RowWriter rows_;
+  Index index_;
+  std::vector<Pack> packs_;
+};
+
+}  // namespace ctxvc::backup

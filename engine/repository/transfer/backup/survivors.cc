@@ -1,0 +1,60 @@
+#include "engine/repository/transfer/backup/survivors.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "engine/repository/erasure/reach.h"
+#include "engine/repository/erasure/steps.h"
+#include "engine/repository/erasure/write_times.h"
+#include "engine/repository/format/keys.h"
+
+namespace ctxvc::backup {
+namespace {
+
+uint64_t start_of_digest(const Value& value) { return Decoder(value.digest().view()).fixed(); }
+
+}  // namespace
+
+void Survivors::read(storage::Reader& store, const ContextId& context) {
+  Survivors found{forgot_at};
+  store.scan(keys::under(keys::of(context, keys::Row::kValue)),
+             [&](std::string_view, std::string_view row) {
+               found.values.push_back(start_of_digest(Value::decode(row)));
+               return true;
+             });
+  update(found);
+}
+
+void Survivors::update(const Survivors& other) {
+  if (other.forgot_at < forgot_at) return;
+  if (other.forgot_at > forgot_at) *this = {other.forgot_at};
+  values.insert(values.end(), other.values.begin(), other.values.end());
+  std::ranges::sort(values);
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+}
+
+uint64_t erase_doubtful(Repository& repository, Handle& handle, const Survivors& survivors) {
+  const WriteTimes times(*handle);
+  std::unordered_set<ValueId> doubtful;
+  handle->values().for_each_stored([&](ValueId id, const Value& value) {
+    if (!std::ranges::binary_search(survivors.values, start_of_digest(value)) &&
+        !times.is_after(id, survivors.forgot_at)) {
+      doubtful.insert(id);
+    }
+  });
+  if (doubtful.empty()) return 0;
+  const Quarry quarry{.scope = Erasure::Scope::kContext,
+                      .is_spared = [&](ValueId id) { return !doubtful.contains(id); }};
+  // As an erasure of no key, it takes from other copies what it lists, and searches for nothing.
+  Erasure erasure{.id = repository.random().draw<ErasureId>(),
+                  .scope = Erasure::Scope::kKey,
+                  .requested_at = handle.now(),
+                  .erase_at = handle.now(),
+                  .whole = reach_of(*handle, quarry).whole};
+  if (erasure.whole.empty()) return 0;
+  hide(handle, erasure, "", "left out of a restore: a later forget may have been meant for it");
+  erase(handle, erasure.serial);
+  return erasure.whole.size();
+}
+
+}  // namespace ctxvc::backup

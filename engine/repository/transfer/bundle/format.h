@@ -1,0 +1,57 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/bytes.h"
+#include "base/crypto.h"
+#include "base/limits.h"
+
+// The frame of a bundle, which docs/format.md describes: a magic line, then records.
+namespace ctxvc::bundle {
+
+inline constexpr std::string_view kMagic = "ctxvc bundle 2\n";
+inline constexpr std::string_view kFormat1Magic = "ctxvc bundle 1\n";
+
+inline constexpr size_t kBytesMax = 1024 * limits::kMiB;
+inline constexpr size_t kRecordBytesMax = 128 * limits::kMiB;
+// Records and changes together. Each takes more memory to check than it has bytes.
+inline constexpr size_t kEntriesMax = 8'000'000;
+
+enum class Record : uint8_t {
+  kHead,
+  kBase,
+  kValue,
+  kCommit,
+  kNote,
+  kJournal,
+  kErasure,
+  kRef,
+  kEnd,
+  kLinkRemoval,
+};
+
+// The last record holds the end of this chain over all before it.
+inline Digest chain(const Digest& before, Record kind, std::string_view payload) {
+  return sha256({before.view(), Encoder().number(raw(kind)).take(), payload});
+}
+
+class RecordWriter {
+ public:
+  void add(Record kind, std::string_view payload) {
+    out_.append(Encoder().number(raw(kind)).number(payload.size()).take()).append(payload);
+    sum_ = chain(sum_, kind, payload);
+  }
+  void finish() { add(Record::kEnd, Digest(sum_).view()); }
+
+  size_t size() const { return out_.size(); }
+  // What has been added since the last call.
+  std::string take() { return std::exchange(out_, {}); }
+
+ private:
+  std::string out_{kMagic};
+  Digest sum_;
+};
+
+}  // namespace ctxvc::bundle

@@ -1,0 +1,131 @@
+#include "engine/repository/transfer/bundle/inventory.h"
+
+#include <unordered_map>
+
+#include "engine/repository/format/keys.h"
+
+namespace ctxvc::bundle {
+namespace {
+
+constexpr std::string_view kInventoryMagic = "ctxvc inventory 1\n";
+
+Mark start_of(std::string_view hash) { return Mark{Decoder(hash).fixed()}; }
+
+// Addresses differ between copies, so an entry is known by its time and its words.
+Mark shape_of(const JournalEntry& entry) {
+  Encoder out;
+  out.time(entry.time).text(entry.branch);
+  for (const Decision& each : entry.decisions) out.text(each.key).number(raw(each.verdict));
+  for (const Notice& each : entry.notices) out.text(each.key).number(raw(each.kind));
+  return start_of(sha256({out.take()}).view());
+}
+
+}  // namespace
+
+Mark mark_of(const CommitId& commit) { return start_of(commit.view()); }
+
+Mark mark_of(const Note& note) { return start_of(note.digest.view()); }
+
+Mark mark_of_value(const Digest& digest) { return start_of(digest.view()); }
+
+Mark mark_of(const LedgerEntry& entry) {
+  LedgerEntry shared{.id = entry.id, .status = entry.status};
+  if (entry.status != Erasure::Status::kRestored) {
+    shared.whole = entry.whole;
+    shared.partial = entry.partial;
+  }
+  return start_of(sha256({shared.encode()}).view());
+}
+
+bool is_about_erasure(const JournalEntry& entry) {
+  return !std::ranges::all_of(entry.notices, &Notice::is_alert);
+}
+
+void for_each_note(const Context& context,
+                   const std::function<void(Serial, Serial, const Note&)>& visit) {
+  context.rows().scan(keys::under(keys::of(context.id(), keys::Row::kNote)),
+                      [&](std::string_view key, std::string_view row) {
+                        const Serial own{keys::last_number(key)};
+                        key.remove_suffix(sizeof(Serial));
+                        if (own <= context.last_serial()) {
+                          visit(Serial{keys::last_number(key)}, own, Note::decode(row));
+                        }
+                        return true;
+                      });
+}
+
+void for_each_entry(const Context& context,
+                    const std::function<void(Mark, const JournalEntry&)>& visit) {
+  std::unordered_map<Mark, uint64_t> repeats;
+  read_journal(context, Serial::kNone, context.last_serial(), [&](const JournalEntry& entry) {
+    const Mark shape = shape_of(entry);
+    visit(Mark{raw(shape) + repeats[shape]++}, entry);
+    return true;
+  });
+}
+
+Inventory Inventory::of(const Context& context) {
+  Inventory has{context.id()};
+  context.commits().for_each(context.last_serial(), [&](const Commit& commit) {
+    has.marks.push_back(mark_of(commit.id));
+    if (commit.seal) has.trimmed_to = std::max(has.trimmed_to, commit.time);
+  });
+  for_each_note(context,
+                [&](Serial, Serial, const Note& note) { has.marks.push_back(mark_of(note)); });
+  for_each_entry(context, [&](Mark mark, const JournalEntry&) { has.marks.push_back(mark); });
+  std::ranges::sort(has.marks);
+  return has;
+}
+
+std::string Inventory::encode() const {
+  Encoder out;
+  out.bytes(kInventoryMagic).bytes(context.view()).time(trimmed_to).number(erased.size());
+  for (const auto& [erasure, values] : erased) {
+    out.bytes(erasure.view()).number(values.size());
+    for (const Mark value : values) out.fixed(raw(value));
+  }
+  for (const Mark mark : marks) out.fixed(raw(mark));
+  return out.take();
+}
+
+Inventory Inventory::decode(std::string_view bytes) {
+  Inventory has;
+  if (bytes.empty()) return has;
+  try {
+    Decoder in(bytes);
+    if (in.bytes(kInventoryMagic.size()) != kInventoryMagic) Decoder::malformed();
+    has = {in.id<ContextId>(), in.time()};
+    for (size_t left = in.count(); left > 0; --left) {
+      std::vector<Mark>& values = has.erased[in.id<ErasureId>()];
+      values.resize(in.count());
+      for (Mark& value : values) value = Mark{in.fixed()};
+    }
+    while (!in.done()) has.marks.push_back(Mark{in.fixed()});
+  } catch (const Error&) {
+    refuse("the inventory is malformed; pass it on exactly as `inventory` returned it");
+  }
+  std::ranges::sort(has.marks);
+  return has;
+}
+
+std::string take_inventory(Repository& repository, std::string_view context) {
+  std::unique_ptr<Context> copy;
+  std::vector<LedgerEntry> ledger;
+  if (const Handle handle = repository.lock(context)) {
+    copy = repository.view(handle->id());
+    ledger = read_ledger(repository.store(), handle->id());
+  }
+  if (!copy) return {};
+  Inventory has = Inventory::of(*copy);
+  for (const LedgerEntry& entry : ledger) {
+    has.marks.push_back(mark_of(entry));
+    if (entry.status != Erasure::Status::kErased || entry.scope == Erasure::Scope::kContext)
+      continue;
+    std::vector<Mark>& values = has.erased[entry.id];
+    for (const Digest& value : entry.whole) values.push_back(mark_of_value(value));
+    for (const auto& [value, cuts] : entry.partial) values.push_back(mark_of_value(value));
+  }
+  return has.encode();
+}
+
+}  // namespace ctxvc::bundle

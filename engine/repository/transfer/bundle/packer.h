@@ -1,0 +1,69 @@
+#pragma once
+
+#include <memory>
+#include <set>
+#include <unordered_set>
+
+#include "engine/repository/transfer/bundle/format.h"
+#include "engine/repository/transfer/bundle/inventory.h"
+
+namespace ctxvc::bundle {
+
+// Writes one bundle, a page at a time, from a private copy of the context. It holds no lock and
+// no value between pages. What is hidden goes as erasing would leave it. Not thread-safe.
+class Packer {
+ public:
+  // Leaves out what the `receiver` has. Throws kNotFound, and kInvalid if the receiver's context
+  // is another.
+  Packer(Repository& repository, std::string_view context, const Inventory& receiver,
+         bool erasures_only);
+
+  bool done() const { return done_; }
+  // Throws kUnavailable if a forget, a gc or a drop has overtaken it.
+  std::string next_page();
+
+ private:
+  struct Item {
+    Record kind;
+    Serial serial;
+    uint64_t detail = 0;  // A note's commit, an entry's mark, or an erasure's index.
+  };
+
+  void choose(const Inventory& receiver, bool erasures_only);
+  void want_old_forms(const Inventory& receiver);
+  void write_head();
+  void write_link_removals();
+  void write(const Item& item);
+  JournalEntry journal_entry(Serial serial);
+  bool explains_a_value(const LedgerEntry& entry) const;
+  void want(ValueId id);
+  void write_value(ValueId id);
+  std::string row(const std::string& key) const;
+  void fill_page();
+  [[noreturn]] void overtaken() const;
+
+  Repository& repository_;
+  std::unique_ptr<Context> context_;
+  bool is_inherited_ = false;
+  std::vector<Erasure> erasures_;
+  std::vector<LedgerEntry> ledger_;  // In the same order, as is the next.
+  std::vector<bool> is_known_;
+  std::map<ValueId, Cuts> cuts_made_;
+  std::set<Digest> hidden_whole_;
+  std::map<Digest, Cuts> hidden_cuts_;
+
+  std::map<Serial, const Ref*> refs_;
+  std::vector<Item> items_;
+  size_t next_item_ = 0;
+  // A record waits here while the values that it uses go ahead of it.
+  std::optional<std::pair<Record, std::string>> waiting_;
+  std::vector<ValueId> wanted_;
+  std::unordered_set<ValueId> sent_;
+  std::set<Digest> sent_cut_;  // Those of them that are not whole.
+
+  RecordWriter out_;
+  size_t bytes_ = 0;
+  bool done_ = false;
+};
+
+}  // namespace ctxvc::bundle

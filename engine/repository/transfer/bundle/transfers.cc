@@ -1,0 +1,118 @@
+#include "engine/repository/transfer/bundle/transfers.h"
+
+#include "engine/repository/transfer/bundle/packer.h"
+#include "engine/repository/transfer/bundle/parse.h"
+
+namespace ctxvc::bundle {
+namespace {
+
+constexpr size_t kTransfersMax = 16;
+
+std::string owner_of(const UnbundleRequest& part) {
+  return Encoder().bytes("in").text(part.context).text(part.within).take();
+}
+
+}  // namespace
+
+// Counts against the limits for as long as it lives.
+class Transfers::Transfer {
+ public:
+  Transfer(Transfers& all, std::string owner) : owner(std::move(owner)), all_(all) { ++all.count_; }
+  ~Transfer() {
+    --all_.count_;
+    all_.held_bytes_ -= counted_;
+  }
+  Transfer(const Transfer&) = delete;
+  Transfer& operator=(const Transfer&) = delete;
+
+  void append(std::string_view part) {
+    counted_ += part.size();
+    const size_t held = all_.held_bytes_ += part.size();
+    if (counted_ > kBytesMax) {
+      refuse("the bundle is over the limit of {} MiB; move the store with `ctxvc backup`",
+             kBytesMax / limits::kMiB);
+    }
+    if (held > kBytesMax) {
+      fail(ErrorCode::kUnavailable, "other bundles are filling the {} MiB for uploads; try again",
+           kBytesMax / limits::kMiB);
+    }
+    bytes += part;
+  }
+
+  const std::string owner;
+  Time waiting_since;
+  std::optional<Packer> packer;
+  std::string bytes;
+
+ private:
+  Transfers& all_;
+  size_t counted_ = 0;
+};
+
+Transfers::Transfers(Repository& repository) : repository_(repository) {}
+
+Transfers::~Transfers() = default;
+
+std::unique_ptr<Transfers::Transfer> Transfers::resume(std::string_view handle,
+                                                       const std::string& owner) {
+  abandon_idle();
+  if (handle.empty()) {
+    auto fresh = std::make_unique<Transfer>(*this, owner);
+    if (count_ > kTransfersMax) {
+      fail(ErrorCode::kUnavailable, "{} bundles are on their way; try again in a minute",
+           kTransfersMax);
+    }
+    return fresh;
+  }
+  const MutexLock lock(mutex_);
+  const auto found = waiting_.find(handle);
+  if (found == waiting_.end() || found->second->owner != owner) {
+    refuse("that page or upload is unknown, used or over a minute old; start again");
+  }
+  return std::move(waiting_.extract(found).mapped());
+}
+
+std::string Transfers::suspend(std::unique_ptr<Transfer> transfer) {
+  std::string handle = repository_.random().draw<Salt>().hex();
+  transfer->waiting_since = repository_.clock().now();
+  const MutexLock lock(mutex_);
+  waiting_.emplace(handle, std::move(transfer));
+  return handle;
+}
+
+void Transfers::abandon_idle() {
+  const Time now = repository_.clock().now();
+  const MutexLock lock(mutex_);
+  std::erase_if(waiting_, [&](const auto& each) {
+    return abs(now - each.second->waiting_since) >= kTransferIdleMax;
+  });
+}
+
+Transfers::Page Transfers::send(std::string_view context, std::string_view inventory,
+                                bool erasures_only, std::string_view page) {
+  std::unique_ptr<Transfer> transfer = resume(page, "out" + std::string(context));
+  std::optional<Packer>& packer = transfer->packer;
+  if (!packer) packer.emplace(repository_, context, Inventory::decode(inventory), erasures_only);
+  Page made{packer->next_page()};
+  if (!packer->done()) made.next = suspend(std::move(transfer));
+  return made;
+}
+
+std::string Transfers::hold(const UnbundleRequest& part, std::string_view upload) {
+  std::unique_ptr<Transfer> transfer = resume(upload, owner_of(part));
+  transfer->append(part.bytes);
+  // A large file of another kind is refused by its first part.
+  if (transfer->bytes.size() > kMagic.size() && !transfer->bytes.starts_with(kMagic)) {
+    parse(transfer->bytes);
+  }
+  return suspend(std::move(transfer));
+}
+
+Outcome<Unbundled> Transfers::finish(UnbundleRequest last, std::string_view upload) {
+  const std::unique_ptr<Transfer> transfer = resume(upload, owner_of(last));
+  transfer->append(last.bytes);
+  last.bytes = transfer->bytes;
+  return unbundle(repository_, last);
+}
+
+}  // namespace ctxvc::bundle

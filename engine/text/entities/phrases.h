@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/text/entities/entity.h"
+
+namespace ctxvc::entities {
+
+// Words and phrases to look for, in any case of ASCII letters. Immutable, and so thread-safe.
+class Phrases {
+ public:
+  struct Entry {
+    std::string text;
+    std::vector<std::string> meanings;
+  };
+  struct Match {
+    size_t begin;
+    size_t end;
+    const Entry* entry;
+  };
+
+  Phrases() = default;
+  // Pairs of a phrase and a meaning. Those over `kEntityBytesMax` are left out.
+  explicit Phrases(std::vector<std::pair<std::string, std::string>> pairs);
+  static Phrases of(const std::vector<std::string>& words);
+
+  // The longest at each place, but none that starts or ends inside a word. Linear in the text.
+  std::vector<Match> find(std::string_view text, size_t count_max = kEntitiesMax) const;
+  bool is_in(std::string_view text) const { return !find(text, 1).empty(); }
+
+  size_t memory_bytes() const { return memory_bytes_; }
+
+ private:
+  const Entry* longest_at(std::string_view text, size_t begin) const;
+
+  std::vector<Entry> entries_;  // In order.
+  size_t memory_bytes_ = 0;
+};
+
+// Whether `offset` is between two ASCII letters or digits. Chinese has no such edges to respect.
+bool is_inside_word(std::string_view text, size_t offset);
+
+}  // namespace ctxvc::entities

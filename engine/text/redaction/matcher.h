@@ -1,0 +1,78 @@
+#pragma once
+
+#include <bitset>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/text/redaction/span.h"
+
+namespace ctxvc::text {
+class Folded;
+}
+
+namespace ctxvc::privacy {
+
+// From this length on, a text is unlikely to occur by chance, with its accents or without.
+inline constexpr size_t kDistinctiveCharactersMin = 8;
+
+// How like a text some stretch of a subject is.
+enum class Likeness : uint8_t {
+  kNear,  // Such as the text inside a longer word, or a short one with other accents.
+  kCopy,
+};
+
+using VisitMatch = std::function<void(Span, Likeness)>;
+
+// Finds many texts at once, as a person would read them: folded, and in any spacing. It knows
+// nothing of escapes. A text is kept as its first bytes, its length and a hash, so memory doesn't
+// grow with its length, and time is linear in the subject. Const methods are thread-safe.
+class Matcher {
+ public:
+  explicit Matcher(Bounds bounds) : bounds_(bounds) {}
+
+  // With kNear, the text is only a variant of what is sought, and no match of it counts as a copy.
+  void add(std::string_view text, Likeness likeness);
+  // Call this after the last `add`, and before any search.
+  void prepare();
+
+  // False if `find` would visit nothing, whatever stood around the subject.
+  bool may_occur_in(std::string_view subject) const;
+  // Visits matches in the order of their starts. They may overlap.
+  void find(std::string_view subject, const VisitMatch& visit) const;
+
+ private:
+  static constexpr size_t kHeadBytes = 8;
+
+  // A text, folded and without its spaces.
+  struct Pattern {
+    uint64_t head = 0;  // Its first bytes.
+    uint32_t length = 0;
+    uint64_t hash = 0;
+    uint64_t word_starts = 0;  // Bit i is set if a space parts byte i from the word before.
+    uint64_t accents = 0;
+    bool is_short = false;
+    bool has_digit = false;
+    Likeness likeness = Likeness::kCopy;
+
+    auto operator<=>(const Pattern&) const = default;
+  };
+
+  void remove_repeats();
+  size_t filter_slot(uint64_t head) const;
+  template <typename Visit>
+  void scan(std::string_view folded, Visit visit) const;
+  void judge(const Pattern& pattern, const text::Folded& subject, size_t at,
+             const VisitMatch& visit) const;
+
+  Bounds bounds_;
+  std::vector<Pattern> patterns_;  // In order, once prepared.
+  size_t distinct_ = 0;            // How many were left by the last `remove_repeats`.
+  std::bitset<kHeadBytes + 1> head_lengths_;
+  // Has a bit for each head, so that most places of a subject are ruled out without a search.
+  std::vector<bool> filter_;
+};
+
+}  // namespace ctxvc::privacy

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/paths.h"
+#include "base/time.h"
+#include "base/type_map.h"
+#include "engine/modules/model_settings.h"
+#include "engine/repository/collection/retention_rule.h"
+#include "rpc/service/logger.h"
+
+namespace ctxvc {
+
+struct TlsFiles {
+  std::string certificate;
+  std::string key;
+  std::string client_ca;
+};
+
+// schemas/config.example.yaml describes each setting.
+struct Config {
+  std::string data;
+  std::string socket;
+  std::string postgres;  // A URL, which may hold a password. Empty for RocksDB.
+  std::string vocabulary = default_vocabulary_path();
+  std::string http;
+  std::string rpc;
+  std::vector<std::string> hosts;
+  TlsFiles tls;
+  Duration http_timeout = std::chrono::seconds(30);
+  size_t cache_bytes = size_t{256} << 20;
+  size_t connections_max = 4096;
+  std::vector<RetentionRule> retention;
+  std::optional<upkeep::ModelSettings> model;
+  TypeMap module_settings;
+  Logger::Level log_level = Logger::Level::kInfo;
+  Logger::Format log_format = Logger::Format::kText;
+  bool only_accepts_clock = false;  // A flag, and no setting.
+};
+
+// Relative paths in the file count from its folder. Throws kInvalid, with the line of a mistake.
+Config read_config(const std::string& path);
+
+}  // namespace ctxvc

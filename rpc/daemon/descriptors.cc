@@ -1,0 +1,39 @@
+#include "rpc/daemon/descriptors.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace ctxvc {
+namespace {
+
+constexpr size_t kLimitMin = 256;
+// The loop's own, the listeners, and files that are open for a moment, as in a backup.
+constexpr size_t kSpare = 64;
+constexpr size_t kSurplusMax = 256;
+// Its socket, and a copy while its peer is slow to read.
+constexpr size_t kPerConnection = 2;
+
+}  // namespace
+
+Descriptors share_descriptors(const Config& config) {
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &files);
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  const size_t limit = files.rlim_cur;
+  if (limit < kLimitMin) {
+    fail(ErrorCode::kFailed, "the limit on open files is {}; raise it to {} or more with ulimit -n",
+         limit, kLimitMin);
+  }
+  const size_t store = limit / 4;
+  const size_t listeners = 1 + (config.http.empty() ? 0 : 1) + (config.rpc.empty() ? 0 : 1);
+  const size_t each = (limit - store - kSpare) / listeners / kPerConnection;
+  const size_t surplus = std::min(kSurplusMax, each / 8);
+  return {store, std::min(config.connections_max, each - surplus), surplus};
+}
+
+}  // namespace ctxvc

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <capnp/dynamic.h>
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/error.h"
+#include "engine/repository/catalog/access_tokens.h"
+#include "rpc/gateway/trace_id.h"
+#include "rpc/gateway/worker_pool.h"
+#include "rpc/wire/operations.h"
+
+// The protocol in its JSON form, for HTTP and MCP. It makes the same calls as an RPC client, so
+// the rules, errors and limits are the same, and a new method needs no code here.
+namespace ctxvc::gateway {
+
+using Request = capnp::Request<capnp::DynamicStruct, capnp::DynamicStruct>;
+using Response = capnp::Response<capnp::DynamicStruct>;
+
+// What the command prints for `--json`.
+struct Answer {
+  std::string json;
+  bool conflict = false;
+  std::optional<ErrorCode> failure;
+  // Its share of the room for joined answers. Keep it until `json` has been sent.
+  std::shared_ptr<size_t> room;
+
+  static Answer of(const Error& error);
+  // One page, with its `next`.
+  static Answer of(capnp::DynamicStruct::Reader outcome);
+};
+
+// Belongs to the event loop's thread. A `grant` that is empty is the operator's, with no limits.
+class Gateway final : private kj::TaskSet::ErrorHandler {
+ public:
+  // Gives the store whose calls are logged under a trace id.
+  using Traced = std::function<capnp::Capability::Client(const TraceId&)>;
+
+  // Without `traced`, trace ids are passed over.
+  explicit Gateway(capnp::Capability::Client store, Traced traced = {});
+
+  const std::vector<wire::Operation>& operations() const { return operations_; }
+  // Throws kNotFound, with a suggestion.
+  const wire::Operation& operation(std::string_view name) const;
+  const std::string& openapi();
+
+  // A request from a JSON object, ready to send. Throws kInvalid or kDenied.
+  Request prepare(const std::optional<Grant>& grant, const wire::Operation& operation,
+                  std::string_view json, const TraceId& trace = {});
+
+  // Prepares and sends. Joins all pages, unless the request has a `page`. Never rejects. Large
+  // requests are parsed, and large answers printed, away from the loop.
+  kj::Promise<Answer> call(const std::optional<Grant>& grant, std::string_view name,
+                           std::string_view json, const TraceId& trace = {});
+
+ private:
+  struct Call;
+  Request new_request(const wire::Operation& operation, const TraceId& trace);
+  bool take_room(Call& call);
+  kj::Promise<Answer> send(Call& call);
+  kj::Promise<Answer> print(Call& call);
+  void taskFailed(kj::Exception&&) override {}
+
+  capnp::DynamicCapability::Client store_;
+  Traced traced_;
+  size_t joined_bytes_ = 0;  // Of all answers that are being joined or sent.
+  std::vector<wire::Operation> operations_;
+  std::string openapi_;
+  kj::TaskSet calls_;  // Holds each call to its end, since a worker may be using it.
+  WorkerPool workers_;
+};
+
+}  // namespace ctxvc::gateway

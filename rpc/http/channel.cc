@@ -1,0 +1,321 @@
+#include "rpc/http/channel.h"
+
+#include <strings.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <utility>
+
+#include "base/limits.h"
+#include "base/text.h"
+
+namespace ctxvc::http {
+namespace {
+
+constexpr size_t kAllBodiesBytesMax = 256 * limits::kMiB;
+constexpr size_t kDroppedBytesMax = 2 * limits::kRequestBytesMax;
+constexpr size_t kHeadBytesMax = 64 * 1024;
+constexpr size_t kReadBytes = 4 * 1024;
+constexpr size_t kStepsInARowMax = 128;
+constexpr size_t kTrailerLinesMax = 64;
+constexpr auto kCloseWaitMax = 5 * kj::SECONDS;
+constexpr auto kIdleMax = 120 * kj::SECONDS;
+constexpr auto kPause = 5 * kj::MILLISECONDS;
+
+Refusal malformed(std::string_view why) {
+  return {400, ErrorCode::kInvalid, fmt::format("the request is not valid HTTP: {}", why)};
+}
+
+Refusal cut_short() { return malformed("it ends too early"); }
+
+Refusal too_large() {
+  return {413, ErrorCode::kInvalid,
+          fmt::format("the body is over the limit of {} MiB; split it into several commits",
+                      limits::kRequestBytesMax / limits::kMiB)};
+}
+
+Refusal head_too_large() {
+  return {431, ErrorCode::kInvalid,
+          fmt::format("the headers are over the limit of {} KiB", kHeadBytesMax / 1024)};
+}
+
+kj::Promise<void> hang_up() {
+  return kj::Exception(kj::Exception::Type::DISCONNECTED, __FILE__, __LINE__);
+}
+
+// Digits alone. A number too large for its type is the largest.
+std::optional<size_t> size_in(std::string_view digits, int base) {
+  size_t size = SIZE_MAX;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), size, base);
+  return end == digits.end() && !digits.empty() ? std::optional(size) : std::nullopt;
+}
+
+std::string_view trimmed(std::string_view text) {
+  return text.substr(0, text.find_last_not_of(" \t\r") + 1);
+}
+
+kj::StringPtr phrase_of(unsigned status) {
+  constexpr std::array<std::pair<unsigned, const char*>, 13> kPhrases = {
+      {{200, "OK"},
+       {202, "Accepted"},
+       {400, "Bad Request"},
+       {401, "Unauthorized"},
+       {403, "Forbidden"},
+       {404, "Not Found"},
+       {405, "Method Not Allowed"},
+       {408, "Request Timeout"},
+       {409, "Conflict"},
+       {413, "Content Too Large"},
+       {431, "Request Header Fields Too Large"},
+       {500, "Internal Server Error"},
+       {503, "Service Unavailable"}}};
+  for (const auto& [code, phrase] : kPhrases) {
+    if (code == status) return phrase;
+  }
+  return "";
+}
+
+// `framing` is further header lines.
+std::string head_of(unsigned status, const kj::HttpHeaders& with, std::string_view framing) {
+  std::string head = with.serializeResponse(status, phrase_of(status)).cStr();
+  return head.insert(head.size() - 2, framing);
+}
+
+}  // namespace
+
+Refusal overloaded() {
+  return {503, ErrorCode::kUnavailable, "the daemon is overloaded; try again later"};
+}
+
+Channel::Channel(Commons& commons, kj::Own<kj::AsyncIoStream> stream)
+    : commons_(commons), stream_(kj::mv(stream)), headers_(commons.table) {}
+
+Channel::~Channel() noexcept { commons_.body_bytes -= body_bytes_; }
+
+kj::Promise<void> Channel::refuse(Refusal refusal) {
+  refusal_ = std::move(refusal);
+  return hang_up();
+}
+
+// The loop serves others, and moves its clock, only when this connection waits. A peer that
+// keeps its socket full of requests or chunks is made to.
+kj::Promise<void> Channel::pace() {
+  const kj::TimePoint now = commons_.timer.now();
+  steps_in_a_row_ = std::exchange(last_step_, now) == now ? steps_in_a_row_ + 1 : 0;
+  if (steps_in_a_row_ < kStepsInARowMax) return kj::READY_NOW;
+  return commons_.timer.afterDelay(kPause);
+}
+
+kj::Promise<void> Channel::in_time(kj::Promise<void> reading) {
+  return reading.exclusiveJoin(commons_.timer.atTime(deadline_).then([this] {
+    return refuse({408, ErrorCode::kUnavailable, "the request took too long to arrive"});
+  }));
+}
+
+kj::Promise<void> Channel::read_more() {
+  auto buffer = kj::heapArray<char>(kReadBytes);
+  auto read = stream_->tryRead(buffer.begin(), 1, buffer.size());
+  return read.then([this, buffer = kj::mv(buffer)](size_t got) -> kj::Promise<void> {
+    if (got == 0) return head_.empty() && unread_.empty() ? hang_up() : refuse(cut_short());
+    unread_.append(buffer.begin(), got);
+    return kj::READY_NOW;
+  });
+}
+
+kj::Promise<void> Channel::read_head() {
+  commons_.body_bytes -= std::exchange(body_bytes_, 0);
+  headers_.clear();
+  head_.clear();
+  method_ = kj::HttpMethod::POST;
+  is_read_ = false;
+  const auto wait_max = std::exchange(is_new_, false) ? commons_.patience : kIdleMax;
+  auto started = pace();
+  if (unread_.empty()) {
+    started = commons_.timer.timeoutAfter(wait_max, started.then([this] { return read_more(); }));
+  }
+  return started.then([this] {
+    renew_deadline();
+    auto read = rest_of_head(0);
+    return head_.empty() ? in_time(kj::mv(read)) : kj::mv(read);
+  });
+}
+
+kj::Promise<void> Channel::rest_of_head(size_t searched) {
+  unread_.erase(0, unread_.find_first_not_of("\r\n"));
+  for (size_t at = searched; (at = unread_.find('\n', at)) < kHeadBytesMax; ++at) {
+    const std::string_view before(unread_.data(), at);
+    if (!before.ends_with('\n') && !before.ends_with("\n\r")) continue;
+    head_.assign(unread_, 0, at + 1);
+    unread_.erase(0, at + 1);
+    return parse_head();
+  }
+  if (unread_.size() >= kHeadBytesMax) return refuse(head_too_large());
+  return read_more().then([this, searched = unread_.size()] { return rest_of_head(searched); });
+}
+
+kj::Promise<void> Channel::parse_head() {
+  const std::string_view line = trimmed(std::string_view(head_).substr(0, head_.find('\n')));
+  is_http_1_0_ = line.ends_with(" HTTP/1.0");
+  if (!is_http_1_0_ && !line.ends_with(" HTTP/1.1")) {
+    return refuse(malformed("its first line must be like POST /v1/show HTTP/1.1"));
+  }
+  if (head_.find('\0') != std::string::npos) return refuse(malformed("a header holds a NUL"));
+  // KJ wants the last header's line break, and not the empty line.
+  auto parsed =
+      headers_.tryParseRequest({head_.data(), head_.size() - (head_.ends_with("\r\n") ? 2 : 1)});
+  if (parsed.is<kj::HttpHeaders::ProtocolError>()) {
+    return refuse(malformed(parsed.get<kj::HttpHeaders::ProtocolError>().description.cStr()));
+  }
+  method_ = parsed.get<kj::HttpHeaders::Request>().method;
+  target_ = parsed.get<kj::HttpHeaders::Request>().url.cStr();
+  keeps_alive_ =
+      !is_http_1_0_ && ascii_lower(header("Connection")).find("close") == std::string::npos;
+  return kj::READY_NOW;
+}
+
+std::string_view Channel::header(std::string_view name) const {
+  std::string_view found;
+  headers_.forEach([&](kj::StringPtr each, kj::StringPtr value) {
+    if (each.size() == name.size() && ::strncasecmp(each.cStr(), name.data(), name.size()) == 0) {
+      found = trimmed({value.begin(), value.size()});
+    }
+  });
+  return found;
+}
+
+kj::Promise<void> Channel::read_body(std::string& body) {
+  const std::string_view length = header("Content-Length");
+  const std::string coding = ascii_lower(header("Transfer-Encoding"));
+  const std::optional<size_t> size = length.empty() ? 0 : size_in(length, 10);
+  if (!size || (!coding.empty() && (coding != "chunked" || !length.empty()))) {
+    return refuse(malformed("give one plain Content-Length, or chunks, and not both"));
+  }
+  if (*size > limits::kRequestBytesMax) return refuse(too_large());
+  if (!header("Content-Encoding").empty() &&
+      ascii_lower(header("Content-Encoding")) != "identity") {
+    return refuse({400, ErrorCode::kInvalid, "send the body without a Content-Encoding"});
+  }
+  renew_deadline();
+  auto read = [this, &body, size = *size, is_chunked = !coding.empty()] {
+    return (is_chunked ? read_chunks(body) : read_bytes(body, size)).then([this] {
+      is_read_ = true;
+    });
+  };
+  if (is_http_1_0_ || ascii_lower(header("Expect")) != "100-continue") return read();
+  return write("HTTP/1.1 100 Continue\r\n\r\n").then(kj::mv(read));
+}
+
+kj::Promise<std::string> Channel::read_line() {
+  const size_t end = unread_.find('\n');
+  if (end != std::string::npos) {
+    std::string line = unread_.substr(0, end + 1);
+    unread_.erase(0, end + 1);
+    if (line.find('\r') == line.size() - 2 && end > 0) return line.substr(0, end - 1);
+  }
+  auto more = end == std::string::npos && unread_.size() < kReadBytes
+                  ? in_time(read_more())
+                  : refuse(malformed("a line between its chunks must be short, and end with CRLF"));
+  return more.then([this] { return read_line(); });
+}
+
+kj::Promise<void> Channel::read_chunks(std::string& body) {
+  return read_line().then([this, &body](const std::string& line) {
+    const auto size = size_in(trimmed(std::string_view(line).substr(0, line.find(';'))), 16);
+    if (!size) return refuse(malformed("a chunk must start with its size in hexadecimal"));
+    if (*size > limits::kRequestBytesMax - body.size()) return refuse(too_large());
+    if (*size == 0) return read_trailer(0);
+    return read_bytes(body, *size)
+        .then([this] { return pace(); })
+        .then([this] { return read_line(); })
+        .then([this, &body](const std::string& rest) {
+          return rest.empty() ? read_chunks(body)
+                              : refuse(malformed("a chunk is longer than its size"));
+        });
+  });
+}
+
+kj::Promise<void> Channel::read_trailer(size_t lines) {
+  if (lines > kTrailerLinesMax) return refuse(head_too_large());
+  return read_line().then([this, lines](const std::string& line) {
+    return line.empty() ? kj::Promise<void>(kj::READY_NOW) : read_trailer(lines + 1);
+  });
+}
+
+// Room is taken as bytes arrive, not as the peer promises them.
+kj::Promise<void> Channel::read_bytes(std::string& body, size_t count) {
+  const size_t at_hand = std::min(count, unread_.size());
+  body.append(unread_, 0, at_hand);
+  unread_.erase(0, at_hand);
+  const size_t had = body.size();
+  const size_t wanted = std::min(count - at_hand, std::clamp(had, 4 * kReadBytes, limits::kMiB));
+  if ((had - at_hand) / limits::kMiB != (had + wanted) / limits::kMiB) renew_deadline();
+  commons_.body_bytes += at_hand + wanted;
+  body_bytes_ += at_hand + wanted;
+  // Small requests still pass while large ones fill the room.
+  if (body_bytes_ > kHeadBytesMax && commons_.body_bytes > kAllBodiesBytesMax) {
+    return refuse(overloaded());
+  }
+  if (wanted == 0) return kj::READY_NOW;
+  body.resize(had + wanted);
+  auto filled =
+      stream_->tryRead(body.data() + had, wanted, wanted).then([this, wanted](size_t got) {
+        return got < wanted ? refuse(cut_short()) : kj::Promise<void>(kj::READY_NOW);
+      });
+  return in_time(kj::mv(filled)).then([this, &body, rest = count - at_hand - wanted] {
+    return read_bytes(body, rest);
+  });
+}
+
+kj::Promise<void> Channel::write(std::string text) {
+  auto kept = kj::heap<std::string>(std::move(text));
+  auto written = write_rest(*kept);
+  return written.attach(kj::mv(kept));
+}
+
+kj::Promise<void> Channel::write_rest(std::string_view text) {
+  const size_t size = std::min(text.size(), limits::kMiB);
+  auto written = commons_.timer.timeoutAfter(commons_.patience, stream_->write(text.data(), size));
+  if (size == text.size()) return written;
+  return written.then([this, rest = text.substr(size)] { return write_rest(rest); });
+}
+
+kj::Promise<void> Channel::send(unsigned status, const kj::HttpHeaders& with, std::string content) {
+  std::string head = head_of(status, with,
+                             fmt::format("Content-Length: {}\r\n{}", content.size(),
+                                         is_reusable() ? "" : "Connection: close\r\n"));
+  if (method_ == kj::HttpMethod::HEAD) return write(std::move(head));
+  if (content.size() < limits::kMiB) return write(std::move(head += content));
+  return write(std::move(head)).then([this, content = std::move(content)]() mutable {
+    return write(std::move(content));
+  });
+}
+
+kj::Promise<void> Channel::start_stream(const kj::HttpHeaders& with) {
+  keeps_alive_ = false;
+  return write(head_of(200, with,
+                       fmt::format("{}Connection: close\r\n",
+                                   is_http_1_0_ ? "" : "Transfer-Encoding: chunked\r\n")));
+}
+
+kj::Promise<void> Channel::send_part(std::string text) {
+  if (!is_http_1_0_) text = fmt::format("{:x}\r\n{}\r\n", text.size(), text);
+  return text.empty() ? kj::Promise<void>(kj::READY_NOW) : write(std::move(text));
+}
+
+kj::Promise<void> Channel::peer_gone() {
+  unread_.resize(4 * kReadBytes);
+  return stream_->tryRead(unread_.data(), 1, unread_.size()).then([this](size_t got) {
+    dropped_bytes_ += got;
+    return got == 0 || dropped_bytes_ > kDroppedBytesMax ? kj::Promise<void>(kj::READY_NOW)
+                                                         : peer_gone();
+  });
+}
+
+kj::Promise<void> Channel::close() {
+  commons_.body_bytes -= std::exchange(body_bytes_, 0);
+  stream_->shutdownWrite();
+  return peer_gone().exclusiveJoin(commons_.timer.afterDelay(kCloseWaitMax));
+}
+
+}  // namespace ctxvc::http

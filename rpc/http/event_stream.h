@@ -1,0 +1,14 @@
+#pragma once
+
+#include "rpc/http/routes.h"
+
+namespace ctxvc::http {
+
+// `watch` as server-sent events. Its arguments are the body, or for GET, the query. An event's id
+// is a cursor, so `Last-Event-ID` resumes. It ends when the token stops being valid.
+kj::Promise<void> stream_events(Site& site, Exchange& exchange);
+
+// The answer for a call that has waited for longer than its token was valid.
+kj::Promise<std::optional<gateway::Answer>> lapse_of_token(Site& site, const Exchange& exchange);
+
+}  // namespace ctxvc::http

@@ -1,0 +1,103 @@
+#include "rpc/http/server.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace ctxvc::http {
+namespace {
+
+std::string host_name(std::string_view host) {
+  const size_t colon = host.rfind(':');
+  return ascii_lower(host.ends_with(']') ? host : host.substr(0, colon));
+}
+
+// Keeps out a web page that has pointed its own name at this machine, or that posts across sites.
+std::optional<Refusal> check_origin(const Exchange& exchange, const Door& door) {
+  const std::string_view host = exchange.header("Host");
+  // Browsers always send a Host; a health check in HTTP/1.0 may not.
+  if (!door.hosts.empty() && !host.empty() &&
+      std::ranges::count(door.hosts, host_name(host)) == 0) {
+    return Refusal{
+        403, ErrorCode::kDenied,
+        fmt::format("the Host {} is not this daemon's; add it to `hosts` in the configuration",
+                    in_quotes(host))};
+  }
+  const std::string origin = ascii_lower(exchange.header("Origin"));
+  if (origin.empty() || origin == "http://" + ascii_lower(host) ||
+      origin == "https://" + ascii_lower(host)) {
+    return std::nullopt;
+  }
+  return Refusal{403, ErrorCode::kDenied, "pages from another origin may not call this daemon"};
+}
+
+kj::Promise<void> end_with(Channel& channel, const Refusal& refusal) {
+  return Exchange{channel, channel.method()}.refuse(refusal).then(
+      [&channel] { return channel.close(); });
+}
+
+}  // namespace
+
+kj::Promise<void> Server::serve(kj::Own<kj::AsyncIoStream> stream, const Door& door) {
+  auto channel = kj::heap<Channel>(commons_, kj::mv(stream));
+  auto over = serve_requests(*channel, door).catch_([&channel = *channel](kj::Exception&& cause) {
+    return channel.refusal() ? end_with(channel, *channel.refusal())
+                             : kj::Promise<void>(kj::mv(cause));
+  });
+  return over.attach(kj::mv(channel));
+}
+
+kj::Promise<void> Server::turn_away(kj::Own<kj::AsyncIoStream> stream) {
+  auto channel = kj::heap<Channel>(commons_, kj::mv(stream));
+  auto over = end_with(*channel, overloaded());
+  return over.attach(kj::mv(channel));
+}
+
+kj::Promise<void> Server::serve_requests(Channel& channel, const Door& door) {
+  return channel.read_head()
+      .then([this, &channel, &door] {
+        const std::string_view target = channel.target();
+        const size_t mark = std::min(target.find('?'), target.size());
+        auto exchange =
+            kj::heap<Exchange>(Exchange{channel, channel.method(), target.substr(0, mark),
+                                        target.substr(std::min(mark + 1, target.size()))});
+        auto answered = answer(*exchange, door);
+        return answered.attach(kj::mv(exchange));
+      })
+      .then([this, &channel, &door] {
+        return channel.is_reusable() ? serve_requests(channel, door) : channel.close();
+      });
+}
+
+kj::Promise<void> Server::admit(Exchange& exchange) {
+  return exchange.channel.read_body(exchange.body).then([this, &exchange] {
+    return route(site_, exchange);
+  });
+}
+
+kj::Promise<void> Server::answer(Exchange& exchange, const Door& door) {
+  if (const auto refusal = check_origin(exchange, door)) return exchange.refuse(*refusal);
+  constexpr std::string_view kScheme = "bearer ";
+  const std::string_view credentials = exchange.header("Authorization");
+  // What is public takes no body, so a stranger can't make the daemon hold one.
+  const bool has_body =
+      !exchange.header("Transfer-Encoding").empty() ||
+      exchange.header("Content-Length").find_first_not_of('0') != std::string_view::npos;
+  if ((is_public(exchange.path) && !has_body) || (credentials.empty() && !door.needs_token)) {
+    return admit(exchange);
+  }
+  if (ascii_lower(credentials.substr(0, kScheme.size())) != kScheme) {
+    return exchange.refuse(401, ErrorCode::kDenied,
+                           "send `Authorization: Bearer TOKEN`; `ctxvc token create` makes one");
+  }
+  exchange.token = credentials.substr(credentials.find_first_not_of(' ', kScheme.size()));
+  return look_up_token(site_, exchange.token).then([this, &exchange](TokenStanding token) {
+    if (token.failure) return exchange.send(gateway::Answer::of(*token.failure));
+    exchange.grant = std::move(token.grant);
+    if (exchange.grant) return admit(exchange);
+    return exchange.refuse(401, ErrorCode::kDenied,
+                           "the token is unknown, expired or revoked; create another");
+  });
+}
+
+}  // namespace ctxvc::http

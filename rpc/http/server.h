@@ -1,0 +1,39 @@
+#pragma once
+
+#include <kj/async-io.h>
+
+#include <string>
+#include <vector>
+
+#include "rpc/http/routes.h"
+
+namespace ctxvc::http {
+
+// Who may come in by one listener.
+struct Door {
+  bool needs_token = false;
+  // The names that `Host` may give, in lower case and without a port. Empty allows any.
+  std::vector<std::string> hosts;
+};
+
+// Serves HTTP/1: checks each request's origin and token, reads its body, and routes it.
+class Server {
+ public:
+  // `patience` is as in `Commons`.
+  Server(Site site, kj::Duration patience) : site_(site), commons_{site.timer, patience} {}
+
+  // Resolves when the connection is over. `door` must outlive it.
+  kj::Promise<void> serve(kj::Own<kj::AsyncIoStream> stream, const Door& door);
+  // Answers "retry later", whatever the peer asks.
+  kj::Promise<void> turn_away(kj::Own<kj::AsyncIoStream> stream);
+
+ private:
+  kj::Promise<void> serve_requests(Channel& channel, const Door& door);
+  kj::Promise<void> answer(Exchange& exchange, const Door& door);
+  kj::Promise<void> admit(Exchange& exchange);
+
+  Site site_;
+  Commons commons_;
+};
+
+}  // namespace ctxvc::http

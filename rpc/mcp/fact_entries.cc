@@ -1,0 +1,38 @@
+#include "rpc/mcp/fact_entries.h"
+
+#include "rpc/wire/field_form.h"
+#include "rpc/wire/text.h"
+
+namespace ctxvc::mcp {
+
+using wire::view;
+
+kj::Promise<Mark> mark_of(Call& call, std::string_view context, std::string_view key,
+                          std::string_view rev) {
+  return call.send("get", Object().text("context", context).text("key", key).text("rev", rev))
+      .then([](gateway::Response&& outcome) {
+        if (!outcome.has("ok")) return Mark::kUnknown;
+        return outcome.get("ok").as<wire::Fact>().getPii() ? Mark::kPersonal : Mark::kPlain;
+      });
+}
+
+kj::Promise<bool> is_personal(Call& call, std::string_view key, bool marked, bool from_main) {
+  if (marked || from_main) return marked;
+  return mark_of(call, call.context(), key, "").then([](Mark now) {
+    return now == Mark::kPersonal;
+  });
+}
+
+void put_fact_value(Object& entry, std::string_view name, wire::Fact::Reader fact, bool personal) {
+  if (personal) return void(entry.text(name, kMasked));
+  put_value(entry, name, view(fact.getValue()));
+}
+
+Object& put_origin(Object& entry, wire::Fact::Reader fact) {
+  const auto trusts = capnp::Schema::from<wire::Trust>().getEnumerants();
+  return entry.text("source", shortened(view(fact.getSource())))
+      .text("trust", wire::json_name(trusts[static_cast<uint16_t>(fact.getTrust())]))
+      .text("valid_until", time_text(fact.getValidUntil()));
+}
+
+}  // namespace ctxvc::mcp

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "rpc/gateway/gateway.h"
+#include "rpc/mcp/caller.h"
+
+// The Model Context Protocol, in the revision with a handshake and in the one without. Nothing is
+// kept between messages in either, so a client doesn't notice a restart.
+namespace ctxvc::mcp {
+
+// What HTTP repeats of a message, for the sake of proxies. Empty where a header is absent.
+struct Headers {
+  std::string_view version;
+  std::string_view method;
+  std::string_view name;
+};
+
+struct Response {
+  std::string json;  // One line. Empty if the message calls for no answer.
+  unsigned http_status = 200;
+};
+
+// Answers one message, whatever bytes it holds. `gateway` must outlive the promise.
+kj::Promise<Response> respond(gateway::Gateway& gateway, const Caller& caller,
+                              std::string_view message, const std::optional<Headers>& headers);
+
+}  // namespace ctxvc::mcp

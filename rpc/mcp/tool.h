@@ -1,0 +1,50 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "rpc/mcp/call.h"
+
+namespace ctxvc::mcp {
+
+struct Parameter {
+  std::string_view name;
+  json::Type type;  // kAbsent for any value; kNumber for a whole number.
+  std::string_view description;
+  bool required = false;
+  std::vector<std::string_view> choices;
+};
+
+inline constexpr json::Type kText = json::Type::kString;
+inline constexpr json::Type kFlag = json::Type::kBool;
+inline constexpr bool kRequired = true;
+
+// Of the tools that work on one context, and of those that answer in parts.
+Parameter context_parameter();
+Parameter cursor_parameter();
+Parameter limit_parameter();
+// Of those that read any revision.
+Parameter rev_parameter();
+
+// One declaration gives both a tool's schema and the check of its arguments.
+struct Tool {
+  enum class Effect { kReads, kAdds, kRemoves };
+
+  std::string_view name;
+  std::string_view title;
+  std::string_view description;
+  Effect effect;
+  std::vector<Parameter> parameters;
+  kj::Promise<Report> (*run)(Call& call);
+
+  // Its entry in `tools/list`.
+  Object describe() const;
+  // Throws kInvalid, with the cure.
+  void check(json::View arguments) const;
+};
+
+std::vector<Tool> recalling_tools();
+std::vector<Tool> history_tools();
+std::vector<Tool> writing_tools();
+
+}  // namespace ctxvc::mcp

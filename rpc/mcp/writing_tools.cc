@@ -1,0 +1,186 @@
+#include "rpc/mcp/listing.h"
+#include "rpc/mcp/tool.h"
+#include "rpc/wire/text.h"
+#include "schemas/ctxvc.capnp.h"
+
+namespace ctxvc::mcp {
+namespace {
+
+using wire::view;
+
+// The start of a request that commits to the branch that the argument `branch` names.
+Object commit_request(const Call& call, std::string_view branch) {
+  return call.request()
+      .text("branch", call.revision(branch))
+      .text("message", call.text("reason"))
+      .text("request_id", call.text("idempotency_key"));
+}
+
+Report report_of_write(wire::Committed::Reader done) {
+  Object reply;
+  reply.text("commit", view(done.getCommit())).number("turn", done.getTurn());
+  if (done.getReplayed()) reply.flag("replayed", true);
+  if (done.getUnchanged()) reply.flag("unchanged", true);
+  std::vector<std::string_view> keys;
+  for (const auto decision : done.getLost()) keys.push_back(view(decision.getKey()));
+  if (!keys.empty()) put_keys(reply, "not_changed", keys);
+  return reply;
+}
+
+kj::Promise<Report> remember(Call& call) {
+  const Grant& grant = call.caller().grant;
+  Object request = commit_request(call, "branch");
+  request.text("key", call.text("key"))
+      .raw("value", call.argument("value").raw())
+      .text("kind", call.text("kind"))
+      .text("ttl", call.text("ttl"))
+      .text("source", fmt::format("{}:{}", name_of(grant.authority), grant.name));
+  // A model can set the mark, and can't lift it.
+  if (call.argument("pii").is_true()) request.flag("pii", true);
+  return call.ask<wire::Committed>("set", request, report_of_write);
+}
+
+kj::Promise<Report> merge(Call& call) {
+  Object request = commit_request(call, "into");
+  request.text("rev", call.text("branch")).text("strategy", call.text("strategy"));
+  return call.ask<wire::Committed>("merge", request, report_of_write);
+}
+
+Object entry_of(wire::Refs::Ref::Reader ref) {
+  Object entry;
+  entry.text("name", view(ref.getName())).text("commit", view(ref.getCommit()));
+  return entry.text("expires_at", time_text(ref.getExpiresAt()));
+}
+
+kj::Promise<Report> list_branches(Call& call) {
+  call.if_unwritten("branches");
+  Listing listing("branch", Cursor::read("branch", call.text("cursor")), kEntriesMax);
+  const Object request = call.request().text("page", listing.cursor().page);
+  return call.ask<wire::Refs>("branch", request, [listing](wire::Refs::Reader refs) mutable {
+    for (const auto ref : refs.getBranches()) {
+      const std::string_view name = view(ref.getName());
+      if (name > listing.cursor().after && !listing.add(name, entry_of(ref))) break;
+    }
+    Object reply;
+    return Report(
+        listing.finish(reply, "branches", {wire::copy(refs.getNext()), listing.cursor().after}));
+  });
+}
+
+kj::Promise<Report> branch(Call& call) {
+  const bool deletes = call.argument("delete").is_true();
+  if (call.text("name").empty()) {
+    if (!deletes && call.text("from").empty() && call.text("ttl").empty()) {
+      return list_branches(call);
+    }
+    refuse("`name` is missing; give the name of the branch to create or delete");
+  }
+  Object request = call.request().text("name", call.text("name")).flag("delete", deletes);
+  if (!deletes) request.text("rev", call.revision("from")).text("ttl", call.text("ttl"));
+  return call.ask<wire::Refs>("branch", request, [deletes](wire::Refs::Reader refs) {
+    return Report(
+        Object().object(deletes ? "deleted" : "created", entry_of(refs.getBranches()[0])));
+  });
+}
+
+Report report_of_forgetting(wire::Forgotten::Reader forgotten) {
+  const auto receipts = forgotten.getReceipts();
+  Object reply;
+  if (receipts.size() == 0 || receipts[0].getReceipt().getReceipt() == 0) {
+    return reply.flag("forgotten", false).text("note", "No stored value matches.");
+  }
+  const auto receipt = receipts[0].getReceipt();
+  reply.flag("forgotten", true)
+      .number("receipt", receipt.getReceipt())
+      .text("erase_at", time_text(receipt.getEraseAt()))
+      .number("messages", receipts[0].getMessages());
+  std::vector<std::string_view> keys;
+  for (const auto key : receipts[0].getFacts()) keys.push_back(view(key));
+  put_keys(reply, "facts", keys);
+  if (receipts[0].getCopiesLeft() > 0) {
+    reply.number("copies_left", receipts[0].getCopiesLeft())
+        .text("note", "The value is too short to cut out of others safely; forget it as `text`.");
+  }
+  if (receipts[0].getNamesLeft().size() > 0) {
+    reply.number("names_left", receipts[0].getNamesLeft().size());
+  }
+  return reply;
+}
+
+kj::Promise<Report> forget(Call& call) {
+  if (call.text("key").empty() == call.text("text").empty()) {
+    refuse("give either the `key` of a fact or a `text` to forget, and not both");
+  }
+  Object request = call.request();
+  request.text("key", call.text("key"))
+      .text("text", call.text("text"))
+      .text("reason", call.text("reason"));
+  return call.ask<wire::Forgotten>("forget", request, report_of_forgetting);
+}
+
+}  // namespace
+
+std::vector<Tool> writing_tools() {
+  const Parameter reason{"reason", kText, "Why, in a few words. It is kept in the history."};
+  const Parameter idempotency_key{
+      "idempotency_key", kText,
+      "Any new unique text. Repeating the call with the same one doesn't write twice."};
+  return {
+      {"remember",
+       "Remember a fact",
+       "Store one fact under a key, durably. Using a key again replaces its value and keeps the "
+       "old one in the history. It can't replace what a source of higher authority has set.",
+       Tool::Effect::kAdds,
+       {{"key", kText, "A short, stable name, such as `preferred_currency`.", kRequired},
+        {"value", json::Type::kAbsent, "The fact: text, or any other JSON value.", kRequired},
+        {"kind", kText, "`fact` (the default), or `preference` for what stays important longer."},
+        {"ttl", kText, "How long it stays true, such as `90s`, `24h` or `7d`. Default: for ever."},
+        {"pii", kFlag, "True for personal data, which is stored but reads back as [masked]."},
+        reason,
+        {"branch", kText, "Write to this branch, which must exist, instead of the usual one."},
+        context_parameter(),
+        idempotency_key},
+       remember},
+      {"branch",
+       "Create, delete or list branches",
+       "Create a branch to try changes without touching main: `remember` on it, then `merge` it "
+       "or delete it. With no `name`, list the branches.",
+       Tool::Effect::kRemoves,
+       {{"name", kText, "The branch to create or delete."},
+        {"from", kText, "The branch or commit to start from. Leave it out for the present."},
+        {"ttl", kText, "Delete it by itself this long after its last write, such as `1h`."},
+        {"delete", kFlag, "True to delete the branch, with whatever was not merged."},
+        context_parameter(),
+        cursor_parameter()},
+       branch},
+      {"merge",
+       "Merge a branch",
+       "Bring a branch's changes into main. If both changed the same key, nothing is merged and "
+       "the keys are listed, unless you give a `strategy`.",
+       Tool::Effect::kAdds,
+       {{"branch", kText, "The branch whose changes to take.", kRequired},
+        {"into", kText, "Merge into this branch instead of the usual one."},
+        {"strategy",
+         kText,
+         "For keys that both changed: `rules` prefers the higher authority, then the later write; "
+         "if the operator allows, `ours` keeps the value of `into` and `theirs` the branch's.",
+         !kRequired,
+         {"rules", "ours", "theirs"}},
+        reason,
+        context_parameter(),
+        idempotency_key},
+       merge},
+      {"forget",
+       "Forget a fact or a text",
+       "Remove a fact, or every copy of a text, from all history and all branches of a context. "
+       "It is hidden at once and erased after a grace period, during which only the operator can "
+       "restore it. Use it when the user asks; to correct a fact, use `remember`.",
+       Tool::Effect::kRemoves,
+       {{"key", kText, "The fact to forget, with all its versions. Give this or `text`."},
+        {"text", kText, "Exact text, such as a phone number, to cut out of facts and messages."},
+        reason,
+        context_parameter()},
+       forget}};
+}
+
+}  // namespace ctxvc::mcp

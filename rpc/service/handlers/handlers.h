@@ -1,0 +1,31 @@
+#pragma once
+
+#include "rpc/service/call.h"
+
+namespace ctxvc::handlers {
+
+// Each file here has the handlers of some operations, and ends with one of these.
+void add_reads(Handlers& handlers);
+void add_writes(Handlers& handlers);
+void add_prompts(Handlers& handlers);
+void add_rules(Handlers& handlers);
+void add_debugging(Handlers& handlers);
+void add_store(Handlers& handlers);
+void add_moving(Handlers& handlers);
+void add_tokens(Handlers& handlers);
+
+// All but the modules' own, and `mcp` and `ui`, which belong to the listeners.
+inline Handlers core_handlers() {
+  Handlers handlers;
+  for (const auto add : {add_reads, add_writes, add_prompts, add_rules, add_debugging, add_store,
+                         add_moving, add_tokens}) {
+    add(handlers);
+  }
+  return handlers;
+}
+
+// Serves `ui`. `link_to_page` serves the web page, and returns a link that signs in with a token.
+// It may throw `Error`.
+void add_ui(Handlers& handlers, std::function<std::string(std::string token)> link_to_page);
+
+}  // namespace ctxvc::handlers

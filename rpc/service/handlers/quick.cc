@@ -1,0 +1,71 @@
+#include "rpc/service/handlers/quick.h"
+
+#include "engine/repository/history/revision.h"
+
+namespace ctxvc::handlers {
+
+namespace {
+
+using wire::view;
+
+constexpr uint64_t kQuickBudgetMax = 32768;
+constexpr uint64_t kQuickCommitsMax = 16;
+constexpr size_t kQuickFactsRankedMax = 8192;
+constexpr size_t kQuickFactsShownMax = 1024;
+constexpr size_t kQuickMessagesShownMax = 8192;
+
+bool renders_quickly(Database& database, std::string_view context, std::string_view branch,
+                     wire::RenderOptions::Reader options) {
+  const auto budget = options.getBudget();
+  if (!database.has_loaded_vocabulary()) return false;
+  if (budget.isValue() && budget.getValue() > kQuickBudgetMax) return false;
+  const auto size = database.size_if_free(context, branch);
+  return size && size->facts <= kQuickFactsRankedMax;
+}
+
+}  // namespace
+
+bool is_quick_commit(Database& database, wire::CommitRequest::Reader request) {
+  const std::string_view context = view(request.getContext());
+  const std::string_view branch = view(request.getOptions().getBranch());
+  return is_small(request) && database.is_at_hand(context, branch, view(request.getSince())) &&
+         (!request.hasRender() || renders_quickly(database, context, branch, request.getRender()));
+}
+
+bool is_quick_render(Database& database, wire::RenderRequest::Reader request) {
+  const std::string_view context = view(request.getContext());
+  return database.is_at_hand(context, view(request.getRev()), "") &&
+         renders_quickly(database, context, view(request.getRev()), request.getOptions());
+}
+
+bool is_quick_show(Database& database, wire::ShowRequest::Reader request) {
+  using Part = wire::ShowRequest::Part;
+  const std::string_view context = view(request.getContext());
+  const std::string_view since = view(request.getSince());
+  if (request.getPage().size() > 0 || !database.is_at_hand(context, view(request.getRev()), since))
+    return false;
+  if (!since.empty()) return true;
+  auto size = database.size_if_free(context, view(request.getRev()));
+  if (!size) return false;
+  if (request.getLast() > 0) size->messages = std::min(size->messages, request.getLast());
+  return (request.getOnly() == Part::MESSAGES || size->facts <= kQuickFactsShownMax) &&
+         (request.getOnly() == Part::FACTS || size->messages <= kQuickMessagesShownMax);
+}
+
+bool is_quick_get(Database& database, wire::GetRequest::Reader request) {
+  return database.is_at_hand(view(request.getContext()), view(request.getRev()), "");
+}
+
+bool is_quick_log(Database& database, wire::LogRequest::Reader request) {
+  const bool filters = request.getKey().size() > 0 || request.getAuthor().size() > 0 ||
+                       request.getSince() != 0 || request.getUntil() != 0;
+  return request.getLimit() > 0 && request.getLimit() <= kQuickCommitsMax && !filters &&
+         database.is_at_hand(view(request.getContext()), view(request.getRev()), "");
+}
+
+bool is_quick_note(Database& database, wire::NoteRequest::Reader request) {
+  return is_small(request) && parse_commit_id(view(request.getRev())) &&
+         database.is_at_hand(view(request.getContext()), "", "");
+}
+
+}  // namespace ctxvc::handlers

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "engine/modules/health/module.h"
+#include "rpc/service/service_module.h"
+
+namespace ctxvc::health {
+
+void read_settings(const SettingsFile& file, TypeMap& settings);
+// What the last look at the store found, and the counts of alerts.
+void add_metrics(Database& database, Exposition& page);
+
+}  // namespace ctxvc::health

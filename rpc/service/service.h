@@ -1,0 +1,15 @@
+#pragma once
+
+#include "rpc/service/call.h"
+
+namespace ctxvc {
+
+// The `Store` of schemas/ctxvc.capnp, whose calls are logged under `trace` if that is given. The
+// parts and the handlers must outlive it.
+capnp::Capability::Client make_service(ServiceParts& parts, const Handlers& handlers,
+                                       TraceId trace = {});
+
+// A `Store` that answers every call with `unavailable`, for connections past the limit.
+capnp::Capability::Client make_overloaded_service();
+
+}  // namespace ctxvc

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <rocksdb/db.h>
+
+#include <span>
+
+#include "storage/rocksdb/purge_fences.h"
+#include "storage/store.h"
+
+namespace ctxvc::storage {
+
+// Rewrites the tables that hold these ranges, so that no live table has a row there that was erased
+// or overwritten before the last flush. No snapshot from before that may be open. `fences` are
+// those in the database's options. If one range fails, the others are still done before it throws.
+void compact_ranges(rocksdb::DB& db, PurgeFences& fences, std::span<const Range> ranges);
+
+// Returns once the logs and tables that have been replaced are deleted. A read, flush or compaction
+// keeps every table that was live when it began. Throws kUnavailable if one is left after a minute.
+void remove_dead_files(rocksdb::DB& db);
+
+}  // namespace ctxvc::storage

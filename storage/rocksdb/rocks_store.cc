@@ -1,0 +1,270 @@
+#include "storage/rocksdb/rocks_store.h"
+
+#include <rocksdb/cache.h>
+#include <rocksdb/db.h>
+#include <rocksdb/table.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <filesystem>
+#include <thread>
+
+#include "base/error.h"
+#include "base/mutex.h"
+#include "base/pause.h"
+#include "storage/rocksdb/compaction.h"
+#include "storage/rocksdb/fault_listener.h"
+#include "storage/rocksdb/log_files.h"
+#include "storage/rocksdb/log_format.h"
+#include "storage/rocksdb/purge_fences.h"
+#include "storage/rocksdb/rocks_options.h"
+#include "storage/rocksdb/rocks_reader.h"
+#include "storage/rocksdb/room.h"
+
+namespace ctxvc::storage {
+namespace {
+
+using Timer = std::chrono::steady_clock;
+
+// How often the disk is measured, and a fault is tried again.
+constexpr auto kUpkeepPause = std::chrono::milliseconds(500);
+
+class RocksStore final : public Store {
+ public:
+  explicit RocksStore(const RocksOptions& options)
+      : folder_(options.folder),
+        files_(std::make_shared<LogFiles>(
+            (options.env != nullptr ? options.env : rocksdb::Env::Default())->GetFileSystem(),
+            folder_)),
+        env_(rocksdb::NewCompositeEnv(files_)),
+        room_(*files_, folder_) {
+    require_whole_logs(folder_);
+    rocksdb::Options tuned = tuned_options(options.block_cache_bytes);
+    tuned.env = &env_;
+    tuned.max_open_files = options.open_files_max;
+    tuned.table_cache_numshardbits = 2;  // Each shard rounds its share of that up.
+    tuned.listeners.push_back(faults_);
+    fences_ = std::make_shared<PurgeFences>(tuned.num_levels - 1);
+    tuned.sst_partitioner_factory = fences_;
+    rocksdb::DB* db = nullptr;
+    check(rocksdb::DB::Open(tuned, folder_, &db), "open");
+    db_.reset(db);
+    synced_ = db_->GetLatestSequenceNumber();
+    refresh_room();
+    keeper_ = std::jthread([this](const std::stop_token& stop) { keep_up(stop); });
+  }
+
+  ~RocksStore() override {
+    keeper_ = {};
+    // Spares the next start a replay. If this fails, the log still has everything.
+    const Room::Loan loan(room_);
+    if (recover().ok()) db_->Flush({}).PermitUncheckedError();
+  }
+
+  std::optional<std::string> get(std::string_view key) override { return latest().get(key); }
+  void get_many(std::span<const std::string> keys, const Visitor& visit) override {
+    latest().get_many(keys, visit);
+  }
+  void scan(const Range& range, const Visitor& visit) override { latest().scan(range, visit); }
+  std::unique_ptr<Reader> snapshot() override {
+    return std::make_unique<RocksReader>(*db_, snapshots_);
+  }
+
+  bool write(const Batch& batch) override {
+    rocksdb::WriteBatch rows(1024);
+    for (const auto& [kind, key, operand] : batch.writes) {
+      check(kind == Batch::Write::kPut     ? rows.Put(key, operand)
+            : kind == Batch::Write::kErase ? rows.Delete(key)
+                                           : rows.DeleteRange(key, operand),
+            "write to");
+      // Files are cut only at keys, so this lets a purge give the erased range one of its own.
+      if (kind == Batch::Write::kEraseRange && key < operand) check(rows.Delete(key), "write to");
+    }
+    const MutexLock lock(write_mutex_);
+    check(recover(), "write to");
+    for (const Batch::Condition& condition : batch.conditions) {
+      if (get(condition.key) != condition.value) return false;
+    }
+    std::optional<Room::Loan> loan;
+    if (batch.makes_room) {
+      loan.emplace(room_);
+    } else if (const auto obstacle = room_.admit(rows.GetDataSize())) {
+      fail(ErrorCode::kUnavailable, "{}", *obstacle);
+    }
+    rocksdb::Status status = write_or_recover(rows);
+    // A recovery retires the log, which may have freed just the room that was lacking.
+    if (status.IsNoSpace() && batch.makes_room && faults_->fault().ok())
+      status = write_or_recover(rows);
+    check(status, "write to");
+    return true;
+  }
+
+  void sync() override {
+    const uint64_t wanted = db_->GetLatestSequenceNumber();
+    if (synced_ >= wanted) return;
+    const MutexLock lock(sync_mutex_);
+    if (synced_ >= wanted) return;
+    const uint64_t covered = db_->GetLatestSequenceNumber();
+    const rocksdb::Status status = files_->sync_log();
+    if (status.ok()) return mark_synced(covered);
+
+    const MutexLock no_writes(write_mutex_);
+    if (synced_ >= wanted) return;  // A recovery came between.
+    faults_->stop_writes(status);
+    recover().PermitUncheckedError();
+    if (synced_ >= wanted) return;
+    fail(ErrorCode::kOutcomeUnknown,
+         "can't sync the store ({}); the outcome of recent writes is unknown, and repeating one "
+         "with the same request id is safe",
+         status.ToString());
+  }
+
+  bool is_synced() override { return synced_ >= db_->GetLatestSequenceNumber(); }
+
+  void purge(std::span<const Range> ranges) override {
+    snapshots_.wait_for_current();
+    const Room::Loan loan(room_);
+    {
+      const MutexLock lock(write_mutex_);
+      check(recover(), "flush");
+    }
+    check(db_->Flush({}), "flush");  // Retires the log.
+    compact_ranges(*db_, *fences_, ranges);
+    remove_dead_files(*db_);
+    check(files_->sync_folder(), "clean");  // Or a power cut would bring the old files back.
+    refresh_room();
+    // Blocks of the files that have gone would otherwise stay in memory until they were evicted.
+    db_->GetOptions()
+        .table_factory->GetOptions<rocksdb::BlockBasedTableOptions>()
+        ->block_cache->EraseUnRefEntries();
+  }
+
+  uint64_t disk_bytes() override { return count_bytes(UINT64_MAX); }
+
+  uint64_t disk_bytes(const Range& range) override {
+    // A bound between two rows may count as inside the earlier one's block, however large that is.
+    const auto next_key = [&](std::string key) {
+      scan({key, "\xFF"}, [&](std::string_view found, std::string_view) {
+        key = found;
+        return false;
+      });
+      return key;
+    };
+    const Range rows{next_key(range.first), next_key(range.end)};
+    const rocksdb::Range keys(rows.first, rows.end);
+    uint64_t bytes = 0;
+    check(db_->GetApproximateSizes(&keys, 1, &bytes), "measure");
+    // RocksDB's own guess for memtables takes all rows to be of one size.
+    RocksReader(*db_, rocksdb::kMemtableTier)
+        .scan(range, [&](std::string_view key, std::string_view value) {
+          bytes += key.size() + value.size();
+          return true;
+        });
+    return bytes;
+  }
+
+  std::optional<std::string> write_obstacle() override {
+    const rocksdb::Status fault = faults_->fault();
+    if (fault.ok()) return room_.admit(kTurnBytes);
+    return fmt::format("can't write to the store: {}; writes resume once the disk works again",
+                       fault.ToString());
+  }
+
+ private:
+  static constexpr uint64_t kTurnBytes = 4096;
+
+  // Stops once it has `enough`.
+  uint64_t count_bytes(uint64_t enough) const {
+    uint64_t total = 0;
+    std::error_code gone;
+    for (const auto& file : std::filesystem::directory_iterator(folder_, gone)) {
+      const uint64_t size = file.file_size(gone);
+      if (!gone) total += size;
+      if (total >= enough) break;
+    }
+    return total;
+  }
+
+  void refresh_room() { room_.refresh(count_bytes(Room::kReserveBytesMax)); }
+
+  void mark_synced(uint64_t sequence) {
+    for (uint64_t known = synced_; known < sequence;)
+      synced_.compare_exchange_weak(known, sequence);
+  }
+
+  // After a fault, moves all that is visible to a table file and starts a new log, so that nothing
+  // rests on a file whose write or sync failed.
+  rocksdb::Status recover() REQUIRES(write_mutex_) {
+    rocksdb::Status status = faults_->fault();
+    if (status.ok() || Timer::now() < next_recovery_) return status;
+    const Room::Loan loan(room_);
+    status = db_->Resume();
+    // RocksDB keeps its log while the memtable is empty. No row has the empty key.
+    rocksdb::WriteOptions unlogged;
+    unlogged.disableWAL = true;
+    if (status.ok()) status = db_->Delete(unlogged, "");
+    // Only `Resume` can leave a log that has had an error.
+    if (status.ok() && !db_->Flush({}).ok()) status = db_->Resume();
+    if (status.ok()) status = db_->Flush({});
+    if (status.ok()) status = files_->sync_folder();
+    if (status.ok()) {
+      mark_synced(db_->GetLatestSequenceNumber());
+      status = files_->trust_again();
+      // The next try would keep a log that nothing was written to, however dead.
+      if (!status.ok()) db_->Delete({}, "").PermitUncheckedError();
+    }
+    faults_->end_recovery(status);
+    if (!status.ok()) next_recovery_ = Timer::now() + kUpkeepPause;
+    return status;
+  }
+
+  rocksdb::Status write_or_recover(rocksdb::WriteBatch& rows) REQUIRES(write_mutex_) {
+    rocksdb::Status status = db_->Write({}, &rows);
+    if (status.IsIOError()) {
+      faults_->stop_writes(status);
+      recover().PermitUncheckedError();  // At once, before a purge tries to leave that log.
+    }
+    return status;
+  }
+
+  void keep_up(const std::stop_token& stop) {
+    std::optional<Room::Loan> for_compaction;
+    bool compacts = true;
+    while (pause_unless_stopped(stop, kUpkeepPause)) {
+      for_compaction.reset();
+      refresh_room();
+      if (faults_->compaction_lacks_room()) for_compaction.emplace(room_);
+      // It would fail for ever, and RocksDB would stall all writes to let it catch up.
+      if (compacts && faults_->compaction_met_damage()) {
+        compacts = !db_->SetOptions({{"disable_auto_compactions", "true"}}).ok();
+      }
+      if (faults_->fault().ok()) continue;
+      const MutexLock lock(write_mutex_);
+      recover().PermitUncheckedError();
+    }
+  }
+
+  RocksReader latest() { return {*db_, rocksdb::kReadAllTier}; }
+
+  std::string folder_;
+  std::shared_ptr<LogFiles> files_;
+  FlushJobs env_;
+  Room room_;
+  std::shared_ptr<FaultListener> faults_ = std::make_shared<FaultListener>(env_);
+  std::shared_ptr<PurgeFences> fences_;
+  std::unique_ptr<rocksdb::DB> db_;
+  Snapshots snapshots_;
+  Mutex write_mutex_;  // Makes a batch's conditions and its write one step.
+  Mutex sync_mutex_ ACQUIRED_BEFORE(write_mutex_);
+  Timer::time_point next_recovery_ GUARDED_BY(write_mutex_);
+  std::atomic<uint64_t> synced_;
+  std::jthread keeper_;
+};
+
+}  // namespace
+
+std::unique_ptr<Store> open_rocks_store(const RocksOptions& options) {
+  return std::make_unique<RocksStore>(options);
+}
+
+}  // namespace ctxvc::storage

@@ -1,1 +1,0 @@
-ctxvc_test(anchors SOURCES finder_test.cc jobs_test.cc LIBRARIES ctxvc_test_engine ctxvc_web)

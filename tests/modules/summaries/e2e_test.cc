@@ -1,0 +1,46 @@
+#include "tests/e2e/harness.h"
+#include "tests/modules/completions.h"
+
+namespace ctxvc::testing {
+namespace {
+
+class Compaction : public Served {
+ protected:
+  void SetUp() override {}
+};
+
+TEST_F(Compaction, TheDaemonSummarisesAndLearnsBetweenTurns) {
+  StandIn server([](auto&) { return completion("Aim: fewer texts."); });
+  folder.write("key", "sk-secret\r\n");
+  daemon_flags = {"--config",
+                  folder.write("daemon.yaml", fmt::format("model: {{url: '{}', name: tiny, "
+                                                          "key_file: key}}",
+                                                          server.url("/v1/chat/completions")))};
+  start_daemon();
+  ok({"policy", "set", "chat",
+      folder.write(
+          "policy.yaml",
+          "compaction: {after: 3, keep: 1}\nlearn: [{set: sms_opt_out, to: true, said: no sms}]")});
+  for (int i = 0; i < 4; ++i) ok({"append", "chat", "user", "no sms"});
+  ASSERT_TRUE(eventually([&] { return !value("chat", "conversation_summary").empty(); }));
+
+  EXPECT_THAT(run({"render", "chat"}).out,
+              ::testing::AllOf(HasSubstr("first 3 messages"), HasSubstr("Aim: fewer texts."),
+                               HasSubstr(R"(<fact key="sms_opt_out" trust="inferred">true)")));
+  EXPECT_THAT(server.requests().at(0).head, HasSubstr("Bearer sk-secret\r\n"));
+  EXPECT_THAT(ok({"status"}).out, Not(HasSubstr("sk-secret")));
+  ok({"verify"});
+}
+
+TEST_F(Compaction, AKeyThatIsPastedIntoTheConfigurationIsNotRepeated) {
+  for (const std::string setting : {"key_env", "key_file"}) {
+    folder.write("daemon.yaml",
+                 "model: {url: 'http://127.0.0.1/', name: m, " + setting + ": sk-secret}");
+    const Result result = shell("timeout 60 ctxvcd --config daemon.yaml");
+    EXPECT_THAT(result.err, HasSubstr(setting + " names"));
+    EXPECT_THAT(result.err, Not(HasSubstr("sk-secret")));
+  }
+}
+
+}  // namespace
+}  // namespace ctxvc::testing
