@@ -99,7 +99,7 @@ class Decoder {
   bool done() const { return rest_.empty(); }
 
   [[noreturn]] static void malformed() {
-    fail(ErrorCode::kDamaged, "a stored record is malformed; run `ctxvc verify`");
+    fail(ErrorCode::kDamaged, "a stored record is malformed; run `verify`");
   }
 
  private:

@@ -288,4 +288,16 @@ size_t unescape_one(std::string_view text, std::string& out) {
   return kUnicodeEscapeBytes;
 }
 
+std::string with_whole_characters(std::string_view valid) {
+  std::string out;
+  for (size_t at = 0; (at = valid.find('\\')) != std::string_view::npos;) {
+    std::string character;
+    const size_t length = std::max<size_t>(unescape_one(valid.substr(at), character), 1);
+    out.append(valid, 0, at)
+        .append(is_utf8(character) ? valid.substr(at, length) : kReplacementCharacter);
+    valid.remove_prefix(at + length);
+  }
+  return out.append(valid);
+}
+
 }  // namespace ctxvc::json

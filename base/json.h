@@ -46,4 +46,7 @@ size_t string_end(std::string_view valid, size_t open);
 // how many bytes it took. Returns 0 and writes nothing if `text` starts with no valid escape.
 size_t unescape_one(std::string_view text, std::string& out);
 
+// Valid JSON with U+FFFD in place of each escape that is half of a surrogate pair.
+std::string with_whole_characters(std::string_view valid);
+
 }  // namespace ctxvc::json

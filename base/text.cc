@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 namespace ctxvc {
@@ -130,6 +131,45 @@ std::string suggest(std::string_view word, std::span<const std::string_view> can
     list.append(list.empty() ? "use one of: " : ", ").append(candidate);
   }
   return list;
+}
+
+std::string whole_characters(std::string text) {
+  for (size_t at = 0; (at = text.find('\xED', at)) != std::string::npos; ++at) {
+    if (utf8_length(std::string_view(text).substr(at)) == 0)
+      text.replace(at, 3, kReplacementCharacter);
+  }
+  return text;
+}
+
+std::string_view trim_end(std::string_view text) {
+  constexpr auto kSpaces = std::to_array<std::string_view>(
+      {" ",      "\n",     "\t",     "\r",     "\v",     "\f",     "\x1C",   "\x1D",
+       "\x1E",   "\x1F",   "\u0085", "\u00A0", "\u1680", "\u2000", "\u2001", "\u2002",
+       "\u2003", "\u2004", "\u2005", "\u2006", "\u2007", "\u2008", "\u2009", "\u200A",
+       "\u2028", "\u2029", "\u202F", "\u205F", "\u3000"});
+  while (true) {
+    const auto* space = std::ranges::find_if(kSpaces, [&](auto it) { return text.ends_with(it); });
+    if (space == kSpaces.end()) return text;
+    text.remove_suffix(space->size());
+  }
+}
+
+std::string respelled(std::string_view message,
+                      const std::function<std::string(std::string_view name)>& spell) {
+  std::string out;
+  for (size_t open = 0, close = 0; (open = message.find('`')) != message.npos &&
+                                   (close = message.find('`', open + 1)) != message.npos;) {
+    const std::string word = spell(message.substr(open + 1, close - open - 1));
+    out.append(message.substr(0, word.empty() ? close + 1 : open)).append(word);
+    message.remove_prefix(close + 1);
+  }
+  return out.append(message);
+}
+
+std::string as_flag(std::string_view name) {
+  std::string flag = "--" + std::string(name);
+  std::ranges::replace(flag, '_', '-');
+  return flag;
 }
 
 }  // namespace ctxvc

@@ -1,12 +1,17 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 namespace ctxvc {
+
+inline constexpr std::string_view kReplacementCharacter = "\uFFFD";
+// Stands where text has been forgotten.
+inline constexpr std::string_view kForgotten = "[forgotten]";
 
 // The length of the well-formed UTF-8 character that starts `text`, or 0 if none does.
 size_t utf8_length(std::string_view text);
@@ -18,6 +23,13 @@ void append_utf8(std::string& out, char32_t code_point);
 // The longest start of `text` that has at most `bytes_max` bytes and splits no character.
 std::string_view utf8_prefix(std::string_view text, size_t bytes_max);
 
+// With U+FFFD for each half of a surrogate pair.
+std::string whole_characters(std::string text);
+
+// Without Unicode white space at its end.
+std::string_view trim_end(std::string_view text);
+inline bool is_blank(std::string_view text) { return trim_end(text).empty(); }
+
 std::string_view without_bom(std::string_view text);
 std::string ascii_lower(std::string_view text);
 
@@ -27,6 +39,13 @@ std::optional<std::string> from_hex(std::string_view hex);
 
 // A user's text for an error message: in quotes, on one line, cut if long.
 std::string in_quotes(std::string_view text);
+
+// A message names an operation or a request's member in backticks, such as `dry_run`. This gives
+// each such name to `spell`, for a program that has its own word for it. Empty leaves it as it is.
+std::string respelled(std::string_view message,
+                      const std::function<std::string(std::string_view name)>& spell);
+// "--dry-run" for "dry_run".
+std::string as_flag(std::string_view name);
 
 // The candidate that `word` is most likely a slip for, if any is close.
 std::optional<std::string_view> closest(std::string_view word,

@@ -76,9 +76,9 @@ struct Script {
     for (const std::string& message : thread.messages) {
       Line& line = lines.emplace_back(Line{role_in(message)});
       std::set<std::string> ids;
-      for (const render::Part& part : render::read_parts(json::View(message), false).list) {
+      for (const messages::Part& part : messages::read_parts(json::View(message), false).list) {
         line.text += render::xml_element(part);
-        if (part.kind == render::Part::Kind::kCall && !json::check(part.text)) {
+        if (part.kind == messages::Part::Kind::kCall && !json::check(part.text)) {
           add_ids(json::View(part.text), ids);
         }
       }

@@ -1,12 +1,12 @@
 # The parts that know nothing of the protocol.
 add_library(ctxvc_cli arguments.cc chat.cc checkout_folder.cc command.cc completion.cc console.cc
                       graph.cc help.cc line_diff.cc manual.cc page.cc progress.cc system.cc)
-target_link_libraries(ctxvc_cli PUBLIC ctxvc_base PRIVATE capnp_rpc)
+target_link_libraries(ctxvc_cli PUBLIC ctxvc_messages PRIVATE capnp_rpc)
 
 file(GLOB commands CONFIGURE_DEPENDS commands/*.cc)
 add_executable(ctxvc call.cc daemon.cc print.cc print_rules.cc remote.cc static_fmt.cc
                      ${commands})
-target_link_libraries(ctxvc PRIVATE ctxvc_cli ctxvc_client ctxvc_messages)
+target_link_libraries(ctxvc PRIVATE ctxvc_cli ctxvc_client)
 target_compile_definitions(ctxvc PRIVATE CTXVC_VERSION="${PROJECT_VERSION}")
 
 if(NOT CTXVC_SANITIZE)

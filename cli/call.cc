@@ -125,7 +125,7 @@ int Call::run_command(const std::string& variable) const {
 }
 
 Exit Call::present(wire::Conflict::Reader conflict) {
-  tell(fmt::format("conflict: {}", wire::view(conflict.getMessage())));
+  tell("conflict: " + in_command_terms(wire::view(conflict.getMessage()), table, args.command()));
   if (json()) {
     out.json(wire::to_json(conflict));
     return Exit::kConflict;

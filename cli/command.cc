@@ -63,4 +63,19 @@ std::string usage_of(const Command& command) {
                      command.positionals);
 }
 
+std::string in_command_terms(std::string_view message, const Table& table, const Command* running) {
+  return respelled(message, [&](std::string_view name) -> std::string {
+    const std::string flag = as_flag(name);
+    if (running != nullptr && std::ranges::count(running->flags, flag.substr(2), &Flag::name) > 0)
+      return flag;
+    std::string words(name);
+    std::ranges::replace(words, '/', ' ');
+    for (const Group& group : table) {
+      if (std::ranges::count(group.commands, name.substr(0, name.find('/')), &Command::name) > 0)
+        return "`ctxvc " + words + "`";
+    }
+    return "";
+  });
+}
+
 }  // namespace ctxvc::cli

@@ -50,6 +50,10 @@ Flags write_flags_named(const std::vector<std::string_view>& names);
 
 // Throws kInvalid, with a suggestion, if there is none.
 const Command& find_command(const Table& table, std::string_view name);
+// A message of the daemon's, with the operations and members that it names as commands and as the
+// flags of `running`, which may be null.
+std::string in_command_terms(std::string_view message, const Table& table, const Command* running);
+
 std::string usage_of(const Command& command);
 
 }  // namespace ctxvc::cli

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "base/json.h"
+#include "base/json_writer.h"
 
 namespace ctxvc::cli {
 namespace {
@@ -24,18 +24,19 @@ void print_flags(Page& page, std::string_view title, const Flags& flags) {
   page.table(rows, "  ");
 }
 
-std::string command_as_json(const Command& command) {
-  using json::quote;
-  std::vector<std::string> flags;
-  std::vector<std::string> examples;
-  for (const Flag& flag : command.flags) {
-    flags.push_back(fmt::format(R"({{"name":{},"value":{},"help":{}}})", quote(flag.name),
-                                quote(flag.placeholder), quote(flag.help)));
-  }
-  for (const std::string_view example : command.examples) examples.push_back(quote(example));
-  return fmt::format(R"({{"name":{},"usage":{},"summary":{},"flags":[{}],"examples":[{}]}})",
-                     quote(command.name), quote(usage_of(command)), quote(command.summary),
-                     fmt::join(flags, ","), fmt::join(examples, ","));
+json::Object command_as_json(const Command& command) {
+  const auto flag_as_json = [](const Flag& flag) {
+    return json::Object()
+        .add("name", flag.name)
+        .add("value", flag.placeholder)
+        .add("help", flag.help);
+  };
+  return json::Object()
+      .add("name", command.name)
+      .add("usage", usage_of(command))
+      .add("summary", command.summary)
+      .add("flags", json::Array::of(command.flags, flag_as_json))
+      .add("examples", json::Array::of(command.examples));
 }
 
 }  // namespace
@@ -69,13 +70,13 @@ void print_help(Page& page, const Command& command) {
 }
 
 std::string help_as_json(const Table& table, const Command* one) {
-  std::vector<std::string> commands;
+  json::Array commands;
   for (const Group& group : table) {
     for (const Command& command : group.commands) {
-      if (one == nullptr || one == &command) commands.push_back(command_as_json(command));
+      if (one == nullptr || one == &command) commands.add(command_as_json(command));
     }
   }
-  return fmt::format(R"({{"commands":[{}]}})", fmt::join(commands, ","));
+  return json::Object().add("commands", commands).json();
 }
 
 }  // namespace ctxvc::cli

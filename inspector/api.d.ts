@@ -155,6 +155,8 @@ declare namespace Api {
     removed: Json[];
     added_ids: string[];
     removed_ids: string[];
+    added_parts?: MessageParts[];
+    removed_parts?: MessageParts[];
   }
 
   interface Digest {
@@ -349,6 +351,21 @@ declare namespace Api {
     next?: string;
   }
 
+  interface MessageParts {
+    speaker: string;
+    name?: string;
+    parts: MessagePartsPart[];
+  }
+
+  interface MessagePartsPart {
+    kind: "text" | "reasoning" | "call" | "result" | "unknown";
+    text: string;
+    name?: string;
+    id?: string;
+    is_error?: boolean;
+    images?: number;
+  }
+
   interface Notes {
     commit: string;
     notes: NotesNote[];
@@ -385,6 +402,7 @@ declare namespace Api {
     warnings?: Finding[];
     receipt: Json;
     spent: PromptSpent;
+    parts?: MessageParts[];
   }
 
   interface PromptOmitted {
@@ -478,6 +496,7 @@ declare namespace Api {
     next?: string;
     inherits?: Link[];
     earlier_messages?: number;
+    parts?: MessageParts[];
   }
 
   interface Validation {

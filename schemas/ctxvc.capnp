@@ -54,6 +54,36 @@ annotation named(method) :Text;
 annotation power(method) :Power;
 # Decides which tokens allow the operation. Without it, none does.
 
+annotation needs(method) :Authority;
+# The least authority of a token that may call it, where its power alone doesn't say.
+
+annotation namesContext(field) :Void;
+# The text names another context, which a token's prefix must cover, as it must cover `context`.
+
+annotation bound(field) :Void;
+# The text is a prefix that limits what the operation reaches. A token narrows it to its own.
+
+annotation effect(method) :Effect;
+# What a second copy of a call would do, which decides whether a client may send it again. Without
+# this, it is `read` for the powers `none` and `read`, `keyed` if the request has a `requestId`, and
+# otherwise `once`.
+
+enum Effect {
+  once @0;        # Something else, so it is never sent again.
+  read @1;
+  idempotent @2;  # The same as the first.
+  keyed @3;       # Nothing, given a request id.
+}
+
+annotation readsWithout(method) :Text;
+# If this member of the request is not given, the call only reads, and needs only that power.
+
+annotation readsWith(method) :Text;
+# If this member is true, the call only reads, but needs its usual power.
+
+annotation slow(method) :Void;
+# It takes as long as the store is large, so a client sets no timeout for it.
+
 annotation order(method) :Order;
 # What a call waits for. Without it, that is `context`.
 
@@ -86,48 +116,49 @@ interface Store {
   log @5 LogRequest -> Outcome(Log) $power(read);
   diff @6 DiffRequest -> Outcome(Diff) $power(read);
 
-  branch @7 RefRequest -> Outcome(Refs) $power(write);
-  tag @8 RefRequest -> Outcome(Refs) $power(curate);
+  branch @7 RefRequest -> Outcome(Refs) $power(write) $readsWithout("name");
+  tag @8 RefRequest -> Outcome(Refs) $power(curate) $readsWithout("name");
   merge @9 MergeRequest -> Outcome(Committed) $power(write);
   # Always makes a commit with two parents, unless there is nothing to merge.
   revert @10 MergeRequest -> Outcome(Committed) $power(override);
   # Undoes one commit's changes. Conflicts if they have been changed again since.
   rollback @11 MergeRequest -> Outcome(Committed) $power(override);
   # Returns to a revision's state with a new commit. Needs no strategy.
-  note @12 NoteRequest -> Outcome(Notes) $power(write);
+  note @12 NoteRequest -> Outcome(Notes) $power(write) $readsWithout("note");
 
-  importMessages @13 ImportRequest -> Outcome(Imported) $power(write) $named("import");
+  importMessages @13 ImportRequest -> Outcome(Imported)
+    $power(write) $named("import") $effect(idempotent);
   exportMessages @14 ExportRequest -> Outcome(Transcript) $power(read) $named("export");
 
   ls @15 ListRequest -> Outcome(Contexts) $power(read) $order(none);
-  expire @16 ExpireRequest -> Outcome(ContextInfo) $power(curate);
-  drop @17 ContextRequest -> Outcome(Dropped) $power(curate);
+  expire @16 ExpireRequest -> Outcome(ContextInfo) $power(curate) $effect(idempotent);
+  drop @17 ContextRequest -> Outcome(Dropped) $power(curate) $slow;
   # Removes a context with all of its history, and returns once the store has purged its rows.
   watch @18 WatchRequest -> Outcome(Events) $power(read);
-  verify @19 ContextRequest -> Outcome(Verified) $power(read) $order(none);
+  verify @19 ContextRequest -> Outcome(Verified) $power(read) $order(none) $slow;
   # Recomputes every hash. With no context, of the whole store.
-  gc @20 Nothing -> Outcome(Collected) $power(store) $order(cleaning);
+  gc @20 Nothing -> Outcome(Collected) $power(store) $order(cleaning) $effect(idempotent) $slow;
   # Removes commits that no branch or tag reaches, and returns once the store is compacted.
 
   setPolicy @21 PolicyRequest -> Outcome(Committed) $power(override) $named("policy/set");
   showPolicy @22 RevisionRequest -> Outcome(Policy) $power(read) $named("policy/show");
   validate @23 RevisionRequest -> Outcome(Validation) $power(read);
   review @24 RevisionRequest -> Outcome(Review) $power(read);
-  resolve @25 ResolveRequest -> Outcome(Committed) $power(override);
+  resolve @25 ResolveRequest -> Outcome(Committed) $power(override) $needs(user);
   audit @26 AuditRequest -> Outcome(Audit) $power(read);
   deprecate @27 FactRequest -> Outcome(Committed) $power(write);
   restore @28 RestoreRequest -> Outcome(Restored) $power(curate);
   # Undoes a `forget` in its grace period, or else makes a fact that is not live live again.
-  forget @29 ForgetRequest -> Outcome(Forgotten) $power(forget);
+  forget @29 ForgetRequest -> Outcome(Forgotten) $power(forget) $readsWith("dry_run") $slow;
   # Hides at once, on every branch and in every revision, and erases after the grace period. It
   # reaches facts derived from what it forgets, and changes no commit id.
 
   render @30 RenderRequest -> Outcome(Prompt) $power(read);
   # Refuses a red state with its report, and a budget that can't hold what must stay.
-  why @31 RevisionRequest -> Outcome(Why) $power(read);
+  why @31 WhyRequest -> Outcome(Why) $power(read);
   inherit @32 InheritRequest -> Outcome(Committed) $power(override);
   blame @33 BlameRequest -> Outcome(Blame) $power(read);
-  search @34 SearchRequest -> Outcome(Hits) $power(read) $order(none);
+  search @34 SearchRequest -> Outcome(Hits) $power(read) $order(none) $slow;
   # Sees every write that has been answered, and doesn't wait for those that have not.
 
   set @35 SetRequest -> Outcome(Committed) $power(write);
@@ -137,34 +168,34 @@ interface Store {
   append @37 AppendRequest -> Outcome(Committed) $power(write);
 
   createToken @38 TokenRequest -> Outcome(NewToken) $named("token/create") $order(none);
-  listTokens @39 Nothing -> Outcome(Grants) $named("token/list") $order(none);
+  listTokens @39 Nothing -> Outcome(Grants) $named("token/list") $order(none) $effect(read);
   revokeToken @40 RevokeRequest -> Outcome(Grant) $named("token/revoke") $order(none);
 
   mcp @41 McpRequest -> Outcome(McpResponse);
   # Answers one message of the Model Context Protocol, for `ctxvc mcp`.
 
-  backup @42 BackupRequest -> Outcome(Backup) $order(none);
+  backup @42 BackupRequest -> Outcome(Backup) $order(none) $slow;
   # Adds the store, as it is at one moment, to a folder on the daemon's machine.
   inventory @43 ContextRequest -> Outcome(Inventory) $power(read) $order(none);
   # Says what this store has of a context. It is empty if there is no such context.
-  bundle @44 BundleRequest -> Outcome(BundlePart) $power(read) $order(none);
+  bundle @44 BundleRequest -> Outcome(BundlePart) $power(read) $order(none) $slow;
   # Packs a context with its ids, or only what another store lacks of it.
-  unbundle @45 UnbundleRequest -> Outcome(Unbundled) $power(curate) $order(none);
+  unbundle @45 UnbundleRequest -> Outcome(Unbundled) $power(curate) $order(none) $needs(user) $slow;
   # Adds a bundle to a context, or creates it. A branch or tag that has diverged is a conflict,
   # and then only the bundle's erasures take effect.
-  retain @46 RetainRequest -> Outcome(Retained) $order(cleaning);
+  retain @46 RetainRequest -> Outcome(Retained) $order(cleaning) $readsWith("dry_run") $slow;
   status @47 Nothing -> Outcome(Status) $power(read);
   du @48 ListRequest -> Outcome(DiskUse) $power(read) $order(none);
 
   refresh @49 RefreshRequest -> Outcome(Refreshed) $power(write);
   # Fills the policy's fields from their sources, which are all asked at once.
-  rollout @50 RolloutRequest -> Outcome(Rollout) $power(override);
+  rollout @50 RolloutRequest -> Outcome(Rollout) $power(override) $readsWithout("action");
   # Compares the two arms of a rollout that `inherit` began, and may end it.
   feedback @51 FeedbackRequest -> Outcome(Notes) $power(write);
   # Reports how a reply turned out, as a note on its commit.
-  digest @52 ScopeRequest -> Outcome(Digest) $power(read) $order(none);
+  digest @52 ScopeRequest -> Outcome(Digest) $power(read) $order(none) $slow;
   # Groups the reported failures by the facts and sources that were in their prompts.
-  health @53 ScopeRequest -> Outcome(Health) $power(read) $order(none);
+  health @53 ScopeRequest -> Outcome(Health) $power(read) $order(none) $slow;
 
   ui @54 TokenRequest -> Outcome(Inspector) $order(none);
   # Serves the web page on a loopback port, unless HTTP is served already, and makes a token for it.
@@ -453,6 +484,7 @@ struct ShowRequest {
   page @4 :Text;
   only @5 :Part;    # Leave out the other part.
   last @6 :UInt64;  # Only this many of the newest messages. Zero means all. Not with `since`.
+  parts @7 :Bool $optional;  # Also give each message as `MessageParts`.
 
   enum Part {
     unset @0;
@@ -488,6 +520,32 @@ struct Snapshot {
   next @13 :Text;
   inherits @14 :List(Link);
   earlierMessages @15 :UInt64 $optional;  # How many `last` has left out, forgotten ones included.
+  parts @16 :List(MessageParts);  # If asked for: beside `messages`, one for one.
+}
+
+struct MessageParts {
+  # A message in one form for display, whichever provider's or framework's shape it has.
+
+  speaker @0 :Text;  # `user`, `assistant`, `system`, `tool`, or a role that is none of those.
+  name @1 :Text;     # The participant's or the tool's, if the message gives one.
+  parts @2 :List(Part);
+
+  struct Part {
+    kind @0 :Kind;
+    text @1 :Text;  # For a call, its arguments.
+    name @2 :Text;  # The tool's.
+    id @3 :Text;    # Joins a call to its result.
+    isError @4 :Bool $optional;
+    images @5 :UInt32 $optional;  # How many follow the text.
+  }
+
+  enum Kind {
+    text @0;
+    reasoning @1;
+    call @2;
+    result @3;
+    unknown @4;  # The text is the JSON of a shape that ctxvc doesn't know.
+  }
 }
 
 struct GetRequest {
@@ -537,6 +595,7 @@ struct DiffRequest {
   from @1 :Text;
   to @2 :Text;
   page @3 :Text;
+  parts @4 :Bool $optional;  # Also give each message as `MessageParts`.
 }
 
 struct Diff {
@@ -564,6 +623,8 @@ struct Diff {
     removed @1 :List(Text) $json;
     addedIds @2 :List(UInt64) $hex;
     removedIds @3 :List(UInt64) $hex;
+    addedParts @4 :List(MessageParts);  # These two only if asked for.
+    removedParts @5 :List(MessageParts);
   }
 }
 
@@ -915,6 +976,7 @@ struct RenderRequest {
   context @0 :Text;
   rev @1 :Text;
   options @2 :RenderOptions $flat;
+  parts @3 :Bool $optional;  # Also give each message as `MessageParts`.
 }
 
 struct Prompt {
@@ -926,6 +988,7 @@ struct Prompt {
   warnings @5 :List(Finding);  # Why the state is yellow.
   receipt @6 :Text $json;      # Pass it on, as it is, with the commit of the model's reply.
   spent @7 :Spent;
+  parts @8 :List(MessageParts);  # If asked for: beside `messages`, one for one.
 
   struct Spent {
     # Where `tokens` went. All but the first add up to it.
@@ -941,6 +1004,12 @@ struct Prompt {
     facts @1 :UInt64;
     shortened @2 :UInt64;  # Messages and facts that are there only in part.
   }
+}
+
+struct WhyRequest {
+  context @0 :Text;
+  rev @1 :Text;
+  parts @2 :Bool $optional;  # Also give each message of the prompt as `MessageParts`.
 }
 
 struct Why {
@@ -960,7 +1029,7 @@ struct InheritRequest {
   # revision, or removes it. Of several, the one added last wins.
 
   context @0 :Text;
-  from @1 :Text;
+  from @1 :Text $namesContext;
   rev @2 :Text;  # A branch, which is followed as it moves, or any other revision, which is not.
   remove @3 :Bool;
   options @4 :WriteOptions $flat;
@@ -1140,7 +1209,7 @@ struct UnbundleRequest {
   force @4 :Bool;
   # Keep a branch that has diverged under another name, and take the bundle's. Create a context
   # even if the bundle lacks an erasure that this store has made in it.
-  within @5 :Text;  # A prefix that must cover the context, and all that it inherits from.
+  within @5 :Text $bound;  # A prefix that must cover the context, and all that it inherits from.
   withDoubtful @6 :Bool;
   # Take commits that may have left this store before a `forget`, which could then not look at them.
 }
@@ -1258,7 +1327,7 @@ struct Refreshed {
 
 struct RolloutRequest {
   context @0 :Text;  # The one that holds the link.
-  from @1 :Text;     # Needed if several of its links have a canary.
+  from @1 :Text $namesContext;     # Needed if several of its links have a canary.
   action @2 :Action;
   options @3 :WriteOptions $flat;
 

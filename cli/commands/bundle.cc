@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-#include "base/json.h"
+#include "base/json_writer.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/transfer.h"
@@ -45,7 +45,7 @@ Exit bundle(Call& call) {
   if (is_piped) return Exit::kDone;
   if (::fsync(file) != 0 || ::rename(draft.c_str(), path.c_str()) != 0) fail_to_write(path);
   if (call.json()) {
-    call.out.json(fmt::format(R"({{"file":{},"bytes":{}}})", json::quote(path), size));
+    call.out.json(json::Object().add("file", path).add("bytes", size).json());
   } else {
     call.out.line({fmt::format("Wrote {} to {}", counted(size, "byte"), path)});
   }

@@ -1,5 +1,5 @@
-#include "base/json.h"
 #include "base/json_view.h"
+#include "base/json_writer.h"
 #include "cli/call.h"
 #include "cli/checkout_folder.h"
 #include "cli/commands/commands.h"
@@ -17,7 +17,7 @@ std::vector<File> files_of(const std::vector<Reply<wire::Snapshot>>& pages) {
   const std::string document = Call::joined(pages);
   std::string messages;
   std::string facts = "{}";
-  std::string commit;
+  json::Object commit;
   for (const json::Member& member : json::View(document).members()) {
     if (member.key == "messages") {
       for (const json::View each : member.value.elements()) {
@@ -26,14 +26,13 @@ std::vector<File> files_of(const std::vector<Reply<wire::Snapshot>>& pages) {
     } else if (member.key == "facts") {
       facts = member.value.raw();
     } else {
-      commit += fmt::format("{}{}:{}", commit.empty() ? "" : ",", json::quote(member.key),
-                            member.value.raw());
+      commit.add(member.key, json::Raw{member.value.raw()});
     }
   }
   return {{"transcript.txt", transcript.take()},
           {"messages.jsonl", std::move(messages)},
           {"facts.json", indented(facts)},
-          {"commit.json", indented("{" + commit + "}")}};
+          {"commit.json", indented(commit.json())}};
 }
 
 Exit checkout(Call& call) {
@@ -48,11 +47,10 @@ Exit checkout(Call& call) {
 
   const auto state = pages.front().result();
   if (call.json()) {
-    std::string names;
-    for (const File& file : files) names += (names.empty() ? "" : ",") + json::quote(file.name);
-    call.out.json(fmt::format(R"({{"commit":{},"turn":{},"folder":{},"files":[{}]}})",
-                              json::quote(wire::view(state.getCommit())), state.getTurn(),
-                              json::quote(folder), names));
+    json::Object written =
+        json::Object().add("commit", wire::view(state.getCommit())).add("turn", state.getTurn());
+    written.add("folder", folder).add("files", json::Array::of(files, std::mem_fn(&File::name)));
+    call.out.json(written.json());
   } else {
     call.out.line({"Wrote ", short_id(state.getCommit()),
                    fmt::format(" (turn {}) to {}", state.getTurn(), folder)});

@@ -21,6 +21,7 @@ std::vector<Command> store_commands();
 Command backup_command();
 Command bisect_command();
 Command bundle_command();
+Command call_command();
 Command checkout_command();
 Command du_command();
 Command mcp_command();

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "base/json.h"
+#include "base/json_writer.h"
 #include "cli/call.h"
 #include "cli/commands/commands.h"
 #include "cli/help.h"
@@ -40,7 +40,7 @@ Exit help(Call& call) {
 Exit completion(Call& call) {
   const std::string script = completion_script(call.table, call.args["SHELL"]);
   if (call.json()) {
-    call.out.json(fmt::format(R"({{"script":{}}})", json::quote(script)));
+    call.out.json(json::Object().add("script", script).json());
   } else {
     call.out.verbatim(script);
   }
@@ -60,7 +60,8 @@ Table make_table() {
           {"Moving a context", moving_commands()},
           {"The store", store_commands()},
           {"This program",
-           {{"help",
+           {call_command(),
+            {"help",
              "[COMMAND [ACTION]]",
              "List the commands, or explain one",
              {{"man", 0, "", "Print the man page, in roff"}},
@@ -102,14 +103,16 @@ Exit exit_for(ErrorCode code) {
   }
 }
 
-Exit report_failure(const Error& error, bool as_json) {
-  tell(error.what());
+Exit report_failure(const Error& error, bool as_json, const Table& table, const Command* running) {
+  tell(in_command_terms(error.what(), table, running));
   if (as_json) {
     Console out;
     const auto* red = dynamic_cast<const RedState*>(&error);
-    out.json(fmt::format(R"({{"error":{{"code":"{}","message":{}{}}}}})",
-                         name_of(wire::to_wire(error.code())), json::quote(error.what()),
-                         red != nullptr ? ",\"report\":" + red->report() : ""));
+    json::Object failure = json::Object()
+                               .add("code", name_of(wire::to_wire(error.code())))
+                               .add("message", error.what());
+    if (red != nullptr) failure.add("report", json::Raw{red->report()});
+    out.json(json::Object().add("error", failure).json());
     try {
       out.flush();
     } catch (...) {  // The failure to report is the first one, and standard error has it.
@@ -122,9 +125,11 @@ Exit run(const std::vector<std::string>& words) {
   // A guess, which stands only if the line can't be parsed.
   bool as_json = std::ranges::find(words, "--json") < std::ranges::find(words, "--");
   Exit exit = Exit::kDone;
+  const Table table = make_table();
+  const Command* running = nullptr;
   try {
-    const Table table = make_table();
     const Arguments args(table, words);
+    running = args.command();
     as_json = args.has("--json");
     Console out(wants_colour(args.find("--color").value_or("auto")));
     Call call(table, args, out);
@@ -133,9 +138,9 @@ Exit run(const std::vector<std::string>& words) {
   } catch (const OutputClosed&) {
     return exit;
   } catch (const Error& error) {
-    return report_failure(error, as_json);
+    return report_failure(error, as_json, table, running);
   } catch (const std::exception& error) {
-    return report_failure(Error(ErrorCode::kFailed, error.what()), as_json);
+    return report_failure(Error(ErrorCode::kFailed, error.what()), as_json, table, running);
   }
   return exit;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/json_view.h"
+#include "base/json_writer.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
@@ -169,15 +170,18 @@ Exit diff_prompts(Call& call) {
     return Exit::kDone;
   }
   const auto marked = [&](char mark) {
-    std::string list;
+    json::Array list;
     for (const DiffLine& line : diff) {
-      if (line.mark == mark) list.append(list.empty() ? "" : ",").append(json::quote(line.text));
+      if (line.mark == mark) list.add(line.text);
     }
     return list;
   };
-  call.out.json(fmt::format(R"({{"removed":[{}],"added":[{}],"from":{},"to":{}}})", marked('-'),
-                            marked('+'), wire::to_json(before.result()),
-                            wire::to_json(after.result())));
+  call.out.json(json::Object()
+                    .add("removed", marked('-'))
+                    .add("added", marked('+'))
+                    .add("from", json::Raw{wire::to_json(before.result())})
+                    .add("to", json::Raw{wire::to_json(after.result())})
+                    .json());
   return Exit::kDone;
 }
 

@@ -7,7 +7,7 @@
 #include <iostream>
 #include <unordered_set>
 
-#include "base/json.h"
+#include "base/json_writer.h"
 #include "base/text.h"
 #include "cli/call.h"
 #include "cli/commands/commands.h"
@@ -78,9 +78,11 @@ class Importer final : public transcript::Sink {
                        problem.skipped ? "" : "warning: ", problem.message));
     skipped_ = skipped_ || problem.skipped;
     if (++problem_count_ > kProblemsListedMax) return;
-    problems_.push_back(fmt::format(R"({{"file":{},"line":{},"message":{},"skipped":{}}})",
-                                    json::quote(file_), problem.line, json::quote(problem.message),
-                                    problem.skipped));
+    problems_.add(json::Object()
+                      .add("file", file_)
+                      .add("line", problem.line)
+                      .add("message", problem.message)
+                      .add("skipped", problem.skipped));
   }
 
   void on_progress(uint64_t bytes_read) override { progress_.update(bytes_done_ + bytes_read); }
@@ -89,10 +91,13 @@ class Importer final : public transcript::Sink {
     for (const transcript::Run& run : held_) store(call_.args["--context"], run);
     progress_.clear();
     if (call_.json()) {
-      call_.out.json(fmt::format(R"({{"contexts":[{}],"messages":{},"present":{},"replaced":{},)"
-                                 R"("problems":[{}]}})",
-                                 fmt::join(context_list_, ","), added_, present_, replaced_,
-                                 fmt::join(problems_, ",")));
+      call_.out.json(json::Object()
+                         .add("contexts", context_list_)
+                         .add("messages", added_)
+                         .add("present", present_)
+                         .add("replaced", replaced_)
+                         .add("problems", problems_)
+                         .json());
     } else {
       call_.out.line({fmt::format("Imported {} into {}", counted(added_, "message"),
                                   contexts_.size() == 1 ? in_quotes(*contexts_.begin())
@@ -132,7 +137,7 @@ class Importer final : public transcript::Sink {
     added_ += reply.result().getAdded();
     present_ += reply.result().getPresent();
     replaced_ += reply.result().getReplaced();
-    if (contexts_.insert(context).second) context_list_.push_back(json::quote(context));
+    if (contexts_.insert(context).second) context_list_.add(context);
   }
 
   Call& call_;
@@ -141,8 +146,8 @@ class Importer final : public transcript::Sink {
   std::vector<transcript::Run> held_;
   std::unordered_set<std::string> contexts_;
   std::unordered_set<std::string> refused_;
-  std::vector<std::string> context_list_;  // This and `problems_` hold JSON.
-  std::vector<std::string> problems_;
+  json::Array context_list_;  // This and `problems_` hold JSON.
+  json::Array problems_;
   uint64_t bytes_done_ = 0;  // In earlier files.
   uint64_t added_ = 0;
   uint64_t present_ = 0;

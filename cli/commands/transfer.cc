@@ -1,5 +1,6 @@
 #include "cli/commands/transfer.h"
 
+#include "base/json_writer.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "cli/page.h"
@@ -109,20 +110,17 @@ Overrides overrides_in(const Arguments& args) {
 }
 
 Exit report_taken(Call& call, const std::vector<Taken>& all) {
-  std::string inherited;
+  json::Array inherited;
   for (const Taken& taken : all) {
     if (taken.get().isConflict()) return call.present(taken.get().asReader().getConflict());
     if (!call.json()) print_taken(call.out, taken.result());
-    if (&taken != all.data()) {
-      inherited.append(inherited.empty() ? "" : ",").append(wire::to_json(taken.result()));
-    }
+    if (&taken != all.data()) inherited.add(json::Raw{wire::to_json(taken.result())});
   }
   if (!call.json()) return Exit::kDone;
-  std::string document = wire::to_json(all[0].result());
-  if (!inherited.empty()) {
-    document.insert(document.size() - 1, fmt::format(R"(,"inherited":[{}])", inherited));
-  }
-  call.out.json(document);
+  call.out.json(json::Object()
+                    .add_members(wire::to_json(all[0].result()))
+                    .add_if_any("inherited", inherited)
+                    .json());
   return Exit::kDone;
 }
 

@@ -11,6 +11,7 @@
 #include "cli/commands/prompts.h"
 #include "cli/print.h"
 #include "cli/system.h"
+#include "messages/speaker.h"
 
 namespace ctxvc::cli {
 namespace {
@@ -108,10 +109,8 @@ Exit unset(Call& call) {
 }
 
 Exit append(Call& call) {
-  const std::string role = call.args["ROLE"];
   auto request = call.request(&Store::commitRequest);
-  request.initAppend(1).set(0, text(fmt::format(R"({{"role":{},"content":{}}})", json::quote(role),
-                                                json::quote(call.args["TEXT"]))));
+  request.initAppend(1).set(0, text(messages::plain_message(call.args["ROLE"], call.args["TEXT"])));
   return send_commit(call, kj::mv(request));
 }
 

@@ -1,4 +1,4 @@
-"""Writes src/ctxvc/types.py and _operations.py from the daemon's OpenAPI document.
+"""Writes src/ctxvc/types.py, _operations.py and _traits.py from the daemon's OpenAPI document.
 
 With --check, only fails if they are out of date. `check` runs it, with what it needs on the paths.
 """
@@ -69,6 +69,13 @@ class Operations(Linked):
 '''
 
 
+TRAITS_HEAD = '''"""What the schema says of each operation. Written by generate.py."""
+
+from ._effects import Traits
+
+'''
+
+
 class Types:
     """Declares each type as it is first named, after those that it uses."""
 
@@ -131,19 +138,23 @@ def method_source(types: Types, path: str, post: Any) -> str:
     )
 
 
+def traits_source(path: str, traits: dict[str, Any]) -> str:
+    arguments = ", ".join(f"{key}={value!r}" for key, value in traits.items())
+    return f"{path.removeprefix('/v1/')!r}: Traits({arguments})"
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, Daemon(Path(folder)) as daemon:
         document = daemon.openapi()
     types = Types(document["components"]["schemas"])
-    methods = [
-        method_source(types, path, item["post"])
-        for path, item in document["paths"].items()
-        if path.startswith("/v1/")
-    ]
+    posts = {p: item["post"] for p, item in document["paths"].items() if p.startswith("/v1/")}
+    methods = [method_source(types, path, post) for path, post in posts.items()]
+    traits = [traits_source(path, post["x-ctxvc"]) for path, post in posts.items()]
     types.name({"$ref": "Conflict"})
     for path, source in (
         (PACKAGE / "types.py", TYPES_HEAD + "".join(types.classes.values())),
         (PACKAGE / "_operations.py", OPERATIONS_HEAD + "".join(methods)),
+        (PACKAGE / "_traits.py", f"{TRAITS_HEAD}TRAITS = {{{', '.join(traits)}}}"),
     ):
         formatted = subprocess.check_output(
             ["ruff", "format", "--stdin-filename", path], input=source, text=True

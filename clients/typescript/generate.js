@@ -1,4 +1,4 @@
-// Writes src/types.ts and the web page's api.d.ts from the daemon's OpenAPI document.
+// Writes src/types.ts, src/traits.ts and the web page's api.d.ts from the daemon's OpenAPI document.
 // With --check, only fails if they are out of date. `check` runs it, with ctxvcd on PATH.
 
 import { readFileSync, writeFileSync } from "node:fs";
@@ -65,6 +65,8 @@ const PRESENT = {
   Link: "context rev",
   Log: "commits",
   MergeRequest: "rev",
+  MessageParts: "speaker parts",
+  MessagePartsPart: "text",
   NewToken: "token id name read_only authority no_main",
   Notes: "commit notes",
   NotesNote: "note author time",
@@ -111,6 +113,8 @@ const operations = Object.entries(paths).flatMap(([path, { post }]) =>
     ? [
         {
           name: path.replace("/v1/", ""),
+          method: post.operationId.replace(/_(.)/g, (_, letter) => letter.toUpperCase()),
+          traits: post["x-ctxvc"],
           request: bodyOf(post.requestBody),
           answer: bodyOf(post.responses[200]),
         },
@@ -198,6 +202,16 @@ function clientSource() {
     export interface Calls {\n${calls.join("\n")}}\n\n${types.source}`;
 }
 
+function traitsSource() {
+  const entries = operations.map(
+    ({ method, name, traits }) => `${method}: ${JSON.stringify({ name, ...traits })},`,
+  );
+  return `// What the schema says of each operation, written by generate.js.
+
+    /** By the name of the client's method. */
+    export const OPERATIONS = {\n${entries.join("\n")}} as const;`;
+}
+
 function pageSource() {
   const types = new Types(true);
   const answers = operations
@@ -215,6 +229,7 @@ function pageSource() {
 const options = { ...JSON.parse(readFileSync(".prettierrc", "utf8")), parser: "typescript" };
 for (const [path, source] of [
   ["src/types.ts", clientSource()],
+  ["src/traits.ts", traitsSource()],
   ["../../inspector/api.d.ts", pageSource()],
 ]) {
   const formatted = await format(source, options);

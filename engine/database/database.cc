@@ -59,8 +59,8 @@ void Database::start_background_work() {
       const SweepReport report = sweep();
       for (const ContextId& context : report.upkeep) runner->add(context);
       if (report.failures > 0)
-        options_.warn(fmt::format("scheduled work failed in {} contexts; run `ctxvc verify`",
-                                  report.failures));
+        options_.warn(
+            fmt::format("scheduled work failed in {} contexts; run `verify`", report.failures));
       is_more_due = report.contexts > 0;
     }
   };

@@ -94,7 +94,7 @@ void Runner::work(const std::stop_token& stop) {
       if (!stop.stop_requested()) work();
     } catch (const Error& error) {
       if (error.code() == ErrorCode::kUnavailable) throw;
-      warn_("upkeep failed in a context; run `ctxvc verify`");
+      warn_("upkeep failed in a context; run `verify`");
     }
   };
   for (Answered& each : answered)

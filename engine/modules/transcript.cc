@@ -4,15 +4,14 @@
 
 #include <algorithm>
 
-#include "base/json.h"
+#include "base/json_writer.h"
 #include "engine/modules/personal.h"
 #include "engine/prompt/render/text.h"
-#include "engine/prompt/render/writer.h"
 
 namespace ctxvc::upkeep {
 namespace {
 
-using Kind = render::Part::Kind;
+using Kind = messages::Part::Kind;
 
 constexpr size_t kReadBytesMax = size_t{64} << 10;
 // Far less than is read, so that a secret which reading has cut in two is never within it.
@@ -22,10 +21,10 @@ constexpr size_t kToolBytesMax = 64;
 
 std::string_view role_name(const Remark& remark) {
   if (remark.kind == Kind::kCall) return "tool_call";
-  if (remark.kind == Kind::kResult || remark.speaker == render::Speaker::kTool) {
+  if (remark.kind == Kind::kResult || remark.speaker == messages::Speaker::kTool) {
     return "tool_result";
   }
-  return remark.speaker == render::Speaker::kUser ? "user" : "assistant";
+  return remark.speaker == messages::Speaker::kUser ? "user" : "assistant";
 }
 
 // The greatest length to which texts can be cut so that they fit together.
@@ -63,10 +62,10 @@ std::vector<Remark> remarks_in(const Reading& reading, const Mask& mask,
   for (const auto& [key, message] : messages) {
     const ValuePtr value = reading.readable(message.value);
     if (!value || message.role == Role::kSystem) continue;
-    render::Parts parts =
-        render::read_parts(json::View(value->bytes), value->status == Value::Status::kRedacted);
+    messages::Parts parts =
+        messages::read_parts(json::View(value->bytes), value->status == Value::Status::kRedacted);
     parts.list.resize(std::min(parts.list.size(), kPartsPerMessageMax));
-    for (render::Part& part : parts.list) {
+    for (messages::Part& part : parts.list) {
       if (part.kind == Kind::kReasoning) continue;
       if (!part.images.empty()) part.leave_out_images();
       const std::string tool = part.kind == Kind::kText ? "" : mask(part.name);
@@ -79,14 +78,14 @@ std::vector<Remark> remarks_in(const Reading& reading, const Mask& mask,
 
 std::string transcript(std::span<const Remark> remarks, size_t text_bytes_max) {
   const size_t share = fair_share(remarks, text_bytes_max);
-  std::string list;
-  for (const Remark& remark : remarks) {
-    const std::string tool = remark.tool.empty() ? "" : R"(,"tool":)" + json::quote(remark.tool);
-    render::add_element(
-        list, fmt::format(R"({{"id":"{}","role":"{}"{},"text":{}}})", hex(remark.message),
-                          role_name(remark), tool, json::quote(clipped(remark.text, share))));
-  }
-  return "[" + list + "]";
+  const auto to_json = [&](const Remark& remark) {
+    return json::Object()
+        .add("id", hex(remark.message))
+        .add("role", role_name(remark))
+        .add_if_any("tool", remark.tool)
+        .add("text", clipped(remark.text, share));
+  };
+  return json::Array::of(remarks, to_json).json();
 }
 
 std::string clipped(std::string_view text, size_t bytes_max) {

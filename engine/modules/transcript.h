@@ -3,8 +3,8 @@
 #include <span>
 
 #include "engine/context/reading/reading.h"
-#include "engine/prompt/render/parts.h"
 #include "engine/text/redaction/redactor.h"
+#include "messages/parts.h"
 
 // Messages as they may leave the daemon, or be copied into a fact. All need the context's lock.
 namespace ctxvc::upkeep {
@@ -25,8 +25,8 @@ class Mask {
 // A masked part of a message. It has no images.
 struct Remark {
   MessageId message;
-  render::Part::Kind kind;
-  render::Speaker speaker;
+  messages::Part::Kind kind;
+  messages::Speaker speaker;
   std::string tool;  // For a call, and for a result that names it.
   std::string text;
 };

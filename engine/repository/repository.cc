@@ -120,13 +120,12 @@ void Handle::load() {
       (repository_.names_.find(lock_.name()) != id || repository_.view(*id) != nullptr)) {
     throw Overtaken();
   }
-  fail(ErrorCode::kDamaged, "a context's header is missing; run `ctxvc verify`");
+  fail(ErrorCode::kDamaged, "a context's header is missing; run `verify`");
 }
 
 void Handle::require() const {
   if (*this) return;
-  fail(ErrorCode::kNotFound, "there is no context {}; `ctxvc ls` lists them",
-       in_quotes(lock_.name()));
+  fail(ErrorCode::kNotFound, "there is no context {}; `ls` lists them", in_quotes(lock_.name()));
 }
 
 void Handle::create() { create(new_context_id(repository_.random_, now_)); }

@@ -50,9 +50,9 @@ class Chat {
     const wanted = messages.slice(messages.length - this.#far, messages.length - this.#near);
     const before = this.#shown;
     this.#shown = new Map(
-      wanted.map(({ id, json }) => [
+      wanted.map(({ id, message }) => [
         id,
-        before.get(id) ?? messageView(json, () => this.#explain(id)),
+        before.get(id) ?? messageView(message, () => this.#explain(id)),
       ]),
     );
 

@@ -1,43 +1,48 @@
 import { h } from "../core/dom.js";
-import { indented, textOf } from "../core/json.js";
+import { indented } from "../core/json.js";
 import { Actions, badge, button, folded, longText, openDialog } from "../core/widgets.js";
-import { readMessage } from "./parts.js";
 
 const PREVIEW_LENGTH = 140;
 
-/** @param {import("./parts.js").Part} part */
-function partView({ kind, content, name, isError }) {
-  if (kind === "text") return longText(content, "text bubble");
-  if (kind === "json") return longText(indented(content), "code bubble");
-  if (kind === "media") return badge(content);
-  const text = kind === "reasoning" ? content : textOf(content);
-  const isJson = kind !== "reasoning" && content[0] !== '"';
+/** @typedef {Api.MessageParts & { json: Api.Json }} Message As the daemon reads it, and as stored. */
+
+/** @param {Api.Json[]} stored @param {Api.MessageParts[]} [read] @returns {Message[]} */
+export const messagesOf = (stored, read = []) =>
+  read.map((each, i) => ({ ...each, json: stored[i] }));
+
+/** @param {Api.MessagePartsPart} part */
+function textView({ kind, text, name, is_error }) {
+  if (kind === "text") return text && longText(text, "text bubble");
+  if (kind === "unknown") return longText(text, "code bubble");
   return folded(
     [
-      badge(isError ? "error" : kind, isError ? "bad" : ""),
+      badge(is_error ? "error" : kind, is_error ? "bad" : ""),
       name && h("strong", "", name),
       h("bdi", "preview", text.slice(0, PREVIEW_LENGTH)),
     ],
-    () => longText(isJson ? indented(content) : text, "code"),
+    () => longText(text || "[redacted]", "code"),
     "tool",
   );
 }
 
-/** @param {Api.Json} json @param {() => Promise<void>} [explain] Shows the prompt behind a reply. */
-export function messageView(json, explain) {
-  const { speaker, name, parts } = readMessage(json);
+// An image is never fetched, since that would tell a stranger who is reading.
+/** @param {Api.MessagePartsPart} part */
+const partView = (part) => [
+  textView(part),
+  ...Array.from({ length: part.images ?? 0 }, () => badge("[image]")),
+];
+
+/** @param {Message} message @param {() => Promise<void>} [explain] Shows the prompt behind a reply. */
+export function messageView({ speaker, name, parts, json }, explain) {
+  const side = ["user", "assistant", "system", "tool"].includes(speaker) ? speaker : "other";
   const actions = new Actions();
   return h(
     "article",
-    `message from-${speaker}`,
+    `message from-${side}`,
     h(
       "header",
       "",
-      h(
-        "bdi",
-        "speaker",
-        speaker === "other" ? name || "message" : name ? `${speaker} · ${name}` : speaker,
-      ),
+      h("bdi", "speaker", name ? `${speaker} · ${name}` : speaker),
       speaker === "assistant" && explain && actions.button("Why?", explain, "quiet why"),
       button(
         "JSON",
@@ -45,7 +50,7 @@ export function messageView(json, explain) {
         "quiet raw",
       ),
     ),
-    parts.map(partView),
+    parts.flatMap(partView),
     actions.failure,
   );
 }

@@ -1,12 +1,13 @@
 import { call, pages } from "../core/api.js";
+import { messagesOf } from "./message.js";
 
-/** @typedef {{ id: string, json: Api.Json }} Entry */
+/** @typedef {{ id: string, message: import("./message.js").Message }} Entry */
 
 const FIRST_REACH = 256;
 
 /** @param {Api.Snapshot} state @returns {Entry[]} */
-const entriesOf = ({ message_ids, messages }) =>
-  message_ids.map((id, i) => ({ id, json: messages[i] }));
+const entriesOf = ({ message_ids, messages, parts }) =>
+  messagesOf(messages, parts).map((message, i) => ({ id: message_ids[i], message }));
 
 /** The facts at one commit, and the end of its conversation. */
 export class State {
@@ -29,7 +30,12 @@ export class State {
 
   /** Reads the facts, and at least the last message. @param {string} rev Names the commit. */
   async read(rev) {
-    for await (const page of pages("show", { context: this.context, rev, last: this.#reach })) {
+    for await (const page of pages("show", {
+      context: this.context,
+      rev,
+      last: this.#reach,
+      parts: true,
+    })) {
       if (page.inherits?.length) this.#heir = { rev, epoch: page.epoch };
       this.facts = this.facts.concat(page.facts);
       this.deprecated = this.deprecated.concat(page.deprecated);
@@ -58,6 +64,7 @@ export class State {
         rev: commit.commit,
         only: "messages",
         last: this.#reach,
+        parts: true,
       });
       this.messages = entriesOf(end);
       this.hasEarlier = Boolean(end.earlier_messages);

@@ -89,13 +89,6 @@ export function membersOf(json) {
   return Object.fromEntries(scanner.entries(() => scanner.raw()));
 }
 
-/** Empty unless it is an array. @param {Api.Json} [json] */
-export function elementsOf(json) {
-  if (json?.[0] !== "[") return [];
-  const scanner = new Scanner(json);
-  return scanner.items(() => scanner.raw());
-}
-
 /** A string's text, nothing for null, or any other value's JSON. @param {Api.Json} [json] @returns {string} */
 export function textOf(json) {
   if (json === undefined || json === "null") return "";

@@ -1,4 +1,4 @@
-import { messageView } from "../chat/message.js";
+import { messagesOf, messageView } from "../chat/message.js";
 import { call } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { shortId } from "../core/format.js";
@@ -80,14 +80,20 @@ function changesIn(context, diff) {
         factSide("added", after),
       ),
     ),
-    listed("Messages removed", diff.messages.removed, (json) => side("removed", messageView(json))),
-    listed("Messages added", diff.messages.added, (json) => side("added", messageView(json))),
+    listed(
+      "Messages removed",
+      messagesOf(diff.messages.removed, diff.messages.removed_parts),
+      (it) => side("removed", messageView(it)),
+    ),
+    listed("Messages added", messagesOf(diff.messages.added, diff.messages.added_parts), (it) =>
+      side("added", messageView(it)),
+    ),
   ].filter((part) => part instanceof Node);
 }
 
 /** @param {string} context @param {string} from @param {string} to @returns {Promise<HTMLElement>} */
 export async function changesView(context, from, to, page = "") {
-  const diff = await call("diff", { context, from, to, page });
+  const diff = await call("diff", { context, from, to, page, parts: true });
   const documents = page ? [] : await documentChanges(context, diff);
   const changes = [
     ...documents.filter((part) => part instanceof Node),

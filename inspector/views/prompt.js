@@ -1,4 +1,4 @@
-import { messageView } from "../chat/message.js";
+import { messagesOf, messageView } from "../chat/message.js";
 import { call } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { counted, number } from "../core/format.js";
@@ -94,7 +94,8 @@ const promptParts = (blamed, prompt, reliedOn = []) => [
     [prompt.text, prompt.system].map(
       (text) => text && longText(text, "code card prompt", TEXT_LENGTH_MAX),
     ),
-    prompt.messages && growing(prompt.messages, (json) => messageView(json), "messages"),
+    prompt.messages &&
+      growing(messagesOf(prompt.messages, prompt.parts), (it) => messageView(it), "messages"),
   ),
 ];
 
@@ -102,7 +103,7 @@ const promptParts = (blamed, prompt, reliedOn = []) => [
 export async function promptView(scene) {
   const { context, commit, route } = scene;
   const [why, feedback] = await Promise.all([
-    call("why", { context, rev: commit.commit }),
+    call("why", { context, rev: commit.commit, parts: true }),
     feedbackView(scene),
   ]);
   const blamed = { context, rev: commit.commit, seen: "1" };
@@ -132,7 +133,7 @@ export async function promptView(scene) {
  */
 export async function nextPromptView(scene) {
   const at = { context: scene.context, rev: scene.commit.commit };
-  const prompt = await call("render", at);
+  const prompt = await call("render", { ...at, parts: true });
   return h(
     "div",
     "sheet",

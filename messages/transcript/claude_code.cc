@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/json_writer.h"
 #include "base/limits.h"
 #include "base/text.h"
 
@@ -23,13 +24,10 @@ bool has_tool_result(json::View message) {
   });
 }
 
-// Adds to a list that has its opening bracket.
-void append_blocks(std::string& list, json::View content) {
-  const auto append = [&](std::string_view block) {
-    list.append(list.size() > 1 ? "," : "").append(block);
-  };
-  if (content.is_string()) append(fmt::format(R"({{"type":"text","text":{}}})", content.raw()));
-  for (const json::View block : content.elements()) append(block.raw());
+void append_blocks(json::Array& list, json::View content) {
+  if (content.is_string())
+    list.add(json::Object().add("type", "text").add("text", json::Raw{content.raw()}));
+  for (const json::View block : content.elements()) list.add(json::Raw{block.raw()});
 }
 
 }  // namespace
@@ -54,10 +52,10 @@ void Thread::close_reply() {
   // The last line has the final stop reason and token counts.
   std::string& reply = parts_.back().message;
   if (parts_.size() > 1) {
-    std::string blocks = "[";
+    json::Array blocks;
     for (const Held& part : parts_) append_blocks(blocks, json::View(part.message)["content"]);
     const std::string_view content = json::View(reply)["content"].raw();
-    reply.replace(content.data() - reply.data(), content.size(), blocks + ']');
+    reply.replace(content.data() - reply.data(), content.size(), blocks.json());
   }
   delivery_.add(conversation_, reply, parts_.front().line);
   for (const Held& result : results_) delivery_.add(conversation_, result.message, result.line);

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "base/json_writer.h"
 #include "messages/transcript/claude_code.h"
 #include "messages/transcript/delivery.h"
 #include "messages/transcript/fields.h"
@@ -115,8 +116,10 @@ class Reader : public ItemSink {
 
     const json::View system = record["system"];
     if (!system.text().empty() || !system.elements().empty()) {
-      delivery_.add(conversation, fmt::format(R"({{"role":"system","content":{}}})", system.raw()),
-                    item.line);
+      delivery_.add(
+          conversation,
+          json::Object().add("role", "system").add("content", json::Raw{system.raw()}).json(),
+          item.line);
     }
     // Under "messages", any object is a message as it stands, or an export would not round-trip.
     const bool may_be_sharegpt = !record["messages"].is_array();

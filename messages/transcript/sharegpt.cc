@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "base/json.h"
+#include "base/json_writer.h"
 #include "base/text.h"
 
 namespace ctxvc::transcript {
@@ -34,30 +34,30 @@ std::string ShareGpt::to_message(json::View turn) {
   absl::StripAsciiWhitespace(&speaker);
   const std::string role = role_of(speaker);
   const json::View value = turn["value"];
-  const std::string calls = speaker == "function_call" ? tool_calls(value) : "";
+  const json::Array calls = speaker == "function_call" ? tool_calls(value) : json::Array();
 
-  std::string message = fmt::format(R"({{"role":{},"content":)", json::quote(role));
+  json::Object message = json::Object().add("role", role);
   if (!calls.empty()) {
-    message += fmt::format(R"(null,"tool_calls":[{}])", calls);
+    message.add("content", json::Raw{"null"}).add("tool_calls", calls);
   } else if (role != "tool") {
-    message += value.raw();
+    message.add("content", json::Raw{value.raw()});
     unanswered_.clear();
   } else {
-    message += as_string(value);
+    message.add("content", json::Raw{as_string(value)});
     if (!unanswered_.empty()) {
-      message += fmt::format(R"(,"tool_call_id":"call_{}")", unanswered_.front());
+      message.add("tool_call_id", fmt::format("call_{}", unanswered_.front()));
       unanswered_.pop_front();
     }
   }
   for (const auto& [key, other] : turn.members()) {
     if (key == "from" || key == "value" || key == "role" || key == "content") continue;
-    message += fmt::format(",{}:{}", json::quote(key), other.raw());
+    message.add(key, json::Raw{other.raw()});
   }
-  return message + '}';
+  return message.json();
 }
 
 // `value` holds one call or a list of them, usually as JSON in a string. Empty if it does not.
-std::string ShareGpt::tool_calls(json::View value) {
+json::Array ShareGpt::tool_calls(json::View value) {
   const std::string text = value.is_string() ? value.text() : std::string(value.raw());
   if (json::check(text)) return {};
   const json::View parsed(text);
@@ -65,14 +65,17 @@ std::string ShareGpt::tool_calls(json::View value) {
   if (!std::ranges::all_of(calls, [](json::View call) { return call["name"].is_string(); })) {
     return {};
   }
-  std::string out;
+  json::Array out;
   for (const json::View call : calls) {
     unanswered_.push_back(++call_count_);
     const json::View arguments = call["arguments"];
-    if (!out.empty()) out += ',';
-    out += fmt::format(
-        R"({{"id":"call_{}","type":"function","function":{{"name":{},"arguments":{}}}}})",
-        call_count_, call["name"].raw(), arguments ? as_string(arguments) : R"("{}")");
+    json::Object function;
+    function.add("name", json::Raw{call["name"].raw()})
+        .add("arguments", json::Raw{arguments ? as_string(arguments) : R"("{}")"});
+    out.add(json::Object()
+                .add("id", fmt::format("call_{}", call_count_))
+                .add("type", "function")
+                .add("function", function));
   }
   return out;
 }

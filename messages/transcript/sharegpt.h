@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/json_view.h"
+#include "base/json_writer.h"
 
 namespace ctxvc::transcript {
 
@@ -17,7 +18,7 @@ class ShareGpt {
   std::string to_message(json::View turn);
 
  private:
-  std::string tool_calls(json::View value);
+  json::Array tool_calls(json::View value);
 
   uint64_t call_count_ = 0;
   std::deque<uint64_t> unanswered_;

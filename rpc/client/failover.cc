@@ -19,32 +19,18 @@ using Context = capnp::CallContext<capnp::AnyPointer, capnp::AnyPointer>;
 using Outcome = wire::Outcome<capnp::AnyPointer>;
 using Code = wire::Failure::Code;
 
-// Any other counts as a write, which is the safe mistake.
-bool only_reads(const wire::Operation& operation, capnp::DynamicStruct::Reader request) {
-  if (request.getSchema() == capnp::Schema::from<wire::RefRequest>()) {
-    return request.as<wire::RefRequest>().getName().size() == 0;
-  }
-  return operation.power <= wire::Power::READ || operation.name == "token/list";
-}
-
 std::string random_id() {
   std::random_device random;
   return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
 }
 
-// Gives the request an id if it takes one and has none. Returns it, or nothing if it takes none.
-std::string ensure_request_id(capnp::DynamicStruct::Builder request) {
-  for (const auto field : request.getSchema().getFields()) {
-    if (field.getType() == capnp::Type::from<wire::WriteOptions>()) {
-      return ensure_request_id(request.get(field).as<capnp::DynamicStruct>());
-    }
-    if (field.getProto().getName() != "requestId") continue;
-    std::string id = wire::copy(request.asReader().get(field).as<capnp::Text>());
-    if (id.empty()) id = random_id();
-    request.set(field, wire::text(id));
-    return id;
-  }
-  return {};
+// Gives the request an id if it has none, and returns it.
+std::string ensure_request_id(const wire::Member& member, capnp::DynamicStruct::Builder request) {
+  auto holder = wire::holder_of(member, request);
+  std::string id = wire::copy(holder.asReader().get(member.field).as<capnp::Text>());
+  if (id.empty()) id = random_id();
+  holder.set(member.field, wire::text(id));
+  return id;
 }
 
 }  // namespace
@@ -57,8 +43,12 @@ class Failover::Call {
     message_.getRoot<capnp::AnyPointer>().set(context.getParams());
     context.releaseParams();
     auto request = message_.getRoot<capnp::DynamicStruct>(method.getParamType());
-    only_reads_ = only_reads(wire::Operation(method), request.asReader());
-    if (!only_reads_) request_id_ = ensure_request_id(request);
+    const wire::Operation operation(method);
+    only_reads_ = operation.only_reads(request);
+    if (!only_reads_ && operation.effect == wire::Effect::KEYED) {
+      request_id_ = ensure_request_id(*operation.member("request_id"), request);
+    }
+    is_repeatable_ = operation.effect != wire::Effect::ONCE;
   }
 
   kj::Promise<void> attempt() {
@@ -100,16 +90,16 @@ class Failover::Call {
     if (owner_.current_ == place()) owner_.current_ = (place() + 1) % count;
     if (code == Code::OUTCOME_UNKNOWN && !only_reads_) doubt_ = problem;
 
-    if (doubt_ && request_id_.empty()) {
+    if (doubt_ && !is_repeatable_) {
       return give_up(Code::OUTCOME_UNKNOWN,
                      *doubt_ + "; this call takes no request id, so it was not sent again");
     }
     if (++failures_ < count) return attempt();
     if (doubt_) {
-      return give_up(Code::OUTCOME_UNKNOWN,
-                     fmt::format("{}; the write may have happened, and repeating it with the "
-                                 "request id {} is safe",
-                                 *doubt_, request_id_));
+      return give_up(
+          Code::OUTCOME_UNKNOWN,
+          fmt::format("{}; the write may have happened, and repeating it {}is safe", *doubt_,
+                      request_id_.empty() ? "" : "with the request id " + request_id_ + " "));
     }
     return give_up(
         Code::UNAVAILABLE,
@@ -128,6 +118,7 @@ class Failover::Call {
   Context context_;
   capnp::MallocMessageBuilder message_;
   bool only_reads_ = false;
+  bool is_repeatable_ = false;
   std::string request_id_;
   size_t first_;
   size_t failures_ = 0;

@@ -209,6 +209,14 @@ void run(int argc, char** argv) {
   }
 }
 
+// The engine names this program's options as it does a request's members.
+std::string with_flags(std::string_view message) {
+  return respelled(message, [](std::string_view name) {
+    constexpr std::array kOptions = {"accept_clock", "ledger", "list", "repair", "with_damaged"};
+    return std::ranges::count(kOptions, name) > 0 ? as_flag(name) : "";
+  });
+}
+
 }  // namespace
 }  // namespace ctxvc
 
@@ -217,7 +225,7 @@ int main(int argc, char** argv) {
     ctxvc::run(argc, argv);
     return 0;
   } catch (const std::exception& exception) {
-    std::fprintf(stderr, "ctxvcd: %s\n", exception.what());
+    std::fprintf(stderr, "ctxvcd: %s\n", ctxvc::with_flags(exception.what()).c_str());
     const auto* error = dynamic_cast<const ctxvc::Error*>(&exception);
     return error != nullptr && error->code() == ctxvc::ErrorCode::kInvalid ? 2 : 1;
   }

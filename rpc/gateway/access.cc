@@ -27,16 +27,12 @@ bool reads_as_revision(std::string_view name) {
 class Guard {
  public:
   Guard(const Grant& grant, const wire::Operation& operation, Struct request)
-      : grant_(grant), name_(operation.name), power_(operation.power), request_(request) {}
+      : grant_(grant),
+        operation_(operation),
+        power_(operation.only_lists(request) ? Power::READ : operation.power),
+        request_(request) {}
 
   void apply() {
-    // With nothing to add, these only list.
-    const bool lists =
-        ((name_ == "branch" || name_ == "tag") && text("name").empty()) ||
-        (name_ == "note" && text("note").empty()) ||
-        (name_ == "rollout" && request_.asReader().as<wire::RolloutRequest>().getAction() ==
-                                   wire::RolloutRequest::Action::UNSET);
-    if (lists) power_ = Power::READ;
     if (power_ == Power::NONE) return;
     if (power_ == Power::OPERATOR) deny("it is only for the daemon's own user, on its socket");
     check_scope();
@@ -51,16 +47,12 @@ class Guard {
  private:
   template <typename... Args>
   [[noreturn]] void deny(fmt::format_string<Args...> why, Args&&... args) const {
-    fail(ErrorCode::kDenied, "{} is not allowed this {}: {}", in_quotes(grant_.name), name_,
-         fmt::format(why, std::forward<Args>(args)...));
+    fail(ErrorCode::kDenied, "{} is not allowed this {}: {}", in_quotes(grant_.name),
+         operation_.name, fmt::format(why, std::forward<Args>(args)...));
   }
 
   // Members go by their names in JSON. One that the request doesn't have is empty or false.
-  const wire::Member* find(std::string_view name) const {
-    const auto& members = wire::members_of(request_.getSchema());
-    const auto found = std::ranges::find(members, name, &wire::Member::name);
-    return found == members.end() ? nullptr : &*found;
-  }
+  const wire::Member* find(std::string_view name) const { return operation_.member(name); }
   capnp::DynamicValue::Reader get(const wire::Member& member) const {
     return wire::holder_of(member, request_).asReader().get(member.field);
   }
@@ -80,16 +72,18 @@ class Guard {
       if (!covers(grant_.prefix, name))
         deny("it reaches only contexts under {}", in_quotes(grant_.prefix));
     };
-    if (name_ == "unbundle") {
-      // The bundle names contexts too, and only the engine reads it.
-      if (!covers(grant_.prefix, text("within"))) set("within", grant_.prefix);
-      if (text("context").empty()) return;
+    bool is_bounded = false;
+    for (const wire::Member& member : wire::members_of(request_.getSchema())) {
+      const bool is_bound = annotated(member.field, wire::Annotation::kBound);
+      is_bounded = is_bounded || is_bound;
+      if (!is_bound && !annotated(member.field, wire::Annotation::kNamesContext)) continue;
+      if (covers(grant_.prefix, text(member.name))) continue;
+      if (!is_bound) deny("it must name a `{}` under {}", member.name, in_quotes(grant_.prefix));
+      set(member.name, grant_.prefix);
     }
-    if (name_ == "inherit") require_covered(text("from"));
-    // The counts may be of all who link to `from`.
-    if (name_ == "rollout" && !covers(grant_.prefix, text("from")))
-      deny("it must name a `from` under {}", in_quotes(grant_.prefix));
+
     const std::string_view context = text("context");
+    if (context.empty() && is_bounded) return;
     const std::string_view prefix = text("prefix");
     if (!context.empty() || !has("prefix")) {
       require_covered(context);
@@ -100,11 +94,13 @@ class Guard {
     require_covered(prefix);
   }
 
+  bool makes_branches() const { return operation_.name == "branch"; }
+
   void check_branch() const {
     // Only the engine knows which branches reach another context's main.
     if (const auto* member = find("sandboxed"))
       wire::holder_of(*member, request_).set(member->field, true);
-    if (name_ == "branch") return;
+    if (makes_branches()) return;
     const bool names_one = !text("branch").empty() && text("branch") != kMainBranch;
     if (power_ > Power::OVERRIDE || power_ == Power::FORGET || !names_one) {
       deny("it may write only to branches other than main");
@@ -112,21 +108,19 @@ class Guard {
   }
 
   void check_powers() const {
-    // A bundle's facts have whatever authority it says.
-    if ((flag("force") || name_ == "resolve" || name_ == "unbundle") &&
+    if ((flag("force") || operation_.needs == wire::Authority::USER) &&
         grant_.authority < Authority::kUser) {
       deny("that takes the authority `user`");
     }
     const bool is_trusted = grant_.authority >= Authority::kApi;
-    if (name_ == "branch" && (grant_.no_main || !is_trusted) && reads_as_revision(text("name"))) {
+    if (makes_branches() && (grant_.no_main || !is_trusted) && reads_as_revision(text("name"))) {
       deny("its branches may not be named like revisions");
     }
     if (is_trusted) return;
     // `ours` too: on a branch it overrules main's fact, and the merge back then meets no collision.
     using Strategy = wire::MergeRequest::Strategy;
-    const Strategy strategy = name_ == "merge"
-                                  ? request_.asReader().as<wire::MergeRequest>().getStrategy()
-                                  : Strategy::UNSET;
+    const Strategy strategy =
+        has("strategy") ? get(*find("strategy")).as<Strategy>() : Strategy::UNSET;
     if (power_ >= Power::OVERRIDE || strategy == Strategy::OURS || strategy == Strategy::THEIRS) {
       deny("that takes the authority `api` or `user`");
     }
@@ -159,16 +153,19 @@ class Guard {
       set("source", fmt::format("{}:{}", name_of(grant_.authority), grant_.name));
     }
     check_source(text("source"));
-    if (name_ == "set") check_fact(request_.asReader().as<wire::SetRequest>().getFact());
-    if (name_ == "commit") {
-      for (const auto fact : request_.asReader().as<wire::CommitRequest>().getSet())
+    const capnp::Type fact_type = capnp::Type::from<wire::FactInput>();
+    for (const auto field : request_.getSchema().getFields()) {
+      if (field.getType() == fact_type)
+        check_fact(request_.asReader().get(field).as<wire::FactInput>());
+      if (field.getType() != fact_type.wrapInList()) continue;
+      for (const auto fact : request_.asReader().get(field).as<capnp::List<wire::FactInput>>())
         check_fact(fact);
     }
   }
 
   const Grant& grant_;
-  const std::string& name_;
-  Power power_;
+  const wire::Operation& operation_;
+  const Power power_;
   Struct request_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/json_writer.h"
 #include "base/limits.h"
 #include "rpc/gateway/access.h"
 #include "rpc/gateway/openapi.h"
@@ -49,6 +50,10 @@ std::optional<Answer> failure_of(Work work) {
   }
 }
 
+std::string error_json(capnp::DynamicStruct::Reader failure) {
+  return json::Object().add("error", json::Raw{wire::to_json(failure)}).json();
+}
+
 bool has_field(capnp::StructSchema schema, kj::StringPtr name) {
   return schema.findFieldByName(name) != nullptr;
 }
@@ -68,15 +73,14 @@ Answer Answer::of(const Error& error) {
   auto failure = message.initRoot<wire::Failure>();
   failure.setCode(wire::to_wire(error.code()));
   failure.setMessage(error.what());
-  return {R"({"error":)" + wire::to_json(failure.asReader()) + "}", false, error.code()};
+  return {error_json(failure.asReader()), false, error.code()};
 }
 
 Answer Answer::of(capnp::DynamicStruct::Reader outcome) {
   if (outcome.has("ok")) return {wire::to_json(member(outcome, "ok"))};
   if (outcome.has("conflict")) return {wire::to_json(member(outcome, "conflict")), true};
   const auto failure = member(outcome, "failure");
-  return {R"({"error":)" + wire::to_json(failure) + "}", false,
-          wire::from_wire(failure.as<wire::Failure>().getCode())};
+  return {error_json(failure), false, wire::from_wire(failure.as<wire::Failure>().getCode())};
 }
 
 struct Gateway::Call {

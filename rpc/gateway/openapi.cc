@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <map>
 
-#include "base/json.h"
+#include "base/json_writer.h"
 #include "rpc/wire/struct_form.h"
 #include "schemas/compiled.capnp.h"
 #include "schemas/ctxvc.capnp.h"
@@ -14,13 +14,9 @@
 namespace ctxvc::gateway {
 namespace {
 
-using json::quote;
+using json::Array;
+using json::Object;
 using wire::Member;
-using Parts = std::vector<std::string>;
-
-std::string object_of(const Parts& members) {
-  return fmt::format("{{{}}}", fmt::join(members, ","));
-}
 
 // A comment of the schema, with the `camelCase` names in it as JSON spells them.
 std::string in_json_terms(std::string_view comment) {
@@ -64,12 +60,49 @@ class Comments {
   std::map<uint64_t, capnp::schema::Node::SourceInfo::Reader> nodes_;
 };
 
-void describe(Parts& schema, const std::string& description) {
-  if (!description.empty()) schema.push_back(R"("description":)" + quote(description));
+Object typed(std::string_view type) { return Object().add("type", type); }
+
+Object body_with(const Object& schema, std::string_view description = {},
+                 std::string_view media_type = "application/json") {
+  return Object()
+      .add_if_any("description", description)
+      .add("content", Object().add(media_type, Object().add("schema", schema)));
 }
 
-std::string content_of(const std::string& schema) {
-  return fmt::format(R"("content":{{"application/json":{{"schema":{{{}}}}}}})", schema);
+Object described(std::string_view description) { return Object().add("description", description); }
+
+Object shared_response(const std::string& name) {
+  return Object().add("$ref", "#/components/responses/" + name);
+}
+
+// What a client needs in order to fill in a request, and to decide whether it may be sent again.
+Object traits_of(const wire::Operation& operation) {
+  constexpr std::array kEffects = {"once", "read", "idempotent", "keyed"};
+  return Object()
+      .add("effect", kEffects.at(static_cast<size_t>(operation.effect)))
+      .add_if_any("reads_without", operation.reads_without)
+      .add_if_any("reads_with", operation.reads_with)
+      .add_if_any("ambient", operation.ambient_member())
+      .add_if_any("author",
+                  operation.effect != wire::Effect::READ && operation.member("author") != nullptr)
+      .add_if_any("slow", operation.is_slow);
+}
+
+// The paths that are not operations of the schema.
+Object probe_paths() {
+  const auto get = [](std::string_view name, bool is_public, const Object& responses) {
+    Object operation = Object().add("operationId", name);
+    if (is_public) operation.add("security", Array());
+    return Object().add("get", operation.add("responses", responses));
+  };
+  return Object()
+      .add("/healthz", get("healthz", true, Object().add("200", described("The daemon serves."))))
+      .add("/readyz", get("readyz", true,
+                          Object()
+                              .add("200", described("It takes writes."))
+                              .add("503", described("It doesn't."))))
+      .add("/metrics",
+           get("metrics", false, Object().add("200", described("In Prometheus's text format."))));
 }
 
 bool has_unset(capnp::EnumSchema schema) {
@@ -86,98 +119,106 @@ bool is_always_printed(const Member& member) {
 class Document {
  public:
   std::string write(std::span<const wire::Operation> operations) {
-    Parts paths = {R"("/healthz":{"get":{"operationId":"healthz","security":[],"responses":{"200":)"
-                   R"({"description":"The daemon serves."}}}})",
-                   R"("/readyz":{"get":{"operationId":"readyz","security":[],"responses":{"200":)"
-                   R"({"description":"It takes writes."},"503":{"description":"It doesn't."}}}})",
-                   R"("/metrics":{"get":{"operationId":"metrics","responses":{"200":)"
-                   R"({"description":"In Prometheus's text format."}}}})"};
+    Object paths = probe_paths();
     for (const wire::Operation& operation : operations) {
-      Parts methods = {R"("post":)" + post(operation)};
-      if (operation.name == "watch") methods.push_back(R"("get":)" + event_stream(operation));
-      paths.push_back(fmt::format(R"("/v1/{}":{})", operation.name, object_of(methods)));
+      Object methods = Object().add("post", post(operation));
+      if (operation.name == "watch") methods.add("get", event_stream(operation));
+      paths.add("/v1/" + operation.name, methods);
     }
-    const std::string responses = fmt::format(
-        R"({{"Conflict":{{"description":"The write met another, and took no effect.",{}}},)"
-        R"("Failure":{{"description":"The call failed.",{}}}}})",
-        content_of(reference(capnp::Schema::from<wire::Conflict>(), Side::kAnswer)),
-        content_of(
-            fmt::format(R"("type":"object","required":["error"],"properties":{{"error":{{{}}}}})",
-                        reference(capnp::Schema::from<wire::Failure>(), Side::kAnswer))));
-    Parts schemas;
-    for (const auto& [name, schema] : components_) schemas.push_back(quote(name) + ":" + schema);
+    const Object failure =
+        typed("object")
+            .add("required", Array().add("error"))
+            .add("properties", Object().add("error", reference(capnp::Schema::from<wire::Failure>(),
+                                                               Side::kAnswer)));
+    Object responses;
+    responses.add("Conflict",
+                  body_with(reference(capnp::Schema::from<wire::Conflict>(), Side::kAnswer),
+                            "The write met another, and took no effect."));
+    responses.add("Failure", body_with(failure, "The call failed."));
+    Object schemas;
+    for (const auto& [name, schema] : components_) schemas.add(name, schema);
+    const Object token = typed("http")
+                             .add("scheme", "bearer")
+                             .add("description", "Needed over TCP, and not on the Unix socket.");
+
     const uint64_t file = capnp::Schema::from<wire::Store>().getProto().getScopeId();
-    return fmt::format(
-        R"({{"openapi":"3.1.0","info":{{"title":"ctxvc","version":"{}","description":{}}},)"
-        R"("security":[{{"token":[]}},{{}}],"paths":{},"components":{{"schemas":{},"responses":{},)"
-        R"("securitySchemes":{{"token":{{"type":"http","scheme":"bearer","description":)"
-        R"("Needed over TCP, and not on the Unix socket."}}}}}}}})",
-        CTXVC_VERSION, quote(comments_.of(file)), object_of(paths), object_of(schemas), responses);
+    return Object()
+        .add("openapi", "3.1.0")
+        .add("info", Object()
+                         .add("title", "ctxvc")
+                         .add("version", CTXVC_VERSION)
+                         .add("description", comments_.of(file)))
+        .add("security", Array().add(Object().add("token", Array())).add(Object()))
+        .add("paths", paths)
+        .add("components", Object()
+                               .add("schemas", schemas)
+                               .add("responses", responses)
+                               .add("securitySchemes", Object().add("token", token)))
+        .json();
   }
 
  private:
   // A request may have no other members. An answer may gain some in a later version.
   enum class Side { kRequest, kAnswer };
 
-  std::string post(const wire::Operation& operation) {
+  Object post(const wire::Operation& operation) {
     const auto method = operation.method;
     const auto result = method.getResultType().getFieldByName("ok").getType().asStruct();
-    Parts parts = {R"("operationId":)" + quote(wire::json_name(method))};
-    describe(parts, comments_.of(method.getContainingInterface(), method.getIndex()));
-    parts.push_back(fmt::format(R"("requestBody":{{{}}})",
-                                content_of(reference(method.getParamType(), Side::kRequest))));
-    parts.push_back(
-        fmt::format(R"("responses":{{"200":{{"description":"Done.",{}}},{})"
-                    R"("default":{{"$ref":"#/components/responses/Failure"}}}})",
-                    content_of(reference(result, Side::kAnswer)),
-                    operation.power > wire::Power::READ && operation.power < wire::Power::STORE
-                        ? R"("409":{"$ref":"#/components/responses/Conflict"},)"
-                        : ""));
-    return object_of(parts);
+    Object responses = Object().add("200", body_with(reference(result, Side::kAnswer), "Done."));
+    if (operation.power > wire::Power::READ && operation.power < wire::Power::STORE)
+      responses.add("409", shared_response("Conflict"));
+    return Object()
+        .add("operationId", wire::json_name(method))
+        .add_if_any("description", comments_.of(method.getContainingInterface(), method.getIndex()))
+        .add("x-ctxvc", traits_of(operation))
+        .add("requestBody", body_with(reference(method.getParamType(), Side::kRequest)))
+        .add("responses", responses.add("default", shared_response("Failure")));
   }
 
-  std::string event_stream(const wire::Operation& watch) {
-    Parts parameters = {R"({"name":"Last-Event-ID","in":"header","schema":{"type":"string"}})"};
+  Object event_stream(const wire::Operation& watch) {
+    const auto parameter = [](std::string_view name, std::string_view place, const Object& schema) {
+      return Object().add("name", name).add("in", place).add("schema", schema);
+    };
+    Array parameters = Array().add(parameter("Last-Event-ID", "header", typed("string")));
     for (const Member& member : wire::members_of(watch.method.getParamType())) {
-      if (member.name == "wait") continue;
-      parameters.push_back(fmt::format(R"({{"name":"{}","in":"query","schema":{}}})", member.name,
-                                       property(member, Side::kRequest)));
+      if (member.name != "wait")
+        parameters.add(parameter(member.name, "query", property(member, Side::kRequest)));
     }
-    return fmt::format(
-        R"({{"operationId":"watch_events","parameters":[{}],"responses":{{"200":{{"description":)"
-        R"("Server-sent events. The data of each is an EventsEvent, and its id a cursor.",)"
-        R"("content":{{"text/event-stream":{{"schema":{{"type":"string"}}}}}}}},)"
-        R"("default":{{"$ref":"#/components/responses/Failure"}}}}}})",
-        fmt::join(parameters, ","));
+    const Object events =
+        body_with(typed("string"),
+                  "Server-sent events. The data of each is an EventsEvent, and its id a cursor.",
+                  "text/event-stream");
+    return Object()
+        .add("operationId", "watch_events")
+        .add("parameters", parameters)
+        .add("responses", Object().add("200", events).add("default", shared_response("Failure")));
   }
 
   // Defines the struct among the components. An element of a keyed list lacks its key.
-  std::string reference(capnp::StructSchema schema, Side side, bool keyed = false) {
+  Object reference(capnp::StructSchema schema, Side side, bool keyed = false) {
     const std::string_view declared = wire::view(schema.getProto().getDisplayName());
     std::string name =
         (keyed ? "Keyed" : "") + std::string(declared.substr(declared.find(':') + 1));
     std::erase(name, '.');
     if (components_.try_emplace(name).second) components_[name] = definition(schema, side, keyed);
-    return fmt::format(R"("$ref":"#/components/schemas/{}")", name);
+    return Object().add("$ref", "#/components/schemas/" + name);
   }
 
-  std::string definition(capnp::StructSchema schema, Side side, bool keyed) {
-    Parts properties;
-    Parts required;
+  Object definition(capnp::StructSchema schema, Side side, bool keyed) {
+    Object properties;
+    Array required;
     for (const Member& member : std::span(wire::members_of(schema)).subspan(keyed ? 1 : 0)) {
-      properties.push_back(quote(member.name) + ":" + property(member, side));
-      if (is_always_printed(member)) required.push_back(quote(member.name));
+      properties.add(member.name, property(member, side));
+      if (is_always_printed(member)) required.add(member.name);
     }
-    Parts parts = {R"("type":"object")", R"("properties":)" + object_of(properties)};
-    describe(parts, comments_.of(schema.getProto().getId()));
-    parts.push_back(side == Side::kRequest
-                        ? R"("additionalProperties":false)"
-                        : fmt::format(R"("required":[{}])", fmt::join(required, ",")));
-    return object_of(parts);
+    Object out = typed("object")
+                     .add("properties", properties)
+                     .add_if_any("description", comments_.of(schema.getProto().getId()));
+    return side == Side::kRequest ? out.add("additionalProperties", false)
+                                  : out.add("required", required);
   }
 
-  std::string property(const Member& member, Side side) {
-    Parts parts = shape(member.type, member, side);
+  Object property(const Member& member, Side side) {
     std::string description =
         comments_.of(member.field.getContainingStruct(), member.field.getIndex());
     if (member.type.isEnum()) {
@@ -189,49 +230,47 @@ class Document {
                                    name == wire::kUnset ? "If absent" : "`" + name + "`", meaning);
       }
     }
-    describe(parts, description);
-    return object_of(parts);
+    return shape(member.type, member, side).add_if_any("description", description);
   }
 
   // The keywords that say what a value of `type` looks like in this member.
-  Parts shape(capnp::Type type, const Member& member, Side side) {
-    if (type.isStruct()) return {reference(type.asStruct(), side, member.keyed)};
+  Object shape(capnp::Type type, const Member& member, Side side) {
+    if (type.isStruct()) return reference(type.asStruct(), side, member.keyed);
     if (type.isList()) {
-      return {(member.keyed ? R"("type":"object","additionalProperties":)"
-                            : R"("type":"array","items":)") +
-              object_of(shape(type.asList().getElementType(), member, side))};
+      const Object element = shape(type.asList().getElementType(), member, side);
+      return member.keyed ? typed("object").add("additionalProperties", element)
+                          : typed("array").add("items", element);
     }
     if (type.isEnum()) {
-      Parts choices;
+      Array choices;
       for (const auto choice : type.asEnum().getEnumerants()) {
-        if (wire::json_name(choice) != wire::kUnset)
-          choices.push_back(quote(wire::json_name(choice)));
+        if (wire::json_name(choice) != wire::kUnset) choices.add(wire::json_name(choice));
       }
-      return {fmt::format(R"("type":"string","enum":[{}])", fmt::join(choices, ","))};
+      return typed("string").add("enum", choices);
     }
     switch (member.spelling) {
       case Member::Spelling::kJson:
         return {};
       case Member::Spelling::kTime:
-        return {R"("type":"string","format":"date-time")"};
+        return typed("string").add("format", "date-time");
       case Member::Spelling::kDuration:
-        return {R"("type":"string","examples":["90s","24h"])"};
+        return typed("string").add("examples", Array().add("90s").add("24h"));
       case Member::Spelling::kHex:
-        return {R"("type":"string","pattern":"^[0-9a-fA-F]{16}$")"};
+        return typed("string").add("pattern", "^[0-9a-fA-F]{16}$");
       case Member::Spelling::kPlain:
         break;
     }
-    if (type.isText()) return {R"("type":"string")"};
-    if (type.isData()) return {R"("type":"string","contentEncoding":"base64")"};
-    if (type.isBool()) return {R"("type":"boolean")"};
-    if (type.isFloat64()) return {R"("type":"number")"};
-    if (type.isUInt32() || type.isUInt64()) return {R"("type":"integer","minimum":0)"};
-    if (type.isInt32() || type.isInt64()) return {R"("type":"integer")"};
+    if (type.isText()) return typed("string");
+    if (type.isData()) return typed("string").add("contentEncoding", "base64");
+    if (type.isBool()) return typed("boolean");
+    if (type.isFloat64()) return typed("number");
+    if (type.isUInt32() || type.isUInt64()) return typed("integer").add("minimum", 0);
+    if (type.isInt32() || type.isInt64()) return typed("integer");
     fail(ErrorCode::kFailed, "the field {} has no JSON form", member.name);
   }
 
   Comments comments_;
-  std::map<std::string, std::string> components_;
+  std::map<std::string, Object> components_;
 };
 
 }  // namespace

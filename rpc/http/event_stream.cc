@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "base/json.h"
+#include "base/json_writer.h"
 #include "rpc/wire/field_form.h"
 #include "rpc/wire/json_form.h"
 #include "schemas/ctxvc.capnp.h"
@@ -19,13 +19,11 @@ constexpr size_t kArgumentsBytesMax = 128 * 1024;
 std::string query_as_json(std::string_view query) {
   const std::string url = "/?" + std::string(query);
   KJ_IF_MAYBE (parsed, kj::Url::tryParse(url.c_str(), kj::Url::HTTP_REQUEST)) {
-    std::string members;
+    json::Object members;
     for (const auto& [name, value] : parsed->query) {
-      members += fmt::format("{}{}:{}", members.empty() ? "" : ",",
-                             json::quote({name.begin(), name.size()}),
-                             json::quote({value.begin(), value.size()}));
+      members.add({name.begin(), name.size()}, std::string_view(value.begin(), value.size()));
     }
-    return "{" + members + "}";
+    return members.json();
   }
   refuse("the query is malformed; percent-encode its values as UTF-8");
 }

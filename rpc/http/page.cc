@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/json_writer.h"
 #include "rpc/http/page_files.h"
 
 namespace ctxvc::http {
@@ -51,7 +52,7 @@ kj::Promise<void> sign_in(Tickets& tickets, const Exchange& exchange) {
     return exchange.refuse(401, ErrorCode::kDenied,
                            "the link has been used or has expired; run `ctxvc ui` again");
   }
-  return exchange.send_json(200, fmt::format(R"({{"token":"{}"}})", *token));
+  return exchange.send_json(200, json::Object().add("token", *token).json());
 }
 
 }  // namespace ctxvc::http

@@ -1,5 +1,6 @@
 #include "rpc/http/routes.h"
 
+#include "base/json_writer.h"
 #include "base/text.h"
 #include "rpc/http/event_stream.h"
 #include "rpc/http/mcp_transport.h"
@@ -12,7 +13,7 @@ namespace {
 kj::Promise<void> send_readiness(const Site& site, const Exchange& exchange) {
   const std::string_view state = site.monitor.readiness();
   return exchange.send_json(state == "ready" ? 200 : 503,
-                            fmt::format(R"({{"status":"{}"}})", state));
+                            json::Object().add("status", state).json());
 }
 
 kj::Promise<void> send_metrics(Site& site, const Exchange& exchange) {

@@ -18,7 +18,7 @@ constexpr size_t kErrorBytesMax = 4000;
 Report report_of(wire::Conflict::Reader conflict) {
   std::string message = wire::copy(conflict.getMessage());
   Object error;
-  error.text("code", "conflict");
+  error.add_if_any("code", "conflict");
   if (conflict.getLost().size() > 0) {
     const auto decision = conflict.getLost()[0];
     message = fmt::format(
@@ -41,7 +41,7 @@ Report report_of(wire::Conflict::Reader conflict) {
         "A branch or tag of that name already exists. If you have just created it, use it; "
         "otherwise choose another name.";
   }
-  return {Object().object("error", error.text("message", message)), true};
+  return {Object().add("error", error.add_if_any("message", message)), true};
 }
 
 }  // namespace
@@ -90,9 +90,9 @@ kj::Promise<Report> Call::ask_any(std::string_view operation, const Object& requ
           return Report(error);
         }
         return Report(Object()
-                          .array(empty_list_, {})
-                          .flag("partial", false)
-                          .text("note", "Nothing is stored in this context yet."));
+                          .add(empty_list_, json::Array())
+                          .add("partial", false)
+                          .add_if_any("note", "Nothing is stored in this context yet."));
       });
 }
 

@@ -3,11 +3,13 @@
 #include <kj/function.h>
 
 #include "base/json_view.h"
+#include "base/json_writer.h"
 #include "rpc/gateway/gateway.h"
 #include "rpc/mcp/caller.h"
-#include "rpc/mcp/object.h"
 
 namespace ctxvc::mcp {
+
+using json::Object;
 
 // What a tool tells the model.
 struct Report {
@@ -40,7 +42,7 @@ class Call {
   // The argument, or else the default context's default branch. Empty means main.
   std::string revision(std::string_view name) const;
   // The start of a request about `context()`.
-  Object request() const { return Object().text("context", context()); }
+  Object request() const { return Object().add_if_any("context", context()); }
 
   // Makes a list of this name, with nothing in it, the answer if the default context is meant and
   // has not been written yet. A model's first read should not look like a fault.

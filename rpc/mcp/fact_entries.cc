@@ -9,7 +9,9 @@ using wire::view;
 
 kj::Promise<Mark> mark_of(Call& call, std::string_view context, std::string_view key,
                           std::string_view rev) {
-  return call.send("get", Object().text("context", context).text("key", key).text("rev", rev))
+  return call
+      .send("get",
+            Object().add_if_any("context", context).add_if_any("key", key).add_if_any("rev", rev))
       .then([](gateway::Response&& outcome) {
         if (!outcome.has("ok")) return Mark::kUnknown;
         return outcome.get("ok").as<wire::Fact>().getPii() ? Mark::kPersonal : Mark::kPlain;
@@ -24,15 +26,15 @@ kj::Promise<bool> is_personal(Call& call, std::string_view key, bool marked, boo
 }
 
 void put_fact_value(Object& entry, std::string_view name, wire::Fact::Reader fact, bool personal) {
-  if (personal) return void(entry.text(name, kMasked));
+  if (personal) return void(entry.add_if_any(name, kMasked));
   put_value(entry, name, view(fact.getValue()));
 }
 
 Object& put_origin(Object& entry, wire::Fact::Reader fact) {
   const auto trusts = capnp::Schema::from<wire::Trust>().getEnumerants();
-  return entry.text("source", shortened(view(fact.getSource())))
-      .text("trust", wire::json_name(trusts[static_cast<uint16_t>(fact.getTrust())]))
-      .text("valid_until", time_text(fact.getValidUntil()));
+  return entry.add_if_any("source", shortened(view(fact.getSource())))
+      .add_if_any("trust", wire::json_name(trusts[static_cast<uint16_t>(fact.getTrust())]))
+      .add_if_any("valid_until", time_text(fact.getValidUntil()));
 }
 
 }  // namespace ctxvc::mcp

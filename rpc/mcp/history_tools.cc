@@ -16,12 +16,12 @@ constexpr size_t kCommitsUsual = 20;
 
 Object entry_of(wire::CommitInfo::Reader commit) {
   return Object()
-      .text("commit", view(commit.getCommit()))
-      .number("turn", commit.getTurn())
-      .text("time", time_text(commit.getTime()))
-      .text("author", shortened(view(commit.getAuthor())))
-      .text("message", shortened(view(commit.getMessage())))
-      .text("summary", shortened(view(commit.getSummary())));
+      .add_if_any("commit", view(commit.getCommit()))
+      .add("turn", commit.getTurn())
+      .add_if_any("time", time_text(commit.getTime()))
+      .add_if_any("author", shortened(view(commit.getAuthor())))
+      .add_if_any("message", shortened(view(commit.getMessage())))
+      .add_if_any("summary", shortened(view(commit.getSummary())));
 }
 
 kj::Promise<Report> history(Call& call) {
@@ -31,10 +31,10 @@ kj::Promise<Report> history(Call& call) {
   Object request = call.request();
   // Most callers read only the first reply, which needs one more commit to know that it is partial.
   const bool is_first = call.text("cursor").empty();
-  if (is_first) request.number("limit", limit + 1);
-  request.text("rev", call.revision("rev"))
-      .text("key", call.text("key"))
-      .text("page", listing.cursor().page);
+  if (is_first) request.add("limit", limit + 1);
+  request.add_if_any("rev", call.revision("rev"))
+      .add_if_any("key", call.text("key"))
+      .add_if_any("page", listing.cursor().page);
   return call.ask<wire::Log>("log", request, [listing, is_first](wire::Log::Reader log) mutable {
     std::string awaited = listing.cursor().after;
     for (const auto commit : log.getCommits()) {
@@ -61,7 +61,10 @@ struct FactChange {
 
   Object entry(bool personal) const {
     Object entry;
-    entry.text("change", !before ? "added" : after ? "changed" : "removed").text("key", key);
+    entry.add_if_any("change", !before ? "added"
+                               : after ? "changed"
+                                       : "removed")
+        .add_if_any("key", key);
     if (before) put_fact_value(entry, "before", *before, personal);
     if (!after) return entry;
     put_fact_value(entry, "after", *after, personal);
@@ -93,7 +96,7 @@ void add_messages(std::string_view change, capnp::List<capnp::Text>::Reader mess
     if (position <= drafts.after()) continue;
     if (!drafts.has_room()) return;
     Object entry;
-    put_value(entry.text("change", change), "message", view(messages[i]));
+    put_value(entry.add_if_any("change", change), "message", view(messages[i]));
     drafts.add(position, std::move(entry));
   }
 }
@@ -102,9 +105,9 @@ kj::Promise<Report> diff(Call& call) {
   const Listing start("diff", Cursor::read("diff", call.text("cursor")),
                       call.limit(kEntriesMax, kEntriesMax));
   Object request = call.request();
-  request.text("from", call.text("from"))
-      .text("to", call.revision("to"))
-      .text("page", start.cursor().page);
+  request.add_if_any("from", call.text("from"))
+      .add_if_any("to", call.revision("to"))
+      .add_if_any("page", start.cursor().page);
   return call.ask<wire::Diff>("diff", request, [&call, start](wire::Diff::Reader diff) {
     Drafts drafts(start);
     add_fact_changes(call, diff, drafts);
@@ -112,9 +115,9 @@ kj::Promise<Report> diff(Call& call) {
     add_messages("added", diff.getMessages().getAdded(), '1', drafts);
     return std::move(drafts).then([diff](const Listing& listing) {
       Object reply;
-      reply.text("from", view(diff.getFrom())).text("to", view(diff.getTo()));
-      if (diff.getPolicyChanged()) reply.flag("policy_changed", true);
-      if (diff.getInheritsChanged()) reply.flag("inherits_changed", true);
+      reply.add_if_any("from", view(diff.getFrom())).add_if_any("to", view(diff.getTo()));
+      if (diff.getPolicyChanged()) reply.add("policy_changed", true);
+      if (diff.getInheritsChanged()) reply.add("inherits_changed", true);
       const Cursor next{copy(diff.getNext()),
                         std::min(listing.cursor().after, std::string(kMessagePosition))};
       return listing.finish(reply, "changes", next);

@@ -25,10 +25,10 @@ std::string Cursor::write(std::string_view tool) const {
 }
 
 Object& put_continuation(Object& reply, std::string_view cursor) {
-  reply.flag("partial", !cursor.empty());
+  reply.add("partial", !cursor.empty());
   if (cursor.empty()) return reply;
-  return reply.text("cursor", cursor)
-      .text("note", "This reply is partial. Repeat the call with this `cursor` for more.");
+  return reply.add_if_any("cursor", cursor)
+      .add_if_any("note", "This reply is partial. Repeat the call with this `cursor` for more.");
 }
 
 bool Listing::add(std::string_view position, const Object& entry) {
@@ -42,7 +42,7 @@ bool Listing::add(std::string_view position, const Object& entry) {
 }
 
 Object& Listing::finish(Object& reply, std::string_view list, const Cursor& next) const {
-  reply.array(list, entries_);
+  reply.add(list, json::Array::of_raw(entries_));
   if (full_) return put_continuation(reply, cursor_.write(tool_));
   return put_continuation(reply, next.page.empty() ? "" : next.write(tool_));
 }
@@ -54,11 +54,11 @@ std::string text_of_value(std::string_view json) {
 
 void put_value(Object& entry, std::string_view name, std::string_view json) {
   const std::string text = text_of_value(json);
-  if (text.size() <= kListedValueBytesMax) return void(entry.raw(name, json));
+  if (text.size() <= kListedValueBytesMax) return void(entry.add(name, json::Raw{json}));
   const std::string_view start = utf8_prefix(text, kListedValueBytesMax);
-  entry.text(name, start)
-      .text(fmt::format("{}_cut", name),
-            fmt::format("This is only the first {} of {} bytes.", start.size(), text.size()));
+  entry.add_if_any(name, start)
+      .add_if_any(fmt::format("{}_cut", name),
+                  fmt::format("This is only the first {} of {} bytes.", start.size(), text.size()));
 }
 
 std::string shortened(std::string_view text) {
@@ -77,9 +77,10 @@ void put_keys(Object& entry, std::string_view name, const std::vector<std::strin
   for (size_t i = 0; i < std::min(keys.size(), kKeysMax); ++i) {
     quoted.push_back(json::quote(shortened(keys[i])));
   }
-  entry.array(name, quoted);
+  entry.add(name, json::Array::of_raw(quoted));
   if (keys.size() > kKeysMax) {
-    entry.text(fmt::format("{}_cut", name), fmt::format("These are only the first {}.", kKeysMax));
+    entry.add_if_any(fmt::format("{}_cut", name),
+                     fmt::format("These are only the first {}.", kKeysMax));
   }
 }
 

@@ -4,10 +4,12 @@
 #include <string_view>
 #include <vector>
 
-#include "rpc/mcp/object.h"
+#include "base/json_writer.h"
 
 // Keeps replies small enough for a model's window, and says what was left out.
 namespace ctxvc::mcp {
+
+using json::Object;
 
 inline constexpr size_t kReplyBytes = 16'000;
 inline constexpr size_t kListedValueBytesMax = 1000;

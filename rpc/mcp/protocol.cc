@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/json_writer.h"
 #include "base/text.h"
 #include "rpc/mcp/tool.h"
 #include "rpc/wire/json_rpc.h"
@@ -31,10 +32,10 @@ bool has_handshake(std::string_view version) {
   return std::ranges::count(kHandshakeVersions, version) > 0;
 }
 
-std::vector<std::string> quoted_versions() {
-  std::vector<std::string> quoted = {json::quote(kStatelessVersion)};
-  for (const std::string_view each : kHandshakeVersions) quoted.push_back(json::quote(each));
-  return quoted;
+json::Array known_versions() {
+  json::Array versions = json::Array().add(kStatelessVersion);
+  for (const std::string_view each : kHandshakeVersions) versions.add(each);
+  return versions;
 }
 
 std::vector<Tool> reading_tools() {
@@ -86,25 +87,31 @@ struct Envelope {
 
   Response result(Object result) const {
     if (stateless) {
-      result.text("resultType", "complete")
-          .object("_meta", Object().raw(kServerInfoKey, kServerInfo));
+      result.add_if_any("resultType", "complete")
+          .add("_meta", Object().add(kServerInfoKey, json::Raw{kServerInfo}));
     }
-    return {Object().text("jsonrpc", "2.0").raw("id", id).object("result", result).json()};
+    return {Object()
+                .add_if_any("jsonrpc", "2.0")
+                .add("id", json::Raw{id})
+                .add("result", result)
+                .json()};
   }
 
   // Private, because the tools and the default context depend on the caller.
   Response cacheable(Object content) const {
-    if (stateless) content.number("ttlMs", kCacheMilliseconds).text("cacheScope", "private");
+    if (stateless) content.add("ttlMs", kCacheMilliseconds).add_if_any("cacheScope", "private");
     return result(std::move(content));
   }
 
   // The text repeats the JSON, in which stored text can't pass for anything else.
   Response report(const Report& report) const {
     const std::string json = with_whole_characters(report.json);
-    return result(Object()
-                      .array("content", {Object().text("type", "text").text("text", json).json()})
-                      .raw("structuredContent", json)
-                      .flag("isError", report.is_error));
+    return result(
+        Object()
+            .add("content",
+                 json::Array().add(Object().add_if_any("type", "text").add_if_any("text", json)))
+            .add("structuredContent", json::Raw{json})
+            .add("isError", report.is_error));
   }
 
   Response fault(const Fault& fault, unsigned http_status) const {
@@ -151,7 +158,7 @@ class Request {
     if (envelope_.stateless || has_handshake(version)) return std::nullopt;
     if (!claim && (header.empty() || method_ == "initialize")) return std::nullopt;
     Object data;
-    data.array("supported", quoted_versions()).raw("requested", json::quote(version));
+    data.add("supported", known_versions()).add("requested", version);
     return Fault{Code::kUnsupportedVersion,
                  fmt::format("the protocol version {} is not supported", in_quotes(version)),
                  data.json()};
@@ -181,17 +188,17 @@ class Request {
     if (wanted.empty()) return invalid("`params.protocolVersion` must name a version");
     return envelope_.result(
         Object()
-            .text("protocolVersion", has_handshake(wanted) ? wanted : kHandshakeVersions[0])
-            .raw("capabilities", kCapabilities)
-            .raw("serverInfo", kServerInfo)
-            .text("instructions", instructions_for(caller)));
+            .add_if_any("protocolVersion", has_handshake(wanted) ? wanted : kHandshakeVersions[0])
+            .add("capabilities", json::Raw{kCapabilities})
+            .add("serverInfo", json::Raw{kServerInfo})
+            .add_if_any("instructions", instructions_for(caller)));
   }
 
   Response discover(const Caller& caller) const {
     return envelope_.cacheable(Object()
-                                   .array("supportedVersions", quoted_versions())
-                                   .raw("capabilities", kCapabilities)
-                                   .text("instructions", instructions_for(caller)));
+                                   .add("supportedVersions", known_versions())
+                                   .add("capabilities", json::Raw{kCapabilities})
+                                   .add_if_any("instructions", instructions_for(caller)));
   }
 
   Response list_tools(const Caller& caller) const {
@@ -199,7 +206,7 @@ class Request {
     for (const Tool& tool : caller.grant.read_only ? reading_tools() : all_tools()) {
       described.push_back(tool.describe().json());
     }
-    return envelope_.cacheable(Object().array("tools", described));
+    return envelope_.cacheable(Object().add("tools", json::Array::of_raw(described)));
   }
 
   kj::Promise<Response> call_tool(gateway::Gateway& gateway, const Caller& caller) const {

@@ -26,22 +26,22 @@ size_t offset_in(const Cursor& cursor) {
 
 Object part_of(wire::Fact::Reader fact, bool personal, size_t offset) {
   Object entry;
-  entry.text("key", view(fact.getKey()));
+  entry.add_if_any("key", view(fact.getKey()));
   const std::string text = personal ? "" : text_of_value(view(fact.getValue()));
   offset = std::min(offset, text.size());
   const std::string_view part = utf8_prefix(std::string_view(text).substr(offset), kReplyBytes);
   const size_t end = offset + part.size();
   if (personal) {
-    entry.text("value", kMasked);
+    entry.add_if_any("value", kMasked);
   } else if (part.size() == text.size()) {
-    entry.raw("value", view(fact.getValue()));
+    entry.add("value", json::Raw{view(fact.getValue())});
   } else {
-    entry.text("value", part)
-        .text("value_cut",
-              fmt::format("These are bytes {} to {} of {}.", offset, end, text.size()));
+    entry.add_if_any("value", part)
+        .add_if_any("value_cut",
+                    fmt::format("These are bytes {} to {} of {}.", offset, end, text.size()));
   }
   const Cursor next{.after = std::to_string(end)};
-  return put_continuation(Object().array("facts", {put_origin(entry, fact).json()}),
+  return put_continuation(Object().add("facts", json::Array().add(put_origin(entry, fact))),
                           end < text.size() ? next.write("value") : "");
 }
 
@@ -51,8 +51,8 @@ kj::Promise<Report> recall_one(Call& call, const std::string& rev) {
     return is_personal(call, view(fact.getKey()), fact.getPii(), from_main)
         .then([=](bool personal) { return Report(part_of(fact, personal, offset)); });
   };
-  return call.ask<wire::Fact>("get", call.request().text("key", call.text("key")).text("rev", rev),
-                              use);
+  return call.ask<wire::Fact>(
+      "get", call.request().add_if_any("key", call.text("key")).add_if_any("rev", rev), use);
 }
 
 kj::Promise<Report> recall(Call& call) {
@@ -70,18 +70,21 @@ kj::Promise<Report> recall(Call& call) {
       drafts.add(std::string(key),
                  is_personal(call, key, fact.getPii(), from_main).then([=](bool personal) {
                    Object entry;
-                   put_fact_value(entry.text("key", key), "value", fact, personal);
+                   put_fact_value(entry.add_if_any("key", key), "value", fact, personal);
                    return put_origin(entry, fact);
                  }));
     }
     return std::move(drafts).then([state](const Listing& listing) {
       const Cursor next{copy(state.getNext()), listing.cursor().after};
-      return listing.finish(Object().text("commit", view(state.getCommit())), "facts", next);
+      return listing.finish(Object().add_if_any("commit", view(state.getCommit())), "facts", next);
     });
   };
-  return call.ask<wire::Snapshot>(
-      "show",
-      call.request().text("rev", rev).text("only", "facts").text("page", start.cursor().page), use);
+  return call.ask<wire::Snapshot>("show",
+                                  call.request()
+                                      .add_if_any("rev", rev)
+                                      .add_if_any("only", "facts")
+                                      .add_if_any("page", start.cursor().page),
+                                  use);
 }
 
 // A hit doesn't say whether its fact is personal data. If nothing can say so, it is masked.
@@ -99,11 +102,11 @@ kj::Promise<bool> is_personal_hit(Call& call, wire::Hits::Hit::Reader hit) {
 
 Object entry_of(wire::Hits::Hit::Reader hit, bool personal) {
   return Object()
-      .text("context", view(hit.getContext()))
-      .text("commit", view(hit.getCommit()))
-      .number("turn", hit.getTurn())
-      .text("key", view(hit.getKey()))
-      .text("snippet", personal ? std::string(kMasked) : shortened(view(hit.getSnippet())));
+      .add_if_any("context", view(hit.getContext()))
+      .add_if_any("commit", view(hit.getCommit()))
+      .add("turn", hit.getTurn())
+      .add_if_any("key", view(hit.getKey()))
+      .add_if_any("snippet", personal ? std::string(kMasked) : shortened(view(hit.getSnippet())));
 }
 
 kj::Promise<Report> search(Call& call) {
@@ -111,13 +114,13 @@ kj::Promise<Report> search(Call& call) {
   const Listing start("search", Cursor::read("search", call.text("cursor")), limit);
   const size_t offset = std::min(offset_in(start.cursor()), kRankedHitsMax);
   Object request;
-  request.text("text", call.text("query"))
-      .text("prefix", call.text("prefix"))
-      .flag("history", call.argument("history").is_true())
-      .number("limit", std::min(offset + limit + 1, kRankedHitsMax));
+  request.add_if_any("text", call.text("query"))
+      .add_if_any("prefix", call.text("prefix"))
+      .add("history", call.argument("history").is_true())
+      .add("limit", std::min(offset + limit + 1, kRankedHitsMax));
   if (!call.text("context").empty() ||
       (call.text("prefix").empty() && !call.caller().context.empty())) {
-    request.text("context", call.context());
+    request.add_if_any("context", call.context());
     call.if_unwritten("hits");
   }
   return call.ask<wire::Hits>("search", request, [&call, start, offset](wire::Hits::Reader found) {
@@ -132,9 +135,10 @@ kj::Promise<Report> search(Call& call) {
       Object reply;
       listing.finish(reply, "hits", {});
       if (found.getTotal() > kRankedHitsMax) {
-        reply.text("hits_cut", "Only the best 1000 can be read; add words to narrow the query.");
+        reply.add_if_any("hits_cut",
+                         "Only the best 1000 can be read; add words to narrow the query.");
       }
-      return reply.number("total", found.getTotal());
+      return reply.add("total", found.getTotal());
     });
   });
 }

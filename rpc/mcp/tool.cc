@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/json_writer.h"
 #include "base/text.h"
 
 namespace ctxvc::mcp {
@@ -10,15 +11,11 @@ namespace {
 
 Object schema_of(const Parameter& parameter) {
   Object schema;
-  if (parameter.type == kText) schema.text("type", "string");
-  if (parameter.type == kFlag) schema.text("type", "boolean");
-  if (parameter.type == json::Type::kNumber) schema.text("type", "integer").number("minimum", 1);
-  if (!parameter.choices.empty()) {
-    std::vector<std::string> quoted(parameter.choices.size());
-    std::ranges::transform(parameter.choices, quoted.begin(), json::quote);
-    schema.array("enum", quoted);
-  }
-  return schema.text("description", parameter.description);
+  if (parameter.type == kText) schema.add_if_any("type", "string");
+  if (parameter.type == kFlag) schema.add_if_any("type", "boolean");
+  if (parameter.type == json::Type::kNumber) schema.add_if_any("type", "integer").add("minimum", 1);
+  schema.add_if_any("enum", json::Array::of(parameter.choices));
+  return schema.add_if_any("description", parameter.description);
 }
 
 void check_value(const Parameter& parameter, json::View value) {
@@ -63,24 +60,24 @@ Parameter cursor_parameter() {
 
 Object Tool::describe() const {
   Object properties;
-  std::vector<std::string> required;
+  json::Array required;
   for (const Parameter& parameter : parameters) {
-    properties.object(parameter.name, schema_of(parameter));
-    if (parameter.required) required.push_back(json::quote(parameter.name));
+    properties.add(parameter.name, schema_of(parameter));
+    if (parameter.required) required.add(parameter.name);
   }
   Object schema;
-  schema.text("type", "object").object("properties", properties).array("required", required);
+  schema.add_if_any("type", "object").add("properties", properties).add("required", required);
   Object hints;
-  hints.flag("readOnlyHint", effect == Effect::kReads)
-      .flag("destructiveHint", effect == Effect::kRemoves)
-      .flag("idempotentHint", effect != Effect::kAdds)
-      .flag("openWorldHint", false);
+  hints.add("readOnlyHint", effect == Effect::kReads)
+      .add("destructiveHint", effect == Effect::kRemoves)
+      .add("idempotentHint", effect != Effect::kAdds)
+      .add("openWorldHint", false);
   return Object()
-      .text("name", name)
-      .text("title", title)
-      .text("description", description)
-      .object("inputSchema", schema.flag("additionalProperties", false))
-      .object("annotations", hints);
+      .add_if_any("name", name)
+      .add_if_any("title", title)
+      .add_if_any("description", description)
+      .add("inputSchema", schema.add("additionalProperties", false))
+      .add("annotations", hints);
 }
 
 void Tool::check(json::View arguments) const {

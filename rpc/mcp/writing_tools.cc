@@ -11,16 +11,16 @@ using wire::view;
 // The start of a request that commits to the branch that the argument `branch` names.
 Object commit_request(const Call& call, std::string_view branch) {
   return call.request()
-      .text("branch", call.revision(branch))
-      .text("message", call.text("reason"))
-      .text("request_id", call.text("idempotency_key"));
+      .add_if_any("branch", call.revision(branch))
+      .add_if_any("message", call.text("reason"))
+      .add_if_any("request_id", call.text("idempotency_key"));
 }
 
 Report report_of_write(wire::Committed::Reader done) {
   Object reply;
-  reply.text("commit", view(done.getCommit())).number("turn", done.getTurn());
-  if (done.getReplayed()) reply.flag("replayed", true);
-  if (done.getUnchanged()) reply.flag("unchanged", true);
+  reply.add_if_any("commit", view(done.getCommit())).add("turn", done.getTurn());
+  if (done.getReplayed()) reply.add("replayed", true);
+  if (done.getUnchanged()) reply.add("unchanged", true);
   std::vector<std::string_view> keys;
   for (const auto decision : done.getLost()) keys.push_back(view(decision.getKey()));
   if (!keys.empty()) put_keys(reply, "not_changed", keys);
@@ -30,32 +30,32 @@ Report report_of_write(wire::Committed::Reader done) {
 kj::Promise<Report> remember(Call& call) {
   const Grant& grant = call.caller().grant;
   Object request = commit_request(call, "branch");
-  request.text("key", call.text("key"))
-      .raw("value", call.argument("value").raw())
-      .text("kind", call.text("kind"))
-      .text("ttl", call.text("ttl"))
-      .text("source", fmt::format("{}:{}", name_of(grant.authority), grant.name));
+  request.add_if_any("key", call.text("key"))
+      .add("value", json::Raw{call.argument("value").raw()})
+      .add_if_any("kind", call.text("kind"))
+      .add_if_any("ttl", call.text("ttl"))
+      .add_if_any("source", fmt::format("{}:{}", name_of(grant.authority), grant.name));
   // A model can set the mark, and can't lift it.
-  if (call.argument("pii").is_true()) request.flag("pii", true);
+  if (call.argument("pii").is_true()) request.add("pii", true);
   return call.ask<wire::Committed>("set", request, report_of_write);
 }
 
 kj::Promise<Report> merge(Call& call) {
   Object request = commit_request(call, "into");
-  request.text("rev", call.text("branch")).text("strategy", call.text("strategy"));
+  request.add_if_any("rev", call.text("branch")).add_if_any("strategy", call.text("strategy"));
   return call.ask<wire::Committed>("merge", request, report_of_write);
 }
 
 Object entry_of(wire::Refs::Ref::Reader ref) {
   Object entry;
-  entry.text("name", view(ref.getName())).text("commit", view(ref.getCommit()));
-  return entry.text("expires_at", time_text(ref.getExpiresAt()));
+  entry.add_if_any("name", view(ref.getName())).add_if_any("commit", view(ref.getCommit()));
+  return entry.add_if_any("expires_at", time_text(ref.getExpiresAt()));
 }
 
 kj::Promise<Report> list_branches(Call& call) {
   call.if_unwritten("branches");
   Listing listing("branch", Cursor::read("branch", call.text("cursor")), kEntriesMax);
-  const Object request = call.request().text("page", listing.cursor().page);
+  const Object request = call.request().add_if_any("page", listing.cursor().page);
   return call.ask<wire::Refs>("branch", request, [listing](wire::Refs::Reader refs) mutable {
     for (const auto ref : refs.getBranches()) {
       const std::string_view name = view(ref.getName());
@@ -75,11 +75,11 @@ kj::Promise<Report> branch(Call& call) {
     }
     refuse("`name` is missing; give the name of the branch to create or delete");
   }
-  Object request = call.request().text("name", call.text("name")).flag("delete", deletes);
-  if (!deletes) request.text("rev", call.revision("from")).text("ttl", call.text("ttl"));
+  Object request = call.request().add_if_any("name", call.text("name")).add("delete", deletes);
+  if (!deletes)
+    request.add_if_any("rev", call.revision("from")).add_if_any("ttl", call.text("ttl"));
   return call.ask<wire::Refs>("branch", request, [deletes](wire::Refs::Reader refs) {
-    return Report(
-        Object().object(deletes ? "deleted" : "created", entry_of(refs.getBranches()[0])));
+    return Report(Object().add(deletes ? "deleted" : "created", entry_of(refs.getBranches()[0])));
   });
 }
 
@@ -87,22 +87,23 @@ Report report_of_forgetting(wire::Forgotten::Reader forgotten) {
   const auto receipts = forgotten.getReceipts();
   Object reply;
   if (receipts.size() == 0 || receipts[0].getReceipt().getReceipt() == 0) {
-    return reply.flag("forgotten", false).text("note", "No stored value matches.");
+    return reply.add("forgotten", false).add_if_any("note", "No stored value matches.");
   }
   const auto receipt = receipts[0].getReceipt();
-  reply.flag("forgotten", true)
-      .number("receipt", receipt.getReceipt())
-      .text("erase_at", time_text(receipt.getEraseAt()))
-      .number("messages", receipts[0].getMessages());
+  reply.add("forgotten", true)
+      .add("receipt", receipt.getReceipt())
+      .add_if_any("erase_at", time_text(receipt.getEraseAt()))
+      .add("messages", receipts[0].getMessages());
   std::vector<std::string_view> keys;
   for (const auto key : receipts[0].getFacts()) keys.push_back(view(key));
   put_keys(reply, "facts", keys);
   if (receipts[0].getCopiesLeft() > 0) {
-    reply.number("copies_left", receipts[0].getCopiesLeft())
-        .text("note", "The value is too short to cut out of others safely; forget it as `text`.");
+    reply.add("copies_left", receipts[0].getCopiesLeft())
+        .add_if_any("note",
+                    "The value is too short to cut out of others safely; forget it as `text`.");
   }
   if (receipts[0].getNamesLeft().size() > 0) {
-    reply.number("names_left", receipts[0].getNamesLeft().size());
+    reply.add("names_left", receipts[0].getNamesLeft().size());
   }
   return reply;
 }
@@ -112,9 +113,9 @@ kj::Promise<Report> forget(Call& call) {
     refuse("give either the `key` of a fact or a `text` to forget, and not both");
   }
   Object request = call.request();
-  request.text("key", call.text("key"))
-      .text("text", call.text("text"))
-      .text("reason", call.text("reason"));
+  request.add_if_any("key", call.text("key"))
+      .add_if_any("text", call.text("text"))
+      .add_if_any("reason", call.text("reason"));
   return call.ask<wire::Forgotten>("forget", request, report_of_forgetting);
 }
 

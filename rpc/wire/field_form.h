@@ -29,6 +29,13 @@ enum class Annotation : uint64_t {
   kDuration = 0xa4a28548d566aa31,
   kHex = 0xf50bd790be28f917,
   kNamed = 0x99335bcd9f768302,
+  kNeeds = 0xafd9f87c7d6fc9a7,
+  kNamesContext = 0xc3eb7eec2dffa019,
+  kBound = 0xf98f9884a9dc1019,
+  kEffect = 0xbcc261523cd8d24e,
+  kReadsWithout = 0xb6dd30893858051f,
+  kReadsWith = 0x88f66061985ecc4d,
+  kSlow = 0xa1c222246de24483,
   kOrder = 0x8e4dc3e7910a0241,
   kPower = 0xfc9072a0d16167d8,
 };

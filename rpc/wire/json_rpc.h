@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "base/json.h"
 #include "base/json_view.h"
+#include "base/json_writer.h"
 
 // The faults of JSON-RPC 2.0, for the daemon's MCP server and the command that relays to it.
 namespace ctxvc::json_rpc {
@@ -34,9 +34,10 @@ inline std::string id_of(json::View message) {
 }
 
 inline std::string error_response(std::string_view id, const Fault& fault) {
-  return fmt::format(R"({{"jsonrpc":"2.0","id":{},"error":{{"code":{},"message":{}{}{}}}}})", id,
-                     static_cast<int>(fault.code), json::quote(fault.message),
-                     fault.data.empty() ? "" : R"(,"data":)", fault.data);
+  json::Object error =
+      json::Object().add("code", static_cast<int>(fault.code)).add("message", fault.message);
+  error.add_if_any("data", json::Raw{fault.data});
+  return json::Object().add("jsonrpc", "2.0").add("id", json::Raw{id}).add("error", error).json();
 }
 
 }  // namespace ctxvc::json_rpc

@@ -1,22 +1,37 @@
 #pragma once
 
-#include <capnp/schema.h>
+#include <capnp/dynamic.h>
 
 #include <string>
 #include <vector>
 
+#include "rpc/wire/struct_form.h"
 #include "schemas/ctxvc.capnp.h"
 
 namespace ctxvc::wire {
 
-// A method of `Store`, with what the schema says about it.
+// A method of `Store`, with what the schema's annotations say about it. The service, the checks of
+// access, failover and the clients' tables all go by this.
 struct Operation {
   explicit Operation(capnp::InterfaceSchema::Method method);
+
+  // Of the request, by its name in JSON. Null if it has none.
+  const Member* member(std::string_view name) const;
+  // Whether the request lacks the member without which the operation only lists.
+  bool only_lists(capnp::DynamicStruct::Builder request) const;
+  bool only_reads(capnp::DynamicStruct::Builder request) const;
+  // The member that a client fills in with the branch that it is on. Empty if there is none.
+  std::string_view ambient_member() const;
 
   capnp::InterfaceSchema::Method method;
   std::string name;  // As in the command, over HTTP and in metrics.
   Power power = Power::OPERATOR;
+  Authority needs = Authority::UNSET;
+  Effect effect = Effect::ONCE;
   Order order = Order::CONTEXT;
+  std::string reads_without;
+  std::string reads_with;
+  bool is_slow = false;
 };
 
 // By the methods' numbers.

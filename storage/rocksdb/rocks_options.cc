@@ -71,7 +71,7 @@ rocksdb::Options tuned_options(size_t block_cache_bytes) {
 void report_damage(std::string_view what) {
   fail(ErrorCode::kDamaged,
        "the store is damaged ({}); restore a backup, or stop the daemon and save what is left "
-       "with `ctxvcd --repair`",
+       "by starting it with `repair`",
        what);
 }
 

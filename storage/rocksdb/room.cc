@@ -48,7 +48,7 @@ std::optional<std::string> Room::admit(uint64_t bytes) {
     if (kCopies * bytes >= spare_bytes_) {
       return fmt::format(
           "the store's disk is full: {} KiB are left, and {} KiB are kept for dropping and "
-          "erasing; free some space, or use `ctxvc drop` and `ctxvc gc`, and writes resume",
+          "erasing; free some space, or use `drop` and `gc`, and writes resume",
           (free_bytes() + held_bytes_) / 1024, (reserve_bytes() + kMarginBytes) / 1024);
     }
   }

@@ -45,7 +45,7 @@ TEST(Chat, ReadsOpenAi) {
   EXPECT_EQ(chat(R"({"role":"assistant","content":null,"tool_calls":[
                      {"id":"p","type":"function","function":{"name":"f","arguments":"{\"a\":1}"}}]})"),
             "assistant\n  -> f({\"a\":1})\n");
-  EXPECT_EQ(chat(R"({"role":"tool","tool_call_id":"p","content":"a\nb"})"), "tool (p)\n  a\n  b\n");
+  EXPECT_EQ(chat(R"({"role":"tool","tool_call_id":"p","content":"a\nb"})"), "tool\n  <- result of p\n  a\n  b\n");
 }
 
 TEST(Chat, ReadsAnthropic) {
@@ -54,7 +54,7 @@ TEST(Chat, ReadsAnthropic) {
             "assistant\n  [thinking]\n  Hm.\n  Yes.\n  -> f({})\n");
   EXPECT_EQ(chat(R"({"role":"user","content":[{"type":"tool_result","tool_use_id":"p",
                      "is_error":true,"content":[{"type":"text","text":"No."},{"type":"image"}]}]})"),
-            "user\n  <- error from p\n  No.\n  [image, 16 bytes]\n");
+            "tool\n  <- error from p\n  No.\n  [omitted: an image]\n");
 }
 
 TEST(Chat, ReadsCodex) {
@@ -67,7 +67,7 @@ TEST(Chat, ReadsCodex) {
 TEST(Chat, ShowsAnyOtherShapeAsJson) {
   EXPECT_EQ(chat(R"({"step":3})"), "message\n  {\"step\":3}\n");
   EXPECT_EQ(chat(R"({"role":"model","parts":[1]})"),
-            "model\n  {\"role\":\"model\",\"parts\":[1]}\n");
+            "assistant\n  {\"role\":\"model\",\"parts\":[1]}\n");
 }
 
 // Each entry is a commit's letter, then its parents'.

@@ -2,6 +2,7 @@
 #include "engine/repository/collection/gc.h"
 #include "engine/repository/erasure/forget.h"
 #include "engine/repository/format/keys.h"
+#include "messages/parts.h"
 #include "tests/support/engine_fixture.h"
 #include "tests/support/errors.h"
 
@@ -26,7 +27,7 @@ TEST(Preview, NamesTheToolOfAMessageWithoutText) {
            R"({"role":"assistant","content":null,"tool_calls":[{"function":{"name":"track"}}]})",
            R"({"role":"assistant","content":[{"type":"tool_use","name":"track"}]})",
        }) {
-    EXPECT_EQ(preview_of(json::View(message)), "assistant: calls track");
+    EXPECT_EQ(messages::preview_of(json::View(message)), "assistant: calls track");
   }
 }
 

@@ -112,7 +112,7 @@ TEST_F(Sources, TheLaterObservationWinsOnlyIfBothGaveOne) {
 TEST_F(Sources, AWriteThatLosesWholeMakesNoCommitAndNamesTheOverride) {
   offer("k", "1", "user:chat");
   const std::string before = head();
-  EXPECT_THAT(std::get<Conflict>(offer("k", "2", "web:x")).message, HasSubstr("--force"));
+  EXPECT_THAT(std::get<Conflict>(offer("k", "2", "web:x")).message, HasSubstr("`force`"));
   EXPECT_EQ(head(), before);
   restart();
   const DecisionView decision = trail().decisions.at(0);

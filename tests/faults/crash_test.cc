@@ -80,7 +80,7 @@ TEST_F(FailingDisk, TheDaemonNamesTheRepairAndTheRepairNamesTheLoss) {
   const std::string log = files_named(data + "/store", ".log").back();
   flip(log, read_file(log).find("second"));
 
-  EXPECT_THAT(daemon({})->wait(), exits(1, "ctxvcd --repair"));
+  EXPECT_THAT(daemon({})->wait(), exits(1, "with --repair"));
   EXPECT_THAT(daemon({"--repair"})->wait().out,
               ::testing::AllOf(HasSubstr("'main' is at"), HasSubstr("ctxvc-damaged-1"),
                                HasSubstr("no erasure reaches them")));

@@ -63,7 +63,7 @@ class Damage : public ::testing::Test {
       return false;
     } catch (const Error& error) {
       EXPECT_EQ(error.code(), ErrorCode::kDamaged) << error.what();
-      EXPECT_THAT(error.what(), ::testing::HasSubstr("ctxvcd --repair"));
+      EXPECT_THAT(error.what(), ::testing::HasSubstr("`repair`"));
       return true;
     }
   }
@@ -202,12 +202,12 @@ TEST_F(Damage, WritesGoOnPastADamagedBlock) {
   store_.reset();
   flip(files_named(original_, ".sst").back(), 100);
   reopen();
-  EXPECT_FAILS(store_->purge(std::vector<Range>{{"a", "b"}}), kDamaged, "--repair");
+  EXPECT_FAILS(store_->purge(std::vector<Range>{{"a", "b"}}), kDamaged, "`repair`");
   put("m", 100);
   store_->sync();
   EXPECT_EQ(store_->get("m"), rows_["m"]);
   EXPECT_EQ(store_->write_obstacle(), std::nullopt);
-  EXPECT_FAILS(store_->get("a"), kDamaged, "--repair");
+  EXPECT_FAILS(store_->get("a"), kDamaged, "`repair`");
 }
 
 }  // namespace

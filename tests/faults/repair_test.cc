@@ -69,7 +69,7 @@ TEST_F(Repair, AHoleInTheLogCostsOneBranchItsLaterCommits) {
   kill();
   flip_at(".log", "second");
   const std::string damaged = read_file(files_named(path_, ".log").back());
-  EXPECT_FAILS(open(), kDamaged, "ctxvcd --repair");
+  EXPECT_FAILS(open(), kDamaged, "`repair`");
 
   EXPECT_THAT(repair_and_open(),
               AllOf(HasSubstr("chat: 1 commits"), Not(HasSubstr("other")),

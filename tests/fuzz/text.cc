@@ -119,7 +119,7 @@ void check_redaction(std::string_view input) {
 
   const std::string prose = json::quote(fmt::format("see {} here", text));
   const std::string folded = text::fold(text, text::Spacing::kNone);
-  if (privacy::kForgotten.find(folded) == std::string::npos) {
+  if (kForgotten.find(folded) == std::string::npos) {
     EXPECT_TRUE(privacy::Redactor({std::string(text)}).redact(prose)) << prose;
   }
 

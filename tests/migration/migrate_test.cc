@@ -156,7 +156,7 @@ TEST_F(Migration, DamageKeepsTheTargetClosedUnlessItIsAccepted) {
       put_row(key, row.replace(at, 1, "S"));
     }
   }
-  EXPECT_FAILS(move(), kDamaged, "--with-damaged");
+  EXPECT_FAILS(move(), kDamaged, "`with_damaged`");
   EXPECT_FAILS(serve_target(), kFailed, "did not finish");
   EXPECT_EQ(move({.with_damaged = true}).problems, 1);
   expect_copy();

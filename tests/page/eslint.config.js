@@ -5,7 +5,7 @@ const globals = (names) => Object.fromEntries(names.split(" ").map((name) => [na
 export default [
   js.configs.recommended,
   // tsc knows the browser's names.
-  { files: ["page/**"], rules: { "no-undef": "off" } },
+  { files: ["inspector/**"], rules: { "no-undef": "off" } },
   {
     files: ["*.js"],
     languageOptions: {

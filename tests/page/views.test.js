@@ -138,7 +138,7 @@ test("every shape of message reads as a chat", async (t) => {
     [{ role: "developer", content: "Rules" }, "system: Rules"],
     [
       { role: "user", content: [{ type: "input_text", text: "Look" }, { type: "input_image" }] },
-      "user: Look[image]",
+      "user: Look\n[omitted: an image]",
     ],
     [
       { role: "assistant", content: [{ type: "thinking", thinking: "Hm" }, use] },

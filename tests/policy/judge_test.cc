@@ -63,9 +63,9 @@ TEST_F(Desk, AQuotedNumberNamesItsCure) {
   const Finding found = write(policy_, {}, {{"quantity", quote("12")}}).at(0);
   EXPECT_EQ(found.value, quote("12"));
   EXPECT_THAT(found.message, HasSubstr(R"('quantity' is "12", but must be a whole number)"));
-  EXPECT_THAT(found.message, HasSubstr("--json-value"));
+  EXPECT_THAT(found.message, HasSubstr("as a JSON value"));
   EXPECT_THAT(write(policy_, {}, {{"quantity", quote("some")}}).at(0).message,
-              Not(HasSubstr("--json-value")));
+              Not(HasSubstr("as a JSON value")));
 }
 
 TEST_F(Desk, ALongValueIsCutToValidJson) {

@@ -15,7 +15,7 @@ import pytest
 from daemon import Daemon
 
 import ctxvc
-from ctxvc import AsyncClient, Client, _link
+from ctxvc import AsyncClient, Client
 from ctxvc._operations import Operations
 
 
@@ -40,16 +40,6 @@ def test_has_each_operation_of_the_daemon_and_no_other(daemon):
         method = getattr(client, name)
         method(*["x"] * (method.__wrapped__.__code__.co_argcount - 1))
     assert called == daemon.requests().keys()
-
-
-def test_knows_which_operations_take_a_request_id_or_a_branch(daemon):
-    requests = daemon.requests()
-    assert {n for n in requests if "request_id" in requests[n]} == _link._TAKE_REQUEST_ID
-    assert {n for n in requests if "author" in requests[n]} - {"log"} == _link._TAKE_AUTHOR
-    for name, members in requests.items():
-        assert _link._BRANCH_MEMBER.get(name) == next(
-            (m for m in ("branch", "rev", "to") if m in members), None
-        )
 
 
 def test_what_goes_in_comes_out(client):

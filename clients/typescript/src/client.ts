@@ -3,8 +3,9 @@ import { randomBytes, randomUUID } from "node:crypto";
 import { environment } from "./address.js";
 import { Caller, type ConnectionOptions } from "./caller.js";
 import { ConflictError, InvalidError, NotFoundError } from "./errors.js";
-import { OPERATIONS, type CallOptions, type Methods, type Operation } from "./operations.js";
+import type { CallOptions, Methods, Operation } from "./operations.js";
 import { StateCache, mend, since, type Held, type State } from "./state.js";
+import { OPERATIONS } from "./traits.js";
 import type { CommitRequest, Committed, EventsEvent, MergeRequest, WatchRequest } from "./types.js";
 
 export interface ClientOptions extends ConnectionOptions {
@@ -36,6 +37,8 @@ interface Common {
   name?: string;
   delete?: boolean;
   note?: unknown;
+  action?: string;
+  dry_run?: boolean;
   author?: string;
   request_id?: string;
 }
@@ -173,7 +176,8 @@ export class Client {
   }
 
   async #call(operation: Operation, given: Common, options: CallOptions): Promise<unknown> {
-    const { name, ambient, slow = false } = operation;
+    const { name, ambient } = operation;
+    const slow = operation.slow === true;
     const request = { ...given };
     const branch = this.#ambientBranch(request.context);
     if (ambient && !request.delete) request[ambient] = named(request[ambient]) ?? branch;
@@ -185,11 +189,9 @@ export class Client {
       }
     }
 
-    const effect = onlyLists(name, request) ? "read" : operation.effect;
+    const effect = onlyReads(operation, request) ? "read" : operation.effect;
     if (effect === "keyed" && !options.idempotent) request.request_id ??= randomUUID();
-    if (effect === "keyed" || name === "import" || name === "forget") {
-      request.author ??= this.#author;
-    }
+    if (operation.author) request.author ??= this.#author;
     const repeatable = effect !== "once" || options.idempotent === true;
     const { signal } = options;
     const call = { name, request, repeatable, writes: effect !== "read", slow, signal };
@@ -220,7 +222,10 @@ function named(member: string | undefined): string | undefined {
   return member === "" ? undefined : member;
 }
 
-function onlyLists(name: string, request: Common): boolean {
-  if (name === "note") return request.note === undefined;
-  return (name === "branch" || name === "tag") && !request.name;
+function onlyReads({ reads_without, reads_with }: Operation, request: Common): boolean {
+  if (reads_with) return request[reads_with] === true;
+  if (!reads_without) return false;
+  const given = request[reads_without];
+  // A note may be any JSON, the empty string included.
+  return given === undefined || (given === "" && reads_without !== "note");
 }

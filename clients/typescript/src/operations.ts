@@ -1,3 +1,4 @@
+import type { OPERATIONS } from "./traits.js";
 import type { Calls, Nothing } from "./types.js";
 
 /** What a second copy of a request would do, which decides whether it may be sent again. */
@@ -13,96 +14,15 @@ export interface Operation<Name extends keyof Calls = keyof Calls> {
   readonly effect: Effect;
   /** The member that `CTXVC_BRANCH` fills in. */
   readonly ambient?: "branch" | "rev" | "to";
-  /** It takes as long as the store is large, or as the request says. */
+  /** The call only reads if this member is not given. */
+  readonly reads_without?: "name" | "note" | "action";
+  /** The call only reads if this member is true. */
+  readonly reads_with?: "dry_run";
+  /** The request names the author of a write. */
+  readonly author?: true;
+  /** It takes as long as the store is large. */
   readonly slow?: true;
 }
-
-type Traits = Pick<Operation, "ambient" | "slow">;
-
-function operation<Name extends keyof Calls>(
-  name: Name,
-  effect: Effect,
-  traits?: Traits,
-): Operation<Name> {
-  return { name, effect, ...traits };
-}
-
-function read<Name extends keyof Calls>(name: Name) {
-  return operation(name, "read", { ambient: "rev" });
-}
-
-function write<Name extends keyof Calls>(name: Name) {
-  return operation(name, "keyed", { ambient: "branch" });
-}
-
-const slow = true;
-
-/** Every operation of the daemon, by the name of the client's method for it. */
-export const OPERATIONS = {
-  ping: operation("ping", "read"),
-  stop: operation("stop", "once"),
-
-  commit: write("commit"),
-  set: write("set"),
-  unset: write("unset"),
-  append: write("append"),
-  show: read("show"),
-  get: read("get"),
-  log: read("log"),
-  diff: operation("diff", "read", { ambient: "to" }),
-
-  branch: operation("branch", "once", { ambient: "rev" }),
-  tag: operation("tag", "once", { ambient: "rev" }),
-  merge: write("merge"),
-  revert: write("revert"),
-  rollback: write("rollback"),
-  note: operation("note", "keyed", { ambient: "rev" }),
-
-  importMessages: operation("import", "idempotent"),
-  exportMessages: read("export"),
-
-  ls: operation("ls", "read"),
-  expire: operation("expire", "idempotent"),
-  drop: operation("drop", "once", { slow }),
-  watch: operation("watch", "read", { ambient: "branch" }),
-  verify: operation("verify", "read", { slow }),
-  gc: operation("gc", "idempotent", { slow }),
-
-  setPolicy: write("policy/set"),
-  showPolicy: read("policy/show"),
-  validate: read("validate"),
-  review: read("review"),
-  resolve: write("resolve"),
-  audit: operation("audit", "read"),
-  deprecate: write("deprecate"),
-  restore: write("restore"),
-  forget: operation("forget", "once", { slow }),
-
-  render: read("render"),
-  why: read("why"),
-  inherit: write("inherit"),
-  blame: read("blame"),
-  search: operation("search", "read", { slow }),
-
-  createToken: operation("token/create", "once"),
-  listTokens: operation("token/list", "read"),
-  revokeToken: operation("token/revoke", "once"),
-
-  backup: operation("backup", "once", { slow }),
-  inventory: operation("inventory", "read"),
-  bundle: operation("bundle", "read", { slow }),
-  unbundle: operation("unbundle", "once", { slow }),
-  retain: operation("retain", "once", { slow }),
-  status: operation("status", "read"),
-  du: operation("du", "read"),
-
-  refresh: write("refresh"),
-  rollout: write("rollout"),
-  feedback: operation("feedback", "keyed", { ambient: "rev" }),
-  digest: operation("digest", "read", { slow }),
-  health: operation("health", "read", { slow }),
-  ui: operation("ui", "once"),
-};
 
 export interface CallOptions {
   /** Stops the wait. A write that was already sent may still happen. */

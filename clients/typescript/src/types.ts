@@ -36,7 +36,7 @@ export interface Calls {
   restore: [RestoreRequest, Restored];
   forget: [ForgetRequest, Forgotten];
   render: [RenderRequest, Prompt];
-  why: [RevisionRequest, Why];
+  why: [WhyRequest, Why];
   inherit: [InheritRequest, Committed];
   blame: [BlameRequest, Blame];
   search: [SearchRequest, Hits];
@@ -297,6 +297,8 @@ export interface DiffMessages {
   removed: JsonObject[];
   added_ids: string[];
   removed_ids: string[];
+  added_parts?: MessageParts[];
+  removed_parts?: MessageParts[];
 }
 
 export interface DiffRequest {
@@ -304,6 +306,7 @@ export interface DiffRequest {
   from: string;
   to?: string;
   page?: string;
+  parts?: boolean;
 }
 
 export interface Digest {
@@ -671,6 +674,21 @@ export interface MergeRequest {
   strategy?: "ours" | "theirs" | "rules";
 }
 
+export interface MessageParts {
+  speaker: string;
+  name?: string;
+  parts: MessagePartsPart[];
+}
+
+export interface MessagePartsPart {
+  kind: "text" | "reasoning" | "call" | "result" | "unknown";
+  text: string;
+  name?: string;
+  id?: string;
+  is_error?: boolean;
+  images?: number;
+}
+
 export interface NewToken {
   token: string;
   id: string;
@@ -743,6 +761,7 @@ export interface Prompt {
   warnings?: Finding[];
   receipt: Json;
   spent: PromptSpent;
+  parts?: MessageParts[];
 }
 
 export interface PromptOmitted {
@@ -842,6 +861,7 @@ export interface RenderRequest {
   rev?: string;
   budget?: number;
   format?: "xml" | "openai" | "anthropic";
+  parts?: boolean;
 }
 
 export interface ResolveRequest {
@@ -1020,6 +1040,7 @@ export interface ShowRequest {
   page?: string;
   only?: "facts" | "messages";
   last?: number;
+  parts?: boolean;
 }
 
 export interface Snapshot {
@@ -1039,6 +1060,7 @@ export interface Snapshot {
   next?: string;
   inherits?: Link[];
   earlier_messages?: number;
+  parts?: MessageParts[];
 }
 
 export interface Status {
@@ -1141,4 +1163,10 @@ export interface Why {
   note?: string;
   receipt?: Json;
   prompt?: Prompt;
+}
+
+export interface WhyRequest {
+  context: string;
+  rev?: string;
+  parts?: boolean;
 }

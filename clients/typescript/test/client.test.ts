@@ -1,7 +1,7 @@
 import { ConflictError, InvalidError, NotFoundError } from "ctxvc";
 import { afterAll, describe, expect, test, vi } from "vitest";
 
-import { OPERATIONS } from "../src/operations.js";
+import { OPERATIONS } from "../src/traits.js";
 import { Daemon } from "./daemon.js";
 import { seeded, startRelay } from "./support.js";
 

@@ -51,8 +51,7 @@ std::optional<Finding> check_value(const Field& field, const LiveFact& fact) {
   const bool bare = field.type == FieldType::kString && !fact.value.is_string();
   return about(field.key, fact, is_personal(&field, fact), found->rule,
                fmt::format("must {}{}", found->demand,
-                           quoted ? ", not a string; send it without quotes (on the command line, "
-                                    "add --json-value)"
+                           quoted ? ", not a string; send it as a JSON value, without quotes"
                            : bare ? "; put it in quotes"
                                   : ""));
 }

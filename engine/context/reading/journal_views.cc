@@ -15,9 +15,8 @@ std::string explain(const DecisionView& decision) {
   const std::string offered = in_quotes(decision.offered.source);
   if (decision.ground == kResolved) return fmt::format("a person settled {}", key);
   if (decision.ground == kCritical) {
-    return fmt::format(
-        "{} is critical, so the change from {} waits; settle it with `ctxvc resolve`", key,
-        offered);
+    return fmt::format("{} is critical, so the change from {} waits; settle it with `resolve`", key,
+                       offered);
   }
   if (decision.ground == kForced)
     return fmt::format("{} forced {} over {}", offered, key, standing);
@@ -28,8 +27,8 @@ std::string explain(const DecisionView& decision) {
     return fmt::format("{} takes {} from {}, as it {}", offered, key, standing, why);
   }
   return fmt::format(
-      "{} keeps {} against {}, as it {}; to override, write with --force or from a "
-      "--source of higher authority",
+      "{} keeps {} against {}, as it {}; to override, write with `force` or from a "
+      "`source` of higher authority",
       standing, key, offered, why);
 }
 
@@ -64,17 +63,16 @@ std::string_view name_of(Notice::Kind kind) {
 }
 
 NoticeView view_of(const JournalEntry& entry, const Notice& notice) {
-  constexpr std::array kTexts = {
-      "something was forgotten; let go of what you hold, and read again",
-      "something forgotten was restored; read again",
-      "something forgotten was erased",
-      "a caller asked for something that is being forgotten",
-      "a caller wrote again something that is being forgotten",
-      "a write held personal data",
-      "a reply relied on a fact that was not live",
-      "too many validations were red, so the breaker has tripped",
-      "a figure of health is past its threshold; `ctxvc health` shows it",
-      "forgotten values are on the disk past their time; run `ctxvc status`"};
+  constexpr std::array kTexts = {"something was forgotten; let go of what you hold, and read again",
+                                 "something forgotten was restored; read again",
+                                 "something forgotten was erased",
+                                 "a caller asked for something that is being forgotten",
+                                 "a caller wrote again something that is being forgotten",
+                                 "a write held personal data",
+                                 "a reply relied on a fact that was not live",
+                                 "too many validations were red, so the breaker has tripped",
+                                 "a figure of health is past its threshold; `health` shows it",
+                                 "forgotten values are on the disk past their time; run `status`"};
   return {notice, entry.time, kTexts.at(raw(notice.kind))};
 }
 

@@ -201,7 +201,7 @@ std::optional<FactView> Reading::live_fact(const std::string& key, Patches patch
 void Reading::fail_as_not_live(const std::string& key) const {
   const std::optional<Found> found = find(key);
   if (!found && state_.fact(key) == nullptr) {
-    fail(ErrorCode::kNotFound, "context {} has no fact {}; `ctxvc show` lists its facts",
+    fail(ErrorCode::kNotFound, "context {} has no fact {}; `show` lists its facts",
          in_quotes(context_.name()), in_quotes(key));
   }
   if (found && found->from != nullptr && found->standing == Standing::kLive) {

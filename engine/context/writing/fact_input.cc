@@ -69,7 +69,8 @@ void set_inputs(const Reading& reading, Fact& fact, const FactInput& input) {
       });
     } else if (id && messages.contains(*id)) {
       add(hex(*id), messages[*id], [](const Value& message) {
-        return is_from_model(json::View(message.bytes)) ? Trust::kInferred : Trust::kVerified;
+        return messages::is_from_model(json::View(message.bytes)) ? Trust::kInferred
+                                                                  : Trust::kVerified;
       });
     } else {
       refuse("the fact {} is derived from {}, which is neither a key nor a message's id here",

@@ -12,15 +12,14 @@ policy::Report report_on(const Reading& reading, const policy::Policy& policy) {
     if (!reading.waiting_claim(key)) continue;
     report.warnings.push_back(
         {key, "critical", "",
-         fmt::format(
-             "Another source disputes the critical field {}; settle it with `ctxvc resolve`.",
-             in_quotes(key))});
+         fmt::format("Another source disputes the critical field {}; settle it with `resolve`.",
+                     in_quotes(key))});
   }
   for (const Link& link : reading.lineage() ? reading.lineage()->broken : std::vector<Link>()) {
     report.warnings.push_back(
         {link.context, "inherits", "",
          fmt::format("Nothing is inherited from {} at {}, which is gone, or was removed on main; "
-                     "link to it again with `ctxvc inherit`, or drop the link with --remove.",
+                     "link to it again with `inherit`, or drop the link with `remove`.",
                      in_quotes(link.context), in_quotes(link.rev))});
   }
   return report;

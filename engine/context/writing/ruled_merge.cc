@@ -69,8 +69,7 @@ void RuledDraft::adopt(Change change, Serial their_head) {
     screen().pass(passed, what, key);
     // The merge would put the other branch's history, and so the uncut text, into this one's.
     if (passed != stored) {
-      refuse("{} holds personal data that the policy here forgets; `ctxvc forget --text` it first",
-             what);
+      refuse("{} holds personal data that the policy here forgets; `forget` that text first", what);
     }
   };
   if (const auto* message = std::get_if<MessageChange>(&change); message && message->message) {

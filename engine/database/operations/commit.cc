@@ -52,13 +52,15 @@ std::string details_of(const CommitRequest& request) {
   for (const auto& [id, message] : request.replace) out.fixed(raw(id));
   for (const MessageId id : request.remove_messages) out.fixed(raw(id));
   const auto optional = [&](const auto& given) { out.number(given ? raw(*given) + 1 : 0); };
-  for (const FactInput& input : request.set) {
-    optional(input.layer);
-    optional(input.trust);
-    optional(input.pii);
-    out.integer(input.priority.value_or(0)).real(input.confidence.value_or(1));
-    out.duration(input.ttl.value_or(Duration::zero()));
-    for (const std::string_view name : input.derived_from) out.text(name);
+  // Naming every member makes a new one fail to compile until it counts here or among the texts.
+  for (const auto& [key, value, layer, kind, source, trust, confidence, span, observed_at, ttl,
+                    valid_until, priority, pii, derived_from, when] : request.set) {
+    optional(layer);
+    optional(trust);
+    optional(pii);
+    out.integer(priority.value_or(0)).real(confidence.value_or(1));
+    out.duration(ttl.value_or(Duration::zero()));
+    for (const std::string_view name : derived_from) out.text(name);
   }
   return out.take();
 }
@@ -75,7 +77,7 @@ void edit_messages(RuledDraft& ruled, const CommitRequest& request) {
       refuse("the commit changes message {} twice; keep one of the changes", hex(id));
     }
     if (!entry) {
-      fail(ErrorCode::kNotFound, "branch {} has no message {}; `ctxvc show --json` lists their ids",
+      fail(ErrorCode::kNotFound, "branch {} has no message {}; `show` lists their ids",
            in_quotes(draft.branch().name), hex(id));
     }
     return entry.mapped();

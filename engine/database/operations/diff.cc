@@ -27,12 +27,11 @@ struct Comparison {
 // When it was written, and so what it weighs, is no change.
 bool reads_the_same(const FactView& a, const FactView& b) {
   const auto content = [](const FactView& view) {
-    const Fact& fact = *view.fact;
-    return std::tie(view.value->bytes, view.source, fact.trust, fact.layer, fact.kind, fact.pii,
-                    fact.priority, fact.confidence, fact.valid_until);
+    return std::tuple(plain_attributes(*view.fact), view.fact->valid_until,
+                      std::string_view(view.source), bytes_of(view.value), bytes_of(view.span),
+                      bytes_of(view.when));
   };
-  return content(a) == content(b) && bytes_of(a.span) == bytes_of(b.span) &&
-         bytes_of(a.when) == bytes_of(b.when);
+  return content(a) == content(b);
 }
 
 // A message that is the same on both sides but for its position, as after a merge, is no change.

@@ -60,8 +60,8 @@ void settle_doubt(RuledDraft& draft, const std::string& key, bool accept) {
   const Fact& doubted = own_fact(draft, key);
   if (!is_live(doubted, draft.draft().moment())) draft.reading().fail_as_not_live(key);
   if (doubted.trust == Trust::kVerified) {
-    fail(ErrorCode::kNotFound,
-         "nothing waits for a decision about {}; `ctxvc review` lists what does", in_quotes(key));
+    fail(ErrorCode::kNotFound, "nothing waits for a decision about {}; `review` lists what does",
+         in_quotes(key));
   }
   auto fact = with_standing(doubted, accept ? Standing::kLive : Standing::kDeprecated);
   if (accept) confirm(*fact);
@@ -96,7 +96,7 @@ Outcome<Restored> Database::restore(const FactRequest& request, Serial receipt,
     }
     if (receipt != Serial::kNone) {
       fail(ErrorCode::kNotFound,
-           "context {} has no erasure {} in its grace period; `ctxvc audit` lists them",
+           "context {} has no erasure {} in its grace period; `audit` lists them",
            in_quotes(request.context), raw(receipt));
     }
     if (!prefix.empty()) {

@@ -67,7 +67,7 @@ class Importer {
   [[noreturn]] void refuse_as_another(uint64_t position) const {
     refuse(
         "message {} differs from the one that context {} has in its place, so this is another "
-        "conversation; give it a name of its own with --context or --prefix",
+        "conversation; give it a name of its own as a `context` or under a `prefix`",
         position + 1, in_quotes(context_.name()));
   }
 

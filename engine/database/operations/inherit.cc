@@ -76,7 +76,7 @@ Link completed(Link link, const Link& old, const InheritRequest& request) {
     link.shadow = link.shadow || old.shadow;
   }
   if (link.canary.empty())
-    refuse("the link to {} has no canary; name one with --canary", in_quotes(link.context));
+    refuse("the link to {} has no canary; name one with `canary`", in_quotes(link.context));
   if (link.canary == link.rev) {
     refuse(
         "the canary {} is what the link has anyway; name the stable revision too, or another "
@@ -88,7 +88,7 @@ Link completed(Link link, const Link& old, const InheritRequest& request) {
     link.percent = old.percent;
   if (link.percent == 0 && link.shadow) link.percent = 100;
   if (link.percent == 0)
-    refuse("the canary has no share; give one with --percent, or use --shadow");
+    refuse("the canary has no share; give one with `percent`, or use `shadow`");
   return link;
 }
 

@@ -7,6 +7,7 @@
 #include "engine/database/operations/shared.h"
 #include "engine/repository/history/page.h"
 #include "engine/repository/history/revision.h"
+#include "messages/parts.h"
 
 namespace ctxvc {
 namespace {
@@ -21,7 +22,7 @@ std::string phrase_for(Values& values, const Change& change) {
   if (const auto* message = std::get_if<MessageChange>(&change)) {
     if (!message->message) return "remove a message";
     const Value& value = *values.get(message->message->value);
-    return value.gone() ? "a forgotten message" : preview_of(json::View(value.bytes));
+    return value.gone() ? "a forgotten message" : messages::preview_of(json::View(value.bytes));
   }
   if (const auto* fact = std::get_if<FactChange>(&change)) {
     const std::string_view key = utf8_prefix(fact->key, kKeyBytesMax);

@@ -15,7 +15,7 @@ namespace {
 
 Conflict report(Values& values, const std::vector<Collision>& collisions) {
   Conflict conflict{fmt::format(
-      "both sides changed {}{}, so nothing was written; make them agree, or give --strategy",
+      "both sides changed {}{}, so nothing was written; make them agree, or give `strategy`",
       in_quotes(collisions[0].name),
       collisions.size() > 1 ? fmt::format(" and {} more", collisions.size() - 1) : "")};
   PageBudget budget;
@@ -161,7 +161,7 @@ Outcome<Committed> Database::revert(const MergeRequest& request) {
           Context& context = draft.context();
           const CommitPtr undone = commit_meant(context, request.rev, draft.moment().time);
           if (undone->origin == Origin::kHousekeeping) {
-            refuse("{} only records expiry or fading; `ctxvc restore` makes a fact live again",
+            refuse("{} only records expiry or fading; `restore` makes a fact live again",
                    in_quotes(request.rev));
           }
           if (undone->seal) {

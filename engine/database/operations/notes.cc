@@ -1,6 +1,6 @@
 #include "engine/repository/history/notes.h"
 
-#include "base/json.h"
+#include "base/json_writer.h"
 #include "engine/context/writing/write.h"
 #include "engine/database/database.h"
 #include "engine/repository/history/job_commits.h"
@@ -74,11 +74,9 @@ NoteList Database::notes(const NoteRequest& request) {
 NoteList Database::feedback(const FeedbackRequest& request) {
   require_text(request.text, "the feedback's text");
   require_label(request.key, "the feedback's key");
-  std::string note =
-      R"({"feedback":{"kind":)" + json::quote(kFeedbackKindNames.at(raw(request.kind)));
-  if (!request.text.empty()) note += R"(,"text":)" + json::quote(request.text);
-  if (!request.key.empty()) note += R"(,"key":)" + json::quote(request.key);
-  note += "}}";
+  json::Object body = json::Object().add("kind", kFeedbackKindNames.at(raw(request.kind)));
+  body.add_if_any("text", request.text).add_if_any("key", request.key);
+  const std::string note = json::Object().add("feedback", body).json();
 
   return engine_.run([&] {
     NoteList added =

@@ -1,11 +1,10 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/json.h"
+#include "base/json_writer.h"
 #include "engine/database/database.h"
 #include "engine/database/operations/shared.h"
 #include "engine/prompt/render/receipt.h"
-#include "engine/prompt/render/writer.h"
 #include "engine/repository/objects/input.h"
 
 namespace ctxvc {
@@ -26,36 +25,28 @@ Notice alert_for(const Reading& reading, const std::string& key) {
 }  // namespace
 
 std::string with_provenance(std::string_view metadata, const Provenance& provenance) {
-  std::vector<std::pair<std::string_view, std::string>> added;
+  json::Object parts;
   if (!provenance.receipt.empty()) {
-    added.emplace_back("receipt", checked_json(provenance.receipt, "the receipt"));
-    render::Receipt::parse(json::View(added.back().second));
+    const std::string receipt = checked_json(provenance.receipt, "the receipt");
+    render::Receipt::parse(json::View(receipt));
+    parts.add("receipt", json::Raw{receipt});
   }
   require_label(provenance.trace_id, "the trace id");
-  if (!provenance.trace_id.empty())
-    added.emplace_back("trace_id", json::quote(provenance.trace_id));
-  std::string keys;
-  for (const std::string_view key : provenance.relied_on) {
-    require_name(key, "a key in `relied_on`");
-    render::add_element(keys, json::quote(key));
-  }
-  if (!keys.empty()) added.emplace_back("relied_on", "[" + keys + "]");
+  for (const std::string_view key : provenance.relied_on) require_name(key, "a key in `relied_on`");
+  parts.add_if_any("trace_id", provenance.trace_id)
+      .add_if_any("relied_on", json::Array::of(provenance.relied_on));
+  const std::string added = parts.json();
 
   const std::string given = metadata.empty() ? "{}" : checked_json(metadata, "the metadata");
   if (!json::View(given).is_object()) {
     refuse("the metadata is {}; make it an object, to hold the receipt, trace id or keys relied on",
            describe(json::View(given).type()));
   }
-  std::string members;
-  const auto add = [&](std::string_view key, std::string_view value) {
-    render::add_element(members, fmt::format("{}:{}", json::quote(key), value));
-  };
-  for (const json::Member& member : json::View(given).members()) {
-    const auto replaces = [&](const auto& other) { return other.first == member.key; };
-    if (std::ranges::none_of(added, replaces)) add(member.key, member.value.raw());
+  json::Object all;
+  for (const auto& [key, value] : json::View(given).members()) {
+    if (!json::View(added)[key]) all.add(key, json::Raw{value.raw()});
   }
-  for (const auto& [key, value] : added) add(key, value);
-  return "{" + members + "}";
+  return all.add_members(added).json();
 }
 
 void check_provenance(RuledDraft& draft, const Provenance& provenance) {

@@ -39,7 +39,7 @@ RefList remove(Handle& handle, const RefRequest& request) {
     fail(ErrorCode::kNotFound, "context {} has no {} {}", in_quotes(request.context),
          noun(request.kind), in_quotes(request.name));
   }
-  if (ref->name == kMainBranch) refuse("main can't be deleted; `ctxvc drop` removes the context");
+  if (ref->name == kMainBranch) refuse("main can't be deleted; `drop` removes the context");
   RefList removed{{info_of(*handle, *ref)}};
   handle->erase_ref(*ref);
   handle->use_disk_reserve();

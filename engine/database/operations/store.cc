@@ -43,8 +43,7 @@ StoreStatus Database::status() {
       problems.emplace_back("forgotten values are on the disk past their time");
     const auto is_behind = [](const backup_folders::Folder& it) { return !it.problem.empty(); };
     if (std::ranges::any_of(backup::known_folders(*repository_), is_behind)) {
-      problems.emplace_back(
-          "a folder of backups can't be told of erasures; `ctxvc backup` says which");
+      problems.emplace_back("a folder of backups can't be told of erasures; `backup` says which");
     }
   } catch (const std::exception& error) {
     problems.push_back(fmt::format("some figures are missing: {}", error.what()));

@@ -125,8 +125,7 @@ Reading reading_of(Engine& engine, const Handle& handle, const Receipt& receipt,
   if (!commit)
     refuse("the commit that the receipt names is not in this context, or was collected or trimmed");
   if (receipt.own.epoch != handle->epoch()) {
-    add_note(why,
-             "Something has been forgotten, erased or restored since; `ctxvc audit` lists it.");
+    add_note(why, "Something has been forgotten, erased or restored since; `audit` lists it.");
   }
   if (receipt.renderer != render::kRendererVersion) {
     add_note(why, "Another version of ctxvc made the prompt.");

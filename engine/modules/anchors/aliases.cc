@@ -15,9 +15,9 @@ entities::Aliases parse_table(std::string_view table) {
     if (member.key.size() > entities::kEntityBytesMax) continue;
     for (const json::View spelling :
          member.value.is_array() ? member.value.elements() : std::vector{member.value}) {
-      std::string text = render::whole_characters(spelling.text());
-      if (pairs.size() == kSpellingsMax || render::is_blank(text)) continue;
-      pairs.emplace_back(std::move(text), render::whole_characters(member.key));
+      std::string text = whole_characters(spelling.text());
+      if (pairs.size() == kSpellingsMax || is_blank(text)) continue;
+      pairs.emplace_back(std::move(text), whole_characters(member.key));
     }
   }
   return {entities::Phrases(std::move(pairs)), std::hash<std::string_view>()(table)};

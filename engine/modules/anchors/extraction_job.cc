@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/json.h"
+#include "base/json_writer.h"
 #include "engine/modules/anchors/jobs.h"
 #include "engine/modules/anchors/keeping.h"
 #include "engine/modules/anchors/rules.h"
@@ -37,7 +37,7 @@ constexpr std::string_view kInstructions =
 
 bool is_short_text(View value, size_t bytes_max) {
   const std::string text = value.text();
-  return !render::is_blank(text) && text.size() <= bytes_max && is_utf8(text);
+  return !is_blank(text) && text.size() <= bytes_max && is_utf8(text);
 }
 
 bool is_flat_request(View request) {
@@ -66,7 +66,7 @@ struct Subject {
   std::vector<Entry> inputs;  // The message, and then those before it that the model sees.
   std::string masked;         // Its text.
 
-  std::vector<Anchor> anchors_from(View answer, const render::Parts& parts) const {
+  std::vector<Anchor> anchors_from(View answer, const messages::Parts& parts) const {
     std::vector<Anchor> anchors;
     const auto add = [&](std::string value, std::string span, bool is_telling) {
       anchors.push_back({key_for(inputs[0].key, fmt::format("m{}", anchors.size())),
@@ -79,7 +79,7 @@ struct Subject {
       for (size_t i = 0; i < parts.list.size() && masked.find(name) != std::string::npos; ++i) {
         const size_t at = parts.list[i].text.find(name);
         if (at == std::string::npos) continue;
-        add(fmt::format(R"({{"type":"name","value":{}}})", json::quote(name)),
+        add(json::Object().add("type", "name").add("value", name).json(),
             span_of(i, parts.list[i].text, at, at + name.size()), false);
         break;
       }
@@ -88,8 +88,11 @@ struct Subject {
     for (const std::string_view type : {"request", "intent"}) {
       const View value = answer[type];
       if (!value.is_string() && value.members().empty()) continue;
-      add(fmt::format(R"({{"type":"{}","value":{},"text":{}}})", type, json::minify(value.raw()),
-                      json::quote(upkeep::clipped(masked, kQuoteBytesMax))),
+      add(json::Object()
+              .add("type", type)
+              .add("value", json::Raw{json::minify(value.raw())})
+              .add("text", upkeep::clipped(masked, kQuoteBytesMax))
+              .json(),
           "", true);
     }
     return anchors;

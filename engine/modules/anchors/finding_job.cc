@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/json.h"
+#include "base/json_writer.h"
 #include "engine/modules/anchors/aliases.h"
 #include "engine/modules/anchors/jobs.h"
 #include "engine/modules/anchors/keeping.h"
@@ -12,7 +12,7 @@
 namespace ctxvc::anchors {
 namespace {
 
-using render::Part;
+using messages::Part;
 
 // One step holds the context's lock, so a long import is read in many.
 constexpr size_t kStepMessagesMax = 512;
@@ -25,10 +25,9 @@ constexpr size_t kBytesRereadMax = size_t{8} << 10;
 
 // An alias is stored without its id, which is the table's to change or to forget.
 std::string value_of(const entities::Entity& entity, std::string_view text) {
-  std::string json = fmt::format(R"({{"type":{})", json::quote(entity.type));
-  if (!entity.value.empty()) json += R"(,"value":)" + json::quote(entity.value);
-  if (entity.value != text) json += R"(,"text":)" + json::quote(text);
-  return json + "}";
+  json::Object value = json::Object().add("type", entity.type).add_if_any("value", entity.value);
+  if (entity.value != text) value.add("text", text);
+  return value.json();
 }
 
 // The anchors of some messages, without those that the state has already.

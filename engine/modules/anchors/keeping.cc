@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/json_writer.h"
 #include "engine/modules/anchors/rules.h"
 #include "engine/prompt/render/press.h"
 
@@ -100,13 +101,16 @@ void store(RuledDraft& draft, std::span<const Anchor> anchors, std::string_view 
   for (size_t i = 0; i + keep < all.size(); ++i) remove(draft, all[i]->key);
 }
 
-std::shared_ptr<const render::Parts> parts_of(const Reading& reading, const Entry& message) {
+std::shared_ptr<const messages::Parts> parts_of(const Reading& reading, const Entry& message) {
   return render::cached_parts(reading.context().values(), message.value.value);
 }
 
 std::string span_of(size_t part, std::string_view text, size_t begin, size_t end) {
-  return fmt::format(R"({{"part":{},"start":{},"end":{}}})", part,
-                     characters_in(text.substr(0, begin)), characters_in(text.substr(0, end)));
+  return json::Object()
+      .add("part", part)
+      .add("start", characters_in(text.substr(0, begin)))
+      .add("end", characters_in(text.substr(0, end)))
+      .json();
 }
 
 }  // namespace ctxvc::anchors

@@ -2,7 +2,7 @@
 
 #include "engine/context/writing/ruled_draft.h"
 #include "engine/modules/anchors/stored.h"
-#include "engine/prompt/render/parts.h"
+#include "messages/parts.h"
 
 // How both jobs tell what is new, and write what they find.
 namespace ctxvc::anchors {
@@ -43,7 +43,7 @@ struct Anchor {
 void store(RuledDraft& draft, std::span<const Anchor> anchors, std::string_view source);
 
 // Null if the message has been forgotten.
-std::shared_ptr<const render::Parts> parts_of(const Reading& reading, const Entry& message);
+std::shared_ptr<const messages::Parts> parts_of(const Reading& reading, const Entry& message);
 
 // Of the bytes from `begin` to `end`, in characters.
 std::string span_of(size_t part, std::string_view text, size_t begin, size_t end);

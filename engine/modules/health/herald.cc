@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/json.h"
+#include "base/json_writer.h"
 #include "engine/context/reading/journal_views.h"
-#include "engine/prompt/render/writer.h"
 
 namespace ctxvc::health {
 namespace {
@@ -18,21 +17,18 @@ constexpr Duration kBackOffMax = std::chrono::minutes(5);
 constexpr Duration kRetryAfterMax = std::chrono::hours(1);
 
 // It leaves the key out: a receiver can't be made to forget.
-std::string to_json(const Alert& alert) {
+json::Object to_json(const Alert& alert) {
   const Notice& notice = alert.notice;
   const bool is_context = !alert.context.empty();
-  std::string members = fmt::format(
-      R"("id":"{}","kind":"{}","time":"{}","{}":{},"message":{})", alert.id, name_of(notice.kind),
-      format_time(alert.time), is_context ? "context" : "prefix",
-      json::quote(is_context ? alert.context : alert.prefix), json::quote(explanation_of(alert)));
-  if (notice.erasure != Serial::kNone)
-    members += fmt::format(R"(,"receipt":{})", raw(notice.erasure));
-  if (!notice.detector.empty()) members += R"(,"detector":)" + json::quote(notice.detector);
-  if (alert.breach) {
-    members += fmt::format(R"(,"value":{},"threshold":{},"count":{})", alert.breach->value,
-                           alert.breach->threshold, alert.breach->count);
+  json::Object out;
+  out.add("id", alert.id).add("kind", name_of(notice.kind)).add("time", format_time(alert.time));
+  out.add(is_context ? "context" : "prefix", is_context ? alert.context : alert.prefix);
+  out.add("message", explanation_of(alert));
+  out.add_if_any("receipt", raw(notice.erasure)).add_if_any("detector", notice.detector);
+  if (const auto& breach = alert.breach) {
+    out.add("value", breach->value).add("threshold", breach->threshold).add("count", breach->count);
   }
-  return "{" + members + "}";
+  return out;
 }
 
 // The request itself is at fault, so sending it again is no use. A secret or an address that is
@@ -62,11 +58,11 @@ void Herald::give_up(size_t count, std::string_view why) {
 void Herald::send() {
   post_ = std::make_shared<Post>();
   post_->alerts = std::min(queue_.size(), kBatchMax);
-  std::string list;
-  for (size_t i = 0; i < post_->alerts; ++i) render::add_element(list, to_json(queue_[i]));
+  json::Array list;
+  for (size_t i = 0; i < post_->alerts; ++i) list.add(to_json(queue_[i]));
   client_.send({{.url = webhook_->url,
                  .headers = webhook_->headers,
-                 .json = fmt::format(R"({{"alerts":[{}]}})", list),
+                 .json = json::Object().add("alerts", list).json(),
                  .timeout = webhook_->timeout}},
                [post = post_](std::vector<http_client::Reply> replies) {
                  const MutexLock lock(post->mutex);

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "engine/modules/learning/rules.h"
-#include "engine/prompt/render/parts.h"
+#include "messages/parts.h"
 
 namespace ctxvc::learning {
 namespace {
@@ -47,9 +47,9 @@ bool is_in_thread(const Reading& head, const MessageKey& key, ValueId value) {
 }
 
 bool says(const Value& message, const RE2& phrase) {
-  const render::Parts parts = render::read_parts(json::View(message.bytes), false);
-  return std::ranges::any_of(parts.list, [&](const render::Part& part) {
-    return part.kind == render::Part::Kind::kText && RE2::PartialMatch(part.text, phrase);
+  const messages::Parts parts = messages::read_parts(json::View(message.bytes), false);
+  return std::ranges::any_of(parts.list, [&](const messages::Part& part) {
+    return part.kind == messages::Part::Kind::kText && RE2::PartialMatch(part.text, phrase);
   });
 }
 

@@ -106,7 +106,7 @@ void Keeper::handle(const Circuits::Trip& trip) {
       engine_.repository.retrying([&] { done += raw(fall_back(engine_, trip, holder)); });
     } catch (const Error& error) {
       if (error.code() == ErrorCode::kUnavailable) throw;
-      warn_("the breaker could not fall back in a context; run `ctxvc verify`");
+      warn_("the breaker could not fall back in a context; run `verify`");
     }
   }
   Circuits& circuits = metrics_.circuits;
@@ -115,9 +115,9 @@ void Keeper::handle(const Circuits::Trip& trip) {
   if (trip.id.kind == Kind::kCanary)
     drop_if_over(engine_, metrics_.ledger, {trip.id.parent, trip.id.scope, trip.id.tag});
   engine_.repository.sync();
-  warn_(fmt::format(
-      "too many validations were red: the breaker {} in {}; `ctxvc audit` has the alert",
-      deed_of(trip.id.kind), done == 1 ? "1 context" : fmt::format("{} contexts", done)));
+  warn_(fmt::format("too many validations were red: the breaker {} in {}; `audit` has the alert",
+                    deed_of(trip.id.kind),
+                    done == 1 ? "1 context" : fmt::format("{} contexts", done)));
 }
 
 void Keeper::step() {

@@ -31,7 +31,7 @@ render::Prompt render_minimal(Engine& engine, const render::Renderer& renderer,
                      reading.moment().time, lineage);
   policy::Report report = report_on(reading, policy);
   const std::string element =
-      fmt::format("<fallback>{}</fallback>\n", render::escaped(render::trim_end(breaker->minimal)));
+      fmt::format("<fallback>{}</fallback>\n", render::escaped(trim_end(breaker->minimal)));
   // An open hold still binds the model.
   std::erase_if(report.warnings, [](const policy::Finding& it) { return it.rule != "hold"; });
   render::Prompt prompt =

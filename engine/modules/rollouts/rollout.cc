@@ -20,8 +20,8 @@ Link& link_in(std::vector<Link>& links, const RolloutRequest& request) {
   const auto count = std::ranges::count_if(links, is_meant);
   if (count == 0) {
     fail(ErrorCode::kNotFound,
-         "{} has no link{} with a canary; name the context that holds the link. `ctxvc inherit "
-         "--canary` begins a rollout, and `ctxvc log` shows how one ended",
+         "{} has no link{} with a canary; name the context that holds the link. `inherit` with a "
+         "`canary` begins a rollout, and `log` shows how one ended",
          in_quotes(request.context), request.from.empty() ? "" : " to " + in_quotes(request.from));
   }
   if (count > 1) {

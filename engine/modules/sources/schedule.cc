@@ -101,7 +101,7 @@ class Schedule final : public upkeep::Job {
     const Duration pause =
         fetch.source.every.value_or(1s) * (1 << std::max(attempt.failures - 1, 0));
     attempt.next = now + std::max(pause, reply != nullptr ? reply->retry_after : Duration());
-    if (reply == nullptr) return "a source can't be asked; `ctxvc refresh` says why";
+    if (reply == nullptr) return "a source can't be asked; `refresh` says why";
     // It was asked, so its name is one of the operator's.
     return has_failed ? fmt::format("{}: {}", fetch.source.name, reply->problem()) : "";
   }
@@ -126,7 +126,7 @@ class Schedule final : public upkeep::Job {
     };
     for (const FieldReport& field : apply(draft, fetches, replies, may_stay)) {
       if (field.problem.empty() || !done.problem.empty()) continue;
-      done.problem = "a reply did not fill a field; `ctxvc refresh` says why";
+      done.problem = "a reply did not fill a field; `refresh` says why";
     }
     return done;
   }

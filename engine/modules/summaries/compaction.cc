@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "base/json.h"
+#include "base/json_writer.h"
 #include "engine/modules/summaries/coverage.h"
 #include "engine/modules/summaries/extract.h"
 #include "engine/modules/summaries/kept_ids.h"
@@ -248,8 +248,10 @@ upkeep::Plan CompactionJob::plan(const Reading& head, const policy::Policy& poli
   return model_->ask(
       head.context().id(),
       {.instructions = instructions(next.body_bytes_max),
-       .data = fmt::format(R"({{"summary_so_far":{},"messages":{}}})", json::quote(so_far),
-                           upkeep::transcript(remarks, kBatchBytesMax))},
+       .data = json::Object()
+                   .add("summary_so_far", so_far)
+                   .add("messages", json::Raw{upkeep::transcript(remarks, kBatchBytesMax)})
+                   .json()},
       [next, source = model_->source()](RuledDraft& draft, const upkeep::Answer& answer) {
         return answer.is_hopeless ? next.write_extract(draft, answer.problem)
                                   : next.write_summary(draft, answer.text, source);

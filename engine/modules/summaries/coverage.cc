@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/bytes.h"
+#include "base/json_writer.h"
 
 namespace ctxvc::summaries {
 namespace {
@@ -78,8 +79,12 @@ bool Coverage::is_same_in(const State::Messages& a, const State::Messages& b) co
 }
 
 std::string Coverage::to_span() const {
-  return fmt::format(R"({{"messages":{},"last":"{}","position":{},"check":"{:016x}"}})", messages,
-                     hex(last.id), last.position, check);
+  return json::Object()
+      .add("messages", messages)
+      .add("last", hex(last.id))
+      .add("position", last.position)
+      .add("check", hex(MessageId{check}))
+      .json();
 }
 
 bool is_running_summary(std::string_view key, const Fact& fact) {

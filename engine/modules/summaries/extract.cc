@@ -10,8 +10,8 @@
 namespace ctxvc::summaries {
 namespace {
 
-using render::Speaker;
-using Kind = render::Part::Kind;
+using messages::Speaker;
+using Kind = messages::Part::Kind;
 
 constexpr size_t kQuotationBytesMax = 240;
 

@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <deque>
 #include <unordered_set>
 
-#include "base/json.h"
+#include "base/json_writer.h"
 #include "engine/text/entities/finder.h"
 
 namespace ctxvc::summaries {
@@ -28,7 +29,7 @@ std::vector<std::string> still_unmasked(json::View list, const upkeep::Mask& mas
 
 void add_those_of(const upkeep::Remark& remark, const entities::Lexicon& lexicon, Ids& ids) {
   const bool is_result =
-      remark.kind == render::Part::Kind::kResult || remark.speaker == render::Speaker::kTool;
+      remark.kind == messages::Part::Kind::kResult || remark.speaker == messages::Speaker::kTool;
   for (const entities::Entity& entity : entities::find_entities(remark.text, {lexicon})) {
     const bool may_be_cut = std::string_view(remark.text).substr(entity.end) == "…";
     if (entity.kind > entities::Entity::Kind::kAlias || may_be_cut) continue;
@@ -49,18 +50,19 @@ std::string kept_ids(const entities::Lexicon& lexicon, const upkeep::Mask& mask,
   size_t bytes = std::string_view(R"({"said":[],"from_tools":[]})").size();
   std::unordered_set<std::string_view> kept;
   const auto newest_of = [&](const std::vector<std::string>& all) {
-    std::vector<std::string> quoted;
+    std::deque<std::string_view> newest;
     for (auto id = all.rbegin(); id != all.rend(); ++id) {
-      std::string text = json::quote(*id);
-      if (bytes + text.size() >= bytes_max || !kept.insert(*id).second) continue;
-      bytes += text.size() + 1;
-      quoted.push_back(std::move(text));
+      const size_t size = json::quote(*id).size();
+      if (bytes + size >= bytes_max || !kept.insert(*id).second) continue;
+      bytes += size + 1;
+      newest.push_front(*id);
     }
-    return fmt::format("[{}]", fmt::join(quoted.rbegin(), quoted.rend(), ","));
+    return json::Array::of(newest);
   };
-  const std::string said = newest_of(ids.said);
-  const std::string from_tools = newest_of(ids.from_tools);
-  return kept.empty() ? "" : fmt::format(R"({{"said":{},"from_tools":{}}})", said, from_tools);
+  json::Object out;
+  out.add("said", newest_of(ids.said));
+  out.add("from_tools", newest_of(ids.from_tools));
+  return kept.empty() ? "" : out.json();
 }
 
 }  // namespace ctxvc::summaries

@@ -22,7 +22,7 @@ std::string input_from(const std::string& arguments) {
   if (json::check(arguments) || !json::View(arguments).is_object()) {
     return fmt::format(R"({{"input":{}}})", quote(arguments));
   }
-  return whole_characters_in_json(json::minify(arguments));
+  return json::with_whole_characters(json::minify(arguments));
 }
 
 bool adapt_for_anthropic(Part& part) {

@@ -48,7 +48,7 @@ std::shared_ptr<const Parts> cached_parts(Values& values, ValueId message) {
   if (value.gone()) return nullptr;
   return values.derived<Parts>(message, "parts", [&] {
     return std::make_shared<const Parts>(
-        read_parts(json::View(value.bytes), value.status == Value::Status::kRedacted));
+        messages::read_parts(json::View(value.bytes), value.status == Value::Status::kRedacted));
   });
 }
 

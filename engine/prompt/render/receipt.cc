@@ -4,8 +4,7 @@
 #include <charconv>
 
 #include "base/error.h"
-#include "base/json.h"
-#include "engine/prompt/render/writer.h"
+#include "base/json_writer.h"
 
 namespace ctxvc::render {
 namespace {
@@ -36,48 +35,40 @@ Receipt::Read read_in(json::View object) {
           number_at(object, "epoch")};
 }
 
-std::string members_of(const Receipt::Read& read) {
-  return fmt::format(R"("incarnation":"{}","commit":"{}","epoch":{})", read.pin.context.hex(),
-                     read.pin.commit.hex(), read.epoch);
-}
-
-// These leave out a member that says nothing.
-void add_count(std::string& members, std::string_view key, size_t count) {
-  if (count > 0) add_element(members, fmt::format(R"("{}":{})", key, count));
-}
-
-template <typename Items, typename Members>
-void add_list(std::string& members, std::string_view key, const Items& items, Members members_of) {
-  std::string list;
-  for (const auto& item : items) add_element(list, "{" + members_of(item) + "}");
-  if (!list.empty()) add_element(members, fmt::format(R"("{}":[{}])", key, list));
+json::Object& add_read(json::Object& out, const Receipt::Read& read) {
+  return out.add("incarnation", read.pin.context.hex())
+      .add("commit", read.pin.commit.hex())
+      .add("epoch", read.epoch);
 }
 
 }  // namespace
 
 std::string Receipt::to_json() const {
-  std::string all =
-      fmt::format(R"("renderer":{},{},"time":"{}","format":"{}","budget":{},"messages":{})",
-                  renderer, members_of(own), format_time(time),
-                  kFormatNames.at(raw(options.format)), options.budget.value_or(0), messages);
-  add_list(all, "inherited", inherited, members_of);
-  if (is_minimal) add_element(all, R"("minimal":true)");
-  add_count(all, "journal", raw(journal));
-  add_list(all, "facts", facts, [](const Used& fact) {
-    return fmt::format(R"("key":{},"source":{},"trust":"{}")", json::quote(fact.key),
-                       json::quote(fact.source), name_of(fact.trust));
-  });
+  using json::Array, json::Object;
+  Object out;
+  add_read(out.add("renderer", renderer), own).add("time", format_time(time));
+  out.add("format", kFormatNames.at(raw(options.format))).add("budget", options.budget.value_or(0));
+  out.add("messages", messages);
+  out.add_if_any("inherited", Array::of(inherited, [](const Read& read) {
+                   Object each;
+                   return add_read(each, read);
+                 }));
+  out.add_if_any("minimal", is_minimal).add_if_any("journal", raw(journal));
+  out.add_if_any("facts", Array::of(facts, [](const Used& fact) {
+                   return Object()
+                       .add("key", fact.key)
+                       .add("source", fact.source)
+                       .add("trust", name_of(fact.trust));
+                 }));
 
-  std::string left_out;
-  add_count(left_out, "over_budget", messages_dropped);
-  add_count(left_out, "summarised", messages_summarised);
-  add_count(left_out, "unusable", messages_unusable);
-  add_count(left_out, "shortened", shortened);
-  add_list(left_out, "facts", facts_left_out, [](const LeftOut& fact) {
-    return fmt::format(R"("key":{},"why":"{}")", json::quote(fact.key), fact.why);
-  });
-  add_count(left_out, "more_facts", more_facts_left_out);
-  return fmt::format(R"({{{},"left_out":{{{}}}}})", all, left_out);
+  Object left_out;
+  left_out.add_if_any("over_budget", messages_dropped)
+      .add_if_any("summarised", messages_summarised);
+  left_out.add_if_any("unusable", messages_unusable).add_if_any("shortened", shortened);
+  left_out.add_if_any("facts", Array::of(facts_left_out, [](const LeftOut& fact) {
+                        return Object().add("key", fact.key).add("why", fact.why);
+                      }));
+  return out.add("left_out", left_out.add_if_any("more_facts", more_facts_left_out)).json();
 }
 
 Receipt Receipt::parse(json::View value) {

@@ -75,37 +75,6 @@ std::string own_tag_pattern() {
 
 }  // namespace
 
-std::string whole_characters(std::string text) {
-  for (size_t at = 0; (at = text.find('\xED', at)) != std::string::npos; ++at) {
-    if (utf8_length(std::string_view(text).substr(at)) == 0) text.replace(at, 3, kReplacement);
-  }
-  return text;
-}
-
-std::string whole_characters_in_json(std::string_view valid) {
-  std::string out;
-  for (size_t at = 0; (at = valid.find('\\')) != std::string_view::npos;) {
-    std::string character;
-    const size_t length = std::max<size_t>(json::unescape_one(valid.substr(at), character), 1);
-    out.append(valid, 0, at).append(is_utf8(character) ? valid.substr(at, length) : kReplacement);
-    valid.remove_prefix(at + length);
-  }
-  return out.append(valid);
-}
-
-std::string_view trim_end(std::string_view text) {
-  constexpr auto kSpaces = std::to_array<std::string_view>(
-      {" ",      "\n",     "\t",     "\r",     "\v",     "\f",     "\x1C",   "\x1D",
-       "\x1E",   "\x1F",   "\u0085", "\u00A0", "\u1680", "\u2000", "\u2001", "\u2002",
-       "\u2003", "\u2004", "\u2005", "\u2006", "\u2007", "\u2008", "\u2009", "\u200A",
-       "\u2028", "\u2029", "\u202F", "\u205F", "\u3000"});
-  while (true) {
-    const auto* space = std::ranges::find_if(kSpaces, [&](auto it) { return text.ends_with(it); });
-    if (space == kSpaces.end()) return text;
-    text.remove_suffix(space->size());
-  }
-}
-
 std::string escaped(std::string_view text) { return escape(text, ""); }
 std::string escaped_line(std::string_view text) { return escape(text, "\n\r"); }
 

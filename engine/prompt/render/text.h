@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/text.h"
 #include "engine/text/redaction/detectors.h"
 #include "engine/text/tokenizer/tokenizer.h"
 
@@ -11,14 +12,6 @@
 namespace ctxvc::render {
 
 inline constexpr std::string_view kMasked = "[masked]";
-
-// With U+FFFD for each half of a surrogate pair: in decoded text, and among JSON's escapes.
-std::string whole_characters(std::string text);
-std::string whole_characters_in_json(std::string_view valid);
-
-// Without Unicode white space at its end.
-std::string_view trim_end(std::string_view text);
-inline bool is_blank(std::string_view text) { return trim_end(text).empty(); }
 
 // As XML text: on as many lines as it has, on one line, or as ` name="value"`. An attribute with
 // no value is left out.

@@ -6,10 +6,12 @@
 #include <unordered_map>
 #include <vector>
 
-#include "engine/prompt/render/parts.h"
 #include "engine/prompt/render/prompt.h"
+#include "messages/parts.h"
 
 namespace ctxvc::render {
+
+using messages::Image, messages::Part, messages::Parts, messages::Speaker;
 
 // A part as one format takes it, with its cost. A prompt costs the sum of its pieces.
 struct Piece : Part {

@@ -71,8 +71,7 @@ Grant AccessTokens::revoke(std::string_view id) const {
     });
   }
   // The text may be a token itself, so it is not repeated.
-  if (!revoked)
-    fail(ErrorCode::kNotFound, "no token has that id; `ctxvc token list` shows their ids");
+  if (!revoked) fail(ErrorCode::kNotFound, "no token has that id; `token/list` shows their ids");
   std::ignore = store_.write(batch);
   return *revoked;
 }

@@ -116,8 +116,8 @@ class Sought {
   };
 
   Sought(Repository& repository, const ForgetRequest& request) {
-    privacy::Finder texts(request.bounds, privacy::kForgotten);
-    privacy::Finder short_texts(privacy::Bounds::kWholeWords, privacy::kForgotten);
+    privacy::Finder texts(request.bounds, kForgotten);
+    privacy::Finder short_texts(privacy::Bounds::kWholeWords, kForgotten);
     if (!request.text.empty()) texts.add(request.text);
     if (!request.key.empty()) add_traces_of_key(repository, request, texts, short_texts);
     texts_.emplace(std::move(texts));
@@ -335,10 +335,10 @@ Forgotten forget(Repository& repository, const ForgetRequest& request) {
   Forgotten result = Forgetter(repository, request).run();
   if (result.contexts == 0 && !request.key.empty()) {
     fail(ErrorCode::kNotFound,
-         "no version of a fact {} is stored there; `ctxvc audit` lists what "
+         "no version of a fact {} is stored there; `audit` lists what "
          "has been erased{}",
          in_quotes(request.key),
-         result.trimmed == 0 ? "" : ". If it was trimmed, forget its copies with --text");
+         result.trimmed == 0 ? "" : ". If it was trimmed, forget its copies with `text`");
   }
   std::ranges::sort(result.receipts, {},
                     [](const auto& each) -> const std::string& { return each.first.context; });

@@ -13,9 +13,9 @@ namespace {
 // The marker, or the marker as a string that is escaped some number of times.
 bool is_replacement(std::string_view text) {
   const size_t escapes = text.find_first_not_of('\\');
-  if (text == privacy::kForgotten || escapes == std::string_view::npos) return escapes == 0;
+  if (text == kForgotten || escapes == std::string_view::npos) return escapes == 0;
   const std::string quote = std::string(escapes, '\\') + '"';
-  return text == quote + std::string(privacy::kForgotten) + quote;
+  return text == quote + std::string(kForgotten) + quote;
 }
 
 Cuts decode_checked_cuts(Decoder& in) {

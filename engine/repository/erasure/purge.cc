@@ -28,7 +28,7 @@ void purge_pending(Repository& repository) {
     if (error.code() != ErrorCode::kUnavailable) throw;
     fail(ErrorCode::kOutcomeUnknown,
          "what was dropped or erased can't be read any more, but may still be in the store's "
-         "files; the daemon keeps trying, and `ctxvc gc` waits for it ({})",
+         "files; the daemon keeps trying, and `gc` waits for it ({})",
          error.what());
   }
 }

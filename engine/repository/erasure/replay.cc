@@ -98,7 +98,7 @@ class Replayer {
  private:
   // What an entry asks of this copy, beyond what its erasure already does here.
   struct Work {
-    explicit Work(const Erasure& erasure) : texts(erasure.bounds, privacy::kForgotten) {}
+    explicit Work(const Erasure& erasure) : texts(erasure.bounds, kForgotten) {}
 
     void add_text(std::string_view piece) {
       for_each_reading(piece, [&](std::string_view text) { texts.add(text); });

@@ -83,7 +83,7 @@ void hide(Handle& handle, Erasure& erasure, std::string_view author, std::string
   Context& context = *handle;
   if (context.header().hidden_erasures.size() >= kHiddenErasuresMax &&
       erasure.erase_at > handle.now()) {
-    refuse("context {} has {} erasures in their grace period; wait, or forget with --now",
+    refuse("context {} has {} erasures in their grace period; wait, or forget with `now`",
            in_quotes(context.name()), kHiddenErasuresMax);
   }
   NewValues values(context);

@@ -29,7 +29,7 @@ class TraceReader {
   explicit TraceReader(const std::function<void(const Trace&)>& visit) : visit_(visit) {}
 
   void add(std::string_view text, bool is_category = false) {
-    if (text.empty() || text == privacy::kForgotten) return;
+    if (text.empty() || text == kForgotten) return;
     // Only the start is measured, since a value may have megabytes.
     const size_t length = text::visible_length(utf8_prefix(text::trimmed(text), 1024));
     visit_({text, count_++, !is_category && length >= privacy::kDistinctiveCharactersMin});
@@ -64,7 +64,7 @@ privacy::Finder texts_hidden_by(const Erasure& erasure, const Values& values) {
   const auto newest = [&](const std::vector<ValueId>& ids) {
     return std::span(ids).last(std::min(ids.size(), kSampleValues));
   };
-  privacy::Finder texts(erasure.bounds, privacy::kForgotten);
+  privacy::Finder texts(erasure.bounds, kForgotten);
   const auto add = [&](std::string_view text) { texts.add(text); };
   values.for_each_stored(newest(erasure.partial), [&](ValueId id, const Value& value) {
     const auto cuts = erasure.pending_cuts.find(id);
@@ -96,7 +96,6 @@ void for_each_trace(std::string_view value, const std::function<void(const Trace
 }
 
 void for_each_reading(std::string_view piece, const std::function<void(std::string_view)>& visit) {
-  using privacy::kForgotten;
   using privacy::kTextBytesMin;
   std::string text(piece);
   for (size_t layer = 0; layer <= privacy::kLayersMax; ++layer) {

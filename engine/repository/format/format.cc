@@ -46,8 +46,7 @@ void end_upgrade(storage::Store& store) {
 
 Salt open_format(storage::Store& store, Random& random) {
   if (store.get(keys::only_row_of(keys::Table::kMoveUnderWay))) {
-    fail(ErrorCode::kFailed,
-         "a move into this store did not finish; run the same `ctxvcd --migrate-to` again");
+    fail(ErrorCode::kFailed, "a move into this store did not finish; run the same move again");
   }
   const std::string key = format_key();
   if (const auto row = store.get(key)) {
@@ -55,7 +54,7 @@ Salt open_format(storage::Store& store, Random& random) {
     const uint64_t version = in.number();
     if (version > kFormatVersion) {
       fail(ErrorCode::kFailed,
-           "this store has format {}, but this ctxvcd reads only up to format {}; upgrade ctxvc",
+           "this store has format {}, but this release reads only up to format {}; upgrade ctxvc",
            version, kFormatVersion);
     }
     const auto salt = in.id<Salt>();

@@ -50,7 +50,7 @@ CommitPtr CommitLog::from_window(Serial serial) {
 
 CommitPtr CommitLog::get(Serial serial) {
   CommitPtr commit = find(serial);
-  if (!commit) fail(ErrorCode::kDamaged, "commit {} is missing; run `ctxvc verify`", raw(serial));
+  if (!commit) fail(ErrorCode::kDamaged, "commit {} is missing; run `verify`", raw(serial));
   return commit;
 }
 
@@ -114,7 +114,7 @@ State CommitLog::rebuild(CommitPtr commit, const std::function<const State*(Seri
     }
     if (line.back()->follows_checkpoint) {
       const auto row = store_.get(keys::of(context_, Row::kCheckpoint, parent));
-      if (!row) fail(ErrorCode::kDamaged, "a checkpoint is missing; run `ctxvc verify`");
+      if (!row) fail(ErrorCode::kDamaged, "a checkpoint is missing; run `verify`");
       state = State::decode(parent, *row);
       break;
     }

@@ -135,7 +135,7 @@ const Ref* Context::find_ref(std::string_view name, Time now) const {
 const Ref& Context::branch(std::string_view name, Time now) const {
   const Ref* ref = find_ref(name, now);
   if (ref == nullptr) {
-    fail(ErrorCode::kNotFound, "context {} has no branch {}; `ctxvc branch` lists and creates them",
+    fail(ErrorCode::kNotFound, "context {} has no branch {}; `branch` lists and creates them",
          in_quotes(header_->name), in_quotes(name));
   }
   if (ref->kind != RefKind::kBranch) {
@@ -188,7 +188,7 @@ VersionPtr Context::version(Serial serial) {
 
 Erasure Context::erasure(Serial serial) const {
   const auto row = rows_.get(keys::of(id_, Row::kErasure, serial));
-  if (!row) fail(ErrorCode::kDamaged, "erasure {} is missing; run `ctxvc verify`", raw(serial));
+  if (!row) fail(ErrorCode::kDamaged, "erasure {} is missing; run `verify`", raw(serial));
   return Erasure::decode(serial, *row);
 }
 

@@ -112,7 +112,7 @@ MessageId Draft::append(std::string message) {
 }
 
 void Draft::replace(const MessageKey& key, std::string message) {
-  const Role role = role_of(json::View(message));
+  const Role role = messages::role_of(json::View(message));
   apply(MessageChange{key, Message{values_.add(std::move(message)), role}});
 }
 

@@ -1,8 +1,8 @@
 #include "engine/repository/history/links.h"
 
 #include "base/bytes.h"
-#include "base/json.h"
 #include "base/json_view.h"
+#include "base/json_writer.h"
 #include "engine/repository/history/revision.h"
 
 namespace ctxvc {
@@ -20,17 +20,13 @@ std::vector<Link> links_of(Context& context, const State& state) {
 }
 
 std::string encode_links(const std::vector<Link>& links) {
-  std::string list;
-  for (const Link& link : links) {
-    list += fmt::format(R"({}{{"context":{},"rev":{})", list.empty() ? "[" : ",",
-                        json::quote(link.context), json::quote(link.rev));
-    if (!link.canary.empty()) {
-      list += fmt::format(R"(,"canary":{},"percent":{},"shadow":{})", json::quote(link.canary),
-                          link.percent, link.shadow);
-    }
-    list += '}';
-  }
-  return list.empty() ? list : list + "]";
+  const auto to_json = [](const Link& link) {
+    json::Object out = json::Object().add("context", link.context).add("rev", link.rev);
+    if (!link.canary.empty())
+      out.add("canary", link.canary).add("percent", link.percent).add("shadow", link.shadow);
+    return out;
+  };
+  return links.empty() ? "" : json::Array::of(links, to_json).json();
 }
 
 LinkTarget target_in(Context& parent, std::string_view rev, Time now) {

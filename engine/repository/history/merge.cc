@@ -20,8 +20,8 @@ ValueId value_of(const Fact* fact) { return fact != nullptr ? fact->value : Valu
 // All but when the fact was written and until when it holds.
 bool same_claim(Values& values, const Fact& a, const Fact& b) {
   const auto attributes = [](const Fact& f) {
-    return std::tuple(f.authority, f.trust, f.layer, f.standing == Standing::kDeprecated, f.pii,
-                      f.priority, f.confidence, f.valid_until == kNever, std::string_view(f.kind));
+    return std::tuple(plain_attributes(f), f.standing == Standing::kDeprecated,
+                      f.valid_until == kNever);
   };
   return same_bytes(values, a.value, b.value) && attributes(a) == attributes(b) &&
          same_bytes(values, a.source, b.source) && same_bytes(values, a.span, b.span) &&

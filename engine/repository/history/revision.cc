@@ -100,7 +100,7 @@ class Resolver {
       return false;
     });
     if (passed_a_seal && !(found && is_certain && is_certain(*found))) {
-      missing("retention has trimmed that part of its history; `ctxvc log` shows what is left");
+      missing("retention has trimmed that part of its history; `log` shows what is left");
     }
     return found;
   }

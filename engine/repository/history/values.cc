@@ -21,7 +21,7 @@ const ValuePtr& Values::get(ValueId id) {
   if (const auto found = loaded_.find(id); found != loaded_.end()) return found->second;
   std::optional<Value> value = stored(id);
   if (!value) {
-    fail(ErrorCode::kDamaged, "value {}.{} is missing; run `ctxvc verify`", raw(writer_of(id)),
+    fail(ErrorCode::kDamaged, "value {}.{} is missing; run `verify`", raw(writer_of(id)),
          slot_of(id));
   }
   add_stored(id, std::move(*value));

@@ -44,19 +44,21 @@ class BodyWriter {
     out_.text(key);
     value_(fact != nullptr ? fact->value : ValueId::kNone);
     if (fact == nullptr) return;
-    value_(fact->source);
-    value_(fact->span);
-    out_.number(raw(fact->authority)).number(raw(fact->trust)).number(raw(fact->layer));
-    out_.number(raw(fact->standing)).number(fact->pii);
-    const bool is_patch = fact->when != ValueId::kNone;
-    out_.number(unsigned{fact->observed_at_given} | unsigned{fact->overrides} << 1 |
-                unsigned{is_patch} << 2);
-    if (is_patch) value_(fact->when);
-    out_.integer(fact->priority).real(fact->confidence).text(fact->kind);
-    out_.real(fact->decay.base).real(fact->decay.factor).real(fact->decay.floor);
-    out_.time(fact->valid_until).time(fact->observed_at).number(fact->turn);
-    out_.number(fact->derived_from.size());
-    for (const Input& input : fact->derived_from) {
+    const auto& [value, source, span, when, authority, trust, layer, standing, pii,
+                 observed_at_given, overrides, priority, confidence, kind, decay, turn, observed_at,
+                 valid_until, derived_from] = *fact;
+    value_(source);
+    value_(span);
+    out_.number(raw(authority)).number(raw(trust)).number(raw(layer));
+    out_.number(raw(standing)).number(pii);
+    const bool is_patch = when != ValueId::kNone;
+    out_.number(unsigned{observed_at_given} | unsigned{overrides} << 1 | unsigned{is_patch} << 2);
+    if (is_patch) value_(when);
+    out_.integer(priority).real(confidence).text(kind);
+    out_.real(decay.base).real(decay.factor).real(decay.floor);
+    out_.time(valid_until).time(observed_at).number(turn);
+    out_.number(derived_from.size());
+    for (const Input& input : derived_from) {
       out_.text(input.name);
       value_(input.value);
     }

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "base/time.h"
@@ -62,6 +63,16 @@ struct Fact {
 
   bool operator==(const Fact&) const = default;
 };
+
+// The attributes that a merge and a diff compare as they are. The others are values, which compare
+// by their bytes, or say when and how it was written. Naming every member here, and in the encoder,
+// makes a new one fail to compile until it has its place.
+inline auto plain_attributes(const Fact& fact) {
+  const auto& [value, source, span, when, authority, trust, layer, standing, pii, observed_at_given,
+               overrides, priority, confidence, kind, decay, turn, observed_at, valid_until,
+               derived_from] = fact;
+  return std::tie(authority, trust, layer, pii, priority, confidence, kind);
+}
 
 using FactPtr = std::shared_ptr<const Fact>;
 

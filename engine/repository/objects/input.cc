@@ -54,9 +54,9 @@ std::string checked_message(std::string_view text, std::string_view what) {
     refuse(R"({} is {}; a message is an object, like {{"role": "user", "content": "Hello"}})", what,
            json::describe(view.type()));
   }
-  if (const auto meant = role_meant_by(json::View(message))) {
+  if (const auto meant = messages::role_meant_by(json::View(message))) {
     refuse("{} has the role {}; did you mean '{}'?", what,
-           in_quotes(speaker_of(json::View(message))), *meant);
+           in_quotes(messages::speaker_of(json::View(message))), *meant);
   }
   return message;
 }

@@ -60,8 +60,8 @@ void require_believable_clock(Repository& repository, bool has_retention) {
   if (now - seen <= kAbsenceMax || !(has_retention || would_drop(repository, now))) return;
   fail(ErrorCode::kFailed,
        "the clock says {}, but this store was last served around {}, and what has run out in "
-       "between would be dropped for good; set the clock, or if it is right, run ctxvcd once with "
-       "--accept-clock",
+       "between would be dropped for good; set the clock, or if it is right, start once with "
+       "`accept_clock`",
        format_time(now), format_time(seen));
 }
 

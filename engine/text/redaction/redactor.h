@@ -6,11 +6,10 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.h"
 #include "engine/text/redaction/span.h"
 
 namespace ctxvc::privacy {
-
-inline constexpr std::string_view kForgotten = "[forgotten]";
 
 class Finder;
 

@@ -1,5 +1,7 @@
 #include "rpc/service/handlers/convert.h"
 
+#include "messages/parts.h"
+
 namespace ctxvc::handlers {
 
 std::vector<std::string_view> views(capnp::List<capnp::Text>::Reader list) {
@@ -192,6 +194,30 @@ void put(const NoticeView& notice, wire::Notice::Builder out) {
   if (!notice.notice.key.empty()) out.setKey(text(notice.notice.key));
   if (!notice.notice.detector.empty()) out.setDetector(text(notice.notice.detector));
   out.setMessage(text(notice.explanation));
+}
+
+void put_parts(std::string_view message, wire::MessageParts::Builder out) {
+  using Kind = wire::MessageParts::Kind;
+  const std::vector<messages::Part> parts = messages::read_parts(json::View(message)).list;
+  const messages::Heading heading = messages::heading_of(json::View(message), parts);
+  out.setSpeaker(text(heading.label));
+  if (!heading.name.empty()) out.setName(text(heading.name));
+  put_each(parts, out.initParts(parts.size()),
+           [](const messages::Part& part, wire::MessageParts::Part::Builder element) {
+             const bool is_unknown = part.is_unread && part.kind == messages::Part::Kind::kText;
+             element.setKind(is_unknown ? Kind::UNKNOWN : static_cast<Kind>(part.kind));
+             element.setText(text(part.text));
+             if (!part.name.empty()) element.setName(text(part.name));
+             if (!part.id.empty()) element.setId(text(part.id));
+             element.setIsError(part.is_error);
+             element.setImages(part.images.size());
+           });
+}
+
+void put(const std::vector<MessageView>& messages, capnp::List<wire::MessageParts>::Builder out) {
+  put_each(messages, out, [](const MessageView& message, auto element) {
+    put_parts(message.value->bytes, element);
+  });
 }
 
 }  // namespace ctxvc::handlers

@@ -63,6 +63,10 @@ void put(const Validated& validated, wire::Validation::Builder out);
 void put(const NoteList& list, wire::Notes::Builder out);
 void put(const NoticeView& notice, wire::Notice::Builder out);
 
+// `message` is valid JSON.
+void put_parts(std::string_view message, wire::MessageParts::Builder out);
+void put(const std::vector<MessageView>& messages, capnp::List<wire::MessageParts>::Builder out);
+
 // Calls write(item, element) for each pair. `out` has as many elements as there are items.
 template <typename Items, typename List, typename Write>
 void put_each(const Items& items, List out, Write write) {

@@ -11,11 +11,12 @@ namespace {
 
 using render::Format;
 
-void put_prompt(const render::Prompt& prompt, wire::Prompt::Builder out) {
+void put_prompt(const render::Prompt& prompt, wire::Prompt::Builder out, bool with_parts = false) {
   if (prompt.format == Format::kXml) {
     out.setText(text(prompt.text));
   } else {
     put(prompt.messages, out.initMessages(prompt.messages.size()));
+    if (with_parts) put_each(prompt.messages, out.initParts(prompt.messages.size()), put_parts);
   }
   if (prompt.format == Format::kAnthropic) out.setSystem(text(prompt.system));
   out.setTokens(prompt.tokens);
@@ -50,10 +51,10 @@ void render_prompt(Database& database, wire::RenderRequest::Reader request,
                                        options_from(request.getOptions()));
   if (const auto* red = std::get_if<Validated>(&outcome))
     return put_red(*red, answer.initFailure());
-  put_prompt(std::get<render::Prompt>(outcome), answer.initOk());
+  put_prompt(std::get<render::Prompt>(outcome), answer.initOk(), request.getParts());
 }
 
-void why(Database& database, wire::RevisionRequest::Reader request, Answer<wire::Why> answer) {
+void why(Database& database, wire::WhyRequest::Reader request, Answer<wire::Why> answer) {
   const Why why = database.why(view(request.getContext()), view(request.getRev()));
   auto out = answer.initOk();
   out.setCommit(text(why.commit.hex()));
@@ -62,7 +63,7 @@ void why(Database& database, wire::RevisionRequest::Reader request, Answer<wire:
   out.setExact(why.note.empty());
   if (!why.note.empty()) out.setNote(text(why.note));
   if (!why.receipt.empty()) out.setReceipt(text(why.receipt));
-  if (why.prompt) put_prompt(*why.prompt, out.initPrompt());
+  if (why.prompt) put_prompt(*why.prompt, out.initPrompt(), request.getParts());
 }
 
 }  // namespace

@@ -42,7 +42,8 @@ bool is_quick_show(Database& database, wire::ShowRequest::Reader request) {
   using Part = wire::ShowRequest::Part;
   const std::string_view context = view(request.getContext());
   const std::string_view since = view(request.getSince());
-  if (request.getPage().size() > 0 || !database.is_at_hand(context, view(request.getRev()), since))
+  if (request.getPage().size() > 0 || request.getParts() ||
+      !database.is_at_hand(context, view(request.getRev()), since))
     return false;
   if (!since.empty()) return true;
   auto size = database.size_if_free(context, view(request.getRev()));

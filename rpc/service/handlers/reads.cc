@@ -25,15 +25,17 @@ void put_commit(const CommitInfo& info, wire::CommitInfo::Builder out) {
 
 void show(Database& database, wire::ShowRequest::Reader request, Answer<wire::Snapshot> answer) {
   using Part = wire::ShowRequest::Part;
-  put(database.show({.context = view(request.getContext()),
-                     .rev = view(request.getRev()),
-                     .since = view(request.getSince()),
-                     .epoch = request.getEpoch(),
-                     .page = view(request.getPage()),
-                     .without_facts = request.getOnly() == Part::MESSAGES,
-                     .without_messages = request.getOnly() == Part::FACTS,
-                     .last = request.getLast()}),
-      answer.initOk());
+  const Snapshot snapshot = database.show({.context = view(request.getContext()),
+                                           .rev = view(request.getRev()),
+                                           .since = view(request.getSince()),
+                                           .epoch = request.getEpoch(),
+                                           .page = view(request.getPage()),
+                                           .without_facts = request.getOnly() == Part::MESSAGES,
+                                           .without_messages = request.getOnly() == Part::FACTS,
+                                           .last = request.getLast()});
+  auto out = answer.initOk();
+  put(snapshot, out);
+  if (request.getParts()) put(snapshot.messages, out.initParts(snapshot.messages.size()));
 }
 
 void get(Database& database, wire::GetRequest::Reader request, Answer<wire::Fact> answer) {
@@ -77,6 +79,10 @@ void diff(Database& database, wire::DiffRequest::Reader request, Answer<wire::Di
   put(diff.added_messages, messages.initAddedIds(diff.added_messages.size()));
   put(diff.removed_messages, messages.initRemoved(diff.removed_messages.size()));
   put(diff.removed_messages, messages.initRemovedIds(diff.removed_messages.size()));
+  if (request.getParts()) {
+    put(diff.added_messages, messages.initAddedParts(diff.added_messages.size()));
+    put(diff.removed_messages, messages.initRemovedParts(diff.removed_messages.size()));
+  }
   out.setPolicyChanged(diff.policy_changed);
   out.setInheritsChanged(diff.inherits_changed);
   put_next(diff.next, out);

@@ -2,6 +2,7 @@
 #include "base/json.h"
 #include "engine/database/database.h"
 #include "engine/repository/objects/input.h"
+#include "messages/speaker.h"
 #include "rpc/service/handlers/convert.h"
 #include "rpc/service/handlers/handlers.h"
 #include "rpc/service/handlers/quick.h"
@@ -119,8 +120,7 @@ void append(Database& database, wire::AppendRequest::Reader request,
             Answer<wire::Committed> answer) {
   require_name(view(request.getRole()), "the role");
   const std::string message =
-      fmt::format(R"({{"role":{},"content":{}}})", json::quote(view(request.getRole())),
-                  json::quote(view(request.getText())));
+      messages::plain_message(view(request.getRole()), view(request.getText()));
   put(database.commit({.context = view(request.getContext()),
                        .options = options_from(request.getOptions()),
                        .append = {message},

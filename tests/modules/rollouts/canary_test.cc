@@ -41,16 +41,16 @@ TEST_F(Canary, AGreaterShareKeepsThoseInItWhoeverHoldsTheLink) {
 
 TEST_F(Canary, BadRequestsChangeNothing) {
   link("prod", "kb", "v3");
-  EXPECT_FAILS(link("prod", "kb", "", "v4"), kInvalid, "--percent");
-  EXPECT_FAILS(link("prod", "kb", "", "", 5), kInvalid, "--canary");
+  EXPECT_FAILS(link("prod", "kb", "", "v4"), kInvalid, "`percent`");
+  EXPECT_FAILS(link("prod", "kb", "", "", 5), kInvalid, "`canary`");
   EXPECT_FAILS(link("prod", "kb", "", "v4", 101), kInvalid, "at most 100");
   EXPECT_FAILS(link("prod", "kb", "", "v3", 5), kInvalid, "anyway");
   EXPECT_FAILS(link("prod", "kb", "main", "v3", 5), kInvalid, "same commit as 'main'");
   EXPECT_FAILS(link("prod", "kb", "", "v9", 5), kNotFound, "v9");
-  EXPECT_FAILS(report(), kNotFound, "--canary");
+  EXPECT_FAILS(report(), kNotFound, "`canary`");
   EXPECT_EQ(link_of("prod"), (Link{"kb", "v3"}));
   link("prod", "kb", "", "v4", 0, true);
-  EXPECT_FAILS(link("prod", "kb", "", "v4"), kInvalid, "--percent");
+  EXPECT_FAILS(link("prod", "kb", "", "v4"), kInvalid, "`percent`");
 }
 
 TEST_F(Canary, OldRevisionsWhyAndSinceKnowWhatWasInForce) {

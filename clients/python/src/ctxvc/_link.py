@@ -18,6 +18,7 @@ from ._copy import Copy, mend
 from ._http import Connection, Pool, Response
 from ._json import to_bytes
 from ._steps import Block, Pause, Steps, T
+from ._traits import TRAITS
 from .errors import (
     ConflictError,
     CtxvcError,
@@ -28,41 +29,10 @@ from .errors import (
     error_for,
 )
 
-_TAKE_REQUEST_ID = frozenset({
-    "append", "commit", "deprecate", "feedback", "inherit", "merge", "note", "policy/set",
-    "refresh", "resolve", "restore", "revert", "rollback", "rollout", "set", "unset",
-})  # fmt: skip
-_TAKE_AUTHOR = _TAKE_REQUEST_ID | {"forget", "import"}
-_READ_A_REVISION = frozenset({
-    "blame", "export", "get", "log", "policy/show", "render", "review", "show", "validate", "why",
-})  # fmt: skip
-_READ = _READ_A_REVISION | {
-    "audit", "bundle", "diff", "digest", "du", "health", "inventory", "ls", "ping", "search",
-    "status", "token/list", "verify", "watch",
-}  # fmt: skip
-_IDEMPOTENT = frozenset({"expire", "gc", "import"})
-# These take as long as the store is large.
-_UNTIMED = frozenset({
-    "backup", "bundle", "digest", "drop", "forget", "gc", "health", "retain", "search", "unbundle",
-    "verify",
-})  # fmt: skip
-_BRANCH_MEMBER = {
-    **dict.fromkeys(_TAKE_REQUEST_ID | {"watch"}, "branch"),
-    **dict.fromkeys(_READ_A_REVISION | {"branch", "feedback", "note", "tag"}, "rev"),
-    "diff": "to",
-}
 _CONFLICTS_MAX = 100
 _WATCH_SECONDS_MAX = 30
 _PAUSE_SECONDS_MIN = 0.01
 _PAUSE_SECONDS_MAX = 1.0
-
-
-def _only_reads(name: str, request: dict[str, Any]) -> bool:
-    if name in ("branch", "tag"):
-        return not request.get("name")
-    if name == "note":
-        return "note" not in request
-    return name in _READ or (name == "forget" and bool(request.get("dry_run")))
 
 
 def _error_in(response: Response) -> CtxvcError:
@@ -136,6 +106,8 @@ class Link:
 
     def call(self, name: str, request: dict[str, Any], *, repeatable: bool = False) -> Steps[Any]:
         """Takes `request` over. `repeatable` vouches that a write needs no request id."""
+        traits = TRAITS[name]
+        only_reads = traits.only_reads(request)
         branch = self.branch_of(request.get("context"))
         if branch != "main":
             if name == "import":
@@ -145,15 +117,15 @@ class Link:
                     f"{name} acts on the whole context, and this client is on the branch "
                     f"{branch!r}; use a client that is on main"
                 )
-            member = _BRANCH_MEMBER.get(name)
+            member = traits.ambient
             if member and not request.get(member) and not request.get("delete"):
                 request[member] = branch
         if name == "stop" and len(self._routes.all) > 1:
             raise InvalidError("stop ends one daemon; use a client that has only its address")
-        if self._author and name in _TAKE_AUTHOR and not request.get("author"):
+        if self._author and traits.author and not request.get("author"):
             request["author"] = self._author
-        repeatable = repeatable or name in _IDEMPOTENT or _only_reads(name, request)
-        if not repeatable and name in _TAKE_REQUEST_ID:
+        repeatable = repeatable or traits.effect == "idempotent" or only_reads
+        if not repeatable and traits.effect == "keyed":
             request["request_id"] = request.get("request_id") or secrets.token_urlsafe(16)
             repeatable = True
         if name in ("drop", "forget"):
@@ -161,7 +133,7 @@ class Link:
         try:
             return (yield from self._persist(name, to_bytes(request), repeatable))
         except OutcomeUnknownError as error:
-            if _only_reads(name, request):
+            if only_reads:
                 raise UnavailableError(*error.args) from error.__cause__
             error.request_id = request.get("request_id")
             raise
@@ -235,7 +207,7 @@ class Link:
         return response
 
     def _exchange(self, connection: Connection, name: str, request: bytes) -> Steps[Response]:
-        timeout = None if name in _UNTIMED else self._timeout
+        timeout = None if TRAITS[name].slow else self._timeout
         if timeout is not None and name == "watch":
             timeout += _WATCH_SECONDS_MAX
         try:

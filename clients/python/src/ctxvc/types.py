@@ -97,6 +97,21 @@ class Link(TypedDict, total=False):
     shadow: bool
 
 
+class MessagePartsPart(TypedDict, total=False):
+    kind: Literal["text", "reasoning", "call", "result", "unknown"]
+    text: str
+    name: str
+    id: str
+    is_error: bool
+    images: int
+
+
+class MessageParts(TypedDict, total=False):
+    speaker: str
+    name: str
+    parts: list[MessagePartsPart]
+
+
 class Snapshot(TypedDict, total=False):
     commit: str
     parents: list[str]
@@ -114,6 +129,7 @@ class Snapshot(TypedDict, total=False):
     next: str
     inherits: list[Link]
     earlier_messages: int
+    parts: list[MessageParts]
 
 
 class DecisionSide(TypedDict, total=False):
@@ -164,6 +180,7 @@ class Prompt(TypedDict, total=False):
     warnings: list[Finding]
     receipt: Any
     spent: PromptSpent
+    parts: list[MessageParts]
 
 
 class Validation(TypedDict, total=False):
@@ -200,6 +217,7 @@ class ShowArguments(TypedDict, total=False):
     page: str
     only: Literal["facts", "messages"]
     last: int
+    parts: bool
 
 
 class GetArguments(TypedDict, total=False):
@@ -242,6 +260,7 @@ class Log(TypedDict, total=False):
 class DiffArguments(TypedDict, total=False):
     to: str
     page: str
+    parts: bool
 
 
 class DiffChanged(TypedDict, total=False):
@@ -254,6 +273,8 @@ class DiffMessages(TypedDict, total=False):
     removed: list[Any]
     added_ids: list[str]
     removed_ids: list[str]
+    added_parts: list[MessageParts]
+    removed_parts: list[MessageParts]
 
 
 Diff = TypedDict(
@@ -647,11 +668,12 @@ class RenderArguments(TypedDict, total=False):
     rev: str
     budget: int
     format: Literal["xml", "openai", "anthropic"]
+    parts: bool
 
 
 class WhyArguments(TypedDict, total=False):
     rev: str
-    page: str
+    parts: bool
 
 
 class Why(TypedDict, total=False):

@@ -14,8 +14,7 @@ constexpr size_t kPoliciesMax = 64;
 
 // Where text was forgotten, YAML would read the usual marker as a list.
 std::string with_plain_markers(std::string_view text) {
-  return absl::StrReplaceAll({text.data(), text.size()},
-                             {{privacy::kForgotten.data(), "_forgotten_"}});
+  return absl::StrReplaceAll({text.data(), text.size()}, {{kForgotten.data(), "_forgotten_"}});
 }
 
 }  // namespace

@@ -137,8 +137,7 @@ Taken take(Repository& repository, const Request& request) {
 void release(Repository& repository, const std::string& folder) {
   const MutexLock lock(repository.job_locks().backup);
   if (backup_folders::release(repository.store(), normal_path(folder))) return;
-  fail(ErrorCode::kNotFound,
-       "this store has no backups in {}; `ctxvc backup` alone lists the folders",
+  fail(ErrorCode::kNotFound, "this store has no backups in {}; `backup` alone lists the folders",
        in_quotes(folder));
 }
 

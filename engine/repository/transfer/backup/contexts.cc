@@ -43,7 +43,7 @@ struct MarkedRows {
   }
 
   Mark mark(uint64_t era) {
-    if (!header) fail(ErrorCode::kDamaged, "a context's header is missing; run `ctxvc verify`");
+    if (!header) fail(ErrorCode::kDamaged, "a context's header is missing; run `verify`");
     const Header decoded = Header::decode(*header);
     return {.head = sha256({Encoder().text(*header).take(), refs.take()}),
             .past = sha256({Encoder().number(era).number(decoded.version.epoch).take(),

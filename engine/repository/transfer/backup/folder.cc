@@ -33,7 +33,7 @@ const std::string& existing(const std::string& path) {
   if (fs::exists(path + kOwnerName, error)) return path;
   if (!error && !fs::exists(path, error))
     error = std::make_error_code(std::errc::no_such_file_or_directory);
-  refuse("{} is not a folder of backups{}; give the folder that `ctxvc backup` wrote to", path,
+  refuse("{} is not a folder of backups{}; give the folder that `backup` wrote to", path,
          error ? fmt::format(" ({})", error.message()) : "");
 }
 

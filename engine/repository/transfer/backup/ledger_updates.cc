@@ -77,7 +77,7 @@ void LedgerUpdater::step() {
             ? fmt::format("the backups in {} have all erasures again", path)
             : fmt::format("a restore of the backups in {} would undo erasures, since their ledger "
                           "can't be updated: {}. The daemon keeps trying; if they are gone for "
-                          "good, run `ctxvc backup` on that folder with --release",
+                          "good, run `backup` on that folder with `release`",
                           path, problem));
   }
   unreachable_ = std::move(unreachable);

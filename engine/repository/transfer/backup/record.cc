@@ -56,8 +56,9 @@ std::string read_record(const std::string& path, std::string_view kind) {
   }
   Decoder in(covered.substr(title.size()));
   if (const uint64_t format = in.number(); format > kBackupFormat) {
-    fail(ErrorCode::kFailed, "{} has format {}, but this ctxvcd reads only up to {}; upgrade ctxvc",
-         path, format, kBackupFormat);
+    fail(ErrorCode::kFailed,
+         "{} has format {}, but this release reads only up to {}; upgrade ctxvc", path, format,
+         kBackupFormat);
   }
   return decompress(in.rest());
 }

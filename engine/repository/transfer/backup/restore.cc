@@ -184,7 +184,7 @@ Plan plan_restore(const Folder& folder, uint64_t number, const std::vector<std::
   if (numbers.empty()) refuse("{} holds no backup", folder.path());
   if (number == 0) number = numbers.back();
   if (!std::ranges::binary_search(numbers, number)) {
-    refuse("{} has no backup {}; `ctxvcd --list` shows those it has", folder.path(), number);
+    refuse("{} has no backup {}; `list` shows those it has", folder.path(), number);
   }
   Plan plan{.manifest = folder.manifest(number)};
   for (const std::string& path : ledgers) {
@@ -200,7 +200,7 @@ Plan plan_restore(const Folder& folder, uint64_t number, const std::vector<std::
                              [&](const Ledger& each) { return each.time >= newest; })) {
       refuse(
           "{} is missing, so backup {} could bring back what was erased later; restore the newest "
-          "backup, or give a ledger that is as new with --ledger",
+          "backup, or give a ledger that is as new with `ledger`",
           folder.ledger_path(), number);
     }
   }
@@ -230,7 +230,7 @@ Restored restore(const Folder& folder, const Plan& plan, storage::Store& store, 
   if (!verified.damage.empty() && !plan.with_damaged) {
     fail(ErrorCode::kDamaged,
          "backup {} has damage in context {} ({}); restore an older one, or take it as it is with "
-         "--with-damaged",
+         "`with_damaged`",
          plan.manifest.number, in_quotes(verified.damage[0].context), verified.damage[0].problem);
   }
   store.sync();

@@ -68,7 +68,7 @@ void Packer::choose(const Inventory& receiver, bool erasures_only) {
   } else if (!receiver.marks.empty() && receiver.context != context_->id()) {
     refuse(
         "{} has no history in common with the receiver's context; give it another name there with "
-        "--as",
+        "`as`",
         in_quotes(context_->name()));
   }
 
@@ -164,7 +164,7 @@ std::string Packer::next_page() {
   }
   bytes_ += out_.size();
   if (bytes_ > kBytesMax) {
-    refuse("the bundle of {} is over the limit of {} MiB; move the store with `ctxvc backup`",
+    refuse("the bundle of {} is over the limit of {} MiB; move the store with `backup`",
            in_quotes(context_->name()), kBytesMax / limits::kMiB);
   }
   return out_.take();
@@ -266,7 +266,7 @@ std::string Packer::row(const std::string& key) const {
 void Packer::overtaken() const {
   fail(ErrorCode::kUnavailable,
        "part of context {} was forgotten or removed while it was being bundled; try again, and "
-       "run `ctxvc verify` if this goes on",
+       "run `verify` if this goes on",
        in_quotes(context_->name()));
 }
 

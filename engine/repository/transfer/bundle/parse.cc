@@ -261,7 +261,7 @@ Bundle parse(std::string_view bytes) {
   if (!bytes.starts_with(kMagic) && !bytes.starts_with(kFormat1Magic)) {
     const bool is_newer = bytes.size() > kMagic.size() && bytes.starts_with("ctxvc bundle ");
     refuse("{}", is_newer ? "the bundle is damaged, or of a newer version; upgrade ctxvc"
-                          : "this is not a bundle; `ctxvc bundle` makes one");
+                          : "this is not a bundle; `bundle` makes one");
   }
   Parser parser(bytes.substr(kMagic.size()));
   try {

@@ -29,7 +29,7 @@ class Transfers::Transfer {
     counted_ += part.size();
     const size_t held = all_.held_bytes_ += part.size();
     if (counted_ > kBytesMax) {
-      refuse("the bundle is over the limit of {} MiB; move the store with `ctxvc backup`",
+      refuse("the bundle is over the limit of {} MiB; move the store with `backup`",
              kBytesMax / limits::kMiB);
     }
     if (held > kBytesMax) {

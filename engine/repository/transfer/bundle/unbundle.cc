@@ -45,7 +45,7 @@ void check_not_forgotten(Repository& repository, const Bundle& bundle) {
   if (missing.empty()) return;
   refuse(
       "this copy of {} would bring back something that was forgotten in this store; to take it "
-      "anyway, give --force, and then repeat each `forget`",
+      "anyway, give `force`, and then repeat each `forget`",
       in_quotes(bundle.name));
 }
 
@@ -172,7 +172,7 @@ class Receiver {
     return Conflict{
         "the sender's main has commits from before a `forget` at the receiver, which could not "
         "look at them, so only erasures were taken; repeat that `forget` at the sender, and then "
-        "give --with-doubtful"};
+        "give `with_doubtful`"};
   }
 
   void list_bundles_parents() {
@@ -190,7 +190,7 @@ class Receiver {
     return Conflict{
         fmt::format(
             "{}{} has diverged: the receiver's is at {}, which is not in the past of the "
-            "sender's, {}, or was trimmed from it. Only erasures were taken. With --force, "
+            "sender's, {}, or was trimmed from it. Only erasures were taken. With `force`, "
             "the receiver takes the sender's and keeps its own under another name, to merge{}",
             in_quotes(first->ref->name), others > 0 ? fmt::format(", like {} more,", others) : "",
             short_id(ours), short_id(bundle_.commits.at(first->ref->head).id),

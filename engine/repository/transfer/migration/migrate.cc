@@ -153,7 +153,7 @@ Migrated migrate(storage::Store& source, storage::Store& target, const Clock& cl
   if (!verified.damage.empty() && !options.with_damaged) {
     fail(ErrorCode::kDamaged,
          "the source has damage in context {} ({}); mend it and run this again, or take it as it "
-         "is with --with-damaged",
+         "is with `with_damaged`",
          in_quotes(verified.damage[0].context), verified.damage[0].problem);
   }
   if (holds != Holds::kAll) release(target, *version);

@@ -274,7 +274,7 @@ class Triage {
   void check_tokens() {
     if (salvaged_.has_gap_in(all_of(Table::kTokens))) {
       remove_doubtful(all_of(Table::kTokens));
-      lose("", "any tokens that a damaged block held; `ctxvc token list` shows those that remain");
+      lose("", "any tokens that a damaged block held; `token/list` shows those that remain");
     }
     write([&](storage::Batch& batch) {
       for_each_row(all_of(Table::kTokens), [&](std::string_view key, std::string_view) {

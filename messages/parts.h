@@ -1,12 +1,13 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
 #include "base/json_view.h"
 
 // The one form into which a stored message of any shape is read.
-namespace ctxvc::render {
+namespace ctxvc::messages {
 
 enum class Speaker : uint8_t { kSystem, kUser, kAssistant, kTool };
 
@@ -30,6 +31,7 @@ struct Part {
   std::vector<Image> images;  // They follow the text.
   bool is_redacted = false;
   bool is_error = false;
+  bool is_unread = false;   // Some of its text is the JSON of a shape that we don't know.
   bool is_partial = false;  // Something in it has given way to a note.
 
   size_t size_bytes() const;
@@ -48,6 +50,18 @@ struct Parts {
 
 // Understands OpenAI's chat and Responses shapes, Anthropic's and LangChain's. Whatever else it
 // meets becomes its JSON text. `is_cut` says that forgetting has taken something out of it.
-Parts read_parts(json::View message, bool is_cut);
+Parts read_parts(json::View message, bool is_cut = false);
 
-}  // namespace ctxvc::render
+// The start of a message as one line, such as "user: Make it euros."
+std::string preview_of(json::View message);
+
+// How a transcript introduces a message.
+struct Heading {
+  Speaker speaker;
+  std::string label;  // "user", "assistant", "system", "tool", or a role that is none of those.
+  std::string name;   // The participant's or the tool's. May be empty.
+};
+
+Heading heading_of(json::View message, std::span<const Part> parts);
+
+}  // namespace ctxvc::messages

@@ -1,7 +1,8 @@
-#include "engine/prompt/render/parts.h"
+#include "messages/parts.h"
 
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -10,11 +11,9 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "engine/prompt/render/text.h"
-#include "engine/repository/objects/message.h"
-#include "engine/text/redaction/redactor.h"
+#include "messages/speaker.h"
 
-namespace ctxvc::render {
+namespace ctxvc::messages {
 namespace {
 
 using json::View;
@@ -36,12 +35,11 @@ View first_given(View object, std::initializer_list<std::string_view> keys) {
 // A string's text, or any other value's JSON.
 std::string text_of(View value) {
   if (!is_given(value)) return "";
-  return value.is_string() ? whole_characters(value.text()) : whole_characters_in_json(value.raw());
+  return value.is_string() ? whole_characters(value.text())
+                           : json::with_whole_characters(value.raw());
 }
 
-bool shows_cut(std::string_view text) {
-  return text.find(privacy::kForgotten) != std::string_view::npos;
-}
+bool shows_cut(std::string_view text) { return text.find(kForgotten) != std::string_view::npos; }
 
 bool is_base64(std::string_view text) {
   text = text.substr(0, text.find_last_not_of('=') + 1);
@@ -98,6 +96,7 @@ void add_content(Part& part, View block) {
     const bool is_text = text.is_string() && (type.ends_with("text") || type == "refusal" ||
                                               block.members().size() == 1);
     add_text(part, text_of(is_text ? text : block));
+    part.is_unread = part.is_unread || (!is_text && is_given(block) && !block.is_string());
   }
 }
 
@@ -194,6 +193,12 @@ class Reader {
   std::string name_;
 };
 
+// Of a message that is not a tool's. Whoever is not known to be the model counts as a user.
+Speaker speaker_in(View message, std::string_view role) {
+  if (role_of(message) == Role::kSystem) return Speaker::kSystem;
+  return is_from_model(message) || role.ends_with("_call") ? Speaker::kAssistant : Speaker::kUser;
+}
+
 std::vector<Part> parts_of(View message) {
   const std::string role = speaker_of(message);
   const View body = body_of(message);
@@ -205,12 +210,13 @@ std::vector<Part> parts_of(View message) {
     return {result_in(body)};
   }
 
-  const Role known = role_of(message);
-  const Speaker speaker = known == Role::kSystem                              ? Speaker::kSystem
-                          : is_from_model(message) || role.ends_with("_call") ? Speaker::kAssistant
-                                                                              : Speaker::kUser;
+  const Speaker speaker = speaker_in(message, role);
   Reader reader(speaker, text_of(body["name"]));
   const bool is_chat = is_among(role, {"user", "human"}) || speaker != Speaker::kUser;
+  if (const View thought = body["reasoning_content"]; thought.is_string()) {
+    reader.parts.push_back(
+        {.kind = Kind::kReasoning, .speaker = speaker, .text = text_of(thought)});
+  }
   if (is_chat) reader.read_content(first_given(body, {"content", "refusal"}));
   const auto has_calls = [&] {
     return std::ranges::find(reader.parts, Kind::kCall, &Part::kind) != reader.parts.end();
@@ -218,7 +224,7 @@ std::vector<Part> parts_of(View message) {
   if (speaker == Speaker::kAssistant) reader.read_calls(body);
   if (speaker == Speaker::kAssistant && !has_calls()) reader.read_calls(body["additional_kwargs"]);
   if (is_chat && (body["content"] || has_calls())) return std::move(reader.parts);
-  return {{.speaker = speaker, .text = text_of(message)}};
+  return {{.speaker = speaker, .text = text_of(message), .is_unread = true}};
 }
 
 }  // namespace
@@ -266,4 +272,37 @@ Parts read_parts(View message, bool is_cut) {
   return parts;
 }
 
-}  // namespace ctxvc::render
+std::string preview_of(View message) {
+  constexpr size_t kBytesMax = 60;
+  std::string text;
+  for (const Part& part : parts_of(message)) {
+    if (part.kind == Kind::kReasoning || part.is_unread || !text.empty()) continue;
+    text = part.kind == Kind::kCall ? "calls " + part.name
+                                    : std::string(utf8_prefix(part.text, 2 * kBytesMax));
+  }
+  std::string shown(utf8_prefix(text, kBytesMax));
+  std::ranges::replace_if(
+      shown, [](char c) { return c == '\n' || c == '\r' || c == '\t'; }, ' ');
+  if (shown.size() < text.size()) shown += "...";
+  std::string speaker(utf8_prefix(speaker_of(message), kBytesMax));
+  if (speaker.empty()) speaker = "message";
+  return shown.empty() ? speaker : speaker + ": " + shown;
+}
+
+Heading heading_of(View message, std::span<const Part> parts) {
+  constexpr std::array kLabels = {"system", "user", "assistant", "tool"};
+  const std::string role = speaker_of(message);
+  const auto said =
+      std::ranges::find_if(parts, [](const Part& it) { return it.kind != Kind::kResult; });
+  const Speaker speaker = said != parts.end() ? said->speaker
+                          : parts.empty()     ? speaker_in(message, role)
+                                              : Speaker::kTool;
+  const bool is_other = speaker == Speaker::kUser && !is_among(role, {"user", "human"});
+  return {speaker,
+          !is_other      ? kLabels.at(static_cast<size_t>(speaker))
+          : role.empty() ? "message"
+                         : role,
+          text_of(body_of(message)["role"] ? body_of(message)["name"] : View())};
+}
+
+}  // namespace ctxvc::messages

@@ -1,0 +1,96 @@
+#include "messages/speaker.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/json_writer.h"
+#include "base/text.h"
+
+namespace ctxvc::messages {
+
+namespace {
+
+// In lower case and in ASCII's width, without the spaces and marks that editors leave around it.
+std::string plainly(json::View name) {
+  static const std::vector<std::pair<std::string, std::string>> kPlainer = [] {
+    std::vector<std::pair<std::string, std::string>> pairs = {
+        {"\uFEFF", ""}, {"\u200B", ""}, {"\u00A0", " "}, {"\u3000", " "}};
+    constexpr char32_t kFullWidthOffset = 0xFEE0;
+    for (char letter = '!'; letter <= '~'; ++letter) {
+      append_utf8(pairs.emplace_back("", std::string(1, letter)).first, letter + kFullWidthOffset);
+    }
+    return pairs;
+  }();
+  std::string text = name.text();
+  if (!std::ranges::all_of(text, absl::ascii_isascii)) absl::StrReplaceAll(kPlainer, &text);
+  absl::StripAsciiWhitespace(&text);
+  return ascii_lower(text);
+}
+
+}  // namespace
+
+json::View body_of(json::View message) {
+  if (message["role"]) return message;
+  const json::View inner = message[message["lc"] ? "kwargs" : "data"];
+  return inner.is_object() ? inner : message;
+}
+
+std::string speaker_of(json::View message) {
+  if (const json::View role = body_of(message)["role"]) return plainly(role);
+  std::string type = plainly(message["type"]);
+  if (type == "constructor") {
+    const std::vector<json::View> path = message["id"].elements();
+    if (!path.empty()) type = ascii_lower(path.back().text());
+  }
+  // From the name of a LangChain class, such as AIMessageChunk.
+  for (const std::string_view suffix : {"messagechunk", "message"}) {
+    for (const std::string_view name : {"human", "ai", "system", "tool", "function"}) {
+      if (type.starts_with(name) && type.substr(name.size()) == suffix) return std::string(name);
+    }
+  }
+  return type;
+}
+
+Role role_of(json::View message) {
+  const std::string speaker = speaker_of(message);
+  if (speaker == "system" || speaker == "developer") return Role::kSystem;
+  if (speaker != "user" && speaker != "human") return Role::kOther;
+  const bool is_result =
+      std::ranges::any_of(body_of(message)["content"].elements(),
+                          [](json::View block) { return block["type"].text() == "tool_result"; });
+  return is_result ? Role::kOther : Role::kUser;
+}
+
+std::optional<std::string_view> role_meant_by(json::View message) {
+  constexpr auto kRoles = std::to_array<std::string_view>(
+      {"user", "assistant", "system", "developer", "tool", "human", "function"});
+  const json::View given = body_of(message)["role"];
+  const std::string role = speaker_of(message);
+  // `user2` is one of several speakers.
+  if (!given || role.empty() || std::ranges::count(kRoles, role) > 0 ||
+      absl::ascii_isdigit(role.back())) {
+    return std::nullopt;
+  }
+  std::string letters = role;
+  std::erase_if(letters, [](char c) { return absl::ascii_ispunct(c) || c == ' '; });
+  const auto near = closest(letters, kRoles);
+  // Short words are all near each other: `usher` and `woman` are no slips of the hand.
+  const auto has_only_its_letters = [&] {
+    return letters.find_first_not_of(std::string(*near) + 's') == letters.npos;
+  };
+  return near && (near->size() > 5 || has_only_its_letters()) ? near : std::nullopt;
+}
+
+bool is_from_model(json::View message) {
+  const std::string speaker = speaker_of(message);
+  return speaker == "assistant" || speaker == "ai" || speaker == "model" || speaker == "reasoning";
+}
+
+std::string plain_message(std::string_view role, std::string_view text) {
+  return json::Object().add("role", role).add("content", text).json();
+}
+
+}  // namespace ctxvc::messages

@@ -1,0 +1,47 @@
+#include "rpc/wire/operations.h"
+
+#include <gmock/gmock.h>
+
+#include <set>
+
+namespace ctxvc::wire {
+
+namespace {
+
+// A token's prefix is checked against `context`, `prefix` and the members with an annotation. So
+// whoever gives a request a text by a new name must say whether it can name a context.
+TEST(Operations, EveryTextThatATokenCanSendIsKnownToNameAContextOrNot) {
+  const std::set<std::string> checked_or_harmless = {
+      "append",       "author",   "branch",     "canary", "containing", "context",  "cursor",
+      "derived_from", "expect",   "key",        "kind",   "message",    "messages", "metadata",
+      "name",         "note",     "page",       "policy", "prefix",     "reason",   "receipt",
+      "relied_on",    "remove",   "request_id", "rev",    "role",       "since",    "source",
+      "sources",      "span",     "text",       "to",     "trace_id",   "upload",   "value",
+      "when",         "diff.from"};
+  for (const Operation& operation : list_operations()) {
+    if (operation.power == Power::OPERATOR) continue;
+    for (const Member& member : members_of(operation.method.getParamType())) {
+      const capnp::Type type =
+          member.type.isList() ? member.type.asList().getElementType() : member.type;
+      if (!type.isText() || annotated(member.field, Annotation::kNamesContext) ||
+          annotated(member.field, Annotation::kBound))
+        continue;
+      EXPECT_TRUE(checked_or_harmless.contains(member.name) ||
+                  checked_or_harmless.contains(operation.name + "." + member.name))
+          << "can `" << member.name << "` of `" << operation.name
+          << "` name a context? Mark it $namesContext, or list it here";
+    }
+  }
+}
+
+TEST(Operations, AnnotationsNameMembersThatExist) {
+  for (const Operation& operation : list_operations()) {
+    for (const std::string& name : {operation.reads_with, operation.reads_without}) {
+      EXPECT_TRUE(name.empty() || operation.member(name) != nullptr) << operation.name;
+    }
+  }
+}
+
+}  // namespace
+
+}  // namespace ctxvc::wire
