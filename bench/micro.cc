@@ -47,7 +47,7 @@ void micro_benchmarks(Bench& bench) {
   add(bench, "json_check", [](const std::string& message) { return !json::check(message); });
   add(bench, "json_minify",
       [](const std::string& message) { return json::minify(message) == message; });
-  const tokens::Tokenizer tokenizer(default_vocabulary_path());
+  const tokenizer::Tokenizer tokenizer(default_vocabulary_path());
   add(bench, "token_count",
       [&](const std::string& message) { return tokenizer.count(message) > 0; });
   Recorder recorder(bench.report);

@@ -69,7 +69,7 @@ Micros time_render(Client& client, const Thread& thread) {
 }
 
 void measure_reuse(Bench& bench, Client& client, size_t budget) {
-  const tokens::Tokenizer tokenizer(default_vocabulary_path());
+  const tokenizer::Tokenizer tokenizer(default_vocabulary_path());
   const std::string name = fmt::format("reuse_{}", budget);
   const Thread thread = one_conversation(bench.corpus, name, bench.scaled(2000));
   set_up(client, thread);

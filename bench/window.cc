@@ -70,7 +70,7 @@ struct Script {
     std::vector<std::string> needs;  // Ids in its calls that only earlier messages gave.
   };
 
-  Script(const Thread& thread, const tokens::Tokenizer& tokenizer) {
+  Script(const Thread& thread, const tokenizer::Tokenizer& tokenizer) {
     std::string system;
     std::string history;
     for (const std::string& message : thread.messages) {
@@ -129,7 +129,7 @@ std::string prompt_at(Client& client, const Thread& thread, size_t budget) {
 // All the arms, at one share of each conversation's size.
 class Contest {
  public:
-  Contest(const tokens::Tokenizer& tokenizer, size_t percent)
+  Contest(const tokenizer::Tokenizer& tokenizer, size_t percent)
       : tokenizer_(tokenizer),
         percent_(percent),
         sliding_{Reuse(tokenizer)},
@@ -189,7 +189,7 @@ class Contest {
   }
 
  private:
-  const tokens::Tokenizer& tokenizer_;
+  const tokenizer::Tokenizer& tokenizer_;
   size_t percent_;
   Tally sliding_;
   std::vector<Tally> arms_;
@@ -199,15 +199,15 @@ class Contest {
 
 void render_window(Bench& bench) {
   Daemon daemon(bench);
-  const tokens::Tokenizer tokenizer(default_vocabulary_path());
+  const tokenizer::Tokenizer tokenizer(default_vocabulary_path());
   std::array contests = {Contest(tokenizer, 25), Contest(tokenizer, 50)};
   const std::vector<Thread>& all = bench.corpus.conversations();
   for (const Thread& thread :
        std::span(all).first(std::min(all.size(), bench.scaled(all.size())))) {
     const Script script(thread, tokenizer);
-    for (Contest& contest : contests) contest.play(daemon.client(), thread, script);
+    for (Contest& arbitrate_offer : contests) arbitrate_offer.play(daemon.client(), thread, script);
   }
-  for (const Contest& contest : contests) contest.report(bench.report);
+  for (const Contest& arbitrate_offer : contests) arbitrate_offer.report(bench.report);
   bench.report.note(
       "A budget is the system message plus that share of the rest of the whole conversation. Reuse "
       "counts the prompts whose history doesn't fit.");

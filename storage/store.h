@@ -91,7 +91,7 @@ class Store : public Reader {
   virtual bool is_shared() const { return false; }
   // Which run of a shared store's server the newest connection has met. A failover can lose writes
   // that readers have seen, but only between runs. It is current only after a read or a write.
-  virtual uint32_t life() const { return 0; }
+  virtual uint32_t server_run_id() const { return 0; }
   // Tells a shared store from one that was made from its dump, but not from its own standby.
   virtual std::string identity() { return {}; }
   // Has `notice` called, on a thread of the store's, soon after another has written a batch, with

@@ -13,13 +13,13 @@ std::string role_in(const std::string& message);
 // The mean share of a prompt's tokens that repeat the start of the one before.
 class Reuse {
  public:
-  explicit Reuse(const tokens::Tokenizer& tokenizer) : tokenizer_(tokenizer) {}
+  explicit Reuse(const tokenizer::Tokenizer& tokenizer) : tokenizer_(tokenizer) {}
 
   void add(std::string prompt, bool counts);
   double percent() const { return count_ == 0 ? 0 : 100 * sum_ / count_; }
 
  private:
-  const tokens::Tokenizer& tokenizer_;
+  const tokenizer::Tokenizer& tokenizer_;
   std::string last_;
   double sum_ = 0;
   double count_ = 0;
@@ -28,7 +28,7 @@ class Reuse {
 // The system message, and then as many of the newest messages as fit, but at least one.
 class SlidingWindow {
  public:
-  SlidingWindow(const tokens::Tokenizer& tokenizer, size_t budget)
+  SlidingWindow(const tokenizer::Tokenizer& tokenizer, size_t budget)
       : tokenizer_(tokenizer), budget_(budget) {}
 
   void add(const std::string& text, bool is_system);
@@ -36,7 +36,7 @@ class SlidingWindow {
   bool is_over_budget() const { return tokens_ > budget_; }
 
  private:
-  const tokens::Tokenizer& tokenizer_;
+  const tokenizer::Tokenizer& tokenizer_;
   size_t budget_;
   size_t tokens_ = 0;
   std::string system_;

@@ -84,7 +84,7 @@ std::vector<Row> writes() {
   const Call on_side = on("set", R"("branch":"side$i","key":"side$i","value":"v$i")");
   const Call doubtful = on("set", R"("key":"doubt","value":"v$i","confidence":0.5)");
   const Call deprecate = on("deprecate", R"("key":"scratch")");
-  const Call heir = {"inherit", R"({"context":"heir$i","from":"c"})"};
+  const Call child = {"inherit", R"({"context":"heir$i","from":"c"})"};
   return {
     {"set", on("set", R"("key":"sample","value":"$i $text")"), kCommitted, "set c sample $i$text",
      on("remember", R"("key":"learnt","value":"$i $text")")},
@@ -125,9 +125,9 @@ std::vector<Row> writes() {
     {"note", on("note", R"("note":$i)"), R"("note":$i)", "note c main $i"},
     {"feedback", on("feedback", R"("kind":"success")"), "success", "feedback c success"},
     {"refresh, no sources", on("refresh"), "sources"},
-    {"inherit", heir, kCommitted, "inherit heir$i c"},
+    {"inherit", child, kCommitted, "inherit heir$i c"},
     {.label = "get inherited", .call = {"get", R"({"context":"heir$i","key":"seat"})"},
-     .expected = "aisle", .before = {heir}},
+     .expected = "aisle", .before = {child}},
     {.label = "rollout", .call = {"rollout", R"({"context":"heir$i"})"}, .expected = "stable",
      .before = {{"inherit", R"({"context":"heir$i","from":"c","canary":"start","percent":5})"}}},
     {"expire", on("expire", R"("ttl":"100d")"), "expires_at", "expire c 100d"},

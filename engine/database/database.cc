@@ -23,9 +23,9 @@ Database::Database(storage::Store& store, const Clock& clock, Random& random, Op
                                    .wake = options_.wake},
                                   options_.inform)),
       engine_(*repository_),
-      renderer_{tokens::Tokenizer(options_.vocabulary_path)},
+      renderer_{tokenizer::Tokenizer(options_.vocabulary_path)},
       http_(http_client::make_curl_client()),
-      model_(options_.model ? std::make_shared<upkeep::Model>(*options_.model) : nullptr),
+      model_(options_.model ? std::make_shared<jobs::Model>(*options_.model) : nullptr),
       modules_(make_modules(
           {engine_, renderer_, *http_, model_, options_.module_settings, options_.warn})),
       transfers_(*repository_) {
@@ -49,15 +49,15 @@ SweepReport Database::sweep() {
 
 void Database::start_background_work() {
   CHECK(!scheduler_);
-  std::vector<std::unique_ptr<upkeep::Job>> jobs;
+  std::vector<std::unique_ptr<jobs::Job>> jobs;
   for (const auto& each : modules_) each->add_jobs(jobs);
   const auto runner =
-      std::make_shared<upkeep::Runner>(engine_, *http_, std::move(jobs), options_.warn);
+      std::make_shared<jobs::Runner>(engine_, *http_, std::move(jobs), options_.warn);
 
   const auto sweep_all = [this, runner](const std::stop_token& stop) {
     for (bool is_more_due = true; is_more_due && !stop.stop_requested();) {
       const SweepReport report = sweep();
-      for (const ContextId& context : report.upkeep) runner->add(context);
+      for (const ContextId& context : report.jobs) runner->add(context);
       if (report.failures > 0)
         options_.warn(
             fmt::format("scheduled work failed in {} contexts; run `verify`", report.failures));

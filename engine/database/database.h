@@ -403,7 +403,7 @@ class Database {
     // It is not read until tokens are first counted.
     std::string vocabulary_path = default_vocabulary_path();
     std::vector<RetentionRule> retention;
-    std::optional<upkeep::ModelSettings> model;
+    std::optional<jobs::ModelSettings> model;
     TypeMap module_settings;
     std::function<void(std::string_view)> wake;  // As in `Repository::Options`.
     LogLine inform = [](const std::string&) {};
@@ -557,7 +557,7 @@ class Database {
   Engine engine_;
   render::Renderer renderer_;
   const std::unique_ptr<http_client::Client> http_;
-  const std::shared_ptr<upkeep::Model> model_;
+  const std::shared_ptr<jobs::Model> model_;
   std::vector<std::unique_ptr<Module>> modules_;
   bundle::Transfers transfers_;
   std::unique_ptr<Scheduler> scheduler_;  // Null until the background work starts.

@@ -6,14 +6,14 @@
 #include "base/mutex.h"
 #include "engine/repository/scheduling/sweep.h"
 
-namespace ctxvc::upkeep {
+namespace ctxvc::jobs {
 namespace {
 
 using namespace std::chrono_literals;
 
 constexpr size_t kContextsWaitingMax = 10'000;
 constexpr size_t kStepsUnderWayMax = 64;
-constexpr size_t kStandingsMax = 100'000;
+constexpr size_t kStatesMax = 100'000;
 constexpr int kDoublingsMax = 12;  // From a second to about an hour.
 
 // What a step has read may be sent on only while none of it has been forgotten.
@@ -23,15 +23,17 @@ std::vector<std::pair<ContextId, uint64_t>> epochs_of(const Reading& reading) {
   return epochs;
 }
 
-Reading head_of(Engine& engine, Handle& handle) {
-  return {engine, *handle, resolve(*handle, kMainBranch, handle.now())};
+Reading head_of(Engine& engine, Transaction& transaction) {
+  return {engine, *transaction, resolve(*transaction, kMainBranch, transaction.now())};
 }
 
 // Two daemons can have a step of one job under way. The first to finish makes the other's stale.
-bool has_run_since(Handle& handle, const Job& job, Serial planned_on) {
-  for (Serial serial = handle->branch(kMainBranch, handle.now()).head; serial > planned_on;) {
-    const CommitPtr commit = handle->commit(serial);
-    if (commit->origin == Origin::kScheduler && handle->values().text(commit->author) == job.name())
+bool has_run_since(Transaction& transaction, const Job& job, Serial planned_on) {
+  for (Serial serial = transaction->branch(kMainBranch, transaction.now()).head;
+       serial > planned_on;) {
+    const CommitPtr commit = transaction->commit(serial);
+    if (commit->origin == Origin::kScheduler &&
+        transaction->values().text(commit->author) == job.name())
       return true;
     serial = commit->first_parent();
   }
@@ -85,7 +87,7 @@ void Runner::work(const std::stop_token& stop) {
 
   // Before anything that can fail, so that no job is left under way for ever.
   for (const Answered& each : answered) {
-    standings_[each.place].is_under_way = false;
+    states_[each.place].is_under_way = false;
     --under_way_;
     contexts.insert(each.place.first);
   }
@@ -101,53 +103,53 @@ void Runner::work(const std::stop_token& stop) {
     attempt([&] { engine_.repository.retrying([&] { receive(each); }); });
   for (const ContextId& context : contexts)
     attempt([&] { engine_.repository.resuming([&] { visit(context); }); });
-  if (standings_.size() > kStandingsMax) {
-    std::erase_if(standings_, [](const auto& each) { return !each.second.is_under_way; });
+  if (states_.size() > kStatesMax) {
+    std::erase_if(states_, [](const auto& each) { return !each.second.is_under_way; });
   }
   engine_.repository.sync();
 }
 
 void Runner::receive(Answered& answered) {
-  std::optional<Handle> handle = engine_.repository.open(answered.place.first);
-  if (!handle || epochs_of(head_of(engine_, *handle)) != answered.epochs) return;
+  std::optional<Transaction> transaction = engine_.repository.open(answered.place.first);
+  if (!transaction || epochs_of(head_of(engine_, *transaction)) != answered.epochs) return;
   if (engine_.repository.is_shared() &&
-      has_run_since(*handle, *answered.place.second, answered.head))
+      has_run_since(*transaction, *answered.place.second, answered.head))
     return;
-  finish(*handle, *answered.place.second, answered.step, answered.replies);
+  finish(*transaction, *answered.place.second, answered.step, answered.replies);
 }
 
 void Runner::visit(const ContextId& context) {
-  std::optional<Handle> handle = engine_.repository.open(context);
-  if (!handle) return;
+  std::optional<Transaction> transaction = engine_.repository.open(context);
+  if (!transaction) return;
   Time next = kNever;
-  for (const std::unique_ptr<Job>& job : jobs_) next = std::min(next, advance(*handle, *job));
-  (*handle)->put_off_jobs_until(next);
-  handle->save();
+  for (const std::unique_ptr<Job>& job : jobs_) next = std::min(next, advance(*transaction, *job));
+  (*transaction)->put_off_jobs_until(next);
+  transaction->save();
 }
 
-Time Runner::advance(Handle& handle, Job& job) {
-  const Place place{handle->id(), &job};
-  if (const auto found = standings_.find(place); found != standings_.end()) {
-    if (found->second.is_under_way) return handle.now() + kUpkeepClaim;
-    if (handle.now() < found->second.held_until) return found->second.held_until;
+Time Runner::advance(Transaction& transaction, Job& job) {
+  const Place place{transaction->id(), &job};
+  if (const auto found = states_.find(place); found != states_.end()) {
+    if (found->second.is_under_way) return transaction.now() + kJobsLease;
+    if (transaction.now() < found->second.held_until) return found->second.held_until;
   }
-  const Reading head = head_of(engine_, handle);
+  const Reading head = head_of(engine_, transaction);
   Plan plan = kNever;
   try {
     plan = job.plan(head, *head.policy());
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kInvalid) throw;
-    return hold_back(place, handle.now(), {.problem = "its policy or its input is unusable"});
+    return hold_back(place, transaction.now(), {.problem = "its policy or its input is unusable"});
   }
   if (const Time* later = std::get_if<Time>(&plan)) {
-    standings_.erase(place);
+    states_.erase(place);
     return *later;
   }
   Step& step = std::get<Step>(plan);
-  if (step.requests.empty()) return finish(handle, job, step, {});
-  if (under_way_ >= kStepsUnderWayMax) return handle.now() + 1s;
+  if (step.requests.empty()) return finish(transaction, job, step, {});
+  if (under_way_ >= kStepsUnderWayMax) return transaction.now() + 1s;
 
-  standings_[place].is_under_way = true;
+  states_[place].is_under_way = true;
   ++under_way_;
   std::vector<http_client::Request> requests = std::move(step.requests);
   client_.send(std::move(requests),
@@ -159,16 +161,17 @@ Time Runner::advance(Handle& handle, Job& job) {
                  inbox->answered.push_back(std::move(answered));
                  inbox->filled.notify_one();
                });
-  return handle.now() + kUpkeepClaim;
+  return transaction.now() + kJobsLease;
 }
 
-Time Runner::finish(Handle& handle, Job& job, const Step& step,
+Time Runner::finish(Transaction& transaction, Job& job, const Step& step,
                     std::span<const http_client::Reply> replies) {
-  const Place place{handle->id(), &job};
+  const Place place{transaction->id(), &job};
   Done done;
   bool has_committed = false;
   try {
-    RuledDraft draft(engine_, *handle, kMainBranch, handle.now(), {Origin::kScheduler, job.name()});
+    RuledDraft draft(engine_, *transaction, kMainBranch, transaction.now(),
+                     {Origin::kScheduler, job.name()});
     done = step.finish(draft, replies);
     draft.enter_steps();
     has_committed = !draft.draft().changes().empty();
@@ -181,10 +184,10 @@ Time Runner::finish(Handle& handle, Job& job, const Step& step,
     if (error.code() != ErrorCode::kInvalid && error.code() != ErrorCode::kNotFound) throw;
     done.problem = "the policy refused what it made";
   }
-  if (handle->has_unsaved_changes()) handle.save();
+  if (transaction->has_unsaved_changes()) transaction.save();
   // A step that changed nothing would be planned again at once.
-  if (!has_committed || !done.problem.empty()) return hold_back(place, handle.now(), done);
-  return (standings_[place] = {.held_until = handle.now() + done.wait}).held_until;
+  if (!has_committed || !done.problem.empty()) return hold_back(place, transaction.now(), done);
+  return (states_[place] = {.held_until = transaction.now() + done.wait}).held_until;
 }
 
 Time Runner::hold_back(const Place& place, Time now, const Done& done) {
@@ -194,10 +197,10 @@ Time Runner::hold_back(const Place& place, Time now, const Done& done) {
     warn_(
         fmt::format("{} failed, and will be tried again: {}", place.second->name(), done.problem));
   }
-  Standing& standing = standings_[place];
-  const Duration back_off = 1s * (1 << std::min(standing.failures++, kDoublingsMax));
+  JobState& state = states_[place];
+  const Duration back_off = 1s * (1 << std::min(state.failures++, kDoublingsMax));
   const bool chose_its_wait = done.problem.empty() && done.wait > Duration::zero();
-  return standing.held_until = now + (chose_its_wait ? done.wait : std::max(back_off, done.wait));
+  return state.held_until = now + (chose_its_wait ? done.wait : std::max(back_off, done.wait));
 }
 
-}  // namespace ctxvc::upkeep
+}  // namespace ctxvc::jobs

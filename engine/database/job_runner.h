@@ -8,7 +8,7 @@
 
 #include "engine/modules/job.h"
 
-namespace ctxvc::upkeep {
+namespace ctxvc::jobs {
 
 // Takes the jobs' steps in the contexts that the sweep has claimed. No lock is held, and no thread
 // waits, while a request is under way.
@@ -32,7 +32,7 @@ class Runner {
   struct Answered;
   struct Inbox;
   // One job in one context, while it is under way or held back.
-  struct Standing {
+  struct JobState {
     bool is_under_way = false;
     Time held_until;
     int failures = 0;
@@ -41,8 +41,8 @@ class Runner {
 
   void visit(const ContextId& context);
   // Each returns when the job should next be planned.
-  Time advance(Handle& handle, Job& job);
-  Time finish(Handle& handle, Job& job, const Step& step,
+  Time advance(Transaction& transaction, Job& job);
+  Time finish(Transaction& transaction, Job& job, const Step& step,
               std::span<const http_client::Reply> replies);
   Time hold_back(const Place& place, Time now, const Done& done);
   void receive(Answered& answered);
@@ -52,9 +52,9 @@ class Runner {
   std::vector<std::unique_ptr<Job>> jobs_;
   Warn warn_;
   std::shared_ptr<Inbox> inbox_;  // Replies may come after the runner has gone.
-  std::map<Place, Standing> standings_;
+  std::map<Place, JobState> states_;
   std::map<Job*, Time> warned_at_;
   size_t under_way_ = 0;
 };
 
-}  // namespace ctxvc::upkeep
+}  // namespace ctxvc::jobs

@@ -21,7 +21,7 @@ void repeat(const std::stop_token& stop, const Task& task, const LogLine& warn) 
     try {
       task.step(stop);
       is_failing = false;
-    } catch (const Overtaken&) {
+    } catch (const ConcurrentChange&) {
       // Another writer was there first, and what is left is found again.
     } catch (const Error& error) {
       const ErrorCode code = error.code();

@@ -5,7 +5,7 @@
 
 #include "engine/text/folding.h"
 
-namespace ctxvc::upkeep {
+namespace ctxvc::jobs {
 
 std::string without_reasoning(std::string text) {
   constexpr std::string_view kName =
@@ -29,4 +29,4 @@ std::string without_reasoning(std::string text) {
   return std::string(text::trimmed(text));
 }
 
-}  // namespace ctxvc::upkeep
+}  // namespace ctxvc::jobs

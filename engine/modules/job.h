@@ -7,7 +7,7 @@
 #include "engine/context/writing/ruled_draft.h"
 
 // Work that a policy asks for, which is done on `main` between turns and leaves a commit.
-namespace ctxvc::upkeep {
+namespace ctxvc::jobs {
 
 struct Done {
   std::string message;  // The commit's, if the draft has changes.
@@ -37,4 +37,4 @@ class Job {
   virtual Plan plan(const Reading& head, const policy::Policy& policy) = 0;
 };
 
-}  // namespace ctxvc::upkeep
+}  // namespace ctxvc::jobs

@@ -9,7 +9,7 @@
 #include "engine/modules/inline_reasoning.h"
 #include "engine/prompt/render/text.h"
 
-namespace ctxvc::upkeep {
+namespace ctxvc::jobs {
 namespace {
 
 using namespace std::chrono_literals;
@@ -163,4 +163,4 @@ Step Model::ask(const ContextId& context, const Question& question, Use use) {
   return {.requests = std::move(requests), .finish = std::move(finish)};
 }
 
-}  // namespace ctxvc::upkeep
+}  // namespace ctxvc::jobs

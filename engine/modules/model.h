@@ -6,7 +6,7 @@
 #include "engine/modules/job.h"
 #include "engine/modules/model_settings.h"
 
-namespace ctxvc::upkeep {
+namespace ctxvc::jobs {
 
 struct Question {
   std::string instructions;  // Ours alone. Whatever a user or a tool said belongs in `data`.
@@ -60,4 +60,4 @@ class Model {
   std::optional<std::string> problem_ GUARDED_BY(mutex_);
 };
 
-}  // namespace ctxvc::upkeep
+}  // namespace ctxvc::jobs

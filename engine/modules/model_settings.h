@@ -4,7 +4,7 @@
 
 #include "base/time.h"
 
-namespace ctxvc::upkeep {
+namespace ctxvc::jobs {
 
 // An endpoint that speaks OpenAI's Chat Completions.
 struct ModelSettings {
@@ -15,4 +15,4 @@ struct ModelSettings {
   size_t calls_max = 4;
 };
 
-}  // namespace ctxvc::upkeep
+}  // namespace ctxvc::jobs

@@ -10,7 +10,7 @@
 
 namespace ctxvc {
 
-namespace upkeep {
+namespace jobs {
 class Model;
 }
 
@@ -29,7 +29,7 @@ struct ModuleSetup {
   Engine& engine;
   const render::Renderer& renderer;
   http_client::Client& http;
-  std::shared_ptr<upkeep::Model> model;  // Null unless one is configured.
+  std::shared_ptr<jobs::Model> model;  // Null unless one is configured.
   const TypeMap& settings;
   LogLine warn;
 };
@@ -40,7 +40,7 @@ class Module : public ContextHooks, public render::Hooks {
  public:
   // Each of these is asked once.
   virtual std::optional<policy::Section> policy_section() const { return std::nullopt; }
-  virtual void add_jobs(std::vector<std::unique_ptr<upkeep::Job>>&) {}
+  virtual void add_jobs(std::vector<std::unique_ptr<jobs::Job>>&) {}
   virtual void add_tasks(std::vector<Task>&) {}
   // Once its tasks have stopped.
   virtual void after_tasks() {}
@@ -51,7 +51,7 @@ class Module : public ContextHooks, public render::Hooks {
   // `served` is null if the state was red.
   virtual void observe_render(const Reading&, const policy::Policy&, const render::Options&,
                               const render::Prompt* /*served*/) {}
-  virtual void observe_feedback(const Handle&, const Commit& /*reply*/, bool /*is_success*/) {}
+  virtual void observe_feedback(const Transaction&, const Commit& /*reply*/, bool /*is_success*/) {}
   // Whether a red state should get the prompt of `render_fallback`, rather than a refusal.
   virtual bool wants_fallback(const Reading&, const policy::Policy&) { return false; }
 

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <set>
 
-#include "engine/repository/erasure/traces.h"
+#include "engine/repository/erasure/search_texts.h"
 #include "engine/text/redaction/fragments.h"
 
-namespace ctxvc::upkeep {
+namespace ctxvc::jobs {
 namespace {
 
 constexpr size_t kEarlierValuesMax = 1000;
@@ -21,7 +21,7 @@ bool is_personal(const policy::Policy& policy, const std::string& key, const Fac
 }
 
 void add_traces_of_value(std::string_view value, std::set<std::string>& traces) {
-  for_each_trace(value, [&](const Trace& trace) {
+  for_each_search_text(value, [&](const SearchText& trace) {
     if (trace.text.size() >= privacy::kTextBytesMin) traces.emplace(trace.text);
   });
 }
@@ -55,8 +55,8 @@ std::shared_ptr<const Written> written_between(Context& context, const policy::P
   std::ranges::sort(ids);
   ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
   context.values().for_each_stored(ids, [&](ValueId id, const Value& stored) {
-    const std::optional<Value> veiled = context.values().veiled(id, stored);
-    const Value& value = veiled ? *veiled : stored;
+    const std::optional<Value> as_if_erased = context.values().as_if_erased(id, stored);
+    const Value& value = as_if_erased ? *as_if_erased : stored;
     if (!value.gone() && value.bytes.size() <= kEarlierValueBytesMax) {
       written->values.push_back(value.bytes);
     }
@@ -90,7 +90,7 @@ void add_earlier(Context& context, const policy::Policy& policy, size_t policy_h
 
 }  // namespace
 
-std::set<std::string> personal_traces(const Reading& reading, const policy::Policy& policy) {
+std::set<std::string> personal_texts(const Reading& reading, const policy::Policy& policy) {
   std::set<std::string> traces;
   // Also those that have lapsed, wait as claims or are hidden by another: they are still personal.
   const auto add_present = [&](const State& state, const Ancestor* from) {
@@ -112,4 +112,4 @@ std::set<std::string> personal_traces(const Reading& reading, const policy::Poli
   return traces;
 }
 
-}  // namespace ctxvc::upkeep
+}  // namespace ctxvc::jobs

@@ -8,7 +8,7 @@
 #include "engine/modules/personal.h"
 #include "engine/prompt/render/text.h"
 
-namespace ctxvc::upkeep {
+namespace ctxvc::jobs {
 namespace {
 
 using Kind = messages::Part::Kind;
@@ -19,18 +19,18 @@ constexpr size_t kMaskedBytesMax = size_t{16} << 10;
 constexpr size_t kPartsPerMessageMax = 64;
 constexpr size_t kToolBytesMax = 64;
 
-std::string_view role_name(const Remark& remark) {
-  if (remark.kind == Kind::kCall) return "tool_call";
-  if (remark.kind == Kind::kResult || remark.speaker == messages::Speaker::kTool) {
+std::string_view role_name(const MaskedPart& part) {
+  if (part.kind == Kind::kCall) return "tool_call";
+  if (part.kind == Kind::kResult || part.speaker == messages::Speaker::kTool) {
     return "tool_result";
   }
-  return remark.speaker == messages::Speaker::kUser ? "user" : "assistant";
+  return part.speaker == messages::Speaker::kUser ? "user" : "assistant";
 }
 
 // The greatest length to which texts can be cut so that they fit together.
-size_t fair_share(std::span<const Remark> remarks, size_t room) {
+size_t fair_share(std::span<const MaskedPart> parts, size_t room) {
   std::vector<size_t> sizes;
-  for (const Remark& remark : remarks) sizes.push_back(remark.text.size());
+  for (const MaskedPart& part : parts) sizes.push_back(part.text.size());
   std::ranges::sort(sizes);
   for (size_t i = 0; i < sizes.size(); room -= sizes[i++]) {
     if (const size_t share = room / (sizes.size() - i); sizes[i] > share) return share;
@@ -41,7 +41,7 @@ size_t fair_share(std::span<const Remark> remarks, size_t room) {
 }  // namespace
 
 Mask::Mask(const Reading& reading, const policy::Policy& policy) {
-  const std::set<std::string> texts = personal_traces(reading, policy);
+  const std::set<std::string> texts = personal_texts(reading, policy);
   if (texts.empty()) return;
   // A short name is masked even at the price of a word that happens to contain it.
   personal_.emplace(std::vector(texts.begin(), texts.end()), privacy::Bounds::kInsideWords,
@@ -56,9 +56,9 @@ std::string Mask::operator()(std::string_view text) const {
   return clipped(left, kMaskedBytesMax);
 }
 
-std::vector<Remark> remarks_in(const Reading& reading, const Mask& mask,
-                               std::span<const State::Messages::Entry> messages) {
-  std::vector<Remark> remarks;
+std::vector<MaskedPart> masked_parts_of(const Reading& reading, const Mask& mask,
+                                        std::span<const State::Messages::Entry> messages) {
+  std::vector<MaskedPart> masked;
   for (const auto& [key, message] : messages) {
     const ValuePtr value = reading.readable(message.value);
     if (!value || message.role == Role::kSystem) continue;
@@ -69,27 +69,27 @@ std::vector<Remark> remarks_in(const Reading& reading, const Mask& mask,
       if (part.kind == Kind::kReasoning) continue;
       if (!part.images.empty()) part.leave_out_images();
       const std::string tool = part.kind == Kind::kText ? "" : mask(part.name);
-      remarks.push_back(
+      masked.push_back(
           {key.id, part.kind, part.speaker, clipped(tool, kToolBytesMax), mask(part.text)});
     }
   }
-  return remarks;
+  return masked;
 }
 
-std::string transcript(std::span<const Remark> remarks, size_t text_bytes_max) {
-  const size_t share = fair_share(remarks, text_bytes_max);
-  const auto to_json = [&](const Remark& remark) {
+std::string transcript(std::span<const MaskedPart> parts, size_t text_bytes_max) {
+  const size_t share = fair_share(parts, text_bytes_max);
+  const auto to_json = [&](const MaskedPart& part) {
     return json::Object()
-        .add("id", hex(remark.message))
-        .add("role", role_name(remark))
-        .add_if_any("tool", remark.tool)
-        .add("text", clipped(remark.text, share));
+        .add("id", hex(part.message))
+        .add("role", role_name(part))
+        .add_if_any("tool", part.tool)
+        .add("text", clipped(part.text, share));
   };
-  return json::Array::of(remarks, to_json).json();
+  return json::Array::of(parts, to_json).json();
 }
 
 std::string clipped(std::string_view text, size_t bytes_max) {
   return std::string(utf8_prefix(text, bytes_max)) + (text.size() > bytes_max ? "…" : "");
 }
 
-}  // namespace ctxvc::upkeep
+}  // namespace ctxvc::jobs

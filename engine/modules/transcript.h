@@ -7,7 +7,7 @@
 #include "messages/parts.h"
 
 // Messages as they may leave the daemon, or be copied into a fact. All need the context's lock.
-namespace ctxvc::upkeep {
+namespace ctxvc::jobs {
 
 // Hides the present and earlier values of the facts that are marked personal, and whatever any
 // detector finds, however the policy has prompts masked.
@@ -23,7 +23,7 @@ class Mask {
 };
 
 // A masked part of a message. It has no images.
-struct Remark {
+struct MaskedPart {
   MessageId message;
   messages::Part::Kind kind;
   messages::Speaker speaker;
@@ -32,14 +32,14 @@ struct Remark {
 };
 
 // Leaves out system messages, forgotten ones and reasoning.
-std::vector<Remark> remarks_in(const Reading& reading, const Mask& mask,
-                               std::span<const State::Messages::Entry> messages);
+std::vector<MaskedPart> masked_parts_of(const Reading& reading, const Mask& mask,
+                                        std::span<const State::Messages::Entry> messages);
 
 // A JSON list of `{"id", "role", "tool", "text"}`, where `id` is the message's and `role` is user,
 // assistant, tool_call or tool_result. The longest texts are cut until all fit `text_bytes_max`.
-std::string transcript(std::span<const Remark> remarks, size_t text_bytes_max);
+std::string transcript(std::span<const MaskedPart> parts, size_t text_bytes_max);
 
 // At most `bytes_max` of the text, and then an ellipsis if there was more.
 std::string clipped(std::string_view text, size_t bytes_max);
 
-}  // namespace ctxvc::upkeep
+}  // namespace ctxvc::jobs

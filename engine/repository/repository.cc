@@ -3,14 +3,14 @@
 #include <utility>
 
 #include "engine/repository/catalog/backup_folders.h"
-#include "engine/repository/catalog/heirs.h"
+#include "engine/repository/catalog/child_index.h"
+#include "engine/repository/catalog/erasure_index.h"
 #include "engine/repository/catalog/peers.h"
-#include "engine/repository/catalog/trail.h"
-#include "engine/repository/format/era.h"
 #include "engine/repository/format/format.h"
 #include "engine/repository/format/header.h"
 #include "engine/repository/format/job_locks.h"
 #include "engine/repository/format/keys.h"
+#include "engine/repository/format/restore_generation.h"
 #include "engine/repository/history/journal_row.h"
 #include "engine/repository/history/revision.h"
 #include "engine/repository/objects/input.h"
@@ -49,9 +49,9 @@ void erase_range(storage::Store& store, storage::Batch& batch, storage::Range ra
 }
 
 // On a shared store, watchers look again soon anyway.
-bool may_have_watching_heirs(Repository& repository, const Context& context) {
+bool may_have_watched_children(Repository& repository, const Context& context) {
   try {
-    return !repository.is_shared() && repository.heirs().has_any(context);
+    return !repository.is_shared() && repository.children().has_any(context);
   } catch (const Error&) {
     return true;  // Damage elsewhere must not stop an erasure or a drop.
   }
@@ -74,7 +74,7 @@ std::vector<Notice> unsaved_alerts(Context& context, Time now) {
   return alerts;
 }
 
-Handle::Handle(Repository& repository, ContextCache::Lock lock, bool may_presume)
+Transaction::Transaction(Repository& repository, ContextCache::Lock lock, bool may_presume)
     : repository_(repository), lock_(std::move(lock)), now_(repository.clock_.now()) {
   if (*this && repository.is_shared_) check_cached(may_presume);
   if (*this) {
@@ -87,7 +87,7 @@ Handle::Handle(Repository& repository, ContextCache::Lock lock, bool may_presume
   if (!*this || now_ < (*this)->lease().expires_at()) return;
   try {
     remove_rows(/*tells_backups=*/false);  // Its time has run out in a restored store too.
-  } catch (const Overtaken&) {
+  } catch (const ConcurrentChange&) {
     if (repository.is_shared_) throw;  // Another daemon may have renewed it.
   } catch (const Error& error) {
     // It is gone for this caller all the same, so reads go on while writes can't.
@@ -95,7 +95,7 @@ Handle::Handle(Repository& repository, ContextCache::Lock lock, bool may_presume
   }
 }
 
-void Handle::check_cached(bool may_presume) {
+void Transaction::check_cached(bool may_presume) {
   Context& context = **this;
   if (!context.is_intact()) return lock_.context().reset();
   const Peers::Call* call = repository_.peers_->call();
@@ -109,7 +109,7 @@ void Handle::check_cached(bool may_presume) {
   lock_.context().reset();
 }
 
-void Handle::load() {
+void Transaction::load() {
   const auto id = repository_.names_.find(lock_.name());
   if (!id) return;
   ++repository_.cache_misses_;
@@ -118,40 +118,40 @@ void Handle::load() {
   if (*this) return;
   if (repository_.is_shared_ &&
       (repository_.names_.find(lock_.name()) != id || repository_.view(*id) != nullptr)) {
-    throw Overtaken();
+    throw ConcurrentChange();
   }
   fail(ErrorCode::kDamaged, "a context's header is missing; run `verify`");
 }
 
-void Handle::require() const {
+void Transaction::require() const {
   if (*this) return;
   fail(ErrorCode::kNotFound, "there is no context {}; `ls` lists them", in_quotes(lock_.name()));
 }
 
-void Handle::create() { create(new_context_id(repository_.random_, now_)); }
+void Transaction::create() { create(new_context_id(repository_.random_, now_)); }
 
-void Handle::create(const ContextId& id) {
+void Transaction::create(const ContextId& id) {
   Random& random = repository_.random_;
   lock_.context() = std::make_unique<Context>(
       repository_.store_, random, id,
       Header{.name = lock_.name(), .version = {.epoch_salt = random.draw<Salt>()}});
 }
 
-void Handle::save() {
+void Transaction::save() {
   Context& context = **this;
   const bool is_new = context.is_new();
   // The name's bucket is read for its compare-and-swap first, and only then is the name looked up.
   // So a namesake that is made meanwhile is either found here, or fails the batch.
   if (is_new) repository_.names_.assign(context.batch(), context.name(), context.id());
   if (is_new && repository_.names_.find(context.name())) {
-    if (repository_.is_shared_) throw Overtaken();
+    if (repository_.is_shared_) throw ConcurrentChange();
     fail(ErrorCode::kUnavailable,
          "an expired context of this name is yet to be dropped; try again");
   }
-  repository_.peers_->respect_claim(context.batch(), context.id());
+  repository_.peers_->respect_reservation(context.batch(), context.id());
   const std::vector<Notice> alerts = unsaved_alerts(context, now_);
   const bool has_new_epoch = saved_.epoch != context.epoch();
-  const bool concerns_heirs = has_new_epoch && may_have_watching_heirs(repository_, context);
+  const bool concerns_children = has_new_epoch && may_have_watched_children(repository_, context);
   context.save();
   has_saved_ = is_confirmed_ = true;
   repository_.peers_->wrote(context.id());
@@ -161,26 +161,26 @@ void Handle::save() {
   const bool only_grew = is_new || saved_.only_grew_since(before);
   repository_.announce({only_grew ? ChangeNotice::Kind::kGrew : ChangeNotice::Kind::kRewritten,
                         context.id(), context.name(), has_new_epoch, alerts},
-                       concerns_heirs);
+                       concerns_children);
 }
 
-void Handle::save_in_passing() {
+void Transaction::save_in_passing() {
   save();
   if (Peers::Call* call = repository_.peers_->call()) --call->saves;
 }
 
-void Handle::drop() {
+void Transaction::drop() {
   const ContextId id = (*this)->id();
   remove_rows(/*tells_backups=*/true);
   repository_.peers_->wrote(id);
 }
 
-void Handle::remove_rows(bool tells_backups) {
+void Transaction::remove_rows(bool tells_backups) {
   const std::unique_ptr<Context> context = std::move(lock_.context());
   storage::Batch batch{.owner = std::string(context->id().view()), .makes_room = true};
   if (repository_.is_shared_) {
     batch.require(keys::of(context->id(), keys::Row::kHeader), context->stored_header());
-    batch.erase(keys::claim(context->id()));
+    batch.erase(keys::reservation(context->id()));
   }
   repository_.names_.assign(batch, context->name(), std::nullopt);
   erase_range(repository_.store_, batch, keys::under(keys::of_context(context->id())));
@@ -189,14 +189,14 @@ void Handle::remove_rows(bool tells_backups) {
   }
   batch.put(keys::purge(context->id(), next(context->last_serial())),
             repository_.names_.key_of(context->name()));
-  trail::drop(repository_.store_, batch, context->id());
+  erasure_index::drop(repository_.store_, batch, context->id());
   if (tells_backups)
     backup_folders::add_mark(batch, repository_.random_, context->id(), Serial::kNone);
-  const bool concerns_heirs = may_have_watching_heirs(repository_, *context);
-  if (!repository_.store_.write(batch)) throw Overtaken(context->id());
+  const bool concerns_children = may_have_watched_children(repository_, *context);
+  if (!repository_.store_.write(batch)) throw ConcurrentChange(context->id());
   repository_.names_.changed(context->name(), std::nullopt);
   repository_.announce({ChangeNotice::Kind::kDropped, context->id(), context->name(), true},
-                       concerns_heirs);
+                       concerns_children);
 }
 
 Repository::Repository(storage::Store& store, const Clock& clock, Random& random, Options options)
@@ -240,16 +240,16 @@ std::vector<Repository::Summary> Repository::summaries_of(std::vector<ContextId>
 }
 
 std::optional<Time> Repository::last_forget(const ContextId& id) const {
-  return trail::last_forget(store_, id);
+  return erasure_index::last_forget(store_, id);
 }
 
 void Repository::subscribe(std::function<void(const ChangeNotice&)> listener) {
   listeners_.push_back(std::move(listener));
 }
 
-void Repository::announce(const ChangeNotice& notice, bool concerns_heirs) {
+void Repository::announce(const ChangeNotice& notice, bool concerns_children) {
   for (const auto& listener : listeners_) listener(notice);
-  wake(concerns_heirs ? "" : notice.name);
+  wake(concerns_children ? "" : notice.name);
 }
 
 void Repository::wake(std::string_view name) const {
@@ -262,18 +262,18 @@ void Repository::sync() { store_.sync(); }
 bool Repository::is_synced() const { return store_.is_synced(); }
 std::optional<std::string> Repository::write_obstacle() const { return store_.write_obstacle(); }
 uint64_t Repository::disk_bytes() const { return store_.disk_bytes(); }
-uint64_t Repository::era() const { return era_of(store_); }
+uint64_t Repository::restore_generation() const { return restore_generation_of(store_); }
 
 Repository::CacheUse Repository::cache_use() {
   return {cache_.memory_bytes() + options_.bytes_lent(), cache_hits_, cache_misses_};
 }
 
-Handle Repository::lock(std::string_view name) {
+Transaction Repository::lock(std::string_view name) {
   require_name(name, "the context's name");
   return {*this, cache_.lock(name)};
 }
 
-Handle Repository::lock_to_write(std::string_view name) {
+Transaction Repository::lock_to_write(std::string_view name) {
   require_name(name, "the context's name");
   return {*this, cache_.lock(name), is_shared_ && requests_.conditions_suffice(clock_.now())};
 }
@@ -285,27 +285,27 @@ void Repository::follow(const Context& context) {
   if (is_shared_) peers_->follow(context.id(), context.name());
 }
 
-std::optional<Handle> Repository::try_lock(std::string_view name, Duration wait) {
+std::optional<Transaction> Repository::try_lock(std::string_view name, Duration wait) {
   ContextCache::Lock lock = cache_.try_lock(name, wait);
   if (!lock.held()) return std::nullopt;
-  return Handle(*this, std::move(lock));
+  return Transaction(*this, std::move(lock));
 }
 
-Handle Repository::open(std::string_view name) {
-  Handle handle = lock(name);
-  handle.require();
-  return handle;
+Transaction Repository::open(std::string_view name) {
+  Transaction transaction = lock(name);
+  transaction.require();
+  return transaction;
 }
 
-std::optional<Handle> Repository::open(const ContextId& id) {
+std::optional<Transaction> Repository::open(const ContextId& id) {
   const std::optional<Summary> summary = summary_of(id);
   if (!summary) return std::nullopt;
-  Handle handle = lock(summary->name);
-  if (!handle && names_.find(summary->name) == id) {
+  Transaction transaction = lock(summary->name);
+  if (!transaction && names_.find(summary->name) == id) {
     fail(ErrorCode::kUnavailable, "an expired context can't be dropped yet; try again");
   }
-  if (!handle || handle->id() != id) return std::nullopt;
-  return handle;
+  if (!transaction || transaction->id() != id) return std::nullopt;
+  return transaction;
 }
 
 bool Repository::is_at_hand(std::string_view name, std::string_view branch,
@@ -313,16 +313,16 @@ bool Repository::is_at_hand(std::string_view name, std::string_view branch,
   // About a millisecond's work.
   constexpr uint64_t kReplayCostMax = 2500;
   if (is_shared_) return false;
-  const std::optional<Handle> locked = try_lock(name, Duration::zero());
+  const std::optional<Transaction> locked = try_lock(name, Duration::zero());
   if (!locked) return false;
-  const Handle& handle = *locked;
-  if (!handle) return true;
-  const Ref* ref = handle->find_ref(branch.empty() ? kMainBranch : branch, handle.now());
+  const Transaction& transaction = *locked;
+  if (!transaction) return true;
+  const Ref* ref = transaction->find_ref(branch.empty() ? kMainBranch : branch, transaction.now());
   if (ref == nullptr) return false;
-  if (handle->commit(ref->head)->replay_cost <= kReplayCostMax) return true;
+  if (transaction->commit(ref->head)->replay_cost <= kReplayCostMax) return true;
   const auto held = parse_commit_id(since);
-  return handle->versions().find(ref->head) &&
-         (since.empty() || (held && handle->versions().find(*held)));
+  return transaction->versions().find(ref->head) &&
+         (since.empty() || (held && transaction->versions().find(*held)));
 }
 
 }  // namespace ctxvc

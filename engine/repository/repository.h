@@ -7,9 +7,9 @@
 #include <string_view>
 
 #include "engine/repository/catalog/access_tokens.h"
+#include "engine/repository/catalog/child_index.h"
 #include "engine/repository/catalog/context_cache.h"
 #include "engine/repository/catalog/counters.h"
-#include "engine/repository/catalog/heirs.h"
 #include "engine/repository/catalog/names.h"
 #include "engine/repository/catalog/request_log.h"
 #include "engine/repository/history/journal.h"
@@ -23,13 +23,13 @@ class Repository;
 
 // A consistent read of one context that takes no lock and no room in the cache. It never waits for
 // a writer. If a drop, a trim or an erasure takes rows from under it, its next read throws
-// `Overtaken`. Null if there is no such context.
+// `ConcurrentChange`. Null if there is no such context.
 using View = std::unique_ptr<Context>;
 
 // Sole use of one name, and of its context if there is one, through the cache. What is changed in
 // the context is written as one batch by `save`, or else abandoned. While one is held, take another
 // only with `try_lock`.
-class Handle {
+class Transaction {
  public:
   explicit operator bool() const { return lock_.context() != nullptr; }
   Context& operator*() const { return *lock_.context(); }
@@ -56,7 +56,7 @@ class Handle {
 
  private:
   friend Repository;
-  Handle(Repository& repository, ContextCache::Lock lock, bool may_presume = false);
+  Transaction(Repository& repository, ContextCache::Lock lock, bool may_presume = false);
   void check_cached(bool may_presume);
   void load();
   void remove_rows(bool tells_backups);
@@ -120,20 +120,20 @@ class Repository {
   std::optional<Time> last_forget(const ContextId& id) const;
 
   // Waits for the name's lock. A context whose time has run out is dropped first.
-  Handle lock(std::string_view name);
+  Transaction lock(std::string_view name);
   // The same, but on a shared store it may leave it to `save` to find that the context is stale.
   // Nothing may be answered from a transaction that isn't confirmed. Only for work in `retrying`.
-  Handle lock_to_write(std::string_view name);
+  Transaction lock_to_write(std::string_view name);
   // Empty if the lock isn't had within `wait`.
-  std::optional<Handle> try_lock(std::string_view name, Duration wait);
+  std::optional<Transaction> try_lock(std::string_view name, Duration wait);
   // Like `lock`, but throws kNotFound if there is no such context.
-  Handle open(std::string_view name);
+  Transaction open(std::string_view name);
   // Empty if it has been dropped.
-  std::optional<Handle> open(const ContextId& id);
+  std::optional<Transaction> open(const ContextId& id);
 
   // Optimistic retry: runs `work`, and again if it loses a race. If it loses one after it has saved
   // something, this throws kOutcomeUnknown. It gives up with kUnavailable, and never throws
-  // `Overtaken`. Within the outermost of these, each context's header is checked once.
+  // `ConcurrentChange`. Within the outermost of these, each context's header is checked once.
   void retrying(const std::function<void()>& work);
   // The same for work that goes on from what it has saved, and so can always be run again.
   void resuming(const std::function<void()>& work);
@@ -157,7 +157,7 @@ class Repository {
   void ping() const;
   uint64_t disk_bytes() const;
   // Rises with each restore of the store, so that no cursor from the lost time is trusted.
-  uint64_t era() const;
+  uint64_t restore_generation() const;
 
   // Whether a turn on this branch can start without waiting for a lock, a long replay or a network.
   bool is_at_hand(std::string_view name, std::string_view branch, std::string_view since);
@@ -165,7 +165,7 @@ class Repository {
   const Clock& clock() const { return clock_; }
   Random& random() const { return random_; }
   Names& names() { return names_; }
-  Heirs heirs() const { return {store_, names_}; }
+  ChildIndex children() const { return {store_, names_}; }
   const RequestLog& requests() const { return requests_; }
   AccessTokens access_tokens() const { return {store_, random_}; }
   Counters counters() const { return Counters(store_); }
@@ -182,8 +182,8 @@ class Repository {
   JobLocks& job_locks() const { return *job_locks_; }
 
  private:
-  friend Handle;
-  void announce(const ChangeNotice& notice, bool concerns_heirs);
+  friend Transaction;
+  void announce(const ChangeNotice& notice, bool concerns_children);
 
   storage::Store& store_;
   const bool is_shared_;

@@ -13,7 +13,7 @@ namespace ctxvc {
 namespace {
 
 // The request as one text, without what the detectors find in it. That goes to `detected`.
-std::string screened_request(RequestIdentity identity, privacy::Detectors detectors,
+std::string filtered_request(RequestIdentity identity, privacy::Detectors detectors,
                              std::set<std::string>& detected) {
   Encoder pieces;
   std::vector all(identity.pieces.begin(), identity.pieces.end());
@@ -56,7 +56,7 @@ std::optional<bool> is_same_request(Context& context, const RequestRecord& recor
                                     RequestIdentity identity) {
   if (record.is_of_format_1) identity = {identity.pieces};
   std::set<std::string> detected;
-  const std::string request = screened_request(identity, record.detectors, detected);
+  const std::string request = filtered_request(identity, record.detectors, detected);
   if (record.fingerprint != 0 && context.epoch() == record.epoch) {
     return fingerprint(context.header().version.epoch_salt.view(), request) == record.fingerprint;
   }
@@ -75,29 +75,31 @@ bool has_reached(Context& context, const RequestRecord& record, const Ref& branc
 
 }  // namespace
 
-std::optional<RequestRecord> find_repeat(Repository& repository, const Handle& handle,
+std::optional<RequestRecord> find_repeat(Repository& repository, const Transaction& transaction,
                                          std::string_view context, std::string_view request_id,
                                          RequestIdentity identity, std::string_view branch) {
   if (request_id.empty()) return std::nullopt;
   require_label(request_id, "the request id");
-  const auto record = repository.requests().find(context, request_id, handle.now());
+  const auto record = repository.requests().find(context, request_id, transaction.now());
   if (!record) return std::nullopt;
   // The first try may have ended in doubt on another daemon. This waits until it is durable.
   if (repository.is_shared()) std::ignore = repository.store().write({});
 
-  const bool is_dropped = !handle || handle->id() != record->context;
+  const bool is_dropped = !transaction || transaction->id() != record->context;
   const Ref* target =
-      is_dropped || branch.empty() ? nullptr : handle->find_ref(branch, handle.now());
+      is_dropped || branch.empty() ? nullptr : transaction->find_ref(branch, transaction.now());
   const bool elsewhere = target != nullptr && record->branch != Serial::kNone &&
-                         !has_reached(*handle, *record, *target);
+                         !has_reached(*transaction, *record, *target);
   const auto is_its_branch = [&](const auto& entry) {
-    return entry.second.serial == record->branch && handle.now() < entry.second.lease.expires_at();
+    return entry.second.serial == record->branch &&
+           transaction.now() < entry.second.lease.expires_at();
   };
-  if (elsewhere && std::ranges::none_of(handle->refs(), is_its_branch)) return std::nullopt;
+  if (elsewhere && std::ranges::none_of(transaction->refs(), is_its_branch)) return std::nullopt;
 
-  const std::optional<bool> is_same = is_dropped  ? std::nullopt
-                                      : elsewhere ? false
-                                                  : is_same_request(*handle, *record, identity);
+  const std::optional<bool> is_same = is_dropped ? std::nullopt
+                                      : elsewhere
+                                          ? false
+                                          : is_same_request(*transaction, *record, identity);
   if (is_same == true) return record;
   if (is_same == false) {
     refuse(
@@ -112,10 +114,10 @@ std::optional<RequestRecord> find_repeat(Repository& repository, const Handle& h
       is_dropped ? "its context was dropped" : "something was forgotten");
 }
 
-void remember_request(Repository& repository, Handle& handle, std::string_view request_id,
+void remember_request(Repository& repository, Transaction& transaction, std::string_view request_id,
                       RequestIdentity identity, const Performed& performed) {
   if (request_id.empty()) return;
-  Context& context = *handle;
+  Context& context = *transaction;
   const Commit& commit = performed.commit;
   RequestRecord record{context.id(), performed.branch, commit.serial,
                        commit.id,    commit.turn,      context.epoch()};
@@ -127,7 +129,7 @@ void remember_request(Repository& repository, Handle& handle, std::string_view r
     cut.insert(each.text);
   }
   std::set<std::string> detected;
-  const std::string request = screened_request(identity, record.detectors, detected);
+  const std::string request = filtered_request(identity, record.detectors, detected);
   if (detected == cut) {
     record.fingerprint = fingerprint(context.header().version.epoch_salt.view(), request);
     const auto salts =
@@ -136,8 +138,8 @@ void remember_request(Repository& repository, Handle& handle, std::string_view r
             : std::nullopt;
     if (salts) record.lasting_fingerprint = fingerprint(*salts, request);
   }
-  repository.requests().add(context, request_id, record, handle.now(),
-                            /*replaces=*/handle.is_confirmed() && !context.is_new());
+  repository.requests().add(context, request_id, record, transaction.now(),
+                            /*replaces=*/transaction.is_confirmed() && !context.is_new());
 }
 
 }  // namespace ctxvc

@@ -20,7 +20,7 @@ struct RequestIdentity {
 // The record of this same request, if it was seen before. Throws kInvalid if the id was used for
 // another, or if an erasure has left no way to tell. A write that was discarded with its branch has
 // not happened as far as `branch` goes.
-std::optional<RequestRecord> find_repeat(Repository& repository, const Handle& handle,
+std::optional<RequestRecord> find_repeat(Repository& repository, const Transaction& transaction,
                                          std::string_view context, std::string_view request_id,
                                          RequestIdentity identity, std::string_view branch = {});
 
@@ -32,7 +32,7 @@ struct Performed {
 };
 
 // Adds the record to the context's batch, unless the id is empty.
-void remember_request(Repository& repository, Handle& handle, std::string_view request_id,
+void remember_request(Repository& repository, Transaction& transaction, std::string_view request_id,
                       RequestIdentity identity, const Performed& performed);
 
 }  // namespace ctxvc

@@ -57,9 +57,9 @@ std::string read_postgres(const yaml::Node& node, const SettingsFile& file) {
   return url;
 }
 
-upkeep::ModelSettings read_model(const yaml::Node& node, const SettingsFile& file) {
+jobs::ModelSettings read_model(const yaml::Node& node, const SettingsFile& file) {
   node.allow_keys({"url", "name", "key_env", "key_file", "timeout", "max_calls"});
-  upkeep::ModelSettings model{node.at("url").text(), node.at("name").text(), file.key_in(node)};
+  jobs::ModelSettings model{node.at("url").text(), node.at("name").text(), file.key_in(node)};
   if (!is_web_address(model.url)) {
     node.at("url").refuse("give the whole address, like https://HOST/v1/chat/completions");
   }

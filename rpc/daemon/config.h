@@ -34,7 +34,7 @@ struct Config {
   size_t cache_bytes = size_t{256} << 20;
   size_t connections_max = 4096;
   std::vector<RetentionRule> retention;
-  std::optional<upkeep::ModelSettings> model;
+  std::optional<jobs::ModelSettings> model;
   TypeMap module_settings;
   Logger::Level log_level = Logger::Level::kInfo;
   Logger::Format log_format = Logger::Format::kText;

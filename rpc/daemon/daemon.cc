@@ -93,7 +93,8 @@ void run_daemon(const Config& config, rocksdb::Env* disk) {
   kj::AsyncIoContext io = kj::setupAsyncIo();
   const SystemClock wall_clock;
   const BootClock boot_clock;
-  const WaryClock clock(wall_clock, boot_clock, [&](std::string_view line) { logger.warn(line); });
+  const JumpFilteredClock clock(wall_clock, boot_clock,
+                                [&](std::string_view line) { logger.warn(line); });
   SecureRandom random;
   Database database(*store, clock, random,
                     {.cache_bytes = config.cache_bytes - block_cache_bytes,

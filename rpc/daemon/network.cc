@@ -38,10 +38,10 @@ kj::Promise<bool> speaks_http(kj::UnixEventPort& events, int socket) {
 
 }  // namespace
 
-class Network::Doors {
+class Network::Listeners {
  public:
-  Doors(kj::AsyncIoContext& io, const Config& config, const Descriptors& bounds,
-        const ServiceParts& parts, const Logger& logger)
+  Listeners(kj::AsyncIoContext& io, const Config& config, const Descriptors& bounds,
+            const ServiceParts& parts, const Logger& logger)
       : io_(io),
         config_(config),
         bounds_(bounds),
@@ -65,13 +65,13 @@ class Network::Doors {
              auto protocol = speaks_http(io_.unixEventPort, socket);
              return protocol.then([this, is_surplus, socket = kj::mv(socket)](
                                       bool is_http) mutable -> kj::Promise<void> {
-               if (is_http) return serve_http(stream_of(kj::mv(socket)), local_door_, is_surplus);
+               if (is_http) return serve_http(stream_of(kj::mv(socket)), local_rules_, is_surplus);
                return serve_rpc(rpc_, stream_of(kj::mv(socket)), store_for(is_surplus));
              });
            });
   }
 
-  ~Doors() noexcept { ::unlink(config_.socket.c_str()); }
+  ~Listeners() noexcept { ::unlink(config_.socket.c_str()); }
 
  private:
   Handlers all_handlers() {
@@ -102,7 +102,7 @@ class Network::Doors {
                                                  tls->wrapServer(stream_of(kj::mv(socket))));
   }
 
-  kj::Promise<void> serve_http(kj::Own<kj::AsyncIoStream> stream, const http::Door& door,
+  kj::Promise<void> serve_http(kj::Own<kj::AsyncIoStream> stream, const http::ListenerRules& door,
                                bool is_surplus) {
     return is_surplus ? http_.turn_away(kj::mv(stream)) : http_.serve(kj::mv(stream), door);
   }
@@ -137,11 +137,11 @@ class Network::Doors {
 
   void open_http(const TcpAddress& address, const Descriptors& bounds) {
     const bool has_tls = http_tls_.get() != nullptr;
-    tcp_door_ = {.needs_token = true, .hosts = config_.hosts};
+    tcp_rules_ = {.needs_token = true, .hosts = config_.hosts};
     // With TLS, the certificate already ties the daemon to its names.
     if (!has_tls || !config_.hosts.empty()) {
-      tcp_door_.hosts.insert(tcp_door_.hosts.end(),
-                             {"localhost", "127.0.0.1", "[::1]", address.host()});
+      tcp_rules_.hosts.insert(tcp_rules_.hosts.end(),
+                              {"localhost", "127.0.0.1", "[::1]", address.host()});
     }
     kj::AutoCloseFd socket = address.listen();
     const std::string_view scheme = has_tls ? "https" : "http";
@@ -150,7 +150,7 @@ class Network::Doors {
     listen(kj::mv(socket), bounds, [this](kj::AutoCloseFd connection, bool is_surplus) {
       return secured(http_tls_.get(), kj::mv(connection))
           .then([this, is_surplus](kj::Own<kj::AsyncIoStream> stream) {
-            return serve_http(kj::mv(stream), tcp_door_, is_surplus);
+            return serve_http(kj::mv(stream), tcp_rules_, is_surplus);
           });
     });
   }
@@ -186,8 +186,8 @@ class Network::Doors {
   gateway::Gateway gateway_;
   http::Server http_;
   RpcCommons rpc_;
-  http::Door local_door_;
-  http::Door tcp_door_;
+  http::ListenerRules local_rules_;
+  http::ListenerRules tcp_rules_;
   std::string page_origin_;  // Empty until HTTP is served on TCP.
   kj::Own<kj::TlsContext> http_tls_;
   kj::Own<kj::TlsContext> rpc_tls_;
@@ -196,7 +196,7 @@ class Network::Doors {
 
 Network::Network(kj::AsyncIoContext& io, const Config& config, const Descriptors& bounds,
                  const ServiceParts& parts, const Logger& logger)
-    : doors_(std::make_unique<Doors>(io, config, bounds, parts, logger)) {}
+    : listeners_(std::make_unique<Listeners>(io, config, bounds, parts, logger)) {}
 
 Network::~Network() = default;
 

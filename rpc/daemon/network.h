@@ -22,8 +22,8 @@ class Network {
   ~Network();
 
  private:
-  class Doors;
-  std::unique_ptr<Doors> doors_;
+  class Listeners;
+  std::unique_ptr<Listeners> listeners_;
 };
 
 }  // namespace ctxvc

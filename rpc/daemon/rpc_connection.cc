@@ -58,7 +58,7 @@ class PacedStream final : public capnp::MessageStream {
     capnp::SegmentArrayMessageReader reader(segments);
     const auto message = reader.getRoot<capnp::rpc::Message>();
     if (!message.isReturn()) return written;
-    return written.then([this, id = message.getReturn().getAnswerId()] { settle(id); });
+    return written.then([this, id = message.getReturn().getAnswerId()] { mark_answered(id); });
   }
 
   kj::Promise<void> writeMessages(kj::ArrayPtr<Segments> messages) override {
@@ -88,7 +88,7 @@ class PacedStream final : public capnp::MessageStream {
     calls_.push_back(call.getQuestionId());
   }
 
-  void settle(uint32_t question) {
+  void mark_answered(uint32_t question) {
     commons_.pipelined_calls -= pipelined();
     std::erase(calls_, question);
     std::erase(watches_, question);

@@ -31,7 +31,7 @@ kj::Promise<void> send_metrics(Site& site, const Exchange& exchange) {
 kj::Promise<TokenStanding> look_up_token(Site& site, std::string token) {
   const auto grant = std::make_shared<std::optional<Grant>>();
   return site.dispatcher
-      .look([&database = site.database, token = std::move(token), grant] {
+      .run_short_read([&database = site.database, token = std::move(token), grant] {
         *grant = database.find_token(token);
       })
       .then([grant](std::optional<Error> failure) {

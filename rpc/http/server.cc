@@ -13,7 +13,7 @@ std::string host_name(std::string_view host) {
 }
 
 // Keeps out a web page that has pointed its own name at this machine, or that posts across sites.
-std::optional<Refusal> check_origin(const Exchange& exchange, const Door& door) {
+std::optional<Refusal> check_origin(const Exchange& exchange, const ListenerRules& door) {
   const std::string_view host = exchange.header("Host");
   // Browsers always send a Host; a health check in HTTP/1.0 may not.
   if (!door.hosts.empty() && !host.empty() &&
@@ -38,7 +38,7 @@ kj::Promise<void> end_with(Channel& channel, const Refusal& refusal) {
 
 }  // namespace
 
-kj::Promise<void> Server::serve(kj::Own<kj::AsyncIoStream> stream, const Door& door) {
+kj::Promise<void> Server::serve(kj::Own<kj::AsyncIoStream> stream, const ListenerRules& door) {
   auto channel = kj::heap<Channel>(commons_, kj::mv(stream));
   auto over = serve_requests(*channel, door).catch_([&channel = *channel](kj::Exception&& cause) {
     return channel.refusal() ? end_with(channel, *channel.refusal())
@@ -53,7 +53,7 @@ kj::Promise<void> Server::turn_away(kj::Own<kj::AsyncIoStream> stream) {
   return over.attach(kj::mv(channel));
 }
 
-kj::Promise<void> Server::serve_requests(Channel& channel, const Door& door) {
+kj::Promise<void> Server::serve_requests(Channel& channel, const ListenerRules& door) {
   return channel.read_head()
       .then([this, &channel, &door] {
         const std::string_view target = channel.target();
@@ -75,7 +75,7 @@ kj::Promise<void> Server::admit(Exchange& exchange) {
   });
 }
 
-kj::Promise<void> Server::answer(Exchange& exchange, const Door& door) {
+kj::Promise<void> Server::answer(Exchange& exchange, const ListenerRules& door) {
   if (const auto refusal = check_origin(exchange, door)) return exchange.refuse(*refusal);
   constexpr std::string_view kScheme = "bearer ";
   const std::string_view credentials = exchange.header("Authorization");

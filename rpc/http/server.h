@@ -10,7 +10,7 @@
 namespace ctxvc::http {
 
 // Who may come in by one listener.
-struct Door {
+struct ListenerRules {
   bool needs_token = false;
   // The names that `Host` may give, in lower case and without a port. Empty allows any.
   std::vector<std::string> hosts;
@@ -23,13 +23,13 @@ class Server {
   Server(Site site, kj::Duration patience) : site_(site), commons_{site.timer, patience} {}
 
   // Resolves when the connection is over. `door` must outlive it.
-  kj::Promise<void> serve(kj::Own<kj::AsyncIoStream> stream, const Door& door);
+  kj::Promise<void> serve(kj::Own<kj::AsyncIoStream> stream, const ListenerRules& door);
   // Answers "retry later", whatever the peer asks.
   kj::Promise<void> turn_away(kj::Own<kj::AsyncIoStream> stream);
 
  private:
-  kj::Promise<void> serve_requests(Channel& channel, const Door& door);
-  kj::Promise<void> answer(Exchange& exchange, const Door& door);
+  kj::Promise<void> serve_requests(Channel& channel, const ListenerRules& door);
+  kj::Promise<void> answer(Exchange& exchange, const ListenerRules& door);
   kj::Promise<void> admit(Exchange& exchange);
 
   Site site_;

@@ -45,7 +45,7 @@ kj::Promise<Dispatcher::Result> Dispatcher::dispatch(Work call) {
   return on_worker(std::string(call.lane), kj::mv(call.run));
 }
 
-kj::Promise<Dispatcher::Result> Dispatcher::look(kj::Function<void()> work) {
+kj::Promise<Dispatcher::Result> Dispatcher::run_short_read(kj::Function<void()> work) {
   if (!is_remote_) return attempt(work);
   auto [done, fulfiller] = kj::newPromiseAndFulfiller<Result>();
   dispatch({"", kj::mv(work)})

@@ -39,7 +39,7 @@ class Dispatcher {
 
   // Runs a short read of the store: at once, or on a worker if the store is shared. This promise
   // may be dropped, so `work` must own what it refers to.
-  kj::Promise<std::optional<Error>> look(kj::Function<void()> work);
+  kj::Promise<std::optional<Error>> run_short_read(kj::Function<void()> work);
 
   // Runs the event loop until `stop` has been called and every call has been answered.
   void run(kj::WaitScope& scope);

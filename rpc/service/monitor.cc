@@ -45,7 +45,7 @@ std::string in_whole_seconds(Duration duration) {
 
 }  // namespace
 
-Monitor::Monitor(Database& database, const Dispatcher& dispatcher, const WaryClock& clock,
+Monitor::Monitor(Database& database, const Dispatcher& dispatcher, const JumpFilteredClock& clock,
                  const Logger& logger, size_t cache_bytes_max)
     : database_(database),
       dispatcher_(dispatcher),
@@ -95,14 +95,15 @@ void Monitor::probe(const std::stop_token& stop) {
   } while (pause_unless_stopped(stop, std::chrono::milliseconds(500)));
 }
 
-kj::Promise<Vitals> Monitor::gather(bool counts_contexts) {
+kj::Promise<DaemonStatus> Monitor::gather(bool counts_contexts) {
   // Shared, because the job runs even if whoever asked has gone.
-  const auto vitals = std::make_shared<Vitals>(Vitals{.ready = !dispatcher_.stopping(),
-                                                      .started_at = started_at_,
-                                                      .cache_bytes_max = cache_bytes_max_,
-                                                      .connections = connections_.open,
-                                                      .calls = calls_,
-                                                      .failures = failures_});
+  const auto vitals =
+      std::make_shared<DaemonStatus>(DaemonStatus{.ready = !dispatcher_.stopping(),
+                                                  .started_at = started_at_,
+                                                  .cache_bytes_max = cache_bytes_max_,
+                                                  .connections = connections_.open,
+                                                  .calls = calls_,
+                                                  .failures = failures_});
   if (dispatcher_.stopping()) vitals->problems.emplace_back("the daemon is stopping");
   if (std::ranges::any_of(
           operations_, [](const auto& each) { return each.second.outcomes.contains("damaged"); })) {
@@ -128,13 +129,13 @@ kj::Promise<Vitals> Monitor::gather(bool counts_contexts) {
 }
 
 kj::Promise<std::string> Monitor::metrics() {
-  return gather(/*counts_contexts=*/false).then([this](const Vitals& vitals) {
+  return gather(/*counts_contexts=*/false).then([this](const DaemonStatus& vitals) {
     return expose(vitals);
   });
 }
 
 // docs/operating.md lists these.
-std::string Monitor::expose(const Vitals& vitals) const {
+std::string Monitor::expose(const DaemonStatus& vitals) const {
   Exposition page;
   page.gauge("ctxvc_build_info", "The daemon's version.")
       .sample(1, "version=\"" CTXVC_VERSION "\"");

@@ -10,8 +10,8 @@
 #include "rpc/gateway/trace_id.h"
 #include "rpc/service/dispatcher.h"
 #include "rpc/service/exposition.h"
+#include "rpc/service/jump_filtered_clock.h"
 #include "rpc/service/logger.h"
-#include "rpc/service/wary_clock.h"
 
 namespace ctxvc {
 
@@ -24,7 +24,7 @@ struct FinishedCall {
 };
 
 // The daemon's figures at one moment.
-struct Vitals {
+struct DaemonStatus {
   bool ready = false;
   std::vector<std::string> problems;
   Time started_at;
@@ -50,7 +50,7 @@ class Monitor {
   };
 
   // The references must outlive it. `cache_bytes_max` is the engine's.
-  Monitor(Database& database, const Dispatcher& dispatcher, const WaryClock& clock,
+  Monitor(Database& database, const Dispatcher& dispatcher, const JumpFilteredClock& clock,
           const Logger& logger, size_t cache_bytes_max);
 
   using AddMetrics = void (*)(Database&, Exposition&);
@@ -62,7 +62,7 @@ class Monitor {
   // "ready", "stopping", "read-only" or, if a shared store doesn't answer, "unavailable".
   std::string_view readiness() const;
 
-  kj::Promise<Vitals> status() { return gather(/*counts_contexts=*/true); }
+  kj::Promise<DaemonStatus> status() { return gather(/*counts_contexts=*/true); }
   // In Prometheus's text format.
   kj::Promise<std::string> metrics();
 
@@ -72,14 +72,14 @@ class Monitor {
     std::map<std::string_view, uint64_t> outcomes;
   };
 
-  kj::Promise<Vitals> gather(bool counts_contexts);
+  kj::Promise<DaemonStatus> gather(bool counts_contexts);
   // Keeps asking a shared store how it is, for `readiness`.
   void probe(const std::stop_token& stop);
-  std::string expose(const Vitals& vitals) const;
+  std::string expose(const DaemonStatus& vitals) const;
 
   Database& database_;
   const Dispatcher& dispatcher_;
-  const WaryClock& clock_;
+  const JumpFilteredClock& clock_;
   const Logger& logger_;
   const size_t cache_bytes_max_;
   const Time started_at_;

@@ -141,7 +141,7 @@ Connection::Connection(const std::string& url, Patience patience)
   check(PQenterPipelineMode(link_.get()));
   // A wait for a lock ends first, so that the outcome is known.
   const Rows server = run({fmt::format(kSettings, patience.count() / 2)});
-  life_ = static_cast<uint32_t>(server.number(0, 1));
+  server_run_id_ = static_cast<uint32_t>(server.number(0, 1));
   if (server.bytes(0, 0) != "on") {
     fail(ErrorCode::kUnavailable,
          "PostgreSQL runs with fsync off, so it can lose commits; set it on");

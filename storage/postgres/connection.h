@@ -81,7 +81,7 @@ class Connection {
   // Whether the server has spoken unasked, which to an idle session is a goodbye.
   bool is_stale() const;
   // The low bits of the microsecond in which its server started.
-  uint32_t life() const { return life_; }
+  uint32_t server_run_id() const { return server_run_id_; }
 
   int socket() const { return PQsocket(link_.get()); }
   // The payloads that other sessions have sent since the last call.
@@ -95,7 +95,7 @@ class Connection {
   std::optional<std::string> warning_;
   std::unique_ptr<PGconn, void (*)(PGconn*)> link_;
   Patience patience_;
-  uint32_t life_ = 0;
+  uint32_t server_run_id_ = 0;
   std::map<std::string, std::string> prepared_;  // Names, by SQL.
 };
 

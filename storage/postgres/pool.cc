@@ -52,7 +52,7 @@ std::unique_ptr<Connection> Pool::connect() {
   if (const auto reason = absence()) throw Error(ErrorCode::kUnavailable, *reason);
   try {
     auto connection = std::make_unique<Connection>(options_.url, options_.patience);
-    life_ = connection->life();
+    server_run_id_ = connection->server_run_id();
     return connection;
   } catch (const Error& error) {
     const MutexLock lock(mutex_);

@@ -32,7 +32,7 @@ class Pool {
   // Why the database can't be reached, if it can't.
   std::optional<std::string> absence();
   // That of the newest connection.
-  uint32_t life() const { return life_; }
+  uint32_t server_run_id() const { return server_run_id_; }
 
  private:
   std::unique_ptr<Connection> borrow();
@@ -45,7 +45,7 @@ class Pool {
   std::vector<std::unique_ptr<Connection>> idle_ GUARDED_BY(mutex_);
   size_t lent_ GUARDED_BY(mutex_) = 0;
   std::optional<std::string> absence_ GUARDED_BY(mutex_);
-  std::atomic<uint32_t> life_ = 0;
+  std::atomic<uint32_t> server_run_id_ = 0;
   bool is_closing_ GUARDED_BY(mutex_) = false;
   std::thread prober_;
 };

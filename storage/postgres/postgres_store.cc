@@ -138,7 +138,7 @@ class PostgresStore final : public Store {
   }
 
   bool is_shared() const override { return true; }
-  uint32_t life() const override { return pool_.life(); }
+  uint32_t server_run_id() const override { return pool_.server_run_id(); }
   std::string identity() override {
     return std::string(
         pool_

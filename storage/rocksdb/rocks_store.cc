@@ -13,13 +13,13 @@
 #include "base/mutex.h"
 #include "base/pause.h"
 #include "storage/rocksdb/compaction.h"
+#include "storage/rocksdb/disk_reserve.h"
 #include "storage/rocksdb/fault_listener.h"
 #include "storage/rocksdb/log_files.h"
 #include "storage/rocksdb/log_format.h"
 #include "storage/rocksdb/purge_fences.h"
 #include "storage/rocksdb/rocks_options.h"
 #include "storage/rocksdb/rocks_reader.h"
-#include "storage/rocksdb/room.h"
 
 namespace ctxvc::storage {
 namespace {
@@ -27,7 +27,7 @@ namespace {
 using Timer = std::chrono::steady_clock;
 
 // How often the disk is measured, and a fault is tried again.
-constexpr auto kUpkeepPause = std::chrono::milliseconds(500);
+constexpr auto kJobsPause = std::chrono::milliseconds(500);
 
 class RocksStore final : public Store {
  public:
@@ -37,7 +37,7 @@ class RocksStore final : public Store {
             (options.env != nullptr ? options.env : rocksdb::Env::Default())->GetFileSystem(),
             folder_)),
         env_(rocksdb::NewCompositeEnv(files_)),
-        room_(*files_, folder_) {
+        disk_reserve_(*files_, folder_) {
     require_whole_logs(folder_);
     rocksdb::Options tuned = tuned_options(options.block_cache_bytes);
     tuned.env = &env_;
@@ -51,13 +51,13 @@ class RocksStore final : public Store {
     db_.reset(db);
     synced_ = db_->GetLatestSequenceNumber();
     refresh_room();
-    keeper_ = std::jthread([this](const std::stop_token& stop) { keep_up(stop); });
+    controller_ = std::jthread([this](const std::stop_token& stop) { keep_up(stop); });
   }
 
   ~RocksStore() override {
-    keeper_ = {};
+    controller_ = {};
     // Spares the next start a replay. If this fails, the log still has everything.
-    const Room::Loan loan(room_);
+    const DiskReserve::Loan loan(disk_reserve_);
     if (recover().ok()) db_->Flush({}).PermitUncheckedError();
   }
 
@@ -85,10 +85,10 @@ class RocksStore final : public Store {
     for (const Batch::Condition& condition : batch.conditions) {
       if (get(condition.key) != condition.value) return false;
     }
-    std::optional<Room::Loan> loan;
+    std::optional<DiskReserve::Loan> loan;
     if (batch.makes_room) {
-      loan.emplace(room_);
-    } else if (const auto obstacle = room_.admit(rows.GetDataSize())) {
+      loan.emplace(disk_reserve_);
+    } else if (const auto obstacle = disk_reserve_.admit(rows.GetDataSize())) {
       fail(ErrorCode::kUnavailable, "{}", *obstacle);
     }
     rocksdb::Status status = write_or_recover(rows);
@@ -123,7 +123,7 @@ class RocksStore final : public Store {
 
   void purge(std::span<const Range> ranges) override {
     snapshots_.wait_for_current();
-    const Room::Loan loan(room_);
+    const DiskReserve::Loan loan(disk_reserve_);
     {
       const MutexLock lock(write_mutex_);
       check(recover(), "flush");
@@ -165,7 +165,7 @@ class RocksStore final : public Store {
 
   std::optional<std::string> write_obstacle() override {
     const rocksdb::Status fault = faults_->fault();
-    if (fault.ok()) return room_.admit(kTurnBytes);
+    if (fault.ok()) return disk_reserve_.admit(kTurnBytes);
     return fmt::format("can't write to the store: {}; writes resume once the disk works again",
                        fault.ToString());
   }
@@ -185,7 +185,7 @@ class RocksStore final : public Store {
     return total;
   }
 
-  void refresh_room() { room_.refresh(count_bytes(Room::kReserveBytesMax)); }
+  void refresh_room() { disk_reserve_.refresh(count_bytes(DiskReserve::kReserveBytesMax)); }
 
   void mark_synced(uint64_t sequence) {
     for (uint64_t known = synced_; known < sequence;)
@@ -197,7 +197,7 @@ class RocksStore final : public Store {
   rocksdb::Status recover() REQUIRES(write_mutex_) {
     rocksdb::Status status = faults_->fault();
     if (status.ok() || Timer::now() < next_recovery_) return status;
-    const Room::Loan loan(room_);
+    const DiskReserve::Loan loan(disk_reserve_);
     status = db_->Resume();
     // RocksDB keeps its log while the memtable is empty. No row has the empty key.
     rocksdb::WriteOptions unlogged;
@@ -214,7 +214,7 @@ class RocksStore final : public Store {
       if (!status.ok()) db_->Delete({}, "").PermitUncheckedError();
     }
     faults_->end_recovery(status);
-    if (!status.ok()) next_recovery_ = Timer::now() + kUpkeepPause;
+    if (!status.ok()) next_recovery_ = Timer::now() + kJobsPause;
     return status;
   }
 
@@ -228,12 +228,12 @@ class RocksStore final : public Store {
   }
 
   void keep_up(const std::stop_token& stop) {
-    std::optional<Room::Loan> for_compaction;
+    std::optional<DiskReserve::Loan> for_compaction;
     bool compacts = true;
-    while (pause_unless_stopped(stop, kUpkeepPause)) {
+    while (pause_unless_stopped(stop, kJobsPause)) {
       for_compaction.reset();
       refresh_room();
-      if (faults_->compaction_lacks_room()) for_compaction.emplace(room_);
+      if (faults_->compaction_lacks_room()) for_compaction.emplace(disk_reserve_);
       // It would fail for ever, and RocksDB would stall all writes to let it catch up.
       if (compacts && faults_->compaction_met_damage()) {
         compacts = !db_->SetOptions({{"disable_auto_compactions", "true"}}).ok();
@@ -249,7 +249,7 @@ class RocksStore final : public Store {
   std::string folder_;
   std::shared_ptr<LogFiles> files_;
   FlushJobs env_;
-  Room room_;
+  DiskReserve disk_reserve_;
   std::shared_ptr<FaultListener> faults_ = std::make_shared<FaultListener>(env_);
   std::shared_ptr<PurgeFences> fences_;
   std::unique_ptr<rocksdb::DB> db_;
@@ -258,7 +258,7 @@ class RocksStore final : public Store {
   Mutex sync_mutex_ ACQUIRED_BEFORE(write_mutex_);
   Timer::time_point next_recovery_ GUARDED_BY(write_mutex_);
   std::atomic<uint64_t> synced_;
-  std::jthread keeper_;
+  std::jthread controller_;
 };
 
 }  // namespace

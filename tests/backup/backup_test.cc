@@ -96,8 +96,8 @@ class RandomHistory : public BackupTest, public ::testing::WithParamInterface<in
       case 11:
         return tag(text);
       case 12: {
-        Handle handle = repository().open(kContext);
-        trim_history(repository(), handle, handle.now() - 10min);
+        Transaction transaction = repository().open(kContext);
+        trim_history(repository(), transaction, transaction.now() - 10min);
         return;
       }
       default:

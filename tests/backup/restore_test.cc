@@ -1,7 +1,7 @@
 #include <filesystem>
 
 #include "engine/database/database.h"
-#include "engine/repository/catalog/trail.h"
+#include "engine/repository/catalog/erasure_index.h"
 #include "engine/repository/collection/gc.h"
 #include "engine/repository/collection/retain.h"
 #include "engine/repository/listing/contexts.h"
@@ -141,7 +141,7 @@ TEST_F(Restore, TheErasuresOfAContextThatIsLeftOutStayOnTheTrail) {
   backup::take(repository(), {.folder = path_, .ledger_only = true});
   database().drop(kContext);
   backup::take(repository(), {.folder = path_, .ledger_only = true});
-  EXPECT_EQ(trail::erasures_of(*restore()->store, id).size(), 1);
+  EXPECT_EQ(erasure_index::erasures_of(*restore()->store, id).size(), 1);
 }
 
 TEST_F(Restore, AForgetThatWasUndoneErasesNothing) {

@@ -43,12 +43,12 @@ class Damage : public TwoSites {
   std::string refusal_of(const std::function<void(Draft&)>& edit) {
     Site forger(3);
     {
-      Handle handle = forger.repository().lock(Site::kContext);
-      handle.create();
-      Draft draft(*handle, kMainBranch, handle.now());
+      Transaction transaction = forger.repository().lock(Site::kContext);
+      transaction.create();
+      Draft draft(*transaction, kMainBranch, transaction.now());
       edit(draft);
       draft.finish(kNever);
-      handle.save();
+      transaction.save();
     }
     return refusal([&] { laptop.take(forger.pack()); });
   }

@@ -61,9 +61,9 @@ TEST_F(Moving, ACopyHasTheIdsRefsNotesAuditAndPrompts) {
       EXPECT_EQ(laptop.facts(rev, name), origin.facts(rev));
     }
     EXPECT_EQ(laptop.database().notes({name, "v1"}).notes.at(0).author, "bo");
-    const Audit trail = laptop.database().audit(name, "", "");
-    EXPECT_EQ(trail.decisions.at(0).offered.value->bytes, R"("x@web")");
-    EXPECT_EQ(trail.erasures.at(0).reason, "asked");
+    const Audit erasure_index = laptop.database().audit(name, "", "");
+    EXPECT_EQ(erasure_index.decisions.at(0).offered.value->bytes, R"("x@web")");
+    EXPECT_EQ(erasure_index.erasures.at(0).reason, "asked");
     const Why again = laptop.database().why(name, "main");
     EXPECT_EQ(again.note, "");
     EXPECT_TRUE(again.prompt);
@@ -108,13 +108,13 @@ TEST_F(Moving, HousekeepingDecidesNothing) {
 
 TEST_F(Moving, JobsDecideNothingButDeadlinesDo) {
   const auto schedule = [](Site& site, std::string_view author, std::string_view value) {
-    Handle handle = site.repository().open(kChat);
-    RuledDraft draft(site.engine(), *handle, kMainBranch, handle.now(),
+    Transaction transaction = site.repository().open(kChat);
+    RuledDraft draft(site.engine(), *transaction, kMainBranch, transaction.now(),
                      {Origin::kScheduler, author});
     draft.draft().apply(
         FactChange{"made", draft.make({.key = "made", .value = value, .source = "model:job"})});
     draft.finish(RuledDraft::Checks::kOneStep, "Make it");
-    handle.save();
+    transaction.save();
   };
   for (int round = 0; round < 2; ++round) {
     laptop.pull(origin);

@@ -55,8 +55,8 @@ Serial Site::forget_text(std::string_view text, Duration grace) {
 }
 
 void Site::trim() {
-  Handle handle = repository().open(kContext);
-  trim_history(repository(), handle, handle.now());
+  Transaction transaction = repository().open(kContext);
+  trim_history(repository(), transaction, transaction.now());
 }
 
 void TwoSites::wait(Duration time) {

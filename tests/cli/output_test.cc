@@ -45,7 +45,8 @@ TEST(Chat, ReadsOpenAi) {
   EXPECT_EQ(chat(R"({"role":"assistant","content":null,"tool_calls":[
                      {"id":"p","type":"function","function":{"name":"f","arguments":"{\"a\":1}"}}]})"),
             "assistant\n  -> f({\"a\":1})\n");
-  EXPECT_EQ(chat(R"({"role":"tool","tool_call_id":"p","content":"a\nb"})"), "tool\n  <- result of p\n  a\n  b\n");
+  EXPECT_EQ(chat(R"({"role":"tool","tool_call_id":"p","content":"a\nb"})"),
+            "tool\n  <- result of p\n  a\n  b\n");
 }
 
 TEST(Chat, ReadsAnthropic) {

@@ -95,7 +95,7 @@ class RandomHistory : public RulesTest, public ::testing::WithParamInterface<uns
     for (const CommitInfo& info : database().log({.context = kContext, .all = true}).commits) {
       texts.insert(texts.end(), {info.author, info.message, info.summary, info.metadata});
     }
-    for (const DecisionView& decision : trail().decisions) {
+    for (const DecisionView& decision : erasure_index().decisions) {
       add(decision.standing.value);
       add(decision.offered.value);
       texts.insert(texts.end(), {decision.explanation, decision.author});

@@ -30,7 +30,7 @@ class Forgetting : public RulesTest {
     clock_.advance(time);
     sweep_all();
   }
-  Status status() { return trail().erasures.at(0).status; }
+  Status status() { return erasure_index().erasures.at(0).status; }
   void plant() {
     set({.key = "email", .value = kEmailJson});
     say("Write to ada@example.com today");
@@ -390,7 +390,7 @@ TEST_F(Forgetting, TheReceiptHoldsNothingOfTheValue) {
                      .reason = "ADA@example.com asked",
                      .author = "dpo",
                      .grace = {}});
-  const Receipt receipt = trail().erasures.at(0);
+  const Receipt receipt = erasure_index().erasures.at(0);
   EXPECT_EQ(receipt.reason, "[forgotten] asked");
   EXPECT_EQ(receipt.author, "dpo");
   EXPECT_EQ(receipt.requested_at, asked_at);

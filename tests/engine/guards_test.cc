@@ -185,9 +185,9 @@ TEST_P(Races, TwoLinksAtOnceMakeNoCycle) {
   committed(first_.inherit({"b", "c"}));
   committed(first_.inherit({"d", "a"}));
   std::atomic<int> refused = 0;
-  const auto link = [&](Database& database, const char* heir, const char* parent) {
+  const auto link = [&](Database& database, const char* child, const char* parent) {
     try {
-      committed(database.inherit({heir, parent}));
+      committed(database.inherit({child, parent}));
     } catch (const Error& error) {
       EXPECT_THAT(error.what(), HasSubstr("cycle"));
       ++refused;
@@ -225,9 +225,9 @@ TEST_P(Races, GarbageCollectionSparesWhatAWriteInFlightInherits) {
   });
   put(kContext, "0");
   interrupted_.finish();
-  Handle heir = first_.engine().repository.open(kContext);
+  Transaction child = first_.engine().repository.open(kContext);
   for (const Pin& pin :
-       pins_of(*heir, heir->version(heir->branch(kMainBranch, heir.now()).head)->state)) {
+       pins_of(*child, child->version(child->branch(kMainBranch, child.now()).head)->state)) {
     EXPECT_TRUE(find_commit(*first_.engine().repository.open("kb"), pin.commit));
   }
 }

@@ -288,11 +288,11 @@ TEST_F(InheritanceTest, GcSparesWhatIsInheritedFromAParentThatWasMadeAgainAndNot
 
   database().drop(kContext);
   EXPECT_EQ(database().collect_garbage().commits_removed, 1);
-  EXPECT_EQ(rows(keys::start(keys::Table::kHeirs).take()), Rows{});
+  EXPECT_EQ(rows(keys::start(keys::Table::kChildren).take()), Rows{});
 }
 
 TEST_F(InheritanceTest, GcAndATrimSpareWhatAnHeirLinksToWhileTheyRun) {
-  // Runs `meanwhile` after the next scan of pinned contexts, which ends a listing of heirs.
+  // Runs `meanwhile` after the next scan of pinned contexts, which ends a listing of children.
   struct Interleaved : ForwardingStore {
     using ForwardingStore::ForwardingStore;
     void scan(const storage::Range& range, const Visitor& visit) override {
@@ -414,7 +414,7 @@ TEST_F(InheritanceTest, AChildSeesWholeCommitsOfABusyParentAndNeverWaitsForIt) {
       EXPECT_EQ(seen.at("a"), seen.at("b"));
     }
   }
-  const Handle held = repository().open("p");
+  const Transaction held = repository().open("p");
   std::jthread([&] { EXPECT_EQ(facts().at("a"), "300"); }).join();
 }
 

@@ -41,9 +41,9 @@ class Ledger : public EngineTest {
     restart();
   }
   size_t apply(const std::vector<LedgerEntry>& entries) {
-    Handle handle = repository().open(kContext);
-    const size_t applied = replay(repository(), handle, entries);
-    EXPECT_EQ(replay(repository(), handle, entries), 0);
+    Transaction transaction = repository().open(kContext);
+    const size_t applied = replay(repository(), transaction, entries);
+    EXPECT_EQ(replay(repository(), transaction, entries), 0);
     return applied;
   }
   void TearDown() override { EXPECT_THAT(damage(), IsEmpty()); }
@@ -77,18 +77,18 @@ TEST_F(Ledger, AnEntryInItsGracePeriodHidesAndThenFollowsItsEnd) {
   go_back_to(before_);
   EXPECT_EQ(apply(hidden), 1);
   EXPECT_THAT(contents(), ElementsAre("[forgotten] is at ada@example.com on Mill Lane"));
-  const Rows veiled = rows();
+  const Rows as_if_erased = rows();
   clock_.advance(1h);
   sweep_all();
   const std::vector<LedgerEntry> erased = ledger();
   EXPECT_EQ(apply(restored), 0);
   EXPECT_FALSE(any_row_holds("Quill"));
 
-  go_back_to(veiled);
+  go_back_to(as_if_erased);
   EXPECT_EQ(apply(erased), 1);
   EXPECT_FALSE(any_row_holds("Quill"));
 
-  go_back_to(veiled);
+  go_back_to(as_if_erased);
   EXPECT_EQ(apply(restored), 1);
   EXPECT_EQ(apply(erased), 0);
   EXPECT_EQ(contents(), whole);

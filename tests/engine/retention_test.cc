@@ -33,17 +33,17 @@ class RetentionTest : public EngineTest {
 
   // All that a merge would start from, as bytes.
   std::string base_of(const std::string& ours, const std::string& theirs) {
-    const Handle handle = repository().open(kContext);
+    const Transaction transaction = repository().open(kContext);
     const auto serial = [&](const std::string& rev) {
-      return resolve(*handle, rev, handle.now()).commit->serial;
+      return resolve(*transaction, rev, transaction.now()).commit->serial;
     };
-    const auto base = merge_base_state(*handle, serial(ours), serial(theirs));
+    const auto base = merge_base_state(*transaction, serial(ours), serial(theirs));
     return base ? base->encode(Serial{1 << 20}) : "contained";
   }
   std::string state_of(const std::string& rev) {
-    const Handle handle = repository().open(kContext);
-    const CommitPtr commit = resolve(*handle, rev, handle.now()).commit;
-    return commit->id.hex() + handle->version(commit->serial)->state.encode(Serial{1 << 20});
+    const Transaction transaction = repository().open(kContext);
+    const CommitPtr commit = resolve(*transaction, rev, transaction.now()).commit;
+    return commit->id.hex() + transaction->version(commit->serial)->state.encode(Serial{1 << 20});
   }
 };
 
@@ -116,7 +116,7 @@ TEST_F(RetentionTest, AParentGoesWithItsLastHeir) {
   EXPECT_EQ(apply({{"", 1h}, {"c"}}).contexts_dropped, 0);
   EXPECT_EQ(apply({{"", 1h}}, true).contexts_dropped, 3);
   EXPECT_EQ(apply({{"", 1h}}).contexts_dropped, 3);
-  EXPECT_THAT(rows(keys::start(keys::Table::kHeirs).take()), IsEmpty());
+  EXPECT_THAT(rows(keys::start(keys::Table::kChildren).take()), IsEmpty());
 }
 
 TEST_F(RetentionTest, AParentGoesOnceItsHeirsHistoryNoLongerReadsIt) {

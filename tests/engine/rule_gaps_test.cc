@@ -47,7 +47,7 @@ tasks: {step: {states: {closed: {set: {amount: 0, label: sent}}}}})");
   EXPECT_EQ(value("amount"), "900");
   EXPECT_EQ(claims(), 1);
   EXPECT_EQ(value("label"), R"("sent")");
-  EXPECT_EQ(trail("label").decisions.size(), 1);
+  EXPECT_EQ(erasure_index("label").decisions.size(), 1);
 }
 
 TEST_F(RuleGaps, ABranchOlderThanThePolicyMeetsItWhenMerged) {
@@ -111,7 +111,7 @@ TEST_F(RuleGaps, AReasonLosesShortValuesAndOutlivesTheContextsValues) {
   say("hello");
   database().forget(
       {.context = kContext, .everything = true, .reason = "ada@example.com asked", .grace = {}});
-  const auto receipts = trail().erasures;
+  const auto receipts = erasure_index().erasures;
   ASSERT_EQ(receipts.size(), 2);
   EXPECT_EQ(receipts[0].reason, "[forgotten] leaked");
   EXPECT_EQ(receipts[1].reason, "[forgotten] asked");

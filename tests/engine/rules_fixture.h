@@ -29,10 +29,11 @@ class RulesTest : public EngineTest {
   Restored bring_back(std::string_view key, Serial receipt = {}) {
     return std::get<Restored>(database().restore({kContext, key}, receipt));
   }
-  Audit trail(std::string_view key = "") { return database().audit(kContext, key, ""); }
+  Audit erasure_index(std::string_view key = "") { return database().audit(kContext, key, ""); }
   Strings alerts() {
     Strings kinds;
-    for (const NoticeView& alert : trail().alerts) kinds.emplace_back(name_of(alert.notice.kind));
+    for (const NoticeView& alert : erasure_index().alerts)
+      kinds.emplace_back(name_of(alert.notice.kind));
     return kinds;
   }
   std::string head() { return read().commit.hex(); }

@@ -89,7 +89,7 @@ TEST_F(Sources, TheHigherAuthorityWinsAndAmongEqualsTheLaterCommit) {
       EXPECT_EQ(std::holds_alternative<Conflict>(offer(key, "2", ranks[second] + ":b")),
                 second < first);
       EXPECT_EQ(facts()[key], second < first ? "1" : "2");
-      EXPECT_THAT(rulings(trail(key).decisions),
+      EXPECT_THAT(rulings(erasure_index(key).decisions),
                   ElementsAre(key + (second < first   ? " kept authority"
                                      : second > first ? " replaced authority"
                                                       : " replaced later_commit")));
@@ -115,12 +115,13 @@ TEST_F(Sources, AWriteThatLosesWholeMakesNoCommitAndNamesTheOverride) {
   EXPECT_THAT(std::get<Conflict>(offer("k", "2", "web:x")).message, HasSubstr("`force`"));
   EXPECT_EQ(head(), before);
   restart();
-  const DecisionView decision = trail().decisions.at(0);
+  const DecisionView decision = erasure_index().decisions.at(0);
   EXPECT_EQ(decision.standing.value->bytes + decision.standing.source, "1user:chat");
   EXPECT_EQ(decision.offered.value->bytes + decision.offered.source, "2web:x");
 
   committed(offer("k", "2", "web:x", {.force = true}));
-  EXPECT_THAT(rulings(trail().decisions), ElementsAre("k kept authority", "k replaced forced"));
+  EXPECT_THAT(rulings(erasure_index().decisions),
+              ElementsAre("k kept authority", "k replaced forced"));
   EXPECT_THAT(damage(), IsEmpty());
 }
 
@@ -134,7 +135,7 @@ TEST_F(Sources, TheRestOfACommitGoesThroughAndARetrySaysWhatLost) {
   EXPECT_TRUE(again.replayed);
   EXPECT_THAT(rulings(again.lost), ElementsAre("k kept authority"));
   EXPECT_EQ(facts(), (Rows{{"k", "1"}, {"other", "3"}}));
-  EXPECT_EQ(trail().decisions.size(), 1);
+  EXPECT_EQ(erasure_index().decisions.size(), 1);
 }
 
 TEST_F(Sources, AgreeingDoesNotTakeAKeyOver) {
@@ -224,7 +225,7 @@ TEST_F(Sources, ACriticalFieldWaitsEvenForAForcingUser) {
                 ElementsAre("amount held critical"));
     restart();
   }
-  EXPECT_EQ(trail().decisions.size(), 1);
+  EXPECT_EQ(erasure_index().decisions.size(), 1);
   offer("amount", "5", "web:x");
   EXPECT_EQ(facts()["amount"], "110");
   EXPECT_EQ(waiting().claims.at(0).offered->value->bytes, "900");
@@ -233,7 +234,7 @@ TEST_F(Sources, ACriticalFieldWaitsEvenForAForcingUser) {
   settle("amount", Resolution::kAccept);
   EXPECT_EQ(facts()["amount"], "900");
   EXPECT_THAT(waiting().claims, IsEmpty());
-  EXPECT_EQ(rulings(trail().decisions).back(), "amount replaced resolved");
+  EXPECT_EQ(rulings(erasure_index().decisions).back(), "amount replaced resolved");
 }
 
 TEST_F(Sources, AClaimCanBeRejectedOrOverruled) {

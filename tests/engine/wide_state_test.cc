@@ -180,8 +180,8 @@ TEST_F(WideState, LaterPagesShareTheirSourceUntilTheLastOrAnErasure) {
   set_many(0, 2);
   size_t made = 0;
   const auto read_page = [&](const std::vector<uint64_t>& identity, bool is_last = false) {
-    const Handle handle = repository().open(kContext);
-    const PageSource source(*handle, "test", identity);
+    const Transaction transaction = repository().open(kContext);
+    const PageSource source(*transaction, "test", identity);
     source.get<Source>([&] { return ++made, Source(); });
     if (is_last) source.release();
     return made;
@@ -259,9 +259,10 @@ TEST_F(WideState, AfterAnErasureAPromptStillLoadsOnlyWhatItShows) {
 TEST_F(WideState, AfterARestartTheHeadAndItsParentShareTheirFacts) {
   for (size_t first = 0; first < 5000; first += 100) set_many(first, first + 100);
   restart();
-  const Handle handle = repository().open(kContext);
-  const VersionPtr head = handle->version(handle->branch(kMainBranch, handle.now()).head);
-  const VersionPtr parent = handle->version(head->commit->first_parent());
+  const Transaction transaction = repository().open(kContext);
+  const VersionPtr head =
+      transaction->version(transaction->branch(kMainBranch, transaction.now()).head);
+  const VersionPtr parent = transaction->version(head->commit->first_parent());
   EXPECT_EQ(head->state.fact(key_of(0)), parent->state.fact(key_of(0)));
   EXPECT_EQ(parent->state.facts().size(), 4900);
 }

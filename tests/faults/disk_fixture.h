@@ -45,11 +45,13 @@ class OnFaultyDisk : public ::testing::Test {
 
   // Every stored value that a read would show.
   std::string readable(std::string_view context, std::string_view branch = "main") {
-    const Handle handle = database_->engine().repository.open(context);
-    const State state = handle->version(handle->branch(branch, handle.now()).head)->state;
+    const Transaction transaction = database_->engine().repository.open(context);
+    const State state =
+        transaction->version(transaction->branch(branch, transaction.now()).head)->state;
     std::string all;
-    for (const auto& [key, message] : state.messages()) all += handle->values().text(message.value);
-    for (const auto& [key, fact] : state.facts()) all += handle->values().text(fact->value);
+    for (const auto& [key, message] : state.messages())
+      all += transaction->values().text(message.value);
+    for (const auto& [key, fact] : state.facts()) all += transaction->values().text(fact->value);
     return all;
   }
 

@@ -36,9 +36,9 @@ class RevisionTarget final : public EngineTarget {
   RevisionTarget() { write_history(); }
 
   void check(std::string_view input) override {
-    const Handle handle = repository().open(kContext);
+    const Transaction transaction = repository().open(kContext);
     const auto commit_at = [&](std::string_view rev) {
-      return resolve(*handle, rev, handle.now()).commit;
+      return resolve(*transaction, rev, transaction.now()).commit;
     };
     CommitPtr found;
     try {

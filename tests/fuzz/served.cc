@@ -89,7 +89,7 @@ class ServedTarget : public EngineTarget {
  private:
   kj::AsyncIoContext io_ = kj::setupAsyncIo();
   const BootClock boot_clock_{};
-  const WaryClock wary_clock_{clock_, boot_clock_, [](std::string_view /*warning*/) {}};
+  const JumpFilteredClock wary_clock_{clock_, boot_clock_, [](std::string_view /*warning*/) {}};
   const Logger logger_{Logger::Level::kError};
 };
 
@@ -199,7 +199,7 @@ class HttpTarget final : public ServedTarget {
     }
   }
 
-  const http::Door door_{.needs_token = true, .hosts = {"localhost"}};
+  const http::ListenerRules door_{.needs_token = true, .hosts = {"localhost"}};
   std::string token_;
   std::string sent_;
   std::string heard_;

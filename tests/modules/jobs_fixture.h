@@ -17,7 +17,7 @@ class UpkeepTest : public EngineTest {
   // Call it again after `restart`.
   template <typename... Jobs>
   void use_jobs(std::unique_ptr<Jobs>... each) {
-    std::vector<std::unique_ptr<upkeep::Job>> jobs;
+    std::vector<std::unique_ptr<jobs::Job>> jobs;
     (jobs.push_back(std::move(each)), ...);
     runner_.emplace(engine(), *client_, std::move(jobs),
                     [this](const std::string& line) { warnings_.push_back(line); });
@@ -27,8 +27,8 @@ class UpkeepTest : public EngineTest {
   bool start_upkeep(Duration elapsed = std::chrono::seconds(1)) {
     clock_.advance(elapsed);
     const SweepReport report = database().sweep();
-    for (const ContextId& context : report.upkeep) runner_->add(context);
-    if (!report.upkeep.empty()) runner_->work({});
+    for (const ContextId& context : report.jobs) runner_->add(context);
+    if (!report.jobs.empty()) runner_->work({});
     return report.contexts > 0;
   }
   // The same, and goes on until nothing is due or under way.
@@ -40,7 +40,7 @@ class UpkeepTest : public EngineTest {
   }
 
   std::unique_ptr<http_client::Client> client_ = http_client::make_curl_client();
-  std::optional<upkeep::Runner> runner_;
+  std::optional<jobs::Runner> runner_;
   Strings warnings_;
 };
 

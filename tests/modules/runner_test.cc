@@ -9,19 +9,19 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
 // Sets `answer` from a server, whenever there is none.
-class Asking final : public upkeep::Job {
+class Asking final : public jobs::Job {
  public:
   explicit Asking(http_client::Request request) : request_(std::move(request)) {}
 
   std::string_view name() const override { return "asking"; }
-  upkeep::Plan plan(const Reading& head, const policy::Policy&) override {
+  jobs::Plan plan(const Reading& head, const policy::Policy&) override {
     if (head.live_fact("answer")) return kNever;
-    return upkeep::Step{{request_}, [](RuledDraft& draft, auto replies) -> upkeep::Done {
-                          const http_client::Reply& reply = replies[0];
-                          if (!reply.succeeded()) return {{}, reply.problem(), reply.retry_after};
-                          draft.offer({.key = "answer", .value = reply.body});
-                          return {"Ask"};
-                        }};
+    return jobs::Step{{request_}, [](RuledDraft& draft, auto replies) -> jobs::Done {
+                        const http_client::Reply& reply = replies[0];
+                        if (!reply.succeeded()) return {{}, reply.problem(), reply.retry_after};
+                        draft.offer({.key = "answer", .value = reply.body});
+                        return {"Ask"};
+                      }};
   }
 
  private:
@@ -33,9 +33,9 @@ class RunnerTest : public UpkeepTest {
   void start(http_client::Request request) {
     use_jobs(std::make_unique<Asking>(std::move(request)));
     say("hello");
-    Handle handle = repository().open(kContext);
-    handle->run_jobs_by(handle.now());
-    handle.save();
+    Transaction transaction = repository().open(kContext);
+    transaction->run_jobs_by(transaction.now());
+    transaction.save();
   }
 };
 
@@ -101,7 +101,7 @@ TEST_F(RunnerTest, WorkThatACrashInterruptedIsClaimedAgain) {
   start_upkeep();
   restart();
   use_jobs(std::make_unique<Asking>(http_client::Request{server.url()}));
-  run_upkeep(kUpkeepClaim);
+  run_upkeep(kJobsLease);
   EXPECT_EQ(facts().at("answer"), "7");
 }
 

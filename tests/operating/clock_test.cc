@@ -1,7 +1,7 @@
 // A wall clock that jumps.
 #include <filesystem>
 
-#include "rpc/service/wary_clock.h"
+#include "rpc/service/jump_filtered_clock.h"
 #include "tests/operating/operated.h"
 #include "tests/support/engine_fixture.h"
 
@@ -22,7 +22,7 @@ class Wariness : public ::testing::TestWithParam<int> {
   ManualClock wall;
   ManualClock steady;  // It also has the true time.
   int warnings = 0;
-  WaryClock clock{wall, steady, [this](std::string_view) { ++warnings; }};
+  JumpFilteredClock clock{wall, steady, [this](std::string_view) { ++warnings; }};
 };
 
 INSTANTIATE_TEST_SUITE_P(Clock, Wariness, ::testing::Values(1, -1));

@@ -57,7 +57,7 @@ class ClusterConnection final : public ForwardingStore {
   void sync() override;
   bool is_synced() override { return !is_in_doubt_; }
   bool is_shared() const override { return true; }
-  uint32_t life() const override { return server_run_; }
+  uint32_t server_run_id() const override { return server_run_; }
 
  private:
   bool happens(int once_in) { return cluster_.has_faults && cluster_.dice() % once_in == 0; }

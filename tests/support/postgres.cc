@@ -112,9 +112,10 @@ void Postgres::Server::start() {
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) fail(ErrorCode::kFailed, "can't make a pipe");
   const std::string log = folder_ + ".log";
-  keeper_ = spawn({"/bin/sh", "-c", R"(trap '' INT TERM; "$@" & read -r _ || kill -QUIT $!; wait)",
-                   "sh", program("postgres"), "-D", folder_, "-p", std::to_string(port_)},
-                  log, ends[0]);
+  controller_ =
+      spawn({"/bin/sh", "-c", R"(trap '' INT TERM; "$@" & read -r _ || kill -QUIT $!; wait)", "sh",
+             program("postgres"), "-D", folder_, "-p", std::to_string(port_)},
+            log, ends[0]);
   close(ends[0]);
   lifeline_ = ends[1];
   if (!eventually([&] { return PQping(url().c_str()) == PQPING_OK; })) {
@@ -123,7 +124,7 @@ void Postgres::Server::start() {
 }
 
 void Postgres::Server::kill() {
-  if (keeper_ == 0) return;
+  if (controller_ == 0) return;
   const Strings lines = absl::StrSplit(read_file(folder_ + "/postmaster.pid"), '\n');
   const pid_t postmaster = std::stoi(lines.at(0));
   ::kill(postmaster, SIGSTOP);  // So that it neither tidies up after its children nor starts more.
@@ -141,9 +142,9 @@ void Postgres::Server::kill() {
 }
 
 void Postgres::Server::release_keeper() {
-  if (keeper_ == 0) return;
+  if (controller_ == 0) return;
   close(lifeline_);
-  waitpid(std::exchange(keeper_, 0), nullptr, 0);
+  waitpid(std::exchange(controller_, 0), nullptr, 0);
 }
 
 Postgres::Postgres(Standby standby) : has_standby_(standby == kWithSynchronousStandby) {

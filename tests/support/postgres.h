@@ -58,7 +58,7 @@ class Postgres {
     std::string folder_;
     int reservation_;  // Keeps the port ours while the server is down.
     int port_ = 0;
-    pid_t keeper_ = 0;
+    pid_t controller_ = 0;
     int lifeline_ = -1;
   };
 

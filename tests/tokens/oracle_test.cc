@@ -46,7 +46,7 @@ class OracleTest : public ::testing::Test {
     ::setenv("COUNTS", (folder / "counts").c_str(), 1);
     ASSERT_EQ(std::system(fmt::format("node -e '{}'", kScript).c_str()), 0);
 
-    const tokens::Tokenizer tokenizer(default_vocabulary_path());
+    const tokenizer::Tokenizer tokenizer(default_vocabulary_path());
     std::istringstream counts(read_file(folder / "counts"));
     for (const std::string& text : texts_) {
       size_t expected = 0;

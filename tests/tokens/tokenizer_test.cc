@@ -31,7 +31,7 @@ class TokenizerTest : public ::testing::Test {
                tokens_max);
   }
 
-  tokens::Tokenizer tokenizer_{default_vocabulary_path()};
+  tokenizer::Tokenizer tokenizer_{default_vocabulary_path()};
 };
 
 TEST_F(TokenizerTest, GivesTheCountsOfTiktoken) {
@@ -90,7 +90,7 @@ TEST_F(TokenizerTest, ThreadsShareTheFirstLoad) {
 TEST(Vocabulary, IsRefusedUntilTheFileIsThePinnedOne) {
   const ScratchFolder folder;
   const std::string pinned = read_file(default_vocabulary_path());
-  const tokens::Tokenizer tokenizer(folder / "vocabulary");
+  const tokenizer::Tokenizer tokenizer(folder / "vocabulary");
   EXPECT_FAILS(tokenizer.count("hello"), kFailed, folder / "vocabulary");
   for (const std::string& wrong : {std::string(), pinned + "\n", "J" + pinned.substr(1)}) {
     folder.write("vocabulary", wrong);

@@ -16,14 +16,14 @@ class MergedFacts {
     for (const Ancestor& each : ancestors) cursors_.push_back(each.version->state.facts().begin());
   }
 
-  struct Step {
+  struct Next {
     const State::Facts::Entry* entry = nullptr;  // Null at the end.
     size_t holder = 0;  // The first that has the key: 0 for the state, and then its ancestors.
     bool is_contested = false;
   };
 
-  Step next() {
-    Step least;
+  Next next() {
+    Next least;
     for (size_t i = 0; i < cursors_.size(); ++i) {
       if (cursors_[i] == nullptr) continue;
       if (least.entry == nullptr || cursors_[i]->key < least.entry->key) least = {&*cursors_[i], i};

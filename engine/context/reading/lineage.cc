@@ -9,7 +9,7 @@
 
 #include "base/json.h"
 #include "engine/repository/history/revision.h"
-#include "engine/repository/history/severed.h"
+#include "engine/repository/history/revoked_links.h"
 
 namespace ctxvc {
 namespace {
@@ -28,13 +28,13 @@ class Tracer {
       : engine_(engine), child_(child), now_(now), way_(way) {}
 
   Lineage trace(Context& child, const State& state) {
-    return trace(links_of(child, state), {}, severed_in(child, state));
+    return trace(links_of(child, state), {}, revoked_in(child, state));
   }
 
   Lineage trace(std::vector<Link> links, std::vector<Pin> pins,
-                std::set<std::string> severed = {}) {
+                std::set<std::string> revoked = {}) {
     nodes_.push_back(
-        {.links = std::move(links), .severed = std::move(severed), .pins = std::move(pins)});
+        {.links = std::move(links), .revoked = std::move(revoked), .pins = std::move(pins)});
     for (size_t i = 0; i < nodes_.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows.
       Node& node = nodes_[i];
       for (auto link = node.links.rbegin(); link != node.links.rend(); ++link) {
@@ -51,7 +51,7 @@ class Tracer {
   struct Node {
     std::optional<Ancestor> ancestor;  // Empty for the child.
     std::vector<Link> links;
-    std::set<std::string> severed;
+    std::set<std::string> revoked;
     std::vector<Pin> pins;
     std::vector<Node*> parents;  // Those that win come first.
     std::string branch;
@@ -59,38 +59,38 @@ class Tracer {
     bool listed = false;
   };
 
-  bool follow(Node& heir, const Link& link) {
-    if (heir.severed.contains(link.context)) return false;
+  bool follow(Node& child, const Link& link) {
+    if (child.revoked.contains(link.context)) return false;
     // By name, since the child may be about to be created.
     if (link.context == child_.name()) return lineage_.cyclic = true;
     const auto id = engine_.repository.names().find(link.context);
-    return id && add(heir, *id, link.context,
-                     [&](Context& parent, Node& node) { return enter(heir, link, parent, node); });
+    return id && add(child, *id, link.context,
+                     [&](Context& parent, Node& node) { return enter(child, link, parent, node); });
   }
 
-  VersionPtr enter(const Node& heir, const Link& link, Context& parent, Node& node) {
-    const bool is_picked = !heir.frozen_at && engine_.picks_canary(link, child_.name()) &&
-                           target_of(heir, parent, link.canary) != nullptr;
+  VersionPtr enter(const Node& child, const Link& link, Context& parent, Node& node) {
+    const bool is_picked = !child.frozen_at && engine_.picks_canary(link, child_.name()) &&
+                           target_of(child, parent, link.canary) != nullptr;
     const std::string& rev =
         is_picked && (!link.shadow || way_.serves_shadows) ? link.canary : link.rev;
-    const CommitPtr commit = target_of(heir, parent, rev);
+    const CommitPtr commit = target_of(child, parent, rev);
     if (!commit) return nullptr;
-    if (!heir.frozen_at) {
-      lineage_.hops.push_back({link, heir.ancestor ? heir.ancestor->id : child_.id(),
-                               heir.ancestor || child_.is_inherited(), heir.branch, parent.id(),
-                               commit->id, is_picked});
+    if (!child.frozen_at) {
+      lineage_.resolved_links.push_back({link, child.ancestor ? child.ancestor->id : child_.id(),
+                                         child.ancestor || child_.is_inherited(), child.branch,
+                                         parent.id(), commit->id, is_picked});
     }
     VersionPtr version = parent.version(commit->serial);
     node.links = links_of(parent, version->state);
-    node.severed = severed_in(parent, version->state);
+    node.revoked = revoked_in(parent, version->state);
     const auto was_canary = [&](const Link& it) {
       return !it.shadow && engine_.picks_canary(it, parent.name());
     };
     if (target_in(parent, rev, now_).is_branch()) {
       node.branch = rev;
-      node.frozen_at = heir.frozen_at;
+      node.frozen_at = child.frozen_at;
     } else if (std::ranges::any_of(node.links, was_canary)) {
-      // Its pins would put all its heirs on a canary that nobody can withdraw.
+      // Its pins would put all its children on a canary that nobody can withdraw.
       node.frozen_at = commit->time;
     } else {
       // Only a branch moves. Anything else comes with what it inherited at the time.
@@ -100,31 +100,31 @@ class Tracer {
     return version;
   }
 
-  void follow(Node& heir, const Pin& pin) {
+  void follow(Node& child, const Pin& pin) {
     if (pin.context == child_.id()) return void(lineage_.cyclic = true);
     const auto summary = engine_.repository.summary_of(pin.context);
     if (!summary) return;
-    add(heir, pin.context, summary->name, [&](Context& context, Node&) {
+    add(child, pin.context, summary->name, [&](Context& context, Node&) {
       const CommitPtr commit = find_commit(context, pin.commit);
       return commit ? context.version(commit->serial) : nullptr;
     });
   }
 
-  CommitPtr target_of(const Node& heir, Context& context, std::string_view rev) const {
+  CommitPtr target_of(const Node& child, Context& context, std::string_view rev) const {
     const auto pin = std::ranges::find(way_.recorded, context.id(), &Pin::context);
     if (pin != way_.recorded.end()) return find_commit(context, pin->commit);
     const LinkTarget target = target_in(context, rev, now_);
-    if (!(way_.rewinds || heir.frozen_at) || !target.is_branch()) return target.commit;
-    const Time time = heir.frozen_at.value_or(now_);
+    if (!(way_.rewinds || child.frozen_at) || !target.is_branch()) return target.commit;
+    const Time time = child.frozen_at.value_or(now_);
     return context.commits().search_back(target.commit,
                                          [&](const Commit& it) { return it.time <= time; });
   }
 
   template <typename FindVersion>
-  bool add(Node& heir, const ContextId& id, const std::string& name, FindVersion find_version) {
+  bool add(Node& child, const ContextId& id, const std::string& name, FindVersion find_version) {
     for (Node& known : nodes_) {
       if (!known.ancestor || known.ancestor->id != id) continue;
-      heir.parents.push_back(&known);
+      child.parents.push_back(&known);
       return true;
     }
     if (nodes_.size() > kAncestorsMax) {
@@ -142,7 +142,7 @@ class Tracer {
       ancestor.rewrite_guard = context.rewrite_guard();
     });
     if (!ancestor.version) return false;
-    heir.parents.push_back(&nodes_.emplace_back(std::move(node)));
+    child.parents.push_back(&nodes_.emplace_back(std::move(node)));
     return true;
   }
 

@@ -18,7 +18,7 @@ class Ancestor {
            std::shared_ptr<Context> copy = nullptr);
 
   // Calls `use` with the context, unless it has been dropped. The caller holds a child's lock,
-  // so this waits only briefly for the ancestor's, and then reads a private copy instead. That
+  // so this waits only briefly for the ancestor's, and then reads a view instead. That
   // rules out a deadlock, and a long job in a shared context holds up none of its children.
   void borrow(const std::function<void(Context&)>& use) const;
 
@@ -34,10 +34,10 @@ class Ancestor {
 };
 
 // A link that decided an ancestor's version.
-struct Hop {
+struct ResolvedLink {
   Link link;
   ContextId holder;
-  bool is_shared = false;  // The holder has heirs of its own.
+  bool is_shared = false;  // The holder has children of its own.
   std::string branch;      // The holder's, unless the holder is the reader.
   ContextId parent;
   CommitId commit;
@@ -50,7 +50,7 @@ struct Hop {
 struct Lineage {
   std::vector<Ancestor> ancestors;  // Those that win come first.
   std::vector<Link> broken;         // Their context or revision is gone, or past the limit.
-  std::vector<Hop> hops;            // The nearest first. Pins make none.
+  std::vector<ResolvedLink> resolved_links;  // The nearest first. Pins make none.
   bool cyclic = false;
   bool overflows = false;  // There are more than `kAncestorsMax`.
 
@@ -66,9 +66,9 @@ struct Lineage {
   // Those that are gone are left out.
   static Lineage pinned(Engine& engine, Context& context, const std::vector<Pin>& pins);
 
-  // Gives a private copy of a context, or null if it is gone.
+  // Gives a view of a context, or null if it is gone.
   using Copier = std::function<std::shared_ptr<Context>(const ContextId&)>;
-  // Follows links and pins through private copies, for a look at many contexts.
+  // Follows links and pins through views, for a look at many contexts.
   static Lineage of_copies(Engine& engine, Context& context, std::vector<Link> links,
                            std::vector<Pin> pins, Time now, const Copier& copier);
 

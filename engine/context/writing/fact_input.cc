@@ -101,12 +101,12 @@ void set_condition(const FactSetting& setting, Fact& fact, const FactInput& inpu
   }
   const std::string what = "the condition of " + in_quotes(key);
   const std::string condition = checked_condition(input.when, what);
-  std::string screened = condition;
-  setting.screen.pass(screened, what);
-  if (screened != condition) {
+  std::string filtered = condition;
+  setting.pii_filter.pass(filtered, what);
+  if (filtered != condition) {
     refuse("{} holds personal data that the policy forgets; test something else", what);
   }
-  fact.when = setting.draft.values().add(std::move(screened));
+  fact.when = setting.draft.values().add(std::move(filtered));
 }
 
 }  // namespace
@@ -162,7 +162,7 @@ std::shared_ptr<Fact> make_fact(const FactSetting& setting, const FactInput& inp
   const auto store = [&](std::string_view json, std::string_view part) {
     const std::string what = fmt::format("the {} of {}", part, in_quotes(input.key));
     std::string bytes = checked_json(json, what);
-    flagged = setting.screen.pass(bytes, what, input.key) || flagged;
+    flagged = setting.pii_filter.pass(bytes, what, input.key) || flagged;
     return draft.values().add(std::move(bytes));
   };
   fact->value = store(input.value, "value");

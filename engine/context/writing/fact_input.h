@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "engine/context/reading/reading.h"
-#include "engine/context/writing/screen.h"
+#include "engine/context/writing/pii_filter.h"
 #include "engine/repository/history/draft.h"
 
 namespace ctxvc {
@@ -35,7 +35,7 @@ struct FactSetting {
   Draft& draft;
   const Reading& reading;  // Of the draft so far.
   const policy::Policy& policy;
-  Screen& screen;
+  PiiFilter& pii_filter;
 };
 
 // Checks the input, fills in what it leaves out, and adds its values to the draft.

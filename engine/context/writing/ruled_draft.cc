@@ -34,25 +34,27 @@ const policy::Policy& RuledDraft::policy() {
   return *policy_;
 }
 
-Screen& RuledDraft::screen() { return screen_ ? *screen_ : screen_.emplace(context(), policy()); }
+PiiFilter& RuledDraft::pii_filter() {
+  return pii_filter_ ? *pii_filter_ : pii_filter_.emplace(context(), policy());
+}
 
 MessageId RuledDraft::append(std::string_view message, std::string_view what) {
   return append_checked(checked_message(message, what), what);
 }
 
 MessageId RuledDraft::append_checked(std::string message, std::string_view what) {
-  screen().pass(message, what);
+  pii_filter().pass(message, what);
   return draft_.append(std::move(message));
 }
 
 void RuledDraft::replace(const MessageKey& key, std::string_view message, std::string_view what) {
   std::string stored = checked_message(message, what);
-  screen().pass(stored, what);
+  pii_filter().pass(stored, what);
   draft_.replace(key, std::move(stored));
 }
 
 std::shared_ptr<Fact> RuledDraft::make(const FactInput& input) {
-  return make_fact({draft_, reading(), policy(), screen()}, input);
+  return make_fact({draft_, reading(), policy(), pii_filter()}, input);
 }
 
 bool RuledDraft::same_value(const Fact& a, const Fact& b) const {
@@ -72,15 +74,18 @@ bool RuledDraft::outranked_by_hidden(const std::string& key, const FactPtr& offe
   const Fact* hidden = draft_.state().fact(key);
   if (offered->authority >= Authority::kApi || hidden == nullptr ||
       hidden->authority <= offered->authority || !is_live(*hidden, draft_.moment()) ||
-      std::ranges::none_of(context().values().veils(),
-                           [&](const Veil& veil) { return veil.covers(hidden->value); })) {
+      std::ranges::none_of(
+          context().values().pending_erasures(),
+          [&](const PendingErasure& pending) { return pending.covers(hidden->value); })) {
     return false;
   }
-  return !abide(key, *hidden, offered,
-                arbitrate({.standing = *hidden, .offered = *offered, .forced = writer_.forces}));
+  return !apply_ruling(
+      key, *hidden, offered,
+      arbitrate({.standing = *hidden, .offered = *offered, .forced = writer_.forces}));
 }
 
-bool RuledDraft::contest(const std::string& key, const FactPtr& offered, bool offered_is_later) {
+bool RuledDraft::arbitrate_offer(const std::string& key, const FactPtr& offered,
+                                 bool offered_is_later) {
   const Reading now = reading();
   // Only the context's own fact can be removed, whatever is inherited over it.
   const FactPtr* own = is_retirement(*offered) ? draft_.state().facts().find(key) : nullptr;
@@ -105,13 +110,13 @@ bool RuledDraft::contest(const std::string& key, const FactPtr& offered, bool of
     return critical || is_older ? offered->authority > held.authority
                                 : offered->authority >= held.authority;
   }
-  return abide(
+  return apply_ruling(
       key, held, offered,
       arbitrate({held, *offered, critical && !same_source, writer_.forces, offered_is_later}));
 }
 
-bool RuledDraft::abide(const std::string& key, const Fact& standing, const FactPtr& offered,
-                       Ruling ruling) {
+bool RuledDraft::apply_ruling(const std::string& key, const Fact& standing, const FactPtr& offered,
+                              Ruling ruling) {
   Decision decision{key, side_of(standing), side_of(*offered), ruling.verdict, ruling.ground};
   if (decision.offered.value != ValueId::kNone) {
     for (const Input& input : offered->derived_from) decision.offered_inputs.push_back(input.value);
@@ -148,7 +153,7 @@ void RuledDraft::offer(const FactInput& input) {
   }
   const size_t changes = draft_.changes().size();
   const size_t decisions = journal_.decisions.size();
-  if (!contest(key, fact)) {
+  if (!arbitrate_offer(key, fact)) {
     // A value that nothing refers to could not be found again by its key, and forgotten.
     if (draft_.changes().size() == changes) {
       for (const ValueId part : {fact->span, fact->when}) draft_.values().withdraw(part);
@@ -183,11 +188,11 @@ FactPtr RuledDraft::retirement(const std::string& key, std::string_view source) 
 }
 
 void RuledDraft::offer_removal(const std::string& key, std::string_view source) {
-  if (contest(key, retirement(key, source))) draft_.apply(FactChange{key, nullptr});
+  if (arbitrate_offer(key, retirement(key, source))) draft_.apply(FactChange{key, nullptr});
 }
 
 void RuledDraft::offer_deprecation(const std::string& key, std::string_view source) {
-  if (!contest(key, retirement(key, source))) return;
+  if (!arbitrate_offer(key, retirement(key, source))) return;
   auto fact = std::make_shared<Fact>(*draft_.state().fact(key));
   fact->standing = Standing::kDeprecated;
   draft_.apply(FactChange{key, std::move(fact)});

@@ -8,7 +8,7 @@
 #include "engine/context/reading/reading.h"
 #include "engine/context/writing/arbitration.h"
 #include "engine/context/writing/fact_input.h"
-#include "engine/context/writing/screen.h"
+#include "engine/context/writing/pii_filter.h"
 #include "engine/repository/history/draft.h"
 #include "engine/repository/history/merge.h"
 
@@ -32,7 +32,7 @@ class RuledDraft {
   Reading reading() const { return reading_of(draft_.state()); }
   // The one that this write's values are read under.
   const policy::Policy& policy();
-  Screen& screen();
+  PiiFilter& pii_filter();
 
   // `what` names the message to the user.
   MessageId append(std::string_view message, std::string_view what);
@@ -70,9 +70,11 @@ class RuledDraft {
 
  private:
   // Returns whether `offered` may take the key. It is held or recorded as lost otherwise.
-  bool contest(const std::string& key, const FactPtr& offered, bool offered_is_later = true);
+  bool arbitrate_offer(const std::string& key, const FactPtr& offered,
+                       bool offered_is_later = true);
   // Records the ruling, holds the offer if it says so, and returns whether the offer won.
-  bool abide(const std::string& key, const Fact& standing, const FactPtr& offered, Ruling ruling);
+  bool apply_ruling(const std::string& key, const Fact& standing, const FactPtr& offered,
+                    Ruling ruling);
   void hold(const std::string& key, const FactPtr& offered);
   void write_entry(Time time, ValueId metadata);
   Reading reading_of(const State& state) const;
@@ -93,7 +95,7 @@ class RuledDraft {
   // Traced once for each `inherits` document, so that one write sees one version of each ancestor.
   mutable std::pair<ValueId, LineagePtr> lineage_{};
   PolicyPtr policy_;
-  std::optional<Screen> screen_;
+  std::optional<PiiFilter> pii_filter_;
   JournalEntry journal_;
   std::map<std::string, FactPtr> lost_;  // This draft's offers that lost or wait.
   std::optional<std::multimap<std::string, std::pair<Serial, Decision::Side>>> removals_;

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "engine/context/writing/deadlines.h"
 #include "engine/context/writing/ruled_draft.h"
-#include "engine/repository/catalog/heirs.h"
+#include "engine/repository/catalog/child_index.h"
 #include "engine/repository/history/graph_thread.h"
 
 namespace ctxvc {
@@ -73,11 +73,11 @@ bool RuledDraft::has_new_pins(const Reading& after) const {
 }
 
 void RuledDraft::pin_ancestors(const Reading& after) {
-  const Heirs heirs = engine_.repository.heirs();
+  const ChildIndex children = engine_.repository.children();
   const State& state = draft_.state();
   if (state.document(Document::kInherits) != draft_.before().document(Document::kInherits)) {
     for (const Link& link : links_of(context(), state)) {
-      heirs.add_link(context(), link.context, {link.rev, link.canary});
+      children.add_link(context(), link.context, {link.rev, link.canary});
     }
   }
   if (!has_new_pins(after)) return;
@@ -85,8 +85,8 @@ void RuledDraft::pin_ancestors(const Reading& after) {
   for (const Ancestor& ancestor : after.ancestors()) {
     const auto pin = std::ranges::find(known, ancestor.id, &Pin::context);
     if (pin == known.end()) {
-      heirs.add_link(context(), ancestor.name);
-      Heirs::add_pin(context(), ancestor.id);
+      children.add_link(context(), ancestor.name);
+      ChildIndex::add_pin(context(), ancestor.id);
     }
     if (pin == known.end() || pin->commit != ancestor.version->commit->id) {
       context().require_kept(ancestor.rewrite_guard, ancestor.version->commit.get());
@@ -114,8 +114,8 @@ VersionPtr RuledDraft::finish(Checks checks, std::string message, std::string me
     for (const ContextHooks* hooks : engine_.hooks) hooks->after_checks(*this, *rules);
     conform_facts(*rules, policy_has_changed(after));
   }
-  screen().pass(message, "the commit's message");
-  screen().pass(metadata, "the metadata");
+  pii_filter().pass(message, "the commit's message");
+  pii_filter().pass(metadata, "the metadata");
   // These come last, since a refusal must leave the context unchanged.
   pin_ancestors(after);
   mark_if_graph_checkpoint(context(), metadata);
@@ -139,7 +139,7 @@ void RuledDraft::finish_without_commit() {
 void RuledDraft::write_entry(Time time, ValueId metadata) {
   journal_.time = time;
   journal_.branch = draft_.branch().name;
-  journal_.notices = screen().notices();
+  journal_.notices = pii_filter().notices();
   point_into_metadata(journal_, metadata, context().values().text(metadata));
   write_journal(context(), journal_);
 }

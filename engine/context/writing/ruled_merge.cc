@@ -44,20 +44,21 @@ void RuledDraft::offer_theirs(const Collision& collision, const State& base, Ser
     common = ours != nullptr ? ours : theirs.get();
   const bool theirs_is_live = theirs && is_live(*theirs, draft_.moment());
   const auto judge_against = [&](const Fact& standing, bool theirs_is_later) {
-    return abide(key, standing, theirs,
-                 arbitrate({standing, *theirs, is_critical(key), writer_.forces, theirs_is_later}));
+    return apply_ruling(
+        key, standing, theirs,
+        arbitrate({standing, *theirs, is_critical(key), writer_.forces, theirs_is_later}));
   };
 
   bool wins = false;
   if (ours == nullptr || ours->standing == Standing::kDeprecated) {
     wins = theirs_is_live && judge_against(*removal_on(draft_.branch().head, key, *common), true);
   } else if (!theirs_is_live) {
-    wins = contest(key, removal_on(their_head, key, *common), false);
+    wins = arbitrate_offer(key, removal_on(their_head, key, *common), false);
   } else if (is_live(*ours, draft_.moment()) && !reading().readable(ours->value)) {
     // A hidden fact may yet be restored, so it keeps its rank.
     wins = judge_against(*ours, theirs->value > ours->value);
   } else {
-    wins = contest(key, theirs, theirs->value > ours->value);
+    wins = arbitrate_offer(key, theirs, theirs->value > ours->value);
   }
   if (wins) draft_.apply(collision.take_theirs);
 }
@@ -66,7 +67,7 @@ void RuledDraft::adopt(Change change, Serial their_head) {
   const auto look_at = [&](ValueId id, const std::string& what, std::string_view key) {
     const std::string_view stored = context().values().text(id);
     std::string passed(stored);
-    screen().pass(passed, what, key);
+    pii_filter().pass(passed, what, key);
     // The merge would put the other branch's history, and so the uncut text, into this one's.
     if (passed != stored) {
       refuse("{} holds personal data that the policy here forgets; `forget` that text first", what);
@@ -81,7 +82,8 @@ void RuledDraft::adopt(Change change, Serial their_head) {
       look_at(theirs->fact->value, "the merged value of " + in_quotes(theirs->key), theirs->key);
     const Fact* ours = draft_.state().fact(theirs->key);
     if (ours != nullptr && is_critical(theirs->key) &&
-        !contest(theirs->key, sets ? theirs->fact : removal_on(their_head, theirs->key, *ours))) {
+        !arbitrate_offer(theirs->key,
+                         sets ? theirs->fact : removal_on(their_head, theirs->key, *ours))) {
       return;
     }
   }

@@ -96,18 +96,18 @@ Outcome<Committed> result_of(Context& context, const Commit& commit, const Versi
   return result;
 }
 
-Outcome<Committed> replay(const Handle& handle, const RequestRecord& record) {
+Outcome<Committed> replay(const Transaction& transaction, const RequestRecord& record) {
   Outcome<Committed> outcome = Committed{record.commit, record.turn};
-  const CommitPtr commit = handle->commits().find(record.serial);
+  const CommitPtr commit = transaction->commits().find(record.serial);
   if (commit && !commit->seal) {
     JournalEntry journal;
-    read_journal(*handle, record.serial, record.serial, [&](const JournalEntry& entry) {
+    read_journal(*transaction, record.serial, record.serial, [&](const JournalEntry& entry) {
       journal = entry;
       return false;
     });
     const VersionPtr parent =
-        commit->parents.empty() ? nullptr : handle->version(commit->first_parent());
-    outcome = result_of(*handle, *commit, parent.get(), journal);
+        commit->parents.empty() ? nullptr : transaction->version(commit->first_parent());
+    outcome = result_of(*transaction, *commit, parent.get(), journal);
   }
   if (auto* committed = std::get_if<Committed>(&outcome)) {
     committed->replayed = true;
@@ -117,8 +117,9 @@ Outcome<Committed> replay(const Handle& handle, const RequestRecord& record) {
 }
 
 template <typename OnRefusal>
-Outcome<Committed> carry_out(Engine& engine, Handle& handle, RuledDraft& ruled, const Write& write,
-                             RequestIdentity identity, std::string metadata, OnRefusal on_refusal) {
+Outcome<Committed> carry_out(Engine& engine, Transaction& transaction, RuledDraft& ruled,
+                             const Write& write, RequestIdentity identity, std::string metadata,
+                             OnRefusal on_refusal) {
   const WriteOptions& options = write.options;
   const Draft& draft = ruled.draft();
   const auto changed_meanwhile = changes_since(draft, options.expect);
@@ -132,17 +133,17 @@ Outcome<Committed> carry_out(Engine& engine, Handle& handle, RuledDraft& ruled, 
   if (std::holds_alternative<Unchanged>(edited)) {
     const Commit& head = *draft.parent()->commit;
     // A retry must not do what this call found no need for.
-    remember_request(engine.repository, handle, options.request_id, identity,
+    remember_request(engine.repository, transaction, options.request_id, identity,
                      {Commit{.id = head.id, .turn = head.turn}, draft.branch().serial});
-    if (handle->has_unsaved_changes()) handle.save();
+    if (transaction->has_unsaved_changes()) transaction.save();
     return Committed{.commit = head.id, .turn = head.turn, .unchanged = true};
   }
 
   if (draft.changes().empty() && !ruled.journal().decisions.empty() && !draft.is_merge() &&
       draft.moment().turn == draft.parent()->commit->turn) {
     ruled.finish_without_commit();
-    Conflict lost = all_lost(losses_in(*handle, ruled.journal()), draft.parent()->commit->id);
-    handle.save();
+    Conflict lost = all_lost(losses_in(*transaction, ruled.journal()), draft.parent()->commit->id);
+    transaction.save();
     return lost;
   }
 
@@ -159,43 +160,44 @@ Outcome<Committed> carry_out(Engine& engine, Handle& handle, RuledDraft& ruled, 
   const bool is_all_in_commit =
       ruled.journal().decisions.empty() && !ruled.draft().values().has_withdrawn();
   remember_request(
-      engine.repository, handle, options.request_id, identity,
-      {*version->commit, draft.branch().serial, ruled.screen().cut(), is_all_in_commit});
+      engine.repository, transaction, options.request_id, identity,
+      {*version->commit, draft.branch().serial, ruled.pii_filter().cut(), is_all_in_commit});
   // Made first, so that no read can fail once the write has taken effect.
-  auto result = result_of(*handle, *version->commit, draft.parent().get(), ruled.journal());
-  handle.save();
+  auto result = result_of(*transaction, *version->commit, draft.parent().get(), ruled.journal());
+  transaction.save();
   return result;
 }
 
-Outcome<Committed> perform_on(Engine& engine, Handle& handle, const Write& write,
+Outcome<Committed> perform_on(Engine& engine, Transaction& transaction, const Write& write,
                               const std::string& metadata) {
   const WriteOptions& options = write.options;
   const std::string_view branch = options.branch.empty() ? kMainBranch : options.branch;
   const RequestIdentity identity{write.identity, options.message, metadata};
-  if (!handle.is_confirmed()) {
+  if (!transaction.is_confirmed()) {
     require_label(options.request_id, "the request id");  // The batch fails if it is known.
-  } else if (const auto record = find_repeat(engine.repository, handle, write.context,
+  } else if (const auto record = find_repeat(engine.repository, transaction, write.context,
                                              options.request_id, identity, branch)) {
-    return replay(handle, *record);
+    return replay(transaction, *record);
   }
   const bool expects_a_head = !options.expect.empty() && options.expect != kExpectNew;
-  if (!handle && write.may_create && branch == kMainBranch && !expects_a_head) handle.create();
-  handle.require();
+  if (!transaction && write.may_create && branch == kMainBranch && !expects_a_head)
+    transaction.create();
+  transaction.require();
   if (options.sandboxed) require_not_followed(engine.repository, write.context, branch);
 
-  RuledDraft ruled(engine, *handle, branch, handle.now(),
+  RuledDraft ruled(engine, *transaction, branch, transaction.now(),
                    {.author = options.author, .forces = options.force});
   const Reading before = ruled.reading();
   const auto observe = [&](WriteEnd end) {
-    if (!write.is_observed || !handle.is_confirmed()) return;
+    if (!write.is_observed || !transaction.is_confirmed()) return;
     try {
       for (ContextHooks* hooks : engine.hooks)
         hooks->observe_write(before, end, ruled.journal().decisions);
-    } catch (const Overtaken&) {
+    } catch (const ConcurrentChange&) {
       // The write's outcome stands, and goes uncounted.
     }
   };
-  Outcome<Committed> outcome = carry_out(engine, handle, ruled, write, identity, metadata,
+  Outcome<Committed> outcome = carry_out(engine, transaction, ruled, write, identity, metadata,
                                          [&] { observe(WriteEnd::kRefused); });
   const auto* committed = std::get_if<Committed>(&outcome);
   if (committed == nullptr || !committed->unchanged)
@@ -215,17 +217,17 @@ Outcome<Committed> perform(Engine& engine, const Write& write) {
   Outcome<Committed> outcome;
   engine.repository.retrying([&] {
     if (write.prepare) write.prepare();
-    Handle handle = engine.repository.lock_to_write(write.context);
+    Transaction transaction = engine.repository.lock_to_write(write.context);
     try {
-      outcome = perform_on(engine, handle, write, metadata);
+      outcome = perform_on(engine, transaction, write, metadata);
     } catch (const Error& error) {
       const bool is_the_stores =
           error.code() == ErrorCode::kUnavailable || error.code() == ErrorCode::kOutcomeUnknown;
-      if (is_the_stores || handle.is_confirmed()) throw;
+      if (is_the_stores || transaction.is_confirmed()) throw;
     }
     // A refusal or a conflict may come of a stale copy, or be a repeat of a write that was done.
-    if (!handle.is_confirmed()) throw Overtaken();
-    if (write.then && std::holds_alternative<Committed>(outcome)) write.then(handle);
+    if (!transaction.is_confirmed()) throw ConcurrentChange();
+    if (write.then && std::holds_alternative<Committed>(outcome)) write.then(transaction);
   });
   return outcome;
 }

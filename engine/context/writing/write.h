@@ -54,7 +54,7 @@ struct Write {
   // Runs before each attempt, with no lock held.
   std::function<void()> prepare;
   // Runs once the write has succeeded, under the same lock. It must not throw.
-  std::function<void(const Handle&)> then;
+  std::function<void(const Transaction&)> then;
 };
 
 Outcome<Committed> perform(Engine& engine, const Write& write);

@@ -6,38 +6,38 @@
 namespace ctxvc {
 Audit Database::audit(std::string_view context, std::string_view key, std::string_view page) {
   return engine_.run([&]() -> Audit {
-    const Handle handle = repository_->open(context);
+    const Transaction transaction = repository_->open(context);
     // A cursor holds an entry's serial, and how many of its decisions have been given.
     const std::vector<uint64_t> cursor =
-        page.empty() ? std::vector<uint64_t>{0, 0} : read_page_cursor(*handle, page, 2);
+        page.empty() ? std::vector<uint64_t>{0, 0} : read_page_cursor(*transaction, page, 2);
     Audit audit;
     PageBudget budget;
     const auto add_entry = [&](const JournalEntry& entry) {
       const CommitPtr commit =
-          entry.decisions.empty() ? nullptr : handle->commits().find(entry.serial);
+          entry.decisions.empty() ? nullptr : transaction->commits().find(entry.serial);
       for (size_t i = raw(entry.serial) == cursor[0] ? cursor[1] : 0;; ++i) {
         if (budget.full()) {
-          audit.next = page_cursor(*handle, {raw(entry.serial), i});
+          audit.next = page_cursor(*transaction, {raw(entry.serial), i});
           return false;
         }
         if (i >= entry.decisions.size()) break;
         if (!key.empty() && entry.decisions[i].key != key) continue;
         DecisionView& view =
-            audit.decisions.emplace_back(view_of(*handle, entry, entry.decisions[i]));
+            audit.decisions.emplace_back(view_of(*transaction, entry, entry.decisions[i]));
         if (commit) view.commit = commit->id;
         budget.spend(view.size_bytes());
       }
-      for (const Notice& notice : notices_of(*handle, entry)) {
+      for (const Notice& notice : notices_of(*transaction, entry)) {
         if (!key.empty() && notice.key != key) continue;
         budget.spend(sizeof(Receipt) + notice.key.size());
         if (notice.is_alert()) audit.alerts.push_back(view_of(entry, notice));
         if (notice.kind == Notice::Kind::kForgotten) {
-          audit.erasures.push_back(receipt_of(*handle, handle->erasure(notice.erasure)));
+          audit.erasures.push_back(receipt_of(*transaction, transaction->erasure(notice.erasure)));
         }
       }
       return true;
     };
-    read_journal(*handle, Serial{cursor[0]}, handle->last_serial(), add_entry);
+    read_journal(*transaction, Serial{cursor[0]}, transaction->last_serial(), add_entry);
     return audit;
   });
 }

@@ -34,7 +34,7 @@ void credit(Values& values, const Commit& commit, const Wanted& wanted, IsIts is
     }
     entry.turn = commit.turn;
     entry.time = commit.time;
-    // An heir gets its ancestors' facts and not their logs, which its caller may not be allowed.
+    // A child gets its ancestors' facts and not their logs, which its caller may not be allowed.
     if (!entry.fact.inherited_from.empty()) continue;
     entry.author = values.text(commit.author);
     entry.message = utf8_prefix(values.text(commit.message), kMessageBytesMax);
@@ -87,18 +87,19 @@ void trace_all(const Reading& reading, std::vector<Blame::Entry>& entries) {
 
 Blame Database::blame(const BlameRequest& request) {
   return engine_.run([&] {
-    Handle handle = repository_->open(request.context);
-    Context& context = *handle;
+    Transaction transaction = repository_->open(request.context);
+    Context& context = *transaction;
     // A cursor holds the reading's position and epoch, and how many keys are done.
     std::vector<uint64_t> cursor;
     if (!request.page.empty()) cursor = read_page_cursor(context, request.page, 4);
     if (request.seen && request.key.empty()) refuse("name the key whose fact the model saw");
-    const Reading reading = request.seen ? reading_behind(engine_, handle, request.rev)
-                                         : reading_for_page(engine_, handle, request.rev, cursor);
+    const Reading reading = request.seen
+                                ? reading_behind(engine_, transaction, request.rev)
+                                : reading_for_page(engine_, transaction, request.rev, cursor);
 
     Blame blame;
     if (!request.key.empty()) {
-      blame.facts.push_back({require_live(handle, reading, std::string(request.key))});
+      blame.facts.push_back({require_live(transaction, reading, std::string(request.key))});
     } else {
       uint64_t index = cursor.empty() ? 0 : cursor[3];
       PageBudget budget;

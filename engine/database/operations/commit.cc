@@ -18,7 +18,7 @@ std::optional<Error> failure_of(Work work) {
   try {
     work();
     return std::nullopt;
-  } catch (const Overtaken&) {
+  } catch (const ConcurrentChange&) {
     throw;
   } catch (const Error& error) {
     return error;
@@ -110,7 +110,7 @@ void edit_facts(RuledDraft& draft, const CommitRequest& request) {
 }
 
 Outcome<Committed> write_commit(Engine& engine, const CommitRequest& request,
-                                std::function<void(const Handle&)> then) {
+                                std::function<void(const Transaction&)> then) {
   check_shape(request);
   Write write{.context = request.context,
               .options = request.options,
@@ -162,8 +162,9 @@ Outcome<Turn> Database::turn(const TurnRequest& request) {
   const std::string_view branch = request.commit.options.branch;
   const bool shows = request.read || !request.since.empty();
   Turn turn;
-  const auto read = [&](const Handle& handle) {
-    const Reading head(engine_, *handle, ctxvc::resolve(*handle, branch, handle.now()));
+  const auto read = [&](const Transaction& transaction) {
+    const Reading head(engine_, *transaction,
+                       ctxvc::resolve(*transaction, branch, transaction.now()));
     if (request.render) {
       turn.prompt_failure =
           failure_of([&] { turn.prompt = render_locked(head, true, *request.render); });
@@ -172,21 +173,22 @@ Outcome<Turn> Database::turn(const TurnRequest& request) {
     if (shows) {
       failure_of([&] {
         turn.state = snapshot_of(engine_, head, {context, branch, request.since, request.epoch},
-                                 handle.now());
+                                 transaction.now());
       });
     }
   };
 
   return engine_.run([&]() -> Outcome<Turn> {
     bool has_read = !shows && !request.render;
-    Outcome<Committed> outcome = write_commit(engine_, request.commit, [&](const Handle& handle) {
-      try {
-        if (!has_read) read(handle);
-        has_read = true;
-      } catch (const Error&) {
-        // It has lost a race, as with an ancestor's erasure, and needs a fresh lock.
-      }
-    });
+    Outcome<Committed> outcome =
+        write_commit(engine_, request.commit, [&](const Transaction& transaction) {
+          try {
+            if (!has_read) read(transaction);
+            has_read = true;
+          } catch (const Error&) {
+            // It has lost a race, as with an ancestor's erasure, and needs a fresh lock.
+          }
+        });
     if (auto* conflict = std::get_if<Conflict>(&outcome)) return std::move(*conflict);
     turn.committed = std::get<Committed>(std::move(outcome));
     if (has_read) return std::move(turn);

@@ -63,13 +63,14 @@ std::vector<MessageEdit> message_edits(const State& from, const State& to) {
 
 Diff Database::diff(const DiffRequest& request) {
   return engine_.run([&]() -> Diff {
-    const Handle handle = repository_->open(request.context);
-    Context& context = *handle;
+    const Transaction transaction = repository_->open(request.context);
+    Context& context = *transaction;
     std::vector<uint64_t> cursor;
     if (!request.page.empty()) cursor = read_page_cursor(context, request.page, 7);
     const auto read = [&](std::string_view rev, size_t at) {
-      if (cursor.empty()) return reading_for_page(engine_, handle, rev, {});
-      return reading_for_page(engine_, handle, rev, {cursor[at], cursor[at + 1], cursor[at + 2]});
+      if (cursor.empty()) return reading_for_page(engine_, transaction, rev, {});
+      return reading_for_page(engine_, transaction, rev,
+                              {cursor[at], cursor[at + 1], cursor[at + 2]});
     };
     const Reading from = read(request.from, 0);
     const Reading to = read(request.to, 3);

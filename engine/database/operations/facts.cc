@@ -89,8 +89,9 @@ Outcome<Restored> Database::restore(const FactRequest& request, Serial receipt,
                           unforget(*repository_, {request.context, request.key, receipt, prefix})};
     if (!restored.receipts.empty()) {
       backup::update_ledgers(*repository_, backup::IfBusy::kLeaveForLater);
-      const Handle handle = repository_->open(restored.receipts.back().context);
-      const CommitPtr head = handle->commit(handle->branch(kMainBranch, handle.now()).head);
+      const Transaction transaction = repository_->open(restored.receipts.back().context);
+      const CommitPtr head =
+          transaction->commit(transaction->branch(kMainBranch, transaction.now()).head);
       restored.committed = {.commit = head->id, .turn = head->turn, .unchanged = true};
       return restored;
     }

@@ -84,7 +84,7 @@ class Importer {
     draft.draft().set_happened_at(kNever);
     draft.finish(RuledDraft::Checks::kOneStep);
     // One that was cut on arrival can't be compared with its source again.
-    const ValueId value = draft.screen().cut().empty() ? change.message->value : ValueId::kNone;
+    const ValueId value = draft.pii_filter().cut().empty() ? change.message->value : ValueId::kNone;
     log_.put(position, {change.key.id, value}, is_new);
   }
 
@@ -109,17 +109,17 @@ Imported Database::import_messages(const ImportRequest& request) {
       messages[i] = checked_message(request.messages[i], name_of(request.position + i));
     }
 
-    Handle handle = repository_->lock(request.context);
-    if (!handle) handle.create();
-    if (const uint64_t imported = ImportLog(*handle).size(); request.position > imported) {
+    Transaction transaction = repository_->lock(request.context);
+    if (!transaction) transaction.create();
+    if (const uint64_t imported = ImportLog(*transaction).size(); request.position > imported) {
       refuse("context {} has imported {} messages, so it can't go on at message {}; start again",
              in_quotes(request.context), imported, request.position + 1);
     }
-    Importer importer(engine_, *handle, request.author, handle.now());
+    Importer importer(engine_, *transaction, request.author, transaction.now());
     for (size_t i = 0; i < messages.size(); ++i) {
       importer.take(request.position + i, std::move(messages[i]));
     }
-    if (handle->has_unsaved_changes()) handle.save();
+    if (transaction->has_unsaved_changes()) transaction.save();
     return importer.result();
   });
 }

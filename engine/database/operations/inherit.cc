@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "engine/context/writing/relink.h"
 #include "engine/database/database.h"
-#include "engine/repository/history/severed.h"
+#include "engine/repository/history/revoked_links.h"
 #include "engine/repository/objects/input.h"
 
 namespace ctxvc {
@@ -13,10 +13,10 @@ bool is_about_canary(const InheritRequest& request) {
   return !request.canary.empty() || request.percent != 0 || request.shadow;
 }
 
-// What is read before the heir's lock is taken.
+// What is read before the child's lock is taken.
 struct Prepared {
   Link link;
-  Heirs::LinksVersion links_version;
+  ChildIndex::LinksVersion links_version;
   RewriteGuard parent;
 };
 
@@ -25,8 +25,8 @@ struct Prepared {
 Prepared prepare_link(Engine& engine, const InheritRequest& request) {
   if (!(request.percent >= 0 && request.percent <= 100))
     refuse("the canary's share is {}%; give more than 0 and at most 100", request.percent);
-  Heirs::LinksVersion links_version = engine.repository.heirs().links_version();
-  Handle parent = engine.repository.open(request.from);
+  ChildIndex::LinksVersion links_version = engine.repository.children().links_version();
+  Transaction parent = engine.repository.open(request.from);
   const auto fixed = [&](std::string_view rev) {
     if (rev.empty() || parent->find_ref(rev, parent.now())) return std::string(rev);
     return resolve(*parent, rev, parent.now()).commit->id.hex();
@@ -43,10 +43,10 @@ Prepared prepare_link(Engine& engine, const InheritRequest& request) {
   return {std::move(link), std::move(links_version), parent->rewrite_guard()};
 }
 
-// Makes the heir's batch fail if what was prepared is out of date.
-void require_still_true(Context& heir, const Prepared& prepared) {
-  heir.require_kept(prepared.parent);
-  if (heir.is_inherited()) Heirs::require_no_other_link(heir, prepared.links_version);
+// Makes the child's batch fail if what was prepared is out of date.
+void require_still_true(Context& child, const Prepared& prepared) {
+  child.require_kept(prepared.parent);
+  if (child.is_inherited()) ChildIndex::require_no_other_link(child, prepared.links_version);
 }
 
 // A tag is often made at the head of the branch that the link follows. Everyone would then have the
@@ -106,7 +106,7 @@ Outcome<Committed> Database::inherit(const InheritRequest& request) {
     std::optional<std::pair<ContextId, Link>> touched;
     const auto edit = [&](RuledDraft& ruled) -> EditResult {
       const std::vector<Link> listed = links_of(ruled.context(), ruled.draft().state());
-      const std::vector<Link> before = unsevered_links_of(ruled.context(), ruled.draft().state());
+      const std::vector<Link> before = unrevoked_links_of(ruled.context(), ruled.draft().state());
       std::vector<Link> links = before;
       const auto place = std::ranges::find(links, request.from, &Link::context);
       if (request.remove && std::ranges::count(listed, request.from, &Link::context) == 0) {
@@ -126,7 +126,7 @@ Outcome<Committed> Database::inherit(const InheritRequest& request) {
       if (!request.remove) {
         require_still_true(ruled.context(), *prepared);
       } else if (ruled.draft().branch().name == kMainBranch) {
-        sever(ruled.context(), std::string(request.from), ruled.draft().moment().time);
+        revoke_link(ruled.context(), std::string(request.from), ruled.draft().moment().time);
       }
       return Edited{};
     };

@@ -154,20 +154,20 @@ Log Database::log(const LogRequest& request) {
     if (request.since && request.until && *request.since > *request.until) {
       refuse("`since` is later than `until`, so no commit can be between them; swap them");
     }
-    const Handle handle = repository_->open(request.context);
-    Context& context = *handle;
+    const Transaction transaction = repository_->open(request.context);
+    Context& context = *transaction;
 
     // A cursor holds how many commits are still wanted, and then the walk.
     const std::vector<uint64_t> cursor =
         request.page.empty() ? std::vector<uint64_t>() : read_page_cursor(context, request.page, 3);
     uint64_t wanted = !cursor.empty() ? cursor[0] : request.limit == 0 ? UINT64_MAX : request.limit;
-    Walk walk(context, handle.now());
+    Walk walk(context, transaction.now());
     if (!cursor.empty()) {
       walk.resume(std::span(cursor).subspan(1));
     } else if (request.all) {
       walk.start_at_every_ref();
     } else {
-      walk.start_at(ctxvc::resolve(context, request.rev, handle.now()).commit->serial);
+      walk.start_at(ctxvc::resolve(context, request.rev, transaction.now()).commit->serial);
     }
 
     Log log;
@@ -180,7 +180,7 @@ Log Database::log(const LogRequest& request) {
       if (!commit) continue;  // Collected since the last page.
       if (!passes(request, context.values(), *commit)) continue;
       CommitInfo& info = log.commits.emplace_back(describe(context, commits, *commit));
-      for (const Ref* ref : context.ref_table().at(commit->serial, handle.now())) {
+      for (const Ref* ref : context.ref_table().at(commit->serial, transaction.now())) {
         (ref->kind == RefKind::kTag ? info.tags : info.branches).push_back(ref->name);
       }
       budget.spend(info.size_bytes());

@@ -17,11 +17,13 @@ NoteView view_of(Values& values, const Note& note) {
   return {values.get(note.content), std::string(values.text(note.author)), note.time};
 }
 
-NoteList list(const Handle& handle, const NoteRequest& request) {
-  Context& context = *handle;
+NoteList list(const Transaction& transaction, const NoteRequest& request) {
+  Context& context = *transaction;
   const std::vector<uint64_t> cursor =
       request.page.empty()
-          ? std::vector<uint64_t>{raw(commit_meant(context, request.rev, handle.now())->serial), 0}
+          ? std::vector<uint64_t>{raw(commit_meant(context, request.rev, transaction.now())
+                                          ->serial),
+                                  0}
           : read_page_cursor(context, request.page, 2);
   NoteList list{context.commit(Serial{cursor[0]})->id};
   PageBudget budget;
@@ -42,32 +44,34 @@ NoteList list(const Handle& handle, const NoteRequest& request) {
 
 NoteList Database::notes(const NoteRequest& request) {
   return engine_.run([&]() -> NoteList {
-    Handle handle = repository_->open(request.context);
-    if (request.note.empty()) return list(handle, request);
+    Transaction transaction = repository_->open(request.context);
+    if (request.note.empty()) return list(transaction, request);
 
     require_label(request.author, "the author");
     const std::array<std::string_view, 3> identity = {"note", request.rev, request.note};
-    if (const auto done =
-            find_repeat(*repository_, handle, request.context, request.request_id, {identity})) {
+    if (const auto done = find_repeat(*repository_, transaction, request.context,
+                                      request.request_id, {identity})) {
       return {done->commit};
     }
-    const CommitPtr commit = commit_meant(*handle, request.rev, handle.now());
+    const CommitPtr commit = commit_meant(*transaction, request.rev, transaction.now());
     const PolicyPtr policy =
-        Reading(engine_, *handle, ctxvc::resolve(*handle, kMainBranch, handle.now())).policy();
-    Screen screen(*handle, *policy);
+        Reading(engine_, *transaction, ctxvc::resolve(*transaction, kMainBranch, transaction.now()))
+            .policy();
+    PiiFilter pii_filter(*transaction, *policy);
     std::string content = checked_json(request.note, "the note");
-    screen.pass(content, "the note");
-    NewValues values(*handle);
-    Note note{handle.now(), values.share(request.author), values.add(std::move(content))};
-    note.digest = handle->values().get(note.content)->digest();
+    pii_filter.pass(content, "the note");
+    NewValues values(*transaction);
+    Note note{transaction.now(), values.share(request.author), values.add(std::move(content))};
+    note.digest = transaction->values().get(note.content)->digest();
     const Serial serial = values.keep();
-    write_journal(*handle, {.serial = serial, .time = note.time, .notices = screen.notices()});
-    put_note(*handle, commit->serial, serial, note);
-    handle->renew_lease(handle.now());
-    remember_request(*repository_, handle, request.request_id, {identity},
-                     {*commit, {}, screen.cut()});
-    handle.save();
-    return {commit->id, {view_of(handle->values(), note)}};
+    write_journal(*transaction,
+                  {.serial = serial, .time = note.time, .notices = pii_filter.notices()});
+    put_note(*transaction, commit->serial, serial, note);
+    transaction->renew_lease(transaction.now());
+    remember_request(*repository_, transaction, request.request_id, {identity},
+                     {*commit, {}, pii_filter.cut()});
+    transaction.save();
+    return {commit->id, {view_of(transaction->values(), note)}};
   });
 }
 
@@ -82,10 +86,10 @@ NoteList Database::feedback(const FeedbackRequest& request) {
     NoteList added =
         notes({request.context, request.rev, note, request.author, request.request_id});
     if (added.notes.empty()) return added;  // It is a retry, and was counted the first time.
-    const Handle handle = repository_->lock(request.context);
-    if (const CommitPtr reply = handle ? find_commit(*handle, added.commit) : nullptr) {
+    const Transaction transaction = repository_->lock(request.context);
+    if (const CommitPtr reply = transaction ? find_commit(*transaction, added.commit) : nullptr) {
       for (const auto& each : modules_)
-        each->observe_feedback(handle, *reply, request.kind == FeedbackKind::kSuccess);
+        each->observe_feedback(transaction, *reply, request.kind == FeedbackKind::kSuccess);
     }
     return added;
   });

@@ -29,8 +29,9 @@ Outcome<Committed> Database::set_policy(std::string_view context, std::string_vi
 
 PolicyText Database::show_policy(std::string_view context, std::string_view rev) {
   return engine_.run([&] {
-    const Handle handle = repository_->open(context);
-    const Reading reading(engine_, *handle, ctxvc::resolve(*handle, rev, handle.now()));
+    const Transaction transaction = repository_->open(context);
+    const Reading reading(engine_, *transaction,
+                          ctxvc::resolve(*transaction, rev, transaction.now()));
     PolicyText text{reading.commit().id, std::string(reading.policy_text())};
     try {
       text.fields_schema = fields_as_json_schema(*reading.policy());
@@ -44,9 +45,9 @@ PolicyText Database::show_policy(std::string_view context, std::string_view rev)
 
 Validated Database::validate(std::string_view context, std::string_view rev) {
   return engine_.run([&] {
-    const Handle handle = repository_->open(context);
-    const Revision revision = ctxvc::resolve(*handle, rev, handle.now());
-    const Reading reading(engine_, *handle, revision);
+    const Transaction transaction = repository_->open(context);
+    const Revision revision = ctxvc::resolve(*transaction, rev, transaction.now());
+    const Reading reading(engine_, *transaction, revision);
     return Validated{reading.commit().id,
                      validate_locked(reading, *reading.policy(), revision.is_branch)};
   });

@@ -13,9 +13,9 @@ namespace {
 Notice alert_for(const Reading& reading, const std::string& key) {
   const Fact* fact = reading.state().fact(key);
   const bool is_erased = fact != nullptr && !reading.readable(fact->value);
-  for (const Veil& veil : reading.context().values().veils()) {
-    if (veil.hides_key(key) || (is_erased && veil.covers(fact->value))) {
-      return {Notice::Kind::kAskedForForgotten, veil.erasure.serial, key};
+  for (const PendingErasure& pending : reading.context().values().pending_erasures()) {
+    if (pending.hides_key(key) || (is_erased && pending.covers(fact->value))) {
+      return {Notice::Kind::kAskedForForgotten, pending.erasure.serial, key};
     }
   }
   return {.kind = is_erased ? Notice::Kind::kAskedForForgotten : Notice::Kind::kReliedOnDeprecated,
@@ -61,7 +61,7 @@ void check_provenance(RuledDraft& draft, const Provenance& provenance) {
   const Reading reading = draft.reading();
   for (const std::string_view each : provenance.relied_on) {
     const std::string key(each);
-    if (!reading.live_fact(key)) draft.screen().add(alert_for(reading, key));
+    if (!reading.live_fact(key)) draft.pii_filter().add(alert_for(reading, key));
   }
 }
 

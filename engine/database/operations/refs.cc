@@ -16,76 +16,76 @@ RefInfo info_of(const Context& context, const Ref& ref) {
   return {ref.name, head->id, head->turn, ref.lease.expires_at()};
 }
 
-RefList list(const Handle& handle, const RefRequest& request) {
+RefList list(const Transaction& transaction, const RefRequest& request) {
   RefList list;
   PageBudget budget;
-  const Context::Refs& all = handle->refs();
+  const Context::Refs& all = transaction->refs();
   for (auto each = all.upper_bound(read_name_cursor(request.page)); each != all.end(); ++each) {
     const Ref& ref = each->second;
-    if (ref.kind != request.kind || ref.lease.expires_at() <= handle.now()) continue;
+    if (ref.kind != request.kind || ref.lease.expires_at() <= transaction.now()) continue;
     if (budget.full()) {
       list.next = name_cursor(list.refs.back().name);
       break;
     }
     budget.spend(ref.name.size() + sizeof(RefInfo));
-    list.refs.push_back(info_of(*handle, ref));
+    list.refs.push_back(info_of(*transaction, ref));
   }
   return list;
 }
 
-RefList remove(Handle& handle, const RefRequest& request) {
-  const Ref* ref = handle->find_ref(request.name, handle.now());
+RefList remove(Transaction& transaction, const RefRequest& request) {
+  const Ref* ref = transaction->find_ref(request.name, transaction.now());
   if (ref == nullptr || ref->kind != request.kind) {
     fail(ErrorCode::kNotFound, "context {} has no {} {}", in_quotes(request.context),
          noun(request.kind), in_quotes(request.name));
   }
   if (ref->name == kMainBranch) refuse("main can't be deleted; `drop` removes the context");
-  RefList removed{{info_of(*handle, *ref)}};
-  handle->erase_ref(*ref);
-  handle->use_disk_reserve();
-  handle.save();
+  RefList removed{{info_of(*transaction, *ref)}};
+  transaction->erase_ref(*ref);
+  transaction->use_disk_reserve();
+  transaction.save();
   return removed;
 }
 
-Outcome<RefList> create(Engine& engine, Handle& handle, const RefRequest& request) {
+Outcome<RefList> create(Engine& engine, Transaction& transaction, const RefRequest& request) {
   require_duration(request.ttl, "the ttl");
   if (request.kind == RefKind::kTag && request.ttl != Duration::zero()) {
     refuse("a tag has no ttl; use a branch");
   }
-  if (const Ref* taken = handle->find_ref(request.name, handle.now())) {
+  if (const Ref* taken = transaction->find_ref(request.name, transaction.now())) {
     return Conflict{fmt::format("the {} {} already exists; choose another name, or delete it first",
                                 noun(taken->kind), in_quotes(request.name)),
-                    handle->commit(taken->head)->id};
+                    transaction->commit(taken->head)->id};
   }
   Ref ref{.name = std::string(request.name),
           .kind = request.kind,
-          .head = resolve(*handle, request.rev, handle.now()).commit->serial,
-          .lease = {request.ttl, handle.now()}};
+          .head = resolve(*transaction, request.rev, transaction.now()).commit->serial,
+          .lease = {request.ttl, transaction.now()}};
   if (ref.kind == RefKind::kBranch) {
-    const VersionPtr start = handle->version(ref.head);
-    handle->versions().keep_landmark(start);  // The merge to come needs it as its base.
-    ref.due =
-        std::min(start->state.next_lapse(start->commit->turn),
-                 next_deadline(Reading(engine, *handle, {start->commit, handle.now(), true})));
+    const VersionPtr start = transaction->version(ref.head);
+    transaction->versions().keep_landmark(start);  // The merge to come needs it as its base.
+    ref.due = std::min(
+        start->state.next_lapse(start->commit->turn),
+        next_deadline(Reading(engine, *transaction, {start->commit, transaction.now(), true})));
   }
-  ref.serial = handle->take_serial();
-  handle->renew_lease(handle.now());
-  handle->put_ref(ref);
-  handle.save();
-  return RefList{{info_of(*handle, ref)}};
+  ref.serial = transaction->take_serial();
+  transaction->renew_lease(transaction.now());
+  transaction->put_ref(ref);
+  transaction.save();
+  return RefList{{info_of(*transaction, ref)}};
 }
 
 }  // namespace
 
 Outcome<RefList> Database::refs(const RefRequest& request) {
   return engine_.run([&]() -> Outcome<RefList> {
-    Handle handle = repository_->open(request.context);
+    Transaction transaction = repository_->open(request.context);
     const bool only_a_context = request.name.empty() && request.rev.empty() && !request.remove &&
                                 request.ttl == Duration::zero();
-    if (only_a_context) return list(handle, request);
+    if (only_a_context) return list(transaction, request);
     require_name(request.name, fmt::format("the {}'s name", noun(request.kind)));
     if (request.sandboxed) require_not_followed(*repository_, request.context, request.name);
-    return request.remove ? remove(handle, request) : create(engine_, handle, request);
+    return request.remove ? remove(transaction, request) : create(engine_, transaction, request);
   });
 }
 

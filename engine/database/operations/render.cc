@@ -7,9 +7,9 @@ Rendered Database::render(std::string_view context, std::string_view rev,
                           const render::Options& options) {
   render::check(options);
   return engine_.run([&] {
-    const Handle handle = repository_->open(context);
-    const Revision revision = ctxvc::resolve(*handle, rev, handle.now());
-    return render_locked(Reading(engine_, *handle, revision), revision.is_branch, options);
+    const Transaction transaction = repository_->open(context);
+    const Revision revision = ctxvc::resolve(*transaction, rev, transaction.now());
+    return render_locked(Reading(engine_, *transaction, revision), revision.is_branch, options);
   });
 }
 

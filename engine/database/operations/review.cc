@@ -5,12 +5,13 @@ namespace ctxvc {
 
 Review Database::review(std::string_view context, std::string_view rev, std::string_view page) {
   return engine_.run([&]() -> Review {
-    const Handle handle = repository_->open(context);
+    const Transaction transaction = repository_->open(context);
     std::vector<uint64_t> cursor;
-    if (!page.empty()) cursor = read_page_cursor(*handle, page, 3);
+    if (!page.empty()) cursor = read_page_cursor(*transaction, page, 3);
     const Reading reading =
-        cursor.empty() ? Reading(engine_, *handle, ctxvc::resolve(*handle, rev, handle.now()))
-                       : Reading(engine_, *handle, cursor[0], cursor[1]);
+        cursor.empty()
+            ? Reading(engine_, *transaction, ctxvc::resolve(*transaction, rev, transaction.now()))
+            : Reading(engine_, *transaction, cursor[0], cursor[1]);
     Review review{reading.commit().id};
     if (cursor.empty()) review.holds = open_holds(*reading.policy(), reading.facts());
 
@@ -29,7 +30,7 @@ Review Database::review(std::string_view context, std::string_view rev, std::str
       const bool retires = claim->standing == Standing::kDeprecated;
       review.claims.push_back({key, spent(reading.live_fact(key)),
                                spent(retires ? std::nullopt : reading.view(key, claim)),
-                               source_of(handle->values(), *claim)});
+                               source_of(transaction->values(), *claim)});
     }
     for (auto entry = facts.from_index(index - std::min(index, claims.size()));
          entry != nullptr && !budget.full(); ++entry, ++index) {
@@ -44,7 +45,7 @@ Review Database::review(std::string_view context, std::string_view rev, std::str
     if (index < claims.size() + facts.size()) {
       cursor = reading.position();
       cursor.push_back(index);
-      review.next = page_cursor(*handle, std::move(cursor));
+      review.next = page_cursor(*transaction, std::move(cursor));
     }
     return review;
   });

@@ -47,7 +47,7 @@ class Search {
     Item item;
   };
   // A context that inherits, so that its own index can't say which facts are live.
-  struct Heir {
+  struct Child {
     Names::Entry context;
     State state;
     uint64_t turn;
@@ -65,7 +65,7 @@ class Search {
   bool is_live_in(const Index& index, const Index::Entry& entry) const;
   void alert(const ContextId& id, const std::vector<ValueId>& asked_for);
   std::vector<Offer> offers_to(const Reading& reading);
-  void settle(const Heir& heir);
+  void add_facts_of_child(const Child& child);
   std::optional<Hit> read(const Match& match, double score);
 
   Engine& engine_;
@@ -77,7 +77,7 @@ class Search {
   search::Ranking ranking_;
   std::vector<Place> places_;
   std::vector<Match> matches_;
-  std::vector<Heir> heirs_;
+  std::vector<Child> children_;
   std::map<std::string, std::vector<Offer>> offers_;  // By `inherits` document.
   // So that a fact that many contexts inherit is one hit.
   std::set<std::pair<ContextId, ValueId>> facts_found_;
@@ -107,13 +107,14 @@ bool Search::look_in(const Names::Entry& context) {
     const size_t place = places_.size();
     places_.push_back({context.name, context.id});
     const bool inherits = !history_ && !index.links().empty();
-    if (inherits) heirs_.push_back({context, index.main(), index.turn(), index.links()});
+    if (inherits) children_.push_back({context, index.main(), index.turn(), index.links()});
     for (const Index::Entry& entry : index.entries()) {
       if (entry.sketch.empty() || !(history_ || is_live_in(index, entry))) continue;
       const std::optional<size_t> number = ranking_.consider(entry.sketch);
       if (!number) continue;
       const bool is_fact = !entry.item.key.empty();
-      (is_fact && inherits ? heirs_.back().own : matches_).push_back({place, *number, entry.item});
+      (is_fact && inherits ? children_.back().own : matches_)
+          .push_back({place, *number, entry.item});
       if (is_fact && !inherits && !history_) facts_found_.emplace(context.id, entry.item.value);
     }
     for (const auto& [value, sketch] : index.hidden()) {
@@ -127,10 +128,10 @@ bool Search::look_in(const Names::Entry& context) {
 }
 
 void Search::alert(const ContextId& id, const std::vector<ValueId>& asked_for) {
-  std::optional<Handle> handle = engine_.repository.open(id);
-  if (!handle) return;
-  alert_if_asked(*handle, [&](const Veil& veil) {
-    return std::ranges::any_of(asked_for, [&](ValueId value) { return veil.covers(value); });
+  std::optional<Transaction> transaction = engine_.repository.open(id);
+  if (!transaction) return;
+  alert_if_asked(*transaction, [&](const PendingErasure& pending) {
+    return std::ranges::any_of(asked_for, [&](ValueId value) { return pending.covers(value); });
   });
 }
 
@@ -150,24 +151,25 @@ std::vector<Search::Offer> Search::offers_to(const Reading& reading) {
   return offers;
 }
 
-void Search::settle(const Heir& heir) {
+void Search::add_facts_of_child(const Child& child) {
   const auto is_found = [&](const Offer& offer) {
     return facts_found_.contains({offer.holder, offer.entry.item.value});
   };
-  auto offers = offers_.find(heir.links);
-  if (heir.own.empty() && offers != offers_.end() && std::ranges::all_of(offers->second, is_found))
+  auto offers = offers_.find(child.links);
+  if (child.own.empty() && offers != offers_.end() && std::ranges::all_of(offers->second, is_found))
     return;
-  const View context = engine_.repository.view(heir.context.id);
+  const View context = engine_.repository.view(child.context.id);
   if (!context) return;
-  const Reading reading(engine_, *context, heir.state, {heir.turn, now_},
-                        Reading::current_lineage(engine_, *context, heir.state, now_));
+  const Reading reading(engine_, *context, child.state, {child.turn, now_},
+                        Reading::current_lineage(engine_, *context, child.state, now_));
   if (offers == offers_.end()) {
     // In a rollout, equal links lead to different versions.
     const Lineage& lineage = *reading.lineage();
-    const bool is_split =
-        std::ranges::any_of(lineage.hops, [](const Hop& hop) { return !hop.link.canary.empty(); });
+    const bool is_split = std::ranges::any_of(
+        lineage.resolved_links,
+        [](const ResolvedLink& resolved) { return !resolved.link.canary.empty(); });
     const auto [place, is_new] =
-        offers_.try_emplace(heir.links + (is_split ? lineage.encode_pins() : ""));
+        offers_.try_emplace(child.links + (is_split ? lineage.encode_pins() : ""));
     if (is_new) place->second = offers_to(reading);
     offers = place;
   }
@@ -179,18 +181,20 @@ void Search::settle(const Heir& heir) {
                        (found->from != nullptr ? found->from->id : context->id()) == holder;
     return is_it && facts_found_.emplace(holder, item.value).second ? found : std::nullopt;
   };
-  for (const Match& match : heir.own) {
+  for (const Match& match : child.own) {
     if (wins(context->id(), match.item)) matches_.push_back(match);
   }
   for (const auto& [holder, entry] : offers->second) {
     const std::optional<Reading::Found> found = wins(holder, entry.item);
     if (!found) continue;
     matches_.push_back({places_.size(), ranking_.consider(entry.sketch).value(), entry.item});
-    places_.push_back({heir.context.name, holder, found->from != nullptr ? found->from->name : ""});
+    places_.push_back(
+        {child.context.name, holder, found->from != nullptr ? found->from->name : ""});
   }
 }
 
-// The index only suggests. A hit is made from the value as it reads now, through the veils.
+// The index only suggests. A hit is made from the value as it reads now, through the pending
+// erasures.
 std::optional<Hit> Search::read(const Match& match, double score) {
   const Place& place = places_[match.place];
   const Item& item = match.item;
@@ -198,7 +202,7 @@ std::optional<Hit> Search::read(const Match& match, double score) {
   if (context && !context->save_version().only_grew_since(versions_.at(place.holder))) {
     // After a trim, for one, the value may live on under another commit.
     indexes_.discard(place.holder);
-    throw Overtaken();
+    throw ConcurrentChange();
   }
   const ValuePtr value = context ? context->values().readable(item.value) : nullptr;
   if (!value) return std::nullopt;
@@ -217,7 +221,7 @@ std::optional<Hit> Search::read(const Match& match, double score) {
 }
 
 Hits Search::finish(size_t limit) {
-  for (const Heir& heir : heirs_) settle(heir);
+  for (const Child& child : children_) add_facts_of_child(child);
   const std::vector<double> scores = ranking_.scores();
   // Of equals, the first context comes first, and within it the newest.
   const auto is_worse = [&](size_t one, size_t other) {

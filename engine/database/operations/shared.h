@@ -7,16 +7,16 @@ namespace ctxvc {
 // What several operations do. Each needs the context's lock.
 
 // Of `rev` if `cursor` is empty. Otherwise from the position and the epoch that it starts with.
-Reading reading_for_page(Engine& engine, const Handle& handle, std::string_view rev,
+Reading reading_for_page(Engine& engine, const Transaction& transaction, std::string_view rev,
                          const std::vector<uint64_t>& cursor);
 // What the prompt before `rev` was made from: the state and the ancestors that its receipt pinned.
-Reading reading_behind(Engine& engine, const Handle& handle, std::string_view rev);
+Reading reading_behind(Engine& engine, const Transaction& transaction, std::string_view rev);
 
 // `cursor` is the request's page, decoded, and `reading` follows from it.
 Snapshot snapshot_of(Engine& engine, const Reading& reading, const ShowRequest& request, Time now,
                      std::vector<uint64_t> cursor = {});
 // Throws kNotFound unless the fact is live. Asking for what is in its grace period raises an alert.
-FactView require_live(Handle& handle, const Reading& reading, const std::string& key);
+FactView require_live(Transaction& transaction, const Reading& reading, const std::string& key);
 // All but the refs that point at it.
 CommitInfo describe(Context& context, CommitLog& commits, const Commit& commit);
 

@@ -128,18 +128,19 @@ size_t fill(Snapshot& snapshot, const Reading& reading, const Outline& outline, 
 
 }  // namespace
 
-Reading reading_for_page(Engine& engine, const Handle& handle, std::string_view rev,
+Reading reading_for_page(Engine& engine, const Transaction& transaction, std::string_view rev,
                          const std::vector<uint64_t>& cursor) {
-  if (cursor.empty()) return {engine, *handle, resolve(*handle, rev, handle.now())};
-  Reading latest(engine, *handle, cursor[0], cursor[1]);
+  if (cursor.empty()) return {engine, *transaction, resolve(*transaction, rev, transaction.now())};
+  Reading latest(engine, *transaction, cursor[0], cursor[1]);
   if (cursor[2] == latest.epoch()) return latest;
   // An ancestor's branch has moved, and all pages must describe the moment of the first.
   const Time time = latest.moment().time;
-  Reading reading(engine, *handle, handle->version(latest.commit().serial), time,
-                  std::make_shared<Lineage>(Lineage::as_of(engine, *handle, latest.state(), time)));
+  Reading reading(
+      engine, *transaction, transaction->version(latest.commit().serial), time,
+      std::make_shared<Lineage>(Lineage::as_of(engine, *transaction, latest.state(), time)));
   if (cursor[2] != reading.epoch()) {
     fail(ErrorCode::kUnavailable, "what {} inherits changed between two pages; read it again",
-         in_quotes(handle->name()));
+         in_quotes(transaction->name()));
   }
   return reading;
 }
@@ -192,20 +193,21 @@ Snapshot Database::show(const ShowRequest& request) {
     refuse("`since` gives every message that differs, so it takes no `last`; leave one out");
   }
   return engine_.run([&] {
-    const Handle handle = repository_->open(request.context);
+    const Transaction transaction = repository_->open(request.context);
     std::vector<uint64_t> cursor;
-    if (!request.page.empty()) cursor = read_page_cursor(*handle, request.page, 4);
-    const Reading reading = reading_for_page(engine_, handle, request.rev, cursor);
-    return snapshot_of(engine_, reading, request, handle.now(), std::move(cursor));
+    if (!request.page.empty()) cursor = read_page_cursor(*transaction, request.page, 4);
+    const Reading reading = reading_for_page(engine_, transaction, request.rev, cursor);
+    return snapshot_of(engine_, reading, request, transaction.now(), std::move(cursor));
   });
 }
 
 std::optional<StateSize> Database::size_if_free(std::string_view context, std::string_view branch) {
-  const std::optional<Handle> locked = repository_->try_lock(context, Duration::zero());
+  const std::optional<Transaction> locked = repository_->try_lock(context, Duration::zero());
   if (!locked) return std::nullopt;
-  const Handle& handle = *locked;
-  if (!handle) return StateSize();
-  const Reading reading(engine_, *handle, ctxvc::resolve(*handle, branch, handle.now()));
+  const Transaction& transaction = *locked;
+  if (!transaction) return StateSize();
+  const Reading reading(engine_, *transaction,
+                        ctxvc::resolve(*transaction, branch, transaction.now()));
   StateSize size{reading.state().facts().size(), reading.state().messages().size()};
   for (const Ancestor& each : reading.ancestors()) size.facts += each.version->state.facts().size();
   return size;
@@ -213,16 +215,18 @@ std::optional<StateSize> Database::size_if_free(std::string_view context, std::s
 
 FactView Database::get(std::string_view context, std::string_view key, std::string_view rev) {
   return engine_.run([&] {
-    Handle handle = repository_->open(context);
-    const Reading reading(engine_, *handle, ctxvc::resolve(*handle, rev, handle.now()));
-    return require_live(handle, reading, std::string(key));
+    Transaction transaction = repository_->open(context);
+    const Reading reading(engine_, *transaction,
+                          ctxvc::resolve(*transaction, rev, transaction.now()));
+    return require_live(transaction, reading, std::string(key));
   });
 }
 
-FactView require_live(Handle& handle, const Reading& reading, const std::string& key) {
+FactView require_live(Transaction& transaction, const Reading& reading, const std::string& key) {
   if (auto view = reading.live_fact(key)) return std::move(*view);
   if (const Fact* fact = reading.state().fact(key)) {
-    alert_if_asked(handle, [&](const Veil& veil) { return veil.covers(fact->value); });
+    alert_if_asked(transaction,
+                   [&](const PendingErasure& pending) { return pending.covers(fact->value); });
   }
   reading.fail_as_not_live(key);
 }

@@ -17,7 +17,7 @@ auto run_once(Engine& engine, Work work) {
   return engine.run([&] {
     try {
       return work();
-    } catch (const Overtaken& lost) {
+    } catch (const ConcurrentChange& lost) {
       throw Error(lost.code(), lost.what());
     }
   });

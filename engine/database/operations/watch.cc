@@ -106,17 +106,18 @@ Serial collect(Context& context, const Ref& branch, Serial seen, std::vector<Eve
 
 Events Database::events_since(const WatchRequest& request) {
   return engine_.run([&] {
-    const Handle handle = repository_->lock(request.context);
+    const Transaction transaction = repository_->lock(request.context);
     const std::string_view name = request.branch.empty() ? kMainBranch : request.branch;
-    const Ref* branch = handle ? handle->find_ref(name, handle.now()) : nullptr;
-    if (handle) repository_->follow(*handle);
+    const Ref* branch = transaction ? transaction->find_ref(name, transaction.now()) : nullptr;
+    if (transaction) repository_->follow(*transaction);
     Position now;
     Lineage lineage;
     if (branch != nullptr) {
       // A restore hands out serials again, so a cursor from before it must not match.
-      now = {tag_of(handle->id()) ^ repository_->era() << 1, branch->serial, branch->serial};
-      lineage =
-          Lineage::current(engine_, *handle, handle->version(branch->head)->state, handle.now());
+      now = {tag_of(transaction->id()) ^ repository_->restore_generation() << 1, branch->serial,
+             branch->serial};
+      lineage = Lineage::current(engine_, *transaction, transaction->version(branch->head)->state,
+                                 transaction.now());
       for (const Ancestor& ancestor : lineage.ancestors)
         now.ancestors.push_back(stamp_of(ancestor));
     }
@@ -129,18 +130,18 @@ Events Database::events_since(const WatchRequest& request) {
           numbers[0], Serial{numbers[1]}, Serial{numbers[2]}, {numbers.begin() + 4, numbers.end()}};
       alerted = Time(Duration(numbers[3]));
     } else if (!request.since.empty()) {
-      handle.require();
-      const CommitPtr head = handle->commit(handle->branch(name, handle.now()).head);
-      position.seen = ctxvc::resolve(*handle, request.since, handle.now()).commit->serial;
-      const CommitPtr on_line = handle->commits().search_back(
+      transaction.require();
+      const CommitPtr head = transaction->commit(transaction->branch(name, transaction.now()).head);
+      position.seen = ctxvc::resolve(*transaction, request.since, transaction.now()).commit->serial;
+      const CommitPtr on_line = transaction->commits().search_back(
           head, [&](const Commit& each) { return each.serial <= position.seen; });
       if (!on_line || on_line->serial != position.seen) {
         refuse("branch {} was never at {}; start from one of its own commits", in_quotes(name),
                in_quotes(request.since));
       }
-      position.ancestors = ancestors_at(engine_, *handle, *on_line, lineage);
+      position.ancestors = ancestors_at(engine_, *transaction, *on_line, lineage);
     } else if (branch != nullptr) {
-      position.seen = handle->last_serial();
+      position.seen = transaction->last_serial();
     }
 
     Events events;
@@ -153,12 +154,13 @@ Events Database::events_since(const WatchRequest& request) {
     if (has_lost_inheritance(position, now, lineage)) {
       events.events.push_back(
           {.notice = NoticeView{{Notice::Kind::kForgotten},
-                                handle.now(),
+                                transaction.now(),
                                 "something inherited was forgotten, restored or taken away; let go "
                                 "of what you hold, and read again"}});
     }
     position.ancestors = std::move(now.ancestors);
-    if (branch != nullptr) position.seen = collect(*handle, *branch, position.seen, events.events);
+    if (branch != nullptr)
+      position.seen = collect(*transaction, *branch, position.seen, events.events);
     const Time seen = alerted;
     for (const auto& each : modules_) {
       for (NoticeView& alert : each->alerts_about(request.context, seen)) {

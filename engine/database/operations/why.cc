@@ -7,7 +7,7 @@
 #include "engine/prompt/render/receipt.h"
 #include "engine/prompt/render/render.h"
 #include "engine/repository/history/job_commits.h"
-#include "engine/repository/history/severed.h"
+#include "engine/repository/history/revoked_links.h"
 
 namespace ctxvc {
 namespace {
@@ -22,7 +22,7 @@ void add_note(Why& why, std::string_view sentence) {
 class Links {
  public:
   // Those of the commit that the prompt was made from.
-  Links(const Engine& engine, const Handle& reader, const Version& read)
+  Links(const Engine& engine, const Transaction& reader, const Version& read)
       : engine_(engine), reader_(reader->name()), now_(reader.now()) {
     add_those_of(*reader, read, read.commit->time);
   }
@@ -49,7 +49,7 @@ class Links {
 
  private:
   void add_those_of(Context& context, const Version& version, Time read_at) {
-    for (Link& link : unsevered_links_of(context, version.state))
+    for (Link& link : unrevoked_links_of(context, version.state))
       links_.emplace_back(std::move(link), read_at);
     if (version.commit->time < read_at) return;  // Its links had moved on from these.
     std::ranges::move(pins_of(context, version.state), std::back_inserter(pins_));
@@ -77,16 +77,16 @@ class Links {
   std::vector<Pin> pins_;
 };
 
-LineagePtr lineage_of(Engine& engine, const Handle& handle, const Receipt& receipt,
+LineagePtr lineage_of(Engine& engine, const Transaction& transaction, const Receipt& receipt,
                       const Version& version, Why& why) {
   std::vector<Pin> pins;
   pins.reserve(receipt.inherited.size());
   for (const Receipt::Read& read : receipt.inherited) pins.push_back(read.pin);
-  Links links(engine, handle, version);
+  Links links(engine, transaction, version);
   auto lineage = std::make_shared<Lineage>();
   bool has_forgotten = false;
   // Each comes after the one that links to it.
-  for (Ancestor& ancestor : Lineage::pinned(engine, *handle, pins).ancestors) {
+  for (Ancestor& ancestor : Lineage::pinned(engine, *transaction, pins).ancestors) {
     bool is_reached = false;
     ancestor.borrow([&](Context& its) { is_reached = links.follow(ancestor, its); });
     if (!is_reached) continue;
@@ -120,72 +120,74 @@ render::Prompt fallback_of(Modules modules, const Reading& reading,
   refuse("it was a fallback, which this build can't make");
 }
 
-Reading reading_of(Engine& engine, const Handle& handle, const Receipt& receipt, Why& why) {
-  const CommitPtr commit = find_commit(*handle, receipt.own.pin.commit);
+Reading reading_of(Engine& engine, const Transaction& transaction, const Receipt& receipt,
+                   Why& why) {
+  const CommitPtr commit = find_commit(*transaction, receipt.own.pin.commit);
   if (!commit)
     refuse("the commit that the receipt names is not in this context, or was collected or trimmed");
-  if (receipt.own.epoch != handle->epoch()) {
+  if (receipt.own.epoch != transaction->epoch()) {
     add_note(why, "Something has been forgotten, erased or restored since; `audit` lists it.");
   }
   if (receipt.renderer != render::kRendererVersion) {
     add_note(why, "Another version of ctxvc made the prompt.");
   }
-  const VersionPtr version = handle->version(commit->serial);
+  const VersionPtr version = transaction->version(commit->serial);
   // An earlier time would show inherited facts that had expired by then.
-  return {engine, *handle, version, std::max(receipt.time, commit->time),
-          lineage_of(engine, handle, receipt, *version, why)};
+  return {engine, *transaction, version, std::max(receipt.time, commit->time),
+          lineage_of(engine, transaction, receipt, *version, why)};
 }
 
-Reading reading_of_parent(Engine& engine, const Handle& handle, const Commit& commit) {
-  const CommitPtr parent = handle->commit(commit.first_parent());
-  return {engine, *handle, {parent, parent->time}};
+Reading reading_of_parent(Engine& engine, const Transaction& transaction, const Commit& commit) {
+  const CommitPtr parent = transaction->commit(commit.first_parent());
+  return {engine, *transaction, {parent, parent->time}};
 }
 
 void reproduce(Engine& engine, const render::Renderer& renderer, Modules modules,
-               const Handle& handle, Why& why) {
+               const Transaction& transaction, Why& why) {
   const Receipt receipt = Receipt::parse(json::View(why.receipt));
-  const Reading reading = reading_of(engine, handle, receipt, why);
-  const Serial journal = std::min(receipt.journal, handle->last_serial());
+  const Reading reading = reading_of(engine, transaction, receipt, why);
+  const Serial journal = std::min(receipt.journal, transaction->last_serial());
   why.prompt = receipt.is_minimal ? fallback_of(modules, reading, receipt.options)
                                   : prompt_of(renderer, reading, journal, receipt.options);
   // A second copy of a context in one store has the commits of the first, and an id of its own.
   std::string made = why.prompt->receipt;
-  const std::string own = handle->id().hex();
+  const std::string own = transaction->id().hex();
   made.replace(made.find(own), own.size(), receipt.own.pin.context.hex());
   if (why.note.empty() && !json::equivalent(json::View(why.receipt), json::View(made))) {
     add_note(why, "The prompt's own receipt differs from the one that was attached.");
   }
 }
 
-void reconstruct(Engine& engine, const render::Renderer& renderer, const Handle& handle,
+void reconstruct(Engine& engine, const render::Renderer& renderer, const Transaction& transaction,
                  const Commit& commit, Why& why) {
   add_note(why, "No receipt is attached to this commit.");
   if (commit.seal) return add_note(why, "Retention has trimmed what came before it.");
   if (commit.parents.empty()) return add_note(why, "Nothing came before it.");
-  why.prompt = prompt_of(renderer, reading_of_parent(engine, handle, commit), Serial::kNone, {});
+  why.prompt =
+      prompt_of(renderer, reading_of_parent(engine, transaction, commit), Serial::kNone, {});
   add_note(why, "This is a reconstruction: its first parent, rendered with the defaults.");
 }
 
 }  // namespace
 
-Reading reading_behind(Engine& engine, const Handle& handle, std::string_view rev) {
-  const CommitPtr commit = commit_meant(*handle, rev, handle.now());
-  const ValuePtr metadata = handle->values().readable(commit->metadata);
+Reading reading_behind(Engine& engine, const Transaction& transaction, std::string_view rev) {
+  const CommitPtr commit = commit_meant(*transaction, rev, transaction.now());
+  const ValuePtr metadata = transaction->values().readable(commit->metadata);
   if (const json::View receipt = metadata ? json::View(metadata->bytes)["receipt"] : json::View()) {
     Why notes;
-    return reading_of(engine, handle, render::Receipt::parse(receipt), notes);
+    return reading_of(engine, transaction, render::Receipt::parse(receipt), notes);
   }
   if (commit->seal || commit->parents.empty())
     refuse("{} has no receipt, and no commit before it", in_quotes(rev));
-  return reading_of_parent(engine, handle, *commit);
+  return reading_of_parent(engine, transaction, *commit);
 }
 
 Why Database::why(std::string_view context, std::string_view rev) {
   return engine_.run([&] {
-    const Handle handle = repository_->open(context);
-    const CommitPtr commit = commit_meant(*handle, rev, handle.now());
+    const Transaction transaction = repository_->open(context);
+    const CommitPtr commit = commit_meant(*transaction, rev, transaction.now());
     Why why{.commit = commit->id};
-    const ValuePtr stored = handle->values().readable(commit->metadata);
+    const ValuePtr stored = transaction->values().readable(commit->metadata);
     const json::View metadata = stored ? json::View(stored->bytes) : json::View();
     if (!stored && commit->metadata != ValueId::kNone)
       add_note(why, "Its metadata has been forgotten.");
@@ -195,9 +197,9 @@ Why Database::why(std::string_view context, std::string_view rev) {
     why.receipt = metadata["receipt"].raw();
     try {
       if (why.receipt.empty()) {
-        reconstruct(engine_, renderer_, handle, *commit, why);
+        reconstruct(engine_, renderer_, transaction, *commit, why);
       } else {
-        reproduce(engine_, renderer_, modules_, handle, why);
+        reproduce(engine_, renderer_, modules_, transaction, why);
       }
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kInvalid) throw;

@@ -91,7 +91,7 @@ struct Subject {
       add(json::Object()
               .add("type", type)
               .add("value", json::Raw{json::minify(value.raw())})
-              .add("text", upkeep::clipped(masked, kQuoteBytesMax))
+              .add("text", jobs::clipped(masked, kQuoteBytesMax))
               .json(),
           "", true);
     }
@@ -110,13 +110,13 @@ std::vector<Entry> ending_with(const State& state, const Entry& last) {
   return messages;
 }
 
-class ExtractionJob final : public upkeep::Job {
+class ExtractionJob final : public jobs::Job {
  public:
-  explicit ExtractionJob(std::shared_ptr<upkeep::Model> model) : model_(std::move(model)) {}
+  explicit ExtractionJob(std::shared_ptr<jobs::Model> model) : model_(std::move(model)) {}
 
   std::string_view name() const override { return "extraction"; }
 
-  upkeep::Plan plan(const Reading& head, const policy::Policy& policy) override {
+  jobs::Plan plan(const Reading& head, const policy::Policy& policy) override {
     const auto rules = policy.sections.find<policy::Anchors>();
     if (!rules || rules->keep == 0 || !rules->extracts) return kNever;
     const Bookmark bookmark(head, "asked");
@@ -128,18 +128,18 @@ class ExtractionJob final : public upkeep::Job {
     if (const auto later = model_->busy_until(head.moment().time)) return *later;
 
     const std::vector<Entry> messages = ending_with(head.state(), *next);
-    const auto remarks = upkeep::remarks_in(head, upkeep::Mask(head, policy), messages);
+    const auto parts = jobs::masked_parts_of(head, jobs::Mask(head, policy), messages);
     Subject subject{{*next}};
     for (const Entry& it : messages) {
       const bool is_sent = it.value.role != Role::kSystem && head.readable(it.value.value);
       if (is_sent && it.key != next->key) subject.inputs.push_back(it);
     }
-    for (const upkeep::Remark& remark : remarks) {
-      if (remark.message == next->key.id) subject.masked += remark.text;
+    for (const jobs::MaskedPart& part : parts) {
+      if (part.message == next->key.id) subject.masked += part.text;
     }
     return model_->ask(
         head.context().id(),
-        {std::string(kInstructions), upkeep::transcript(remarks, kInputBytesMax), true},
+        {std::string(kInstructions), jobs::transcript(parts, kInputBytesMax), true},
         [this, bookmark, subject = std::move(subject)](RuledDraft& draft, const auto& answer) {
           return use(draft, answer, bookmark, subject);
         });
@@ -147,10 +147,10 @@ class ExtractionJob final : public upkeep::Job {
 
  private:
   // A message gets one answer, good or bad, so that none can hold up those after it.
-  upkeep::Done use(RuledDraft& draft, const upkeep::Answer& answer, const Bookmark& bookmark,
-                   const Subject& subject) const {
+  jobs::Done use(RuledDraft& draft, const jobs::Answer& answer, const Bookmark& bookmark,
+                 const Subject& subject) const {
     if (!draft.policy().sections.find<policy::Anchors>()) return {};
-    upkeep::Done done{"Extract anchors", answer.problem};
+    jobs::Done done{"Extract anchors", answer.problem};
     bookmark.move(draft, subject.inputs[0].key.position + 1);
     if (!done.problem.empty()) return done;
     if (!has_our_shape(View(answer.text))) {
@@ -161,12 +161,12 @@ class ExtractionJob final : public upkeep::Job {
     return done;
   }
 
-  std::shared_ptr<upkeep::Model> model_;
+  std::shared_ptr<jobs::Model> model_;
 };
 
 }  // namespace
 
-std::unique_ptr<upkeep::Job> make_extraction_job(std::shared_ptr<upkeep::Model> model) {
+std::unique_ptr<jobs::Job> make_extraction_job(std::shared_ptr<jobs::Model> model) {
   return std::make_unique<ExtractionJob>(std::move(model));
 }
 

@@ -31,9 +31,9 @@ std::string value_of(const entities::Entity& entity, std::string_view text) {
 }
 
 // The anchors of some messages, without those that the state has already.
-class Harvest {
+class AnchorCollector {
  public:
-  Harvest(const Reading& head, const policy::Policy& policy)
+  AnchorCollector(const Reading& head, const policy::Policy& policy)
       : head_(head),
         policy_(policy),
         rules_(policy.sections.find<policy::Anchors>()),
@@ -128,42 +128,42 @@ class Harvest {
   struct {
     Serial serial{};
     std::optional<std::chrono::local_days> day;
-    uint64_t first_appended = 0;      // A position.
-  } writer_;                          // The last commit met.
-  std::optional<upkeep::Mask> mask_;  // Made when the first entity is found.
+    uint64_t first_appended = 0;    // A position.
+  } writer_;                        // The last commit met.
+  std::optional<jobs::Mask> mask_;  // Made when the first entity is found.
   std::unordered_set<std::string> known_;
   std::vector<Anchor> anchors_;
   size_t bytes_ = 0;
   bool has_stale_ = false;
 };
 
-class FindingJob final : public upkeep::Job {
+class FindingJob final : public jobs::Job {
  public:
   std::string_view name() const override { return "anchors"; }
 
-  upkeep::Plan plan(const Reading& head, const policy::Policy& policy) override {
+  jobs::Plan plan(const Reading& head, const policy::Policy& policy) override {
     const auto rules = policy.sections.find<policy::Anchors>();
     if (!rules || rules->keep == 0) return kNever;
     const Bookmark bookmark(head, "read");
     const std::vector<Entry> unread = bookmark.next_unread(head.state(), kStepMessagesMax);
-    Harvest harvest(head, policy);
+    AnchorCollector collector(head, policy);
     uint64_t end = 0;
-    for (auto it = unread.begin(); it != unread.end() && !harvest.is_full(); ++it) {
-      harvest.read(*it);
+    for (auto it = unread.begin(); it != unread.end() && !collector.is_full(); ++it) {
+      collector.read(*it);
       end = it->key.position + 1;
     }
-    if (!harvest.needs_commit() && unread.size() <= kMessagesRereadMax) return kNever;
-    return upkeep::Step{
-        .finish = [bookmark, end, anchors = harvest.take()](RuledDraft& draft, auto) {
+    if (!collector.needs_commit() && unread.size() <= kMessagesRereadMax) return kNever;
+    return jobs::Step{
+        .finish = [bookmark, end, anchors = collector.take()](RuledDraft& draft, auto) {
           bookmark.move(draft, end);
           store(draft, anchors, "model:anchors");
-          return upkeep::Done{"Find anchors"};
+          return jobs::Done{"Find anchors"};
         }};
   }
 };
 
 }  // namespace
 
-std::unique_ptr<upkeep::Job> make_finding_job() { return std::make_unique<FindingJob>(); }
+std::unique_ptr<jobs::Job> make_finding_job() { return std::make_unique<FindingJob>(); }
 
 }  // namespace ctxvc::anchors

@@ -2,7 +2,7 @@
 
 #include "engine/modules/job.h"
 
-namespace ctxvc::upkeep {
+namespace ctxvc::jobs {
 class Model;
 }
 
@@ -10,8 +10,8 @@ class Model;
 namespace ctxvc::anchors {
 
 // Stores the entities in new messages.
-std::unique_ptr<upkeep::Job> make_finding_job();
+std::unique_ptr<jobs::Job> make_finding_job();
 // Asks the model for the names, the request and the intent in a user's new message.
-std::unique_ptr<upkeep::Job> make_extraction_job(std::shared_ptr<upkeep::Model> model);
+std::unique_ptr<jobs::Job> make_extraction_job(std::shared_ptr<jobs::Model> model);
 
 }  // namespace ctxvc::anchors

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/json_writer.h"
 #include "engine/modules/anchors/rules.h"
-#include "engine/prompt/render/press.h"
+#include "engine/prompt/render/part_renderer.h"
 
 namespace ctxvc::anchors {
 namespace {

@@ -17,7 +17,7 @@ class AnchorsModule final : public Module {
   std::optional<policy::Section> policy_section() const override {
     return policy::Section{"anchors", policy::read_anchors};
   }
-  void add_jobs(std::vector<std::unique_ptr<upkeep::Job>>& jobs) override {
+  void add_jobs(std::vector<std::unique_ptr<jobs::Job>>& jobs) override {
     jobs.push_back(make_finding_job());
     if (model_) jobs.push_back(make_extraction_job(model_));
   }
@@ -26,9 +26,9 @@ class AnchorsModule final : public Module {
                   render::SpecialFacts& special) const override {
     hide_from_prompt(reading, policy, special.hidden);
   }
-  void add_hints(const Reading& reading, const policy::Policy& policy, const render::Press& press,
-                 Lines& lines) const override {
-    std::ranges::move(alias_notes(reading, policy, press), std::back_inserter(lines));
+  void add_hints(const Reading& reading, const policy::Policy& policy,
+                 const render::PartRenderer& part_renderer, Lines& lines) const override {
+    std::ranges::move(alias_notes(reading, policy, part_renderer), std::back_inserter(lines));
   }
   void extend_lexicon(const Reading& reading, const policy::Policy& policy,
                       entities::Lexicon& lexicon) const override {
@@ -38,7 +38,7 @@ class AnchorsModule final : public Module {
   }
 
  private:
-  const std::shared_ptr<upkeep::Model> model_;
+  const std::shared_ptr<jobs::Model> model_;
 };
 
 }  // namespace

@@ -16,7 +16,7 @@ constexpr Duration kSampleEvery = std::chrono::seconds(10);
 
 // If the clock has gone back, that is the newest step.
 Means& step_in(std::vector<Point>& series, Time now) {
-  const Time start = std::chrono::floor<Activity::Step>(now);
+  const Time start = std::chrono::floor<Activity::Interval>(now);
   if (series.empty() || series.back().time < start) {
     std::erase_if(series, [&](const Point& it) { return it.time + Activity::kKept <= start; });
     series.push_back({start});
@@ -50,7 +50,7 @@ void Activity::configure(Settings settings) {
 
 void Activity::untrack(std::list<Tracked>::iterator tracked) {
   points_ -= tracked->series.size();
-  by_name_.erase(tracked->subject.name);
+  by_name_.erase(tracked->context.name);
   contexts_.erase(tracked);
 }
 
@@ -59,11 +59,11 @@ Activity::Tracked& Activity::track(const ContextId& id, std::string_view name) {
     contexts_.splice(contexts_.begin(), contexts_, found->second);
   } else {
     contexts_.push_front({{id, std::string(name)}});
-    by_name_.emplace(contexts_.front().subject.name, contexts_.begin());
+    by_name_.emplace(contexts_.front().context.name, contexts_.begin());
   }
   while (contexts_.size() > kContextsMax || points_ > kPointsMax) {
     if (const Series& lost = contexts_.back().series; !lost.empty())
-      lost_until_ = std::max<Time>(lost_until_, lost.back().time + Step(1));
+      lost_until_ = std::max<Time>(lost_until_, lost.back().time + Interval(1));
     untrack(std::prev(contexts_.end()));
   }
   return contexts_.front();
@@ -127,9 +127,9 @@ void Activity::weigh_prompts() {
     if (words.empty()) continue;
     const double density = entities::entity_density(words, {sample.patterns});
     const MutexLock lock(mutex_);
-    const auto found = by_name_.find(sample.subject.name);
-    const bool is_there = found != by_name_.end() && found->second->subject.id == sample.subject.id;
-    add(is_there ? &*found->second : nullptr, sample.subject.name, kDensity, density, sample.time);
+    const auto found = by_name_.find(sample.context.name);
+    const bool is_there = found != by_name_.end() && found->second->context.id == sample.context.id;
+    add(is_there ? &*found->second : nullptr, sample.context.name, kDensity, density, sample.time);
   }
 }
 
@@ -151,7 +151,7 @@ Activity::History Activity::history(Scope scope, Time since) {
   std::map<Time, Means> steps;
   const auto add_series = [&](const Series& series, bool with_state) {
     for (const auto& [time, means] : series) {
-      if (time + Step(1) <= since) continue;
+      if (time + Interval(1) <= since) continue;
       Means& sum = steps[time];
       for (const Figure figure : kFigures) {
         if (with_state || is_rate(figure)) sum.at(figure) += means.at(figure);
@@ -183,7 +183,7 @@ Activity::History Activity::history(Scope scope, Time since) {
   return history;
 }
 
-std::vector<Activity::Subject> Activity::take_active(size_t count_max) {
+std::vector<Activity::NamedContext> Activity::take_active(size_t count_max) {
   const MutexLock lock(mutex_);
   std::vector<Tracked*> waiting;
   for (Tracked& tracked : contexts_) {
@@ -191,10 +191,10 @@ std::vector<Activity::Subject> Activity::take_active(size_t count_max) {
   }
   std::vector<Tracked*> first(std::min(count_max, waiting.size()));
   std::ranges::partial_sort_copy(waiting, first, {}, &Tracked::waits_as, &Tracked::waits_as);
-  std::vector<Subject> taken;
+  std::vector<NamedContext> taken;
   for (Tracked* tracked : first) {
     tracked->waits_as = 0;
-    taken.push_back(tracked->subject);
+    taken.push_back(tracked->context);
   }
   return taken;
 }

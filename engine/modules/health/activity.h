@@ -20,12 +20,12 @@ namespace ctxvc::health {
 // prefix, and for as many of the contexts last used as its bounds allow. Thread-safe.
 class Activity {
  public:
-  using Step = std::chrono::duration<int64_t, std::ratio<300>>;
+  using Interval = std::chrono::duration<int64_t, std::ratio<300>>;
   static constexpr Duration kKept = std::chrono::days(1);
   static constexpr size_t kContextsMax = 8192;
   static constexpr size_t kPointsMax = 65536;  // Of all contexts together.
 
-  struct Subject {
+  struct NamedContext {
     ContextId id;
     std::string name;
   };
@@ -49,7 +49,7 @@ class Activity {
 
   History history(Scope scope, Time since);
   // Those that have been counted since they were last taken, the longest waiting first.
-  std::vector<Subject> take_active(size_t count_max);
+  std::vector<NamedContext> take_active(size_t count_max);
 
   // The latest figures of the store, under "", and of the watched prefixes.
   void publish(const std::string& prefix, const Means& means);
@@ -60,13 +60,13 @@ class Activity {
  private:
   using Series = std::vector<Point>;
   struct Tracked {
-    Subject subject;
+    NamedContext context;
     Series series;
     Time sampled_at;
     uint64_t waits_as = 0;  // Its place in the order of `take_active`, or zero.
   };
   struct Sample {
-    Subject subject;
+    NamedContext context;
     std::vector<std::string> texts;  // Plain text, and then messages as JSON.
     std::shared_ptr<const entities::Patterns> patterns;
     Time time;

@@ -15,8 +15,8 @@ namespace {
 constexpr size_t kLatestMax = 1024;
 constexpr size_t kSeenMax = 16384;
 
-// Figures and overdue erasures are states, whose beginnings the watchman finds.
-bool is_watchmans(Notice::Kind kind) {
+// Figures and overdue erasures are states, whose beginnings the threshold monitor finds.
+bool is_raised_by_monitor(Notice::Kind kind) {
   return kind == Notice::Kind::kUnhealthy || kind == Notice::Kind::kErasureOverdue;
 }
 
@@ -24,7 +24,7 @@ bool is_watchmans(Notice::Kind kind) {
 
 void Alerts::notice(const ChangeNotice& change, Time now) {
   for (const Notice& notice : change.alerts) {
-    if (!is_watchmans(notice.kind))
+    if (!is_raised_by_monitor(notice.kind))
       raise({.time = now, .notice = notice, .context = std::string(change.name)});
   }
   if (change.has_new_epoch) forget_keys(change.name);
@@ -35,7 +35,7 @@ void Alerts::raise(Alert alert) {
   const Notice& notice = alert.notice;
   const MutexLock lock(mutex_);
   // Each trip of the breaker is news.
-  if (!is_watchmans(notice.kind) && notice.kind != Notice::Kind::kBreaker) {
+  if (!is_raised_by_monitor(notice.kind) && notice.kind != Notice::Kind::kBreaker) {
     if (last_seen_.size() >= kSeenMax) last_seen_.erase(last_seen_.begin());
     const size_t same = std::hash<std::string>()(fmt::format(
         "{} {} {} {}", raw(notice.kind), raw(notice.erasure), notice.detector, alert.context));

@@ -37,7 +37,7 @@ class Alerts {
     uint64_t undelivered = 0;
   };
 
-  // Raises the alerts that a save wrote, but those that `Watchman` raises itself.
+  // Raises the alerts that a save wrote, but those that `ThresholdMonitor` raises itself.
   void notice(const ChangeNotice& change, Time now);
 
   // Gives it an id and lists it, unless it only goes on.

@@ -29,7 +29,7 @@ std::vector<Alert> alerts_in(Context& context, Time since) {
 std::vector<Point> trend_of(Activity& activity, Scope scope, Time since, Time now,
                             const Means& present) {
   std::vector<Point> trend = activity.history(scope, std::max(since, now - Activity::kKept)).points;
-  const Time start = std::chrono::floor<Activity::Step>(now);
+  const Time start = std::chrono::floor<Activity::Interval>(now);
   if (trend.empty() || trend.back().time < start) trend.push_back({start});
   for (const Figure figure : kFigures) {
     if (!is_rate(figure)) trend.back().means.at(figure) = present.at(figure);

@@ -16,8 +16,8 @@ std::optional<WebhookSettings> webhook_in(const TypeMap& settings) {
 HealthModule::HealthModule(const ModuleSetup& setup)
     : engine_(setup.engine),
       renderer_(setup.renderer),
-      watchman_(engine_, metrics_),
-      herald_(engine_.repository.clock(), metrics_.alerts, setup.http, webhook_in(setup.settings),
+      monitor_(engine_, metrics_),
+      sender_(engine_.repository.clock(), metrics_.alerts, setup.http, webhook_in(setup.settings),
               setup.warn) {
   metrics_.activity.configure(setup.settings.value_or_default<Settings>());
   engine_.repository.subscribe([this](const ChangeNotice& change) {
@@ -37,8 +37,8 @@ FeedbackDigest HealthModule::digest(Scope scope, Time since) {
 
 void HealthModule::add_tasks(std::vector<Task>& tasks) {
   tasks.push_back(
-      {"watching health", Watchman::kPause, [this](auto& stop) { watchman_.step(stop); }});
-  tasks.push_back({"sending alerts", Herald::kPause, [this](auto&) { herald_.step(); }});
+      {"watching health", ThresholdMonitor::kPause, [this](auto& stop) { monitor_.step(stop); }});
+  tasks.push_back({"sending alerts", AlertSender::kPause, [this](auto&) { sender_.step(); }});
 }
 
 void HealthModule::count(const Reading& reading, Figure rate, bool holds) {

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "engine/modules/health/alert_sender.h"
 #include "engine/modules/health/digest.h"
 #include "engine/modules/health/health.h"
-#include "engine/modules/health/herald.h"
-#include "engine/modules/health/watchman.h"
+#include "engine/modules/health/threshold_monitor.h"
 #include "engine/modules/module.h"
 
 namespace ctxvc::health {
@@ -34,8 +34,8 @@ class HealthModule final : public Module {
   Engine& engine_;
   const render::Renderer& renderer_;
   Metrics metrics_;
-  Watchman watchman_;
-  Herald herald_;
+  ThresholdMonitor monitor_;
+  AlertSender sender_;
 };
 
 }  // namespace ctxvc::health

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "engine/context/policy/judge.h"
 #include "engine/repository/history/journal.h"
-#include "engine/repository/history/severed.h"
+#include "engine/repository/history/revoked_links.h"
 #include "engine/repository/objects/input.h"
 
 namespace ctxvc::health {
@@ -98,7 +98,7 @@ bool Survey::visit(const ContextId& id, const std::function<void(Context&)>& loo
   try {
     if (const auto copy = load(id)) look(*copy);
     return true;
-  } catch (const Overtaken&) {
+  } catch (const ConcurrentChange&) {
     return false;  // Starting again would count some of it twice.
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kDamaged) throw;
@@ -148,7 +148,7 @@ Means Survey::measure(Context& copy, VersionPtr at_hand) {
                               ? std::move(at_hand)
                               : version(copy, main->head);
   const Reading reading(engine_, copy, head, now_,
-                        lineage(copy, unsevered_links_of(copy, head->state), {}));
+                        lineage(copy, unrevoked_links_of(copy, head->state), {}));
   for_each_live(copy, head->state, reading.moment(), [&](const Fact& fact) {
     means[kVerified].add_if(trust_at(fact, now_) == Trust::kVerified);
     add_age(means[kAge], fact, now_);

@@ -19,7 +19,7 @@ struct Chosen {
 // Throws kInvalid at a scope with both parts, and kNotFound if its context doesn't exist.
 Chosen choose(Engine& engine, Scope scope, size_t count_max);
 
-// Reads many contexts through private copies, which take no lock and no room in the cache.
+// Reads many contexts through views, which take no lock and no room in the cache.
 // Not thread-safe.
 class Survey {
  public:

@@ -117,8 +117,9 @@ bool may_set(const Reading& head, const policy::Policy& policy, const Lesson& le
   // While forgetting can be undone, what it hides keeps its key.
   const Fact* own = head.state().fact(lesson.key);
   if (own != nullptr && !is_guess(*own) &&
-      std::ranges::any_of(head.context().values().veils(),
-                          [&](const Veil& veil) { return veil.covers(own->value); })) {
+      std::ranges::any_of(
+          head.context().values().pending_erasures(),
+          [&](const PendingErasure& pending) { return pending.covers(own->value); })) {
     return false;
   }
   const std::optional<FactView> standing = head.live_fact(lesson.key);
@@ -128,7 +129,7 @@ bool may_set(const Reading& head, const policy::Policy& policy, const Lesson& le
          !json::equivalent(json::View(standing->value->bytes), json::View(lesson.value));
 }
 
-upkeep::Done learn(RuledDraft& draft, const Lesson& lesson, const std::vector<Observation>& seen) {
+jobs::Done learn(RuledDraft& draft, const Lesson& lesson, const std::vector<Observation>& seen) {
   const policy::Field* field = draft.policy().field(lesson.key);
   const std::shared_ptr<Fact> fact =
       draft.make({.key = lesson.key,
@@ -240,7 +241,7 @@ class LearningJob::Count {
 LearningJob::LearningJob() = default;
 LearningJob::~LearningJob() = default;
 
-upkeep::Plan LearningJob::plan(const Reading& head, const policy::Policy& policy) {
+jobs::Plan LearningJob::plan(const Reading& head, const policy::Policy& policy) {
   const auto rules = policy.sections.find<policy::Learning>();
   if (!rules) return kNever;
   const ContextId& context = head.context().id();
@@ -253,7 +254,7 @@ upkeep::Plan LearningJob::plan(const Reading& head, const policy::Policy& policy
     const Lesson& lesson = rules->lessons[i];
     if (!may_set(head, policy, lesson)) continue;
     if (std::vector<Observation> seen = count->take(i); !seen.empty()) {
-      return upkeep::Step{.finish = [lesson, seen = std::move(seen)](RuledDraft& draft, auto) {
+      return jobs::Step{.finish = [lesson, seen = std::move(seen)](RuledDraft& draft, auto) {
         return learn(draft, lesson, seen);
       }};
     }

@@ -12,7 +12,7 @@ class LearningModule final : public Module {
   std::optional<policy::Section> policy_section() const override {
     return policy::Section{"learn", policy::read_learning};
   }
-  void add_jobs(std::vector<std::unique_ptr<upkeep::Job>>& jobs) override {
+  void add_jobs(std::vector<std::unique_ptr<jobs::Job>>& jobs) override {
     jobs.push_back(std::make_unique<LearningJob>());
   }
 };

@@ -8,15 +8,17 @@ namespace {
 
 using Kind = CircuitId::Kind;
 
-ContextId scope_of(const Hop& hop) { return hop.is_shared ? hop.holder : ContextId(); }
+ContextId scope_of(const ResolvedLink& resolved) {
+  return resolved.is_shared ? resolved.holder : ContextId();
+}
 
 uint64_t hash_of(std::string_view text) { return std::hash<std::string_view>()(text); }
 
 // A shared link keeps its circuit when it is pointed elsewhere, and so knows what was good before.
-CircuitId link_circuit(const Hop& hop) {
-  if (!hop.is_shared) return {Kind::kOwnLink, hop.parent, {}, hash_of(hop.link.rev)};
-  return {Kind::kSharedLink, hop.parent, hop.holder,
-          hash_of(hop.branch.empty() ? kMainBranch : hop.branch)};
+CircuitId link_circuit(const ResolvedLink& resolved) {
+  if (!resolved.is_shared) return {Kind::kOwnLink, resolved.parent, {}, hash_of(resolved.link.rev)};
+  return {Kind::kSharedLink, resolved.parent, resolved.holder,
+          hash_of(resolved.branch.empty() ? kMainBranch : resolved.branch)};
 }
 
 // Null unless the policy is inherited.
@@ -28,14 +30,14 @@ const Ancestor* policy_owner(const Reading& reading) {
   return nullptr;
 }
 
-// Whether the reader's ancestor `heir` is `other`, or inherits from it.
-bool leads_to(const Reading& reading, const ContextId& heir, const ContextId& other) {
-  const auto goes_on = [&](const Hop& hop) {
-    return hop.holder == heir && leads_to(reading, hop.parent, other);
+// Whether the reader's ancestor `child` is `other`, or inherits from it.
+bool leads_to(const Reading& reading, const ContextId& child, const ContextId& other) {
+  const auto goes_on = [&](const ResolvedLink& resolved) {
+    return resolved.holder == child && leads_to(reading, resolved.parent, other);
   };
-  if (heir == other || std::ranges::any_of(hops_of(reading), goes_on)) return true;
+  if (child == other || std::ranges::any_of(resolved_links_of(reading), goes_on)) return true;
   // What lies behind a tag makes no hop.
-  const Ancestor& ancestor = *std::ranges::find(reading.ancestors(), heir, &Ancestor::id);
+  const Ancestor& ancestor = *std::ranges::find(reading.ancestors(), child, &Ancestor::id);
   const State& state = ancestor.version->state;
   if (state.document(Document::kPins) == ValueId::kNone) return false;
   std::vector<Pin> pins;
@@ -43,11 +45,11 @@ bool leads_to(const Reading& reading, const ContextId& heir, const ContextId& ot
   return std::ranges::count(pins, other, &Pin::context) > 0;
 }
 
-// An heir may set a policy of its own, but that must not decide what happens to the others.
-bool is_under_holders_policy(const Reading& reading, const Hop& hop) {
-  if (hop.holder == reading.context().id()) return true;
+// A child may set a policy of its own, but that must not decide what happens to the others.
+bool is_under_holders_policy(const Reading& reading, const ResolvedLink& resolved) {
+  if (resolved.holder == reading.context().id()) return true;
   const Ancestor* owner = policy_owner(reading);
-  return owner != nullptr && leads_to(reading, hop.holder, owner->id);
+  return owner != nullptr && leads_to(reading, resolved.holder, owner->id);
 }
 
 CircuitId with_settings(CircuitId id, const policy::Breaker& rules) {
@@ -58,11 +60,14 @@ CircuitId with_settings(CircuitId id, const policy::Breaker& rules) {
 
 }  // namespace
 
-std::span<const Hop> hops_of(const Reading& reading) {
-  return reading.lineage() ? std::span(reading.lineage()->hops) : std::span<const Hop>();
+std::span<const ResolvedLink> resolved_links_of(const Reading& reading) {
+  return reading.lineage() ? std::span(reading.lineage()->resolved_links)
+                           : std::span<const ResolvedLink>();
 }
 
-RolloutId rollout_of(const Hop& hop) { return RolloutId::of(hop.link, hop.parent, scope_of(hop)); }
+RolloutId rollout_of(const ResolvedLink& resolved) {
+  return RolloutId::of(resolved.link, resolved.parent, scope_of(resolved));
+}
 
 // Conversations that each have a copy of one policy share a circuit, if they are under one prefix.
 CircuitId policy_circuit(const Reading& reading) {
@@ -85,20 +90,21 @@ void feed_breaker(Circuits& circuits, const Reading& reading, const policy::Poli
   const policy::Breaker defaults;
   const policy::Breaker& rules = given ? *given : defaults;
   bool is_on_canary = false;
-  for (const Hop& hop : hops_of(reading)) {
-    if (!hop.serves_canary()) continue;
+  for (const ResolvedLink& resolved : resolved_links_of(reading)) {
+    if (!resolved.serves_canary()) continue;
     is_on_canary = true;
-    const RolloutId id = rollout_of(hop);
-    circuits.add(with_settings({Kind::kCanary, id.parent, id.scope, id.tag}, rules),
-                 is_under_holders_policy(reading, hop) ? &rules : nullptr,
-                 {reader, hop.holder, hop.link.canary, hop.commit, is_red, now, name});
+    const RolloutId id = rollout_of(resolved);
+    circuits.add(
+        with_settings({Kind::kCanary, id.parent, id.scope, id.tag}, rules),
+        is_under_holders_policy(reading, resolved) ? &rules : nullptr,
+        {reader, resolved.holder, resolved.link.canary, resolved.commit, is_red, now, name});
   }
   // What happens on a canary says nothing against the rest.
   if (is_on_canary || !given) return;
-  for (const Hop& hop : hops_of(reading)) {
-    if (!is_under_holders_policy(reading, hop)) continue;
-    circuits.add(with_settings(link_circuit(hop), rules), &rules,
-                 {reader, hop.holder, hop.link.rev, hop.commit, is_red, now, name});
+  for (const ResolvedLink& resolved : resolved_links_of(reading)) {
+    if (!is_under_holders_policy(reading, resolved)) continue;
+    circuits.add(with_settings(link_circuit(resolved), rules), &rules,
+                 {reader, resolved.holder, resolved.link.rev, resolved.commit, is_red, now, name});
   }
   const CircuitId id = policy_circuit(reading);
   circuits.add(id, &rules,

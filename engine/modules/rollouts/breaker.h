@@ -9,8 +9,8 @@ namespace ctxvc::rollouts {
 // Which circuits a validation counts for.
 
 // The links that led to the reading's ancestors.
-std::span<const Hop> hops_of(const Reading& reading);
-RolloutId rollout_of(const Hop& hop);
+std::span<const ResolvedLink> resolved_links_of(const Reading& reading);
+RolloutId rollout_of(const ResolvedLink& resolved);
 
 // The circuit whose opening makes the reading's policy serve its minimal template.
 CircuitId policy_circuit(const Reading& reading);

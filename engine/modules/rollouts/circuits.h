@@ -21,7 +21,7 @@ struct CircuitId {
 
   Kind kind;
   ContextId parent;  // Zeros for a policy.
-  ContextId scope;   // The holder if it has heirs, and otherwise zeros.
+  ContextId scope;   // The holder if it has children, and otherwise zeros.
   uint64_t tag = 0;
   // Conversations share a circuit only if their breakers are alike.
   std::tuple<double, Duration, uint64_t, uint64_t> settings;

@@ -82,7 +82,7 @@ void Counts::add(const Counts& later) {
   for (const ContextId& holder : later.holders) note_holder(*this, holder);
 }
 
-void Ledger::add(const RolloutId& id, const ContextId& holder, const Counts& counts) {
+void CountStore::add(const RolloutId& id, const ContextId& holder, const Counts& counts) {
   const MutexLock lock(mutex_);
   if (unsaved_.size() >= kUnsavedMax && !unsaved_.contains(id)) return;
   Counts& sum = unsaved_[id];
@@ -90,7 +90,7 @@ void Ledger::add(const RolloutId& id, const ContextId& holder, const Counts& cou
   note_holder(sum, holder);
 }
 
-Counts Ledger::read(const RolloutId& id) {
+Counts CountStore::read(const RolloutId& id) {
   const MutexLock rows(rows_mutex_);
   Counts counts = decode(rows_.get(key_of(id)));
   const MutexLock lock(mutex_);
@@ -98,7 +98,7 @@ Counts Ledger::read(const RolloutId& id) {
   return counts;
 }
 
-bool Ledger::save() {
+bool CountStore::save() {
   const MutexLock rows(rows_mutex_);
   std::map<RolloutId, Counts> taken;
   {
@@ -123,14 +123,14 @@ bool Ledger::save() {
   return true;
 }
 
-void Ledger::remove(const RolloutId& id) {
+void CountStore::remove(const RolloutId& id) {
   const MutexLock rows(rows_mutex_);
   rows_.remove(key_of(id));
   const MutexLock lock(mutex_);
   unsaved_.erase(id);
 }
 
-std::vector<RolloutId> Ledger::list(const RolloutId& after, size_t count_max) {
+std::vector<RolloutId> CountStore::list(const RolloutId& after, size_t count_max) {
   std::vector<RolloutId> ids;
   for (const Counters::Key& key : rows_.list(key_of(after), count_max)) {
     Decoder rest(key.rest);

@@ -13,10 +13,10 @@
 
 namespace ctxvc::rollouts {
 
-// Holders that have no heirs are conversations, and those with the same link share one rollout.
+// Holders that have no children are conversations, and those with the same link share one rollout.
 struct RolloutId {
   ContextId parent;
-  ContextId scope;   // The holder if it has heirs, and otherwise zeros.
+  ContextId scope;   // The holder if it has children, and otherwise zeros.
   uint64_t tag = 0;  // Of the two revisions and the mode. Too short to confirm a guess at them.
 
   static RolloutId of(const Link& link, const ContextId& parent, const ContextId& scope);
@@ -46,9 +46,9 @@ struct Counts {
 
 // The counts of every rollout: a row each, and in memory what is yet to be added to it.
 // Thread-safe.
-class Ledger {
+class CountStore {
  public:
-  explicit Ledger(Counters rows) : rows_(rows) {}
+  explicit CountStore(Counters rows) : rows_(rows) {}
 
   void add(const RolloutId& id, const ContextId& holder, const Counts& counts);
   Counts read(const RolloutId& id);

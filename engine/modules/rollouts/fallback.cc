@@ -4,10 +4,10 @@
 
 #include "base/error.h"
 #include "engine/context/writing/ruled_draft.h"
-#include "engine/modules/rollouts/keeper.h"
+#include "engine/modules/rollouts/controller.h"
 #include "engine/repository/history/job_commits.h"
 #include "engine/repository/history/journal.h"
-#include "engine/repository/history/severed.h"
+#include "engine/repository/history/revoked_links.h"
 
 namespace ctxvc::rollouts {
 namespace {
@@ -37,7 +37,7 @@ std::optional<std::string> earlier_rev(Context& holder, CommitPtr commit, const 
 }
 
 // A tag by its name, and anything else as a commit, so that it can't move.
-std::optional<std::string> last_good(Engine& engine, const Trip& trip, const Handle& holder,
+std::optional<std::string> last_good(Engine& engine, const Trip& trip, const Transaction& holder,
                                      const Ref& branch, const Link& link) {
   const std::string rev =
       trip.good ? trip.good->rev
@@ -61,9 +61,9 @@ std::optional<std::string> last_good(Engine& engine, const Trip& trip, const Han
 }
 
 // Returns the name of the link's context, if the branch had the link and has changed it.
-std::optional<std::string> fall_back_on(Engine& engine, const Trip& trip, const Handle& holder,
+std::optional<std::string> fall_back_on(Engine& engine, const Trip& trip, const Transaction& holder,
                                         const Ref& branch) {
-  std::vector<Link> links = unsevered_links_of(*holder, holder->version(branch.head)->state);
+  std::vector<Link> links = unrevoked_links_of(*holder, holder->version(branch.head)->state);
   const auto link = std::ranges::find_if(links, [&](const Link& it) {
     return engine.repository.names().find(it.context) == trip.id.parent;
   });
@@ -92,17 +92,19 @@ std::optional<std::string> fall_back_on(Engine& engine, const Trip& trip, const 
 }  // namespace
 
 bool fall_back(Engine& engine, const Trip& trip, const ContextId& holder) {
-  std::optional<Handle> handle = engine.repository.open(holder);
-  if (!handle) return false;
+  std::optional<Transaction> transaction = engine.repository.open(holder);
+  if (!transaction) return false;
   std::optional<std::string> from;
   if (trip.id.kind != Kind::kPolicy) {
-    for (const Ref& branch : (*handle)->branches(handle->now())) {
-      if (auto changed = fall_back_on(engine, trip, *handle, branch)) from = std::move(changed);
+    for (const Ref& branch : (*transaction)->branches(transaction->now())) {
+      if (auto changed = fall_back_on(engine, trip, *transaction, branch))
+        from = std::move(changed);
     }
     if (!from) return false;
   }
-  write_notice(**handle, handle->now(), {.kind = Notice::Kind::kBreaker, .key = from.value_or("")});
-  handle->save();
+  write_notice(**transaction, transaction->now(),
+               {.kind = Notice::Kind::kBreaker, .key = from.value_or("")});
+  transaction->save();
   return true;
 }
 

@@ -7,7 +7,7 @@ namespace ctxvc::rollouts {
 
 // What has lately happened to callers' writes and reads, as far as rollouts go. Thread-safe.
 struct Metrics {
-  Ledger ledger;
+  CountStore count_store;
   Circuits circuits;
 };
 

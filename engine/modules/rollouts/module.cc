@@ -53,11 +53,11 @@ Lineage lineage_of_reply(Engine& engine, Context& context, const Commit& reply) 
 RolloutsModule::RolloutsModule(const ModuleSetup& setup)
     : engine_(setup.engine),
       renderer_(setup.renderer),
-      metrics_{Ledger(engine_.repository.counters())},
-      keeper_(engine_, metrics_, setup.warn) {}
+      metrics_{CountStore(engine_.repository.counters())},
+      controller_(engine_, metrics_, setup.warn) {}
 
 Outcome<Rollout> RolloutsModule::rollout(const RolloutRequest& request) {
-  return engine_.run([&] { return rollouts::rollout(engine_, metrics_.ledger, request); });
+  return engine_.run([&] { return rollouts::rollout(engine_, metrics_.count_store, request); });
 }
 
 std::optional<policy::Section> RolloutsModule::policy_section() const {
@@ -65,10 +65,11 @@ std::optional<policy::Section> RolloutsModule::policy_section() const {
 }
 
 void RolloutsModule::add_tasks(std::vector<Task>& tasks) {
-  tasks.push_back({"controlling rollouts", Keeper::kPause, [this](auto&) { keeper_.step(); }});
+  tasks.push_back(
+      {"controlling rollouts", RolloutController::kPause, [this](auto&) { controller_.step(); }});
 }
 
-void RolloutsModule::after_tasks() { keeper_.finish(); }
+void RolloutsModule::after_tasks() { controller_.finish(); }
 
 bool RolloutsModule::picks_canary(const Link& link, std::string_view reader) const {
   // With the canary in the hash, each rollout starts with other contexts.
@@ -76,17 +77,18 @@ bool RolloutsModule::picks_canary(const Link& link, std::string_view reader) con
   return static_cast<double>(Decoder(hash.view()).fixed() >> 32) < link.percent / 100 * 0x1p32;
 }
 
-void RolloutsModule::count(std::span<const Hop> hops, const Counts::Arm& arm, Time now) {
-  for (const Hop& hop : hops) {
-    if (hop.link.canary.empty()) continue;
+void RolloutsModule::count(std::span<const ResolvedLink> resolved_links, const Counts::Arm& arm,
+                           Time now) {
+  for (const ResolvedLink& resolved : resolved_links) {
+    if (resolved.link.canary.empty()) continue;
     Counts counts{.since = now};
-    (hop.serves_canary() ? counts.canary : counts.stable) = arm;
-    metrics_.ledger.add(rollout_of(hop), hop.holder, counts);
+    (resolved.serves_canary() ? counts.canary : counts.stable) = arm;
+    metrics_.count_store.add(rollout_of(resolved), resolved.holder, counts);
   }
 }
 
 void RolloutsModule::observe_write(const Reading& before, WriteEnd end, std::span<const Decision>) {
-  count(hops_of(before),
+  count(resolved_links_of(before),
         {.accepted = raw(end == WriteEnd::kAccepted), .refused = raw(end == WriteEnd::kRefused)},
         before.moment().time);
 }
@@ -94,14 +96,16 @@ void RolloutsModule::observe_write(const Reading& before, WriteEnd end, std::spa
 void RolloutsModule::observe_validation(const Reading& reading, const policy::Policy& policy,
                                         const policy::Report& report) {
   const bool is_red = !report.errors.empty();
-  count(hops_of(reading), {.validations = 1, .red = raw(is_red)}, reading.moment().time);
+  count(resolved_links_of(reading), {.validations = 1, .red = raw(is_red)}, reading.moment().time);
   feed_breaker(metrics_.circuits, reading, policy, is_red);
 }
 
 void RolloutsModule::observe_render(const Reading& reading, const policy::Policy&,
                                     const render::Options& options, const render::Prompt* served) {
-  const auto is_shadowed = [](const Hop& hop) { return hop.is_picked && hop.link.shadow; };
-  if (std::ranges::none_of(hops_of(reading), is_shadowed)) return;
+  const auto is_shadowed = [](const ResolvedLink& resolved) {
+    return resolved.is_picked && resolved.link.shadow;
+  };
+  if (std::ranges::none_of(resolved_links_of(reading), is_shadowed)) return;
   const std::optional<render::Prompt> shadow = shadow_of(engine_, renderer_, reading, options);
   const bool is_same = shadow && served != nullptr
                            ? shadow->text == served->text && shadow->system == served->system &&
@@ -111,21 +115,23 @@ void RolloutsModule::observe_render(const Reading& reading, const policy::Policy
                       .canary = {.validations = 1, .red = raw(!shadow)},
                       .shadowed = 1,
                       .differences = raw(!is_same)};
-  for (const Hop& hop : hops_of(reading)) {
-    if (is_shadowed(hop)) metrics_.ledger.add(rollout_of(hop), hop.holder, counts);
+  for (const ResolvedLink& resolved : resolved_links_of(reading)) {
+    if (is_shadowed(resolved))
+      metrics_.count_store.add(rollout_of(resolved), resolved.holder, counts);
   }
 }
 
-void RolloutsModule::observe_feedback(const Handle& handle, const Commit& reply, bool is_success) {
-  count(lineage_of_reply(engine_, *handle, reply).hops,
-        {.successes = raw(is_success), .failures = raw(!is_success)}, handle.now());
+void RolloutsModule::observe_feedback(const Transaction& transaction, const Commit& reply,
+                                      bool is_success) {
+  count(lineage_of_reply(engine_, *transaction, reply).resolved_links,
+        {.successes = raw(is_success), .failures = raw(!is_success)}, transaction.now());
 }
 
 void RolloutsModule::observe_relink(const ContextId& holder, const Link& before) {
   const auto summary = before.canary.empty() ? std::nullopt : engine_.repository.summary_of(holder);
   const auto id =
       summary ? rollout_of(engine_, holder, summary->is_inherited, before) : std::nullopt;
-  if (id) drop_if_over(engine_, metrics_.ledger, *id);
+  if (id) drop_if_over(engine_, metrics_.count_store, *id);
 }
 
 bool RolloutsModule::wants_fallback(const Reading& reading, const policy::Policy& policy) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/modules/module.h"
-#include "engine/modules/rollouts/keeper.h"
+#include "engine/modules/rollouts/controller.h"
 #include "engine/modules/rollouts/rollout.h"
 
 namespace ctxvc::rollouts {
@@ -26,7 +26,8 @@ class RolloutsModule final : public Module {
   // Renders the shadow too, if there is one, and counts whether it differs.
   void observe_render(const Reading& reading, const policy::Policy&, const render::Options& options,
                       const render::Prompt* served) override;
-  void observe_feedback(const Handle& handle, const Commit& reply, bool is_success) override;
+  void observe_feedback(const Transaction& transaction, const Commit& reply,
+                        bool is_success) override;
   void observe_relink(const ContextId& holder, const Link& before) override;
   bool wants_fallback(const Reading& reading, const policy::Policy& policy) override;
   std::optional<render::Prompt> render_fallback(const Reading& reading,
@@ -34,12 +35,12 @@ class RolloutsModule final : public Module {
                                                 const render::Options& options) const override;
 
  private:
-  void count(std::span<const Hop> hops, const Counts::Arm& arm, Time now);
+  void count(std::span<const ResolvedLink> resolved_links, const Counts::Arm& arm, Time now);
 
   Engine& engine_;
   const render::Renderer& renderer_;
   Metrics metrics_;
-  Keeper keeper_;
+  RolloutController controller_;
 };
 
 }  // namespace ctxvc::rollouts

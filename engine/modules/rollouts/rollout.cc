@@ -5,9 +5,9 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "engine/context/writing/relink.h"
-#include "engine/modules/rollouts/keeper.h"
+#include "engine/modules/rollouts/controller.h"
 #include "engine/prompt/render/receipt.h"
-#include "engine/repository/history/severed.h"
+#include "engine/repository/history/revoked_links.h"
 #include "engine/repository/objects/input.h"
 
 namespace ctxvc::rollouts {
@@ -45,24 +45,24 @@ void require_canary(Engine& engine, const Link& link) {
 
 }  // namespace
 
-Outcome<Rollout> rollout(Engine& engine, Ledger& ledger, const RolloutRequest& request) {
+Outcome<Rollout> rollout(Engine& engine, CountStore& count_store, const RolloutRequest& request) {
   Rollout result;
   std::optional<RolloutId> id;
   const auto report = [&](Context& holder, const Link& link) {
     id = rollout_of(engine, holder.id(), holder.is_inherited(), link);
-    result = {link, id ? ledger.read(*id) : Counts()};
+    result = {link, id ? count_store.read(*id) : Counts()};
   };
   if (!request.action) {
-    const Handle handle = engine.repository.open(request.context);
-    const CommitPtr head = resolve(*handle, request.options.branch, handle.now()).commit;
-    std::vector<Link> links = links_of(*handle, handle->version(head->serial)->state);
-    report(*handle, link_in(links, request));
+    const Transaction transaction = engine.repository.open(request.context);
+    const CommitPtr head = resolve(*transaction, request.options.branch, transaction.now()).commit;
+    std::vector<Link> links = links_of(*transaction, transaction->version(head->serial)->state);
+    report(*transaction, link_in(links, request));
     return result;
   }
 
   const bool promotes = request.action == RolloutRequest::Action::kPromote;
   const auto edit = [&](RuledDraft& ruled) -> EditResult {
-    std::vector<Link> links = unsevered_links_of(ruled.context(), ruled.draft().state());
+    std::vector<Link> links = unrevoked_links_of(ruled.context(), ruled.draft().state());
     Link& link = link_in(links, request);
     report(ruled.context(), link);
     if (promotes) require_canary(engine, link);
@@ -77,7 +77,7 @@ Outcome<Rollout> rollout(Engine& engine, Ledger& ledger, const RolloutRequest& r
                                   .identity = {promotes ? "promote" : "withdraw", request.from},
                                   .edit = edit});
   if (auto* conflict = std::get_if<Conflict>(&outcome)) return std::move(*conflict);
-  if (id) drop_if_over(engine, ledger, *id);
+  if (id) drop_if_over(engine, count_store, *id);
   result.committed = std::get<Committed>(std::move(outcome));
   return result;
 }

@@ -22,6 +22,6 @@ struct Rollout {
   std::optional<Committed> committed;
 };
 
-Outcome<Rollout> rollout(Engine& engine, Ledger& ledger, const RolloutRequest& request);
+Outcome<Rollout> rollout(Engine& engine, CountStore& count_store, const RolloutRequest& request);
 
 }  // namespace ctxvc::rollouts

@@ -82,7 +82,7 @@ std::vector<Offer> offers_in(RuledDraft& draft, std::span<const Fetch> fetches,
         const json::View part = part_of(json::View(without_bom(reply->body)), fill.path);
         if (!part) refuse("its reply has nothing at the policy's pointer");
         offer.value = json::minify(part.raw());
-        draft.screen().pass(offer.value, "the fetched value", fill.key);
+        draft.pii_filter().pass(offer.value, "the fetched value", fill.key);
       });
     }
   }
@@ -142,7 +142,7 @@ bool is_marked(const Reading& reading, const Fact& fact) {
   return reading.context().values().text(fact.span) == kFallbackSpan;
 }
 
-void settle(RuledDraft& draft, const Offer& offer, const MayStay& may_stay) {
+void apply_offer(RuledDraft& draft, const Offer& offer, const MayStay& may_stay) {
   const Reading reading = draft.reading();
   const Fetch& fetch = offer.fetch;
   const std::string& key = offer.fill.key;
@@ -213,7 +213,7 @@ std::vector<FieldReport> apply(RuledDraft& draft, std::span<const Fetch> fetches
   weed(draft, offers);
   std::vector<FieldReport> reports;
   for (const Offer& offer : offers) {
-    settle(draft, offer, may_stay);
+    apply_offer(draft, offer, may_stay);
     FieldReport& report =
         reports.emplace_back(report_on(draft.reading(), offer.fetch.source, offer.fill.key));
     if (report.status == Status::kFresh) continue;

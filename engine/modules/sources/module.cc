@@ -29,7 +29,7 @@ std::optional<policy::Section> SourcesModule::policy_section() const {
   return policy::Section{"sources", policy::read_sources};
 }
 
-void SourcesModule::add_jobs(std::vector<std::unique_ptr<upkeep::Job>>& jobs) {
+void SourcesModule::add_jobs(std::vector<std::unique_ptr<jobs::Job>>& jobs) {
   jobs.push_back(make_schedule(endpoints_));
 }
 

@@ -17,7 +17,7 @@ class SourcesModule final : public Module {
                             std::span<const http_client::Reply> replies);
 
   std::optional<policy::Section> policy_section() const override;
-  void add_jobs(std::vector<std::unique_ptr<upkeep::Job>>& jobs) override;
+  void add_jobs(std::vector<std::unique_ptr<jobs::Job>>& jobs) override;
   bool depends_on_own_inputs(Values& values, const Fact& fact) const override;
   void before_checks(RuledDraft& draft, const policy::Policy& policy) const override;
   void after_checks(RuledDraft& draft, const policy::Policy& policy) const override;

@@ -7,17 +7,17 @@
 namespace ctxvc::sources {
 namespace {
 
-Reading head_of(Engine& engine, const Handle& handle, const WriteOptions& options) {
+Reading head_of(Engine& engine, const Transaction& transaction, const WriteOptions& options) {
   const std::string_view branch = options.branch.empty() ? kMainBranch : options.branch;
-  const CommitPtr head = handle->commit(handle->branch(branch, handle.now()).head);
-  return {engine, *handle, {head, handle.now(), true}};
+  const CommitPtr head = transaction->commit(transaction->branch(branch, transaction.now()).head);
+  return {engine, *transaction, {head, transaction.now(), true}};
 }
 
 // A retry tells how the fields stand now.
 std::vector<FieldReport> fields_on_retry(Engine& engine, const RefreshRequest& request,
                                          const RefreshPlan& plan) {
-  const Handle handle = engine.repository.open(request.context);
-  const Reading head = head_of(engine, handle, request.options);
+  const Transaction transaction = engine.repository.open(request.context);
+  const Reading head = head_of(engine, transaction, request.options);
   std::vector<FieldReport> fields;
   for (const Fetch& fetch : plan.fetches) {
     for (const auto& fill : fetch.source.fills) {
@@ -31,14 +31,14 @@ std::vector<FieldReport> fields_on_retry(Engine& engine, const RefreshRequest& r
 
 RefreshPlan plan_refresh(Engine& engine, const RefreshRequest& request,
                          const Endpoints& endpoints) {
-  const Handle handle = engine.repository.open(request.context);
-  const Reading head = head_of(engine, handle, request.options);
+  const Transaction transaction = engine.repository.open(request.context);
+  const Reading head = head_of(engine, transaction, request.options);
   const auto section = head.policy()->sections.find<policy::Sources>();
   if (!section || section->all.empty()) {
     refuse("the policy of {} names no sources; add a `sources` section to it",
            in_quotes(request.context));
   }
-  RefreshPlan plan{handle->id(), handle->epoch()};
+  RefreshPlan plan{transaction->id(), transaction->epoch()};
   std::vector<std::string_view> names;
   for (const policy::Source& source : section->all) {
     names.push_back(source.name);

@@ -38,13 +38,13 @@ Time due_in(const Reading& head, const policy::Source& source, Duration every) {
   return due;
 }
 
-class Schedule final : public upkeep::Job {
+class Schedule final : public jobs::Job {
  public:
   explicit Schedule(const Endpoints& endpoints) : endpoints_(endpoints) {}
 
   std::string_view name() const override { return "sources"; }
 
-  upkeep::Plan plan(const Reading& head, const policy::Policy& policy) override {
+  jobs::Plan plan(const Reading& head, const policy::Policy& policy) override {
     const auto section = policy.sections.find<policy::Sources>();
     if (!section) return kNever;
     const Time now = head.moment().time;
@@ -69,9 +69,9 @@ class Schedule final : public upkeep::Job {
       }
     }
     if (fetches.empty()) return next;
-    return upkeep::Step{requests_of(fetches), [this, fetches](RuledDraft& draft, auto replies) {
-                          return finish(draft, fetches, replies);
-                        }};
+    return jobs::Step{requests_of(fetches), [this, fetches](RuledDraft& draft, auto replies) {
+                        return finish(draft, fetches, replies);
+                      }};
   }
 
  private:
@@ -106,10 +106,10 @@ class Schedule final : public upkeep::Job {
     return has_failed ? fmt::format("{}: {}", fetch.source.name, reply->problem()) : "";
   }
 
-  upkeep::Done finish(RuledDraft& draft, std::span<const Fetch> fetches,
-                      std::span<const http_client::Reply> replies) {
+  jobs::Done finish(RuledDraft& draft, std::span<const Fetch> fetches,
+                    std::span<const http_client::Reply> replies) {
     const Time now = draft.draft().moment().time;
-    upkeep::Done done{.message = "Refresh from sources", .wait = 1ms};
+    jobs::Done done{.message = "Refresh from sources", .wait = 1ms};
     auto reply = replies.begin();
     for (const Fetch& fetch : fetches) {
       std::string problem = note(draft.context(), now, fetch, fetch.request ? &*reply++ : nullptr);
@@ -137,7 +137,7 @@ class Schedule final : public upkeep::Job {
 
 }  // namespace
 
-std::unique_ptr<upkeep::Job> make_schedule(const Endpoints& endpoints) {
+std::unique_ptr<jobs::Job> make_schedule(const Endpoints& endpoints) {
   return std::make_unique<Schedule>(endpoints);
 }
 

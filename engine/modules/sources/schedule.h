@@ -9,6 +9,6 @@ namespace ctxvc::sources {
 
 // Asks the sources that have an `every`, for as long as callers write to the context. The
 // endpoints must outlive it.
-std::unique_ptr<upkeep::Job> make_schedule(const Endpoints& endpoints);
+std::unique_ptr<jobs::Job> make_schedule(const Endpoints& endpoints);
 
 }  // namespace ctxvc::sources

@@ -118,8 +118,8 @@ struct Successor {
   size_t body_bytes_max = 0;
   std::string extract;
 
-  upkeep::Done write(RuledDraft& draft, std::string_view heading, std::string_view body,
-                     std::string_view source, std::string message) const {
+  jobs::Done write(RuledDraft& draft, std::string_view heading, std::string_view body,
+                   std::string_view source, std::string message) const {
     const Reading now = draft.reading();
     const Fact* standing = now.state().fact(kRunningSummaryKey);
     if (!draft.policy().sections.find<policy::Compaction>() || is_key_taken(now) ||
@@ -145,7 +145,7 @@ struct Successor {
     return {std::move(message)};
   }
 
-  upkeep::Done write_extract(RuledDraft& draft, std::string_view why = "") const {
+  jobs::Done write_extract(RuledDraft& draft, std::string_view why = "") const {
     return write(draft,
                  fmt::format("Extract of the first {} messages, not a model's summary. Details and "
                              "tool results are left out.",
@@ -155,15 +155,15 @@ struct Successor {
                              why.empty() ? "" : ", since ", why));
   }
 
-  upkeep::Done write_summary(RuledDraft& draft, const std::string& answer,
-                             std::string_view source) const {
-    std::string body = upkeep::Mask(draft.reading(), draft.policy())(answer);
+  jobs::Done write_summary(RuledDraft& draft, const std::string& answer,
+                           std::string_view source) const {
+    std::string body = jobs::Mask(draft.reading(), draft.policy())(answer);
     std::ranges::replace(body, '\n', ' ');
     return write(draft,
                  fmt::format("A model's summary of the first {} messages. Details are left out, "
                              "and what tools reported is unconfirmed.",
                              coverage.messages),
-                 upkeep::clipped(body, body_bytes_max), source,
+                 jobs::clipped(body, body_bytes_max), source,
                  fmt::format("Summarise {} messages", coverage.messages));
   }
 };
@@ -192,16 +192,16 @@ bool was_written_during_undone_forget(const Reading& head, const Fact& summary) 
   });
 }
 
-upkeep::Step withdrawal() {
+jobs::Step withdrawal() {
   return {.finish = [](RuledDraft& draft, auto) {
     draft.draft().apply(FactChange{std::string(kRunningSummaryKey), nullptr});
-    return upkeep::Done{"Remove a summary whose messages have changed"};
+    return jobs::Done{"Remove a summary whose messages have changed"};
   }};
 }
 
 }  // namespace
 
-upkeep::Plan CompactionJob::plan(const Reading& head, const policy::Policy& policy) {
+jobs::Plan CompactionJob::plan(const Reading& head, const policy::Policy& policy) {
   const auto rules = policy.sections.find<policy::Compaction>();
   if (!rules || is_key_taken(head)) return kNever;
   const State::Messages& all = head.state().messages();
@@ -222,27 +222,27 @@ upkeep::Plan CompactionJob::plan(const Reading& head, const policy::Policy& poli
   const Entries batch = next_batch(head, begin, end);
   if (batch.empty()) return kNever;
 
-  const upkeep::Mask mask(head, policy);
+  const jobs::Mask mask(head, policy);
   const Earlier earlier = covered ? read_summary(head, *summary) : Earlier();
   const std::string so_far = mask(earlier.body);
-  const std::vector<upkeep::Remark> remarks = upkeep::remarks_in(head, mask, batch);
+  const std::vector<jobs::MaskedPart> parts = jobs::masked_parts_of(head, mask, batch);
   const size_t bytes_max = summary_bytes_max(policy);
   const std::string ids =
-      kept_ids(renderer_.lexicon(head, policy), mask, earlier.ids, remarks, bytes_max / 2);
+      kept_ids(renderer_.lexicon(head, policy), mask, earlier.ids, parts, bytes_max / 2);
   Successor next{.replaces = summary != nullptr ? summary->value : ValueId::kNone,
                  .messages = all,
                  .coverage = covered.value_or(Coverage()),
                  .ids = ids,
                  .body_bytes_max = bytes_max - ids.size(),
-                 .extract = extract(so_far, remarks, bytes_max - ids.size())};
+                 .extract = extract(so_far, parts, bytes_max - ids.size())};
   next.coverage.extend(head, batch.back().key);
   if (covered) next.inputs.push_back({std::string(kRunningSummaryKey), summary->value});
   for (const auto& [key, message] : batch) {
     if (head.readable(message.value)) next.inputs.push_back({hex(key.id), message.value});
   }
 
-  if (!model_ || (remarks.empty() && so_far.empty())) {
-    return upkeep::Step{
+  if (!model_ || (parts.empty() && so_far.empty())) {
+    return jobs::Step{
         .finish = [next](RuledDraft& draft, auto) { return next.write_extract(draft); }};
   }
   return model_->ask(
@@ -250,9 +250,9 @@ upkeep::Plan CompactionJob::plan(const Reading& head, const policy::Policy& poli
       {.instructions = instructions(next.body_bytes_max),
        .data = json::Object()
                    .add("summary_so_far", so_far)
-                   .add("messages", json::Raw{upkeep::transcript(remarks, kBatchBytesMax)})
+                   .add("messages", json::Raw{jobs::transcript(parts, kBatchBytesMax)})
                    .json()},
-      [next, source = model_->source()](RuledDraft& draft, const upkeep::Answer& answer) {
+      [next, source = model_->source()](RuledDraft& draft, const jobs::Answer& answer) {
         return answer.is_hopeless ? next.write_extract(draft, answer.problem)
                                   : next.write_summary(draft, answer.text, source);
       });

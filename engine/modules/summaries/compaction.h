@@ -7,18 +7,18 @@ namespace ctxvc::summaries {
 
 // Keeps a running summary of a thread's older turns. A step reads the summary so far and a bounded
 // batch of messages, so the whole costs in proportion to the thread.
-class CompactionJob final : public upkeep::Job {
+class CompactionJob final : public jobs::Job {
  public:
   // With no model, it makes extracts.
-  CompactionJob(const render::Renderer& renderer, std::shared_ptr<upkeep::Model> model)
+  CompactionJob(const render::Renderer& renderer, std::shared_ptr<jobs::Model> model)
       : renderer_(renderer), model_(std::move(model)) {}
 
   std::string_view name() const override { return "compaction"; }
-  upkeep::Plan plan(const Reading& head, const policy::Policy& policy) override;
+  jobs::Plan plan(const Reading& head, const policy::Policy& policy) override;
 
  private:
   const render::Renderer& renderer_;
-  std::shared_ptr<upkeep::Model> model_;
+  std::shared_ptr<jobs::Model> model_;
 };
 
 }  // namespace ctxvc::summaries

@@ -16,21 +16,21 @@ using Kind = messages::Part::Kind;
 constexpr size_t kQuotationBytesMax = 240;
 
 std::vector<std::string> lines_of(std::string_view earlier,
-                                  std::span<const upkeep::Remark> remarks) {
+                                  std::span<const jobs::MaskedPart> parts) {
   std::vector<std::string> lines;
   std::istringstream stream{std::string(earlier)};
   for (std::string line; std::getline(stream, line);) lines.push_back(line);
 
   const auto add = [&](std::string_view label, const std::string& text) {
     lines.push_back(
-        fmt::format("{}: {}", label, json::quote(upkeep::clipped(text, kQuotationBytesMax))));
+        fmt::format("{}: {}", label, json::quote(jobs::clipped(text, kQuotationBytesMax))));
   };
-  const upkeep::Remark* last_answer = nullptr;
-  for (const upkeep::Remark& remark : remarks) {
-    if (remark.kind == Kind::kCall) add("Called", remark.tool + " " + remark.text);
-    if (remark.kind != Kind::kText) continue;
-    if (remark.speaker == Speaker::kUser) add(lines.empty() ? "User began" : "User", remark.text);
-    if (remark.speaker == Speaker::kAssistant) last_answer = &remark;
+  const jobs::MaskedPart* last_answer = nullptr;
+  for (const jobs::MaskedPart& part : parts) {
+    if (part.kind == Kind::kCall) add("Called", part.tool + " " + part.text);
+    if (part.kind != Kind::kText) continue;
+    if (part.speaker == Speaker::kUser) add(lines.empty() ? "User began" : "User", part.text);
+    if (part.speaker == Speaker::kAssistant) last_answer = &part;
   }
   if (last_answer != nullptr) add("Assistant", last_answer->text);
   return lines;
@@ -38,12 +38,12 @@ std::vector<std::string> lines_of(std::string_view earlier,
 
 }  // namespace
 
-std::string extract(std::string_view earlier, std::span<const upkeep::Remark> remarks,
+std::string extract(std::string_view earlier, std::span<const jobs::MaskedPart> parts,
                     size_t bytes_max) {
-  std::vector<std::string> lines = lines_of(earlier, remarks);
+  std::vector<std::string> lines = lines_of(earlier, parts);
   if (lines.empty()) return "";
   // The first has the user's aim, or is all that a model has written so far.
-  lines[0] = upkeep::clipped(lines[0], bytes_max * 3 / 4);
+  lines[0] = jobs::clipped(lines[0], bytes_max * 3 / 4);
   size_t bytes = lines[0].size();
   auto kept = lines.end();
   while (kept - 1 != lines.begin() && (bytes += (kept - 1)->size() + 1) <= bytes_max) --kept;

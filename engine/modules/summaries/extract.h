@@ -8,7 +8,7 @@ namespace ctxvc::summaries {
 // from `earlier`, and keeps the first line and the newest that fit.
 //
 // It quotes no tool's result, since a summary stands among a prompt's system messages.
-std::string extract(std::string_view earlier, std::span<const upkeep::Remark> remarks,
+std::string extract(std::string_view earlier, std::span<const jobs::MaskedPart> parts,
                     size_t bytes_max);
 
 }  // namespace ctxvc::summaries

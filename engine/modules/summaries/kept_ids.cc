@@ -19,7 +19,7 @@ struct Ids {
 };
 
 // An id may have become personal since.
-std::vector<std::string> still_unmasked(json::View list, const upkeep::Mask& mask) {
+std::vector<std::string> still_unmasked(json::View list, const jobs::Mask& mask) {
   std::vector<std::string> ids;
   for (const json::View each : list.elements()) {
     if (std::string id = each.text(); mask(id) == id) ids.push_back(std::move(id));
@@ -27,25 +27,25 @@ std::vector<std::string> still_unmasked(json::View list, const upkeep::Mask& mas
   return ids;
 }
 
-void add_those_of(const upkeep::Remark& remark, const entities::Lexicon& lexicon, Ids& ids) {
+void add_those_of(const jobs::MaskedPart& part, const entities::Lexicon& lexicon, Ids& ids) {
   const bool is_result =
-      remark.kind == messages::Part::Kind::kResult || remark.speaker == messages::Speaker::kTool;
-  for (const entities::Entity& entity : entities::find_entities(remark.text, {lexicon})) {
-    const bool may_be_cut = std::string_view(remark.text).substr(entity.end) == "…";
+      part.kind == messages::Part::Kind::kResult || part.speaker == messages::Speaker::kTool;
+  for (const entities::Entity& entity : entities::find_entities(part.text, {lexicon})) {
+    const bool may_be_cut = std::string_view(part.text).substr(entity.end) == "…";
     if (entity.kind > entities::Entity::Kind::kAlias || may_be_cut) continue;
-    (is_result ? ids.from_tools : ids.said).emplace_back(entity.in(remark.text));
+    (is_result ? ids.from_tools : ids.said).emplace_back(entity.in(part.text));
   }
 }
 
 }  // namespace
 
-std::string kept_ids(const entities::Lexicon& lexicon, const upkeep::Mask& mask,
-                     std::string_view earlier, std::span<const upkeep::Remark> remarks,
+std::string kept_ids(const entities::Lexicon& lexicon, const jobs::Mask& mask,
+                     std::string_view earlier, std::span<const jobs::MaskedPart> parts,
                      size_t bytes_max) {
   if (!lexicon.patterns && !lexicon.aliases) return "";
   const json::View before = json::check(earlier) ? json::View() : json::View(earlier);
   Ids ids{still_unmasked(before["said"], mask), still_unmasked(before["from_tools"], mask)};
-  for (const upkeep::Remark& remark : remarks) add_those_of(remark, lexicon, ids);
+  for (const jobs::MaskedPart& part : parts) add_those_of(part, lexicon, ids);
 
   size_t bytes = std::string_view(R"({"said":[],"from_tools":[]})").size();
   std::unordered_set<std::string_view> kept;

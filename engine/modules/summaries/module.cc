@@ -16,7 +16,7 @@ class SummariesModule final : public Module {
   std::optional<policy::Section> policy_section() const override {
     return policy::Section{"compaction", policy::read_compaction};
   }
-  void add_jobs(std::vector<std::unique_ptr<upkeep::Job>>& jobs) override {
+  void add_jobs(std::vector<std::unique_ptr<jobs::Job>>& jobs) override {
     jobs.push_back(std::make_unique<CompactionJob>(renderer_, model_));
   }
 
@@ -34,7 +34,7 @@ class SummariesModule final : public Module {
 
  private:
   const render::Renderer& renderer_;
-  const std::shared_ptr<upkeep::Model> model_;
+  const std::shared_ptr<jobs::Model> model_;
 };
 
 }  // namespace

@@ -40,7 +40,7 @@ bool adapt_for_anthropic(Part& part) {
   return true;
 }
 
-std::string content_blocks(const Piece& piece) {
+std::string content_blocks(const RenderedPart& piece) {
   std::string blocks;
   if (!piece.text.empty())
     blocks = fmt::format(R"({{"type":"text","text":{}}})", quote(piece.text));
@@ -55,7 +55,7 @@ std::string content_blocks(const Piece& piece) {
   return blocks;
 }
 
-std::string blocks_of(const Piece& piece, CallIds& ids) {
+std::string blocks_of(const RenderedPart& piece, CallIds& ids) {
   switch (piece.kind) {
     case Kind::kReasoning:
       return piece.is_redacted
@@ -76,14 +76,14 @@ std::string blocks_of(const Piece& piece, CallIds& ids) {
   }
 }
 
-bool is_assistants(const Piece* piece) { return piece->speaker == Speaker::kAssistant; }
+bool is_assistants(const RenderedPart* piece) { return piece->speaker == Speaker::kAssistant; }
 
-std::string message_of(std::span<const Piece*> pieces, CallIds& ids) {
+std::string message_of(std::span<const RenderedPart*> pieces, CallIds& ids) {
   // A message that has reasoning must start with it, which joining two may have undone.
-  const auto reasoning = std::ranges::find(pieces, Kind::kReasoning, &Piece::kind);
+  const auto reasoning = std::ranges::find(pieces, Kind::kReasoning, &RenderedPart::kind);
   if (reasoning != pieces.end()) std::rotate(pieces.begin(), reasoning, reasoning + 1);
   std::string blocks;
-  for (const Piece* piece : pieces) add_element(blocks, blocks_of(*piece, ids));
+  for (const RenderedPart* piece : pieces) add_element(blocks, blocks_of(*piece, ids));
   return fmt::format(R"({{"role":"{}","content":[{}]}})",
                      is_assistants(pieces[0]) ? "assistant" : "user", blocks);
 }
@@ -92,7 +92,7 @@ void write_anthropic(const Layout& layout, Prompt& prompt) {
   for (const Item& item : layout.system) {
     prompt.system.append(prompt.system.empty() ? "" : "\n\n").append(item.piece->text);
   }
-  std::vector<const Piece*> pieces;
+  std::vector<const RenderedPart*> pieces;
   pieces.reserve(layout.history.size() + 1);
   for (const Item& item : layout.history) pieces.push_back(item.piece.get());
   // In `system`, each change of a fact would cost the cache of the whole history.
@@ -102,7 +102,7 @@ void write_anthropic(const Layout& layout, Prompt& prompt) {
   CallIds ids;
   // Roles must alternate.
   for (auto first = pieces.begin(); first != pieces.end();) {
-    const auto last = std::find_if(first, pieces.end(), [&](const Piece* piece) {
+    const auto last = std::find_if(first, pieces.end(), [&](const RenderedPart* piece) {
       return is_assistants(piece) != is_assistants(*first);
     });
     prompt.messages.push_back(message_of({first, last}, ids));

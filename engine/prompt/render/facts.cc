@@ -48,9 +48,13 @@ bool is_about_message(const Input& input) { return parse_message_id(input.name).
 
 }  // namespace
 
-FactChooser::FactChooser(const Reading& reading, const policy::Policy& policy, const Press& press,
-                         std::span<const Hooks* const> hooks)
-    : reading_(reading), policy_(policy), press_(press), hooks_(hooks), thread_(reading.state()) {
+FactChooser::FactChooser(const Reading& reading, const policy::Policy& policy,
+                         const PartRenderer& part_renderer, std::span<const Hooks* const> hooks)
+    : reading_(reading),
+      policy_(policy),
+      part_renderer_(part_renderer),
+      hooks_(hooks),
+      thread_(reading.state()) {
   for (const Hooks* each : hooks) each->mark_facts(reading, policy, special_);
   size_t facts_max = reading.state().facts().size();
   for (const Ancestor& each : reading.ancestors()) facts_max += each.version->state.facts().size();
@@ -105,11 +109,11 @@ std::shared_ptr<const FactChooser::Line> FactChooser::line_of(const Candidate& c
                                                               bool as_summary) const {
   const std::string& key = *candidate.key;
   const Fact& fact = *candidate.fact;
-  const tokens::Tokenizer& tokenizer = press_.tokenizer();
+  const tokenizer::Tokenizer& tokenizer = part_renderer_.tokenizer();
   const policy::Field* field = policy_.field(key);
   const size_t cap = field != nullptr && field->tokens ? *field->tokens
                      : as_summary                      ? kUncapped
-                                  : press_.rules().field_tokens.value_or(kUncapped);
+                                  : part_renderer_.rules().field_tokens.value_or(kUncapped);
   const bool is_hidden = is_personal(reading_, policy_, key);
   const std::string_view tag = as_summary ? "summary" : "fact";
   const std::string start =
@@ -121,20 +125,20 @@ std::shared_ptr<const FactChooser::Line> FactChooser::line_of(const Candidate& c
     if (candidate.is_live) {
       text = is_hidden ? std::string(kMasked)
                        : masked(value.is_string() ? whole_characters(value.text()) : stored.bytes,
-                                press_.rules().mask);
+                                part_renderer_.rules().mask);
     }
     auto line = std::make_shared<Line>();
     line->is_partial =
         !is_hidden && cap != kUncapped && tokenizer.head_within(text, cap) < text.size();
     if (line->is_partial) text.replace(tokenizer.head_within(text, cap - 1), text.size(), "…");
     line->is_too_long = stored.bytes.size() > kCountedWholeBytesMax &&
-                        is_far_over(tokenizer, text, press_.budget());
+                        is_far_over(tokenizer, text, part_renderer_.budget());
     if (!line->is_too_long) {
       line->text =
           fmt::format("{}{}>{}</{}>\n", start, attribute("cut", line->is_partial ? "true" : ""),
                       escaped_line(text), tag);
     }
-    line->tokens = line->is_too_long ? press_.budget() + 1 : tokenizer.count(line->text);
+    line->tokens = line->is_too_long ? part_renderer_.budget() + 1 : tokenizer.count(line->text);
     return line;
   };
 
@@ -146,8 +150,8 @@ std::shared_ptr<const FactChooser::Line> FactChooser::line_of(const Candidate& c
     // All that `make` depends on.
     Encoder recipe;
     recipe.bytes("f").text(start).number(cap).number(raw(is_hidden));
-    recipe.number(press_.rules().mask.to_ulong());
-    if (stored->bytes.size() > kCountedWholeBytesMax) recipe.number(press_.budget());
+    recipe.number(part_renderer_.rules().mask.to_ulong());
+    if (stored->bytes.size() > kCountedWholeBytesMax) recipe.number(part_renderer_.budget());
     line = values.derived<Line>(fact.value, recipe.take(), [&] { return make(*stored); });
   };
   if (candidate.from != nullptr) {
@@ -166,12 +170,12 @@ FactChooser::Section FactChooser::section_of(const Candidate& candidate) const {
 
 size_t FactChooser::opening_tokens(Section section) const {
   if (!sections_.at(section).empty()) return 0;
-  const tokens::Tokenizer& tokenizer = press_.tokenizer();
-  size_t tokens = tokens_ == 0 ? tokenizer.count(kGuide) + press_.text_framing() : 0;
-  if (section == kSummaries) return tokens + press_.text_framing();
+  const tokenizer::Tokenizer& tokenizer = part_renderer_.tokenizer();
+  size_t tokens = tokens_ == 0 ? tokenizer.count(kGuide) + part_renderer_.text_framing() : 0;
+  if (section == kSummaries) return tokens + part_renderer_.text_framing();
   if (std::all_of(sections_.begin(), sections_.begin() + kSummaries,
                   std::mem_fn(&std::vector<Entry>::empty))) {
-    tokens += tokenizer.count(enclosed(kStateTag, "")) + press_.text_framing();
+    tokens += tokenizer.count(enclosed(kStateTag, "")) + part_renderer_.text_framing();
   }
   return tokens + tokenizer.count(enclosed(kSectionTags.at(section), ""));
 }
@@ -251,7 +255,7 @@ void FactChooser::take_required() {
 
 void FactChooser::take_notes(const std::vector<std::string>& lines, size_t room) {
   for (const std::string& text : lines) {
-    auto line = std::make_shared<const Line>(Line{text, press_.tokenizer().count(text)});
+    auto line = std::make_shared<const Line>(Line{text, part_renderer_.tokenizer().count(text)});
     if (has_room(kNotes, *line, room)) add(kNotes, {std::move(line), nullptr});
   }
 }
@@ -271,7 +275,7 @@ void FactChooser::take_others(size_t room) {
     }
     auto line = line_of(candidate, false);
     if (!line) continue;
-    const size_t layer_cap = press_.rules().layer_tokens.at(layer).value_or(kUncapped);
+    const size_t layer_cap = part_renderer_.rules().layer_tokens.at(layer).value_or(kUncapped);
     if (!in_layer.at(layer).admit(line->tokens,
                                   layer_tokens_.at(layer) + line->tokens <= layer_cap)) {
       candidate.layer_was_full = true;
@@ -301,10 +305,10 @@ std::string FactChooser::text_of(Section section) const {
 void FactChooser::write(Layout& layout, Receipt& receipt, Omitted& omitted) {
   size_t tokens_left = tokens_;
   const auto add_to_system = [&](std::string text, size_t tokens) {
-    layout.system.push_back({press_.own(std::move(text), tokens)});
+    layout.system.push_back({part_renderer_.own(std::move(text), tokens)});
     tokens_left -= layout.system.back().piece->tokens;
   };
-  if (tokens_ > 0) add_to_system(std::string(kGuide), press_.tokenizer().count(kGuide));
+  if (tokens_ > 0) add_to_system(std::string(kGuide), part_renderer_.tokenizer().count(kGuide));
   size_t summary_tokens = 0;
   for (const Entry& entry : sections_[kSummaries]) summary_tokens += entry.line->tokens;
   if (summary_tokens > 0) add_to_system(text_of(kSummaries), summary_tokens);
@@ -315,7 +319,8 @@ void FactChooser::write(Layout& layout, Receipt& receipt, Omitted& omitted) {
       state += enclosed(kSectionTags.at(section), text_of(section));
   }
   if (!state.empty()) {
-    layout.state = press_.own(enclosed(kStateTag, state), tokens_left - press_.text_framing());
+    layout.state =
+        part_renderer_.own(enclosed(kStateTag, state), tokens_left - part_renderer_.text_framing());
   }
 
   for (const std::vector<Entry>& section : sections_) {

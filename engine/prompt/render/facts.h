@@ -5,7 +5,7 @@
 
 #include "engine/context/reading/reading.h"
 #include "engine/prompt/render/hooks.h"
-#include "engine/prompt/render/press.h"
+#include "engine/prompt/render/part_renderer.h"
 #include "engine/prompt/render/receipt.h"
 
 namespace ctxvc::render {
@@ -15,8 +15,8 @@ namespace ctxvc::render {
 class FactChooser {
  public:
   // All must outlive it.
-  FactChooser(const Reading& reading, const policy::Policy& policy, const Press& press,
-              std::span<const Hooks* const> hooks);
+  FactChooser(const Reading& reading, const policy::Policy& policy,
+              const PartRenderer& part_renderer, std::span<const Hooks* const> hooks);
 
   // Returns the messages that the summaries taken stand for.
   std::unordered_set<ValueId> take_summaries(size_t room);
@@ -93,7 +93,7 @@ class FactChooser {
 
   const Reading& reading_;
   const policy::Policy& policy_;
-  const Press& press_;
+  const PartRenderer& part_renderer_;
   const std::span<const Hooks* const> hooks_;
   SpecialFacts special_;
   State thread_;

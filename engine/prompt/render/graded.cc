@@ -10,12 +10,12 @@ namespace {
 
 enum class Grade { kWhole, kResultsShortened, kShortened };
 
-Run lay_as(const Turn& turn, Grade grade, const Grader& grader, const Press& press) {
+Run lay_as(const Turn& turn, Grade grade, const Grader& grader, const PartRenderer& part_renderer) {
   Run run;
-  for (const Slot& slot : turn.slots) {
-    const bool is_result = slot.parts && slot.stored().kind == Part::Kind::kResult;
+  for (const PartRef& ref : turn.refs) {
+    const bool is_result = ref.parts && ref.stored().kind == Part::Kind::kResult;
     const bool is_whole = grade == Grade::kWhole || (grade != Grade::kShortened && !is_result);
-    run.add(is_whole ? press.piece(slot, kUncapped) : grader.shortened(slot), slot.message);
+    run.add(is_whole ? part_renderer.piece(ref, kUncapped) : grader.shortened(ref), ref.message);
   }
   return run;
 }
@@ -23,7 +23,7 @@ Run lay_as(const Turn& turn, Grade grade, const Grader& grader, const Press& pre
 }  // namespace
 
 History HistoryFitter::graded(size_t room, const Grader& grader) const {
-  const Mentions mentions(thread_, grader, press_);
+  const Mentions mentions(thread_, grader, part_renderer_);
   // The entities of what is left out have first claim to half of what the current turn can spare.
   const size_t share = (room - std::min(room, least().tokens)) / 2;
   const auto reserve = [&](size_t age) { return std::min(share, mentions.tokens_from(age)); };
@@ -40,10 +40,10 @@ History HistoryFitter::graded(size_t room, const Grader& grader) const {
   std::vector<Run> turns;
   turns.push_back(std::move(current));
   const auto add = [&](const Turn& turn, Grade grade) {
-    Run run = lay_as(turn, grade, grader, press_);
+    Run run = lay_as(turn, grade, grader, part_renderer_);
     const size_t note = std::min(share, mentions.tokens_from(turns.size() + 1) + for_current);
     // After an empty turn, a newer one starts the prompt, and may need an opener.
-    const size_t opener = run.items.empty() ? press_.opener()->tokens : opener_tokens(run);
+    const size_t opener = run.items.empty() ? part_renderer_.opener()->tokens : opener_tokens(run);
     if (tokens + run.tokens + opener + note > room || bytes + run.bytes > bytes_max_) return false;
     tokens += run.tokens;
     bytes += run.bytes;
@@ -61,7 +61,7 @@ History HistoryFitter::graded(size_t room, const Grader& grader) const {
 
   History history = join_after_cut(turns, room);
   const size_t taken = history.run.tokens + opener_tokens(history.run);
-  PiecePtr note =
+  RenderedPartPtr note =
       mentions.note(turns[0].items, turns.size(), history.dropped, room - std::min(room, taken));
   if (note && bytes + note->size_bytes() <= bytes_max_) history.note = std::move(note);
   return history;

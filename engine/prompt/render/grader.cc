@@ -40,8 +40,8 @@ std::string start_of(std::string_view text, std::span<const Entity> entities) {
 
 }  // namespace
 
-size_t Gist::memory_bytes() const {
-  size_t bytes = sizeof(Gist) + speaker.size();
+size_t EntitySummary::memory_bytes() const {
+  size_t bytes = sizeof(EntitySummary) + speaker.size();
   for (const Mention& mention : mentions) bytes += sizeof(Mention) + mention.text.size();
   return bytes;
 }
@@ -56,8 +56,10 @@ bool has_mention(std::string_view text, std::string_view mention) {
   return false;
 }
 
-Grader::Grader(const Press& press, entities::Lexicon lexicon)
-    : press_(press), window_(*press.rules().window), lexicon_(std::move(lexicon)) {
+Grader::Grader(const PartRenderer& part_renderer, entities::Lexicon lexicon)
+    : part_renderer_(part_renderer),
+      window_(*part_renderer.rules().window),
+      lexicon_(std::move(lexicon)) {
   const auto& [patterns, aliases] = lexicon_;
   Encoder recipe;
   recipe.number(window_.fingerprint).number(aliases ? aliases->fingerprint : 0);
@@ -114,7 +116,7 @@ void Grader::shorten(Part& part) const {
     const std::vector<Entity> entities = entities::find_entities(part.text, {lexicon_});
     std::string kept = part.kind == Kind::kText
                            ? best_sentences(part.text, entities)
-                           : projected(part.text, press_.rules().fields_of(part.name));
+                           : projected(part.text, part_renderer_.rules().fields_of(part.name));
     if (kept.empty() || kept.size() > 2 * kKeptBytesMax) kept = start_of(part.text, entities);
     std::vector<std::string_view> missing;
     std::unordered_set<std::string_view> seen;
@@ -130,35 +132,36 @@ void Grader::shorten(Part& part) const {
   part.leave_out_images();
 }
 
-PiecePtr Grader::shortened(const Slot& slot) const {
-  PiecePtr whole = press_.piece(slot, kUncapped);
-  if (!slot.parts || (slot.stored().kind != Kind::kText && slot.stored().kind != Kind::kResult)) {
+RenderedPartPtr Grader::shortened(const PartRef& ref) const {
+  RenderedPartPtr whole = part_renderer_.piece(ref, kUncapped);
+  if (!ref.parts || (ref.stored().kind != Kind::kText && ref.stored().kind != Kind::kResult)) {
     return whole;
   }
-  PiecePtr shorter = press_.edited(slot, recipe_, [&](Part& part) { shorten(part); });
+  RenderedPartPtr shorter = part_renderer_.edited(ref, recipe_, [&](Part& part) { shorten(part); });
   return shorter->tokens < whole->tokens ? shorter : whole;
 }
 
-std::shared_ptr<const Gist> Grader::gist(const Slot& slot) const {
-  if (!slot.parts || slot.stored().kind == Kind::kReasoning) return nullptr;
-  return press_.values().derived<Gist>(slot.value, press_.recipe(slot, "g", recipe_), [&] {
-    const Part part = press_.masked_part(slot);
-    const std::vector<Entity> entities = entities::find_entities(part.text, {lexicon_});
-    auto gist = std::make_shared<Gist>();
-    gist->speaker = part.kind != Kind::kText         ? identifier(part.name)
-                    : part.speaker == Speaker::kUser ? "user"
-                                                     : "assistant";
-    gist->score = score(utf8_prefix(part.text, entities::kTextBytesMax), entities);
-    std::unordered_set<std::string_view> seen;
-    for (const Entity& entity : entities) {
-      const std::string_view text = entity.in(part.text);
-      if (!seen.insert(text).second) continue;
-      gist->mentions.push_back({std::string(text),
-                                press_.tokenizer().count(" " + escaped_line(text)) + 1,
-                                entity.kind <= Entity::Kind::kAlias});
-    }
-    return gist;
-  });
+std::shared_ptr<const EntitySummary> Grader::entity_summary(const PartRef& ref) const {
+  if (!ref.parts || ref.stored().kind == Kind::kReasoning) return nullptr;
+  return part_renderer_.values().derived<EntitySummary>(
+      ref.value, part_renderer_.recipe(ref, "g", recipe_), [&] {
+        const Part part = part_renderer_.masked_part(ref);
+        const std::vector<Entity> entities = entities::find_entities(part.text, {lexicon_});
+        auto entity_summary = std::make_shared<EntitySummary>();
+        entity_summary->speaker = part.kind != Kind::kText         ? identifier(part.name)
+                                  : part.speaker == Speaker::kUser ? "user"
+                                                                   : "assistant";
+        entity_summary->score = score(utf8_prefix(part.text, entities::kTextBytesMax), entities);
+        std::unordered_set<std::string_view> seen;
+        for (const Entity& entity : entities) {
+          const std::string_view text = entity.in(part.text);
+          if (!seen.insert(text).second) continue;
+          entity_summary->mentions.push_back(
+              {std::string(text), part_renderer_.tokenizer().count(" " + escaped_line(text)) + 1,
+               entity.kind <= Entity::Kind::kAlias});
+        }
+        return entity_summary;
+      });
 }
 
 }  // namespace ctxvc::render

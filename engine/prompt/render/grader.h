@@ -1,12 +1,12 @@
 #pragma once
 
-#include "engine/prompt/render/press.h"
+#include "engine/prompt/render/part_renderer.h"
 #include "engine/text/entities/finder.h"
 
 namespace ctxvc::render {
 
 // What is left of a part when only its entities stay. All of it is masked.
-struct Gist {
+struct EntitySummary {
   struct Mention {
     std::string text;
     size_t tokens;  // With a separator.
@@ -23,29 +23,29 @@ struct Gist {
 // Whether `text` has `mention`, other than as a piece of a longer word.
 bool has_mention(std::string_view text, std::string_view mention);
 
-// Makes the lower grades of a part. Like the press, it caches them with the part's value.
+// Makes the lower grades of a part. Like the part renderer, it caches them with the part's value.
 class Grader {
  public:
   // The press must outlive this, and its rules must have a window.
-  Grader(const Press& press, entities::Lexicon lexicon);
+  Grader(const PartRenderer& part_renderer, entities::Lexicon lexicon);
 
   const policy::Window& window() const { return window_; }
 
   // A text as its best sentences, or a result as its start, and then the entities in the rest.
   // Calls and reasoning stay as they are.
-  PiecePtr shortened(const Slot& slot) const;
+  RenderedPartPtr shortened(const PartRef& ref) const;
   // Null for reasoning, and for a result that is missing.
-  std::shared_ptr<const Gist> gist(const Slot& slot) const;
+  std::shared_ptr<const EntitySummary> entity_summary(const PartRef& ref) const;
 
  private:
   double score(std::string_view text, std::span<const entities::Entity> entities) const;
   std::string best_sentences(std::string_view text, std::span<const entities::Entity> all) const;
   void shorten(Part& part) const;
 
-  const Press& press_;
+  const PartRenderer& part_renderer_;
   const policy::Window& window_;
   entities::Lexicon lexicon_;
-  std::string recipe_;  // All that the grades depend on, beyond the slot and the press.
+  std::string recipe_;  // All that the grades depend on, beyond the slot and the part renderer.
 };
 
 }  // namespace ctxvc::render

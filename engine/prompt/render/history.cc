@@ -11,35 +11,35 @@ namespace {
 
 constexpr size_t kResultTokensMin = 16;
 
-bool is_models(const Slot& slot) {
-  return slot.parts && slot.stored().speaker == Speaker::kAssistant;
+bool is_models(const PartRef& ref) {
+  return ref.parts && ref.stored().speaker == Speaker::kAssistant;
 }
 
 // The first slot of each step: a model's message, with the reasoning before it and the results
 // after it. A turn with none has an empty one at its end.
 std::vector<size_t> steps_of(const Turn& turn) {
   std::vector<size_t> steps;
-  const auto leads_to = [](const Slot& before, const Slot& slot) {
+  const auto leads_to = [](const PartRef& before, const PartRef& ref) {
     return is_models(before) &&
-           (before.message == slot.message || before.stored().kind == Part::Kind::kReasoning);
+           (before.message == ref.message || before.stored().kind == Part::Kind::kReasoning);
   };
-  for (size_t i = 0; i < turn.slots.size(); ++i) {
-    const Slot& slot = turn.slots[i];
-    if (is_models(slot) && (i == 0 || !leads_to(turn.slots[i - 1], slot))) steps.push_back(i);
+  for (size_t i = 0; i < turn.refs.size(); ++i) {
+    const PartRef& ref = turn.refs[i];
+    if (is_models(ref) && (i == 0 || !leads_to(turn.refs[i - 1], ref))) steps.push_back(i);
   }
-  if (steps.empty()) steps.push_back(turn.slots.size());
+  if (steps.empty()) steps.push_back(turn.refs.size());
   return steps;
 }
 
 // The first slot of the last exchange: the last run of results, or a user's last word.
 size_t newest_exchange(const Turn& turn) {
-  const auto last = std::find_if_not(turn.slots.rbegin(), turn.slots.rend(), is_models);
-  return turn.slots.rend() - std::find_if(last, turn.slots.rend(), is_models);
+  const auto last = std::find_if_not(turn.refs.rbegin(), turn.refs.rend(), is_models);
+  return turn.refs.rend() - std::find_if(last, turn.refs.rend(), is_models);
 }
 
 }  // namespace
 
-void Run::add(PiecePtr piece, size_t message) {
+void Run::add(RenderedPartPtr piece, size_t message) {
   if (piece->is_dropped) return;
   tokens += piece->tokens;
   bytes += piece->size_bytes();
@@ -50,22 +50,23 @@ void Run::add(PiecePtr piece, size_t message) {
 Run HistoryFitter::lay(const Turn& turn, Caps caps, Gap gap) const {
   const size_t newest = newest_exchange(turn);
   Run run;
-  run.items.reserve(turn.slots.size());
-  for (size_t i = 0; i < turn.slots.size(); ++i) {
+  run.items.reserve(turn.refs.size());
+  for (size_t i = 0; i < turn.refs.size(); ++i) {
     if (gap.begin <= i && i < gap.end) continue;
-    const Slot& slot = turn.slots[i];
-    run.add(press_.piece(slot, i < newest ? caps.earlier : caps.newest, caps.text), slot.message);
+    const PartRef& ref = turn.refs[i];
+    run.add(part_renderer_.piece(ref, i < newest ? caps.earlier : caps.newest, caps.text),
+            ref.message);
   }
   return run;
 }
 
 size_t HistoryFitter::opener_tokens(const Run& first) const {
-  const Writer& writer = press_.writer();
+  const Writer& writer = part_renderer_.writer();
   const bool needed =
       first.items.empty()
           ? writer.is_framed
           : writer.starts_as_user && first.items[0].piece->speaker == Speaker::kAssistant;
-  return needed ? press_.opener()->tokens : 0;
+  return needed ? part_renderer_.opener()->tokens : 0;
 }
 
 bool HistoryFitter::fits(const Run& run, size_t room) const {
@@ -75,12 +76,12 @@ bool HistoryFitter::fits(const Run& run, size_t room) const {
 std::vector<size_t> HistoryFitter::loose_steps() const {
   const Turn& turn = *thread_.turn(0);
   std::vector<size_t> steps = steps_of(turn);
-  if (!press_.writer().needs_first_reasoning || steps.size() == 1) return steps;
-  const auto is_signed = [](const Slot& slot) {
-    return slot.parts && slot.stored().kind == Part::Kind::kReasoning &&
-           !slot.stored().signature.empty();
+  if (!part_renderer_.writer().needs_first_reasoning || steps.size() == 1) return steps;
+  const auto is_signed = [](const PartRef& ref) {
+    return ref.parts && ref.stored().kind == Part::Kind::kReasoning &&
+           !ref.stored().signature.empty();
   };
-  if (std::ranges::any_of(std::span(turn.slots).first(steps[1]), is_signed))
+  if (std::ranges::any_of(std::span(turn.refs).first(steps[1]), is_signed))
     steps.erase(steps.begin());
   return steps;
 }
@@ -96,14 +97,15 @@ Run HistoryFitter::least() const {
 // Caps follow from the budget, not from the room, so that a result reads the same on later turns.
 size_t HistoryFitter::cap_of_old_results() const {
   return std::max(
-      std::min(press_.rules().result_tokens.value_or(press_.budget() / 8), press_.budget()),
+      std::min(part_renderer_.rules().result_tokens.value_or(part_renderer_.budget() / 8),
+               part_renderer_.budget()),
       kResultTokensMin);
 }
 
 Run HistoryFitter::newest_steps(Caps caps, size_t room) const {
   const Turn& turn = *thread_.turn(0);
   const std::vector<size_t> steps = loose_steps();
-  room -= std::min(room, note(turn.first + turn.slots.size())->tokens);
+  room -= std::min(room, note(turn.first + turn.refs.size())->tokens);
   size_t first = std::partition_point(steps.begin(), steps.end() - 1,
                                       [&](size_t step) {
                                         return !fits(lay(turn, caps, {steps.front(), step}), room);
@@ -115,7 +117,7 @@ Run HistoryFitter::newest_steps(Caps caps, size_t room) const {
 
   Run run = lay(turn, caps, {steps.front(), steps[first]});
   std::unordered_set<size_t> dropped;
-  for (size_t i = steps.front(); i < steps[first]; ++i) dropped.insert(turn.slots[i].message);
+  for (size_t i = steps.front(); i < steps[first]; ++i) dropped.insert(turn.refs[i].message);
   dropped.erase(Item::kOurs);
   for (const Item& item : run.items) dropped.erase(item.message);
   run.dropped = dropped.size();
@@ -123,7 +125,7 @@ Run HistoryFitter::newest_steps(Caps caps, size_t room) const {
 }
 
 Run HistoryFitter::current_within(size_t room) const {
-  const size_t most = std::max(press_.budget() / 2, cap_of_old_results());
+  const size_t most = std::max(part_renderer_.budget() / 2, cap_of_old_results());
   for (Caps caps{most, most};;) {
     Run run = lay(*thread_.turn(0), caps);
     // Old steps go before the result that the model has yet to see gets less than an old one may.
@@ -169,7 +171,7 @@ void HistoryFitter::fill_up(std::vector<Run>& turns, size_t room) const {
     return fits(run, room - taken) && run.bytes + kept.bytes <= bytes_max_;
   };
   if (!has_place(capped(kResultTokensMin))) return;
-  for (size_t cap = press_.budget();; cap = std::max(cap * 3 / 4, kResultTokensMin)) {
+  for (size_t cap = part_renderer_.budget();; cap = std::max(cap * 3 / 4, kResultTokensMin)) {
     if (Run run = capped(cap); has_place(run)) return turns.push_back(std::move(run));
   }
 }
@@ -209,10 +211,10 @@ History HistoryFitter::join(std::span<const Run> turns) const {
   return history;
 }
 
-PiecePtr HistoryFitter::note(size_t dropped) const {
+RenderedPartPtr HistoryFitter::note(size_t dropped) const {
   std::string text = fmt::format("<omitted earlier_messages=\"{}\"/>\n", dropped);
-  const size_t tokens = press_.tokenizer().count(text);
-  return press_.own(std::move(text), tokens);
+  const size_t tokens = part_renderer_.tokenizer().count(text);
+  return part_renderer_.own(std::move(text), tokens);
 }
 
 std::optional<History> HistoryFitter::whole(size_t room) const {
@@ -234,7 +236,7 @@ History HistoryFitter::join_after_cut(std::span<const Run> turns, size_t room) c
   History history = join(turns);
   history.dropped = thread_.messages_before(*thread_.turn(turns.size() - 1)) + turns[0].dropped;
   if (history.dropped == 0) return history;
-  PiecePtr told = note(history.dropped);
+  RenderedPartPtr told = note(history.dropped);
   if (told->tokens <= room && fits(history.run, room - told->tokens))
     history.note = std::move(told);
   return history;

@@ -15,7 +15,7 @@ struct Run {
   bool is_counted = true;  // Otherwise `tokens` is only a lower bound.
   size_t dropped = 0;      // Messages of the steps that are left out of it.
 
-  void add(PiecePtr piece, size_t message = Item::kOurs);
+  void add(RenderedPartPtr piece, size_t message = Item::kOurs);
 };
 
 struct History {
@@ -23,14 +23,14 @@ struct History {
   size_t current_turn = 0;  // Where it starts in `run`.
   size_t dropped = 0;       // Messages before the cut, and those of steps left out.
   size_t summarised = 0;
-  PiecePtr note;  // Of the dropped ones, if there are any and it has room.
+  RenderedPartPtr note;  // Of the dropped ones, if there are any and it has room.
 };
 
 class HistoryFitter {
  public:
   // Both must outlive it. `bytes_max` bounds the history's text and images.
-  HistoryFitter(Thread& thread, const Press& press, size_t bytes_max)
-      : thread_(thread), press_(press), bytes_max_(bytes_max) {}
+  HistoryFitter(Thread& thread, const PartRenderer& part_renderer, size_t bytes_max)
+      : thread_(thread), part_renderer_(part_renderer), bytes_max_(bytes_max) {}
 
   // The current turn at its smallest: the user's message and the steps that must stay, with an
   // opener if it needs one.
@@ -75,11 +75,11 @@ class HistoryFitter {
   History join(std::span<const Run> turns) const;
   bool is_all(const std::vector<Run>& turns, size_t room) const;
   bool fits(const Run& run, size_t room) const;
-  PiecePtr note(size_t dropped) const;
+  RenderedPartPtr note(size_t dropped) const;
   size_t cap_of_old_results() const;
 
   Thread& thread_;
-  const Press& press_;
+  const PartRenderer& part_renderer_;
   size_t bytes_max_;
 };
 

@@ -8,7 +8,7 @@
 
 namespace ctxvc::render {
 
-class Press;
+class PartRenderer;
 
 // Facts that a prompt treats unlike the others. They belong to the reading's state or its
 // ancestors'.
@@ -36,7 +36,8 @@ class Hooks {
   }
   // Both add whole elements to the notes. Hints come last, so they are the first to be left out.
   virtual void add_warnings(const Reading&, const policy::Policy&, Lines&) const {}
-  virtual void add_hints(const Reading&, const policy::Policy&, const Press&, Lines&) const {}
+  virtual void add_hints(const Reading&, const policy::Policy&, const PartRenderer&, Lines&) const {
+  }
   virtual void extend_lexicon(const Reading&, const policy::Policy&, entities::Lexicon&) const {}
 };
 

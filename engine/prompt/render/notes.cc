@@ -102,7 +102,7 @@ std::string trust_mark(Trust trust) {
 
 Notes notes_on(const Reading& reading, const policy::Policy& policy,
                const std::vector<policy::Finding>& warnings, Serial journal,
-               std::span<const Hooks* const> hooks, const Press& press) {
+               std::span<const Hooks* const> hooks, const PartRenderer& part_renderer) {
   Notes notes;
   const auto add = [&](std::string_view rule, std::string_view tag, std::string_view text) {
     for (const policy::Finding& finding : warnings) {
@@ -117,7 +117,7 @@ Notes notes_on(const Reading& reading, const policy::Policy& policy,
   add("max_age", "warning", "This is old, and may be out of date.");
   for (const Hooks* each : hooks) each->add_warnings(reading, policy, notes.lines);
   add_conflicts(notes, reading, journal);
-  for (const Hooks* each : hooks) each->add_hints(reading, policy, press, notes.lines);
+  for (const Hooks* each : hooks) each->add_hints(reading, policy, part_renderer, notes.lines);
   return notes;
 }
 

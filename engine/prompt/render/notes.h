@@ -21,7 +21,7 @@ struct Notes {
 // Looks at journal entries up to `journal`.
 Notes notes_on(const Reading& reading, const policy::Policy& policy,
                const std::vector<policy::Finding>& warnings, Serial journal,
-               std::span<const Hooks* const> hooks, const Press& press);
+               std::span<const Hooks* const> hooks, const PartRenderer& part_renderer);
 
 // One line of the notes. It escapes the text.
 std::string element(std::string_view tag, std::string_view attributes, std::string_view text);

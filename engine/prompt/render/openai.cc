@@ -55,7 +55,7 @@ std::string content_of(std::span<const Item> items) {
 
 std::string message_of(std::span<const Item> items, CallIds& ids) {
   constexpr std::array kRoles = {"system", "user", "assistant"};
-  const Piece& first = *items[0].piece;
+  const RenderedPart& first = *items[0].piece;
   if (first.kind == Kind::kResult) {
     return fmt::format(R"({{"role":"tool","tool_call_id":"{}","content":{}}})", ids.for_result(),
                        quote(first.text));

@@ -15,28 +15,32 @@ namespace {
 class Composer {
  public:
   Composer(const Renderer& renderer, const Reading& reading, const policy::Policy& policy,
-           const Press& press, size_t summary_room, std::string_view fallback)
+           const PartRenderer& part_renderer, size_t summary_room, std::string_view fallback)
       : renderer_(renderer),
         reading_(reading),
         policy_(policy),
-        press_(press),
-        facts_(reading, policy, press, renderer.hooks),
-        thread_(facts_.thread(), reading.moment().turn, press, facts_.take_summaries(summary_room)),
+        part_renderer_(part_renderer),
+        facts_(reading, policy, part_renderer, renderer.hooks),
+        thread_(facts_.thread(), reading.moment().turn, part_renderer,
+                facts_.take_summaries(summary_room)),
         has_summaries_(facts_.tokens() > 0) {
     facts_.take_required();
-    for (const Slot& slot : thread_.system())
-      system_.add(press.piece(slot, kUncapped), slot.message);
+    for (const PartRef& ref : thread_.system())
+      system_.add(part_renderer.piece(ref, kUncapped), ref.message);
     if (!fallback.empty())
-      system_.add(press.own(std::string(fallback), press.tokenizer().count(fallback)));
-    system_.tokens += press.prompt_framing();
+      system_.add(
+          part_renderer.own(std::string(fallback), part_renderer.tokenizer().count(fallback)));
+    system_.tokens += part_renderer.prompt_framing();
     least_ = fitter().least();
   }
 
   bool has_summaries() const { return has_summaries_; }
-  bool fits() const { return needed() <= press_.budget() && needed_bytes() <= kPromptBytesMax; }
+  bool fits() const {
+    return needed() <= part_renderer_.budget() && needed_bytes() <= kPromptBytesMax;
+  }
 
   [[noreturn]] void refuse_budget() const {
-    if (needed() <= press_.budget()) {
+    if (needed() <= part_renderer_.budget()) {
       refuse(
           "the system messages, required facts and current turn take over {} MiB, the limit "
           "for a prompt; remove or replace the longest",
@@ -46,17 +50,17 @@ class Composer {
       refuse(
           "a system message, a required fact or a message of the current turn alone needs more "
           "than the budget of {} tokens; raise the budget, or replace it with a shorter one",
-          press_.budget());
+          part_renderer_.budget());
     }
     refuse(
         "the prompt needs {} tokens, over the budget of {}: {} for system messages, {} for "
         "required facts and {} for the current turn; raise the budget, or shorten them",
-        needed(), press_.budget(), system_.tokens, facts_.tokens(), least_.tokens);
+        needed(), part_renderer_.budget(), system_.tokens, facts_.tokens(), least_.tokens);
   }
 
   // Facts may take half of the room, and whatever the history doesn't need.
   Prompt compose(const std::vector<std::string>& notes, Receipt& receipt) {
-    const size_t room = press_.budget() - system_.tokens;
+    const size_t room = part_renderer_.budget() - system_.tokens;
     facts_.take_notes(notes, room - least_.tokens);
     const size_t share = facts_.tokens() + (room - facts_.tokens()) / 2;
     std::optional<History> history = fitter().whole(room - facts_.tokens());
@@ -70,10 +74,10 @@ class Composer {
     if (has_summaries_) prompt.spent.summaries = layout.system.back().piece->tokens;
     if (history->note) layout.system.push_back({history->note});
     if (lacks_start(layout)) {
-      layout.history.insert(layout.history.begin(), {press_.opener()});
+      layout.history.insert(layout.history.begin(), {part_renderer_.opener()});
       ++layout.current_turn;
     }
-    press_.writer().write(layout, prompt);
+    part_renderer_.writer().write(layout, prompt);
     account(layout, *history, prompt, receipt);
     apportion(layout, *history, prompt);
     return prompt;
@@ -85,18 +89,18 @@ class Composer {
 
   HistoryFitter fitter() {
     const size_t taken = system_.bytes + facts_.bytes();
-    return {thread_, press_, kPromptBytesMax - std::min(taken, kPromptBytesMax)};
+    return {thread_, part_renderer_, kPromptBytesMax - std::min(taken, kPromptBytesMax)};
   }
 
   History fit_history(size_t room) {
     if (!policy_.rendering.window) return fitter().fit(room);
-    return fitter().graded(room, Grader(press_, renderer_.lexicon(reading_, policy_)));
+    return fitter().graded(room, Grader(part_renderer_, renderer_.lexicon(reading_, policy_)));
   }
 
   size_t opener_tokens(const History& history) { return fitter().opener_tokens(history.run); }
 
   bool lacks_start(const Layout& layout) const {
-    const Writer& writer = press_.writer();
+    const Writer& writer = part_renderer_.writer();
     if (!writer.is_framed || (layout.state && layout.current_turn == 0)) return false;
     if (!writer.starts_as_user) return layout.history.empty() && layout.system.empty();
     return layout.history.empty() || layout.history[0].piece->speaker == Speaker::kAssistant;
@@ -104,7 +108,7 @@ class Composer {
 
   void account(const Layout& layout, const History& history, Prompt& prompt,
                Receipt& receipt) const {
-    prompt.tokens = press_.prompt_framing() + (layout.state ? layout.state->tokens : 0);
+    prompt.tokens = part_renderer_.prompt_framing() + (layout.state ? layout.state->tokens : 0);
     for (const std::vector<Item>* items : {&layout.system, &layout.history}) {
       std::vector<size_t> shown;
       std::vector<size_t> partial;
@@ -127,7 +131,7 @@ class Composer {
 
   void apportion(const Layout& layout, const History& history, Prompt& prompt) const {
     Spent& spent = prompt.spent;
-    spent.budget = press_.budget();
+    spent.budget = part_renderer_.budget();
     spent.facts = layout.state ? layout.state->tokens : 0;
     spent.history = history.note ? history.note->tokens : 0;
     for (const Item& item : layout.history) spent.history += item.piece->tokens;
@@ -142,7 +146,7 @@ class Composer {
   const Renderer& renderer_;
   const Reading& reading_;
   const policy::Policy& policy_;
-  const Press& press_;
+  const PartRenderer& part_renderer_;
   FactChooser facts_;
   Thread thread_;
   bool has_summaries_;
@@ -180,15 +184,15 @@ Prompt Renderer::render(const Reading& reading, const policy::Policy& policy,
                         const Options& options, std::string_view fallback) const {
   check(options);
   const size_t budget = std::min(options.budget.value_or(policy.rendering.budget), kBudgetMax);
-  const Press press(reading.context().values(), tokenizer, policy.rendering, options.format,
-                    budget);
-  std::optional<Composer> composer(std::in_place, *this, reading, policy, press, budget / 2,
+  const PartRenderer part_renderer(reading.context().values(), tokenizer, policy.rendering,
+                                   options.format, budget);
+  std::optional<Composer> composer(std::in_place, *this, reading, policy, part_renderer, budget / 2,
                                    fallback);
   if (!composer->fits() && composer->has_summaries())
-    composer.emplace(*this, reading, policy, press, 0, fallback);
+    composer.emplace(*this, reading, policy, part_renderer, 0, fallback);
   if (!composer->fits()) composer->refuse_budget();
 
-  const Notes notes = notes_on(reading, policy, warnings, journal, hooks, press);
+  const Notes notes = notes_on(reading, policy, warnings, journal, hooks, part_renderer);
   Receipt receipt = receipt_for(reading, {budget, options.format}, notes.journal);
   receipt.is_minimal = !fallback.empty();
   Prompt prompt = composer->compose(notes.lines, receipt);

@@ -21,7 +21,7 @@ struct Renderer {
   // The ids and names that are particular to this context's application.
   entities::Lexicon lexicon(const Reading& reading, const policy::Policy& policy) const;
 
-  tokens::Tokenizer tokenizer;
+  tokenizer::Tokenizer tokenizer;
   std::vector<const Hooks*> hooks;
 };
 

@@ -116,7 +116,7 @@ std::string masked(std::string text, privacy::Detectors detectors) {
   return cut ? std::move(cut->bytes) : std::move(text);
 }
 
-std::string shortened(const tokens::Tokenizer& tokenizer, std::string_view text,
+std::string shortened(const tokenizer::Tokenizer& tokenizer, std::string_view text,
                       size_t tokens_max) {
   const size_t head = tokenizer.head_within(text, tokens_max * 7 / 10);
   const size_t tail = tokenizer.tail_within(text.substr(head), tokens_max * 2 / 10);
@@ -129,7 +129,7 @@ std::string projected(std::string_view text, std::span<const std::string> names)
   return names.empty() || json::check(text) ? "" : project(json::View(text), names, 0);
 }
 
-bool is_far_over(const tokens::Tokenizer& tokenizer, std::string_view text, size_t tokens_max) {
+bool is_far_over(const tokenizer::Tokenizer& tokenizer, std::string_view text, size_t tokens_max) {
   return text.size() > kCountedWholeBytesMax &&
          tokenizer.head_within(text, tokens_max) < text.size();
 }

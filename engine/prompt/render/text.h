@@ -28,7 +28,8 @@ std::string defused_arguments(std::string text);
 std::string masked(std::string text, privacy::Detectors detectors);
 
 // The head, a note of what is missing and the tail, in about `tokens_max`. Reads only the ends.
-std::string shortened(const tokens::Tokenizer& tokenizer, std::string_view text, size_t tokens_max);
+std::string shortened(const tokenizer::Tokenizer& tokenizer, std::string_view text,
+                      size_t tokens_max);
 
 // JSON with only the members of these names, and the objects and lists that lead to them. Empty
 // if `text` is not JSON or has none.
@@ -36,6 +37,6 @@ std::string projected(std::string_view text, std::span<const std::string> names)
 
 // Whether `text` is both long and over `tokens_max`, found without counting all of it.
 inline constexpr size_t kCountedWholeBytesMax = size_t{256} << 10;
-bool is_far_over(const tokens::Tokenizer& tokenizer, std::string_view text, size_t tokens_max);
+bool is_far_over(const tokenizer::Tokenizer& tokenizer, std::string_view text, size_t tokens_max);
 
 }  // namespace ctxvc::render

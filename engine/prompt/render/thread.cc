@@ -22,39 +22,39 @@ bool is_unfinished(const Parts& parts) {
 // Finds each result's call. Ids may be missing, or be used again later in the turn.
 class Pairing {
  public:
-  void add_call(const Slot& slot) {
-    if (slot.message != message_) unanswered_in_message_ = calls_.size();
-    message_ = slot.message;
-    by_id_[slot.stored().id].push_back(calls_.size());
-    calls_.push_back({.message = slot.message, .result = {.call = &slot.stored()}});
+  void add_call(const PartRef& ref) {
+    if (ref.message != message_) unanswered_in_message_ = calls_.size();
+    message_ = ref.message;
+    by_id_[ref.stored().id].push_back(calls_.size());
+    calls_.push_back({.message = ref.message, .result = {.call = &ref.stored()}});
   }
 
   // Returns false if no call waits for it.
-  bool add_result(Slot slot) {
-    const std::optional<size_t> index = find(slot.stored());
+  bool add_result(PartRef ref) {
+    const std::optional<size_t> index = find(ref.stored());
     if (!index) return false;
-    slot.call = calls_[*index].result.call;
-    calls_[*index].result = std::move(slot);
+    ref.call = calls_[*index].result.call;
+    calls_[*index].result = std::move(ref);
     return true;
   }
 
   // Puts the results after the message that made their calls.
-  std::vector<Slot> weave(const std::vector<Slot>& others) const {
-    std::vector<Slot> slots;
+  std::vector<PartRef> weave(const std::vector<PartRef>& others) const {
+    std::vector<PartRef> refs;
     auto call = calls_.begin();
-    for (const Slot& slot : others) {
-      for (; call != calls_.end() && call->message < slot.message; ++call)
-        slots.push_back(call->result);
-      slots.push_back(slot);
+    for (const PartRef& ref : others) {
+      for (; call != calls_.end() && call->message < ref.message; ++call)
+        refs.push_back(call->result);
+      refs.push_back(ref);
     }
-    for (; call != calls_.end(); ++call) slots.push_back(call->result);
-    return slots;
+    for (; call != calls_.end(); ++call) refs.push_back(call->result);
+    return refs;
   }
 
  private:
   struct Call {
     size_t message;
-    Slot result;
+    PartRef result;
   };
 
   bool is_answered(size_t index) const { return calls_[index].result.parts != nullptr; }
@@ -82,45 +82,45 @@ class Pairing {
 };
 
 // Providers refuse reasoning that leads to nothing.
-void drop_loose_reasoning(std::vector<Slot>& slots) {
+void drop_loose_reasoning(std::vector<PartRef>& refs) {
   bool leads_on = false;
-  for (auto slot = slots.rbegin(); slot != slots.rend(); ++slot) {
-    if (!slot->parts || slot->stored().kind != Kind::kReasoning) {
-      leads_on = slot->parts && slot->stored().speaker == Speaker::kAssistant;
+  for (auto ref = refs.rbegin(); ref != refs.rend(); ++ref) {
+    if (!ref->parts || ref->stored().kind != Kind::kReasoning) {
+      leads_on = ref->parts && ref->stored().speaker == Speaker::kAssistant;
     } else if (!leads_on) {
-      *slot = {};
+      *ref = {};
     }
   }
-  std::erase_if(slots, [](const Slot& slot) { return !slot.parts && slot.call == nullptr; });
+  std::erase_if(refs, [](const PartRef& ref) { return !ref.parts && ref.call == nullptr; });
 }
 
-std::vector<Slot> arrange(const std::vector<Slot>& messages) {
+std::vector<PartRef> arrange(const std::vector<PartRef>& messages) {
   Pairing pairing;
-  std::vector<Slot> others;
-  for (Slot slot : messages) {
-    std::vector<Slot> orphans;  // They may not come between a message's calls and their results.
-    for (; slot.part < slot.parts->list.size(); ++slot.part) {
-      const Kind kind = slot.stored().kind;
-      if (kind == Kind::kCall) pairing.add_call(slot);
+  std::vector<PartRef> others;
+  for (PartRef ref : messages) {
+    std::vector<PartRef> orphans;  // They may not come between a message's calls and their results.
+    for (; ref.part < ref.parts->list.size(); ++ref.part) {
+      const Kind kind = ref.stored().kind;
+      if (kind == Kind::kCall) pairing.add_call(ref);
       if (kind != Kind::kResult) {
-        others.push_back(slot);
-      } else if (!pairing.add_result(slot)) {
-        orphans.push_back(slot);
+        others.push_back(ref);
+      } else if (!pairing.add_result(ref)) {
+        orphans.push_back(ref);
       }
     }
-    const auto own = std::ranges::lower_bound(others, slot.message, {}, &Slot::message);
+    const auto own = std::ranges::lower_bound(others, ref.message, {}, &PartRef::message);
     others.insert(own, orphans.begin(), orphans.end());
   }
-  std::vector<Slot> slots = pairing.weave(others);
-  drop_loose_reasoning(slots);
-  return slots;
+  std::vector<PartRef> refs = pairing.weave(others);
+  drop_loose_reasoning(refs);
+  return refs;
 }
 
 }  // namespace
 
-Thread::Thread(const State& state, uint64_t turn, const Press& press,
+Thread::Thread(const State& state, uint64_t turn, const PartRenderer& part_renderer,
                std::unordered_set<ValueId> covered)
-    : state_(state), press_(press), covered_(std::move(covered)) {
+    : state_(state), part_renderer_(part_renderer), covered_(std::move(covered)) {
   const size_t end = state.messages().size();
   // A user's message would have started a turn.
   const std::optional<size_t> user = turn == 0 ? std::nullopt : user_before(end, end);
@@ -133,32 +133,33 @@ Thread::Thread(const State& state, uint64_t turn, const Press& press,
   turns_.push_back(read(first, end));
 }
 
-std::vector<Slot> Thread::system() const {
-  std::vector<Slot> slots;
+std::vector<PartRef> Thread::system() const {
+  std::vector<PartRef> refs;
   std::unordered_multimap<size_t, const Parts*> seen;
   // From the newest back, since an instruction that is given again overrides those in between.
   for (size_t index = state_.system_messages().size(); index-- > 0;) {
     const ValueId value = state_.system_messages().at_index(index).value.value;
-    Slot slot{.value = value, .parts = press_.parts(value), .message = index};
-    if (!slot.parts) continue;
-    const auto [first, last] = seen.equal_range(slot.parts->hash);
+    PartRef ref{.value = value, .parts = part_renderer_.parts(value), .message = index};
+    if (!ref.parts) continue;
+    const auto [first, last] = seen.equal_range(ref.parts->hash);
     const auto repeats = [&](const auto& other) {
-      return std::ranges::equal(other.second->list, slot.parts->list, {}, &Part::text, &Part::text);
+      return std::ranges::equal(other.second->list, ref.parts->list, {}, &Part::text, &Part::text);
     };
-    if (slot.parts->list.empty() || std::any_of(first, last, repeats)) continue;
-    seen.emplace(slot.parts->hash, slot.parts.get());
-    for (slot.part = slot.parts->list.size(); slot.part-- > 0;) slots.push_back(slot);
+    if (ref.parts->list.empty() || std::any_of(first, last, repeats)) continue;
+    seen.emplace(ref.parts->hash, ref.parts.get());
+    for (ref.part = ref.parts->list.size(); ref.part-- > 0;) refs.push_back(ref);
   }
-  std::ranges::reverse(slots);
-  return slots;
+  std::ranges::reverse(refs);
+  return refs;
 }
 
 const Turn* Thread::turn(size_t age) {
   while (age >= turns_.size()) {
     const size_t end = turns_.back().first;
     if (end == 0) return nullptr;
-    std::optional<size_t> first = has_user_ ? user_before(end, press_.budget()) : step_before(end);
-    if (!first && end > press_.budget()) return nullptr;
+    std::optional<size_t> first =
+        has_user_ ? user_before(end, part_renderer_.budget()) : step_before(end);
+    if (!first && end > part_renderer_.budget()) return nullptr;
     turns_.push_back(read(first.value_or(0), end));
   }
   return &turns_[age];
@@ -185,7 +186,8 @@ std::optional<size_t> Thread::step_before(size_t end) const {
   std::optional<size_t> last_result;
   for (size_t i = end; i-- > 0;) {
     const Message& message = at(i).value;
-    const auto parts = message.role == Role::kSystem ? nullptr : press_.parts(message.value);
+    const auto parts =
+        message.role == Role::kSystem ? nullptr : part_renderer_.parts(message.value);
     if (!parts) continue;
     if (start && !is_unfinished(*parts)) return start;
     if (start || !parts->has(Kind::kResult)) {
@@ -201,21 +203,21 @@ std::optional<size_t> Thread::step_before(size_t end) const {
 }
 
 // Calls, results and reasoning give way to a summary only all together.
-void Thread::leave_out_covered(std::vector<Slot>& messages) const {
-  const bool tools_stay = std::ranges::any_of(messages, [&](const Slot& slot) {
-    return uses_tools(*slot.parts) && !covered_.contains(slot.value);
+void Thread::leave_out_covered(std::vector<PartRef>& messages) const {
+  const bool tools_stay = std::ranges::any_of(messages, [&](const PartRef& ref) {
+    return uses_tools(*ref.parts) && !covered_.contains(ref.value);
   });
-  std::erase_if(messages, [&](const Slot& slot) {
-    return covered_.contains(slot.value) && !(tools_stay && uses_tools(*slot.parts));
+  std::erase_if(messages, [&](const PartRef& ref) {
+    return covered_.contains(ref.value) && !(tools_stay && uses_tools(*ref.parts));
   });
 }
 
 Turn Thread::read(size_t first, size_t end) const {
-  std::vector<Slot> messages;
+  std::vector<PartRef> messages;
   auto entry = state_.messages().from_index(first);
   for (size_t i = first; i < end; ++i, ++entry) {
     const Message& message = entry->value;
-    auto parts = message.role == Role::kSystem ? nullptr : press_.parts(message.value);
+    auto parts = message.role == Role::kSystem ? nullptr : part_renderer_.parts(message.value);
     if (parts)
       messages.push_back({.value = message.value, .parts = std::move(parts), .message = i});
   }
@@ -225,7 +227,7 @@ Turn Thread::read(size_t first, size_t end) const {
   const auto position = [&](size_t i) {
     return i < state_.messages().size() ? at(i).key.position : state_.next_position();
   };
-  return {.slots = arrange(messages),
+  return {.refs = arrange(messages),
           .first = first,
           .summarised = readable - messages.size(),
           .rank = static_cast<int>(std::bit_width(position(first) ^ position(end)))};

@@ -3,7 +3,7 @@
 #include <deque>
 #include <unordered_set>
 
-#include "engine/prompt/render/press.h"
+#include "engine/prompt/render/part_renderer.h"
 #include "engine/repository/objects/state.h"
 
 namespace ctxvc::render {
@@ -11,9 +11,9 @@ namespace ctxvc::render {
 // Messages that stay or go together: from one user's message to the next. Where there is no user's
 // message, it is a message with the reasoning before it and the results after it.
 struct Turn {
-  std::vector<Slot> slots;  // In the order of `Item`s.
-  size_t first = 0;         // The index of its first message.
-  size_t summarised = 0;    // How many of its messages a summary stands for.
+  std::vector<PartRef> refs;  // In the order of `Item`s.
+  size_t first = 0;           // The index of its first message.
+  size_t summarised = 0;      // How many of its messages a summary stands for.
   // How good a place its end is to cut the history. It never changes, and between two turns of
   // one rank there is always one of a higher.
   int rank = 0;
@@ -22,12 +22,13 @@ struct Turn {
 // A state's messages as turns, which are read from the newest back and only when asked for.
 class Thread {
  public:
-  // `covered` are the messages that summaries stand for. The state and the press must outlive it.
-  Thread(const State& state, uint64_t turn, const Press& press,
+  // `covered` are the messages that summaries stand for. The state and the part renderer must
+  // outlive it.
+  Thread(const State& state, uint64_t turn, const PartRenderer& part_renderer,
          std::unordered_set<ValueId> covered);
 
   // The system messages, each text once, where it came last.
-  std::vector<Slot> system() const;
+  std::vector<PartRef> system() const;
 
   // The current turn is number 0, and is always there. Null if there is no such turn, or if it has
   // too many messages for the budget.
@@ -41,10 +42,10 @@ class Thread {
   std::optional<size_t> user_before(size_t end, size_t distance_max) const;
   std::optional<size_t> step_before(size_t end) const;
   Turn read(size_t first, size_t end) const;
-  void leave_out_covered(std::vector<Slot>& messages) const;
+  void leave_out_covered(std::vector<PartRef>& messages) const;
 
   const State& state_;
-  const Press& press_;
+  const PartRenderer& part_renderer_;
   std::unordered_set<ValueId> covered_;
   bool has_user_ = false;
   std::deque<Turn> turns_;

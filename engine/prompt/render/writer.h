@@ -14,21 +14,21 @@ namespace ctxvc::render {
 using messages::Image, messages::Part, messages::Parts, messages::Speaker;
 
 // A part as one format takes it, with its cost. A prompt costs the sum of its pieces.
-struct Piece : Part {
+struct RenderedPart : Part {
   size_t tokens = 0;
   bool is_dropped = false;   // The format has no place for it.
   bool is_too_long = false;  // For the budget, so it was neither written nor counted to its end.
 
-  size_t memory_bytes() const { return sizeof(Piece) + size_bytes(); }
+  size_t memory_bytes() const { return sizeof(RenderedPart) + size_bytes(); }
 };
 
-using PiecePtr = std::shared_ptr<const Piece>;
+using RenderedPartPtr = std::shared_ptr<const RenderedPart>;
 
 // A piece in its place. Right after a message come the results of all its calls, in their order.
 struct Item {
   static constexpr size_t kOurs = SIZE_MAX;
 
-  PiecePtr piece;
+  RenderedPartPtr piece;
   size_t message = kOurs;  // The index of the stored message that it is from.
 };
 
@@ -36,7 +36,7 @@ struct Layout {
   std::vector<Item> system;  // The stored ones, and then ours about the history.
   std::vector<Item> history;
   size_t current_turn = 0;  // Where it starts in `history`.
-  PiecePtr state;           // May be null.
+  RenderedPartPtr state;    // May be null.
 };
 
 // All that differs between formats.

@@ -73,9 +73,10 @@ void Index::add(Values& values, std::vector<Item> items) {
     auto item = stretch.begin();
     values.for_each_stored(ids, [&](ValueId id, const Value& stored) {
       while (item->value != id) ++item;  // Past those that damage has taken.
-      const std::optional<Value> veiled = values.veiled(id, stored);
-      if (veiled) hidden_.push_back({id, sketch(*item, stored)});
-      entries_.push_back({.sketch = sketch(*item, veiled ? *veiled : stored), .item = *item});
+      const std::optional<Value> as_if_erased = values.as_if_erased(id, stored);
+      if (as_if_erased) hidden_.push_back({id, sketch(*item, stored)});
+      entries_.push_back(
+          {.sketch = sketch(*item, as_if_erased ? *as_if_erased : stored), .item = *item});
     });
   }
   std::ranges::inplace_merge(entries_, entries_.begin() + old_count, {}, value_of);

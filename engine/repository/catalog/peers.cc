@@ -17,8 +17,8 @@ constexpr int kAttemptsMax = 32;
 constexpr size_t kCheckedMax = 256;
 constexpr size_t kFollowedMax = 16'384;
 // A claim that stands for this long is taken over, since its daemon may have died.
-constexpr int kClaimPollsMax = 1000;
-constexpr auto kClaimPollEvery = 1ms;
+constexpr int kReservationPollsMax = 1000;
+constexpr auto kReservationPollEvery = 1ms;
 
 // The outermost `repeat` that is running on this thread. It is null between calls.
 thread_local Peers::Call* current_call = nullptr;
@@ -49,11 +49,11 @@ void Peers::repeat(const std::function<void()>& work, bool resumes) {
   Call outermost{.owner = this};
   Call& current = call() != nullptr ? *call() : outermost;
   Call* const outer = std::exchange(current_call, &current);
-  const bool kept_claim = std::exchange(current.keeps_claim, resumes);
-  const std::optional<ContextId> outer_claim = current.claimed;
+  const bool kept_reservation = std::exchange(current.keeps_reservation, resumes);
+  const std::optional<ContextId> outer_reservation = current.reserved;
   const absl::Cleanup leave = [&] {
-    if (current.claimed != outer_claim) release(current);
-    current.keeps_claim = kept_claim;
+    if (current.reserved != outer_reservation) release(current);
+    current.keeps_reservation = kept_reservation;
     current_call = outer;
   };
   try_often(current, work, resumes);
@@ -65,8 +65,8 @@ void Peers::try_often(Call& call, const std::function<void()>& work, bool resume
     std::optional<ContextId> contested;
     try {
       return work();
-    } catch (const Overtaken& overtaken) {
-      contested = overtaken.context;
+    } catch (const ConcurrentChange& lost_race) {
+      contested = lost_race.context;
     } catch (const Error& error) {
       // That code would tell the caller that nothing has changed.
       if (error.code() != ErrorCode::kUnavailable || resumes || !store_.is_shared() ||
@@ -83,29 +83,29 @@ void Peers::try_often(Call& call, const std::function<void()>& work, bool resume
     if (attempt == kAttemptsMax) {
       fail(ErrorCode::kUnavailable, "other writes keep changing the context; try again");
     }
-    if (contested && attempt > 1 && store_.is_shared()) claim(call, *contested);
+    if (contested && attempt > 1 && store_.is_shared()) reserve(call, *contested);
   }
 }
 
 // A loser has to read before it writes, so a daemon that writes without pause would always win.
 // The claim is only for fairness: the header's condition is what keeps a write right.
-void Peers::claim(Call& call, const ContextId& context) {
+void Peers::reserve(Call& call, const ContextId& context) {
   release(call);
-  const std::string key = keys::claim(context);
+  const std::string key = keys::reservation(context);
   std::optional<std::string> holder = store_.get(key);
-  for (int poll = 0, held_since = 0; poll < 2 * kClaimPollsMax; ++poll) {
-    if (!holder || poll >= held_since + kClaimPollsMax) {
+  for (int poll = 0, held_since = 0; poll < 2 * kReservationPollsMax; ++poll) {
+    if (!holder || poll >= held_since + kReservationPollsMax) {
       storage::Batch batch{.owner = std::string(context.view()), .makes_room = true};
       batch.require(key, holder);
       batch.put(key, std::string(random_.draw<Salt>().view()));
       try {
-        if (store_.write(batch)) return void(call.claimed = context);
+        if (store_.write(batch)) return void(call.reserved = context);
       } catch (const Error& error) {
         // Whatever became of the claim, the caller's write has not happened.
         throw Error(ErrorCode::kUnavailable, error.what());
       }
     }
-    std::this_thread::sleep_for(kClaimPollEvery);
+    std::this_thread::sleep_for(kReservationPollEvery);
     if (auto next = store_.get(key); next != holder) {
       holder = std::move(next);
       held_since = poll;
@@ -114,10 +114,10 @@ void Peers::claim(Call& call, const ContextId& context) {
 }
 
 void Peers::release(Call& call) {
-  const std::optional<ContextId> context = std::exchange(call.claimed, std::nullopt);
+  const std::optional<ContextId> context = std::exchange(call.reserved, std::nullopt);
   if (!context) return;
   storage::Batch batch{.owner = std::string(context->view()), .makes_room = true};
-  batch.erase(keys::claim(*context));
+  batch.erase(keys::reservation(*context));
   try {
     std::ignore = store_.write(batch);
   } catch (const Error&) {
@@ -125,14 +125,14 @@ void Peers::release(Call& call) {
   }
 }
 
-void Peers::respect_claim(storage::Batch& batch, const ContextId& context) {
+void Peers::respect_reservation(storage::Batch& batch, const ContextId& context) {
   const Call* current = call();
   // Outside a call, a writer couldn't wait for its turn.
   if (current == nullptr || !store_.is_shared()) return;
-  if (current->claimed != context) {
-    batch.require(keys::claim(context), std::nullopt);
-  } else if (!current->keeps_claim) {
-    batch.erase(keys::claim(context));
+  if (current->reserved != context) {
+    batch.require(keys::reservation(context), std::nullopt);
+  } else if (!current->keeps_reservation) {
+    batch.erase(keys::reservation(context));
   }
 }
 
@@ -140,7 +140,7 @@ void Peers::wrote(const ContextId& context) {
   Call* current = call();
   if (current == nullptr) return;
   ++current->saves;
-  if (current->claimed == context && !current->keeps_claim) current->claimed.reset();
+  if (current->reserved == context && !current->keeps_reservation) current->reserved.reset();
 }
 
 void Peers::follow(const ContextId& context, const std::string& name) {

@@ -25,8 +25,8 @@ class Peers {
     std::set<std::string, std::less<>> checked;  // Names whose headers it has seen.
     uint64_t saves = 0;
     bool has_lost = false;
-    std::optional<ContextId> claimed;
-    bool keeps_claim = false;  // Over several saves.
+    std::optional<ContextId> reserved;
+    bool keeps_reservation = false;  // Over several saves.
     const Peers* owner = nullptr;
   };
 
@@ -41,7 +41,7 @@ class Peers {
   void mark_checked(const std::string& name);
 
   // Makes a batch of this context fail while another has claimed it, and ends this call's claim.
-  void respect_claim(storage::Batch& batch, const ContextId& context);
+  void respect_reservation(storage::Batch& batch, const ContextId& context);
   // Call once that batch is written.
   void wrote(const ContextId& context);
 
@@ -49,7 +49,7 @@ class Peers {
 
  private:
   void try_often(Call& call, const std::function<void()>& work, bool resumes);
-  void claim(Call& call, const ContextId& context);
+  void reserve(Call& call, const ContextId& context);
   void release(Call& call);
   void hear(std::string_view owner);
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "engine/repository/catalog/trail.h"
+#include "engine/repository/catalog/erasure_index.h"
 #include "engine/repository/format/header.h"
 #include "engine/repository/format/keys.h"
 #include "engine/repository/format/row_kinds.h"
@@ -18,42 +18,42 @@ using keys::Row;
 // Other contexts' writes wait behind a batch, and this many rows take about a millisecond.
 constexpr size_t kWritesPerBatchMax = 2048;
 
-storage::Batch& batch_with_room(Handle& handle) {
-  if (handle->batch().writes.size() >= kWritesPerBatchMax) handle.save();
-  handle->use_disk_reserve();
-  return handle->batch();
+storage::Batch& batch_with_room(Transaction& transaction) {
+  if (transaction->batch().writes.size() >= kWritesPerBatchMax) transaction.save();
+  transaction->use_disk_reserve();
+  return transaction->batch();
 }
 
-void erase_commit(Handle& handle, const Commit& commit) {
-  const ContextId& id = handle->id();
-  storage::Batch& batch = batch_with_room(handle);
+void erase_commit(Transaction& transaction, const Commit& commit) {
+  const ContextId& id = transaction->id();
+  storage::Batch& batch = batch_with_room(transaction);
   for (const Row row : keys::all_rows()) {
     const keys::RowKind::Place place = keys::kind_of(row)->place;
     if (place == keys::RowKind::Place::kIdIndex) batch.erase(CommitLog::index_key(id, commit));
     if (place == keys::RowKind::Place::kOfCommit) batch.erase(keys::of(id, row, commit.serial));
     if (place != keys::RowKind::Place::kUnderCommit) continue;
-    handle->rows().scan(keys::under(keys::of(id, row, commit.serial)),
-                        [&](std::string_view key, std::string_view) {
-                          batch.erase(std::string(key));
-                          return true;
-                        });
+    transaction->rows().scan(keys::under(keys::of(id, row, commit.serial)),
+                             [&](std::string_view key, std::string_view) {
+                               batch.erase(std::string(key));
+                               return true;
+                             });
   }
 }
 
 // The position stays known, so that importing the transcript again doesn't bring it back.
-void unlink_imports(Handle& handle, const std::vector<ValueId>& leaving) {
+void unlink_imports(Transaction& transaction, const std::vector<ValueId>& leaving) {
   std::vector<std::pair<std::string, uint64_t>> unlinked;
-  handle->rows().scan(keys::under(keys::of(handle->id(), Row::kImported)),
-                      [&](std::string_view key, std::string_view row) {
-                        Decoder in(row);
-                        const uint64_t message = in.fixed();
-                        if (std::ranges::binary_search(leaving, ValueId{in.number()})) {
-                          unlinked.emplace_back(key, message);
-                        }
-                        return true;
-                      });
+  transaction->rows().scan(keys::under(keys::of(transaction->id(), Row::kImported)),
+                           [&](std::string_view key, std::string_view row) {
+                             Decoder in(row);
+                             const uint64_t message = in.fixed();
+                             if (std::ranges::binary_search(leaving, ValueId{in.number()})) {
+                               unlinked.emplace_back(key, message);
+                             }
+                             return true;
+                           });
   for (auto& [key, message] : unlinked) {
-    batch_with_room(handle).put(std::move(key), Encoder().fixed(message).number(0).take());
+    batch_with_room(transaction).put(std::move(key), Encoder().fixed(message).number(0).take());
   }
 }
 
@@ -132,27 +132,27 @@ void Garbage::mark_other_uses(const Context& context) {
                       });
 }
 
-uint64_t Garbage::remove(Repository& repository, Handle& handle) {
-  for (const auto& [name, ref] : Context::Refs(handle->refs())) {
-    if (ref.lease.expires_at() <= handle.now()) handle->erase_ref(ref);
+uint64_t Garbage::remove(Repository& repository, Transaction& transaction) {
+  for (const auto& [name, ref] : Context::Refs(transaction->refs())) {
+    if (ref.lease.expires_at() <= transaction.now()) transaction->erase_ref(ref);
   }
-  handle->versions().keep_only(handle->branch(kMainBranch, handle.now()).head);
-  CommitLog log = handle->commits();
+  transaction->versions().keep_only(transaction->branch(kMainBranch, transaction.now()).head);
+  CommitLog log = transaction->commits();
   Time newest;
   for (auto serial = commits_.rbegin(); serial != commits_.rend(); ++serial) {
     newest = std::max(newest, log.get(*serial)->time);
   }
-  if (!commits_.empty()) trail::add_removal(*handle, newest);
+  if (!commits_.empty()) erasure_index::add_removal(*transaction, newest);
   // Children before their parents, and values last.
   for (auto serial = commits_.rbegin(); serial != commits_.rend(); ++serial) {
-    erase_commit(handle, *log.get(*serial));
+    erase_commit(transaction, *log.get(*serial));
   }
-  unlink_imports(handle, values_);
+  unlink_imports(transaction, values_);
   for (const ValueId id : values_) {
-    batch_with_room(handle).erase(keys::of(handle->id(), Row::kValue, id));
-    handle->values().remove(id);
+    batch_with_room(transaction).erase(keys::of(transaction->id(), Row::kValue, id));
+    transaction->values().remove(id);
   }
-  handle.save();
+  transaction.save();
   return commits_.size();
 }
 

@@ -13,15 +13,15 @@ class Garbage {
   // Commits of this time or later count as reached.
   explicit Garbage(Time spared_from = kNever) : spared_from_(spared_from) {}
 
-  // May be given a private copy. It can be run again after more writes, and then reads only the
-  // commits and values that it has not yet seen. It spares those commits, since an heir may have
+  // May be given a view. It can be run again after more writes, and then reads only the
+  // commits and values that it has not yet seen. It spares those commits, since a child may have
   // pinned them meanwhile, and the `inherited` ones.
   void survey(const Context& context, Time now, const std::set<Serial>& inherited = {});
   bool empty() const { return commits_.empty() && values_.empty(); }
 
   // The last survey must have been under this lock. Saves in bounded batches, each of which
   // leaves a context that verifies. Returns how many commits went.
-  uint64_t remove(Repository& repository, Handle& handle);
+  uint64_t remove(Repository& repository, Transaction& transaction);
 
  private:
   void mark_commits(const Context& context, std::vector<Serial> heads);

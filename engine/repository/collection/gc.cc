@@ -1,6 +1,6 @@
 #include "engine/repository/collection/gc.h"
 
-#include "engine/repository/catalog/heirs.h"
+#include "engine/repository/catalog/child_index.h"
 #include "engine/repository/collection/garbage.h"
 #include "engine/repository/collection/inherited.h"
 #include "engine/repository/erasure/purge.h"
@@ -20,13 +20,14 @@ uint64_t collect(Repository& repository, const ContextId& id) {
   if (garbage.empty()) return 0;
   inherited.find(repository, *copy);
 
-  std::optional<Handle> handle = repository.open(id);
-  if (!handle) return 0;
+  std::optional<Transaction> transaction = repository.open(id);
+  if (!transaction) return 0;
   // What was collected or trimmed meanwhile is still in the first survey.
-  if (!(*handle)->save_version().only_grew_since(copy->save_version())) throw Overtaken();
-  stop_pins_in_flight(repository, *handle);
-  garbage.survey(**handle, handle->now(), inherited.find(repository, **handle));
-  return garbage.empty() ? 0 : garbage.remove(repository, *handle);
+  if (!(*transaction)->save_version().only_grew_since(copy->save_version()))
+    throw ConcurrentChange();
+  stop_pins_in_flight(repository, *transaction);
+  garbage.survey(**transaction, transaction->now(), inherited.find(repository, **transaction));
+  return garbage.empty() ? 0 : garbage.remove(repository, *transaction);
 }
 
 }  // namespace
@@ -44,7 +45,7 @@ Collected collect_garbage(Repository& repository) {
       }
     }
   }
-  repository.heirs().prune();
+  repository.children().prune();
   repository.requests().remove_old(repository.clock().now());
   purge_pending(repository);
   const storage::Range everything = keys::under("");

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <iterator>
 
-#include "engine/repository/catalog/heirs.h"
+#include "engine/repository/catalog/child_index.h"
 #include "engine/repository/history/revision.h"
-#include "engine/repository/history/severed.h"
+#include "engine/repository/history/revoked_links.h"
 
 namespace ctxvc {
 namespace {
@@ -17,26 +17,26 @@ struct References {
   Serial last{};  // The context's, when they were read.
 };
 
-References references_in(Context& heir, Serial after = Serial::kNone) {
-  References all{.last = heir.last_serial()};
+References references_in(Context& child, Serial after = Serial::kNone) {
+  References all{.last = child.last_serial()};
   if (all.last <= after) return all;
-  heir.commits().for_each(next(after), all.last, [&](const Commit& commit) {
+  child.commits().for_each(next(after), all.last, [&](const Commit& commit) {
     State documents;
     for (const Change& change : commit.changes) {
       if (std::holds_alternative<DocumentChange>(change)) documents.apply(change);
     }
-    std::ranges::move(links_of(heir, documents), std::back_inserter(all.links));
-    std::ranges::move(pins_of(heir, documents), std::back_inserter(all.pins));
+    std::ranges::move(links_of(child, documents), std::back_inserter(all.links));
+    std::ranges::move(pins_of(child, documents), std::back_inserter(all.pins));
   });
   return all;
 }
 
-// Those of one heir to this parent. None if the heir has been dropped.
-References references_to(Repository& repository, const Names::Entry& parent, const ContextId& heir,
+// Those of one child to this parent. None if the child has been dropped.
+References references_to(Repository& repository, const Names::Entry& parent, const ContextId& child,
                          Serial after = Serial::kNone) {
   References found;
   repository.resuming([&] {
-    const View view = repository.view(heir);
+    const View view = repository.view(child);
     found = view ? references_in(*view, after) : References();
   });
   std::erase_if(found.links, [&](const Link& link) { return link.context != parent.name; });
@@ -44,26 +44,26 @@ References references_to(Repository& repository, const Names::Entry& parent, con
   return found;
 }
 
-std::set<ContextId> listed_heirs(Repository& repository, const Names::Entry& parent) {
-  return repository.heirs().of(parent.name, parent.id);
+std::set<ContextId> listed_children(Repository& repository, const Names::Entry& parent) {
+  return repository.children().of(parent.name, parent.id);
 }
 
 }  // namespace
 
 bool is_inherited_from(Repository& repository, const Names::Entry& parent,
-                       const std::set<ContextId>& ignored_heirs) {
-  return std::ranges::any_of(listed_heirs(repository, parent), [&](const ContextId& heir) {
-    if (ignored_heirs.contains(heir)) return false;
-    const References found = references_to(repository, parent, heir);
+                       const std::set<ContextId>& ignored_children) {
+  return std::ranges::any_of(listed_children(repository, parent), [&](const ContextId& child) {
+    if (ignored_children.contains(child)) return false;
+    const References found = references_to(repository, parent, child);
     return !found.links.empty() || !found.pins.empty();
   });
 }
 
 std::set<Serial> InheritedCommits::find(Repository& repository, Context& parent) {
   const Names::Entry entry{parent.name(), parent.id()};
-  for (const ContextId& heir : listed_heirs(repository, entry)) {
-    const References found = references_to(repository, entry, heir, read_up_to_[heir]);
-    read_up_to_[heir] = found.last;
+  for (const ContextId& child : listed_children(repository, entry)) {
+    const References found = references_to(repository, entry, child, read_up_to_[child]);
+    read_up_to_[child] = found.last;
     for (const Pin& pin : found.pins) ids_.insert(pin.commit);
     for (const Link& link : found.links) {
       for (const std::string& rev : {link.rev, link.canary}) {
@@ -78,8 +78,8 @@ std::set<Serial> InheritedCommits::find(Repository& repository, Context& parent)
   return serials;
 }
 
-void stop_pins_in_flight(Repository& repository, Handle& parent) {
-  if (!parent->is_inherited() && !repository.heirs().has_any(*parent)) return;
+void stop_pins_in_flight(Repository& repository, Transaction& parent) {
+  if (!parent->is_inherited() && !repository.children().has_any(*parent)) return;
   parent->announce_rewrite();
   parent.save();
 }
@@ -89,12 +89,12 @@ void require_not_followed(Repository& repository, std::string_view parent,
   const auto follows = [&](const Link& link) {
     return link.context == parent && (link.rev == branch || link.canary == branch);
   };
-  for (const ContextId& id : repository.heirs().of_branch(parent, branch)) {
-    const std::unique_ptr<Context> heir = repository.view(id);
-    if (!heir) continue;
-    for (const auto& [name, ref] : heir->refs()) {
-      if (ref.kind != RefKind::kBranch || !heir->find_ref(name, repository.clock().now()) ||
-          std::ranges::none_of(unsevered_links_of(*heir, heir->version(ref.head)->state),
+  for (const ContextId& id : repository.children().of_branch(parent, branch)) {
+    const std::unique_ptr<Context> child = repository.view(id);
+    if (!child) continue;
+    for (const auto& [name, ref] : child->refs()) {
+      if (ref.kind != RefKind::kBranch || !child->find_ref(name, repository.clock().now()) ||
+          std::ranges::none_of(unrevoked_links_of(*child, child->version(ref.head)->state),
                                follows)) {
         continue;
       }
@@ -105,16 +105,16 @@ void require_not_followed(Repository& repository, std::string_view parent,
   }
 }
 
-void list_as_heir(Repository& repository, Context& heir, Serial after) {
-  const References all = references_in(heir, after);
+void list_as_child(Repository& repository, Context& child, Serial after) {
+  const References all = references_in(child, after);
   std::set<std::tuple<std::string, std::string, std::string>> links;
   std::set<ContextId> ids;
   for (const Link& link : all.links) links.emplace(link.context, link.rev, link.canary);
   for (const Pin& pin : all.pins) ids.insert(pin.context);
   for (const auto& [name, rev, canary] : links) {
-    repository.heirs().add_link(heir, name, {rev, canary});
+    repository.children().add_link(child, name, {rev, canary});
   }
-  for (const ContextId& id : ids) Heirs::add_pin(heir, id);
+  for (const ContextId& id : ids) ChildIndex::add_pin(child, id);
 }
 
 }  // namespace ctxvc

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/repository/catalog/heirs.h"
+#include "engine/repository/catalog/child_index.h"
 #include "engine/repository/collection/inherited.h"
 #include "engine/repository/collection/trim.h"
 #include "engine/repository/erasure/purge.h"
@@ -59,7 +59,7 @@ class Retainer {
   }
 
   Retained finish() && {
-    // Their heirs may have gone since, which may in turn free their own parents.
+    // Their children may have gone since, which may in turn free their own parents.
     for (size_t before = SIZE_MAX; parents_.size() < before && !stop_.stop_requested();) {
       before = parents_.size();
       for (const Parent& parent : std::exchange(parents_, {})) {
@@ -111,11 +111,11 @@ class Retainer {
     if (pass.dry_run) {
       planned_drops_.insert(entry.id);
     } else {
-      std::optional<Handle> handle = repository_.open(entry.id);
-      if (!handle || !is_idle((*handle)->lease(), pass)) return;
-      stop_pins_in_flight(repository_, *handle);
+      std::optional<Transaction> transaction = repository_.open(entry.id);
+      if (!transaction || !is_idle((*transaction)->lease(), pass)) return;
+      stop_pins_in_flight(repository_, *transaction);
       if (is_inherited_from(repository_, entry, {})) return parents_.push_back({entry, pass});
-      handle->drop();
+      transaction->drop();
     }
     ++result_.contexts_dropped;
     list({entry.name, Action::kDropped});
@@ -138,11 +138,11 @@ class Retainer {
       return spare_as_damaged(entry);
     }
     if (!pass.dry_run) {
-      std::optional<Handle> handle = repository_.open(entry.id);
-      if (!handle) return;
-      stop_pins_in_flight(repository_, *handle);
-      removed = trim_history(repository_, *handle, pass.trim_before,
-                             inherited.find(repository_, **handle));
+      std::optional<Transaction> transaction = repository_.open(entry.id);
+      if (!transaction) return;
+      stop_pins_in_flight(repository_, *transaction);
+      removed = trim_history(repository_, *transaction, pass.trim_before,
+                             inherited.find(repository_, **transaction));
     }
     if (removed == 0) return;
     ++result_.contexts_trimmed;
@@ -184,7 +184,7 @@ Retained retain(Repository& repository, std::span<const RetentionRule> rules, bo
   }
   Retained result = std::move(retainer).finish();
   if (dry_run) return result;
-  repository.heirs().prune();
+  repository.children().prune();
   purge_pending(repository);
   return result;
 }
@@ -213,7 +213,7 @@ Retained Retention::apply(const std::stop_token& stop) {
                           .trim_before = trims ? cutoff : kNoCutoff});
     if (trims) trimmed_to_[i] = cutoff;
   }
-  repository_.heirs().prune();
+  repository_.children().prune();
   return std::move(retainer).finish();
 }
 

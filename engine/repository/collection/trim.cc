@@ -178,24 +178,24 @@ std::optional<uint64_t> count_trimmable(const Context& context, Time cutoff,
   return has_old ? std::optional(Planner(context, cutoff, inherited).plan().removed) : std::nullopt;
 }
 
-uint64_t trim_history(Repository& repository, Handle& handle, Time cutoff,
+uint64_t trim_history(Repository& repository, Transaction& transaction, Time cutoff,
                       const std::set<Serial>& inherited) {
-  const Plan plan = Planner(*handle, cutoff, inherited).plan();
+  const Plan plan = Planner(*transaction, cutoff, inherited).plan();
 
-  seal_commits(*handle, plan);
-  trim_journal(*handle, cutoff, plan);
-  if (handle->has_unsaved_changes()) {
-    handle->use_disk_reserve();
-    handle.save();
-    handle->versions().keep_only(Serial::kNone);
+  seal_commits(*transaction, plan);
+  trim_journal(*transaction, cutoff, plan);
+  if (transaction->has_unsaved_changes()) {
+    transaction->use_disk_reserve();
+    transaction.save();
+    transaction->versions().keep_only(Serial::kNone);
   }
   Garbage garbage(cutoff);
-  garbage.survey(*handle, handle.now(), inherited);
+  garbage.survey(*transaction, transaction.now(), inherited);
   if (garbage.empty()) return 0;
-  const uint64_t removed = garbage.remove(repository, handle);
-  handle->use_disk_reserve();
-  handle->batch().put(keys::purge(handle->id(), handle->take_serial()), "");
-  handle.save();
+  const uint64_t removed = garbage.remove(repository, transaction);
+  transaction->use_disk_reserve();
+  transaction->batch().put(keys::purge(transaction->id(), transaction->take_serial()), "");
+  transaction.save();
   return removed;
 }
 

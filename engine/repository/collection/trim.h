@@ -10,14 +10,14 @@
 // is as it was.
 namespace ctxvc {
 
-// How many commits `trim_history` would remove; empty if none is old. May be given a private copy.
+// How many commits `trim_history` would remove; empty if none is old. May be given a view.
 std::optional<uint64_t> count_trimmable(const Context& context, Time cutoff,
                                         const std::set<Serial>& inherited);
 
 // Also removes the journal's entries from before the cutoff, but for those of erasures, and the
 // values that nothing uses any more. Returns how many commits went. The caller must hold the
 // engine's `gc_mutex`.
-uint64_t trim_history(Repository& repository, Handle& handle, Time cutoff,
+uint64_t trim_history(Repository& repository, Transaction& transaction, Time cutoff,
                       const std::set<Serial>& inherited = {});
 
 }  // namespace ctxvc

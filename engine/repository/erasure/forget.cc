@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "engine/repository/catalog/backup_folders.h"
-#include "engine/repository/catalog/trail.h"
+#include "engine/repository/catalog/erasure_index.h"
 #include "engine/repository/erasure/purge.h"
+#include "engine/repository/erasure/search_texts.h"
 #include "engine/repository/erasure/steps.h"
-#include "engine/repository/erasure/traces.h"
-#include "engine/repository/format/era.h"
 #include "engine/repository/format/keys.h"
+#include "engine/repository/format/restore_generation.h"
 #include "engine/repository/history/page.h"
 #include "engine/repository/objects/input.h"
 #include "engine/text/folding.h"
@@ -18,11 +18,12 @@ namespace ctxvc {
 namespace {
 
 // A job may have made something from the text, and no write may follow to wake it.
-void wake_jobs(Handle& handle) {
-  const VersionPtr main = handle->version(handle->branch(kMainBranch, handle.now()).head);
+void wake_jobs(Transaction& transaction) {
+  const VersionPtr main =
+      transaction->version(transaction->branch(kMainBranch, transaction.now()).head);
   const bool may_have_policy = main->state.document(Document::kPolicy) != ValueId::kNone ||
                                main->state.document(Document::kInherits) != ValueId::kNone;
-  if (may_have_policy) handle->run_jobs_by(handle.now());
+  if (may_have_policy) transaction->run_jobs_by(transaction.now());
 }
 
 void check(const ForgetRequest& request) {
@@ -53,16 +54,16 @@ void for_each_chosen(Repository& repository, std::string_view context, std::stri
                      Visit visit) {
   if (prefix.empty()) {
     return repository.retrying([&] {
-      Handle handle = repository.open(context);
-      visit(handle);
+      Transaction transaction = repository.open(context);
+      visit(transaction);
     });
   }
   bool found = false;
   for (const Names::Entry& entry : repository.names().in_stored_order(prefix)) {
     repository.retrying([&] {
-      if (Handle handle = repository.lock(entry.name)) {
+      if (Transaction transaction = repository.lock(entry.name)) {
         found = true;
-        visit(handle);
+        visit(transaction);
       }
     });
   }
@@ -75,10 +76,10 @@ void for_each_chosen(Repository& repository, std::string_view context, std::stri
 // After another daemon has come between hiding and erasing. It may have been to erase.
 void finish_erasure(Repository& repository, const ContextId& context, Serial serial) {
   repository.resuming([&] {
-    std::optional<Handle> handle = repository.open(context);
-    if (!handle) return;
-    const Erasure::Status status = (*handle)->erasure(serial).status;
-    if (status == Erasure::Status::kHidden) erase(*handle, serial);
+    std::optional<Transaction> transaction = repository.open(context);
+    if (!transaction) return;
+    const Erasure::Status status = (*transaction)->erasure(serial).status;
+    if (status == Erasure::Status::kHidden) erase(*transaction, serial);
     if (status == Erasure::Status::kRestored) {
       fail(ErrorCode::kOutcomeUnknown,
            "it was restored before it could be erased; forget it again");
@@ -88,7 +89,7 @@ void finish_erasure(Repository& repository, const ContextId& context, Serial ser
 
 // Whether a backup or a copy may hold values of the context that the store no longer does.
 bool may_have_lost_values(const Context& context) {
-  return context.rewrite_guard().row || era_of(context.store()) != 0;
+  return context.rewrite_guard().row || restore_generation_of(context.store()) != 0;
 }
 
 bool has_been_trimmed(const Context& context) {
@@ -106,20 +107,20 @@ std::string without_copies(std::string_view text, const privacy::Redactor& redac
 }
 
 // The texts to look for. Under a prefix, a key's value in one context is looked for in all of them.
-class Sought {
+class TextsToFind {
  public:
   // What was read of the key in one context.
   struct Versions {
     Serial read_up_to{};
-    std::set<std::pair<ValueId, uint64_t>> common_traces;
+    std::set<std::pair<ValueId, uint64_t>> common_texts;
     bool may_be_trimmed = false;
   };
 
-  Sought(Repository& repository, const ForgetRequest& request) {
+  TextsToFind(Repository& repository, const ForgetRequest& request) {
     privacy::Finder texts(request.bounds, kForgotten);
     privacy::Finder short_texts(privacy::Bounds::kWholeWords, kForgotten);
     if (!request.text.empty()) texts.add(request.text);
-    if (!request.key.empty()) add_traces_of_key(repository, request, texts, short_texts);
+    if (!request.key.empty()) add_texts_of_key(repository, request, texts, short_texts);
     texts_.emplace(std::move(texts));
     short_texts_.emplace(std::move(short_texts));
   }
@@ -135,23 +136,27 @@ class Sought {
   }
 
  private:
-  void add_traces_of_key(Repository& repository, const ForgetRequest& request,
-                         privacy::Finder& texts, privacy::Finder& short_texts) {
+  void add_texts_of_key(Repository& repository, const ForgetRequest& request,
+                        privacy::Finder& texts, privacy::Finder& short_texts) {
     PolicyWords policies;
-    for_each_chosen(repository, request.context, request.prefix,
-                    [&](Handle& handle) { policies.add_policies_of(repository, *handle); });
-    for_each_chosen(repository, request.context, request.prefix, [&](Handle& handle) {
-      Versions& versions = versions_[handle->id()] = {.read_up_to = handle->last_serial(),
-                                                      .may_be_trimmed = has_been_trimmed(*handle)};
+    for_each_chosen(repository, request.context, request.prefix, [&](Transaction& transaction) {
+      policies.add_policies_of(repository, *transaction);
+    });
+    for_each_chosen(repository, request.context, request.prefix, [&](Transaction& transaction) {
+      Versions& versions =
+          versions_[transaction->id()] = {.read_up_to = transaction->last_serial(),
+                                          .may_be_trimmed = has_been_trimmed(*transaction)};
       const auto add_version = [&](ValueId id, const Value& value) {
-        for_each_trace(value.bytes, [&](const Trace& trace) {
-          if (trace.is_distinctive && !policies.include(trace.text)) return texts.add(trace.text);
-          if (trace.is_distinctive) versions.common_traces.insert({id, trace.number});
-          if (short_hashes_.insert(std::hash<std::string_view>()(trace.text)).second)
-            short_texts.add(trace.text);
+        for_each_search_text(value.bytes, [&](const SearchText& search_text) {
+          if (search_text.is_distinctive && !policies.include(search_text.text))
+            return texts.add(search_text.text);
+          if (search_text.is_distinctive) versions.common_texts.insert({id, search_text.number});
+          if (short_hashes_.insert(std::hash<std::string_view>()(search_text.text)).second)
+            short_texts.add(search_text.text);
         });
       };
-      handle->values().for_each_stored(versions_of_key(*handle, request.key), add_version);
+      transaction->values().for_each_stored(versions_of_key(*transaction, request.key),
+                                            add_version);
     });
   }
 
@@ -167,15 +172,15 @@ class Forgetter {
   Forgetter(Repository& repository, const ForgetRequest& request)
       : repository_(repository),
         request_(request),
-        sought_(repository, request),
-        reason_(screened_reason()) {}
+        texts_(repository, request),
+        reason_(filtered_reason()) {}
 
   Forgotten run() && {
     for_each_chosen(repository_, request_.context, request_.prefix,
-                    [&](Handle& handle) { forget_in(handle); });
+                    [&](Transaction& transaction) { forget_in(transaction); });
     for (const auto& [context, serial] : unfinished_) finish_erasure(repository_, context, serial);
-    result_.short_values = sought_.short_text_count();
-    result_.trimmed = sought_.trimmed_count();
+    result_.short_values = texts_.short_text_count();
+    result_.trimmed = texts_.trimmed_count();
     if (request_.dry_run) return std::move(result_);
 
     // Even if nothing was found: an earlier call may have been cut off before these steps.
@@ -187,9 +192,9 @@ class Forgetter {
   bool is_at_once() const { return request_.grace == Duration::zero(); }
 
   // People write what they forget into their reason for it.
-  std::string screened_reason() const {
-    std::string reason = without_copies(request_.reason, sought_.texts());
-    reason = without_copies(reason, sought_.short_texts());
+  std::string filtered_reason() const {
+    std::string reason = without_copies(request_.reason, texts_.texts());
+    reason = without_copies(reason, texts_.short_texts());
     if (!request_.everything) return reason;
     std::vector<std::string> detected;
     for (auto& found : privacy::detect(reason, privacy::Detectors().set())) {
@@ -198,84 +203,85 @@ class Forgetter {
     return without_copies(reason, privacy::Redactor(detected, privacy::Bounds::kInsideWords));
   }
 
-  void forget_in(Handle& handle) {
-    const Sought::Versions& versions = sought_.versions_in(handle->id());
-    Quarry quarry{request_.everything    ? Erasure::Scope::kContext
-                  : request_.key.empty() ? Erasure::Scope::kText
-                                         : Erasure::Scope::kKey,
-                  request_.key, &sought_.texts(), &sought_.short_texts()};
+  void forget_in(Transaction& transaction) {
+    const TextsToFind::Versions& versions = texts_.versions_in(transaction->id());
+    ForgetTarget target{request_.everything    ? Erasure::Scope::kContext
+                        : request_.key.empty() ? Erasure::Scope::kText
+                                               : Erasure::Scope::kKey,
+                        request_.key, &texts_.texts(), &texts_.short_texts()};
     // Nothing was looking for the copies of a version that is newer than the reading of the key. It
     // is a write that came after this `forget`.
-    quarry.is_later = [&](ValueId id) {
+    target.is_later = [&](ValueId id) {
       return !request_.key.empty() && writer_of(id) > versions.read_up_to;
     };
-    Reach reach = reach_of(*handle, quarry);
+    AffectedValues affected = affected_values(*transaction, target);
 
     Erasure erasure{.id = id_,
-                    .scope = quarry.scope,
+                    .scope = target.scope,
                     .key = std::string(request_.key),
                     .requested_at = began_at_,
                     .erase_at = began_at_ + request_.grace,
-                    .whole = std::move(reach.whole),
-                    .pending_cuts = std::move(reach.partial),
+                    .whole = std::move(affected.whole),
+                    .pending_cuts = std::move(affected.partial),
                     .bounds = request_.bounds,
-                    .common_traces = versions.common_traces,
+                    .common_texts = versions.common_texts,
                     .prefix_length = request_.prefix.size()};
     for (const auto& [id, cuts] : erasure.pending_cuts) erasure.partial.push_back(id);
     const bool found = !erasure.whole.empty() || !erasure.partial.empty();
-    if (!request_.dry_run) leave_trail(handle, found);
-    if (!found && reach.names.empty() && reach.copies_left == 0) return;
+    if (!request_.dry_run) add_to_erasure_index(transaction, found);
+    if (!found && affected.names.empty() && affected.copies_left == 0) return;
 
-    Receipt receipt = receipt_of(*handle, erasure);
+    Receipt receipt = receipt_of(*transaction, erasure);
     receipt.status = Receipt::Status::kPlanned;
     receipt.reason = reason_;
     receipt.author = request_.author;
     for (std::string* text : {&receipt.context, &receipt.prefix, &receipt.key, &receipt.author}) {
-      *text = without_copies(*text, sought_.texts());
+      *text = without_copies(*text, texts_.texts());
     }
-    if (found && !request_.dry_run) carry_out(handle, erasure, receipt);
-    report(std::move(receipt), std::move(reach));
+    if (found && !request_.dry_run) carry_out(transaction, erasure, receipt);
+    report(std::move(receipt), std::move(affected));
   }
 
   // A backup or a copy may hold what this `forget` was meant for, even if the store doesn't.
-  void leave_trail(Handle& handle, bool found) {
-    if (!found && !may_have_lost_values(*handle)) return;
-    trail::add_forget(*handle, began_at_);
-    trail::add_unseen(*handle);
+  void add_to_erasure_index(Transaction& transaction, bool found) {
+    if (!found && !may_have_lost_values(*transaction)) return;
+    erasure_index::add_forget(*transaction, began_at_);
+    erasure_index::add_unseen(*transaction);
     if (found) return;
-    backup_folders::add_mark(handle->batch(), repository_.random(), handle->id(), Serial::kNone);
-    handle.save();
+    backup_folders::add_mark(transaction->batch(), repository_.random(), transaction->id(),
+                             Serial::kNone);
+    transaction.save();
   }
 
-  void carry_out(Handle& handle, Erasure& erasure, Receipt& receipt) {
-    wake_jobs(handle);
+  void carry_out(Transaction& transaction, Erasure& erasure, Receipt& receipt) {
+    wake_jobs(transaction);
     try {
-      hide(handle, erasure, receipt.author, receipt.reason);
-      if (is_at_once()) erase(handle, erasure.serial);
-    } catch (const Overtaken&) {
-      if (!handle.has_saved()) throw;
-      if (is_at_once()) unfinished_.emplace_back(handle->id(), erasure.serial);
+      hide(transaction, erasure, receipt.author, receipt.reason);
+      if (is_at_once()) erase(transaction, erasure.serial);
+    } catch (const ConcurrentChange&) {
+      if (!transaction.has_saved()) throw;
+      if (is_at_once()) unfinished_.emplace_back(transaction->id(), erasure.serial);
     }
     receipt.id = erasure.serial;
     receipt.status = is_at_once() ? Receipt::Status::kErased : Receipt::Status::kHidden;
-    if (is_at_once()) receipt.settled_at = handle.now();
+    if (is_at_once()) receipt.settled_at = transaction.now();
   }
 
-  void report(Receipt receipt, Reach reach) {
+  void report(Receipt receipt, AffectedValues affected) {
     ++result_.contexts;
     if (budget_.full()) return;
     budget_.spend(sizeof(Receipt) + receipt.context.size() + receipt.reason.size());
-    for (const auto* names : {&reach.keys, &reach.names}) {
+    for (const auto* names : {&affected.keys, &affected.names}) {
       for (const std::string& name : *names) budget_.spend(name.size());
     }
-    result_.receipts.emplace_back(std::move(receipt), std::move(reach));
+    result_.receipts.emplace_back(std::move(receipt), std::move(affected));
   }
 
   Repository& repository_;
   const ForgetRequest& request_;
   const Time began_at_ = repository_.clock().now();
   const ErasureId id_ = repository_.random().draw<ErasureId>();
-  Sought sought_;
+  TextsToFind texts_;
   const std::string reason_;
   std::vector<std::pair<ContextId, Serial>> unfinished_;  // Hidden, but not yet erased.
   PageBudget budget_;
@@ -283,20 +289,20 @@ class Forgetter {
 };
 
 // Undoes those of the context's erasures in their grace period for which `is_chosen` holds.
-void unhide_chosen(Repository& repository, Handle& handle,
-                   const std::function<bool(const Veil&)>& is_chosen,
+void unhide_chosen(Repository& repository, Transaction& transaction,
+                   const std::function<bool(const PendingErasure&)>& is_chosen,
                    std::vector<Receipt>& restored) {
-  erase_due(handle);  // The grace period ends on time, however late the scheduler is.
+  erase_due(transaction);  // The grace period ends on time, however late the scheduler is.
   std::vector<Receipt> chosen;
-  for (const Veil& veil : handle->values().veils()) {
-    if (!is_chosen(veil)) continue;
-    Receipt& one = chosen.emplace_back(receipt_of(*handle, veil.erasure));
+  for (const PendingErasure& pending : transaction->values().pending_erasures()) {
+    if (!is_chosen(pending)) continue;
+    Receipt& one = chosen.emplace_back(receipt_of(*transaction, pending.erasure));
     one.status = Receipt::Status::kRestored;
-    one.settled_at = handle.now();
+    one.settled_at = transaction.now();
   }
   for (Receipt& one : chosen) {
-    wake_jobs(handle);
-    unhide(handle, one.id);
+    wake_jobs(transaction);
+    unhide(transaction, one.id);
     restored.push_back(std::move(one));
   }
 }
@@ -351,7 +357,7 @@ void count_backups_behind(Repository& repository, Forgotten& forgotten) {
   if (folders.empty()) return;
   forgotten.backups_behind =
       std::ranges::count_if(folders, [](const auto& it) { return !it.problem.empty(); });
-  for (auto& [receipt, reach] : forgotten.receipts) {
+  for (auto& [receipt, affected] : forgotten.receipts) {
     if (receipt.id == Serial::kNone) continue;
     // A receipt's name may have been cut.
     const auto context = repository.names().find(receipt.context);
@@ -367,14 +373,14 @@ std::vector<Receipt> unforget(Repository& repository, const UnforgetRequest& req
   std::optional<ErasureId> id;
   if (request.receipt != Serial::kNone) {
     repository.retrying([&] {
-      const Handle handle = repository.open(request.context);
-      for (const Veil& veil : handle->values().veils()) {
-        if (veil.erasure.serial == request.receipt) id = veil.erasure.id;
+      const Transaction transaction = repository.open(request.context);
+      for (const PendingErasure& pending : transaction->values().pending_erasures()) {
+        if (pending.erasure.serial == request.receipt) id = pending.erasure.id;
       }
     });
   }
-  const auto is_chosen = [&](const Veil& veil) {
-    return veil.hides_key(request.key) || veil.erasure.id == id;
+  const auto is_chosen = [&](const PendingErasure& pending) {
+    return pending.hides_key(request.key) || pending.erasure.id == id;
   };
   std::vector<std::string> names;
   if (request.prefix.empty()) {
@@ -389,9 +395,9 @@ std::vector<Receipt> unforget(Repository& repository, const UnforgetRequest& req
   std::vector<Receipt> restored;
   for (const std::string& name : names) {
     repository.resuming([&] {
-      Handle handle = repository.lock(name);
-      if (request.prefix.empty()) handle.require();
-      if (handle) unhide_chosen(repository, handle, is_chosen, restored);
+      Transaction transaction = repository.lock(name);
+      if (request.prefix.empty()) transaction.require();
+      if (transaction) unhide_chosen(repository, transaction, is_chosen, restored);
     });
   }
   return restored;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/repository/erasure/reach.h"
+#include "engine/repository/erasure/affected_values.h"
 #include "engine/repository/repository.h"
 
 namespace ctxvc {
@@ -46,8 +46,8 @@ struct Receipt {
 Receipt receipt_of(Context& context, const Erasure& erasure);
 
 struct Forgotten {
-  uint64_t contexts = 0;                            // In how many something was found.
-  std::vector<std::pair<Receipt, Reach>> receipts;  // The first page of them.
+  uint64_t contexts = 0;                                     // In how many something was found.
+  std::vector<std::pair<Receipt, AffectedValues>> receipts;  // The first page of them.
   uint64_t short_values = 0;
   uint64_t backups_behind = 0;  // Folders whose ledgers could not be told.
   uint64_t trimmed = 0;  // Contexts that may have had more versions of the key than they know.

@@ -52,8 +52,8 @@ LedgerEntry entry_of(storage::Reader& reader, const ContextId& context, const Er
   entry.bounds = erasure.bounds;
   const std::map<ValueId, Digest> whole = digests_of(reader, context, erasure.whole);
   for (const auto& [id, digest] : whole) entry.whole.insert(digest);
-  for (const auto& [id, number] : erasure.common_traces) {
-    if (whole.contains(id)) entry.common_traces.insert({whole.at(id), number});
+  for (const auto& [id, number] : erasure.common_texts) {
+    if (whole.contains(id)) entry.common_texts.insert({whole.at(id), number});
   }
   std::map<ValueId, Cuts> cuts = cuts_made({erasure});
   for (const auto& [id, pending] : erasure.pending_cuts) cuts[id] = joined(cuts[id], pending);
@@ -93,8 +93,8 @@ std::string LedgerEntry::encode() const {
   for (const Digest& value : whole) out.bytes(value.view());
   out.number(partial.size());
   for (const auto& [value, cuts] : partial) ctxvc::encode(out.bytes(value.view()), cuts);
-  out.number(raw(bounds)).number(common_traces.size());
-  for (const auto& [value, number] : common_traces) out.bytes(value.view()).number(number);
+  out.number(raw(bounds)).number(common_texts.size());
+  for (const auto& [value, number] : common_texts) out.bytes(value.view()).number(number);
   return out.take();
 }
 
@@ -116,7 +116,7 @@ LedgerEntry LedgerEntry::decode(std::string_view bytes) {
   if (!in.done()) {  // Format 1 ends here.
     entry.bounds = in.choice(privacy::Bounds::kInsideWords);
     for (size_t left = in.count(); left > 0; --left) {
-      entry.common_traces.insert(std::pair{in.id<Digest>(), in.number()});
+      entry.common_texts.insert(std::pair{in.id<Digest>(), in.number()});
     }
   }
   if (!in.done() || entry.key.size() > limits::kNameBytesMax || !is_utf8(entry.key)) {

@@ -24,7 +24,7 @@ struct LedgerEntry {
   std::set<Digest> whole;
   std::map<Digest, Cuts> partial;
   privacy::Bounds bounds = privacy::Bounds::kWholeWords;
-  std::set<std::pair<Digest, uint64_t>> common_traces;  // As in `Erasure`.
+  std::set<std::pair<Digest, uint64_t>> common_texts;  // As in `Erasure`.
 
   // Takes in a later reading of the same erasure, which may have lost sight of some values.
   void update(const LedgerEntry& later);

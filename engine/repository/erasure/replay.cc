@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/json.h"
-#include "engine/repository/erasure/reach.h"
+#include "engine/repository/erasure/affected_values.h"
+#include "engine/repository/erasure/search_texts.h"
 #include "engine/repository/erasure/steps.h"
-#include "engine/repository/erasure/traces.h"
 #include "engine/repository/erasure/write_times.h"
 #include "engine/repository/format/erasure_rows.h"
 #include "engine/repository/format/keys.h"
@@ -35,8 +35,8 @@ std::set<ValueId> underived_values(Context& context) {
 
 class Replayer {
  public:
-  Replayer(Repository& repository, Handle& handle, std::span<const LedgerEntry> entries)
-      : repository_(repository), handle_(handle), context_(*handle) {
+  Replayer(Repository& repository, Transaction& transaction, std::span<const LedgerEntry> entries)
+      : repository_(repository), transaction_(transaction), context_(*transaction) {
     for (const LedgerEntry& entry : entries) {
       for (const Digest& value : entry.whole) ids_.emplace(value, ValueId::kNone);
       for (const auto& [value, cuts] : entry.partial) ids_.emplace(value, ValueId::kNone);
@@ -83,7 +83,7 @@ class Replayer {
     });
     const bool knows_texts = erasure.scope == Erasure::Scope::kText
                                  ? !work.texts.empty()
-                                 : add_traces_of_key(erasure, old_forms, work);
+                                 : add_texts_of_key(erasure, old_forms, work);
     widen(erasure, work, [&](ValueId id) { return writer_of(id) < first; });
     const auto is_old = [&](ValueId id) {
       return writer_of(id) < first || std::ranges::binary_search(erasure.whole, id) ||
@@ -123,25 +123,26 @@ class Replayer {
     Erasure erasure = entry.erasure(Serial::kNone);
     Work work(erasure);
     if (entry.status != Status::kRestored) {
-      for (const auto& [value, number] : entry.common_traces) {
-        if (ids_[value] != ValueId::kNone) erasure.common_traces.insert({ids_[value], number});
+      for (const auto& [value, number] : entry.common_texts) {
+        if (ids_[value] != ValueId::kNone) erasure.common_texts.insert({ids_[value], number});
       }
       work = listed(entry, erasure);
-      add_traces_of_key(erasure, {}, work);
+      add_texts_of_key(erasure, {}, work);
       widen(erasure, work, [](ValueId) { return false; });
     }
     erasure.serial = context_.take_serial();
     serials_.emplace(erasure.id, erasure.serial);
-    announce(context_, erasure, handle_.now());
+    announce(context_, erasure, transaction_.now());
     carry_out(erasure, work);
   }
 
   void follow(const LedgerEntry& entry, Serial serial) {
     if (const Erasure own = context_.erasure(serial); own.status == Status::kHidden) {
-      if (entry.status == Status::kRestored) unhide(handle_, serial);
+      if (entry.status == Status::kRestored) unhide(transaction_, serial);
       // A copy whose clock is ahead must not end the grace period where it began.
-      if (entry.status == Status::kErased && (!own.began_here || own.erase_at <= handle_.now())) {
-        erase(handle_, serial);
+      if (entry.status == Status::kErased &&
+          (!own.began_here || own.erase_at <= transaction_.now())) {
+        erase(transaction_, serial);
         take_stock();
       }
     }
@@ -149,7 +150,7 @@ class Replayer {
     if (erasure.status == Status::kRestored || entry.status == Status::kRestored) return;
     Work work = listed(entry, erasure);
     if (work.whole.empty() && work.partial.empty()) return;
-    add_traces_of_key(erasure, {}, work);
+    add_texts_of_key(erasure, {}, work);
     // What was written here since, in the knowledge of the erasure, is new data.
     widen(erasure, work,
           [&](ValueId id) { return is_later(id, erasure) || has_ruled_on(erasure, id); });
@@ -199,20 +200,20 @@ class Replayer {
 
   void widen(const Erasure& erasure, Work& work, const std::function<bool(ValueId)>& is_spared) {
     const privacy::Redactor redactor(std::move(work.texts));
-    Quarry quarry{erasure.scope, erasure.key, &redactor};
-    quarry.is_spared = [&](ValueId id) { return work.partial.contains(id) || is_spared(id); };
-    quarry.is_later = [&](ValueId id) { return is_later(id, erasure); };
-    quarry.whole = work.whole;
-    for (const auto& [id, cuts] : work.partial) quarry.partial.insert(id);
-    Reach reach = reach_of(context_, quarry);
-    std::erase_if(reach.whole, [&](ValueId id) { return has_ruled_on(erasure, id); });
-    work.whole.insert(reach.whole.begin(), reach.whole.end());
-    work.partial.merge(reach.partial);
+    ForgetTarget target{erasure.scope, erasure.key, &redactor};
+    target.is_spared = [&](ValueId id) { return work.partial.contains(id) || is_spared(id); };
+    target.is_later = [&](ValueId id) { return is_later(id, erasure); };
+    target.whole = work.whole;
+    for (const auto& [id, cuts] : work.partial) target.partial.insert(id);
+    AffectedValues affected = affected_values(context_, target);
+    std::erase_if(affected.whole, [&](ValueId id) { return has_ruled_on(erasure, id); });
+    work.whole.insert(affected.whole.begin(), affected.whole.end());
+    work.partial.merge(affected.partial);
     for (const ValueId id : work.whole) work.partial.erase(id);
   }
 
   // Returns whether it could read the key's values, if the erasure has a key.
-  bool add_traces_of_key(const Erasure& erasure, const OldForms& old_forms, Work& work) {
+  bool add_texts_of_key(const Erasure& erasure, const OldForms& old_forms, Work& work) {
     if (erasure.key.empty()) return true;
     std::vector<ValueId> versions = versions_of_key(context_, erasure.key);
     std::erase_if(versions, [&](ValueId id) { return is_later(id, erasure); });
@@ -223,11 +224,11 @@ class Replayer {
       const auto old = old_forms.find(id);
       const Value& value = old != old_forms.end() ? old->second : stored;
       has_read_all = has_read_all && !value.gone();
-      for_each_trace(value.bytes, [&](const Trace& trace) {
+      for_each_search_text(value.bytes, [&](const SearchText& search_text) {
         // The policy may be inherited from a context that this store lacks.
-        const bool is_common =
-            erasure.common_traces.contains({id, trace.number}) || policy.include(trace.text);
-        if (trace.is_distinctive && !is_common) work.texts.add(trace.text);
+        const bool is_common = erasure.common_texts.contains({id, search_text.number}) ||
+                               policy.include(search_text.text);
+        if (search_text.is_distinctive && !is_common) work.texts.add(search_text.text);
       });
     });
     return has_read_all;
@@ -239,12 +240,12 @@ class Replayer {
   }
 
   void carry_out(Erasure& erasure, const Work& work) {
-    if (erasure.status == Status::kHidden) veil(erasure, work);
+    if (erasure.status == Status::kHidden) pending(erasure, work);
     if (erasure.status == Status::kErased) overwrite(erasure, work);
-    record(handle_, erasure);
+    record(transaction_, erasure);
   }
 
-  void veil(Erasure& erasure, const Work& work) {
+  void pending(Erasure& erasure, const Work& work) {
     for (const auto& [id, cuts] : work.partial) {
       erasure.partial.push_back(id);
       erasure.pending_cuts[id] = joined(erasure.pending_cuts[id], cuts);
@@ -271,7 +272,7 @@ class Replayer {
   }
 
   Repository& repository_;
-  Handle& handle_;
+  Transaction& transaction_;
   Context& context_;
   std::map<Digest, ValueId> ids_;  // None for a value that this copy lacks.
   std::map<ErasureId, Serial> serials_;
@@ -282,17 +283,18 @@ class Replayer {
 
 }  // namespace
 
-size_t replay(Repository& repository, Handle& handle, std::span<const LedgerEntry> entries) {
+size_t replay(Repository& repository, Transaction& transaction,
+              std::span<const LedgerEntry> entries) {
   if (entries.empty()) return 0;
-  Replayer replayer(repository, handle, entries);
+  Replayer replayer(repository, transaction, entries);
   size_t applied = 0;
   for (const LedgerEntry& entry : entries) applied += replayer.apply(entry) ? 1 : 0;
   return applied;
 }
 
-bool reach_arrivals(Repository& repository, Handle& handle, Serial erasure, Serial first,
+bool reach_arrivals(Repository& repository, Transaction& transaction, Serial erasure, Serial first,
                     const OldForms& old_forms) {
-  return Replayer(repository, handle, {}).reach_arrivals(erasure, first, old_forms);
+  return Replayer(repository, transaction, {}).reach_arrivals(erasure, first, old_forms);
 }
 
 }  // namespace ctxvc

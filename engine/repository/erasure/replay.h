@@ -20,14 +20,15 @@ namespace ctxvc {
 // - Where the erasure began, an entry adds nothing to what it did with the values that it saw.
 // - An erasure that is hidden here follows the entry. One that has ended here stays as it ended:
 //   nothing erased comes back, and a timer that ran out elsewhere doesn't undo a `restore`.
-size_t replay(Repository& repository, Handle& handle, std::span<const LedgerEntry> entries);
+size_t replay(Repository& repository, Transaction& transaction,
+              std::span<const LedgerEntry> entries);
 
 // Values as they were before they were erased here, which another copy still had.
 using OldForms = std::map<ValueId, Value>;
 
 // Extends one of this copy's erasures to what has arrived, from serial `first` on, from a copy that
 // didn't know of it. Returns false if neither copy still shows all that it was to look for.
-bool reach_arrivals(Repository& repository, Handle& handle, Serial erasure, Serial first,
+bool reach_arrivals(Repository& repository, Transaction& transaction, Serial erasure, Serial first,
                     const OldForms& old_forms);
 
 }  // namespace ctxvc

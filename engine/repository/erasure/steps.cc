@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "engine/repository/catalog/backup_folders.h"
-#include "engine/repository/catalog/trail.h"
-#include "engine/repository/format/era.h"
+#include "engine/repository/catalog/erasure_index.h"
 #include "engine/repository/format/header.h"
 #include "engine/repository/format/keys.h"
+#include "engine/repository/format/restore_generation.h"
 #include "engine/repository/history/draft.h"
 
 namespace ctxvc {
@@ -21,17 +21,19 @@ void put_in_order(std::vector<ValueId>& ids) {
   ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
 }
 
-Veil veil_of(Context& context, Serial serial) {
-  const std::vector<Veil>& veils = context.values().veils();
-  return *std::ranges::find(veils, serial, [](const Veil& veil) { return veil.erasure.serial; });
+PendingErasure pending_erasure_of(Context& context, Serial serial) {
+  const std::vector<PendingErasure>& pending_erasures = context.values().pending_erasures();
+  return *std::ranges::find(pending_erasures, serial,
+                            [](const PendingErasure& pending) { return pending.erasure.serial; });
 }
 
-void settle(Handle& handle, Erasure& erasure, Erasure::Status status, Notice::Kind kind) {
+void end_grace_period(Transaction& transaction, Erasure& erasure, Erasure::Status status,
+                      Notice::Kind kind) {
   erasure.pending_cuts.clear();
   erasure.status = status;
-  erasure.settled_at = handle.now();
-  write_notice(*handle, handle.now(), {kind, erasure.serial, erasure.key});
-  record(handle, erasure);
+  erasure.settled_at = transaction.now();
+  write_notice(*transaction, transaction.now(), {kind, erasure.serial, erasure.key});
+  record(transaction, erasure);
 }
 
 }  // namespace
@@ -48,7 +50,7 @@ void put_erasure(Context& context, Erasure& erasure) {
   put_in_order(erasure.whole);
   put_in_order(erasure.partial);
   context.batch().put(keys::of(context.id(), Row::kErasure, erasure.serial), erasure.encode());
-  trail::put_erasure(context.batch(), context.id(), erasure);
+  erasure_index::put_erasure(context.batch(), context.id(), erasure);
   Header& header = context.edit_header();
   std::erase(header.hidden_erasures, erasure.serial);
   if (erasure.status == Erasure::Status::kHidden) header.hidden_erasures.push_back(erasure.serial);
@@ -56,8 +58,8 @@ void put_erasure(Context& context, Erasure& erasure) {
 }
 
 // Every cache of this context, ours and the callers', is wrong from here on.
-void record(Handle& handle, Erasure& erasure) {
-  Context& context = *handle;
+void record(Transaction& transaction, Erasure& erasure) {
+  Context& context = *transaction;
   put_erasure(context, erasure);
   backup_folders::add_mark(context.batch(), context.random(), context.id(), erasure.serial);
   Header& header = context.edit_header();
@@ -65,8 +67,8 @@ void record(Handle& handle, Erasure& erasure) {
   header.epoch_began_at = header.last_serial;
   header.version.epoch_salt = context.random().draw<Salt>();
   context.use_disk_reserve();
-  handle.save();
-  handle->draw_veils();
+  transaction.save();
+  transaction->load_pending_erasures();
 }
 
 void put_remains(Context& context, Erasure& erasure, ValueId id, Value rest, Cuts cuts) {
@@ -79,10 +81,10 @@ void put_remains(Context& context, Erasure& erasure, ValueId id, Value rest, Cut
   context.batch().put(keys::of(context.id(), Row::kValue, id), rest.encode());
 }
 
-void hide(Handle& handle, Erasure& erasure, std::string_view author, std::string reason) {
-  Context& context = *handle;
+void hide(Transaction& transaction, Erasure& erasure, std::string_view author, std::string reason) {
+  Context& context = *transaction;
   if (context.header().hidden_erasures.size() >= kHiddenErasuresMax &&
-      erasure.erase_at > handle.now()) {
+      erasure.erase_at > transaction.now()) {
     refuse("context {} has {} erasures in their grace period; wait, or forget with `now`",
            in_quotes(context.name()), kHiddenErasuresMax);
   }
@@ -92,26 +94,26 @@ void hide(Handle& handle, Erasure& erasure, std::string_view author, std::string
   erasure.serial = values.keep();
   erasure.began_here = true;
   context.wake_by(erasure.erase_at);
-  announce(context, erasure, handle.now());
-  record(handle, erasure);
+  announce(context, erasure, transaction.now());
+  record(transaction, erasure);
 }
 
-void unhide(Handle& handle, Serial serial) {
-  Erasure erasure = veil_of(*handle, serial).erasure;
+void unhide(Transaction& transaction, Serial serial) {
+  Erasure erasure = pending_erasure_of(*transaction, serial).erasure;
   // The scheduler saw no deadline in a task that was hidden, so it must look again.
-  for (auto [name, ref] : Context::Refs(handle->refs())) {
+  for (auto [name, ref] : Context::Refs(transaction->refs())) {
     if (ref.kind != RefKind::kBranch) continue;
-    ref.due = std::min(ref.due, handle.now());
-    handle->put_ref(std::move(ref));
+    ref.due = std::min(ref.due, transaction.now());
+    transaction->put_ref(std::move(ref));
   }
-  trail::undo_forget(*handle, erasure);
-  settle(handle, erasure, Erasure::Status::kRestored, Notice::Kind::kRestored);
+  erasure_index::undo_forget(*transaction, erasure);
+  end_grace_period(transaction, erasure, Erasure::Status::kRestored, Notice::Kind::kRestored);
 }
 
-void erase(Handle& handle, Serial serial) {
-  Context& context = *handle;
-  Erasure erasure = veil_of(context, serial).erasure;
-  erasure.erase_at = std::min(erasure.erase_at, handle.now());
+void erase(Transaction& transaction, Serial serial) {
+  Context& context = *transaction;
+  Erasure erasure = pending_erasure_of(context, serial).erasure;
+  erasure.erase_at = std::min(erasure.erase_at, transaction.now());
   const std::vector<ValueId> whole = erasure.whole;
   std::vector<ValueId> listed = whole;
   for (const auto& [id, cuts] : erasure.pending_cuts) listed.push_back(id);
@@ -129,33 +131,36 @@ void erase(Handle& handle, Serial serial) {
     put_erasure(context, erasure);
     context.wake_by(erasure.erase_at);
     context.use_disk_reserve();
-    handle.save();
-    context.edit_header();  // Its veils are out of date, so a failure must throw it away.
+    transaction.save();
+    context
+        .edit_header();  // Its pending erasures are out of date, so a failure must throw it away.
   }
   context.batch().put(keys::purge(context.id(), serial), "");
-  settle(handle, erasure, Erasure::Status::kErased, Notice::Kind::kErased);
+  end_grace_period(transaction, erasure, Erasure::Status::kErased, Notice::Kind::kErased);
 }
 
-void erase_due(Handle& handle) {
+void erase_due(Transaction& transaction) {
   std::vector<Serial> due;
-  for (const Veil& veil : handle->values().veils()) {
-    if (veil.erasure.erase_at <= handle.now()) due.push_back(veil.erasure.serial);
+  for (const PendingErasure& pending : transaction->values().pending_erasures()) {
+    if (pending.erasure.erase_at <= transaction.now()) due.push_back(pending.erasure.serial);
   }
-  for (const Serial serial : due) erase(handle, serial);
+  for (const Serial serial : due) erase(transaction, serial);
 }
 
-void alert_if_asked(Handle& handle, const std::function<bool(const Veil&)>& asks_for) {
-  for (const Veil& veil : handle->values().veils()) {
-    if (!asks_for(veil) || abs(handle.now() - veil.alerted_at) < std::chrono::minutes(1)) continue;
-    veil.alerted_at = handle.now();
-    write_notice(*handle, handle.now(),
-                 {Notice::Kind::kAskedForForgotten, veil.erasure.serial, veil.erasure.key});
+void alert_if_asked(Transaction& transaction,
+                    const std::function<bool(const PendingErasure&)>& asks_for) {
+  for (const PendingErasure& pending : transaction->values().pending_erasures()) {
+    if (!asks_for(pending) || abs(transaction.now() - pending.alerted_at) < std::chrono::minutes(1))
+      continue;
+    pending.alerted_at = transaction.now();
+    write_notice(*transaction, transaction.now(),
+                 {Notice::Kind::kAskedForForgotten, pending.erasure.serial, pending.erasure.key});
   }
-  if (!handle->has_unsaved_changes()) return;
-  handle->use_disk_reserve();  // A full disk must not hide who asked.
+  if (!transaction->has_unsaved_changes()) return;
+  transaction->use_disk_reserve();  // A full disk must not hide who asked.
   try {
-    handle.save();
-  } catch (const Overtaken&) {
+    transaction.save();
+  } catch (const ConcurrentChange&) {
     throw;
   } catch (const Error& error) {
     // The read goes on, and the next one raises the alert again.

@@ -14,23 +14,23 @@ enum class Table : char {
   kBackupFolders = 'B',  // a hash of the path
   kContexts = 'C',
   kDue = 'D',  // time, context: the scheduler has work there.
-  kEra = 'E',
+  kRestoreGeneration = 'E',
   kFormat = 'F',
   kCounters = 'H',  // context, and what a module adds
-  kHeirs = 'I',     // a name's bucket or a context, heir
+  kChildren = 'I',  // a name's bucket or a context, child
   kLinksVersion = 'K',
   kLastSeen = 'L',
   // A store that a move is filling has this row instead of its version, so no daemon of any age
   // serves it. The value is the source's version row, which tells one store from another.
   kMoveUnderWay = 'M',
-  kNames = 'N',        // bucket
-  kPurges = 'P',       // context, serial: erased bytes may still be in a file.
-  kLedgerMarks = 'Q',  // context, serial: the backups' ledgers have yet to hear of an erasure.
-  kRequests = 'R',     // day, hash
-  kTokens = 'T',       // hash
-  kUnseen = 'U',       // context: what had left the store before a `forget` could look at it.
-  kClaims = 'W',       // context: a daemon that lost a race for it goes next.
-  kTrail = 'X',        // context, and perhaps an erasure's id: it outlives the context.
+  kNames = 'N',         // bucket
+  kPurges = 'P',        // context, serial: erased bytes may still be in a file.
+  kLedgerMarks = 'Q',   // context, serial: the backups' ledgers have yet to hear of an erasure.
+  kRequests = 'R',      // day, hash
+  kTokens = 'T',        // hash
+  kUnseen = 'U',        // context: what had left the store before a `forget` could look at it.
+  kReservations = 'W',  // context: a daemon that lost a race for it goes next.
+  kErasureIndex = 'X',  // context, and perhaps an erasure's id: it outlives the context.
 };
 
 // The rows of one context. They are neighbours, so that dropping or purging it is one range.
@@ -42,11 +42,11 @@ enum class Row : char {
   kIdIndex = 'i',     // the start of a commit id, serial
   kJournal = 'j',     // serial
   kCheckpoint = 'k',  // serial
-  kRemovedLinks = 'l',
+  kRevokedLinks = 'l',
   kImported = 'm',      // position
   kNote = 'n',          // the commit's serial, the note's
   kRef = 'r',           // serial
-  kFormat1Links = 's',  // The upgrade replaces it with kRemovedLinks.
+  kFormat1Links = 's',  // The upgrade replaces it with kRevokedLinks.
   kValue = 'v',         // value id
 };
 
@@ -79,8 +79,8 @@ inline std::string purge(const ContextId& context, Serial cause) {
   return start(Table::kPurges).bytes(context.view()).fixed(raw(cause)).take();
 }
 
-inline std::string claim(const ContextId& context) {
-  return start(Table::kClaims).bytes(context.view()).take();
+inline std::string reservation(const ContextId& context) {
+  return start(Table::kReservations).bytes(context.view()).take();
 }
 
 // Every key that starts with `prefix`. No key has this many bytes more than its prefix.

@@ -39,10 +39,10 @@ std::optional<TableKind> kind_of(Table table) {
     case Table::kBackupFolders: return TableKind{kThisStore, kNone};
     case Table::kContexts:      return TableKind{kEveryCopy, kKeyStart};
     case Table::kDue:           return TableKind{kEveryCopy, kKeyEnd};
-    case Table::kEra:           return TableKind{kEveryCopy, kNone};
+    case Table::kRestoreGeneration:           return TableKind{kEveryCopy, kNone};
     case Table::kFormat:        return TableKind{kLast,      kNone};
     case Table::kCounters:      return TableKind{kEveryCopy, kKeyStart};
-    case Table::kHeirs:         return TableKind{kEveryCopy, kKeyEnd};
+    case Table::kChildren:         return TableKind{kEveryCopy, kKeyEnd};
     case Table::kLinksVersion:  return TableKind{kEveryCopy, kNone};
     case Table::kLastSeen:      return TableKind{kEveryCopy, kNone};
     case Table::kMoveUnderWay:  return TableKind{kThisStore, kNone};
@@ -52,8 +52,8 @@ std::optional<TableKind> kind_of(Table table) {
     case Table::kRequests:      return TableKind{kEveryCopy, kValueStart};
     case Table::kTokens:        return TableKind{kEveryCopy, kNone};
     case Table::kUnseen:        return TableKind{kEveryCopy, kKeyStart};
-    case Table::kClaims:        return TableKind{kThisStore, kKeyStart};
-    case Table::kTrail:         return TableKind{kEveryCopy, kKeyStart};
+    case Table::kReservations:        return TableKind{kThisStore, kKeyStart};
+    case Table::kErasureIndex:         return TableKind{kEveryCopy, kKeyStart};
   }
   // clang-format on
   return std::nullopt;
@@ -72,7 +72,7 @@ std::optional<RowKind> kind_of(Row row) {
     case Row::kIdIndex:      return RowKind{kSerial,   kAppend,  kIdIndex};
     case Row::kJournal:      return RowKind{kSerial,   kAppend};
     case Row::kCheckpoint:   return RowKind{kSerial,   kAppend,  kOfCommit};
-    case Row::kRemovedLinks: return RowKind{kNone,     kRewrite};
+    case Row::kRevokedLinks: return RowKind{kNone,     kRewrite};
     case Row::kImported:     return RowKind{kPosition, kAppend};
     case Row::kNote:         return RowKind{kSerial,   kAppend,  kUnderCommit};
     case Row::kRef:          return RowKind{kSerial,   kReplace};

@@ -7,7 +7,7 @@
 #include "engine/repository/format/header.h"
 #include "engine/repository/format/keys.h"
 #include "engine/repository/format/row_kinds.h"
-#include "engine/repository/format/version_checked_store.h"
+#include "engine/repository/format/version_checked_reader.h"
 #include "engine/repository/objects/concurrent_change.h"
 
 namespace ctxvc {
@@ -61,8 +61,8 @@ std::unique_ptr<Context> Context::load(storage::Store& store, Random& random, co
   // Other daemons move refs at any time, so there they are read at once, with their header.
   RefTable refs = store.is_shared() ? read_refs_with(store, id, row) : RefTable(context->rows_, id);
   if (!row) return nullptr;
-  if (!context->adopt(std::move(*row), std::move(refs))) throw Overtaken();
-  context->draw_veils();
+  if (!context->adopt(std::move(*row), std::move(refs))) throw ConcurrentChange();
+  context->load_pending_erasures();
   return context;
 }
 
@@ -194,11 +194,12 @@ Erasure Context::erasure(Serial serial) const {
 
 std::vector<Erasure> Context::erasures() const { return read_erasures(rows_, id_); }
 
-void Context::draw_veils() {
+void Context::load_pending_erasures() {
   try {
-    std::vector<Veil> veils;
-    for (const Serial serial : header_->hidden_erasures) veils.push_back({erasure(serial)});
-    values_.set_veils(std::move(veils));
+    std::vector<PendingErasure> pending_erasures;
+    for (const Serial serial : header_->hidden_erasures)
+      pending_erasures.push_back({erasure(serial)});
+    values_.set_pending_erasures(std::move(pending_erasures));
   } catch (...) {
     unsaved_ = true;  // So that this copy, which would show what is hidden, is thrown away.
     throw;
@@ -274,7 +275,7 @@ void Context::save() {
   const std::string key = keys::of(id_, Row::kHeader);
   if (store_.is_shared()) {
     ++version.saves;
-    version.server_run_id = store_.life();
+    version.server_run_id = store_.server_run_id();
     version.nonce = random_.draw<uint32_t>() >> 8;
   }
   // The lock rules out this daemon's other writers, and this compare-and-swap rules out the rest.
@@ -283,7 +284,7 @@ void Context::save() {
   batch_->put(key, header);
   batch_->owner = id_.view();
   unsaved_ = true;
-  if (!store_.write(*batch_)) throw Overtaken(is_new() ? std::nullopt : std::optional(id_));
+  if (!store_.write(*batch_)) throw ConcurrentChange(is_new() ? std::nullopt : std::optional(id_));
   if (checked_) checked_->start_from(version);
   *batch_ = {};
   stored_header_ = std::move(header);

@@ -122,8 +122,8 @@ class Context {
   // Has the next save count as a rewrite, whatever it holds.
   void announce_rewrite();
   // Makes reads agree with the stored erasures that the header lists as hidden.
-  void draw_veils();
-  // Throws `Overtaken` if one of the batch's conditions fails.
+  void load_pending_erasures();
+  // Throws `ConcurrentChange` if one of the batch's conditions fails.
   void save();
 
   size_t memory_bytes() const;

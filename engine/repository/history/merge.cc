@@ -18,7 +18,7 @@ const Fact* pointee(const FactPtr* fact) { return fact != nullptr ? fact->get() 
 ValueId value_of(const Fact* fact) { return fact != nullptr ? fact->value : ValueId::kNone; }
 
 // All but when the fact was written and until when it holds.
-bool same_claim(Values& values, const Fact& a, const Fact& b) {
+bool same_statement(Values& values, const Fact& a, const Fact& b) {
   const auto attributes = [](const Fact& f) {
     return std::tuple(plain_attributes(f), f.standing == Standing::kDeprecated,
                       f.valid_until == kNever);
@@ -30,7 +30,7 @@ bool same_claim(Values& values, const Fact& a, const Fact& b) {
 
 bool same_content(Values& values, const Fact* a, const Fact* b) {
   if (a == nullptr || b == nullptr) return a == b;
-  return a->valid_until == b->valid_until && same_claim(values, *a, *b);
+  return a->valid_until == b->valid_until && same_statement(values, *a, *b);
 }
 
 class Planner {
@@ -59,7 +59,8 @@ class Planner {
     const bool disputed = value_of(base) == kDisputed;
     if ((!disputed && same_write(theirs, base)) || same_write(ours, theirs)) return;
     const bool untouched = !disputed && same_write(ours, base);
-    if (!untouched && ours != nullptr && theirs != nullptr && same_claim(values_, *ours, *theirs)) {
+    if (!untouched && ours != nullptr && theirs != nullptr &&
+        same_statement(values_, *ours, *theirs)) {
       if (theirs->observed_at > ours->observed_at) plan_.changes.emplace_back(take);
     } else if (untouched || same_content(values_, ours, base)) {
       plan_.changes.emplace_back(take);

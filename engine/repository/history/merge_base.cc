@@ -109,7 +109,7 @@ class BaseMerger {
   State merge(const Bases& bases, EntryNames names) {
     constexpr size_t kPassesOverNames = 32;
     entries_left_ += kPassesOverNames * names.size();
-    Step& top = steps_[bases] = {std::move(names)};
+    Level& top = steps_[bases] = {std::move(names)};
     // A step needs only lesser ones, so each is planned after all that need it.
     size_t count = 0;
     for (auto step = steps_.end(); step != steps_.begin();) {
@@ -128,26 +128,26 @@ class BaseMerger {
   }
 
  private:
-  struct Step {
+  struct Level {
     EntryNames names;
     // For each base after the first, the step that gives what it shares with those before it.
-    std::vector<const Step*> below;
+    std::vector<const Level*> below;
     const MergedBases* known = nullptr;
     State merged;
   };
 
-  State part(Serial base, const Step& step) {
+  State part(Serial base, const Level& step) {
     return part_of(context_.version(base)->state, step.names);
   }
 
-  EntryNames differences_of(const Bases& bases, const Step& step) {
+  EntryNames differences_of(const Bases& bases, const Level& step) {
     EntryNames names;
     const State first = part(bases[0], step);
     for (size_t i = 1; i < bases.size(); ++i) add_differences(names, first, part(bases[i], step));
     return names;
   }
 
-  void plan(const Bases& bases, Step& step, bool narrows) {
+  void plan(const Bases& bases, Level& step, bool narrows) {
     if (bases.size() == 1) return;
     if (step.names.size() >= entries_left_) {
       refuse(
@@ -164,13 +164,13 @@ class BaseMerger {
       return;
     }
     for (size_t i = 1; i < bases.size(); ++i) {
-      Step& lower = steps_[merge_bases(context_, std::span(bases).first(i), bases[i])];
+      Level& lower = steps_[merge_bases(context_, std::span(bases).first(i), bases[i])];
       lower.names.insert(open.begin(), open.end());
       step.below.push_back(&lower);
     }
   }
 
-  void carry_out(const Bases& bases, Step& step) {
+  void carry_out(const Bases& bases, Level& step) {
     State& merged = step.merged = part(bases[0], step);
     if (step.known != nullptr) {
       const State first = part_of(merged, step.known->names);
@@ -188,7 +188,7 @@ class BaseMerger {
 
   Context& context_;
   const uint64_t epoch_ = context_.epoch();
-  std::map<Bases, Step> steps_;
+  std::map<Bases, Level> steps_;
   size_t entries_left_ = kBaseEntriesMax;
 };
 

@@ -90,11 +90,14 @@ std::span<const ValueId> Values::for_a_page_of_stored(std::span<const ValueId> i
   return ids.subspan(passed);
 }
 
-void Values::set_veils(std::vector<Veil> veils) {
-  const auto has_cuts = [](const Veil& veil) { return !veil.erasure.pending_cuts.empty(); };
-  cuts_made_ = std::ranges::any_of(veils, has_cuts) ? cuts_made(read_erasures(store_, context_))
-                                                    : decltype(cuts_made_)();
-  veils_ = std::move(veils);
+void Values::set_pending_erasures(std::vector<PendingErasure> pending_erasures) {
+  const auto has_cuts = [](const PendingErasure& pending) {
+    return !pending.erasure.pending_cuts.empty();
+  };
+  cuts_made_ = std::ranges::any_of(pending_erasures, has_cuts)
+                   ? cuts_made(read_erasures(store_, context_))
+                   : decltype(cuts_made_)();
+  pending_erasures_ = std::move(pending_erasures);
   clear();
 }
 
@@ -104,13 +107,13 @@ const Cuts& Values::cuts_made_in(ValueId id) const {
   return found != cuts_made_.end() ? found->second : kNone;
 }
 
-std::optional<Value> Values::veiled(ValueId id, const Value& stored) const {
+std::optional<Value> Values::as_if_erased(ValueId id, const Value& stored) const {
   if (stored.gone()) return std::nullopt;
   Cuts all;
-  for (const Veil& veil : veils_) {
-    const auto cuts = veil.erasure.pending_cuts.find(id);
-    const bool is_cut = cuts != veil.erasure.pending_cuts.end();
-    if (std::ranges::binary_search(veil.erasure.whole, id) || (is_cut && cuts->second.empty())) {
+  for (const PendingErasure& pending : pending_erasures_) {
+    const auto cuts = pending.erasure.pending_cuts.find(id);
+    const bool is_cut = cuts != pending.erasure.pending_cuts.end();
+    if (std::ranges::binary_search(pending.erasure.whole, id) || (is_cut && cuts->second.empty())) {
       return tombstone_of(stored);
     }
     if (is_cut) all = joined(std::move(all), cuts->second);
@@ -119,7 +122,7 @@ std::optional<Value> Values::veiled(ValueId id, const Value& stored) const {
 }
 
 void Values::add_stored(ValueId id, Value value) {
-  std::optional<Value> left = veiled(id, value);
+  std::optional<Value> left = as_if_erased(id, value);
   add(id, std::move(left ? *left : value));
 }
 

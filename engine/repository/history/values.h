@@ -8,12 +8,13 @@
 #include <string>
 #include <unordered_map>
 
-#include "engine/repository/objects/veil.h"
+#include "engine/repository/objects/pending_erasure.h"
 #include "storage/fwd.h"
 
 namespace ctxvc {
 
-// One context's values, read on demand through its veils and kept until `clear`. Not thread-safe.
+// One context's values, read on demand through its pending erasures and kept until `clear`. Not
+// thread-safe.
 class Values {
  public:
   Values(storage::Reader& store, const ContextId& context) : store_(store), context_(context) {}
@@ -50,14 +51,14 @@ class Values {
   void add(ValueId id, Value value);
   void remove(ValueId id);
 
-  const std::vector<Veil>& veils() const { return veils_; }
-  void set_veils(std::vector<Veil> veils);
-  // What earlier erasures have cut from a value that a veil has yet to cut.
+  const std::vector<PendingErasure>& pending_erasures() const { return pending_erasures_; }
+  void set_pending_erasures(std::vector<PendingErasure> pending_erasures);
+  // What earlier erasures have cut from a value that a pending erasure has yet to cut.
   const Cuts& cuts_made_in(ValueId id) const;
-  // What the veils leave of a stored value. Empty if they leave it as it is.
-  std::optional<Value> veiled(ValueId id, const Value& stored) const;
+  // What the pending erasures leave of a stored value. Empty if they leave it as it is.
+  std::optional<Value> as_if_erased(ValueId id, const Value& stored) const;
 
-  // These read rows as they are stored, past the veils and the cache.
+  // These read rows as they are stored, past the pending erasures and the cache.
   using Visit = std::function<void(ValueId, const Value&)>;
   std::optional<Value> stored(ValueId id) const;
   void for_each_stored(const Visit& visit) const;
@@ -86,7 +87,7 @@ class Values {
   ContextId context_;
   std::unordered_map<ValueId, ValuePtr> loaded_;
   std::unordered_map<ValueId, Derived> derived_;
-  std::vector<Veil> veils_;
+  std::vector<PendingErasure> pending_erasures_;
   std::map<ValueId, Cuts> cuts_made_;
   size_t memory_bytes_ = 0;
 };

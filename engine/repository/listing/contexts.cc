@@ -46,19 +46,19 @@ ContextList list_contexts(Repository& repository, std::string_view prefix, std::
 
 ContextInfo expire(Repository& repository, std::string_view context, Duration ttl) {
   require_duration(ttl, "the ttl");
-  Handle handle = repository.open(context);
-  handle->set_lease({ttl, handle.now()});
-  handle->use_disk_reserve();
-  handle.save();
-  return info_of(handle->name(), handle->lease());
+  Transaction transaction = repository.open(context);
+  transaction->set_lease({ttl, transaction.now()});
+  transaction->use_disk_reserve();
+  transaction.save();
+  return info_of(transaction->name(), transaction->lease());
 }
 
 ContextId drop(Repository& repository, std::string_view context) {
   ContextId id;
   {
-    Handle handle = repository.open(context);
-    id = handle->id();
-    handle.drop();
+    Transaction transaction = repository.open(context);
+    id = transaction->id();
+    transaction.drop();
   }
   purge_pending(repository);
   return id;

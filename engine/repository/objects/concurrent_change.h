@@ -9,9 +9,9 @@ namespace ctxvc {
 
 // A read or a write has lost a race with another writer, and took no effect. `Repository::retrying`
 // starts the work again, so no caller sees this.
-class Overtaken : public Error {
+class ConcurrentChange : public Error {
  public:
-  explicit Overtaken(std::optional<ContextId> context = std::nullopt)
+  explicit ConcurrentChange(std::optional<ContextId> context = std::nullopt)
       : Error(ErrorCode::kUnavailable, "the context changed under this call; try again"),
         context(context) {}
 

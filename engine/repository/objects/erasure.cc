@@ -20,8 +20,8 @@ std::string Erasure::encode() const {
   }
   out.number(pending_cuts.size());
   for (const auto& [value, cuts] : pending_cuts) ctxvc::encode(out.number(raw(value)), cuts);
-  out.number(raw(bounds)).number(common_traces.size());
-  for (const auto& [value, number] : common_traces) out.number(raw(value)).number(number);
+  out.number(raw(bounds)).number(common_texts.size());
+  for (const auto& [value, number] : common_texts) out.number(raw(value)).number(number);
   return out.number(began_here).number(prefix_length).take();
 }
 
@@ -59,7 +59,7 @@ Erasure Erasure::decode(Serial serial, std::string_view row) {
   }
   erasure.bounds = in.choice(privacy::Bounds::kInsideWords);
   for (size_t left = in.count(); left > 0; --left) {
-    erasure.common_traces.insert(std::pair{ValueId{in.number()}, in.number()});
+    erasure.common_texts.insert(std::pair{ValueId{in.number()}, in.number()});
   }
   erasure.began_here = in.choice(true);
   erasure.prefix_length = in.number();

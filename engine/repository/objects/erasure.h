@@ -42,7 +42,7 @@ struct Erasure {
   privacy::Bounds bounds = privacy::Bounds::kWholeWords;
   // The strings in the key's versions that a policy spells out, such as `cancelled`. Their copies
   // were left. Each is given by its version, and its number among that value's traces.
-  std::set<std::pair<ValueId, uint64_t>> common_traces;
+  std::set<std::pair<ValueId, uint64_t>> common_texts;
   bool began_here = false;   // Rather than in another copy of the context.
   size_t prefix_length = 0;  // The `forget` was of this much of the context's name, as a prefix.
 

@@ -33,21 +33,22 @@ std::vector<Ref> take_due_refs(Context& context, Time now) {
   return taken;
 }
 
-void sweep_context(Handle& handle, const TendBranch& tend) {
-  erase_due(handle);
-  Context& context = *handle;
+void sweep_context(Transaction& transaction, const TendBranch& tend) {
+  erase_due(transaction);
+  Context& context = *transaction;
   context.edit_header().due = kNever;
-  for (const Veil& veil : context.values().veils()) context.wake_by(veil.erasure.erase_at);
-  for (const Ref& ref : take_due_refs(context, handle.now())) {
-    if (ref.lease.expires_at() <= handle.now()) {
+  for (const PendingErasure& pending : context.values().pending_erasures())
+    context.wake_by(pending.erasure.erase_at);
+  for (const Ref& ref : take_due_refs(context, transaction.now())) {
+    if (ref.lease.expires_at() <= transaction.now()) {
       context.erase_ref(ref);
     } else {
-      tend(context, ref.name, handle.now());
+      tend(context, ref.name, transaction.now());
     }
   }
   // A refusal would hold up the erasures and drops that are due after this.
   context.use_disk_reserve();
-  handle.save();
+  transaction.save();
 }
 
 storage::Batch without_row(const ContextId& id, std::string key) {
@@ -58,24 +59,24 @@ storage::Batch without_row(const ContextId& id, std::string key) {
 
 // Does the work of one row of the index. Returns whether it has claimed the context's upkeep.
 bool sweep_row(Repository& repository, Time time, const ContextId& id, const TendBranch& tend) {
-  std::optional<Handle> handle = repository.open(id);
-  const bool claims_upkeep = handle && (*handle)->header().jobs_due <= handle->now();
-  if (claims_upkeep) (*handle)->edit_header().jobs_due = handle->now() + kUpkeepClaim;
-  const bool is_done_elsewhere =
-      handle && repository.is_shared() && !claims_upkeep && (*handle)->header().due > handle->now();
-  if (handle && !is_done_elsewhere) sweep_context(*handle, tend);
+  std::optional<Transaction> transaction = repository.open(id);
+  const bool takes_jobs = transaction && (*transaction)->header().jobs_due <= transaction->now();
+  if (takes_jobs) (*transaction)->edit_header().jobs_due = transaction->now() + kJobsLease;
+  const bool is_done_elsewhere = transaction && repository.is_shared() && !takes_jobs &&
+                                 (*transaction)->header().due > transaction->now();
+  if (transaction && !is_done_elsewhere) sweep_context(*transaction, tend);
   // A row that was put off is not the one that the context's header knows of.
-  if (!handle || (*handle)->header().due != time) {
+  if (!transaction || (*transaction)->header().due != time) {
     storage::Batch batch = without_row(id, keys::due(time, id));
     if (repository.is_shared()) {
-      if (!repository.store().get(keys::due(time, id))) return claims_upkeep;
+      if (!repository.store().get(keys::due(time, id))) return takes_jobs;
       // Another daemon may be making this the context's time again.
       batch.require(keys::of(id, keys::Row::kHeader),
-                    handle ? (*handle)->stored_header() : std::nullopt);
+                    transaction ? (*transaction)->stored_header() : std::nullopt);
     }
     std::ignore = repository.store().write(batch);
   }
-  return claims_upkeep;
+  return takes_jobs;
 }
 
 }  // namespace
@@ -95,7 +96,7 @@ SweepReport sweep(Repository& repository, const TendBranch& tend) {
     const ContextId& id = row.second;
     try {
       repository.resuming([&] {
-        if (sweep_row(repository, time, id, tend)) report.upkeep.push_back(id);
+        if (sweep_row(repository, time, id, tend)) report.jobs.push_back(id);
       });
     } catch (const Error& error) {
       if (error.code() == ErrorCode::kUnavailable) throw;

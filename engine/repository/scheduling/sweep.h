@@ -8,12 +8,12 @@ namespace ctxvc {
 inline constexpr Duration kSweepRetryAfter = std::chrono::seconds(30);
 
 // If a context's upkeep has not reported back by then, as after a crash, it is claimed again.
-inline constexpr Duration kUpkeepClaim = std::chrono::seconds(30);
+inline constexpr Duration kJobsLease = std::chrono::seconds(30);
 
 struct SweepReport {
-  size_t contexts = 0;  // Visited. Zero means that nothing was due.
-  size_t failures = 0;  // Their work is put off for a while, so that it blocks no other's.
-  std::vector<ContextId> upkeep;  // Those whose jobs are due, and which it has claimed.
+  size_t contexts = 0;          // Visited. Zero means that nothing was due.
+  size_t failures = 0;          // Their work is put off for a while, so that it blocks no other's.
+  std::vector<ContextId> jobs;  // Those whose jobs are due, and which it has claimed.
 };
 
 // Does what a branch's `due` time stands for, and sets that time again.

@@ -20,13 +20,14 @@ using keys::Row;
 
 constexpr size_t kDamageReportedMax = 1000;
 
-// Checks a private copy of one context.
+// Checks a view of one context.
 class Verifier {
  public:
   explicit Verifier(Context& context) : context_(context), log_(context.commits()) {}
 
   Verified run() {
-    context_.values().set_veils({});  // What is hidden is still stored, and must still be whole.
+    context_.values().set_pending_erasures(
+        {});  // What is hidden is still stored, and must still be whole.
     attempt("its erasures", [&] { read_ledger(); });
     attempt("its commits", [&] {
       log_.for_each(context_.last_serial(), [&](const Commit& commit) {

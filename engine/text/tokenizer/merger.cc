@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace ctxvc::tokens {
+namespace ctxvc::tokenizer {
 namespace {
 
 // Small enough for a window to stay in the processor's first cache.
@@ -69,4 +69,4 @@ void Merger::place(size_t at, uint64_t bid) {
   }
 }
 
-}  // namespace ctxvc::tokens
+}  // namespace ctxvc::tokenizer

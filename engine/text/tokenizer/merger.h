@@ -6,7 +6,7 @@
 
 #include "engine/text/tokenizer/vocabulary.h"
 
-namespace ctxvc::tokens {
+namespace ctxvc::tokenizer {
 
 // The size in bytes of each token of a text, in order.
 using TokenSizes = std::vector<uint8_t>;
@@ -37,4 +37,4 @@ class Merger {
   std::vector<uint64_t> bids_;
 };
 
-}  // namespace ctxvc::tokens
+}  // namespace ctxvc::tokenizer

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-namespace ctxvc::tokens {
+namespace ctxvc::tokenizer {
 namespace {
 
 // Part of the encoding's definition, from OpenAI's tiktoken (MIT). Its \s is spelled out, because
@@ -98,4 +98,4 @@ size_t Splitter::first_piece_bytes(std::string_view text) {
   return pcre2_get_ovector_pointer(match_.get())[1];
 }
 
-}  // namespace ctxvc::tokens
+}  // namespace ctxvc::tokenizer

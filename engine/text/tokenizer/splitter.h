@@ -6,7 +6,7 @@
 #include <memory>
 #include <string_view>
 
-namespace ctxvc::tokens {
+namespace ctxvc::tokenizer {
 
 // The compiled expression by which o200k_base cuts text into pieces: words, runs of punctuation or
 // space, and groups of digits. No token spans two pieces. Immutable.
@@ -34,4 +34,4 @@ class Splitter {
   std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> match_;
 };
 
-}  // namespace ctxvc::tokens
+}  // namespace ctxvc::tokenizer

@@ -8,7 +8,7 @@
 #include "engine/text/tokenizer/splitter.h"
 #include "engine/text/tokenizer/vocabulary.h"
 
-namespace ctxvc::tokens {
+namespace ctxvc::tokenizer {
 namespace {
 
 enum class End { kHead, kTail };
@@ -113,4 +113,4 @@ size_t Tokenizer::tail_within(std::string_view text, size_t tokens_max) const {
   return encoding().bytes_within(End::kTail, text, tokens_max);
 }
 
-}  // namespace ctxvc::tokens
+}  // namespace ctxvc::tokenizer

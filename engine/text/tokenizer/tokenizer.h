@@ -8,7 +8,7 @@
 
 #include "base/mutex.h"
 
-namespace ctxvc::tokens {
+namespace ctxvc::tokenizer {
 
 // Measures text in tokens of the o200k_base encoding, in time about linear in its size. Strings
 // such as "<|endoftext|>" are plain text. Text should be UTF-8; a byte that is not counts as one
@@ -41,4 +41,4 @@ class Tokenizer {
   mutable std::atomic<bool> is_loaded_ = false;
 };
 
-}  // namespace ctxvc::tokens
+}  // namespace ctxvc::tokenizer

@@ -9,7 +9,7 @@
 #include "base/crypto.h"
 #include "base/error.h"
 
-namespace ctxvc::tokens {
+namespace ctxvc::tokenizer {
 namespace {
 
 // cmake/vocabulary.cmake pins the file. These sizes are those of that one file.
@@ -102,4 +102,4 @@ Rank Vocabulary::rank_of(std::string_view bytes) const {
   return kNoRank;
 }
 
-}  // namespace ctxvc::tokens
+}  // namespace ctxvc::tokenizer

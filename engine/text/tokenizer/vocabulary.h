@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace ctxvc::tokens {
+namespace ctxvc::tokenizer {
 
 // A token's number. Of two possible merges, the one that makes the lower rank comes first.
 using Rank = uint32_t;
@@ -28,4 +28,4 @@ class Vocabulary {
   std::vector<uint32_t> slots_;   // Linear probing. Each holds a rank under some bits of its hash.
 };
 
-}  // namespace ctxvc::tokens
+}  // namespace ctxvc::tokenizer

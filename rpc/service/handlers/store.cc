@@ -29,7 +29,7 @@ kj::Promise<void> stop(Call call) {
   return ping(std::move(call));
 }
 
-void put_status(const Vitals& vitals, wire::Status::Builder out) {
+void put_status(const DaemonStatus& vitals, wire::Status::Builder out) {
   put_about(out.initAbout());
   out.setReady(vitals.ready);
   put(vitals.problems, out.initProblems(vitals.problems.size()));
@@ -47,7 +47,7 @@ void put_status(const Vitals& vitals, wire::Status::Builder out) {
 }
 
 kj::Promise<void> status(Call call) {
-  return call.parts.monitor.status().then([call](const Vitals& vitals) mutable {
+  return call.parts.monitor.status().then([call](const DaemonStatus& vitals) mutable {
     put_status(vitals, call.answer<wire::Status>().initOk());
   });
 }

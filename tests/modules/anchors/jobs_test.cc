@@ -235,8 +235,8 @@ class ExtractionTest : public AnchorsTest {
  protected:
   ExtractionTest() {
     use_jobs(anchors::make_finding_job(),
-             anchors::make_extraction_job(std::make_shared<upkeep::Model>(
-                 upkeep::ModelSettings{.url = server_.url("/v1/chat/completions"), .name = "m"})));
+             anchors::make_extraction_job(std::make_shared<jobs::Model>(
+                 jobs::ModelSettings{.url = server_.url("/v1/chat/completions"), .name = "m"})));
   }
 
   std::string answer_;

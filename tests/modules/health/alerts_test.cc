@@ -21,7 +21,7 @@ class Alerting : public RulesTest {
   // What has begun by the next look, as "KIND CONTEXT".
   Strings look(Duration later = 1min) {
     clock_.advance(later);
-    watchman_->step();
+    monitor_->step();
     Strings begun;
     for (const Alert& alert : database().module<HealthModule>().metrics().alerts.take_untold())
       begun.push_back(std::string(name_of(alert.notice.kind)) + " " + alert.context);
@@ -30,7 +30,7 @@ class Alerting : public RulesTest {
 
   Metrics& metrics() { return database().module<HealthModule>().metrics(); }
 
-  std::optional<Watchman> watchman_{std::in_place, engine(), metrics()};
+  std::optional<ThresholdMonitor> monitor_{std::in_place, engine(), metrics()};
 };
 
 TEST_F(Alerting, AFigureAlertsOnceWhenItGoesPastAndOnlyOnEnoughFacts) {
@@ -59,7 +59,7 @@ TEST_F(Alerting, AnAlertAboutAPrefixReachesTheWatchOfItsName) {
   Strings woken;
   restart({.module_settings = TypeMap().put(Settings{.prefixes = {"shop"}}),
            .wake = [&](std::string_view name) { woken.emplace_back(name); }});
-  watchman_.emplace(engine(), metrics());
+  monitor_.emplace(engine(), metrics());
   for (int i = 0; i < 20; ++i) {
     write({.context = "shop/" + std::to_string(i),
            .set = {{.key = "guess", .value = "1", .source = "web:w"}}});
@@ -67,7 +67,7 @@ TEST_F(Alerting, AnAlertAboutAPrefixReachesTheWatchOfItsName) {
   const std::string before = database().events_since({"shop"}).cursor;
   const std::string member = database().events_since({"shop/1"}).cursor;
   woken.clear();
-  watchman_->step();
+  monitor_->step();
 
   EXPECT_THAT(woken, ElementsAre("shop"));
   const Events told = database().events_since({.context = "shop", .cursor = before});
@@ -121,7 +121,7 @@ class Webhook : public RulesTest {
   // Returns how many requests there have been in all.
   size_t tell(Duration later = {}) {
     clock_.advance(later);
-    for (herald_.step(); herald_.is_sending(); herald_.step()) std::this_thread::sleep_for(1ms);
+    for (sender_.step(); sender_.is_sending(); sender_.step()) std::this_thread::sleep_for(1ms);
     return receiver_.requests().size();
   }
   uint64_t undelivered() {
@@ -135,9 +135,9 @@ class Webhook : public RulesTest {
   }};
   std::unique_ptr<http_client::Client> client_ = http_client::make_curl_client();
   std::string log_;
-  Herald herald_{clock_, database().module<HealthModule>().metrics().alerts, *client_,
-                 WebhookSettings{receiver_.url("/"), {{"X-Key", "hush"}}},
-                 [this](const std::string& line) { log_ += line + "\n"; }};
+  AlertSender sender_{clock_, database().module<HealthModule>().metrics().alerts, *client_,
+                      WebhookSettings{receiver_.url("/"), {{"X-Key", "hush"}}},
+                      [this](const std::string& line) { log_ += line + "\n"; }};
 };
 
 TEST_F(Webhook, BacksOffHeedsRetryAfterAndRepeatsTheId) {
@@ -169,11 +169,11 @@ TEST_F(Webhook, CountsWhatItGivesUpOn) {
   EXPECT_EQ(tell(), 1);
   EXPECT_EQ(undelivered(), 1);
   status_ = 500;
-  raise(Herald::kQueueMax + 3);
+  raise(AlertSender::kQueueMax + 3);
   EXPECT_EQ(tell(), 2);
   EXPECT_EQ(undelivered(), 4);
   EXPECT_EQ(tell(25h), 2);
-  EXPECT_EQ(undelivered(), 4 + Herald::kQueueMax);
+  EXPECT_EQ(undelivered(), 4 + AlertSender::kQueueMax);
 }
 
 }  // namespace

@@ -33,8 +33,9 @@ class LearningTest : public UpkeepTest {
     return facts().contains(kLearnedKey);
   }
   Fact fact(const std::string& key) {
-    Handle handle = repository().open(kContext);
-    const Reading head(engine(), *handle, resolve(*handle, kMainBranch, handle.now()));
+    Transaction transaction = repository().open(kContext);
+    const Reading head(engine(), *transaction,
+                       resolve(*transaction, kMainBranch, transaction.now()));
     return *head.live_fact(key).value().fact;
   }
 };

@@ -28,7 +28,7 @@ TEST_F(Breaker, WithdrawsARedCanaryAfterFiveMinutes) {
   EXPECT_EQ(link_of("prod").canary, "bad");
   serve(names, 10s);
   EXPECT_EQ(link_of("prod"), (Link{"kb", "v3"}));
-  const Handle prod = repository().open("prod");
+  const Transaction prod = repository().open("prod");
   EXPECT_EQ(resolve(*prod, "main", prod.now()).commit->origin, Origin::kScheduler);
   EXPECT_THAT(log_, ::testing::ElementsAre(HasSubstr("withdrew a canary in 1 context")));
   EXPECT_EQ(rows("H"), Rows{});

@@ -131,8 +131,8 @@ TEST_F(Canary, DirectLinksShareTheirCountsUntilTheLastHasGone) {
 }
 
 TEST_F(Canary, TwoLedgersAddToOneRow) {
-  Ledger one(repository().counters());
-  Ledger other(repository().counters());
+  CountStore one(repository().counters());
+  CountStore other(repository().counters());
   one.add({.tag = 1}, {}, {.shadowed = 2});
   other.add({.tag = 1}, {}, {.shadowed = 3});
   one.save();

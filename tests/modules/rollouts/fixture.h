@@ -63,7 +63,7 @@ class RolloutTest : public EngineTest {
     return std::get<Rollout>(module().rollout({.context = context, .action = action}));
   }
   void keep() {
-    Keeper(engine(), module().metrics(), [&](const std::string& line) {
+    RolloutController(engine(), module().metrics(), [&](const std::string& line) {
       log_.push_back(line);
     }).step();
   }

@@ -178,8 +178,8 @@ TEST_F(Sources, ABadFieldSpoilsNoOther) {
 TEST_F(Sources, NothingOutlivesItsInputs) {
   refresh();
   EXPECT_THAT(statuses(refresh([&] { order("A-10000001"); })), ElementsAre("fresh", "fresh"));
-  const Refreshed overtaken = refresh([&] { order("B-2"); });
-  EXPECT_THAT(overtaken.fields.at(0).problem, HasSubstr("inputs changed"));
+  const Refreshed lost_race = refresh([&] { order("B-2"); });
+  EXPECT_THAT(lost_race.fields.at(0).problem, HasSubstr("inputs changed"));
   EXPECT_EQ(facts(), (Rows{{"order_id", R"("B-2")"}}));
   serve({"", 500});
   EXPECT_THAT(statuses(refresh()), ElementsAre("unavailable", "unavailable"));

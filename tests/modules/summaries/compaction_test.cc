@@ -29,8 +29,8 @@ class CompactionTest : public UpkeepTest {
   }
 
   void use_model(const StandIn& server, Duration timeout = 30s) {
-    model_ = std::make_shared<upkeep::Model>(
-        upkeep::ModelSettings{server.url("/v1/chat/completions"), "tiny", "sk-secret", timeout, 2});
+    model_ = std::make_shared<jobs::Model>(
+        jobs::ModelSettings{server.url("/v1/chat/completions"), "tiny", "sk-secret", timeout, 2});
     use_jobs(std::make_unique<summaries::CompactionJob>(database().renderer(), model_));
   }
 
@@ -60,7 +60,7 @@ class CompactionTest : public UpkeepTest {
     return std::ranges::count(history(), "compaction", &CommitInfo::author);
   }
 
-  std::shared_ptr<upkeep::Model> model_;
+  std::shared_ptr<jobs::Model> model_;
   int turn_ = 0;
   std::vector<MessageId> ids_;
 };

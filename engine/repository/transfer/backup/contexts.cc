@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "base/crypto.h"
-#include "engine/repository/format/era.h"
 #include "engine/repository/format/header.h"
 #include "engine/repository/format/keys.h"
+#include "engine/repository/format/restore_generation.h"
 #include "engine/repository/history/commit_log.h"
 
 namespace ctxvc::backup {
@@ -42,14 +42,15 @@ struct MarkedRows {
     return keys::of(id, kind < Row::kRewrites ? Row::kRewrites : Row::kRef);
   }
 
-  Mark mark(uint64_t era) {
+  Mark mark(uint64_t restore_generation) {
     if (!header) fail(ErrorCode::kDamaged, "a context's header is missing; run `verify`");
     const Header decoded = Header::decode(*header);
-    return {.head = sha256({Encoder().text(*header).take(), refs.take()}),
-            .past = sha256({Encoder().number(era).number(decoded.version.epoch).take(),
-                            decoded.version.epoch_salt.view(), rewrites}),
-            .last_serial = decoded.last_serial,
-            .imported = decoded.imported};
+    return {
+        .head = sha256({Encoder().text(*header).take(), refs.take()}),
+        .past = sha256({Encoder().number(restore_generation).number(decoded.version.epoch).take(),
+                        decoded.version.epoch_salt.view(), rewrites}),
+        .last_serial = decoded.last_serial,
+        .imported = decoded.imported};
   }
 };
 
@@ -151,7 +152,7 @@ class Copier {
 }  // namespace
 
 Marks survey(storage::Reader& store) {
-  const uint64_t era = era_of(store);
+  const uint64_t restore_generation = restore_generation_of(store);
   // One scan runs through small contexts. A new one costs as much as stepping over this many rows.
   constexpr size_t kStepsMax = 16;
   constexpr size_t kBytesPerStep = 1024;
@@ -163,7 +164,7 @@ Marks survey(storage::Reader& store) {
     store.scan({*std::exchange(first, {}), all.end},
                [&](std::string_view key, std::string_view row) {
                  if (rows && rows->id != context_of(key)) {
-                   marks.emplace(rows->id, rows->mark(era));
+                   marks.emplace(rows->id, rows->mark(restore_generation));
                    rows.reset();
                    steps = 0;
                  }
@@ -174,7 +175,7 @@ Marks survey(storage::Reader& store) {
                  return !first;
                });
   }
-  if (rows) marks.emplace(rows->id, rows->mark(era));
+  if (rows) marks.emplace(rows->id, rows->mark(restore_generation));
   return marks;
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "engine/repository/catalog/trail.h"
+#include "engine/repository/catalog/erasure_index.h"
 #include "engine/repository/transfer/backup/contexts.h"
 #include "engine/repository/transfer/backup/record.h"
 #include "storage/store.h"
@@ -40,7 +40,7 @@ std::vector<ContextId> note_forgets(Ledger& ledger, storage::Reader& store) {
     return ledger.is_undone(each.first, each.second.forgot_at);
   });
   std::vector<ContextId> unread;
-  for (const auto& [context, time] : trail::last_forgets(store)) {
+  for (const auto& [context, time] : erasure_index::last_forgets(store)) {
     if (note_forget(ledger, context, time)) unread.push_back(context);
   }
   return unread;
@@ -191,7 +191,7 @@ void update(Ledger& ledger, storage::Reader& store, const ContextId& context) {
   if (known != ledger.survivors.end() && ledger.is_undone(context, known->second.forgot_at)) {
     ledger.survivors.erase(known);
   }
-  const std::optional<Time> forgot_at = trail::last_forget(store, context);
+  const std::optional<Time> forgot_at = erasure_index::last_forget(store, context);
   if (forgot_at && note_forget(ledger, context, *forgot_at))
     ledger.survivors[context].read(store, context);
 }

@@ -4,12 +4,12 @@
 #include <filesystem>
 
 #include "base/limits.h"
-#include "engine/repository/catalog/trail.h"
+#include "engine/repository/catalog/erasure_index.h"
 #include "engine/repository/erasure/purge.h"
 #include "engine/repository/erasure/replay.h"
 #include "engine/repository/erasure/steps.h"
-#include "engine/repository/format/era.h"
 #include "engine/repository/format/header.h"
+#include "engine/repository/format/restore_generation.h"
 #include "engine/repository/transfer/upgrade/upgrade.h"
 #include "engine/repository/verification/verify.h"
 #include "storage/store.h"
@@ -146,17 +146,17 @@ void unlist(Repository& repository, const std::map<ContextId, Header>& contexts)
 uint64_t replay_all(Repository& repository, const Ledger& ledger) {
   uint64_t replayed = 0;
   for (const auto& [context, entries] : ledger.erasures) {
-    std::optional<Handle> handle = repository.open(context);
-    if (!handle) {
+    std::optional<Transaction> transaction = repository.open(context);
+    if (!transaction) {
       // An old bundle of it must still be known to be behind.
       storage::Batch batch{.owner = std::string(context.view())};
       for (const LedgerEntry& entry : entries)
-        trail::put_erasure(batch, context, entry.erasure(Serial::kNone));
+        erasure_index::put_erasure(batch, context, entry.erasure(Serial::kNone));
       std::ignore = repository.store().write(batch);
       continue;
     }
-    replayed += replay(repository, *handle, entries);
-    erase_due(*handle);
+    replayed += replay(repository, *transaction, entries);
+    erase_due(*transaction);
   }
   return replayed;
 }
@@ -164,16 +164,16 @@ uint64_t replay_all(Repository& repository, const Ledger& ledger) {
 void settle_doubts(Repository& repository, const Ledger& ledger, bool with_doubtful,
                    Restored& restored) {
   for (const auto& [context, survivors] : ledger.survivors) {
-    if (trail::last_forget(repository.store(), context) >= survivors.forgot_at) continue;
-    std::optional<Handle> handle = repository.open(context);
-    if (!handle) continue;
-    const uint64_t erased = with_doubtful ? 0 : erase_doubtful(repository, *handle, survivors);
+    if (erasure_index::last_forget(repository.store(), context) >= survivors.forgot_at) continue;
+    std::optional<Transaction> transaction = repository.open(context);
+    if (!transaction) continue;
+    const uint64_t erased = with_doubtful ? 0 : erase_doubtful(repository, *transaction, survivors);
     restored.doubtful += erased;
     restored.contexts_with_doubtful += erased > 0 ? 1 : 0;
     // This store's own backups are not behind that `forget`.
-    trail::add_forget(**handle, survivors.forgot_at);
-    trail::add_unseen(**handle);
-    handle->save();
+    erasure_index::add_forget(**transaction, survivors.forgot_at);
+    erasure_index::add_unseen(**transaction);
+    transaction->save();
   }
 }
 
@@ -217,7 +217,7 @@ Restored restore(const Folder& folder, const Plan& plan, storage::Store& store, 
   loader.load(folder, plan.manifest);
   const auto opened = open_repository(store, clock, random);
   Repository& repository = *opened;
-  start_era(store, clock.now());
+  start_restore_generation(store, clock.now());
   if (!plan.with_dropped) unlist(repository, loader.dropped());
   Restored restored{.erasures = replay_all(repository, verdict.ledger),
                     .erased_up_to = verdict.ledger.time,

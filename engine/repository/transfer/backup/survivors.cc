@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "engine/repository/erasure/reach.h"
+#include "engine/repository/erasure/affected_values.h"
 #include "engine/repository/erasure/steps.h"
 #include "engine/repository/erasure/write_times.h"
 #include "engine/repository/format/keys.h"
@@ -33,27 +33,29 @@ void Survivors::update(const Survivors& other) {
   values.erase(std::unique(values.begin(), values.end()), values.end());
 }
 
-uint64_t erase_doubtful(Repository& repository, Handle& handle, const Survivors& survivors) {
-  const WriteTimes times(*handle);
+uint64_t erase_doubtful(Repository& repository, Transaction& transaction,
+                        const Survivors& survivors) {
+  const WriteTimes times(*transaction);
   std::unordered_set<ValueId> doubtful;
-  handle->values().for_each_stored([&](ValueId id, const Value& value) {
+  transaction->values().for_each_stored([&](ValueId id, const Value& value) {
     if (!std::ranges::binary_search(survivors.values, start_of_digest(value)) &&
         !times.is_after(id, survivors.forgot_at)) {
       doubtful.insert(id);
     }
   });
   if (doubtful.empty()) return 0;
-  const Quarry quarry{.scope = Erasure::Scope::kContext,
-                      .is_spared = [&](ValueId id) { return !doubtful.contains(id); }};
+  const ForgetTarget target{.scope = Erasure::Scope::kContext,
+                            .is_spared = [&](ValueId id) { return !doubtful.contains(id); }};
   // As an erasure of no key, it takes from other copies what it lists, and searches for nothing.
   Erasure erasure{.id = repository.random().draw<ErasureId>(),
                   .scope = Erasure::Scope::kKey,
-                  .requested_at = handle.now(),
-                  .erase_at = handle.now(),
-                  .whole = reach_of(*handle, quarry).whole};
+                  .requested_at = transaction.now(),
+                  .erase_at = transaction.now(),
+                  .whole = affected_values(*transaction, target).whole};
   if (erasure.whole.empty()) return 0;
-  hide(handle, erasure, "", "left out of a restore: a later forget may have been meant for it");
-  erase(handle, erasure.serial);
+  hide(transaction, erasure, "",
+       "left out of a restore: a later forget may have been meant for it");
+  erase(transaction, erasure.serial);
   return erasure.whole.size();
 }
 

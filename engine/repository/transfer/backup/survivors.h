@@ -22,6 +22,7 @@ struct Survivors {
 
 // Erases the doubtful values, under a receipt of their own, and returns how many there were.
 // The policy, links and earlier receipts stay, as they do when a whole context is forgotten.
-uint64_t erase_doubtful(Repository& repository, Handle& handle, const Survivors& survivors);
+uint64_t erase_doubtful(Repository& repository, Transaction& transaction,
+                        const Survivors& survivors);
 
 }  // namespace ctxvc::backup

@@ -50,8 +50,12 @@ class Readdresser {
 
 }  // namespace
 
-Installer::Installer(const Bundle& bundle, const Plan& plan, Handle& handle)
-    : bundle_(bundle), plan_(plan), handle_(handle), context_(*handle), is_new_(handle->is_new()) {}
+Installer::Installer(const Bundle& bundle, const Plan& plan, Transaction& transaction)
+    : bundle_(bundle),
+      plan_(plan),
+      transaction_(transaction),
+      context_(*transaction),
+      is_new_(transaction->is_new()) {}
 
 void Installer::run() {
   for (Erasure& erasure : context_.erasures()) {
@@ -270,16 +274,16 @@ void Installer::save_if_large() {
 void Installer::save() {
   unsaved_bytes_ = 0;
   if (!is_new_) put_erasures();
-  if (!context_.is_new()) return handle_.save();
+  if (!context_.is_new()) return transaction_.save();
 
   // Whoever next takes the lock of a context whose lease has run out drops it. The scheduler
   // would wait for that lock, so its visit is put off.
   constexpr Duration kTimeToFinish = std::chrono::minutes(10);
   context_.edit_header().lease = {Duration(1), Time()};
-  handle_.save();
+  transaction_.save();
   context_.batch().erase(keys::due(context_.header().due, context_.id()));
-  context_.batch().put(keys::due(handle_.now() + kTimeToFinish, context_.id()), "");
-  handle_.save();
+  context_.batch().put(keys::due(transaction_.now() + kTimeToFinish, context_.id()), "");
+  transaction_.save();
 }
 
 }  // namespace ctxvc::bundle

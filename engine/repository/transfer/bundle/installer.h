@@ -13,7 +13,7 @@ namespace ctxvc::bundle {
 class Installer {
  public:
   // The bundle's erasures must have been replayed, unless the context is new.
-  Installer(const Bundle& bundle, const Plan& plan, Handle& handle);
+  Installer(const Bundle& bundle, const Plan& plan, Transaction& transaction);
 
   // Leaves the last batch unsaved.
   void run();
@@ -47,7 +47,7 @@ class Installer {
 
   const Bundle& bundle_;
   const Plan& plan_;
-  Handle& handle_;
+  Transaction& transaction_;
   Context& context_;
   const bool is_new_;
 

@@ -111,9 +111,9 @@ Inventory Inventory::decode(std::string_view bytes) {
 std::string take_inventory(Repository& repository, std::string_view context) {
   std::unique_ptr<Context> copy;
   std::vector<LedgerEntry> ledger;
-  if (const Handle handle = repository.lock(context)) {
-    copy = repository.view(handle->id());
-    ledger = read_ledger(repository.store(), handle->id());
+  if (const Transaction transaction = repository.lock(context)) {
+    copy = repository.view(transaction->id());
+    ledger = read_ledger(repository.store(), transaction->id());
   }
   if (!copy) return {};
   Inventory has = Inventory::of(*copy);

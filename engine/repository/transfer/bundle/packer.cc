@@ -1,11 +1,11 @@
 #include "engine/repository/transfer/bundle/packer.h"
 
-#include "engine/repository/catalog/heirs.h"
+#include "engine/repository/catalog/child_index.h"
 #include "engine/repository/format/erasure_rows.h"
 #include "engine/repository/format/header.h"
 #include "engine/repository/format/keys.h"
 #include "engine/repository/history/journal_row.h"
-#include "engine/repository/history/severed.h"
+#include "engine/repository/history/revoked_links.h"
 
 namespace ctxvc::bundle {
 namespace {
@@ -26,13 +26,13 @@ Packer::Packer(Repository& repository, std::string_view context, const Inventory
                bool erasures_only)
     : repository_(repository) {
   {
-    const Handle handle = repository.open(context);
-    context_ = repository.view(handle->id());
+    const Transaction transaction = repository.open(context);
+    context_ = repository.view(transaction->id());
     context_->refs();  // While no writer can put them ahead of the header.
-    erasures_ = read_erasures(repository.store(), handle->id());
-    ledger_ = read_ledger(repository.store(), handle->id());
+    erasures_ = read_erasures(repository.store(), transaction->id());
+    ledger_ = read_ledger(repository.store(), transaction->id());
   }
-  is_inherited_ = context_->is_inherited() || repository.heirs().has_any(*context_);
+  is_inherited_ = context_->is_inherited() || repository.children().has_any(*context_);
   cuts_made_ = cuts_made(erasures_);
   for (const LedgerEntry& entry : ledger_) {
     is_known_.push_back(receiver.has(mark_of(entry)));
@@ -45,7 +45,7 @@ Packer::Packer(Repository& repository, std::string_view context, const Inventory
   choose(receiver, erasures_only);
   want_old_forms(receiver);
   write_head();
-  if (!erasures_only) write_link_removals();
+  if (!erasures_only) write_link_revocations();
 }
 
 void Packer::choose(const Inventory& receiver, bool erasures_only) {
@@ -58,7 +58,7 @@ void Packer::choose(const Inventory& receiver, bool erasures_only) {
     return found != nodes.end() && found->serial == serial ? &*found : nullptr;
   };
   const auto node_at = [&](Serial serial) -> Node& {
-    if (find(serial) == nullptr) overtaken();
+    if (find(serial) == nullptr) lost_race();
     return *find(serial);
   };
 
@@ -128,7 +128,7 @@ void Packer::want_old_forms(const Inventory& receiver) {
   if (erased.empty() || std::ranges::none_of(items_, has_values)) return;
   context_->values().for_each_stored([&](ValueId id, const Value& value) {
     if (value.status == Value::Status::kPresent && erased.contains(mark_of_value(value.digest())) &&
-        !context_->values().veiled(id, value)) {
+        !context_->values().as_if_erased(id, value)) {
       want(id);
     }
   });
@@ -143,8 +143,8 @@ void Packer::write_head() {
   out_.add(Record::kHead, head.take());
 }
 
-void Packer::write_link_removals() {
-  for (const auto& [parent, removal] : link_removals_of(*context_)) {
+void Packer::write_link_revocations() {
+  for (const auto& [parent, removal] : link_revocations_of(*context_)) {
     std::vector<Digest> lists;
     context_->values().for_each_stored(
         std::vector(removal.lists.begin(), removal.lists.end()),
@@ -159,8 +159,8 @@ void Packer::write_link_removals() {
 std::string Packer::next_page() {
   try {
     fill_page();
-  } catch (const Overtaken&) {
-    overtaken();  // The pages that were sent can't be taken back, so this call must not be retried.
+  } catch (const ConcurrentChange&) {
+    lost_race();  // The pages that were sent can't be taken back, so this call must not be retried.
   }
   bytes_ += out_.size();
   if (bytes_ > kBytesMax) {
@@ -259,11 +259,11 @@ void Packer::write_value(ValueId id) {
 
 std::string Packer::row(const std::string& key) const {
   std::optional<std::string> found = context_->rows().get(key);
-  if (!found) overtaken();
+  if (!found) lost_race();
   return std::move(*found);
 }
 
-void Packer::overtaken() const {
+void Packer::lost_race() const {
   fail(ErrorCode::kUnavailable,
        "part of context {} was forgotten or removed while it was being bundled; try again, and "
        "run `verify` if this goes on",

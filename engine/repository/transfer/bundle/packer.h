@@ -9,7 +9,7 @@
 
 namespace ctxvc::bundle {
 
-// Writes one bundle, a page at a time, from a private copy of the context. It holds no lock and
+// Writes one bundle, a page at a time, from a view of the context. It holds no lock and
 // no value between pages. What is hidden goes as erasing would leave it. Not thread-safe.
 class Packer {
  public:
@@ -32,7 +32,7 @@ class Packer {
   void choose(const Inventory& receiver, bool erasures_only);
   void want_old_forms(const Inventory& receiver);
   void write_head();
-  void write_link_removals();
+  void write_link_revocations();
   void write(const Item& item);
   JournalEntry journal_entry(Serial serial);
   bool explains_a_value(const LedgerEntry& entry) const;
@@ -40,7 +40,7 @@ class Packer {
   void write_value(ValueId id);
   std::string row(const std::string& key) const;
   void fill_page();
-  [[noreturn]] void overtaken() const;
+  [[noreturn]] void lost_race() const;
 
   Repository& repository_;
   std::unique_ptr<Context> context_;

@@ -198,7 +198,7 @@ class Parser {
   void read_link_removal(Decoder& in) {
     const std::string_view parent = in.text();
     require_name(parent, "a parent's name");
-    Bundle::LinkRemoval removal{in.time()};
+    Bundle::LinkRevocation removal{in.time()};
     check_time(removal.time);
     for (size_t left = in.count(); left > 0; --left) removal.lists.insert(in.id<Digest>());
     add_once(bundle_.link_removals, parent, std::move(removal));

@@ -44,7 +44,7 @@ struct Bundle {
     ValueId reason;
   };
 
-  struct LinkRemoval {
+  struct LinkRevocation {
     Time time;
     std::set<Digest> lists;
   };
@@ -62,7 +62,7 @@ struct Bundle {
   std::map<Serial, Entry> journal;
   std::map<Serial, Forget> erasures;
   std::map<std::string, Ref> refs;
-  std::map<std::string, LinkRemoval> link_removals;  // By the parent's name.
+  std::map<std::string, LinkRevocation> link_removals;  // By the parent's name.
 
   // The contexts that its commits read from, by name and by id.
   std::set<std::string> linked;

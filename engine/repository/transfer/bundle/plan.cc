@@ -11,8 +11,8 @@ namespace {
 
 class Planner {
  public:
-  Planner(const Bundle& bundle, Handle& handle, const Inventory& inventory)
-      : bundle_(bundle), handle_(handle), context_(*handle), inventory_(inventory) {}
+  Planner(const Bundle& bundle, Transaction& transaction, const Inventory& inventory)
+      : bundle_(bundle), transaction_(transaction), context_(*transaction), inventory_(inventory) {}
 
   Plan run(const Holdings& holdings, std::optional<Time> unseen_up_to) {
     find_commits();
@@ -124,7 +124,7 @@ class Planner {
   }
 
   Plan::Move judge(const Ref& theirs) {
-    const Ref* ours = context_.find_ref(theirs.name, handle_.now());
+    const Ref* ours = context_.find_ref(theirs.name, transaction_.now());
     if (ours == nullptr) return {&theirs, Verdict::kCreated};
     const Line& line = lines_.at(theirs.head);
     const bool is_here = plan_.local_commits.contains(theirs.head);
@@ -191,7 +191,7 @@ class Planner {
   }
 
   const Bundle& bundle_;
-  Handle& handle_;
+  Transaction& transaction_;
   Context& context_;
   const Inventory& inventory_;
   Plan plan_;
@@ -224,9 +224,9 @@ void Holdings::catch_up(const Context& context) {
   }
 }
 
-Plan make_plan(const Bundle& bundle, Handle& handle, const Holdings& holdings,
+Plan make_plan(const Bundle& bundle, Transaction& transaction, const Holdings& holdings,
                const Inventory& inventory, std::optional<Time> unseen_up_to) {
-  return Planner(bundle, handle, inventory).run(holdings, unseen_up_to);
+  return Planner(bundle, transaction, inventory).run(holdings, unseen_up_to);
 }
 
 }  // namespace ctxvc::bundle

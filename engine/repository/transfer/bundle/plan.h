@@ -55,7 +55,7 @@ struct Plan {
 // Throws kInvalid if the bundle is another context's, builds on a commit that is not here, or
 // doesn't fit what is. A commit from up to `unseen_up_to` that is not here may hold what a `forget`
 // was meant for, so the refs that need one are withheld.
-Plan make_plan(const Bundle& bundle, Handle& handle, const Holdings& holdings,
+Plan make_plan(const Bundle& bundle, Transaction& transaction, const Holdings& holdings,
                const Inventory& inventory, std::optional<Time> unseen_up_to);
 
 }  // namespace ctxvc::bundle

@@ -1,8 +1,8 @@
 #include "engine/repository/transfer/bundle/unbundle.h"
 
 #include "base/limits.h"
-#include "engine/repository/catalog/heirs.h"
-#include "engine/repository/catalog/trail.h"
+#include "engine/repository/catalog/child_index.h"
+#include "engine/repository/catalog/erasure_index.h"
 #include "engine/repository/collection/inherited.h"
 #include "engine/repository/erasure/purge.h"
 #include "engine/repository/erasure/replay.h"
@@ -11,7 +11,7 @@
 #include "engine/repository/format/keys.h"
 #include "engine/repository/history/graph_thread.h"
 #include "engine/repository/history/revision.h"
-#include "engine/repository/history/severed.h"
+#include "engine/repository/history/revoked_links.h"
 #include "engine/repository/transfer/backup/ledger_updates.h"
 #include "engine/repository/transfer/bundle/installer.h"
 
@@ -40,7 +40,7 @@ void check_scope(Repository& repository, const Bundle& bundle, std::string_view 
 
 // A dropped context's erasures have gone with it, and those of another copy here don't apply.
 void check_not_forgotten(Repository& repository, const Bundle& bundle) {
-  std::set<ErasureId> missing = trail::erasures_of(repository.store(), bundle.id);
+  std::set<ErasureId> missing = erasure_index::erasures_of(repository.store(), bundle.id);
   for (const auto& [serial, id] : bundle.erasure_ids) missing.erase(id);
   if (missing.empty()) return;
   refuse(
@@ -52,14 +52,14 @@ void check_not_forgotten(Repository& repository, const Bundle& bundle) {
 // The part that holds the context's lock.
 class Receiver {
  public:
-  Receiver(Repository& repository, const Bundle& bundle, Handle& handle, Plan plan)
+  Receiver(Repository& repository, const Bundle& bundle, Transaction& transaction, Plan plan)
       : repository_(repository),
         bundle_(bundle),
-        handle_(handle),
-        context_(*handle),
+        transaction_(transaction),
+        context_(*transaction),
         plan_(std::move(plan)),
-        is_new_(handle->is_new()),
-        epoch_(handle->epoch()) {}
+        is_new_(transaction->is_new()),
+        epoch_(transaction->epoch()) {}
 
   Outcome<Unbundled> run(bool force) {
     result_.context = context_.name();
@@ -71,7 +71,7 @@ class Receiver {
 
     const Serial first = first_arrival();
     if (!plan_.commits.empty()) list_bundles_parents();
-    Installer installer(bundle_, plan_, handle_);
+    Installer installer(bundle_, plan_, transaction_);
     installer.run();
     if (!plan_.commits.empty()) mark_if_graph_thread(context_);
     result_.commits = plan_.commits.size();
@@ -89,7 +89,7 @@ class Receiver {
     if (conflict) return *conflict;
 
     result_.inherits = bundle_.linked;
-    const VersionPtr main = context_.version(context_.branch(kMainBranch, handle_.now()).head);
+    const VersionPtr main = context_.version(context_.branch(kMainBranch, transaction_.now()).head);
     for (Link& link : links_of(context_, main->state)) {
       result_.inherits.insert(std::move(link.context));
     }
@@ -101,25 +101,25 @@ class Receiver {
  private:
   void save() {
     if (!context_.has_unsaved_changes()) return;
-    handle_.save();
-    context_.draw_veils();
+    transaction_.save();
+    context_.load_pending_erasures();
   }
 
   void take_erasures() {
     std::vector<LedgerEntry> entries;
     entries.reserve(bundle_.erasures.size());
     for (const auto& [serial, forget] : bundle_.erasures) entries.push_back(forget.entry);
-    const std::set<ErasureId> known = trail::erasures_of(context_.store(), context_.id());
+    const std::set<ErasureId> known = erasure_index::erasures_of(context_.store(), context_.id());
     std::set<ErasureId> news;
     for (const LedgerEntry& entry : entries) {
       if (entry.status != Erasure::Status::kRestored && !known.contains(entry.id))
         news.insert(entry.id);
     }
     if (!news.empty()) {
-      trail::add_forget(context_, handle_.now());
+      erasure_index::add_forget(context_, transaction_.now());
       if (!is_new_) save();  // An entry that undoes a `forget` reads the trail from the store.
     }
-    result_.erasures = is_new_ ? entries.size() : replay(repository_, handle_, entries);
+    result_.erasures = is_new_ ? entries.size() : replay(repository_, transaction_, entries);
     if (news.empty() || !has_own_work()) return;
     // Without any of an erasure's values, this copy can't tell what to look for in that work.
     for (const Erasure& erasure : context_.erasures()) {
@@ -143,14 +143,14 @@ class Receiver {
 
   // Lists the context under the branches that it follows, and joins both sides' removals of links.
   void take_links(Serial first) {
-    if (!bundle_.linked.empty()) list_as_heir(repository_, context_, Serial{raw(first) - 1});
-    LinkRemovals removals = link_removals_of(context_);
-    const LinkRemovals before = removals;
+    if (!bundle_.linked.empty()) list_as_child(repository_, context_, Serial{raw(first) - 1});
+    LinkRevocations removals = link_revocations_of(context_);
+    const LinkRevocations before = removals;
     for (const auto& [parent, theirs] : bundle_.link_removals) removals[parent];
     for (auto& [parent, removal] : removals) {
       const auto sent = bundle_.link_removals.find(parent);
-      const Bundle::LinkRemoval theirs =
-          sent != bundle_.link_removals.end() ? sent->second : Bundle::LinkRemoval();
+      const Bundle::LinkRevocation theirs =
+          sent != bundle_.link_removals.end() ? sent->second : Bundle::LinkRevocation();
       const bool is_news = !before.contains(parent) || theirs.time > removal.time;
       if (!is_news && bundle_.linked.empty()) continue;
       removal.time = std::max(removal.time, theirs.time);
@@ -161,7 +161,7 @@ class Receiver {
           removal.lists.insert(list);
       }
     }
-    if (removals != before) put_link_removals(context_, removals);
+    if (removals != before) put_link_revocations(context_, removals);
   }
 
   std::optional<Conflict> withholding_of_main() const {
@@ -176,9 +176,9 @@ class Receiver {
   }
 
   void list_bundles_parents() {
-    const Heirs heirs = repository_.heirs();
-    for (const std::string& name : bundle_.linked) heirs.add_link(context_, name);
-    for (const ContextId& id : bundle_.pinned) Heirs::add_pin(context_, id);
+    const ChildIndex children = repository_.children();
+    for (const std::string& name : bundle_.linked) children.add_link(context_, name);
+    for (const ContextId& id : bundle_.pinned) ChildIndex::add_pin(context_, id);
   }
 
   std::optional<Conflict> divergence() const {
@@ -234,7 +234,7 @@ class Receiver {
     const Time oldest = oldest_arrival();
     for (const Erasure& erasure : own) {
       const bool has_looked =
-          reach_arrivals(repository_, handle_, erasure.serial, first, old_forms);
+          reach_arrivals(repository_, transaction_, erasure.serial, first, old_forms);
       if (!has_looked && oldest <= erasure.requested_at)
         result_.unmatched.push_back(erasure.serial);
     }
@@ -256,7 +256,7 @@ class Receiver {
                                       "ahead",   "replaced", "withheld"};
     const Ref& theirs = *move.ref;
     Unbundled::Moved moved{.name = theirs.name, .outcome = kOutcomes.at(raw(move.verdict))};
-    const Ref* ours = context_.find_ref(theirs.name, handle_.now());
+    const Ref* ours = context_.find_ref(theirs.name, transaction_.now());
     if (!move.takes_head()) {
       moved.commit =
           ours != nullptr ? context_.commit(ours->head)->id : bundle_.commits.at(theirs.head).id;
@@ -265,7 +265,7 @@ class Receiver {
     if (move.verdict == Verdict::kDiverged) moved.kept_as = set_aside(*ours);
     // What our jobs had done is left behind, and the sender may not have come to it yet.
     if (move.verdict == Verdict::kMoved && !move.is_seamless && theirs.name == kMainBranch) {
-      context_.edit_header().jobs_due = handle_.now();
+      context_.edit_header().jobs_due = transaction_.now();
     }
     // Under a new serial, it is another branch to those who watch it, and they read it again.
     const Serial serial = move.verdict == Verdict::kCreated ? installer.local_serial(theirs.serial)
@@ -277,8 +277,8 @@ class Receiver {
                       theirs.name,
                       theirs.kind,
                       installer.local_commit(theirs.head),
-                      {ttl, handle_.now()},
-                      theirs.kind == RefKind::kBranch ? handle_.now() : kNever});
+                      {ttl, transaction_.now()},
+                      theirs.kind == RefKind::kBranch ? transaction_.now() : kNever});
     moved.commit = bundle_.commits.at(theirs.head).id;
     return moved;
   }
@@ -306,14 +306,14 @@ class Receiver {
     }
     if (!has_news) return;
     Header& header = context_.edit_header();
-    if (is_new_) header.due = handle_.now();
+    if (is_new_) header.due = transaction_.now();
     header.is_inherited |= bundle_.is_inherited;
-    header.lease = {is_new_ ? bundle_.ttl : header.lease.ttl, handle_.now()};
+    header.lease = {is_new_ ? bundle_.ttl : header.lease.ttl, transaction_.now()};
   }
 
   Repository& repository_;
   const Bundle& bundle_;
-  Handle& handle_;
+  Transaction& transaction_;
   Context& context_;
   Plan plan_;
   const bool is_new_;
@@ -322,17 +322,17 @@ class Receiver {
 };
 
 void mark_ancestors(Repository& repository, const Bundle& bundle) {
-  const auto mark = [](Handle& handle) {
-    if (!handle || handle->is_inherited()) return;
-    handle->edit_header().is_inherited = true;
-    handle.save();
+  const auto mark = [](Transaction& transaction) {
+    if (!transaction || transaction->is_inherited()) return;
+    transaction->edit_header().is_inherited = true;
+    transaction.save();
   };
   for (const std::string& name : bundle.linked) {
-    Handle handle = repository.lock(name);
-    mark(handle);
+    Transaction transaction = repository.lock(name);
+    mark(transaction);
   }
   for (const ContextId& id : bundle.pinned) {
-    if (std::optional<Handle> handle = repository.open(id)) mark(*handle);
+    if (std::optional<Transaction> transaction = repository.open(id)) mark(*transaction);
   }
 }
 
@@ -346,25 +346,26 @@ Outcome<Unbundled> receive(Repository& repository, const Bundle& bundle, std::st
     if (!bundle.notes.empty() || !bundle.journal.empty()) inventory = Inventory::of(*copy);
   }
 
-  Handle handle = repository.lock(name);
-  if (!handle) {
+  Transaction transaction = repository.lock(name);
+  if (!transaction) {
     if (!request.force) check_not_forgotten(repository, bundle);
     holdings = Holdings(bundle);
     inventory = {};
     // Rows go by a context's id, so a second copy in one store needs its own.
-    header_of(repository, bundle.id) ? handle.create() : handle.create(bundle.id);
-    handle->edit_header();  // So that it is thrown away if the bundle is refused.
-  } else if (handle->id() != surveyed) {
-    if (repository.is_shared()) throw Overtaken();
+    header_of(repository, bundle.id) ? transaction.create() : transaction.create(bundle.id);
+    transaction->edit_header();  // So that it is thrown away if the bundle is refused.
+  } else if (transaction->id() != surveyed) {
+    if (repository.is_shared()) throw ConcurrentChange();
     fail(ErrorCode::kUnavailable, "context {} was created meanwhile; try again", in_quotes(name));
   }
-  holdings.catch_up(*handle);
+  holdings.catch_up(*transaction);
   const std::optional<Time> unseen_up_to =
       request.with_doubtful
           ? std::nullopt
-          : trail::unseen_up_to(repository.store(), handle->is_new() ? bundle.id : handle->id());
-  Receiver receiver(repository, bundle, handle,
-                    make_plan(bundle, handle, holdings, inventory, unseen_up_to));
+          : erasure_index::unseen_up_to(repository.store(),
+                                        transaction->is_new() ? bundle.id : transaction->id());
+  Receiver receiver(repository, bundle, transaction,
+                    make_plan(bundle, transaction, holdings, inventory, unseen_up_to));
   Outcome<Unbundled> outcome = receiver.run(request.force);
   has_forgotten = has_forgotten || receiver.has_forgotten();
   return outcome;

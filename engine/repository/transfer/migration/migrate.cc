@@ -24,15 +24,15 @@ std::string version_key() { return keys::only_row_of(keys::Table::kFormat); }
 }
 
 // Hears of writes to rows that have been compared already, which no comparison can see.
-class Eavesdropper {
+class WriteDetector {
  public:
-  explicit Eavesdropper(storage::Store& source) : source_(source) {
+  explicit WriteDetector(storage::Store& source) : source_(source) {
     // No owner means only that the store can't be sure, as when it has just begun to listen.
     source_.listen([this](std::string_view owner) {
       if (!owner.empty()) heard_ = true;
     });
   }
-  ~Eavesdropper() { source_.listen(nullptr); }
+  ~WriteDetector() { source_.listen(nullptr); }
 
   void require_quiet() const {
     if (heard_) source_is_busy();
@@ -92,7 +92,7 @@ Holds what_target_holds(storage::Store& target, const std::string& version) {
   return Holds::kNothing;
 }
 
-void claim(storage::Store& target, const std::string& version) {
+void begin_move(storage::Store& target, const std::string& version) {
   Batch batch;
   batch.require(version_key(), std::nullopt);
   batch.require(keys::only_row_of(keys::Table::kMoveUnderWay), std::nullopt);
@@ -101,7 +101,7 @@ void claim(storage::Store& target, const std::string& version) {
   target.sync();
 }
 
-void release(storage::Store& target, const std::string& version) {
+void end_move(storage::Store& target, const std::string& version) {
   Batch batch;
   batch.require(version_key(), std::nullopt);
   batch.require(keys::only_row_of(keys::Table::kMoveUnderWay), version);
@@ -118,11 +118,11 @@ Migrated migrate(storage::Store& source, storage::Store& target, const Clock& cl
   const std::optional<std::string> version = source.get(version_key());
   if (!version) refuse("the source holds no whole store; check the direction of the move");
   open_format(source, random);  // Refuses a newer format, whose rows may have other owners.
-  const Eavesdropper writers(source);
+  const WriteDetector writers(source);
 
   const Holds holds = what_target_holds(target, *version);
   Migrated moved{.resumed = holds != Holds::kNothing};
-  if (holds == Holds::kNothing) claim(target, *version);
+  if (holds == Holds::kNothing) begin_move(target, *version);
   if (holds != Holds::kAll) {
     for_each_difference(source, target, [&](const Batch& batch) {
       writers.require_quiet();
@@ -156,7 +156,7 @@ Migrated migrate(storage::Store& source, storage::Store& target, const Clock& cl
          "is with `with_damaged`",
          in_quotes(verified.damage[0].context), verified.damage[0].problem);
   }
-  if (holds != Holds::kAll) release(target, *version);
+  if (holds != Holds::kAll) end_move(target, *version);
 
   moved.contexts = verified.contexts;
   moved.commits = verified.commits;

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "engine/repository/format/era.h"
 #include "engine/repository/format/header.h"
 #include "engine/repository/format/keys.h"
+#include "engine/repository/format/restore_generation.h"
 #include "engine/repository/history/journal.h"
 #include "engine/repository/history/revision.h"
 #include "engine/repository/objects/note.h"
@@ -20,7 +20,7 @@ class Mender {
   Mender(Context& context, Time now) : context_(context), now_(now) {}
 
   std::vector<std::string> run(bool may_lack_refs) {
-    context_.values().set_veils({});
+    context_.values().set_pending_erasures({});
     check_values();
     check_commits();
     if (kept_.empty()) fail(ErrorCode::kDamaged, "its first commit can't be read");

@@ -11,9 +11,9 @@
 
 #include "engine/repository/catalog/request_row.h"
 #include "engine/repository/collection/inherited.h"
-#include "engine/repository/format/era.h"
 #include "engine/repository/format/header.h"
 #include "engine/repository/format/keys.h"
+#include "engine/repository/format/restore_generation.h"
 #include "engine/repository/format/row_kinds.h"
 #include "engine/repository/history/revision.h"
 #include "engine/repository/transfer/repair/mend.h"
@@ -43,7 +43,8 @@ class Triage {
     restore_format();
     const auto opened = open_repository(store_, clock_, random_);
     Repository& repository = *opened;
-    start_era(store_, clock_.now());  // Callers may hold numbers from writes that are lost.
+    start_restore_generation(store_,
+                             clock_.now());  // Callers may hold numbers from writes that are lost.
     read_indexes();
     write([&](storage::Batch& batch) { batch.erase(all_of(Table::kNames)); });
     // Newest first: if a drop was lost and the name used again, the later context has it.
@@ -53,7 +54,7 @@ class Triage {
     if (salvaged_.has_gap_in(all_of(Table::kNames))) {
       lose("", "any contexts that only a damaged block held, whose names can't be read");
     }
-    list_heirs(repository);
+    list_children(repository);
     check_requests();
     check_tokens();
     if (!salvaged_.lost_batches.empty()) {
@@ -173,13 +174,13 @@ class Triage {
     }
   }
 
-  // Without its rows in that index, `gc` and retention would take what an heir reads.
-  void list_heirs(Repository& repository) {
-    write([&](storage::Batch& batch) { batch.erase(all_of(Table::kHeirs)); });
+  // Without its rows in that index, `gc` and retention would take what a child reads.
+  void list_children(Repository& repository) {
+    write([&](storage::Batch& batch) { batch.erase(all_of(Table::kChildren)); });
     for (const auto& [id, known] : contexts_) {
       const std::unique_ptr<Context> context = repository.view(id);
       if (!context) continue;
-      list_as_heir(repository, *context);
+      list_as_child(repository, *context);
       if (context->has_unsaved_changes()) context->save();
     }
   }

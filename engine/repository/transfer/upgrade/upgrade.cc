@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/json_view.h"
-#include "engine/repository/catalog/trail.h"
+#include "engine/repository/catalog/erasure_index.h"
 #include "engine/repository/collection/inherited.h"
 #include "engine/repository/erasure/steps.h"
 #include "engine/repository/format/format.h"
@@ -11,7 +11,7 @@
 #include "engine/repository/format/keys.h"
 #include "engine/repository/history/graph_thread.h"
 #include "engine/repository/history/journal_row.h"
-#include "engine/repository/history/severed.h"
+#include "engine/repository/history/revoked_links.h"
 
 namespace ctxvc {
 namespace {
@@ -27,12 +27,12 @@ class ContextUpgrade {
   void run() {
     replace_texts_by_cuts();
     move_keys_out_of_alerts();
-    list_severed_links();
+    list_revoked_links();
     mark_imports();
     mark_if_graph_thread(context_);
     note_what_forgetting_missed();
     if (context_.has_unsaved_changes()) save();
-    list_as_heir(repository_, context_);
+    list_as_child(repository_, context_);
     if (context_.has_unsaved_changes()) save();
   }
 
@@ -54,8 +54,8 @@ class ContextUpgrade {
 
   void replace_texts_by_cuts() {
     Values& values = context_.values();
-    for (const Veil& veil : values.veils()) {
-      Erasure erasure = veil.erasure;
+    for (const PendingErasure& pending : values.pending_erasures()) {
+      Erasure erasure = pending.erasure;
       const std::vector<ValueId> ids = texts_in(
           context_.rows().get(keys::of(context_.id(), Row::kErasure, erasure.serial)).value());
       if (ids.empty()) continue;
@@ -97,11 +97,11 @@ class ContextUpgrade {
   }
 
   // Format 1 had each parent with the last serial at its removal.
-  void list_severed_links() {
+  void list_revoked_links() {
     const std::string key = keys::of(context_.id(), Row::kFormat1Links);
     const std::optional<std::string> row = context_.store().get(key);
     if (!row) return;
-    LinkRemovals removals;
+    LinkRevocations removals;
     for (Decoder in(*row); !in.done();) {
       const std::string parent(in.text());
       const Serial last{in.number()};
@@ -111,7 +111,7 @@ class ContextUpgrade {
         if (writer_of(list) <= last) removals[parent].lists.insert(list);
       }
     }
-    put_link_removals(context_, removals);
+    put_link_revocations(context_, removals);
     context_.batch().erase(key);
   }
 
@@ -141,14 +141,15 @@ class ContextUpgrade {
   // Format 1 didn't note which commits it removed, so any from before its last write may be one.
   void note_what_forgetting_missed() {
     if (!context_.rewrite_guard().row) return;
-    const std::optional<Time> forgot_at = trail::last_forget(context_.store(), context_.id());
+    const std::optional<Time> forgot_at =
+        erasure_index::last_forget(context_.store(), context_.id());
     if (forgot_at) {
-      trail::add_removal(context_, *forgot_at);
+      erasure_index::add_removal(context_, *forgot_at);
       save();
-      trail::add_unseen(context_);
+      erasure_index::add_unseen(context_);
       save();
     }
-    trail::add_removal(context_, context_.lease().renewed_at);
+    erasure_index::add_removal(context_, context_.lease().renewed_at);
   }
 
   Repository& repository_;

@@ -1,16 +1,16 @@
-#include "engine/repository/catalog/trail.h"
+#include "engine/repository/catalog/erasure_index.h"
 
 #include <algorithm>
 #include <vector>
 
-#include "engine/repository/format/era.h"
 #include "engine/repository/format/keys.h"
+#include "engine/repository/format/restore_generation.h"
 
-namespace ctxvc::trail {
+namespace ctxvc::erasure_index {
 namespace {
 
 std::string key_of(const ContextId& context, std::string_view erasure = "") {
-  return keys::start(keys::Table::kTrail).bytes(context.view()).bytes(erasure).take();
+  return keys::start(keys::Table::kErasureIndex).bytes(context.view()).bytes(erasure).take();
 }
 
 std::vector<Time> times_in(std::string_view row) {
@@ -58,8 +58,9 @@ void add_removal(Context& context, Time newest) {
 
 void add_unseen(Context& context) {
   Unseen times = Unseen::read(context.store(), context.id());
-  const uint64_t era = era_of(context.store());
-  const Time restored_at = era == 0 ? Time() : Time(std::chrono::seconds(era + 1));
+  const uint64_t restore_generation = restore_generation_of(context.store());
+  const Time restored_at =
+      restore_generation == 0 ? Time() : Time(std::chrono::seconds(restore_generation + 1));
   times.unseen_up_to = std::max(times.removed_up_to, restored_at);
   if (times.unseen_up_to != Time()) times.put(context);
 }
@@ -80,9 +81,9 @@ void add_forget(Context& context, Time now) {
   if (!times.empty()) now = std::max(now, times.back() + Duration(1));
   // No undoing can go back past the last one that is final.
   const auto is_final = [&](Time time) {
-    return std::ranges::none_of(context.values().veils(), [&](const Veil& veil) {
-      return veil.erasure.requested_at == time;
-    });
+    return std::ranges::none_of(
+        context.values().pending_erasures(),
+        [&](const PendingErasure& pending) { return pending.erasure.requested_at == time; });
   };
   const auto last_final = std::find_if(times.rbegin(), times.rend(), is_final);
   if (last_final != times.rend()) times.erase(times.begin(), last_final.base() - 1);
@@ -108,12 +109,13 @@ std::optional<Time> last_forget(storage::Reader& store, const ContextId& context
 
 std::map<ContextId, Time> last_forgets(storage::Reader& store) {
   std::map<ContextId, Time> times;
-  store.scan(keys::all_of(keys::Table::kTrail), [&](std::string_view key, std::string_view row) {
-    Decoder in(key.substr(1));
-    const auto context = in.id<ContextId>();
-    if (in.done() && !row.empty()) times.emplace(context, times_in(row).back());
-    return true;
-  });
+  store.scan(keys::all_of(keys::Table::kErasureIndex),
+             [&](std::string_view key, std::string_view row) {
+               Decoder in(key.substr(1));
+               const auto context = in.id<ContextId>();
+               if (in.done() && !row.empty()) times.emplace(context, times_in(row).back());
+               return true;
+             });
   return times;
 }
 
@@ -127,4 +129,4 @@ std::set<ErasureId> erasures_of(storage::Reader& store, const ContextId& context
   return ids;
 }
 
-}  // namespace ctxvc::trail
+}  // namespace ctxvc::erasure_index

@@ -1,4 +1,4 @@
-#include "engine/repository/format/version_checked_store.h"
+#include "engine/repository/format/version_checked_reader.h"
 
 #include <algorithm>
 #include <array>
@@ -13,7 +13,7 @@ namespace ctxvc {
 void VersionCheckedReader::check(const std::optional<std::string>& header) {
   if (header && Header::decode(*header).version.only_grew_since(*known_)) return;
   has_failed_ = true;
-  throw Overtaken();
+  throw ConcurrentChange();
 }
 
 void VersionCheckedReader::check_after(const std::function<void()>& read) {

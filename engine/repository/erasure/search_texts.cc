@@ -1,4 +1,4 @@
-#include "engine/repository/erasure/traces.h"
+#include "engine/repository/erasure/search_texts.h"
 
 #include <absl/strings/str_split.h>
 #include <re2/re2.h>
@@ -26,7 +26,7 @@ bool names_category(const json::Member& member) {
 
 class TraceReader {
  public:
-  explicit TraceReader(const std::function<void(const Trace&)>& visit) : visit_(visit) {}
+  explicit TraceReader(const std::function<void(const SearchText&)>& visit) : visit_(visit) {}
 
   void add(std::string_view text, bool is_category = false) {
     if (text.empty() || text == kForgotten) return;
@@ -55,7 +55,7 @@ class TraceReader {
   }
 
  private:
-  const std::function<void(const Trace&)>& visit_;
+  const std::function<void(const SearchText&)>& visit_;
   uint64_t count_ = 0;
 };
 
@@ -78,9 +78,10 @@ privacy::Finder texts_hidden_by(const Erasure& erasure, const Values& values) {
   if (is_text && !texts.empty()) return texts;
   values.for_each_stored(newest(erasure.whole), [&](ValueId id, const Value& value) {
     if (json::check(value.bytes)) return for_each_reading(value.bytes, add);
-    for_each_trace(value.bytes, [&](const Trace& trace) {
-      if ((is_text || trace.is_distinctive) && !erasure.common_traces.contains({id, trace.number}))
-        add(trace.text);
+    for_each_search_text(value.bytes, [&](const SearchText& search_text) {
+      if ((is_text || search_text.is_distinctive) &&
+          !erasure.common_texts.contains({id, search_text.number}))
+        add(search_text.text);
     });
   });
   return texts;
@@ -88,7 +89,8 @@ privacy::Finder texts_hidden_by(const Erasure& erasure, const Values& values) {
 
 }  // namespace
 
-void for_each_trace(std::string_view value, const std::function<void(const Trace&)>& visit) {
+void for_each_search_text(std::string_view value,
+                          const std::function<void(const SearchText&)>& visit) {
   TraceReader reader(visit);
   const json::View view(value);
   if (view.is_object() || view.is_array()) reader.add(value);
@@ -138,13 +140,13 @@ bool PolicyWords::include(std::string_view text) const {
          lines_.find(text::fold(text, text::Spacing::kSingle)) != std::string::npos;
 }
 
-bool repeats_hidden_text(Context& context, const Veil& veil, std::string_view value) {
-  if (veil.erasure.scope == Erasure::Scope::kContext) return false;
-  if (!veil.hidden_texts) {
-    veil.hidden_texts =
-        std::make_shared<privacy::Redactor>(texts_hidden_by(veil.erasure, context.values()));
+bool repeats_hidden_text(Context& context, const PendingErasure& pending, std::string_view value) {
+  if (pending.erasure.scope == Erasure::Scope::kContext) return false;
+  if (!pending.hidden_texts) {
+    pending.hidden_texts =
+        std::make_shared<privacy::Redactor>(texts_hidden_by(pending.erasure, context.values()));
   }
-  return veil.hidden_texts->redact(value).has_value();
+  return pending.hidden_texts->redact(value).has_value();
 }
 
 }  // namespace ctxvc

@@ -13,7 +13,7 @@ namespace ctxvc {
 // The values of every version of `key`, on any branch, in order.
 std::vector<ValueId> versions_of_key(Context& context, std::string_view key);
 
-struct Quarry {
+struct ForgetTarget {
   Erasure::Scope scope;
   std::string_view key;
   const privacy::Redactor* texts = nullptr;
@@ -27,9 +27,9 @@ struct Quarry {
   std::function<bool(ValueId)> is_later;
 };
 
-struct Reach {
+struct AffectedValues {
   std::vector<ValueId> whole;       // In order.
-  std::map<ValueId, Cuts> partial;  // Without those that the quarry lists.
+  std::map<ValueId, Cuts> partial;  // Without those that the target lists.
 
   // For the person who asked.
   std::set<std::string> keys;  // Of facts that lose a version, or a part of one.
@@ -39,6 +39,6 @@ struct Reach {
 };
 
 // Reads every commit and value of the context as stored, whatever is already hidden.
-Reach reach_of(Context& context, const Quarry& quarry);
+AffectedValues affected_values(Context& context, const ForgetTarget& target);
 
 }  // namespace ctxvc

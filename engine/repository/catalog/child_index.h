@@ -8,17 +8,17 @@
 
 namespace ctxvc {
 
-// The index of who may inherit from whom. A link holds a name and a pin an id, so an heir is listed
+// The index of who may inherit from whom. A link holds a name and a pin an id, so a child is listed
 // under both, and is found for a parent that was made again, or arrives later. Names share buckets
-// and links get removed, so only an heir's own commits can say for sure. Thread-safe.
-class Heirs {
+// and links get removed, so only a child's own commits can say for sure. Thread-safe.
+class ChildIndex {
  public:
-  Heirs(storage::Store& store, const Names& names) : store_(store), names_(names) {}
+  ChildIndex(storage::Store& store, const Names& names) : store_(store), names_(names) {}
 
-  // Both add to the heir's batch.
-  void add_link(Context& heir, std::string_view parent,
+  // Both add to the child's batch.
+  void add_link(Context& child, std::string_view parent,
                 std::initializer_list<std::string_view> revs = {}) const;
-  static void add_pin(Context& heir, const ContextId& parent);
+  static void add_pin(Context& child, const ContextId& parent);
 
   // Two links that are made at once could close a cycle that neither writer sees. So a writer reads
   // this version before it follows any link, and its save is a compare-and-swap on it.
@@ -26,14 +26,14 @@ class Heirs {
     std::optional<std::string> row;
   };
   LinksVersion links_version() const;
-  static void require_no_other_link(Context& heir, const LinksVersion& read);
+  static void require_no_other_link(Context& child, const LinksVersion& read);
 
   std::set<ContextId> of(std::string_view name, const ContextId& id) const;
   // Those that may link to this branch of the parent, which is not `main`.
   std::set<ContextId> of_branch(std::string_view name, std::string_view branch) const;
   bool has_any(const Context& parent) const;
 
-  // Takes out the heirs that have been dropped. Reads the whole index.
+  // Takes out the children that have been dropped. Reads the whole index.
   void prune() const;
 
  private:

@@ -1,4 +1,4 @@
-#include "engine/repository/erasure/reach.h"
+#include "engine/repository/erasure/affected_values.h"
 
 #include <algorithm>
 #include <map>
@@ -78,17 +78,17 @@ struct Inventory {
   std::vector<Serial> erasures;
 };
 
-class ReachFinder {
+class AffectedValuesFinder {
  public:
-  ReachFinder(Context& context, const Quarry& quarry)
-      : context_(context), quarry_(quarry), inventory_(context), whole_(quarry.whole) {}
+  AffectedValuesFinder(Context& context, const ForgetTarget& target)
+      : context_(context), target_(target), inventory_(context), whole_(target.whole) {}
 
-  Reach find() {
+  AffectedValues find() {
     context_.values().for_each_stored([&](ValueId id, const Value& value) { look_at(id, value); });
     follow_derivations();
     // Earlier receipts go on saying why and by whom.
     for (const Serial serial :
-         quarry_.scope == Erasure::Scope::kContext ? inventory_.erasures : std::vector<Serial>()) {
+         target_.scope == Erasure::Scope::kContext ? inventory_.erasures : std::vector<Serial>()) {
       const Erasure earlier = context_.erasure(serial);
       whole_.erase(earlier.author);
       whole_.erase(earlier.reason);
@@ -106,7 +106,7 @@ class ReachFinder {
   void look_at(ValueId id, const Value& value) {
     if (value.gone()) return;
     stored_.insert(id);
-    if (quarry_.is_spared && quarry_.is_spared(id)) return;
+    if (target_.is_spared && target_.is_spared(id)) return;
     const auto document = inventory_.documents.find(id);
     const bool is_document = document != inventory_.documents.end();
     // Links name other contexts, and names are reported rather than cut.
@@ -114,28 +114,28 @@ class ReachFinder {
       if (document->second == Document::kInherits) report_name(value.bytes);
       return;
     }
-    const bool is_later = quarry_.is_later && quarry_.is_later(id);
+    const bool is_later = target_.is_later && target_.is_later(id);
     // A context that has forgotten all that it was told still has its rules.
-    if (quarry_.scope == Erasure::Scope::kContext) {
+    if (target_.scope == Erasure::Scope::kContext) {
       if (!is_document && !is_later) whole_.insert(id);
       return;
     }
     const auto fact = inventory_.facts.find(id);
-    if (quarry_.scope == Erasure::Scope::kKey && fact != inventory_.facts.end() &&
-        fact->second.key == quarry_.key && !is_later) {
+    if (target_.scope == Erasure::Scope::kKey && fact != inventory_.facts.end() &&
+        fact->second.key == target_.key && !is_later) {
       whole_.insert(id);
       return;
     }
-    const bool may_match = quarry_.texts && quarry_.texts->may_find_in(value.bytes);
-    auto cut = may_match ? quarry_.texts->redact_with_fragments(value.bytes) : std::nullopt;
+    const bool may_match = target_.texts && target_.texts->may_find_in(value.bytes);
+    auto cut = may_match ? target_.texts->redact_with_fragments(value.bytes) : std::nullopt;
     const std::string_view left = cut ? cut->bytes : value.bytes;
-    if ((may_match && quarry_.texts->finds_near_copy(left)) ||
-        (quarry_.short_texts && quarry_.short_texts->redact(left))) {
+    if ((may_match && target_.texts->finds_near_copy(left)) ||
+        (target_.short_texts && target_.short_texts->redact(left))) {
       near_.push_back(id);
     }
     if (!cut) return;
     // Only a text that is named may change the rules. A key's value is just one that they allow.
-    const bool is_text = quarry_.scope == Erasure::Scope::kText;
+    const bool is_text = target_.scope == Erasure::Scope::kText;
     if (is_document) (is_text ? reach_.keys : reach_.names).insert("(the policy)");
     if (is_document && !is_text) return;
     if (cut->nothing_left) {
@@ -163,7 +163,7 @@ class ReachFinder {
   }
 
   bool is_reached(ValueId id) const {
-    return whole_.contains(id) || reach_.partial.contains(id) || quarry_.partial.contains(id);
+    return whole_.contains(id) || reach_.partial.contains(id) || target_.partial.contains(id);
   }
 
   void describe() {
@@ -184,19 +184,19 @@ class ReachFinder {
   }
 
   bool report_name(std::string_view name) {
-    auto cut = quarry_.texts ? quarry_.texts->redact(name) : std::nullopt;
+    auto cut = target_.texts ? target_.texts->redact(name) : std::nullopt;
     if (cut && reach_.names.size() < kNamesReportedMax) reach_.names.insert(std::move(cut->bytes));
     return cut.has_value();
   }
 
   Context& context_;
-  const Quarry& quarry_;
+  const ForgetTarget& target_;
   Inventory inventory_;
   std::unordered_set<ValueId> stored_;
   std::set<ValueId> whole_;
   std::vector<ValueId> near_;
   std::optional<std::map<ValueId, Cuts>> cuts_made_;  // Read for the first value that has any.
-  Reach reach_;
+  AffectedValues reach_;
 };
 
 }  // namespace
@@ -209,8 +209,8 @@ std::vector<ValueId> versions_of_key(Context& context, std::string_view key) {
   return versions;
 }
 
-Reach reach_of(Context& context, const Quarry& quarry) {
-  return ReachFinder(context, quarry).find();
+AffectedValues affected_values(Context& context, const ForgetTarget& target) {
+  return AffectedValuesFinder(context, target).find();
 }
 
 }  // namespace ctxvc

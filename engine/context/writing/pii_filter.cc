@@ -1,33 +1,33 @@
-#include "engine/context/writing/screen.h"
+#include "engine/context/writing/pii_filter.h"
 
 #include <algorithm>
 
 #include "base/error.h"
 #include "base/json.h"
-#include "engine/repository/erasure/traces.h"
+#include "engine/repository/erasure/search_texts.h"
 
 namespace ctxvc {
 
 using policy::OnDetect;
 
-Screen::Screen(Context& context, const policy::Policy& policy)
+PiiFilter::PiiFilter(Context& context, const policy::Policy& policy)
     : context_(context), policy_(policy) {
   for (size_t i = 0; i < wanted_.size(); ++i) wanted_[i] = policy.on_detect[i] != OnDetect::kAllow;
 }
 
-void Screen::add(Notice notice) {
+void PiiFilter::add(Notice notice) {
   constexpr size_t kNoticesMax = 100;
   if (notices_.size() < kNoticesMax && std::ranges::find(notices_, notice) == notices_.end()) {
     notices_.push_back(std::move(notice));
   }
 }
 
-bool Screen::pass(std::string& value, std::string_view what, std::string_view key) {
+bool PiiFilter::pass(std::string& value, std::string_view what, std::string_view key) {
   constexpr auto kInsideWords = privacy::Bounds::kInsideWords;
   if (value.empty()) return false;
-  for (const Veil& veil : context_.values().veils()) {
-    if (veil.hides_key(key) || repeats_hidden_text(context_, veil, value)) {
-      add({Notice::Kind::kWroteForgotten, veil.erasure.serial, std::string(key)});
+  for (const PendingErasure& pending : context_.values().pending_erasures()) {
+    if (pending.hides_key(key) || repeats_hidden_text(context_, pending, value)) {
+      add({Notice::Kind::kWroteForgotten, pending.erasure.serial, std::string(key)});
     }
   }
   const policy::Field* field = key.empty() ? nullptr : policy_.field(key);

@@ -1,4 +1,4 @@
-#include "engine/prompt/render/press.h"
+#include "engine/prompt/render/part_renderer.h"
 
 #include <fmt/format.h>
 
@@ -31,8 +31,8 @@ void leave_out_personal_images(Part& part, privacy::Detectors detectors) {
 
 }  // namespace
 
-Press::Press(Values& values, const tokens::Tokenizer& tokenizer, const policy::Rendering& rules,
-             Format format, size_t budget)
+PartRenderer::PartRenderer(Values& values, const tokenizer::Tokenizer& tokenizer,
+                           const policy::Rendering& rules, Format format, size_t budget)
     : values_(values),
       tokenizer_(tokenizer),
       rules_(rules),
@@ -40,8 +40,8 @@ Press::Press(Values& values, const tokens::Tokenizer& tokenizer, const policy::R
       writer_(writer_for(format)),
       budget_(budget) {}
 
-size_t Press::text_framing() const { return writer_.is_framed ? kTextFraming : 0; }
-size_t Press::prompt_framing() const { return writer_.is_framed ? kPromptFraming : 0; }
+size_t PartRenderer::text_framing() const { return writer_.is_framed ? kTextFraming : 0; }
+size_t PartRenderer::prompt_framing() const { return writer_.is_framed ? kPromptFraming : 0; }
 
 std::shared_ptr<const Parts> cached_parts(Values& values, ValueId message) {
   const Value& value = *values.get(message);
@@ -52,57 +52,59 @@ std::shared_ptr<const Parts> cached_parts(Values& values, ValueId message) {
   });
 }
 
-PiecePtr Press::piece(const Slot& slot, size_t tokens_max, size_t text_tokens_max) const {
-  if (!slot.parts) {
+RenderedPartPtr PartRenderer::piece(const PartRef& ref, size_t tokens_max,
+                                    size_t text_tokens_max) const {
+  if (!ref.parts) {
     return finish({.kind = Kind::kResult,
                    .speaker = Speaker::kTool,
                    .text = "[no result was recorded]",
-                   .name = slot.call->name});
+                   .name = ref.call->name});
   }
-  const Part& stored = slot.stored();
-  const std::string& tool = slot.tool();
+  const Part& stored = ref.stored();
+  const std::string& tool = ref.tool();
   const auto remembered = [&](size_t cap, size_t text_cap) {
     // All that `make` depends on.
     Encoder recipe;
-    recipe.bytes("p").number(slot.part).number(raw(format_)).number(rules_.mask.to_ulong());
+    recipe.bytes("p").number(ref.part).number(raw(format_)).number(rules_.mask.to_ulong());
     if (stored.text.size() > kCountedWholeBytesMax / 2) recipe.bytes("b").number(budget_);
-    if (slot.call != nullptr) recipe.bytes("t").text(tool);
+    if (ref.call != nullptr) recipe.bytes("t").text(tool);
     if (text_cap != kUncapped) recipe.bytes("x").number(text_cap);
     if (cap != kUncapped) {
       recipe.bytes("c").number(cap);
       for (const std::string& field : rules_.fields_of(tool)) recipe.text(field);
     }
-    return values_.derived<Piece>(slot.value, recipe.take(),
-                                  [&] { return make(slot, cap, text_cap); });
+    return values_.derived<RenderedPart>(ref.value, recipe.take(),
+                                         [&] { return make(ref, cap, text_cap); });
   };
-  PiecePtr whole = remembered(kUncapped, kUncapped);
+  RenderedPartPtr whole = remembered(kUncapped, kUncapped);
   const bool can_shrink = stored.kind == Kind::kResult || !stored.images.empty();
   const bool cuts_text = stored.kind == Kind::kText && whole->tokens > text_tokens_max;
   if (!cuts_text && (!can_shrink || whole->tokens <= tokens_max)) return whole;
-  PiecePtr smaller = remembered(tokens_max, cuts_text ? text_tokens_max : kUncapped);
+  RenderedPartPtr smaller = remembered(tokens_max, cuts_text ? text_tokens_max : kUncapped);
   return smaller->tokens < whole->tokens ? smaller : whole;
 }
 
-std::string Press::recipe(const Slot& slot, std::string_view kind, std::string_view inputs) const {
+std::string PartRenderer::recipe(const PartRef& ref, std::string_view kind,
+                                 std::string_view inputs) const {
   Encoder recipe;
-  recipe.bytes(kind).number(slot.part).number(raw(format_)).number(rules_.mask.to_ulong());
-  recipe.number(slot.call != nullptr ? 1 : 0).text(slot.tool()).text(inputs);
-  for (const std::string& field : rules_.fields_of(slot.tool())) recipe.text(field);
+  recipe.bytes(kind).number(ref.part).number(raw(format_)).number(rules_.mask.to_ulong());
+  recipe.number(ref.call != nullptr ? 1 : 0).text(ref.tool()).text(inputs);
+  for (const std::string& field : rules_.fields_of(ref.tool())) recipe.text(field);
   return recipe.take();
 }
 
-PiecePtr Press::edited(const Slot& slot, std::string_view inputs,
-                       const std::function<void(Part&)>& edit) const {
-  return values_.derived<Piece>(slot.value, recipe(slot, "e", inputs), [&] {
-    Part part = masked_part(slot);
+RenderedPartPtr PartRenderer::edited(const PartRef& ref, std::string_view inputs,
+                                     const std::function<void(Part&)>& edit) const {
+  return values_.derived<RenderedPart>(ref.value, recipe(ref, "e", inputs), [&] {
+    Part part = masked_part(ref);
     edit(part);
-    return place(slot, std::move(part));
+    return place(ref, std::move(part));
   });
 }
 
-Part Press::masked_part(const Slot& slot) const {
-  Part part = slot.stored();
-  part.name = masked(slot.tool(), rules_.mask);
+Part PartRenderer::masked_part(const PartRef& ref) const {
+  Part part = ref.stored();
+  part.name = masked(ref.tool(), rules_.mask);
   leave_out_personal_images(part, rules_.mask);
   // A signature covers the text as the model wrote it.
   if (part.signature.empty() || !writer_.is_framed) {
@@ -111,30 +113,31 @@ Part Press::masked_part(const Slot& slot) const {
   return part;
 }
 
-PiecePtr Press::make(const Slot& slot, size_t tokens_max, size_t text_tokens_max) const {
-  Part part = masked_part(slot);
+RenderedPartPtr PartRenderer::make(const PartRef& ref, size_t tokens_max,
+                                   size_t text_tokens_max) const {
+  Part part = masked_part(ref);
   if (text_tokens_max != kUncapped) {
     part.text = shortened(tokenizer_, part.text, text_tokens_max);
     part.is_partial = true;
   }
   if (tokens_max != kUncapped) shorten(part, tokens_max);
-  if (slot.stored().text.size() > kCountedWholeBytesMax / 2 &&
+  if (ref.stored().text.size() > kCountedWholeBytesMax / 2 &&
       is_far_over(tokenizer_, part.text, budget_)) {
-    return std::make_shared<const Piece>(
-        Piece{{.kind = part.kind, .speaker = part.speaker}, budget_ + 1, false, true});
+    return std::make_shared<const RenderedPart>(
+        RenderedPart{{.kind = part.kind, .speaker = part.speaker}, budget_ + 1, false, true});
   }
-  return place(slot, std::move(part));
+  return place(ref, std::move(part));
 }
 
-PiecePtr Press::place(const Slot& slot, Part part) const {
+RenderedPartPtr PartRenderer::place(const PartRef& ref, Part part) const {
   // Providers refuse a result without its call, so it goes as text that says what it is.
-  if (part.kind == Kind::kResult && slot.call == nullptr && writer_.is_framed) {
+  if (part.kind == Kind::kResult && ref.call == nullptr && writer_.is_framed) {
     part = {.text = xml_element(part), .images = part.images, .is_partial = part.is_partial};
   }
   return finish(std::move(part));
 }
 
-void Press::shorten(Part& part, size_t tokens_max) const {
+void PartRenderer::shorten(Part& part, size_t tokens_max) const {
   const auto is_over = [&] {
     return tokenizer_.head_within(part.text, tokens_max) < part.text.size();
   };
@@ -149,8 +152,8 @@ void Press::shorten(Part& part, size_t tokens_max) const {
   if (part.images.size() * kImageTokens > tokens_max) part.leave_out_images();
 }
 
-PiecePtr Press::finish(Part part) const {
-  auto piece = std::make_shared<Piece>(Piece{std::move(part)});
+RenderedPartPtr PartRenderer::finish(Part part) const {
+  auto piece = std::make_shared<RenderedPart>(RenderedPart{std::move(part)});
   piece->is_dropped = !writer_.adapt(*piece);
   if (piece->is_dropped) return piece;
   piece->tokens = tokenizer_.count(piece->text);
@@ -163,9 +166,9 @@ PiecePtr Press::finish(Part part) const {
   return piece;
 }
 
-PiecePtr Press::own(std::string text, size_t tokens) const {
-  return std::make_shared<const Piece>(
-      Piece{{.speaker = Speaker::kSystem, .text = std::move(text)}, tokens + text_framing()});
+RenderedPartPtr PartRenderer::own(std::string text, size_t tokens) const {
+  return std::make_shared<const RenderedPart>(RenderedPart{
+      {.speaker = Speaker::kSystem, .text = std::move(text)}, tokens + text_framing()});
 }
 
 }  // namespace ctxvc::render

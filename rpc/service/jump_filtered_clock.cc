@@ -1,4 +1,4 @@
-#include "rpc/service/wary_clock.h"
+#include "rpc/service/jump_filtered_clock.h"
 
 #include <ctime>
 #include <utility>
@@ -18,10 +18,10 @@ Time BootClock::now() const {
   return Time(std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec / 1000));
 }
 
-WaryClock::WaryClock(const Clock& wall, const Clock& steady, Warn warn)
+JumpFilteredClock::JumpFilteredClock(const Clock& wall, const Clock& steady, Warn warn)
     : wall_(wall), steady_(steady), warn_(std::move(warn)), offset_(wall.now() - steady.now()) {}
 
-Time WaryClock::now() const {
+Time JumpFilteredClock::now() const {
   const MutexLock lock(mutex_);
   const Time wall = wall_.now();
   const Time ticks = steady_.now();
@@ -39,7 +39,7 @@ Time WaryClock::now() const {
   return wall;
 }
 
-Duration WaryClock::doubted_jump() const {
+Duration JumpFilteredClock::doubted_jump() const {
   const MutexLock lock(mutex_);
   return jump_;
 }

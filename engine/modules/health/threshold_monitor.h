@@ -12,11 +12,11 @@ namespace ctxvc::health {
 // Looks at the store, the watched prefixes and the contexts in use, keeps the figures that a scrape
 // reads, and raises an alert where a figure has gone past its threshold or an erasure is overdue.
 // For one thread.
-class Watchman {
+class ThresholdMonitor {
  public:
   static constexpr Duration kPause = std::chrono::seconds(1);
 
-  Watchman(Engine& engine, Metrics& metrics) : engine_(engine), metrics_(metrics) {}
+  ThresholdMonitor(Engine& engine, Metrics& metrics) : engine_(engine), metrics_(metrics) {}
 
   // After each pause. It looks once the configured time has passed.
   void step(const std::stop_token& stop = {});

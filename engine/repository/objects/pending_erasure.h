@@ -8,7 +8,7 @@
 namespace ctxvc {
 
 // An erasure in its grace period. Reads see through it exactly what erasing will leave.
-struct Veil {
+struct PendingErasure {
   Erasure erasure;
   mutable Time alerted_at;
   // Knows the hidden text in a new write. The first write that needs it makes it.

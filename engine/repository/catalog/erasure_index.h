@@ -8,7 +8,7 @@
 
 // What a store remembers of its forgetting outside each context, so that it outlives a drop: ids
 // and times, from which an old backup or bundle can be told to be behind.
-namespace ctxvc::trail {
+namespace ctxvc::erasure_index {
 
 // These add to the context's batch.
 
@@ -34,4 +34,4 @@ std::optional<Time> last_forget(storage::Reader& store, const ContextId& context
 std::map<ContextId, Time> last_forgets(storage::Reader& store);
 std::set<ErasureId> erasures_of(storage::Reader& store, const ContextId& context);
 
-}  // namespace ctxvc::trail
+}  // namespace ctxvc::erasure_index

@@ -8,9 +8,9 @@
 namespace ctxvc {
 
 // Reads one context's rows without its lock, or beside other daemons, and yet consistently. Each
-// read also reads the header, and throws `Overtaken` if rows have been altered or removed since the
-// version that the reader started from. So a row that a drop, a trim or an erasure has taken is
-// never mistaken for damage, and rows of two versions are never joined. Not thread-safe.
+// read also reads the header, and throws `ConcurrentChange` if rows have been altered or removed
+// since the version that the reader started from. So a row that a drop, a trim or an erasure has
+// taken is never mistaken for damage, and rows of two versions are never joined. Not thread-safe.
 class VersionCheckedReader final : public storage::Reader {
  public:
   VersionCheckedReader(storage::Reader& store, const ContextId& context)

@@ -9,7 +9,7 @@
 namespace ctxvc::health {
 
 // Tells the log and the webhook of the alerts that have begun. For one thread, and never waits.
-class Herald {
+class AlertSender {
  public:
   static constexpr Duration kPause = std::chrono::milliseconds(250);
   static constexpr size_t kQueueMax = 1000;
@@ -17,8 +17,8 @@ class Herald {
   static constexpr Duration kGiveUpAfter = std::chrono::days(1);
 
   // `warn` gets text that holds nothing of a user's.
-  Herald(const Clock& clock, Alerts& alerts, http_client::Client& client,
-         std::optional<WebhookSettings> webhook, std::function<void(const std::string&)> warn)
+  AlertSender(const Clock& clock, Alerts& alerts, http_client::Client& client,
+              std::optional<WebhookSettings> webhook, std::function<void(const std::string&)> warn)
       : clock_(clock),
         alerts_(alerts),
         client_(client),
@@ -40,7 +40,7 @@ class Herald {
 
   void log(const std::vector<Alert>& alerts);
   void send();
-  void settle(const http_client::Reply& reply, size_t sent);
+  void handle_reply(const http_client::Reply& reply, size_t sent);
   void give_up(size_t count, std::string_view why);
 
   const Clock& clock_;

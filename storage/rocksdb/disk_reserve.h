@@ -17,7 +17,7 @@ namespace ctxvc::storage {
 // Keeps the disk space that dropping and erasing need, since both rewrite files before they free
 // any. The reserve follows the store's size. It is allocated to a file with no name, so that other
 // programs can't take it, and it doesn't outlive the process. Thread-safe.
-class Room {
+class DiskReserve {
  public:
   // More than one compaction and one flush write before they delete anything.
   static constexpr uint64_t kReserveBytesMax = uint64_t{256} << 20;
@@ -25,17 +25,17 @@ class Room {
   // Opens the reserve to the store while it lives, if the disk is short without it.
   class Loan {
    public:
-    explicit Loan(Room& room);
+    explicit Loan(DiskReserve& room);
     ~Loan();
     Loan(const Loan&) = delete;
     Loan& operator=(const Loan&) = delete;
 
    private:
-    Room& room_;
+    DiskReserve& disk_reserve_;
   };
 
-  Room(rocksdb::FileSystem& files, std::string folder);
-  ~Room();
+  DiskReserve(rocksdb::FileSystem& files, std::string folder);
+  ~DiskReserve();
 
   // Counts an ordinary write, or says why there is no room for it. While there is plenty, it asks
   // the system once for each mebibyte.

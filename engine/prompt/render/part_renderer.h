@@ -12,7 +12,7 @@ namespace ctxvc::render {
 inline constexpr size_t kUncapped = SIZE_MAX;
 
 // One part of a stored message.
-struct Slot {
+struct PartRef {
   ValueId value{};
   std::shared_ptr<const Parts> parts;  // Null for the result of a call that has none.
   size_t part = 0;
@@ -28,29 +28,30 @@ std::shared_ptr<const Parts> cached_parts(Values& values, ValueId message);
 
 // Makes and costs the pieces of one render. What it derives from a value it keeps with the value,
 // so the next render pays only for what is new. Needs the context's lock.
-class Press {
+class PartRenderer {
  public:
   // The first three must outlive it.
-  Press(Values& values, const tokens::Tokenizer& tokenizer, const policy::Rendering& rules,
-        Format format, size_t budget);
+  PartRenderer(Values& values, const tokenizer::Tokenizer& tokenizer,
+               const policy::Rendering& rules, Format format, size_t budget);
 
   std::shared_ptr<const Parts> parts(ValueId message) const {
     return cached_parts(values_, message);
   }
   // Over `tokens_max`, images give way to a note and a result is shortened. So is what
   // someone said, over `text_tokens_max`.
-  PiecePtr piece(const Slot& slot, size_t tokens_max, size_t text_tokens_max = kUncapped) const;
+  RenderedPartPtr piece(const PartRef& ref, size_t tokens_max,
+                        size_t text_tokens_max = kUncapped) const;
   // A stored part after masking and then `edit`, which must leave it short. `inputs` is all else
   // that `edit` depends on.
-  PiecePtr edited(const Slot& slot, std::string_view inputs,
-                  const std::function<void(Part&)>& edit) const;
-  Part masked_part(const Slot& slot) const;
+  RenderedPartPtr edited(const PartRef& ref, std::string_view inputs,
+                         const std::function<void(Part&)>& edit) const;
+  Part masked_part(const PartRef& ref) const;
   // Under which to cache what is made from a masked part. `kind` is a letter of the maker's own.
-  std::string recipe(const Slot& slot, std::string_view kind, std::string_view inputs) const;
+  std::string recipe(const PartRef& ref, std::string_view kind, std::string_view inputs) const;
   // For our own elements, whose count is known.
-  PiecePtr own(std::string text, size_t tokens) const;
+  RenderedPartPtr own(std::string text, size_t tokens) const;
   // A user's message, for a prompt that must start with one and doesn't.
-  PiecePtr opener() const { return finish({.text = "[start]"}); }
+  RenderedPartPtr opener() const { return finish({.text = "[start]"}); }
 
   // What the provider adds to a piece of text, and to the whole prompt.
   size_t text_framing() const;
@@ -58,18 +59,18 @@ class Press {
 
   Values& values() const { return values_; }
   const Writer& writer() const { return writer_; }
-  const tokens::Tokenizer& tokenizer() const { return tokenizer_; }
+  const tokenizer::Tokenizer& tokenizer() const { return tokenizer_; }
   const policy::Rendering& rules() const { return rules_; }
   size_t budget() const { return budget_; }
 
  private:
-  PiecePtr make(const Slot& slot, size_t tokens_max, size_t text_tokens_max) const;
-  PiecePtr place(const Slot& slot, Part part) const;
+  RenderedPartPtr make(const PartRef& ref, size_t tokens_max, size_t text_tokens_max) const;
+  RenderedPartPtr place(const PartRef& ref, Part part) const;
   void shorten(Part& part, size_t tokens_max) const;
-  PiecePtr finish(Part part) const;
+  RenderedPartPtr finish(Part part) const;
 
   Values& values_;
-  const tokens::Tokenizer& tokenizer_;
+  const tokenizer::Tokenizer& tokenizer_;
   const policy::Rendering& rules_;
   Format format_;
   Writer writer_;

@@ -1,4 +1,4 @@
-#include "engine/modules/health/watchman.h"
+#include "engine/modules/health/threshold_monitor.h"
 
 #include <algorithm>
 #include <utility>
@@ -18,16 +18,16 @@ constexpr Duration kLockWaitMax = std::chrono::seconds(1);
 
 }  // namespace
 
-void Watchman::raise(const ContextId& id, Alert alert) {
+void ThresholdMonitor::raise(const ContextId& id, Alert alert) {
   alert.time = engine_.repository.clock().now();
   try {
-    std::optional<Handle> handle = alert.context.empty()
-                                       ? std::nullopt
-                                       : engine_.repository.try_lock(alert.context, kLockWaitMax);
-    if (handle && (!*handle || (*handle)->id() != id)) return;
-    if (handle) {
-      write_notice(**handle, handle->now(), alert.notice);
-      handle->save();
+    std::optional<Transaction> transaction =
+        alert.context.empty() ? std::nullopt
+                              : engine_.repository.try_lock(alert.context, kLockWaitMax);
+    if (transaction && (!*transaction || (*transaction)->id() != id)) return;
+    if (transaction) {
+      write_notice(**transaction, transaction->now(), alert.notice);
+      transaction->save();
     }
   } catch (const Error&) {
     // A store that can't write is just when the log and the webhook must hear of it.
@@ -37,7 +37,7 @@ void Watchman::raise(const ContextId& id, Alert alert) {
   if (!alert.prefix.empty()) engine_.repository.wake(alert.prefix);
 }
 
-void Watchman::judge_all(const ContextId& id, const Alert& about, const Means& means) {
+void ThresholdMonitor::judge_all(const ContextId& id, const Alert& about, const Means& means) {
   const Settings& settings = metrics_.activity.settings();
   const Time now = engine_.repository.clock().now();
   for (const Figure figure : kFigures) {
@@ -63,7 +63,7 @@ void Watchman::judge_all(const ContextId& id, const Alert& about, const Means& m
   }
 }
 
-void Watchman::look_at_erasures() {
+void ThresholdMonitor::look_at_erasures() {
   const auto before = std::exchange(overdue_, backlog_of(engine_.repository).overdue);
   Survey survey(engine_);
   for (const auto& each : overdue_) {
@@ -75,7 +75,7 @@ void Watchman::look_at_erasures() {
   }
 }
 
-void Watchman::look_at_contexts(const std::stop_token& stop) {
+void ThresholdMonitor::look_at_contexts(const std::stop_token& stop) {
   Survey survey(engine_);
   for (size_t seen = 0; seen < kContextsPerLookMax && !survey.is_spent(); seen += kContextsAtOnce) {
     const auto active = metrics_.activity.take_active(kContextsAtOnce);
@@ -94,7 +94,7 @@ void Watchman::look_at_contexts(const std::stop_token& stop) {
   }
 }
 
-void Watchman::step(const std::stop_token& stop) {
+void ThresholdMonitor::step(const std::stop_token& stop) {
   Activity& activity = metrics_.activity;
   activity.weigh_prompts();
   const Time now = engine_.repository.clock().now();

@@ -1,11 +1,11 @@
-#include "engine/modules/rollouts/keeper.h"
+#include "engine/modules/rollouts/controller.h"
 
 #include <algorithm>
 #include <set>
 
 #include "base/error.h"
 #include "engine/modules/rollouts/fallback.h"
-#include "engine/repository/catalog/heirs.h"
+#include "engine/repository/catalog/child_index.h"
 
 namespace ctxvc::rollouts {
 namespace {
@@ -15,10 +15,10 @@ using Kind = CircuitId::Kind;
 constexpr size_t kCheckedPerSaveMax = 64;
 
 bool holds(Engine& engine, const ContextId& holder, const RolloutId& id) {
-  const std::optional<Handle> handle = engine.repository.open(holder);
-  if (!handle) return false;
-  Context& context = **handle;
-  for (const Ref& branch : (*handle)->branches(handle->now())) {
+  const std::optional<Transaction> transaction = engine.repository.open(holder);
+  if (!transaction) return false;
+  Context& context = **transaction;
+  for (const Ref& branch : (*transaction)->branches(transaction->now())) {
     for (const Link& link : links_of(context, context.version(branch.head)->state)) {
       if (rollout_of(engine, holder, context.is_inherited(), link) == id) return true;
     }
@@ -35,15 +35,15 @@ std::vector<std::string> scopes_of_tokens(Engine& engine) {
   return {scopes.begin(), scopes.end()};
 }
 
-bool links_to(const Handle& heir, std::string_view parent) {
-  return std::ranges::any_of(heir->branches(heir.now()), [&](const Ref& branch) {
-    return std::ranges::count(links_of(*heir, heir->version(branch.head)->state), parent,
+bool links_to(const Transaction& child, std::string_view parent) {
+  return std::ranges::any_of(child->branches(child.now()), [&](const Ref& branch) {
+    return std::ranges::count(links_of(*child, child->version(branch.head)->state), parent,
                               &Link::context) > 0;
   });
 }
 
-// The longest prefix that covers each context that inherits from `holder` and has no heirs itself.
-// It comes from the store, since who has read lately is lost at a restart.
+// The longest prefix that covers each context that inherits from `holder` and has no children
+// itself. It comes from the store, since who has read lately is lost at a restart.
 std::optional<std::string> audience_of(Engine& engine, const ContextId& holder) {
   std::optional<std::string> common;
   std::set<ContextId> seen = {holder};
@@ -52,12 +52,12 @@ std::optional<std::string> audience_of(Engine& engine, const ContextId& holder) 
     parents.pop_back();
     const auto above = engine.repository.summary_of(parent);
     if (!above) continue;
-    for (const ContextId& id : engine.repository.heirs().of(above->name, parent)) {
+    for (const ContextId& id : engine.repository.children().of(above->name, parent)) {
       const auto summary = seen.contains(id) ? std::nullopt : engine.repository.summary_of(id);
       if (!summary || (!summary->is_inherited && common && covers(*common, summary->name)))
         continue;
-      const std::optional<Handle> heir = engine.repository.open(id);
-      if (!heir || !links_to(*heir, above->name)) continue;
+      const std::optional<Transaction> child = engine.repository.open(id);
+      if (!child || !links_to(*child, above->name)) continue;
       seen.insert(id);
       if (summary->is_inherited) {
         parents.push_back(id);
@@ -88,18 +88,18 @@ std::optional<RolloutId> rollout_of(Engine& engine, const ContextId& holder, boo
   return RolloutId::of(link, *parent, is_shared ? holder : ContextId());
 }
 
-void drop_if_over(Engine& engine, Ledger& ledger, const RolloutId& id) {
+void drop_if_over(Engine& engine, CountStore& count_store, const RolloutId& id) {
   try {
-    const std::vector<ContextId> holders = ledger.read(id).holders;
+    const std::vector<ContextId> holders = count_store.read(id).holders;
     const auto has_it = [&](const ContextId& holder) { return holds(engine, holder, id); };
     if (!holders.empty() && std::none_of(holders.rbegin(), holders.rend(), has_it))
-      ledger.remove(id);
+      count_store.remove(id);
   } catch (const Error&) {
-    // The commit that ended it stands, and the keeper comes back to its counts.
+    // The commit that ended it stands, and the controller comes back to its counts.
   }
 }
 
-void Keeper::handle(const Circuits::Trip& trip) {
+void RolloutController::fall_back_all(const Circuits::Trip& trip) {
   size_t done = 0;
   for (const ContextId& holder : trip.holders) {
     try {
@@ -113,34 +113,34 @@ void Keeper::handle(const Circuits::Trip& trip) {
   if (done == 0) return circuits.postpone(trip.id);
   circuits.open(trip);
   if (trip.id.kind == Kind::kCanary)
-    drop_if_over(engine_, metrics_.ledger, {trip.id.parent, trip.id.scope, trip.id.tag});
+    drop_if_over(engine_, metrics_.count_store, {trip.id.parent, trip.id.scope, trip.id.tag});
   engine_.repository.sync();
   warn_(fmt::format("too many validations were red: the breaker {} in {}; `audit` has the alert",
                     deed_of(trip.id.kind),
                     done == 1 ? "1 context" : fmt::format("{} contexts", done)));
 }
 
-void Keeper::step() {
+void RolloutController::step() {
   const Time now = engine_.repository.clock().now();
   const std::vector<CircuitId> due = metrics_.circuits.review(now);
   const auto scopes = due.empty() ? std::vector<std::string>() : scopes_of_tokens(engine_);
   for (const CircuitId& id : due) {
     const bool has_tenants = !scopes.empty() && id.scope != ContextId();
     const auto audience = has_tenants ? audience_of(engine_, id.scope) : std::nullopt;
-    if (const auto trip = metrics_.circuits.trip(id, now, scopes, audience)) handle(*trip);
+    if (const auto trip = metrics_.circuits.trip(id, now, scopes, audience)) fall_back_all(*trip);
   }
 
   if (saved_at_ <= now && now < saved_at_ + kSaveEvery) return;
   saved_at_ = now;
-  if (metrics_.ledger.save()) engine_.repository.sync();
-  const std::vector<RolloutId> ids = metrics_.ledger.list(checked_, kCheckedPerSaveMax);
+  if (metrics_.count_store.save()) engine_.repository.sync();
+  const std::vector<RolloutId> ids = metrics_.count_store.list(checked_, kCheckedPerSaveMax);
   checked_ = ids.size() == kCheckedPerSaveMax ? ids.back() : RolloutId();
-  for (const RolloutId& id : ids) drop_if_over(engine_, metrics_.ledger, id);
+  for (const RolloutId& id : ids) drop_if_over(engine_, metrics_.count_store, id);
 }
 
-void Keeper::finish() {
+void RolloutController::finish() {
   try {
-    if (metrics_.ledger.save()) engine_.repository.sync();
+    if (metrics_.count_store.save()) engine_.repository.sync();
   } catch (const Error&) {
     warn_("the latest counts of rollouts could not be saved");
   }

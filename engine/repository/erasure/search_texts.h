@@ -13,14 +13,15 @@
 namespace ctxvc {
 
 // A fact's value as a whole, or one of its strings or numbers.
-struct Trace {
+struct SearchText {
   std::string_view text;
   uint64_t number;      // From 0, among that value's traces.
   bool is_distinctive;  // Otherwise it is so short that a copy could as well be something else.
 };
 
 // `value` is JSON.
-void for_each_trace(std::string_view value, const std::function<void(const Trace&)>& visit);
+void for_each_search_text(std::string_view value,
+                          const std::function<void(const SearchText&)>& visit);
 
 // A piece that is cut from a stored value is a text under some layers of JSON's escapes. Visits
 // each reading of it that is worth looking for.
@@ -42,8 +43,8 @@ class PolicyWords {
   std::string lines_;             // Folded.
 };
 
-// Whether a value that is being written has a copy of what the veil hides, as far as the newest few
-// of the hidden values tell.
-bool repeats_hidden_text(Context& context, const Veil& veil, std::string_view value);
+// Whether a value that is being written has a copy of what the pending erasure hides, as far as the
+// newest few of the hidden values tell.
+bool repeats_hidden_text(Context& context, const PendingErasure& pending, std::string_view value);
 
 }  // namespace ctxvc

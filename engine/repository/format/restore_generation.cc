@@ -1,4 +1,4 @@
-#include "engine/repository/format/era.h"
+#include "engine/repository/format/restore_generation.h"
 
 #include <algorithm>
 
@@ -6,24 +6,26 @@
 
 namespace ctxvc {
 
-uint64_t era_of(storage::Reader& store) {
-  const auto row = store.get(keys::only_row_of(keys::Table::kEra));
+uint64_t restore_generation_of(storage::Reader& store) {
+  const auto row = store.get(keys::only_row_of(keys::Table::kRestoreGeneration));
   return row ? Decoder(*row).number() : 0;
 }
 
 // By the clock, because a backup knows nothing of the restores that came after it.
-void start_era(storage::Store& store, Time now) {
+void start_restore_generation(storage::Store& store, Time now) {
   const int64_t seconds = std::chrono::floor<std::chrono::seconds>(now).time_since_epoch().count();
-  const uint64_t era = std::max<uint64_t>(era_of(store) + 1, std::max<int64_t>(seconds, 0));
+  const uint64_t restore_generation =
+      std::max<uint64_t>(restore_generation_of(store) + 1, std::max<int64_t>(seconds, 0));
   storage::Batch batch;
-  batch.put(keys::only_row_of(keys::Table::kEra), Encoder().number(era).take());
+  batch.put(keys::only_row_of(keys::Table::kRestoreGeneration),
+            Encoder().number(restore_generation).take());
   std::ignore = store.write(batch);
 }
 
 uint64_t next_epoch(storage::Reader& store, uint64_t epoch) {
   // A million epochs for each second between restores, in the 53 bits that JavaScript can hold.
   constexpr int kEpochBits = 20;
-  return std::max(epoch + 1, era_of(store) << kEpochBits);
+  return std::max(epoch + 1, restore_generation_of(store) << kEpochBits);
 }
 
 }  // namespace ctxvc

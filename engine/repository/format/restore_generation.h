@@ -10,8 +10,8 @@
 namespace ctxvc {
 
 // Zero for a store that was never restored.
-uint64_t era_of(storage::Reader& store);
-void start_era(storage::Store& store, Time now);
+uint64_t restore_generation_of(storage::Reader& store);
+void start_restore_generation(storage::Store& store, Time now);
 
 // The epoch that follows `epoch`.
 uint64_t next_epoch(storage::Reader& store, uint64_t epoch);

@@ -21,13 +21,13 @@ class BootClock final : public Clock {
 // when it is set right, or when a virtual machine resumes. So a jump is followed once it has
 // lasted a day for each year of its size, which is 10 s for an hour. Until then, time runs on
 // by the steady clock.
-class WaryClock final : public Clock {
+class JumpFilteredClock final : public Clock {
  public:
   // Told of each jump and its end, on any thread. It must not read this clock.
   using Warn = std::function<void(std::string_view)>;
 
   // The clocks must outlive it. At first, `wall` is believed; lifecycle/last_seen.h checks that.
-  WaryClock(const Clock& wall, const Clock& steady, Warn warn);
+  JumpFilteredClock(const Clock& wall, const Clock& steady, Warn warn);
 
   Time now() const override;
   // How far the wall clock was ahead at the last reading. Zero while it is followed.

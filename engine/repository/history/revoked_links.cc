@@ -1,4 +1,4 @@
-#include "engine/repository/history/severed.h"
+#include "engine/repository/history/revoked_links.h"
 
 #include <map>
 
@@ -6,25 +6,25 @@
 
 namespace ctxvc {
 
-LinkRemovals link_removals_of(const Context& context) {
+LinkRevocations link_revocations_of(const Context& context) {
   const std::string row =
-      context.rows().get(keys::of(context.id(), keys::Row::kRemovedLinks)).value_or("");
-  LinkRemovals removals;
+      context.rows().get(keys::of(context.id(), keys::Row::kRevokedLinks)).value_or("");
+  LinkRevocations removals;
   for (Decoder in(row); !in.done();) {
-    LinkRemoval& removal = removals[std::string(in.text())];
+    LinkRevocation& removal = removals[std::string(in.text())];
     removal.time = in.time();
     for (size_t left = in.count(); left > 0; --left) removal.lists.insert(ValueId{in.number()});
   }
   return removals;
 }
 
-void put_link_removals(Context& context, const LinkRemovals& removals) {
+void put_link_revocations(Context& context, const LinkRevocations& removals) {
   Encoder row;
   for (const auto& [parent, removal] : removals) {
     row.text(parent).time(removal.time).number(removal.lists.size());
     for (const ValueId list : removal.lists) row.number(raw(list));
   }
-  context.batch().put(keys::of(context.id(), keys::Row::kRemovedLinks), row.take());
+  context.batch().put(keys::of(context.id(), keys::Row::kRevokedLinks), row.take());
 }
 
 std::map<ValueId, Time> lists_naming(Context& context, std::string_view parent) {
@@ -44,28 +44,28 @@ std::map<ValueId, Time> lists_naming(Context& context, std::string_view parent) 
   return lists;
 }
 
-void sever(Context& context, const std::string& parent, Time now) {
-  LinkRemovals removals = link_removals_of(context);
-  LinkRemoval& removal = removals[parent];
+void revoke_link(Context& context, const std::string& parent, Time now) {
+  LinkRevocations removals = link_revocations_of(context);
+  LinkRevocation& removal = removals[parent];
   removal.time = now;
   for (const auto& [list, time] : lists_naming(context, parent)) removal.lists.insert(list);
-  put_link_removals(context, removals);
+  put_link_revocations(context, removals);
 }
 
-std::set<std::string> severed_in(Context& context, const State& state) {
+std::set<std::string> revoked_in(Context& context, const State& state) {
   const ValueId links = state.document(Document::kInherits);
   std::set<std::string> parents;
   if (links == ValueId::kNone) return parents;
-  for (const auto& [parent, removal] : link_removals_of(context)) {
+  for (const auto& [parent, removal] : link_revocations_of(context)) {
     if (removal.lists.contains(links)) parents.insert(parent);
   }
   return parents;
 }
 
-std::vector<Link> unsevered_links_of(Context& context, const State& state) {
-  const std::set<std::string> severed = severed_in(context, state);
+std::vector<Link> unrevoked_links_of(Context& context, const State& state) {
+  const std::set<std::string> revoked = revoked_in(context, state);
   std::vector<Link> links = links_of(context, state);
-  std::erase_if(links, [&](const Link& link) { return severed.contains(link.context); });
+  std::erase_if(links, [&](const Link& link) { return revoked.contains(link.context); });
   return links;
 }
 

@@ -12,13 +12,13 @@ namespace ctxvc::rollouts {
 
 // Does what the metrics call for, off the path of any turn: trips the breaker, writes the counts
 // out, and drops those of rollouts that are over.
-class Keeper {
+class RolloutController {
  public:
   static constexpr Duration kPause = std::chrono::seconds(1);
   static constexpr Duration kSaveEvery = std::chrono::seconds(10);
 
   // `warn` gets text that holds nothing of a user's.
-  Keeper(Engine& engine, Metrics& metrics, std::function<void(const std::string&)> warn)
+  RolloutController(Engine& engine, Metrics& metrics, std::function<void(const std::string&)> warn)
       : engine_(engine), metrics_(metrics), warn_(std::move(warn)) {}
 
   // For one thread, after each pause.
@@ -27,7 +27,7 @@ class Keeper {
   void finish();
 
  private:
-  void handle(const Circuits::Trip& trip);
+  void fall_back_all(const Circuits::Trip& trip);
 
   Engine& engine_;
   Metrics& metrics_;
@@ -41,6 +41,6 @@ class Keeper {
 std::optional<RolloutId> rollout_of(Engine& engine, const ContextId& holder, bool is_shared,
                                     const Link& link);
 // Drops its counts if none of its holders has it any more. Hold no context's lock.
-void drop_if_over(Engine& engine, Ledger& ledger, const RolloutId& id);
+void drop_if_over(Engine& engine, CountStore& count_store, const RolloutId& id);
 
 }  // namespace ctxvc::rollouts

@@ -10,10 +10,10 @@ namespace ctxvc {
 
 // Looks at text on its way into a context: for personal data that the policy has a rule about,
 // and for what is being forgotten.
-class Screen {
+class PiiFilter {
  public:
   // Both must outlive it.
-  Screen(Context& context, const policy::Policy& policy);
+  PiiFilter(Context& context, const policy::Policy& policy);
 
   // Cuts out of `value` what the policy says to forget, and throws kInvalid at what it says to
   // refuse; `what` names the value there. Returns whether something in it was flagged. `key` is

@@ -1,4 +1,4 @@
-#include "engine/modules/health/herald.h"
+#include "engine/modules/health/alert_sender.h"
 
 #include <fmt/core.h>
 
@@ -40,7 +40,7 @@ bool is_refused_for_good(const http_client::Reply& reply) {
 
 }  // namespace
 
-void Herald::log(const std::vector<Alert>& alerts) {
+void AlertSender::log(const std::vector<Alert>& alerts) {
   for (size_t i = 0; i < std::min(alerts.size(), kLinesPerStepMax); ++i) {
     warn_(fmt::format("alert {} ({}): {}", name_of(alerts[i].notice.kind), alerts[i].id,
                       explanation_of(alerts[i])));
@@ -49,13 +49,13 @@ void Herald::log(const std::vector<Alert>& alerts) {
     warn_(fmt::format("{} more alerts began", alerts.size() - kLinesPerStepMax));
 }
 
-void Herald::give_up(size_t count, std::string_view why) {
+void AlertSender::give_up(size_t count, std::string_view why) {
   if (count == 0) return;
   alerts_.count_undelivered(count);
   warn_(fmt::format("{} alerts will not reach the webhook: {}", count, why));
 }
 
-void Herald::send() {
+void AlertSender::send() {
   post_ = std::make_shared<Post>();
   post_->alerts = std::min(queue_.size(), kBatchMax);
   json::Array list;
@@ -70,7 +70,7 @@ void Herald::send() {
                });
 }
 
-void Herald::settle(const http_client::Reply& reply, size_t sent) {
+void AlertSender::handle_reply(const http_client::Reply& reply, size_t sent) {
   if (reply.succeeded() || is_refused_for_good(reply)) {
     if (!reply.succeeded()) give_up(sent, reply.problem());
     queue_.erase(queue_.begin(), queue_.begin() + static_cast<ptrdiff_t>(sent));
@@ -84,7 +84,7 @@ void Herald::settle(const http_client::Reply& reply, size_t sent) {
   next_try_ = clock_.now() + std::max(back_off_, std::min(reply.retry_after, kRetryAfterMax));
 }
 
-void Herald::step() {
+void AlertSender::step() {
   std::vector<Alert> begun = alerts_.take_untold();
   log(begun);
   if (!webhook_) return;
@@ -101,7 +101,7 @@ void Herald::step() {
   if (const std::shared_ptr<Post> post = post_) {
     const MutexLock lock(post->mutex);
     if (!post->reply) return;
-    settle(*post->reply, post->alerts);
+    handle_reply(*post->reply, post->alerts);
     post_ = nullptr;
   }
   const Time now = clock_.now();

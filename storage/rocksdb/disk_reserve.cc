@@ -1,4 +1,4 @@
-#include "storage/rocksdb/room.h"
+#include "storage/rocksdb/disk_reserve.h"
 
 #include <fmt/core.h>
 #include <rocksdb/file_system.h>
@@ -22,26 +22,26 @@ uint64_t minus(uint64_t from, uint64_t amount) { return from - std::min(from, am
 
 }  // namespace
 
-Room::Loan::Loan(Room& room) : room_(room) {
-  const MutexLock lock(room_.mutex_);
-  ++room_.loans_;
-  if (room_.free_bytes() >= room_.reserve_bytes()) return;
-  room_.reserve_.reset();
-  room_.held_bytes_ = room_.unchecked_bytes_ = 0;
+DiskReserve::Loan::Loan(DiskReserve& room) : disk_reserve_(room) {
+  const MutexLock lock(disk_reserve_.mutex_);
+  ++disk_reserve_.loans_;
+  if (disk_reserve_.free_bytes() >= disk_reserve_.reserve_bytes()) return;
+  disk_reserve_.reserve_.reset();
+  disk_reserve_.held_bytes_ = disk_reserve_.unchecked_bytes_ = 0;
 }
 
-Room::Loan::~Loan() {
-  const MutexLock lock(room_.mutex_);
-  --room_.loans_;
-  room_.measure();
+DiskReserve::Loan::~Loan() {
+  const MutexLock lock(disk_reserve_.mutex_);
+  --disk_reserve_.loans_;
+  disk_reserve_.measure();
 }
 
-Room::Room(rocksdb::FileSystem& files, std::string folder)
+DiskReserve::DiskReserve(rocksdb::FileSystem& files, std::string folder)
     : files_(files), folder_(std::move(folder)) {}
 
-Room::~Room() = default;
+DiskReserve::~DiskReserve() = default;
 
-std::optional<std::string> Room::admit(uint64_t bytes) {
+std::optional<std::string> DiskReserve::admit(uint64_t bytes) {
   const MutexLock lock(mutex_);
   if (bytes >= unchecked_bytes_) {
     measure();
@@ -57,23 +57,23 @@ std::optional<std::string> Room::admit(uint64_t bytes) {
   return std::nullopt;
 }
 
-void Room::refresh(uint64_t store_bytes) {
+void DiskReserve::refresh(uint64_t store_bytes) {
   const MutexLock lock(mutex_);
   store_bytes_ = store_bytes;
   measure();
 }
 
-uint64_t Room::free_bytes() const {
+uint64_t DiskReserve::free_bytes() const {
   uint64_t bytes = 0;
   // Where the system can't say, a failed write will.
   return files_.GetFreeSpace(folder_, {}, &bytes, nullptr).ok() ? bytes : UINT64_MAX / 2;
 }
 
-uint64_t Room::reserve_bytes() const {
+uint64_t DiskReserve::reserve_bytes() const {
   return std::min(store_bytes_ + kUncheckedBytesMax, kReserveBytesMax);
 }
 
-void Room::measure() {
+void DiskReserve::measure() {
   const uint64_t usable = minus(free_bytes() + held_bytes_, kMarginBytes);
   spare_bytes_ = minus(usable, reserve_bytes());
   unchecked_bytes_ = std::min(spare_bytes_ / kCopies, kUncheckedBytesMax);
@@ -81,7 +81,7 @@ void Room::measure() {
 }
 
 // If the file system can't allocate, the reserve is still kept from our own writes.
-void Room::hold(uint64_t bytes) {
+void DiskReserve::hold(uint64_t bytes) {
   if (held_bytes_ > reserve_bytes() + kMarginBytes) {
     reserve_.reset();
     held_bytes_ = 0;
