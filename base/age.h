@@ -8,8 +8,8 @@
 
 namespace ctxvc {
 
-// An age past which data is destroyed. It is a duration, except that `6m` is refused: whoever
-// meant six months would lose all but the last six minutes.
+// Parses an age past which data is destroyed. It reads like any duration, except that `6m` is
+// refused: a user who meant six months would lose all but the last six minutes.
 inline Duration parse_age(std::string_view text) {
   const Duration age = parse_duration(text);
   const size_t unit = text.find_first_not_of("0123456789. ");

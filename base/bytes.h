@@ -9,7 +9,7 @@
 #include "base/fixed_bytes.h"
 #include "base/time.h"
 
-// The primitives of docs/format.md. Each value has exactly one encoding.
+// Writes the primitive types of docs/format.md. Each value has exactly one encoding.
 namespace ctxvc {
 
 class Encoder {
@@ -89,7 +89,8 @@ class Decoder {
     if (value > raw(last)) malformed();
     return static_cast<Enum>(value);
   }
-  // The length of a list whose elements take a byte or more each.
+  // Reads the length of a list. Each element takes at least a byte, so a length that exceeds the
+  // remaining input is malformed.
   size_t count() {
     const uint64_t count = number();
     if (count > rest_.size()) malformed();

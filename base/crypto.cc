@@ -37,7 +37,7 @@ void SecureRandom::fill(std::span<char> out) {
       check(RAND_bytes(reinterpret_cast<uint8_t*>(pool_.data()), pool_.size()));
       left_ = pool_.size();
     }
-    // A salt must not outlive its value here.
+    // Zero each byte as it is used, so that no copy of a salt remains after its value is erased.
     byte = std::exchange(pool_[--left_], 0);
   }
 }

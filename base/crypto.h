@@ -9,10 +9,10 @@
 
 namespace ctxvc {
 
-// Of the pieces, joined.
+// The hash of the concatenation of `pieces`.
 Digest sha256(std::initializer_list<std::string_view> pieces);
 
-// Passed in, so that a seed reproduces every id. Thread-safe.
+// A source of random bytes. It is injected, so that a test's seed reproduces every id. Thread-safe.
 class Random {
  public:
   virtual ~Random() = default;
@@ -31,7 +31,7 @@ class SecureRandom final : public Random {
   void fill(std::span<char> out) override;
 
  private:
-  // A call to OpenSSL costs about the same for 16 bytes as for all of these.
+  // Bytes are fetched in bulk, because a call to OpenSSL costs about the same for 16 as for 4,096.
   std::array<char, 4096> pool_ GUARDED_BY(mutex_){};
   size_t left_ GUARDED_BY(mutex_) = 0;
   Mutex mutex_;

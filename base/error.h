@@ -10,16 +10,16 @@ namespace ctxvc {
 
 // Failures, sorted by what the caller should do. Conflicts are not here: they are results.
 enum class ErrorCode {
-  kFailed,          // Give up: a fault of ours or of the system.
-  kInvalid,         // Mend the input. Nothing was changed.
+  kFailed,          // Give up: the fault is in ctxvc or in the system.
+  kInvalid,         // Correct the input. Nothing was changed.
   kNotFound,        // No such context, revision or key. Nothing was changed.
   kUnavailable,     // Try again later. Nothing was changed.
-  kOutcomeUnknown,  // The write may have happened. A retry with its request id settles it.
+  kOutcomeUnknown,  // The write may have happened. Retry with the same request id to find out.
   kDamaged,         // Stored bytes are not what was written. Call the operator.
   kDenied,          // The caller's token doesn't allow it. Nothing was changed.
 };
 
-// The message names the cause, the place and the cure. It may quote the caller's input, so it
+// The message says what is wrong, where, and how to fix it. It may quote the caller's input, so it
 // goes back to the caller and never into a log.
 class Error : public std::runtime_error {
  public:

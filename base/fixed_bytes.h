@@ -22,7 +22,7 @@ struct FixedBytes {
 using Digest = FixedBytes<32, struct DigestTag>;
 using Salt = FixedBytes<16, struct SaltTag>;
 
-// The number of an enum.
+// The numeric value of an enum.
 template <typename Id>
 constexpr uint64_t raw(Id id) {
   return static_cast<uint64_t>(id);

@@ -16,8 +16,8 @@ constexpr size_t kUnicodeEscapeBytes = 6;
 
 bool is_space(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
-// Stands for itself inside a string, and is a whole character.
-// A lambda, so that the searches inline it.
+// Whether the byte is a whole character that needs no escape in a string. It is a lambda so that
+// the searches inline it.
 constexpr auto is_plain = [](char c) {
   return static_cast<signed char>(c) >= 0x20 && c != '"' && c != '\\';
 };
@@ -30,7 +30,8 @@ std::optional<char32_t> unicode_escape(std::string_view text) {
   return unit;
 }
 
-// For the usual ways in which a file is nearly JSON. `before` and `rest` meet at the fault.
+// A hint for the common mistakes in almost-valid JSON. `before` is the text up to the error, and
+// `rest` is the text from there on.
 std::string_view cure_for(std::string_view before, std::string_view rest) {
   constexpr std::pair<std::string_view, std::string_view> kCures[] = {
       {"```", "; remove the Markdown fence"},

@@ -14,9 +14,9 @@ struct Problem {
   std::string reason;
 };
 
-// The first place where `text` is not one RFC 8259 value in UTF-8, nested within the limit.
-// Half of a surrogate pair is accepted, as the grammar accepts it. A document that wraps values
-// gives its own `outer_levels`, which don't count against the limit.
+// Finds the first place where `text` is not one RFC 8259 value in UTF-8, nested within the limit.
+// An unpaired surrogate is accepted, as the grammar accepts it. If `text` is an envelope around
+// users' values, `outer_levels` is the envelope's depth, which doesn't count against the limit.
 std::optional<Problem> check(std::string_view text, size_t outer_levels = 0);
 
 // Both count from 1; the column counts characters.

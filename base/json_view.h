@@ -14,9 +14,9 @@ std::string_view describe(Type type);
 
 struct Member;
 
-// Reads valid JSON in place; the text must outlive the view. Asking for what is not there gives
-// an absent view or an empty result, so lookups chain: `message["function"]["name"].text()`.
-// Each call scans the value, so keep what you need twice.
+// Reads valid JSON in place; the text must outlive the view. Asking for what is not there gives an
+// absent view or an empty result, so lookups chain: `message["function"]["name"].text()`. Each call
+// scans the value, so save a result that you need more than once.
 class View {
  public:
   View() = default;

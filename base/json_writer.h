@@ -44,7 +44,7 @@ class Array {
     for (const auto& item : items) array.add(to_value(item));
     return array;
   }
-  // Of elements that are JSON already.
+  // An array of items that are already JSON text.
   template <typename Items>
   static Array of_raw(const Items& items) {
     return of(items, [](std::string_view json) { return Raw{json}; });
@@ -75,7 +75,7 @@ class Object {
     return *this;
   }
 
-  // Leaves out zero, false and what is empty.
+  // Adds the member unless its value is zero, false or empty.
   template <typename T>
   Object& add_if_any(std::string_view name, const T& value) {
     if constexpr (std::is_arithmetic_v<T>) {

@@ -31,7 +31,7 @@ std::string default_config_file() {
 std::string socket_in(const std::string& data_folder) { return data_folder + "/ctxvc.sock"; }
 
 std::string default_vocabulary_path() {
-  // A path that leads nowhere is reported when the file is needed, and must not stop a start.
+  // Ignore errors, so that the daemon still starts. A bad path is reported when the file is needed.
   std::error_code ignored;
   const auto program = std::filesystem::read_symlink("/proc/self/exe", ignored);
   return program.parent_path().parent_path() / "share/ctxvc/o200k_base.tiktoken";

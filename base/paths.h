@@ -2,8 +2,8 @@
 
 #include <string>
 
-// Where the daemon and the command meet when neither is told. These read the environment, so
-// only the two programs' start-up code calls them.
+// The default paths, on which the daemon and the command agree. These functions read the
+// environment, so only the two programs' start-up code calls them.
 namespace ctxvc {
 
 // $XDG_DATA_HOME/ctxvc, or ~/.local/share/ctxvc.

@@ -7,7 +7,7 @@
 
 namespace ctxvc {
 
-// Sleeps for `pause`, or until a stop is requested. Returns whether to go on.
+// Sleeps for `pause`, or until a stop is requested. Returns false if a stop was requested.
 inline bool pause_unless_stopped(const std::stop_token& stop, Duration pause) {
   std::mutex unshared;
   std::unique_lock lock(unshared);

@@ -10,7 +10,7 @@
 namespace ctxvc {
 
 inline constexpr std::string_view kReplacementCharacter = "\uFFFD";
-// Stands where text has been forgotten.
+// The marker that replaces forgotten text.
 inline constexpr std::string_view kForgotten = "[forgotten]";
 
 // The length of the well-formed UTF-8 character that starts `text`, or 0 if none does.
@@ -23,10 +23,10 @@ void append_utf8(std::string& out, char32_t code_point);
 // The longest start of `text` that has at most `bytes_max` bytes and splits no character.
 std::string_view utf8_prefix(std::string_view text, size_t bytes_max);
 
-// With U+FFFD for each half of a surrogate pair.
+// Replaces each unpaired surrogate with U+FFFD.
 std::string whole_characters(std::string text);
 
-// Without Unicode white space at its end.
+// Removes trailing Unicode white space.
 std::string_view trim_end(std::string_view text);
 inline bool is_blank(std::string_view text) { return trim_end(text).empty(); }
 
@@ -40,18 +40,19 @@ std::optional<std::string> from_hex(std::string_view hex);
 // A user's text for an error message: in quotes, on one line, cut if long.
 std::string in_quotes(std::string_view text);
 
-// A message names an operation or a request's member in backticks, such as `dry_run`. This gives
-// each such name to `spell`, for a program that has its own word for it. Empty leaves it as it is.
+// Error messages name an operation or a request's member in backticks, such as `dry_run`. This
+// replaces each such name with what `spell` returns, so that a program can show its own word for
+// it, such as a flag. If `spell` returns an empty string, the name stays as it is.
 std::string respelled(std::string_view message,
                       const std::function<std::string(std::string_view name)>& spell);
 // "--dry-run" for "dry_run".
 std::string as_flag(std::string_view name);
 
-// The candidate that `word` is most likely a slip for, if any is close.
+// The candidate of which `word` is most likely a misspelling, if any is close.
 std::optional<std::string_view> closest(std::string_view word,
                                         std::span<const std::string_view> candidates);
 
-// The cure for an unknown word: "did you mean 'x'?", or else "use one of: x, y".
+// The hint for an unknown word: "did you mean 'x'?", or else "use one of: x, y".
 std::string suggest(std::string_view word, std::span<const std::string_view> candidates);
 
 }  // namespace ctxvc

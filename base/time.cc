@@ -18,7 +18,7 @@ struct Unit {
   std::string_view name;
   Duration length;
 };
-// A duration is written in the first that divides it, so those after "us" are only read.
+// A duration is formatted in the first unit that divides it, so those after "us" are only parsed.
 constexpr Unit kUnits[] = {{"d", 24h},    {"h", 1h},      {"m", 1min},    {"s", 1s},
                            {"ms", 1ms},   {"us", 1us},    {"w", 7 * 24h}, {"week", 7 * 24h},
                            {"day", 24h},  {"hour", 1h},   {"hr", 1h},     {"minute", 1min},
@@ -61,7 +61,8 @@ std::string format_time(Time time) {
 
 Duration parse_duration(std::string_view text) {
   if (text == "0") return Duration::zero();
-  // A capital M could as well mean months, so it is the one spelling that stays as it is.
+  // A final capital M could mean months. It is not lower-cased, so it matches no unit and is
+  // refused.
   std::string spelled = text.ends_with('M') ? std::string(text) : ascii_lower(text);
   std::erase(spelled, ' ');
   double total_us = 0;

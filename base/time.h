@@ -12,7 +12,8 @@ using Time = std::chrono::sys_time<Duration>;
 inline constexpr Time kNever = Time::max();
 inline constexpr Duration kDurationMax = std::chrono::hours(24 * 365 * 1000);
 
-// Passed in wherever the time matters, so that tests move it instead of sleeping. Thread-safe.
+// The source of time. It is injected, so that tests can advance it instead of sleeping.
+// Thread-safe.
 class Clock {
  public:
   virtual ~Clock() = default;
@@ -31,7 +32,7 @@ std::string format_time(Time time);
 
 // Reads "500ms", "90s", "5m", "24h", "7d", "2w", "1.5h", "1h30m" and "0". Otherwise kInvalid.
 Duration parse_duration(std::string_view text);
-// In the largest unit that is exact; `parse_duration` reads it back.
+// Uses the largest unit that divides the duration exactly. `parse_duration` reads the result back.
 std::string format_duration(Duration duration);
 
 }  // namespace ctxvc

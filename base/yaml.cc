@@ -60,7 +60,7 @@ class Node::Builder {
     return child;
   }
 
-  // Aliases can make a small text stand for a huge tree.
+  // Counts a node against the size limit, since aliases can expand a small text into a huge tree.
   void spend(const Node& node, size_t text_bytes) {
     constexpr size_t kPartsMax = 200'000;
     parts_ += 1 + (text_bytes + node.path_.size()) / 128;
@@ -72,7 +72,8 @@ class Node::Builder {
 
 namespace {
 
-// YAML counts a lone CR as a line break, and yaml-cpp doesn't: one comment would hide the rest.
+// YAML counts a lone CR as a line break, but yaml-cpp doesn't, so in a file with such line ends a
+// comment would swallow all that follows it.
 std::string with_line_feeds(std::string_view text) {
   return absl::StrReplaceAll({text.data(), text.size()}, {{"\r\n", "\n"}, {"\r", "\n"}});
 }
@@ -108,7 +109,7 @@ std::vector<YAML::Node> load_documents(const std::string& text) {
   return YAML::LoadAll(text);
 }
 
-// yaml-cpp names none of these causes, and often stops on a later line.
+// A hint for common mistakes. yaml-cpp names none of them, and often reports a later line.
 std::string likely_cure(std::string_view text) {
   if (without_bom(text).starts_with("```")) return "; remove the Markdown fence";
   if (text.find("\n\t") != text.npos) return "; indent with spaces, not tabs";

@@ -11,7 +11,8 @@
 
 namespace ctxvc::cli {
 
-// A parsed command line. Values go by the name in the usage: "CONTEXT", or "--branch" for a flag.
+// A parsed command line. A value is looked up by its name in the usage: "CONTEXT", or "--branch"
+// for a flag.
 class Arguments {
  public:
   // `words` lacks the program's name. Throws kInvalid. With --help, positionals may be missing.
@@ -24,11 +25,11 @@ class Arguments {
   bool has(std::string_view name) const { return find(name).has_value(); }
   // The last value given.
   std::optional<std::string> find(std::string_view name) const;
-  // The same, or else empty.
+  // The last value given, or else empty.
   std::string operator[](std::string_view name) const { return find(name).value_or(""); }
   std::vector<std::string> all(std::string_view name) const;
 
-  // The value as `parse` reads it, if given. A refusal is passed on with the argument's name.
+  // The value as `parse` reads it, if given. An error is rethrown with the argument's name.
   template <typename Parse>
   auto parsed(std::string_view name, Parse parse) const -> std::optional<decltype(parse(name))> {
     const auto value = find(name);

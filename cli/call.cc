@@ -112,7 +112,7 @@ void Call::fill(wire::WriteOptions::Builder options) const {
 }
 
 int Call::run_command(const std::string& variable) const {
-  // The command may change its folder.
+  // Use absolute paths, since the command may change its working directory.
   std::string addresses;
   for (const std::string& path : socket_paths(address())) {
     addresses +=

@@ -15,7 +15,7 @@
 
 namespace ctxvc::cli {
 
-// One run of a command: what was asked, where to print, and the way to the daemon.
+// One run of a command: its arguments, its output, and its connection to the daemon.
 class Call {
  public:
   Call(const Table& table, const Arguments& args, Console& out);
@@ -29,9 +29,10 @@ class Call {
 
   // --address, $CTXVC_ADDRESS, or else the default store's. It may be a list.
   std::string address() const;
-  // Connects on first use, and neither this nor its `store()` ever starts a daemon.
+  // Connects on first use. Neither this nor `client().store()` ever starts a daemon.
   Client& client();
-  // Starts the default store's daemon if that is the one meant and it isn't running.
+  // Like `client().store()`, but if no address was given, starts the default store's daemon if
+  // needed.
   wire::Store::Client& store();
   // For a connection to another daemon.
   kj::AsyncIoContext& io();
@@ -47,14 +48,16 @@ class Call {
 
   // $CTXVC_BRANCH if it applies to `context`. Otherwise empty, which the daemon reads as main.
   static std::string ambient_branch(const std::string& context);
-  // For what no branch can take back: throws kInvalid inside `try`.
+  // Guards a command that no branch can undo. Throws kInvalid if the ambient branch is not main, as
+  // inside `ctxvc try`.
   static void require_main(const std::string& context, std::string_view command);
-  // Before an erasure in CONTEXT alone: says how many contexts are under it, if any, and the cure.
+  // Call this before an erasure in CONTEXT alone. If other contexts are under that name, it warns
+  // that they are not affected, and adds `cure` as advice.
   void warn_of_contexts_below(std::string_view cure);
   // The value of a revision or branch argument, or else the ambient branch of CONTEXT.
   std::string revision(std::string_view name = "REV") const;
   std::string author() const;
-  // Applies `write_flags`. They override what `options` holds, and defaults don't.
+  // Applies `write_flags`. A flag that is given overrides `options`, but a flag's default doesn't.
   void fill(wire::WriteOptions::Builder options) const;
 
   // Runs COMMAND with the address, CONTEXT and one more NAME=VALUE in its environment. Returns
@@ -86,8 +89,8 @@ class Call {
 
   Exit present(wire::Conflict::Reader conflict);
 
-  // The same for an answer in pages; `make()` returns the request. A person sees each page as it
-  // comes.
+  // Like `answer`, for a paged answer; `make()` returns the request. Without --json, each page is
+  // printed as it arrives.
   template <typename Make, typename Print>
   Exit answer_pages(Make make, Print print) {
     if (json()) {

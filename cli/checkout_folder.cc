@@ -34,7 +34,7 @@ std::string content_of(const fs::path& file) {
 
 bool is_plain_file(const fs::path& path) { return fs::is_regular_file(fs::symlink_status(path)); }
 
-// Everything in `folder`, the manifest last, once it is known to be ours.
+// Lists everything in `folder`, with the manifest last. Throws unless it is an unedited checkout.
 std::vector<fs::path> earlier_checkout(const fs::path& folder) {
   const fs::path manifest = folder / kManifestName;
   const auto lines = lines_of(is_plain_file(manifest) ? content_of(manifest) : "");
@@ -61,7 +61,7 @@ void create(const fs::path& path, std::string_view content) {
       ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
   if (file.get() >= 0 && write_all(file, content)) return;
   const char* reason = std::strerror(errno);
-  // Half of a file would pass for an edit, and block the next checkout.
+  // A partly written file would look edited, and block the next checkout.
   if (file.get() >= 0) fs::remove(path);
   fail(ErrorCode::kFailed, "can't write {}: {}", in_quotes(path.string()), reason);
 }

@@ -6,7 +6,7 @@
 namespace ctxvc::cli {
 
 struct File {
-  std::string name;  // The program's own, never a user's text.
+  std::string name;  // A fixed name, never a user's text.
   std::string content;
 };
 

@@ -41,7 +41,7 @@ const Command& find_command(const Table& table, std::string_view name) {
       names.push_back(command.name);
     }
   }
-  // What git and other tools call the same thing.
+  // Advice for commands that git and other tools have.
   constexpr std::pair<std::string_view, std::string_view> kHabits[] = {
       {"init", "the first write creates a context"},
       {"list", "use 'ls'"},

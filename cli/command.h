@@ -25,8 +25,8 @@ using Flags = std::vector<Flag>;
 
 struct Command {
   std::string_view name;
-  // Like "CONTEXT [NAME [REV]]". "A|B" goes by the name A. A last one that ends in "..." may be
-  // repeated, and "COMMAND..." takes the rest of the line as it is.
+  // Like "CONTEXT [NAME [REV]]". The argument "A|B" is looked up as A. A last argument that ends in
+  // "..." may be repeated, and "COMMAND..." takes the rest of the line as it is.
   std::string_view positionals;
   std::string_view summary;
   Flags flags;
@@ -45,13 +45,13 @@ using Table = std::vector<Group>;
 Flags global_flags();
 // The flags of every command that makes a commit, then `own`.
 Flags write_flags(const Flags& own = {});
-// Only these of them.
+// Only the `write_flags` with these names.
 Flags write_flags_named(const std::vector<std::string_view>& names);
 
 // Throws kInvalid, with a suggestion, if there is none.
 const Command& find_command(const Table& table, std::string_view name);
-// A message of the daemon's, with the operations and members that it names as commands and as the
-// flags of `running`, which may be null.
+// Rewrites a message from the daemon for this program: operations become commands, and a request's
+// members become flags of `running`, which may be null.
 std::string in_command_terms(std::string_view message, const Table& table, const Command* running);
 
 std::string usage_of(const Command& command);

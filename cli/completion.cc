@@ -5,7 +5,7 @@
 #include "cli/help.h"
 
 // The scripts complete commands, flags and files. They never call the daemon, so no stored name
-// meets a shell.
+// reaches a shell.
 namespace ctxvc::cli {
 namespace {
 

@@ -11,7 +11,7 @@ namespace ctxvc::cli {
 // to race with other processes. Throws kUnavailable, with the daemon's own words, if none starts.
 void start_daemon(const std::string& data_folder);
 
-// Paces the tries at a daemon that has gone.
+// Paces the attempts to reach a daemon that has gone.
 class RestartWait {
  public:
   explicit RestartWait(std::chrono::seconds limit) : limit_(limit) {}

@@ -6,7 +6,7 @@
 #include "cli/command.h"
 #include "cli/page.h"
 
-// What the table of commands says about itself.
+// Help, the man page and completion, all generated from the table of commands.
 namespace ctxvc::cli {
 
 void print_overview(Page& page, const Table& table);

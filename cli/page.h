@@ -21,13 +21,14 @@ using Line = std::vector<Span>;
 // `text` with a visible escape for whatever a terminal would act on: C0, DEL, C1, the controls of
 // writing direction, and bytes that are not UTF-8.
 std::string printable(std::string_view text);
-// The same for one line of JSON, whose meaning does not change.
+// Like `printable`, for one line of JSON. It uses JSON's escapes, so the meaning does not change.
 std::string printable_json(std::string_view json);
 
 // The lines of `text`, ended by LF or CRLF, with spaces for tabs.
 std::vector<std::string> lines_of(std::string_view text);
 
-// Text for a person. Everything that is added goes through `printable`, so no caller can forget.
+// Builds text for a terminal. All that is added goes through `printable`, so no caller can omit
+// that.
 class Page {
  public:
   explicit Page(bool coloured = false) : coloured_(coloured) {}

@@ -25,7 +25,7 @@ Span decoration(wire::CommitInfo::Reader commit) {
   return {names.empty() ? "" : " (" + names + ")", Style::kGreen};
 }
 
-// What the table of facts has no column for, where it is not the default.
+// The fact's attributes that have no column in the table, leaving out those at their defaults.
 std::string remarks_on(wire::Fact::Reader fact) {
   std::string remarks;
   if (fact.getLayer() != wire::Layer::SESSION) add_word(remarks, name_of(fact.getLayer()));

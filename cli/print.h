@@ -8,10 +8,10 @@
 #include "rpc/wire/field_form.h"
 #include "schemas/ctxvc.capnp.h"
 
-// The protocol's structs, for a person.
+// Prints the protocol's structs for a person to read.
 namespace ctxvc::cli {
 
-// As JSON spells it.
+// An enum value's name, as JSON spells it.
 template <typename Enum>
 std::string name_of(Enum value) {
   const auto enumerants = capnp::Schema::from<Enum>().getEnumerants();

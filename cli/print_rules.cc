@@ -130,7 +130,7 @@ std::string backups_behind_text(uint64_t folders) {
 }
 
 void print_receipt(Page& page, wire::Receipt::Reader receipt) {
-  // A restore's own erasure has no key, and neither has one that outlived a drop.
+  // The key is empty for an erasure that a restore made, and for one that outlived a drop.
   const std::string key = copy(receipt.getKey());
   const std::array<std::string, 3> scopes = {key.empty() ? "some values" : "the key " + key,
                                              "a text", "everything"};

@@ -5,7 +5,7 @@
 #include "cli/page.h"
 #include "schemas/ctxvc.capnp.h"
 
-// The protocol's structs about rules and forgetting, for a person.
+// Prints the protocol's structs about rules and forgetting for a person to read.
 namespace ctxvc::cli {
 
 void print_lines(Page& page, std::string_view text);

@@ -151,7 +151,7 @@ int supervise(const Launch& launch) {
   ::sigemptyset(&awaited);
   for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM})
     ::sigaddset(&awaited, signal);
-  std::signal(SIGCHLD, SIG_DFL);  // While it is ignored, no status is kept.
+  std::signal(SIGCHLD, SIG_DFL);  // If SIGCHLD is ignored, no exit status is kept.
   ::sigprocmask(SIG_BLOCK, &awaited, &before);
   KJ_DEFER(::sigprocmask(SIG_SETMASK, &before, nullptr));
 
@@ -160,7 +160,7 @@ int supervise(const Launch& launch) {
   while (::waitpid(child, &status, WNOHANG) == 0) {
     siginfo_t received{};
     const int signal = ::sigwaitinfo(&awaited, &received);
-    // What the terminal sends reaches the child by itself.
+    // A signal from the terminal reaches the child directly, so it is not forwarded.
     if (signal > 0 && signal != SIGCHLD && received.si_code != SI_KERNEL) ::kill(child, signal);
   }
   return status;

@@ -17,10 +17,10 @@ std::optional<std::string> environment(const char* name);
 // Returns false, with `errno` set, if a write fails.
 bool write_all(int descriptor, std::string_view bytes);
 
-// Hands on the bytes of a file, or of standard input for "-", as they come. Throws kInvalid if they
-// can't be read.
+// Passes the bytes of a file, or of standard input for "-", to `take` as they arrive. Throws
+// kInvalid if they can't be read.
 void read_pieces(const std::string& path, const std::function<void(std::string_view)>& take);
-// The same bytes at once. Also throws if they number more than `bytes_max`.
+// Like `read_pieces`, but returns all the bytes. Also throws if there are more than `bytes_max`.
 std::string read_input(const std::string& path, size_t bytes_max);
 // "standard input" for "-", else the path.
 std::string input_name(const std::string& path);
@@ -32,15 +32,15 @@ struct Launch {
   std::vector<std::string> words;  // The program, which is looked for on PATH, and its arguments.
   std::vector<std::string> variables;  // As NAME=VALUE, on top of our own.
   bool output_to_stderr = false;
-  // If set, the process gets a session of its own, holds none of our descriptors nor our folder,
-  // and appends its standard error to this file.
+  // If set, the process gets its own session, inherits neither our descriptors nor our working
+  // directory, and appends its standard error to this file.
   std::string detached_log;
 };
 
 // Starts a process with no signal blocked or ignored. Throws kFailed if it can't be run.
 pid_t spawn(const Launch& launch);
 
-// Runs one to its end, and passes on any signal that asks us to stop, so that the caller can
+// Runs a process to its end, and forwards termination signals to it, so that the caller survives to
 // clean up. Returns the status of `waitpid`.
 int supervise(const Launch& launch);
 

@@ -20,14 +20,14 @@ struct Request {
 };
 
 struct Reply {
-  // Why there is no whole answer, if there is none. It quotes nothing that was sent or received.
+  // Why no complete response arrived, or empty. It quotes nothing that was sent or received.
   std::string failure;
   int status = 0;
   std::string body;
   Duration retry_after{};
 
   bool succeeded() const { return failure.empty() && status >= 200 && status < 300; }
-  // For a log, when it has not.
+  // Describes a request that did not succeed, for a log.
   std::string problem() const {
     return failure.empty() ? "it answered with status " + std::to_string(status) : failure;
   }
@@ -36,14 +36,14 @@ struct Reply {
 // Thread-safe.
 class Client {
  public:
-  // Gets a reply for each request, in their order. It may run on any thread, even before `send`
-  // returns, and must neither block nor throw.
+  // Receives one reply for each request, in the order of the requests. It may run on any thread,
+  // even before `send` returns, and must neither block nor throw.
   using Done = std::function<void(std::vector<Reply>)>;
 
   // Fails the requests that are under way, and returns once their `Done` has run.
   virtual ~Client() = default;
 
-  // Starts them all at once, and returns without waiting.
+  // Starts all the requests concurrently, and returns without waiting.
   virtual void send(std::vector<Request> requests, Done done) = 0;
 };
 

@@ -17,7 +17,7 @@ struct Release {
   void operator()(auto* resource) const { kRelease(resource); }
 };
 
-// The requests of one `send`. It is done when the last of them lets go of it.
+// The replies to one `send`. Its transfers share ownership, and `done` runs when the last one ends.
 struct Group {
   Group(size_t size, Client::Done done) : replies(size), done(std::move(done)) {}
   ~Group() { done(std::move(replies)); }
@@ -35,7 +35,7 @@ class Transfer {
     reply_.failure = "the daemon is stopping";
   }
 
-  // Null, after noting why, if it can't be sent.
+  // Returns null, and records the reason in the reply, if the request can't be sent.
   CURL* prepare() {
     if (request_.json) {
       request_.headers.insert(request_.headers.end(),
@@ -56,7 +56,7 @@ class Transfer {
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "ctxvc");
     curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, std::max(timeout_ms, 1L));
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-    // Otherwise a time-out waits for the name's lookup to end, and every other request with it.
+    // Without this, a request that times out waits for its DNS lookup, and blocks all the others.
     curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, &Transfer::receive);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, this);

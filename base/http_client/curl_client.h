@@ -6,10 +6,10 @@
 
 namespace ctxvc::http_client {
 
-// Past this many, a request fails at once.
+// While this many requests are in flight, a further one fails immediately.
 inline constexpr size_t kRequestsUnderWayMax = 256;
 
-// One thread, which starts with the first request, drives them all.
+// Makes a client that drives all its requests on one thread, which starts with the first request.
 std::unique_ptr<Client> make_curl_client();
 
 }  // namespace ctxvc::http_client

@@ -38,7 +38,7 @@ void print_folders(Page& out, wire::Backup::Reader result) {
 
 Exit backup(Call& call) {
   const bool has_folder = call.args.has("DIR");
-  // An unset shell variable must not pass for a backup.
+  // An unset shell variable must not turn a backup into a listing that succeeds.
   if (has_folder && call.args["DIR"].empty()) refuse("DIR is empty");
   const std::string folder = has_folder ? std::filesystem::absolute(call.args["DIR"]) : "";
   if (!is_utf8(folder)) refuse("the path {} is not UTF-8; choose another", in_quotes(folder));

@@ -121,8 +121,8 @@ class Bisection {
     return point.depth <= tip_.depth && at_depth(point.depth).commit == point.commit;
   }
 
-  // The first commit. But where a missing fact is bad, the time before it was first set is not
-  // what the user is looking for.
+  // The first commit. But if a missing fact counts as bad, start where the fact was first set,
+  // since the time before that is not what the user is looking for.
   Point default_start() {
     if (!args_.has("--missing") && !args_.has("--is-not")) return at_depth(0);
     const auto pages = log_of_tip(args_["--key"]);
@@ -156,7 +156,7 @@ class Bisection {
     return high;
   }
 
-  // The nearest to the middle that has not been skipped.
+  // The depth nearest to the middle that has not been skipped.
   uint64_t next_to_judge(uint64_t low, uint64_t high) {
     const uint64_t middle = low + (high - low) / 2;
     for (uint64_t step = 0; middle - low >= step; ++step) {
@@ -207,7 +207,7 @@ class Bisection {
     try {
       return copy(call_.client().send(kj::mv(request)).result().getValue());
     } catch (const Error& error) {
-      // If it is the commit that has gone, the next step says so.
+      // If the commit is gone, rather than the fact, the next step reports that.
       if (error.code() != ErrorCode::kNotFound) throw;
       return std::nullopt;
     }

@@ -32,7 +32,7 @@ Exit bundle(Call& call) {
     refuse("{} exists; choose another name, or replace a plain file with --force", in_quotes(path));
   }
   Remote ours = own_daemon(call);
-  // Under another name until it is whole, and for its owner alone.
+  // Write a private temporary file, and rename it once it is complete.
   std::string draft = path + ".XXXXXX";
   const kj::AutoCloseFd file(is_piped ? ::dup(STDOUT_FILENO) : ::mkostemp(draft.data(), O_CLOEXEC));
   if (file.get() < 0) fail_to_write(path);

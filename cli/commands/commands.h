@@ -17,7 +17,7 @@ std::vector<Command> transcript_commands();
 std::vector<Command> moving_commands();
 std::vector<Command> store_commands();
 
-// Those that take a file of their own.
+// Commands that have a file of their own.
 Command backup_command();
 Command bisect_command();
 Command bundle_command();

@@ -115,14 +115,14 @@ Exit report_failure(const Error& error, bool as_json, const Table& table, const 
     out.json(json::Object().add("error", failure).json());
     try {
       out.flush();
-    } catch (...) {  // The failure to report is the first one, and standard error has it.
+    } catch (...) {  // Report the first failure, which is already on standard error.
     }
   }
   return exit_for(error.code());
 }
 
 Exit run(const std::vector<std::string>& words) {
-  // A guess, which stands only if the line can't be parsed.
+  // A guess, which is used only if the command line can't be parsed.
   bool as_json = std::ranges::find(words, "--json") < std::ranges::find(words, "--");
   Exit exit = Exit::kDone;
   const Table table = make_table();
@@ -145,8 +145,8 @@ Exit run(const std::vector<std::string>& words) {
   return exit;
 }
 
-// If a standard descriptor is closed, the socket could take its number and be sent our output.
-// One that is open the wrong way round fails just as a closed one does.
+// If a standard descriptor is closed, the socket could take its number and be sent our output. So
+// /dev/null is opened there in the wrong direction, which makes I/O fail as if it were closed.
 void occupy_standard_descriptors() {
   for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (::fcntl(descriptor, F_GETFD) >= 0) continue;

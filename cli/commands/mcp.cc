@@ -19,7 +19,7 @@ constexpr auto kRestartWaitMax = 10s;
 // Leaves room for the rest of the request.
 constexpr size_t kLineBytesMax = limits::kRequestBytesMax - limits::kMiB;
 
-// While it lives, a signal to end waits, so that what has been read is answered.
+// Blocks the termination signals while it exists, so that input that has been read is answered.
 class Uninterrupted {
  public:
   Uninterrupted() {
@@ -46,7 +46,7 @@ class Relay {
         authority_(call.args.parsed("--authority", parse_enum<wire::Authority>)
                        .value_or(wire::Authority::MODEL)) {}
 
-  // Any piece of the input.
+  // Takes the next bytes of input, which may end in the middle of a line.
   void take(std::string_view bytes) {
     const Uninterrupted guard;
     for (size_t end = 0; (end = bytes.find('\n')) != std::string_view::npos;) {
@@ -58,7 +58,7 @@ class Relay {
   }
 
  private:
-  // One byte past the limit is enough to know.
+  // Keep one byte past the limit, which is enough to detect a line that is too long.
   void keep(std::string_view bytes) { line_ += bytes.substr(0, kLineBytesMax + 1 - line_.size()); }
 
   void end_line() {
@@ -90,7 +90,8 @@ class Relay {
     return wire::copy(call_.client().send(kj::mv(request)).result().getMessage());
   }
 
-  // Waits for a daemon that is restarting, but only once for each time that it goes.
+  // Waits for a daemon that is restarting. Once that wait has timed out, calls fail at once until
+  // the daemon is back.
   Store& store() {
     while (true) {
       try {

@@ -57,7 +57,7 @@ Exit move_between(Call& call, Remote& sender, Remote& receiver, bool takes_erasu
       tell(fmt::format("the sender has no context {} any more", in_quotes(from.context)));
       continue;
     }
-    // What the receiver has forgotten goes from this copy before any of it is sent.
+    // Apply the receiver's erasures to this copy first, so that forgotten data is not sent.
     if (takes_erasures_back && !there.empty() && !here.empty()) {
       transfer_erasures(to, from, here, "receiver");
     }

@@ -31,7 +31,7 @@ inline constexpr Flag kPrefixFlag = {"prefix", 0, "PREFIX", "Only contexts under
 inline constexpr Flag kReadOnlyFlag = {"read-only", 0, "", "No writes"};
 inline constexpr Flag kNoMainFlag = {"no-main", 0, "", "Write only to branches other than main"};
 
-// From those three flags and --name.
+// Fills in a grant from --prefix, --read-only, --no-main and --name.
 inline void fill_grant(const Arguments& args, wire::Grant::Builder grant) {
   grant.setName(wire::text(args["--name"]));
   grant.setPrefix(wire::text(args["--prefix"]));
@@ -58,7 +58,8 @@ inline int64_t moment_in(const Arguments& args, std::string_view flag) {
   return time ? std::max<int64_t>(time->time_since_epoch().count(), 1) : 0;
 }
 
-// The TTL of a branch or a context. Zero would read as "at once" and act as "never".
+// Parses the TTL of a branch or a context. Zero is refused: a user would mean "at once", but the
+// protocol reads it as "never".
 inline int64_t parse_lifetime(std::string_view text) {
   const int64_t microseconds = parse_duration(text).count();
   if (microseconds == 0) refuse("the duration must be longer than zero");

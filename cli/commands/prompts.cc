@@ -27,7 +27,8 @@ void fill(const Arguments& args, wire::RenderOptions::Builder options) {
   }
 }
 
-// From JSON, or a file of it. A whole prompt, as `render --json` prints it, will do.
+// Reads a receipt from JSON, or from the file that `argument` names. It also accepts a whole
+// prompt, as `render --json` prints it.
 std::string receipt_in(const std::string& argument) {
   const bool is_json = json::View(argument).is_object();
   const std::string input = is_json ? argument : read_input(argument, limits::kRequestBytesMax);
@@ -39,7 +40,7 @@ std::string receipt_in(const std::string& argument) {
   return std::string(value.raw());
 }
 
-// The text, or else the members of a request with a message on each line.
+// The prompt's lines: its text, or for a chat format its JSON with one message on each line.
 std::vector<std::string> lines_in(wire::Prompt::Reader prompt) {
   std::string_view whole = view(prompt.getText());
   if (whole.ends_with('\n')) whole.remove_suffix(1);

@@ -9,12 +9,12 @@ inline constexpr Flag kBudgetFlag = {"budget", 0, "TOKENS",
                                      "The prompt's limit (default: the policy's, or 8000)"};
 inline constexpr Flag kFormatFlag = {"format", 0, "FORMAT", "xml (default), openai or anthropic"};
 
-// Whether the line has --render. Refuses the two flags above without it.
+// Whether the command line has --render. Refuses --budget and --format without it.
 bool wants_render(const Arguments& args);
 
 // `own`, and the flags of a write that may be a model's reply or may return a prompt.
 std::vector<Flag> with_prompt_flags(std::vector<Flag> own);
-// Applies those. They override what `request` holds.
+// Applies the flags of `with_prompt_flags`. They override what `request` holds.
 void fill_prompt_flags(const Arguments& args, wire::CommitRequest::Builder request);
 
 // The prompt goes to standard output, and what is said about it to standard error.

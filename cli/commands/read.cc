@@ -83,7 +83,7 @@ Exit log(Call& call) {
     request.setUntil(until);
     return request;
   };
-  if (limit == 0U) {  // To the daemon zero means all, so it is only asked whether REV exists.
+  if (limit == 0U) {  // The daemon reads a limit of zero as "all", so only check that REV exists.
     auto request = make();
     request.setLimit(1);
     call.client().send(kj::mv(request));

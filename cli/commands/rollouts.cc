@@ -61,7 +61,8 @@ bool is_kind(std::string_view word) {
 }
 
 Exit feedback(Call& call) {
-  // The arguments fill the usage from the left, so without a REV each has the name before its own.
+  // Positionals are filled from the left. So without a REV, KIND arrives as "REV" and TEXT as
+  // "KIND".
   const Arguments& args = call.args;
   if (!args.has("REV")) refuse("KIND is missing; usage: {}", usage_of(*args.command()));
   const bool has_rev = args.has("TEXT") || (args.has("KIND") && !is_kind(args["REV"]));

@@ -97,8 +97,8 @@ Exit ping(Call& call) {
   });
 }
 
-// Becomes readable when the process that listens at `path` has exited. The pid comes from the
-// kernel, since the daemon's own may belong to another namespace.
+// Returns a pidfd, which becomes readable when the process that listens at `path` has exited. The
+// pid comes from the kernel, since the one that the daemon reports may be from another namespace.
 kj::AutoCloseFd process_at(const std::string& path) {
   ucred peer{};
   socklen_t size = sizeof(peer);

@@ -23,7 +23,7 @@ using wire::text;
 
 constexpr size_t kProblemsListedMax = 1000;
 
-// A last character that isn't ASCII is taken for a letter.
+// Adds a slash if the prefix ends in a letter or a digit. A non-ASCII character counts as a letter.
 std::string with_separator(const std::string& prefix) {
   if (prefix.empty()) return prefix;
   const auto last = static_cast<unsigned char>(prefix.back());

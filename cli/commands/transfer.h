@@ -10,7 +10,7 @@
 #include "cli/progress.h"
 #include "cli/remote.h"
 
-// Getting a bundle out of a daemon and into one, whether it goes by a file or straight across.
+// Moves a bundle out of a daemon and into one, through a file or directly.
 namespace ctxvc::cli {
 
 using Taken = Remote::Answer<wire::Unbundled>;
@@ -27,7 +27,7 @@ struct End {
   void download(std::string_view inventory, bool erasures_only, const Sink& sink) const;
 };
 
-// What the user lets a receiver do that it otherwise would not.
+// The receiver's checks that the user has chosen to override.
 struct Overrides {
   bool force = false;
   bool with_doubtful = false;
@@ -57,7 +57,7 @@ class Upload {
 // Starts the default store's daemon if need be.
 Remote own_daemon(Call& call);
 
-// `--json` gives the first, with the rest under `inherited`.
+// Prints the results. With `--json`, the first is the document, and the rest go under `inherited`.
 Exit report_taken(Call& call, const std::vector<Taken>& all);
 void tell_of_ancestors(const Taken& taken, std::string_view cure);
 

@@ -11,7 +11,7 @@ namespace {
 
 using wire::text;
 
-// Cleans up after a `try` that is killed, and leaves time to look at one that conflicts.
+// The branch's TTL cleans up after a `try` that is killed, and leaves time to inspect a conflict.
 constexpr std::string_view kDefaultTtl = "7d";
 
 class Trial {
@@ -64,7 +64,7 @@ class Trial {
     return exit;
   }
 
-  // A failure here must not hide the outcome, and the TTL mends it.
+  // A failure here must not hide the outcome. The branch's TTL removes it later.
   bool delete_branch() {
     try {
       auto request = branch_request();

@@ -15,7 +15,7 @@ namespace {
 
 using wire::text;
 
-// Nothing in the result means anything to a URL, to HTML or to a terminal.
+// The result has no character that is special in a URL, in HTML or to a terminal.
 std::string percent_encoded(std::string_view name) {
   std::string encoded;
   for (const unsigned char c : name) {
@@ -25,7 +25,8 @@ std::string percent_encoded(std::string_view name) {
   return encoded;
 }
 
-// Any user can read a process's arguments, so the browser gets a private file that leads on.
+// Any user can read a process's arguments, so the browser is given a private file that redirects to
+// the link.
 void open_browser(const std::string& link) {
   const std::string folder =
       environment("XDG_CACHE_HOME").value_or(environment("HOME").value_or("") + "/.cache") +

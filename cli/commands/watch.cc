@@ -18,7 +18,7 @@ using wire::text;
 constexpr Duration kPollWait = 2s;
 constexpr auto kWatchRestartWaitMax = 30s;
 
-// With no cursor yet it returns at once, so that no restart can come before there is one.
+// The first poll has no cursor and returns at once, so that a cursor exists before any restart.
 Reply<wire::Events> poll(Call& call, const std::string& cursor) {
   auto request = call.client().store().watchRequest();
   request.setContext(text(call.args["CONTEXT"]));

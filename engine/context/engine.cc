@@ -28,7 +28,8 @@ void Engine::run_and_sync(const std::function<void()>& work) {
     const DeferredSync for_nested_operations;
     repository.retrying(work);
   } catch (const Error& error) {
-    // A refusal shows something of the state too. That nothing was changed stays true regardless.
+    // An error can reveal unsynced state too, so sync before reporting it. kUnavailable needs no
+    // sync: it says only that nothing was changed, which is true either way.
     if (error.code() != ErrorCode::kUnavailable) sync();
     throw;
   }

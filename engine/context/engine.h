@@ -8,10 +8,10 @@
 
 namespace ctxvc {
 
-// What every operation on contexts works with. `Database` makes it. Thread-safe once the modules
-// have been added.
+// The state that all operations on contexts share. `Database` creates it. Thread-safe once the
+// modules have been added.
 struct Engine {
-  // The repository must outlive it.
+  // The repository must outlive the engine.
   explicit Engine(Repository& repository);
 
   // Runs one operation for a caller, with optimistic retry. It returns, or throws, only once all
@@ -37,8 +37,8 @@ struct Engine {
   void run_and_sync(const std::function<void()>& work);
 };
 
-// For group commit. While one of these lives, the operations on its thread return without waiting
-// for the disk. Whoever makes it must sync before showing their results to anyone.
+// Enables group commit. While a `DeferredSync` exists, operations on its thread return without
+// waiting for the disk. Its creator must sync before showing their results to anyone.
 class DeferredSync {
  public:
   DeferredSync();

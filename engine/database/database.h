@@ -19,8 +19,9 @@
 #include "engine/repository/transfer/bundle/transfers.h"
 #include "engine/repository/verification/verify.h"
 
-// The engine's whole interface: the requests and results, and then `Database`. Requests borrow
-// their text, and results own theirs. schemas/ctxvc.capnp says what each field means.
+// The engine's whole interface: the requests and results, and then `Database`. A request points
+// into its caller's strings, and a result owns its own. schemas/ctxvc.capnp says what each field
+// means.
 
 namespace ctxvc {
 
@@ -75,7 +76,7 @@ struct CommitInfo {
   std::vector<std::string> branches;
   std::vector<std::string> tags;
 
-  size_t loaded_bytes = 0;  // A short summary may have taken a long value to make.
+  size_t loaded_bytes = 0;  // The values that were loaded to make `summary`, for the page's budget.
 
   size_t size_bytes() const;
 };
@@ -123,7 +124,7 @@ struct BlameRequest {
   std::string_view key;
   std::string_view rev;
   std::string_view page;
-  bool seen = false;  // As the model saw the key before it wrote `rev`.
+  bool seen = false;  // Read the key as it was in the prompt that led to `rev`.
 };
 
 struct Blame {
@@ -135,7 +136,8 @@ struct Blame {
     Time time;
     std::string author;
     std::string message;
-    std::optional<CommitId> offered_in;  // If it waited for a person before that.
+    // The commit that offered it, if it first waited as a claim.
+    std::optional<CommitId> offered_in;
   };
 
   std::vector<Entry> facts;
@@ -174,7 +176,7 @@ struct WatchRequest {
 };
 
 struct Event {
-  // With neither, the context or the branch is gone.
+  // If both are empty, the context or the branch is gone.
   std::optional<CommitInfo> commit;
   std::optional<NoticeView> notice;
 };
@@ -188,9 +190,9 @@ struct Why {
   CommitId commit;
   std::string trace_id;
   std::vector<std::string> relied_on;
-  std::string receipt;  // As it was attached, if it was.
+  std::string receipt;  // The receipt that is attached to the commit, or empty.
   std::optional<render::Prompt> prompt;
-  std::string note;  // Why the prompt may differ from the one of then. Empty if it can't.
+  std::string note;  // Why `prompt` may differ from the original. Empty if it can't.
 };
 
 struct Audit {
@@ -232,7 +234,7 @@ using Rendered = std::variant<render::Prompt, Validated>;
 
 // Writing.
 
-// What an agent says of how its model came to a reply. Each part may be empty.
+// An agent's account of what led its model to a reply. Each member may be empty.
 struct Provenance {
   std::string_view receipt;  // JSON.
   std::string_view trace_id;
@@ -260,16 +262,16 @@ struct TurnRequest {
   CommitRequest commit;
   std::optional<render::Options> render;
   bool read = false;
-  std::string_view since;  // With it, the state is read as a change from that commit.
+  std::string_view since;  // If set, the state is returned as a delta from this commit.
   uint64_t epoch = 0;
 };
 
-// The commit stands, whatever becomes of the reads.
+// The result of a turn. The commit stands even if the reads fail.
 struct Turn {
   Committed committed;
   std::optional<Rendered> prompt;
   std::optional<Error> prompt_failure;
-  std::optional<Snapshot> state;  // Empty too if it could not be read.
+  std::optional<Snapshot> state;  // Empty if it was not asked for, or could not be read.
 };
 
 enum class Strategy { kStop, kOurs, kTheirs, kRules };
@@ -301,7 +303,8 @@ struct InheritRequest {
   std::string_view rev;
   bool remove = false;
   WriteOptions options;
-  // With any of these, what the request leaves out stays as the link has it.
+  // If any of these three is set, fields that the request leaves out keep the link's current
+  // values.
   std::string_view canary;
   double percent = 0;
   bool shadow = false;
@@ -378,14 +381,14 @@ struct FeedbackRequest {
 
 struct StoreStatus {
   bool takes_writes = true;
-  std::vector<std::string> problems;  // Each is a sentence with nothing of a user's.
+  std::vector<std::string> problems;  // Each is a sentence that holds no user's text.
   uint64_t disk_bytes = 0;
   Repository::CacheUse cache{};
   Backlog backlog;
 };
 
 struct StateSize {
-  size_t facts = 0;  // With its ancestors'.
+  size_t facts = 0;  // Including its ancestors' facts.
   size_t messages = 0;
 };
 
@@ -393,14 +396,15 @@ class Scheduler;
 
 // The contexts of one store, and everything that can be done with them. Thread-safe.
 //
-// Each method blocks, retries by itself if it loses a race, and returns only once all that it wrote
-// or read is durable; see `DeferredSync` for the exception. Each throws `Error`, with kNotFound if
-// the context, revision or key doesn't exist. A write that meets another returns a `Conflict`.
+// Each method blocks, and uses optimistic retry: it runs again by itself if it loses a race. It
+// returns only once all that it wrote or read is durable, unless a `DeferredSync` is in scope. Each
+// throws `Error`, with kNotFound if the context, revision or key doesn't exist. A write that
+// conflicts with another returns a `Conflict`.
 class Database {
  public:
   struct Options {
-    size_t cache_bytes = size_t{192} << 20;  // Indexes for search may take half.
-    // It is not read until tokens are first counted.
+    size_t cache_bytes = size_t{192} << 20;  // Search indexes may take up to half.
+    // The file is not read until tokens are first counted.
     std::string vocabulary_path = default_vocabulary_path();
     std::vector<RetentionRule> retention;
     std::optional<jobs::ModelSettings> model;
@@ -410,7 +414,8 @@ class Database {
     LogLine warn = [](const std::string&) {};
   };
 
-  // The store, clock and random source must outlive it. A store of an earlier format is upgraded.
+  // The store, clock and random source must outlive the database. A store of an earlier format is
+  // upgraded.
   Database(storage::Store& store, const Clock& clock, Random& random, Options options);
   ~Database();
 
@@ -418,10 +423,11 @@ class Database {
   // stop when the database is destroyed.
   void start_background_work();
 
-  // A turn: the commit and its reads take the context's lock once, so nothing comes between them.
+  // Commits and then reads, under one hold of the context's lock, so that no other write comes
+  // between.
   Outcome<Turn> turn(const TurnRequest& request);
   Outcome<Committed> commit(const CommitRequest& request);
-  // Throws kInvalid if the budget can't hold what must stay.
+  // Throws kInvalid if the budget is too small for the parts of the prompt that can't be left out.
   Rendered render(std::string_view context, std::string_view rev, const render::Options& options);
   Snapshot show(const ShowRequest& request);
   // Throws kNotFound, with the reason, unless the fact is live.
@@ -434,13 +440,15 @@ class Database {
   Blame blame(const BlameRequest& request);
   // Reads views of the contexts, and takes a lock only to raise an alert or to follow a link.
   Hits search(const SearchRequest& request);
-  // What the model was given before it wrote a commit.
+  // Rebuilds the prompt that the model was given before it wrote a commit.
   Why why(std::string_view context, std::string_view rev);
-  // What has happened after the cursor, without waiting. `Options::wake` says when to ask again.
+  // Returns the events after the cursor, without waiting. `Options::wake` signals when to call
+  // again.
   Events events_since(const WatchRequest& request);
 
   // Adding to history.
-  // Lists, creates or removes branches or tags. The two kinds share one space of names.
+  //
+  // Lists, creates or removes branches or tags. The two kinds share one namespace.
   Outcome<RefList> refs(const RefRequest& request);
   Outcome<Committed> merge(const MergeRequest& request);
   Outcome<Committed> revert(const MergeRequest& request);
@@ -448,27 +456,29 @@ class Database {
   Outcome<Committed> inherit(const InheritRequest& request);
   // All of the messages are written, or none.
   Imported import_messages(const ImportRequest& request);
-  // Adds a note and answers with it, or lists the commit's notes.
+  // Adds a note and returns it, or lists the commit's notes.
   NoteList notes(const NoteRequest& request);
-  // Adds a note of the form in modules/feedback.h to a reply's commit.
+  // Adds a note of the form in engine/modules/feedback.h to a reply's commit.
   NoteList feedback(const FeedbackRequest& request);
 
   // Rules, and a person's decisions.
+  //
   // `name` is what an error calls the text. Empty text removes the policy.
   Outcome<Committed> set_policy(std::string_view context, std::string_view yaml,
                                 std::string_view name, const WriteOptions& options);
   PolicyText show_policy(std::string_view context, std::string_view rev);
   Validated validate(std::string_view context, std::string_view rev);
-  // What waits for a person.
+  // Lists what waits for a person: claims, doubtful and unverified facts, and open holds.
   Review review(std::string_view context, std::string_view rev, std::string_view page);
-  // Settles the claim that waits for the key, or else confirms or rejects its doubtful fact.
-  // `value` is for kValue.
+  // Settles the claim on the key or, if there is none, confirms or rejects its doubtful fact.
+  // `value` is used only with `Resolution::kValue`.
   Outcome<Committed> resolve(const FactRequest& request, Resolution resolution,
                              std::string_view value);
-  // Oldest first, across all branches. With a key, only what concerns it.
+  // Lists the journal, oldest first and across all branches. A `key` limits it to that key's
+  // entries.
   Audit audit(std::string_view context, std::string_view key, std::string_view page);
 
-  // Removing. Each erasure and drop is also told to the ledgers of the store's backups.
+  // Removing. Each erasure and drop is also recorded in the ledgers of the store's backups.
   Outcome<Committed> deprecate(const FactRequest& request);
   Forgotten forget(const ForgetRequest& request);
   // Undoes a `forget` of the key, or the one with this receipt, in the context or under the prefix.
@@ -477,10 +487,10 @@ class Database {
                             std::string_view prefix = {});
   // The context is dropped `ttl` after the last write to it, this one included. Zero means never.
   ContextInfo expire(std::string_view context, Duration ttl);
-  // Returns once its bytes have been purged, with the number of backup folders that are yet to
-  // hear.
+  // Returns once the context's bytes have been purged. The result is the number of backup folders
+  // whose ledgers don't yet record the drop.
   uint64_t drop(std::string_view context);
-  // Applies this rule now, or without one, those of the options.
+  // Applies `rule` now or, if it is empty, the rules in `Options::retention`.
   Retained retain(const std::optional<RetentionRule>& rule, bool dry_run);
   Collected collect_garbage();
 
@@ -490,12 +500,12 @@ class Database {
   DiskUse disk_use(std::string_view prefix, std::string_view page,
                    std::string_view containing = {});
   size_t count_contexts();
-  // Of one context, or of all if the name is empty.
+  // Verifies one context, or all of them if the name is empty.
   Verified verify(std::string_view context);
-  // It doesn't wait for a sync, so that it can report on a disk that is stuck.
+  // This doesn't wait for a sync, so that it can report on a disk that is stuck.
   StoreStatus status();
 
-  // Backups and bundles. The headers in repository/transfer/ have their contracts.
+  // Backups and bundles. The headers in engine/repository/transfer/ have their contracts.
   backup::Taken back_up(const backup::Request& request);
   void release_backups(const std::string& folder);
   std::vector<backup_folders::Folder> backup_folders();
@@ -507,6 +517,7 @@ class Database {
                                       std::string_view upload = {});
 
   // Access tokens.
+  //
   // Fills in the grant's id, and its name if it has none. Returns the token.
   std::string create_token(Grant& grant);
   // Empty if the token is unknown, revoked or expired.
@@ -514,7 +525,7 @@ class Database {
   std::vector<Grant> list_tokens();
   Grant revoke_token(std::string_view id);
 
-  // A module's own operations. The build must have that module.
+  // Returns a module, for calling its own operations. The module must be in the build.
   template <typename T>
   T& module() {
     const auto found =
@@ -528,18 +539,19 @@ class Database {
   bool is_synced() const { return repository_->is_synced(); }
   // Whether other daemons write to the store too. Any call may then wait for a network.
   bool is_shared() const { return repository_->is_shared(); }
-  // Asks a shared store, and throws kUnavailable if it doesn't answer.
+  // On a shared store this also pings the server, and throws kUnavailable if it doesn't answer.
   bool takes_writes() const;
   // Whether a turn on this branch can start without waiting for a lock, a long replay or a network.
   bool is_at_hand(std::string_view context, std::string_view branch, std::string_view since);
   bool has_loaded_vocabulary() const { return renderer_.tokenizer.is_loaded(); }
-  // What a whole read or a render of the branch would go through. Empty if the context is locked.
+  // The size of the state that a whole read or a render of the branch would process. Empty if the
+  // context is locked.
   std::optional<StateSize> size_if_free(std::string_view context, std::string_view branch);
   static uint32_t format_version() { return Repository::format_version(); }
   const Clock& clock() const { return repository_->clock(); }
   Random& random() const { return repository_->random(); }
 
-  // For start-up checks, tests and benchmarks, which look beneath the operations.
+  // Internals, for start-up checks, tests and benchmarks.
   Engine& engine() { return engine_; }
   const render::Renderer& renderer() const { return renderer_; }
   search::IndexCache& indexes() { return indexes_; }

@@ -16,7 +16,8 @@ constexpr size_t kStepsUnderWayMax = 64;
 constexpr size_t kStatesMax = 100'000;
 constexpr int kDoublingsMax = 12;  // From a second to about an hour.
 
-// What a step has read may be sent on only while none of it has been forgotten.
+// The epochs of a context and its ancestors. A step's replies are discarded if these have changed,
+// because what the step read may have been forgotten since.
 std::vector<std::pair<ContextId, uint64_t>> epochs_of(const Reading& reading) {
   std::vector epochs = {std::pair(reading.context().id(), reading.context().epoch())};
   for (const Ancestor& each : reading.ancestors()) epochs.emplace_back(each.id, each.epoch);
@@ -27,7 +28,8 @@ Reading head_of(Engine& engine, Transaction& transaction) {
   return {engine, *transaction, resolve(*transaction, kMainBranch, transaction.now())};
 }
 
-// Two daemons can have a step of one job under way. The first to finish makes the other's stale.
+// Whether the job has committed since `planned_on`. Two daemons can run a step of the same job at
+// once, and the first to finish makes the other's step stale.
 bool has_run_since(Transaction& transaction, const Job& job, Serial planned_on) {
   for (Serial serial = transaction->branch(kMainBranch, transaction.now()).head;
        serial > planned_on;) {
@@ -45,7 +47,7 @@ bool has_run_since(Transaction& transaction, const Job& job, Serial planned_on) 
 struct Runner::Answered {
   Place place;
   std::vector<std::pair<ContextId, uint64_t>> epochs;
-  Serial head;  // What the step was planned on.
+  Serial head;  // The commit that the step was planned on.
   Step step;
   std::vector<http_client::Reply> replies;
 };
@@ -85,7 +87,7 @@ void Runner::work(const std::stop_token& stop) {
   std::set<ContextId> contexts = std::exchange(inbox_->contexts, {});
   lock.unlock();
 
-  // Before anything that can fail, so that no job is left under way for ever.
+  // Do this before anything that can throw, so that no job stays marked as under way for ever.
   for (const Answered& each : answered) {
     states_[each.place].is_under_way = false;
     --under_way_;
@@ -185,7 +187,7 @@ Time Runner::finish(Transaction& transaction, Job& job, const Step& step,
     done.problem = "the policy refused what it made";
   }
   if (transaction->has_unsaved_changes()) transaction.save();
-  // A step that changed nothing would be planned again at once.
+  // Back off after a step that changed nothing, or it would be planned again at once.
   if (!has_committed || !done.problem.empty()) return hold_back(place, transaction.now(), done);
   return (states_[place] = {.held_until = transaction.now() + done.wait}).held_until;
 }

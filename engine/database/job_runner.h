@@ -10,28 +10,29 @@
 
 namespace ctxvc::jobs {
 
-// Takes the jobs' steps in the contexts that the sweep has claimed. No lock is held, and no thread
-// waits, while a request is under way.
+// Runs the jobs' steps in the contexts whose jobs the sweep has leased. While a step's requests are
+// in flight, no lock is held and no thread waits.
 class Runner {
  public:
   using Warn = std::function<void(const std::string&)>;
 
-  // The engine and the client must outlive it.
+  // The engine and the client must outlive the runner.
   Runner(Engine& engine, http_client::Client& client, std::vector<std::unique_ptr<Job>> jobs,
          Warn warn);
 
-  // Thread-safe. One that finds no room comes again when its claim has run out.
+  // Queues a context. Thread-safe. If the queue is full, the context is skipped, and the sweep
+  // offers it again when the lease on its jobs expires.
   void add(const ContextId& context);
 
-  // Waits for something to do, and does all that is ready. For one thread at a time, as is the
-  // next.
+  // Waits until there is work, and does all that is ready. Only one thread at a time may call
+  // `work` or `is_idle`.
   void work(const std::stop_token& stop);
   bool is_idle();
 
  private:
   struct Answered;
   struct Inbox;
-  // One job in one context, while it is under way or held back.
+  // The state of one job in one context, while a step is in flight or the job is backing off.
   struct JobState {
     bool is_under_way = false;
     Time held_until;

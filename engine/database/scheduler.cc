@@ -17,12 +17,12 @@ void repeat(const std::stop_token& stop, const Task& task, const LogLine& warn) 
       warn(fmt::format("{} failed, and will be tried again: {}", task.name, cause));
   };
   do {
-    // An exception's own text may quote a user's, so it stays out of the log.
+    // An exception's message may quote a user's text, so it stays out of the log.
     try {
       task.step(stop);
       is_failing = false;
     } catch (const ConcurrentChange&) {
-      // Another writer was there first, and what is left is found again.
+      // The task lost a race with another writer. Its next run finds any work that is left.
     } catch (const Error& error) {
       const ErrorCode code = error.code();
       const bool is_the_stores =

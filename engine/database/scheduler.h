@@ -6,11 +6,11 @@
 
 namespace ctxvc {
 
-// Runs each task on a thread of its own while it lives, so that a long one, such as rewriting
-// files, delays no other.
+// Runs each task on a thread of its own until the scheduler is destroyed, so that a long task, such
+// as rewriting files, delays no other.
 class Scheduler {
  public:
-  // `warn` is told when a task begins to fail. The task is then tried again less often.
+  // `warn` is called when a task starts to fail. The task is then retried with a longer pause.
   Scheduler(std::vector<Task> tasks, const LogLine& warn);
   ~Scheduler();
 

@@ -55,7 +55,8 @@ Answer read_error(const http_client::Reply& reply, json::View error) {
   if (code == "insufficient_quota" || error["type"].text() == "insufficient_quota") {
     return outage("the account has no quota left");
   }
-  // Servers have no common code for an input that is too long, and one such must not stop the rest.
+  // Servers have no common error code for an input that is too long. Blame the question, not the
+  // endpoint, so that one long input doesn't stop all the others.
   if (reply.status == 400 || reply.status == 422) {
     return hopeless(fmt::format("refused the request with status {}", reply.status));
   }
@@ -64,7 +65,7 @@ Answer read_error(const http_client::Reply& reply, json::View error) {
                                                          : ""));
 }
 
-// Some servers give a list of parts, of which the reasoning is one.
+// Some servers give the content as a list of parts, which may include the model's reasoning.
 std::string text_of(json::View content) {
   std::string text = content.is_string() ? content.text() : "";
   for (const json::View part : content.elements()) {
@@ -100,14 +101,14 @@ Answer read_answer(const http_client::Reply& reply, bool wants_json) {
 
 std::optional<Time> Model::busy_until(Time now) const {
   if (now < closed_until_) return closed_until_;
-  // One call finds out whether an outage is over.
+  // During an outage, allow only one call at a time, as a probe.
   const size_t calls_max = outages_ > 0 ? 1 : settings_.calls_max;
   if (static_cast<size_t>(calls_.use_count()) > calls_max) return now + 1s;
   return std::nullopt;
 }
 
 void Model::note_outage(Time now, Duration retry_after) {
-  // Calls that were under way together count as one.
+  // Calls that were in flight together and all fail count as one failure.
   if (now >= closed_until_)
     closed_until_ = now + 1s * (1 << std::min(outages_++, kModelDoublingsMax));
   closed_until_ = std::max(closed_until_, now + std::min(retry_after, kRetryAfterMax));

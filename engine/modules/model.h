@@ -9,8 +9,8 @@
 namespace ctxvc::jobs {
 
 struct Question {
-  std::string instructions;  // Ours alone. Whatever a user or a tool said belongs in `data`.
-  std::string data;          // Masked: see transcript.h.
+  std::string instructions;  // Fixed text only. Anything from a user or a tool belongs in `data`.
+  std::string data;          // With personal data masked: see transcript.h.
   bool wants_json = false;   // The answer is then a valid JSON object.
 };
 
@@ -21,8 +21,8 @@ struct Answer {
   bool is_hopeless = false;
 };
 
-// The model endpoint, which all jobs share. For the runner's thread, and it must outlive the
-// `finish` of its steps.
+// The model endpoint, which all jobs share. Use it only on the job runner's thread. It must outlive
+// the steps that `ask` returns.
 class Model {
  public:
   using Use = std::function<Done(RuledDraft&, const Answer&)>;
@@ -32,17 +32,19 @@ class Model {
   // The source of the facts that are made from its answers.
   std::string source() const { return "model:" + settings_.name; }
 
-  // Empty if it may be asked now. Otherwise it is failing, or has enough calls under way, and this
-  // is when to look again.
+  // Empty if the model may be asked now. Otherwise it is failing or has too many calls in flight,
+  // and this is the time at which to try again.
   std::optional<Time> busy_until(Time now) const;
 
-  // `use` gets a good answer or a hopeless one. After any other, the step fails by itself.
+  // Returns a step that asks the question. `use` is called with a good answer or a hopeless one.
+  // After any other failure, the step reports the problem without calling `use`.
   //
-  // A wrong key or name can look like a question that the model won't take. So a question that has
-  // failed is asked again beside a trivial one, and is hopeless only if that one is answered.
+  // A wrong API key or model name can look like a question that the model refuses. So a question
+  // that has failed once is sent again with a trivial one, and is hopeless only if the trivial one
+  // succeeds.
   Step ask(const ContextId& context, const Question& question, Use use);
 
-  // Why the endpoint is failing, if it is. For any thread.
+  // Why the endpoint is failing, if it is. Thread-safe.
   std::optional<std::string> problem() const;
 
  private:
@@ -50,11 +52,13 @@ class Model {
   void set_problem(std::optional<std::string> problem);
 
   ModelSettings settings_;
-  // Each step holds a copy, so one that the runner drops gives its place back too.
+  // Counts calls in flight by its use count. Each step holds a copy, so a step that the runner
+  // discards also frees its slot.
   std::shared_ptr<const int> calls_ = std::make_shared<const int>();
   Time closed_until_;
-  int outages_ = 0;                                     // In a row.
-  std::set<std::pair<ContextId, std::string>> failed_;  // With the questions' instructions.
+  int outages_ = 0;  // Consecutive failures of the endpoint.
+  // Questions that have failed once, by context and instructions.
+  std::set<std::pair<ContextId, std::string>> failed_;
 
   mutable Mutex mutex_;
   std::optional<std::string> problem_ GUARDED_BY(mutex_);

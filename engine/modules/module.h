@@ -14,7 +14,7 @@ namespace jobs {
 class Model;
 }
 
-// Writes a line to the log. The line must hold nothing of a user's. Thread-safe.
+// Writes a line to the log. The line must hold no user's text. Thread-safe.
 using LogLine = std::function<void(const std::string&)>;
 
 // Background work with a thread of its own. It runs at the start, and again after each pause.
@@ -24,7 +24,7 @@ struct Task {
   std::function<void(const std::stop_token&)> step;
 };
 
-// What a module is made with. All but `settings` outlive the module.
+// What a module's constructor receives. Everything but `settings` outlives the module.
 struct ModuleSetup {
   Engine& engine;
   const render::Renderer& renderer;
@@ -38,15 +38,16 @@ struct ModuleSetup {
 // knows another. Each folder beside this file defines `make_module` in a namespace of its name.
 class Module : public ContextHooks, public render::Hooks {
  public:
-  // Each of these is asked once.
+  // Each of these three is called once, at start-up.
   virtual std::optional<policy::Section> policy_section() const { return std::nullopt; }
   virtual void add_jobs(std::vector<std::unique_ptr<jobs::Job>>&) {}
   virtual void add_tasks(std::vector<Task>&) {}
-  // Once its tasks have stopped.
+  // Called once the background tasks have stopped.
   virtual void after_tasks() {}
 
-  // These are called under the context's lock, and only for a branch, because looking at an old
-  // revision says nothing of the present. Each render starts with a validation.
+  // The next three observers are called under the context's lock. Validations and renders are
+  // reported only for a branch, because an old revision says nothing about the present. Each render
+  // starts with a validation.
   virtual void observe_validation(const Reading&, const policy::Policy&, const policy::Report&) {}
   // `served` is null if the state was red.
   virtual void observe_render(const Reading&, const policy::Policy&, const render::Options&,
@@ -55,12 +56,12 @@ class Module : public ContextHooks, public render::Hooks {
   // Whether a red state should get the prompt of `render_fallback`, rather than a refusal.
   virtual bool wants_fallback(const Reading&, const policy::Policy&) { return false; }
 
-  // Empty if the module has no such prompt. `why` asks for it too, at any revision.
+  // Empty if the module has no fallback prompt. `why` also calls this, at any revision.
   virtual std::optional<render::Prompt> render_fallback(const Reading&, const policy::Policy&,
                                                         const render::Options&) const {
     return std::nullopt;
   }
-  // A caller has changed or removed this link of the holder's. No lock is held.
+  // Called after a caller has changed or removed a link of the context `holder`. No lock is held.
   virtual void observe_relink(const ContextId& /*holder*/, const Link& /*before*/) {}
   // The alerts about a prefix as a whole that began after a time, oldest first.
   virtual std::vector<NoticeView> alerts_about(std::string_view /*prefix*/, Time /*after*/) {
@@ -68,7 +69,7 @@ class Module : public ContextHooks, public render::Hooks {
   }
 };
 
-// One of each that the build has.
+// Creates each module that is in the build.
 std::vector<std::unique_ptr<Module>> make_modules(const ModuleSetup& setup);
 
 }  // namespace ctxvc

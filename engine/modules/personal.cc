@@ -64,8 +64,8 @@ std::shared_ptr<const Written> written_between(Context& context, const policy::P
   return written;
 }
 
-// Goes back in stretches of commits. A complete one is read once, and kept with the values, so that
-// forgetting takes it too.
+// Adds the search texts of earlier personal values, reading back 64 serials at a time. The result
+// for a complete range is cached with the context's values, so an erasure discards it too.
 void add_earlier(Context& context, const policy::Policy& policy, size_t policy_hash,
                  std::set<std::string>& traces) {
   const uint64_t newest = raw(context.last_serial());
@@ -92,7 +92,7 @@ void add_earlier(Context& context, const policy::Policy& policy, size_t policy_h
 
 std::set<std::string> personal_texts(const Reading& reading, const policy::Policy& policy) {
   std::set<std::string> traces;
-  // Also those that have lapsed, wait as claims or are hidden by another: they are still personal.
+  // Include facts that have lapsed, wait as claims or lose to another: they are still personal.
   const auto add_present = [&](const State& state, const Ancestor* from) {
     for (const State::Facts* facts : {&state.facts(), &state.claims()}) {
       for (const auto& [key, fact] : *facts) {

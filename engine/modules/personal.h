@@ -7,9 +7,9 @@
 
 namespace ctxvc::jobs {
 
-// The texts of the facts and claims that are marked personal, own or inherited. A message outlives
-// the fact that was taken from it, so values that have been overwritten or removed count too: each
-// context's newest 1,000 of up to 64 KiB. Needs the context's lock.
+// The search texts of the facts and claims that are marked personal, own or inherited. A message
+// outlives the fact that was taken from it, so overwritten and removed values count too: each
+// context's newest 1,000 values of up to 64 KiB. The caller must hold the context's lock.
 std::set<std::string> personal_texts(const Reading& reading, const policy::Policy& policy);
 
 }  // namespace ctxvc::jobs

@@ -14,7 +14,8 @@ namespace {
 using Kind = messages::Part::Kind;
 
 constexpr size_t kReadBytesMax = size_t{64} << 10;
-// Far less than is read, so that a secret which reading has cut in two is never within it.
+// Far less is returned than is read. A secret that the read limit cuts in two would escape the
+// mask, but it can't be in the returned part.
 constexpr size_t kMaskedBytesMax = size_t{16} << 10;
 constexpr size_t kPartsPerMessageMax = 64;
 constexpr size_t kToolBytesMax = 64;

@@ -6,11 +6,12 @@
 #include "engine/text/redaction/redactor.h"
 #include "messages/parts.h"
 
-// Messages as they may leave the daemon, or be copied into a fact. All need the context's lock.
+// Masks messages so that they can be sent out of the daemon, or copied into a fact. The caller must
+// hold the context's lock.
 namespace ctxvc::jobs {
 
-// Hides the present and earlier values of the facts that are marked personal, and whatever any
-// detector finds, however the policy has prompts masked.
+// Hides the current and earlier values of the facts that are marked personal, and whatever any
+// detector finds. This doesn't depend on the policy's `mask` setting for prompts.
 class Mask {
  public:
   Mask(const Reading& reading, const policy::Policy& policy);

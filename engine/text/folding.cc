@@ -27,7 +27,7 @@ Kind kind_of_ascii(char byte) {
 
 Kind kind_of(UChar32 code) {
   if (is_common_han(code)) return Kind::kUnspaced;
-  // Japanese parts names with a middle dot, and Arabic stretches a word with a tatweel.
+  // Japanese separates names with a middle dot, and Arabic stretches a word with a tatweel.
   if (u_isUWhiteSpace(code) || code == U'・') return Kind::kSpace;
   if (code == 0x640) return Kind::kInvisible;
   if (u_hasBinaryProperty(code, UCHAR_DEFAULT_IGNORABLE_CODE_POINT)) return Kind::kInvisible;
@@ -65,7 +65,7 @@ const icu::Normalizer2& case_and_form_folder() {
   return *kFolder;
 }
 
-// The ASCII that a keyboard has for this punctuation or digit, or zero.
+// The ASCII equivalent of a quotation mark, dash or digit, or zero.
 char plain_sign(UChar32 code) {
   const auto is_among = [&](std::u32string_view codes) { return codes.find(code) != codes.npos; };
   if (is_among(U"‘’‚‛′´ʼ")) return '\'';
@@ -74,7 +74,7 @@ char plain_sign(UChar32 code) {
   return u_isdigit(code) ? static_cast<char>('0' + u_charDigitValue(code)) : '\0';
 }
 
-// Letters whose accent Unicode doesn't set apart, as they are typed without it. In lower case.
+// The ASCII spelling of a lower-case letter, such as ø, whose accent Unicode doesn't decompose.
 std::string_view plain_letter(UChar32 code) {
   constexpr std::pair<char32_t, std::string_view> kLetters[] = {
       {U'æ', "ae"}, {U'ð', "d"}, {U'ø', "o"},  {U'đ', "d"},
@@ -167,7 +167,7 @@ std::string fold(std::string_view text, Spacing spacing) {
   if (spacing != Spacing::kNone || !std::ranges::all_of(text, is_ascii)) {
     return fold_with(text, spacing, kIgnore, kIgnore);
   }
-  // `forget` folds every value of a context in this way, and most are ASCII.
+  // A fast path: `forget` folds every value of a context in this way, and most are ASCII.
   std::string out(text.size(), '\0');
   char* end = out.data();
   for (const char byte : text) {
@@ -197,7 +197,7 @@ size_t Folded::source_end(size_t end) const {
 uint64_t accent_signature(std::string_view text) {
   uint64_t signature = 0;
   fold_with(text, Spacing::kNone, kIgnore, [&](UChar32 accent, const std::string& before) {
-    // A change of case adds or drops these: the dot of İ, and the stress of a Greek word.
+    // Ignore accents that a change of case adds or drops: the dot of İ, and the Greek stress mark.
     const char32_t letter = character_before(before, before.size()).code;
     if ((letter == 'i' && accent == 0x307) || (letter >= U'α' && letter <= U'ω' && accent == 0x301))
       return;

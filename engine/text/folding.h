@@ -5,11 +5,11 @@
 #include <string_view>
 #include <vector>
 
-// The one folding of text, which forgetting, search and the detectors share. Two texts fold to the
-// same bytes if they differ only in letter case, Unicode form, width, accents, invisible
+// Text normalisation ("folding"), which forgetting, search and the detectors share. Two texts fold
+// to the same bytes if they differ only in letter case, Unicode form, width, accents, invisible
 // characters, or their kind of space, dash, quotation mark or digit.
 //
-// Each character folds by itself, so a part of a text folds to a part of what the whole folds to.
+// Each character is folded independently, so a substring folds to a substring of the folded whole.
 // Bytes that are not UTF-8 stay as they are.
 namespace ctxvc::text {
 
@@ -58,9 +58,10 @@ class Folded {
 
   std::string_view source() const { return source_; }
   const std::string& text() const { return text_; }
-  // Where the character that gave the folded byte at `at` starts in the source.
+  // The source offset of the start of the character that produced the folded byte at `at`.
   size_t source_begin(size_t at) const { return origins_[at]; }
-  // Where the character that gave the folded byte before `end` ends there, with its accents.
+  // The source offset just past the character, with its accents, that produced the folded byte
+  // before `end`.
   size_t source_end(size_t end) const;
   // Whether the folded bytes on both sides of `at` came from one character, as with ß or ﬁ.
   bool splits_character(size_t at) const {
@@ -73,13 +74,13 @@ class Folded {
   std::string text_;
 };
 
-// Tells apart texts that fold alike but have other accents. Zero if `text` has none.
+// A hash of the text's accents, which tells apart texts that fold alike. Zero if it has none.
 uint64_t accent_signature(std::string_view text);
 
 // How many characters a reader sees, with a run of white space as one.
 size_t visible_length(std::string_view text);
 
-// Without the white space and invisible characters at its ends.
+// Removes white space and invisible characters from both ends.
 std::string_view trimmed(std::string_view text);
 
 }  // namespace ctxvc::text

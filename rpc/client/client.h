@@ -66,10 +66,11 @@ class Client {
   Client(kj::AsyncIoContext& io, const std::string& addresses);
   ~Client();
 
-  // Where requests are made. Connects again if the daemon has gone since the last call, and
-  // throws kUnavailable if it can't. With a list, that is left to `send`.
+  // The capability from which requests are made. It reconnects if the daemon has gone since the
+  // last call, and throws kUnavailable if it can't. With a list of daemons, `send` does that
+  // instead.
   wire::Store::Client& store();
-  // Of the daemon that the next call tries first.
+  // The address of the daemon that the next call tries first.
   std::string address() const;
 
   // Waits for the answer. A failure is thrown as an `Error` with the daemon's code. A connection

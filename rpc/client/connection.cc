@@ -52,7 +52,7 @@ Connection::Connection(kj::AsyncIoContext& io, std::string path)
 Connection::~Connection() = default;
 
 wire::Store::Client& Connection::store() {
-  // Found before a request is sent, a restart leaves no doubt about what the daemon received.
+  // Detect a restart before sending. Afterwards, it would be unknown whether the request arrived.
   if (session_ && session_->hung_up()) session_.reset();
   if (!session_) session_ = std::make_unique<Session>(io_.unixEventPort, wire::connect_to(path_));
   return session_->store;

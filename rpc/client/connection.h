@@ -9,7 +9,7 @@
 
 namespace ctxvc {
 
-// The way to one daemon. `io` must outlive it.
+// A connection to one daemon, which reconnects as needed. `io` must outlive it.
 class Connection {
  public:
   Connection(kj::AsyncIoContext& io, std::string path);

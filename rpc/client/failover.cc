@@ -35,7 +35,7 @@ std::string ensure_request_id(const wire::Member& member, capnp::DynamicStruct::
 
 }  // namespace
 
-// One call, on its way round the daemons.
+// One call, which tries each daemon in turn.
 class Failover::Call {
  public:
   Call(Failover& owner, capnp::InterfaceSchema::Method method, Context context)
@@ -86,7 +86,7 @@ class Failover::Call {
 
   kj::Promise<void> move_on(Code code, const std::string& problem) {
     const size_t count = owner_.daemons_.size();
-    // Calls that fail together move on by one, not by one each.
+    // If several calls fail on the same daemon, only the first advances `current_`.
     if (owner_.current_ == place()) owner_.current_ = (place() + 1) % count;
     if (code == Code::OUTCOME_UNKNOWN && !only_reads_) doubt_ = problem;
 
@@ -122,11 +122,11 @@ class Failover::Call {
   std::string request_id_;
   size_t first_;
   size_t failures_ = 0;
-  std::optional<std::string> doubt_;  // Why an attempt may have taken effect.
+  std::optional<std::string> doubt_;  // Set if an attempt may have taken effect: its error.
 };
 
-// A request belongs to the connection that made it, and doesn't tell its method. So requests are
-// made of this stand-in, which learns the method and can send a copy anywhere.
+// A Cap'n Proto request is tied to the connection that made it, and doesn't expose its method. So
+// requests are made on this local proxy, which learns the method and can send a copy to any daemon.
 class Failover::Relay final : public capnp::Capability::Server {
  public:
   explicit Relay(Failover& owner) : owner_(owner) {}

@@ -8,7 +8,7 @@
 
 namespace ctxvc {
 
-// The daemons of one store, as one. `Client` states the contract.
+// Presents several daemons of one store as a single daemon. `Client` states the contract.
 class Failover {
  public:
   Failover(kj::AsyncIoContext& io, const std::vector<std::string>& paths);

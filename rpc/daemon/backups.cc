@@ -19,8 +19,9 @@ std::string to_the_second(Time time) {
   return format_time(std::chrono::floor<std::chrono::seconds>(time));
 }
 
-// What the store that is being replaced has erased, dropped and revoked. It is kept in the data
-// folder, for the next attempt if this one is cut short after the store has moved.
+// Saves a ledger of the erasures, drops and revoked tokens of the store that is being replaced. It
+// is kept in the data folder, so that a second attempt has it if this one is interrupted after
+// moving the old store aside.
 void save_ledger_of_old_store(const DataFolder& data, const backup::Folder& folder,
                               const backup::Plan& plan, const std::string& path) {
   std::unique_ptr<storage::Store> old;
@@ -60,7 +61,8 @@ backup::Restored build(const DataFolder& data, const backup::Folder& folder,
     return backup::restore(folder, plan, *storage::open_rocks_store({store_folder}), SystemClock(),
                            random);
   } catch (...) {
-    // With no store to fall back on, the folder stays, so that no daemon serves an empty one.
+    // If there is no old store, keep the restore folder. It stops a daemon from serving an empty
+    // store.
     std::error_code ignored;
     fs::remove_all(fs::is_empty(data.store_folder()) ? store_folder : data.restore_folder(),
                    ignored);

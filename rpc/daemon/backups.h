@@ -3,11 +3,11 @@
 #include <string>
 #include <vector>
 
-// What `ctxvcd` does with a folder of backups instead of serving. Each prints to standard output.
+// The `ctxvcd` commands that work on a folder of backups. Each prints to standard output.
 namespace ctxvc {
 
 void list_backups(const std::string& folder);
-// Throws kDamaged, once it has printed them, if there are problems.
+// Prints any problems, and then throws kDamaged if there were some.
 void check_backups(const std::string& folder);
 
 struct RestoreOptions {
@@ -20,7 +20,7 @@ struct RestoreOptions {
   bool with_damaged = false;
 };
 
-// Builds the store beside its place, and moves it there only once it has been verified.
+// Builds the store in a temporary folder, and moves it into place only once it has been verified.
 void restore_backup(const RestoreOptions& options, const std::string& data_folder);
 
 }  // namespace ctxvc

@@ -92,7 +92,7 @@ Config read_config(const std::string& path) {
   if (const auto* node = root.find("postgres")) {
     config.postgres = read_postgres(*node, file);
   } else if (std::ranges::count(root.entries(), "postgres", &yaml::Node::key) > 0) {
-    // Left blank by a template, it must not start a store of this daemon's own.
+    // A template may have left it blank. That must not silently start a local store.
     root.refuse("`postgres` is blank; give a URL, or remove the line");
   }
   if (const auto* node = root.find("vocabulary")) config.vocabulary = file.path_at(*node);

@@ -38,10 +38,11 @@ struct Config {
   TypeMap module_settings;
   Logger::Level log_level = Logger::Level::kInfo;
   Logger::Format log_format = Logger::Format::kText;
-  bool only_accepts_clock = false;  // A flag, and no setting.
+  bool only_accepts_clock = false;  // Set only by `--accept-clock`, not by the file.
 };
 
-// Relative paths in the file count from its folder. Throws kInvalid, with the line of a mistake.
+// Relative paths in the file are relative to its folder. Throws kInvalid, with the line of a
+// mistake.
 Config read_config(const std::string& path);
 
 }  // namespace ctxvc

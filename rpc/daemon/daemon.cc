@@ -25,7 +25,7 @@ void prepare_process() {
   std::signal(SIGXFSZ, SIG_IGN);  // A file that can't grow is a failed write, not an exit.
 }
 
-// KJ's own messages may quote what a peer sent, so only their place reaches the log.
+// KJ's own messages may quote what a peer sent, so only their file and line are logged.
 class LibraryLog final : public kj::ExceptionCallback {
  public:
   explicit LibraryLog(const Logger& logger) : logger_(logger) {}

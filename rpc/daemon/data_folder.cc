@@ -25,7 +25,8 @@ DataFolder::DataFolder(std::string path, bool holds_store) : path_(std::move(pat
   std::error_code error;
   fs::create_directories(holds_store ? store_folder() : path_, error);
   if (error) unusable(error.message());
-  // A folder that holds other things, such as a home, is not ours to close. The store inside is.
+  // Don't change the permissions of a folder that holds other things, such as a home directory. The
+  // store inside it is always restricted.
   const auto is_ours = [](const fs::directory_entry& entry) {
     const std::string name = entry.path().filename();
     return name == "store" || name.starts_with("ctxvc");
@@ -56,8 +57,8 @@ std::string DataFolder::identity() const {
     fail(ErrorCode::kFailed, "can't look at {}: {}", in_quotes(store_folder()),
          std::strerror(errno));
   }
-  // A copy on another machine may have the path, and by chance the inode, but not the time of
-  // birth.
+  // A copy on another machine may have the same path, and by chance the same inode, but not the
+  // same birth time.
   return fmt::format("{} {} {}.{}", fs::canonical(path_).string(), found.stx_ino,
                      found.stx_btime.tv_sec, found.stx_btime.tv_nsec);
 }

@@ -6,7 +6,8 @@
 
 namespace ctxvc {
 
-// Sole use of a data folder while it lives. Creates the folder, and closes it to other users.
+// Holds the exclusive lock on a data folder. Creates the folder, and denies other users access to
+// it.
 class DataFolder {
  public:
   // Throws kUnavailable if another daemon has it.
@@ -16,7 +17,7 @@ class DataFolder {
   std::string store_folder() const { return path_ + "/store"; }
   // Exists from the start of a restore until its store is in place.
   std::string restore_folder() const { return path_ + "/ctxvc-restoring"; }
-  // The same at each start, and different in a copy of the folder, or after it has been moved.
+  // A string that is the same at each start, but differs once the folder has been copied or moved.
   std::string identity() const;
 
   // Throws kFailed if a restore began here and did not finish.

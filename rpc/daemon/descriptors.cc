@@ -10,10 +10,10 @@ namespace ctxvc {
 namespace {
 
 constexpr size_t kLimitMin = 256;
-// The loop's own, the listeners, and files that are open for a moment, as in a backup.
+// Reserved for the event loop, the listeners, and files that are open briefly, as in a backup.
 constexpr size_t kSpare = 64;
 constexpr size_t kSurplusMax = 256;
-// Its socket, and a copy while its peer is slow to read.
+// A connection has its socket, and a duplicate of it while its peer is slow to read.
 constexpr size_t kPerConnection = 2;
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace ctxvc {
 // without a descriptor for its next file.
 struct Descriptors {
   size_t store_files_max;
-  size_t connections_max;  // For each listener, as is the next.
+  size_t connections_max;  // For each listener, as is `surplus_max`.
   size_t surplus_max;      // Connections that are being told to come back later.
 };
 

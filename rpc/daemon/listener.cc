@@ -26,7 +26,7 @@ Listener::Listener(kj::AsyncIoContext& io, kj::AutoCloseFd socket, Serve serve,
   tasks_.add(accept_forever());
 }
 
-// The library's own loop ends at the first error, such as running out of descriptors.
+// KJ's own accept loop ends at the first error, such as running out of descriptors.
 kj::Promise<void> Listener::accept_forever() {
   while (true) {
     const int connection = ::accept4(socket_, nullptr, nullptr, SOCK_CLOEXEC);

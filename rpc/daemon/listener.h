@@ -10,14 +10,14 @@
 
 namespace ctxvc {
 
-// Accepts connections while it lives, whatever goes wrong with one of them.
+// Accepts connections until it is destroyed. An error in one connection doesn't stop it.
 class Listener final : private kj::TaskSet::ErrorHandler {
  public:
-  // Serves one connection, and resolves when it is over. One that `is_surplus` is past the limit:
-  // it gets a moment to be told so.
+  // Serves one connection, and resolves when it ends. If `is_surplus`, the connection is over the
+  // limit, and has only a short time in which to be told so.
   using Serve = kj::Function<kj::Promise<void>(kj::AutoCloseFd, bool is_surplus)>;
 
-  // `socket` is listening.
+  // `socket` must already be listening.
   Listener(kj::AsyncIoContext& io, kj::AutoCloseFd socket, Serve serve, const Descriptors& bounds,
            Monitor::Connections& totals, const Logger& logger);
 

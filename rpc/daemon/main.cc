@@ -54,7 +54,8 @@ With a folder that `ctxvc backup` wrote, it does one of these and exits:
     --with-damaged  accept contexts that fail `verify`
 )";
 
-// The command finds the default store without reading this file, so the file must not move it.
+// Reads the default configuration file. `ctxvc` finds the default store without reading that file,
+// so the file must not move the store.
 Config default_config(const Config& flags) {
   std::error_code unreadable;
   if (((!flags.data.empty() || !flags.postgres.empty()) && std::getenv("HOME") == nullptr) ||
@@ -129,7 +130,7 @@ class Flags {
   std::vector<std::string> all(const std::string& name) const {
     return has(name) ? values_.at(name) : std::vector<std::string>();
   }
-  // The last, or else empty.
+  // The flag's last value, or else empty.
   std::string operator[](const std::string& name) const {
     return has(name) ? values_.at(name).back() : "";
   }
@@ -209,7 +210,7 @@ void run(int argc, char** argv) {
   }
 }
 
-// The engine names this program's options as it does a request's members.
+// The engine's messages name options as `with_damaged`. This spells them as flags: --with-damaged.
 std::string with_flags(std::string_view message) {
   return respelled(message, [](std::string_view name) {
     constexpr std::array kOptions = {"accept_clock", "ledger", "list", "repair", "with_damaged"};

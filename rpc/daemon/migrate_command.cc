@@ -23,13 +23,13 @@ constexpr auto kProgressEvery = std::chrono::seconds(5);
 
 void require_source(const MigrateOptions& options) {
   if (options.to == "postgres") {
-    // Taking the folder's lock then keeps daemons off it.
+    // No check for daemons is needed: the folder's lock, which is taken later, excludes them.
     if (std::error_code missing;
         std::filesystem::is_empty(options.data + "/store", missing) || missing) {
       refuse("there is no store in {}; give the data folder with --data", in_quotes(options.data));
     }
   } else if (storage::is_postgres_store_open({.url = options.postgres})) {
-    // One that is idle now would acknowledge writes later, which the copy would lack.
+    // Even an idle daemon could acknowledge writes later, which the copy would lack.
     fail(ErrorCode::kUnavailable,
          "a daemon is still connected to the database; stop them all, and run this again");
   }
@@ -56,7 +56,7 @@ void print(const MigrateOptions& options, const migration::Migrated& moved) {
 
 void run_migration(const MigrateOptions& options) {
   if (options.to != "postgres" && options.to != "data") {
-    // It is not quoted, as it may be a URL with a password.
+    // The value is not quoted, as it may be a URL with a password.
     refuse("--migrate-to takes `postgres` or `data`; --postgres and --data say where those are");
   }
   if (options.postgres.empty()) refuse("a move needs the database; give its URL with --postgres");

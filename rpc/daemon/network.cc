@@ -21,10 +21,12 @@ namespace ctxvc {
 namespace {
 
 constexpr auto kHandshakeWaitMax = 10 * kj::SECONDS;
-// For the listener that `ui` opens, out of the spare descriptors. A browser makes six connections.
+// The limits of the listener that `ui` opens, which uses spare descriptors. A browser makes six
+// connections.
 constexpr Descriptors kPageBounds = {0, 18, 2};
 
-// An RPC connection starts with a zero, the count of its first message's further segments.
+// Tells HTTP from RPC by the first byte. For RPC that is zero: the first message's segment count
+// minus one.
 kj::Promise<bool> speaks_http(kj::UnixEventPort& events, int socket) {
   char first = 0;
   if (::recv(socket, &first, 1, MSG_PEEK | MSG_DONTWAIT) >= 0 || errno != EAGAIN) return first != 0;
@@ -55,7 +57,7 @@ class Network::Listeners {
         http_({parts.database, gateway_, parts.timer, parts.monitor, tickets_, parts.dispatcher},
               config.http_timeout.count() * kj::MICROSECONDS),
         rpc_{parts.timer, config.http_timeout.count() * kj::MICROSECONDS} {
-    // Nothing listens until all of it is known to be safe.
+    // Check the whole configuration before opening any listener.
     const auto http = config.http.empty() ? std::nullopt : std::optional(check_http());
     const auto rpc = config.rpc.empty() ? std::nullopt : std::optional(check_rpc());
     if (http) open_http(*http, bounds_);
@@ -78,7 +80,7 @@ class Network::Listeners {
     Handlers all = handlers::core_handlers();
     for (const ServiceModule& each : service_modules()) each.add_handlers(all);
     handlers::add_ui(all, [this](std::string token) { return link_to_page(std::move(token)); });
-    // Its tools call the service in their turn.
+    // MCP's tools call back into the service.
     all.add_async("mcp", [this](Call call) {
       return mcp::serve_relayed(service_, call.request<wire::McpRequest>(),
                                 call.answer<wire::McpResponse>().initOk());
@@ -86,7 +88,8 @@ class Network::Listeners {
     return all;
   }
 
-  // Each has its own bound, so that strangers on TCP can't lock the operator out.
+  // Each listener has its own connection limit, so that strangers on TCP can't lock the operator
+  // out.
   void listen(kj::AutoCloseFd socket, const Descriptors& bounds, Listener::Serve serve) {
     listeners_.emplace_back(io_, kj::mv(socket), kj::mv(serve), bounds,
                             parts_.monitor.connections(), logger_);
@@ -129,7 +132,8 @@ class Network::Listeners {
     return fmt::format("{}/#ticket={}", page_origin_, tickets_.issue(std::move(token)));
   }
 
-  // A browser can't go to a wildcard, and a certificate is for a name.
+  // The host for a link. A browser can't visit a wildcard address, and with TLS the host must match
+  // the certificate.
   std::string host_to_visit(const TcpAddress& address) const {
     if (http_tls_.get() != nullptr && !config_.hosts.empty()) return config_.hosts.front();
     return address.host() == "0.0.0.0" || address.host() == "[::]" ? "localhost" : address.host();

@@ -17,17 +17,17 @@ constexpr size_t kCallsMax = 32;
 constexpr size_t kWatchesMax = 100;
 constexpr size_t kPipelinedCallsMax = 64;
 constexpr uint16_t kWatchMethod = 18;  // Its number in schemas/ctxvc.capnp.
-// Waiting to send less than this is not worth a timer, if nothing is queued behind it.
+// A smaller answer is sent without a time-out, unless others are queued behind it.
 constexpr size_t kUntimedBytesMax = 64 * 1024;
 
 using Segments = kj::ArrayPtr<const kj::ArrayPtr<const capnp::word>>;
 
-// Stops reading calls while too many have answers that the peer has yet to take.
+// Applies back-pressure: stops reading calls while too many answers have yet to be sent.
 //
-// Cap'n Proto's flow limit counts only requests, and a few bytes can ask for megabytes. Here a
-// call counts from when it is read until its answer is written. Each connection may always have
-// one, and draws further ones from a common stock, so one that is stuck starves no other. Watches
-// mostly wait, and are counted apart.
+// Cap'n Proto's flow limit counts only requests, and a few bytes can ask for megabytes. Here a call
+// counts from when it is read until its answer is written. Each connection may always have one
+// call, and further ones come from a shared quota, so a stuck connection starves no other. Watches
+// mostly wait, and are counted separately.
 class PacedStream final : public capnp::MessageStream {
  public:
   PacedStream(RpcCommons& commons, kj::AsyncIoStream& stream) : commons_(commons), inner_(stream) {}
@@ -98,7 +98,7 @@ class PacedStream final : public capnp::MessageStream {
 
   RpcCommons& commons_;
   capnp::AsyncIoMessageStream inner_;
-  std::vector<uint32_t> calls_;  // By question id, as is the next.
+  std::vector<uint32_t> calls_;  // Question ids, as in `watches_`.
   std::vector<uint32_t> watches_;
   kj::Own<kj::PromiseFulfiller<void>> on_answer_;
 };

@@ -9,8 +9,8 @@ namespace ctxvc {
 // What all RPC connections share.
 struct RpcCommons {
   kj::Timer& timer;
-  kj::Duration patience;       // For a peer to take an answer, and again for each mebibyte of it.
-  size_t pipelined_calls = 0;  // Unanswered, beyond the first of each connection.
+  kj::Duration patience;       // The time-out for sending an answer, plus as much per MiB.
+  size_t pipelined_calls = 0;  // Unanswered calls, not counting each connection's first.
 };
 
 // Serves `service` over Cap'n Proto RPC until the peer goes. `commons` must outlive the promise.

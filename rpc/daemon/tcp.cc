@@ -15,7 +15,7 @@
 namespace ctxvc {
 namespace {
 
-// KJ takes a key that is not the certificate's, and then fails every handshake.
+// KJ accepts a key that doesn't match the certificate, and then fails every handshake.
 bool key_matches(const TlsFiles& files) {
   const std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)> trial(SSL_CTX_new(TLS_method()),
                                                                 SSL_CTX_free);
@@ -55,7 +55,8 @@ bool TcpAddress::is_loopback() const {
 
 kj::AutoCloseFd TcpAddress::listen() const {
   kj::AutoCloseFd socket(::socket(address_.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  // Accepted connections inherit these. The last ends one whose peer takes nothing for a minute.
+  // Accepted connections inherit these options. TCP_USER_TIMEOUT closes one whose peer reads
+  // nothing for a minute.
   const auto set = [&](int level, int option, int value) {
     ::setsockopt(socket, level, option, &value, sizeof(value));
   };

@@ -15,7 +15,8 @@ using wire::Power;
 
 using Struct = capnp::DynamicStruct::Builder;
 
-// A branch wins over these forms, so one with such a name would stand in for a commit of main.
+// Whether the name looks like a revision, such as `turn:5` or a commit id. A branch's name takes
+// precedence over those forms, so such a branch could impersonate a commit of `main`.
 bool reads_as_revision(std::string_view name) {
   const std::string text = ascii_lower(name);
   const std::string_view point = std::string_view(text).substr(text.rfind('@') + 1);
@@ -89,7 +90,8 @@ class Guard {
       require_covered(context);
       if (prefix.empty()) return;
     }
-    // A wider listing or search gets the part that it may see. A wider forget must not seem done.
+    // A listing or search that is wider than the grant is narrowed to it. A wider `forget` is
+    // refused, since narrowing it would make it seem complete.
     if (power_ == Power::READ && covers(prefix, grant_.prefix)) return set("prefix", grant_.prefix);
     require_covered(prefix);
   }
@@ -97,7 +99,7 @@ class Guard {
   bool makes_branches() const { return operation_.name == "branch"; }
 
   void check_branch() const {
-    // Only the engine knows which branches reach another context's main.
+    // Only the engine knows which branches other contexts inherit from, so it does that check.
     if (const auto* member = find("sandboxed"))
       wire::holder_of(*member, request_).set(member->field, true);
     if (makes_branches()) return;
@@ -117,7 +119,8 @@ class Guard {
       deny("its branches may not be named like revisions");
     }
     if (is_trusted) return;
-    // `ours` too: on a branch it overrules main's fact, and the merge back then meets no collision.
+    // `ours` is restricted too: on a branch it overrules main's fact, and the merge back then has
+    // no collision.
     using Strategy = wire::MergeRequest::Strategy;
     const Strategy strategy =
         has("strategy") ? get(*find("strategy")).as<Strategy>() : Strategy::UNSET;
@@ -133,7 +136,7 @@ class Guard {
   }
 
   void check_source(std::string_view source) const {
-    // One that names no authority is refused further on.
+    // A source that names no authority passes here. The engine refuses it.
     if (authority_in(source).value_or(Authority::kWeb) > grant_.authority) {
       deny("its sources may claim at most the authority `{}`", name_of(grant_.authority));
     }

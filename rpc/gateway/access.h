@@ -7,9 +7,9 @@
 
 namespace ctxvc::gateway {
 
-// Throws kDenied unless `grant` allows this request, and then makes the request the grant's: its
-// author, its default source, and for a listing, its prefix. It looks at the request alone, so a
-// refusal tells nothing of what is stored.
+// Throws kDenied unless `grant` allows this request. It also rewrites the request for the grant:
+// its author, its default source and, for a listing, its prefix. It looks only at the request, so a
+// refusal reveals nothing of what is stored.
 void apply_grant(const Grant& grant, const wire::Operation& operation,
                  capnp::DynamicStruct::Builder request);
 

@@ -157,7 +157,8 @@ kj::Promise<Answer> Gateway::call(const std::optional<Grant>& grant, std::string
   return kj::mv(answered);
 }
 
-// Peers that don't read would otherwise each hold a whole answer.
+// Reserves memory for a joined answer. Without a budget, every peer that doesn't read could pin a
+// whole answer in memory.
 bool Gateway::take_room(Call& call) {
   if (!call.room) {
     call.room.reset(new size_t(0), [this](const size_t* bytes) {

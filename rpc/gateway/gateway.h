@@ -25,7 +25,7 @@ struct Answer {
   std::string json;
   bool conflict = false;
   std::optional<ErrorCode> failure;
-  // Its share of the room for joined answers. Keep it until `json` has been sent.
+  // Its reservation in the memory budget for joined pages. Keep it until `json` has been sent.
   std::shared_ptr<size_t> room;
 
   static Answer of(const Error& error);
@@ -33,13 +33,13 @@ struct Answer {
   static Answer of(capnp::DynamicStruct::Reader outcome);
 };
 
-// Belongs to the event loop's thread. A `grant` that is empty is the operator's, with no limits.
+// Use it only on the event loop's thread. An empty `grant` means the operator, who has no limits.
 class Gateway final : private kj::TaskSet::ErrorHandler {
  public:
-  // Gives the store whose calls are logged under a trace id.
+  // Returns a capability for the store that logs its calls under the given trace id.
   using Traced = std::function<capnp::Capability::Client(const TraceId&)>;
 
-  // Without `traced`, trace ids are passed over.
+  // Without `traced`, trace ids are ignored.
   explicit Gateway(capnp::Capability::Client store, Traced traced = {});
 
   const std::vector<wire::Operation>& operations() const { return operations_; }
@@ -51,8 +51,9 @@ class Gateway final : private kj::TaskSet::ErrorHandler {
   Request prepare(const std::optional<Grant>& grant, const wire::Operation& operation,
                   std::string_view json, const TraceId& trace = {});
 
-  // Prepares and sends. Joins all pages, unless the request has a `page`. Never rejects. Large
-  // requests are parsed, and large answers printed, away from the loop.
+  // Prepares and sends a request. It joins all pages into one answer, unless the request has a
+  // `page`. The promise never rejects. Large requests are parsed, and large answers printed, on
+  // worker threads.
   kj::Promise<Answer> call(const std::optional<Grant>& grant, std::string_view name,
                            std::string_view json, const TraceId& trace = {});
 
@@ -66,10 +67,10 @@ class Gateway final : private kj::TaskSet::ErrorHandler {
 
   capnp::DynamicCapability::Client store_;
   Traced traced_;
-  size_t joined_bytes_ = 0;  // Of all answers that are being joined or sent.
+  size_t joined_bytes_ = 0;  // The size of all answers that are being joined or sent.
   std::vector<wire::Operation> operations_;
   std::string openapi_;
-  kj::TaskSet calls_;  // Holds each call to its end, since a worker may be using it.
+  kj::TaskSet calls_;  // Keeps each call alive until it ends, since a worker may be using it.
   WorkerPool workers_;
 };
 

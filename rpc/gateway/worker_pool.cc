@@ -18,7 +18,7 @@ kj::Promise<void> WorkerPool::run(kj::Function<void()> job) {
   if (queue_.size() > idle_ && threads_.size() < threads_max_) {
     threads_.emplace_back([this] { serve(); });
   }
-  lock.unlock();  // Or the worker would wake only to wait for it.
+  lock.unlock();  // Unlock first, or the worker would wake only to wait for the mutex.
   wake_.notify_one();
   return kj::mv(promise);
 }
@@ -34,7 +34,7 @@ void WorkerPool::serve() {
     queue_.pop_front();
     lock.unlock();
     job.work();
-    job.work = {};  // What it holds must go before the loop moves on.
+    job.work = {};  // Destroy its captures before the loop continues.
     job.done->fulfill();
     lock.lock();
   }

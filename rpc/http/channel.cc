@@ -44,7 +44,7 @@ kj::Promise<void> hang_up() {
   return kj::Exception(kj::Exception::Type::DISCONNECTED, __FILE__, __LINE__);
 }
 
-// Digits alone. A number too large for its type is the largest.
+// Parses a size, which must be only digits. One that overflows reads as SIZE_MAX.
 std::optional<size_t> size_in(std::string_view digits, int base) {
   size_t size = SIZE_MAX;
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), size, base);
@@ -98,8 +98,8 @@ kj::Promise<void> Channel::refuse(Refusal refusal) {
   return hang_up();
 }
 
-// The loop serves others, and moves its clock, only when this connection waits. A peer that
-// keeps its socket full of requests or chunks is made to.
+// The event loop serves other connections, and advances its clock, only when this one waits. So if
+// a peer keeps its socket full of requests or chunks, this inserts a pause.
 kj::Promise<void> Channel::pace() {
   const kj::TimePoint now = commons_.timer.now();
   steps_in_a_row_ = std::exchange(last_step_, now) == now ? steps_in_a_row_ + 1 : 0;
@@ -242,7 +242,7 @@ kj::Promise<void> Channel::read_trailer(size_t lines) {
   });
 }
 
-// Room is taken as bytes arrive, not as the peer promises them.
+// Memory is reserved as bytes arrive, not for the length that the peer declares.
 kj::Promise<void> Channel::read_bytes(std::string& body, size_t count) {
   const size_t at_hand = std::min(count, unread_.size());
   body.append(unread_, 0, at_hand);
@@ -252,7 +252,7 @@ kj::Promise<void> Channel::read_bytes(std::string& body, size_t count) {
   if ((had - at_hand) / limits::kMiB != (had + wanted) / limits::kMiB) renew_deadline();
   commons_.body_bytes += at_hand + wanted;
   body_bytes_ += at_hand + wanted;
-  // Small requests still pass while large ones fill the room.
+  // Small requests are still accepted when large ones have used up the memory budget.
   if (body_bytes_ > kHeadBytesMax && commons_.body_bytes > kAllBodiesBytesMax) {
     return refuse(overloaded());
   }

@@ -11,7 +11,7 @@
 
 namespace ctxvc::http {
 
-// Why a request gets no further than the door.
+// Why a request is rejected before it reaches an operation.
 struct Refusal {
   unsigned status;
   ErrorCode code;
@@ -23,7 +23,7 @@ Refusal overloaded();
 // What all connections of a server share.
 struct Commons {
   kj::Timer& timer;
-  // For a request's head, and for each mebibyte of a body or an answer.
+  // The time-out for a request's head, and for each mebibyte of a body or an answer.
   kj::Duration patience;
   kj::HttpHeaderTable table;
   size_t body_bytes = 0;  // Held by all requests together.
@@ -31,20 +31,20 @@ struct Commons {
 
 // The requests and answers of one HTTP/1 connection, one at a time.
 //
-// KJ parses and prints the headers, but the framing is here: its server lets lengths overflow,
-// ignores `Connection: close` and HTTP/1.0, and has no limit on a body's size or time.
+// KJ parses and prints the headers, but this class does the framing. KJ's server lets lengths
+// overflow, ignores `Connection: close` and HTTP/1.0, and has no limit on a body's size or time.
 //
-// A promise that rejects ends the connection. If the peer deserves to know why, `refusal` says.
+// A rejected promise ends the connection. If the peer should be told why, `refusal` has the reason.
 class Channel {
  public:
   Channel(Commons& commons, kj::Own<kj::AsyncIoStream> stream);
   ~Channel() noexcept;
 
-  // Lets go of the last request, and reads the line and the headers of the next.
+  // Releases the previous request, and reads the request line and headers of the next.
   kj::Promise<void> read_head();
   kj::HttpMethod method() const { return method_; }
   std::string_view target() const { return target_; }
-  // In any letter case. Empty if the request has none.
+  // Looks up a header, ignoring the name's letter case. Empty if the request has none.
   std::string_view header(std::string_view name) const;
 
   kj::Promise<void> read_body(std::string& body);
@@ -52,15 +52,16 @@ class Channel {
 
   const kj::HttpHeaderTable& table() const { return commons_.table; }
   kj::Promise<void> send(unsigned status, const kj::HttpHeaders& with, std::string content);
-  // An answer of unknown length, after which the connection closes. An empty part is the last.
+  // Starts an answer of unknown length, after which the connection closes. An empty part ends it.
   kj::Promise<void> start_stream(const kj::HttpHeaders& with);
   kj::Promise<void> send_part(std::string text);
 
   // Whether another request can follow, which it can't if this one's body was left unread.
   bool is_reusable() const { return keeps_alive_ && is_read_; }
-  // Drops what arrives until the peer closes.
+  // Discards whatever arrives until the peer closes.
   kj::Promise<void> peer_gone();
-  // Closing with bytes unread would reset the connection, and the peer could miss its answer.
+  // Closes gracefully, by draining the input first. Closing with bytes unread would reset the
+  // connection, and the peer could miss its answer.
   kj::Promise<void> close();
 
  private:
@@ -88,7 +89,7 @@ class Channel {
   size_t dropped_bytes_ = 0;
   std::optional<Refusal> refusal_;
 
-  // Of the current request. The headers and the target point into `head_`.
+  // The current request. The headers and the target point into `head_`.
   std::string head_;
   kj::HttpHeaders headers_;
   kj::HttpMethod method_ = kj::HttpMethod::POST;

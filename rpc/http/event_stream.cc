@@ -28,7 +28,7 @@ std::string query_as_json(std::string_view query) {
   refuse("the query is malformed; percent-encode its values as UTF-8");
 }
 
-// JSON has no raw line breaks, so no stored text can start a field of its own.
+// JSON has no raw line breaks, so stored text can't inject a field into the event stream.
 std::string frames_of(wire::Events::Reader batch) {
   const auto kinds = capnp::Schema::from<wire::Events::Kind>().getEnumerants();
   std::string frames;
@@ -54,7 +54,7 @@ class EventStream {
       auto request = site_.gateway.prepare(exchange_.grant, site_.gateway.operation("watch"),
                                            exchange_.body, exchange_.trace());
       if (!cursor_.empty()) request.set("cursor", wire::text(cursor_));
-      // The first answer comes at once, so that a mistake still gets its status code.
+      // The first poll doesn't wait, so that a bad request still gets its HTTP status code.
       request.set("wait", is_open_ ? kKeepAliveEvery.count() : 0);
       return request.send().then([this](gateway::Response&& outcome) {
         return lapse_of_token(site_, exchange_)
@@ -72,7 +72,7 @@ class EventStream {
     if (!outcome.has("ok")) return end_with(gateway::Answer::of(outcome));
     const auto batch = outcome.get("ok").as<wire::Events>();
     cursor_ = wire::copy(batch.getCursor());
-    // The next batch isn't read until this one is out, so a slow watcher holds only one.
+    // The next batch isn't read until this one is sent, so a slow watcher holds only one in memory.
     auto send = [this, frames = frames_of(batch)] {
       return exchange_.channel.send_part(frames).then([this] { return poll(); });
     };

@@ -8,7 +8,8 @@ namespace ctxvc::http {
 // is a cursor, so `Last-Event-ID` resumes. It ends when the token stops being valid.
 kj::Promise<void> stream_events(Site& site, Exchange& exchange);
 
-// The answer for a call that has waited for longer than its token was valid.
+// Checks the token again after a call has waited. Returns the error answer if it is no longer
+// valid.
 kj::Promise<std::optional<gateway::Answer>> lapse_of_token(Site& site, const Exchange& exchange);
 
 }  // namespace ctxvc::http

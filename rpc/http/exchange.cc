@@ -28,7 +28,7 @@ kj::HttpHeaders Exchange::headers_for(kj::StringPtr content_type) const {
   // A cache is a copy that forgetting can't reach.
   with.add("Cache-Control", "no-store");
   with.add("X-Content-Type-Options", "nosniff");
-  // So that a client need not offer what would be refused.
+  // Tell the client, so that it need not offer actions that would be refused.
   if (grant && grant->read_only) with.add("Ctxvc-Access", "read-only");
   return with;
 }

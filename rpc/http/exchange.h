@@ -9,7 +9,8 @@
 
 namespace ctxvc::http {
 
-// One request that has passed the door, with its whole body, and the means to answer it.
+// One HTTP request, and the means to answer it. By the time it is routed, it has passed the
+// listener's checks and has its whole body.
 struct Exchange {
   Channel& channel;
   kj::HttpMethod method;
@@ -19,7 +20,7 @@ struct Exchange {
   std::string token;
   std::string body;
 
-  // In any letter case. Empty if the request has none.
+  // Looks up a header, ignoring the name's letter case. Empty if the request has none.
   std::string_view header(std::string_view name) const { return channel.header(name); }
   TraceId trace() const { return TraceId::from_traceparent(header("traceparent")); }
 
@@ -27,7 +28,7 @@ struct Exchange {
   kj::HttpHeaders headers_for(kj::StringPtr content_type) const;
   kj::Promise<void> send(unsigned status, const kj::HttpHeaders& with, std::string content) const;
   kj::Promise<void> send_json(unsigned status, std::string json) const;
-  // With the status that its outcome calls for.
+  // Sends the answer with the HTTP status that matches its outcome.
   kj::Promise<void> send(gateway::Answer answer) const;
   kj::Promise<void> refuse(unsigned status, ErrorCode code, const std::string& message) const;
   kj::Promise<void> refuse(const Refusal& refusal) const {

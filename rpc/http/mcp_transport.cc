@@ -10,8 +10,8 @@
 namespace ctxvc::mcp {
 namespace {
 
-// A token's authority is only a ceiling. The operator grants a model more than `model` in the URL,
-// which the model has no say in.
+// A token's authority is only a ceiling. To give a model more authority than `model`, the operator
+// puts it in the URL, which the model can't change.
 Caller caller_of(const http::Exchange& exchange) {
   Caller caller{.trace = exchange.trace()};
   const Authority ceiling = exchange.grant ? exchange.grant->authority : Authority::kUser;
@@ -37,7 +37,8 @@ Caller caller_of(const http::Exchange& exchange) {
     } else {
       caller.grant.authority = *authority;
     }
-    // An unset variable in a configuration must not mix two users' memories.
+    // An empty value may come from an unset variable. Using the default instead could mix two
+    // users' memories.
     if (value.empty()) refuse("the parameter {} is empty; give it a value, or leave it out", name);
   }
   return caller;

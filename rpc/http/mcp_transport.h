@@ -11,13 +11,13 @@ namespace ctxvc::http {
 struct Exchange;
 }
 
-// The two ways in which a message arrives. The arguments must outlive the promise.
+// The two transports of MCP messages. The arguments must outlive the returned promise.
 namespace ctxvc::mcp {
 
 // `POST /mcp`. Every answer is one JSON document, so there are no streams and no sessions.
 kj::Promise<void> serve_http(gateway::Gateway& gateway, const http::Exchange& exchange);
 
-// A line that `ctxvc mcp` relays to `store`.
+// Serves one line that `ctxvc mcp` has relayed over RPC.
 kj::Promise<void> serve_relayed(capnp::Capability::Client store, wire::McpRequest::Reader request,
                                 wire::McpResponse::Builder response);
 

@@ -8,7 +8,7 @@
 namespace ctxvc::http {
 namespace {
 
-// With no policy for Trusted Types allowed, no string can become markup or script.
+// No Trusted Types policy is allowed, so no string can become markup or script.
 constexpr const char* kContentSecurityPolicy =
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "

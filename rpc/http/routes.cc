@@ -9,7 +9,7 @@
 namespace ctxvc::http {
 namespace {
 
-// It is public, so it has one word for the reason. `status` has the rest.
+// This path is public, so it gives only one word as the reason. `status` has the details.
 kj::Promise<void> send_readiness(const Site& site, const Exchange& exchange) {
   const std::string_view state = site.monitor.readiness();
   return exchange.send_json(state == "ready" ? 200 : 503,

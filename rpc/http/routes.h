@@ -19,7 +19,7 @@ struct Site {
   Dispatcher& dispatcher;
 };
 
-// What the store says of a token. With neither, it is unknown, expired or revoked.
+// The result of looking up a token. If both are empty, it is unknown, expired or revoked.
 struct TokenStanding {
   std::optional<Grant> grant;
   std::optional<Error> failure;

@@ -12,7 +12,7 @@ std::string host_name(std::string_view host) {
   return ascii_lower(host.ends_with(']') ? host : host.substr(0, colon));
 }
 
-// Keeps out a web page that has pointed its own name at this machine, or that posts across sites.
+// Defends against DNS rebinding, by checking `Host`, and cross-site requests, by checking `Origin`.
 std::optional<Refusal> check_origin(const Exchange& exchange, const ListenerRules& door) {
   const std::string_view host = exchange.header("Host");
   // Browsers always send a Host; a health check in HTTP/1.0 may not.
@@ -79,7 +79,8 @@ kj::Promise<void> Server::answer(Exchange& exchange, const ListenerRules& door) 
   if (const auto refusal = check_origin(exchange, door)) return exchange.refuse(*refusal);
   constexpr std::string_view kScheme = "bearer ";
   const std::string_view credentials = exchange.header("Authorization");
-  // What is public takes no body, so a stranger can't make the daemon hold one.
+  // A public path needs a token too if the request has a body, so that a stranger can't make the
+  // daemon buffer one.
   const bool has_body =
       !exchange.header("Transfer-Encoding").empty() ||
       exchange.header("Content-Length").find_first_not_of('0') != std::string_view::npos;

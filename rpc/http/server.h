@@ -9,7 +9,7 @@
 
 namespace ctxvc::http {
 
-// Who may come in by one listener.
+// The access rules of one listener.
 struct ListenerRules {
   bool needs_token = false;
   // The names that `Host` may give, in lower case and without a port. Empty allows any.
@@ -22,7 +22,7 @@ class Server {
   // `patience` is as in `Commons`.
   Server(Site site, kj::Duration patience) : site_(site), commons_{site.timer, patience} {}
 
-  // Resolves when the connection is over. `door` must outlive it.
+  // Resolves when the connection ends. The listener's rules must outlive the promise.
   kj::Promise<void> serve(kj::Own<kj::AsyncIoStream> stream, const ListenerRules& door);
   // Answers "retry later", whatever the peer asks.
   kj::Promise<void> turn_away(kj::Own<kj::AsyncIoStream> stream);

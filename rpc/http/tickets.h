@@ -20,7 +20,7 @@ class Tickets {
 
  private:
   struct Entry {
-    std::string hash;  // So that the time of a comparison tells nothing.
+    std::string hash;  // The ticket's hash, so that comparing it leaks nothing through timing.
     std::string token;
     kj::TimePoint expires_at;
   };

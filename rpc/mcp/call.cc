@@ -36,7 +36,8 @@ Report report_of(wire::Conflict::Reader conflict) {
     for (const auto collision : conflict.getConflicts()) keys.push_back(view(collision.getKey()));
     put_keys(error, "keys", keys);
   } else if (conflict.hasHead()) {
-    // The store's advice is to delete it, which after a retry would lose the work on it.
+    // Replace the store's message. It suggests deleting the branch, which after a retry would lose
+    // the work on it.
     message =
         "A branch or tag of that name already exists. If you have just created it, use it; "
         "otherwise choose another name.";

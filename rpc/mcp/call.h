@@ -22,8 +22,8 @@ struct Report {
   // NOLINTEND(google-explicit-constructor)
 };
 
-// One use of a tool: its checked arguments, and the way to the store under the caller's grant.
-// Must outlive its promises. An `Error` that is thrown in a continuation loses its code, so tools
+// One call of a tool: its checked arguments, and access to the store under the caller's grant. It
+// must outlive its promises. An `Error` that is thrown in a continuation loses its code, so tools
 // throw only before their first `ask`.
 class Call {
  public:
@@ -35,17 +35,18 @@ class Call {
   json::View argument(std::string_view name) const { return json::View(arguments_)[name]; }
   // Models fill in what they don't need with "" or null, so both count as not given.
   std::string text(std::string_view name) const { return argument(name).text(); }
-  // `limit`, brought down to `most`.
+  // The `limit` argument, capped at `most`, or `usual` if it is not given.
   size_t limit(size_t usual, size_t most) const;
 
   std::string context() const;
-  // The argument, or else the default context's default branch. Empty means main.
+  // The argument called `name`. If that is empty and the default context is meant, it is the
+  // caller's default branch. An empty result means main.
   std::string revision(std::string_view name) const;
   // The start of a request about `context()`.
   Object request() const { return Object().add_if_any("context", context()); }
 
-  // Makes a list of this name, with nothing in it, the answer if the default context is meant and
-  // has not been written yet. A model's first read should not look like a fault.
+  // If the call reads the default context and that doesn't exist yet, the answer is an empty list
+  // called `list` instead of an error. A model's first read should not look like a fault.
   void if_unwritten(std::string_view list) { empty_list_ = list; }
 
   // Calls an operation, and hands its result to `use`. A failure or conflict becomes the report.
@@ -56,7 +57,7 @@ class Call {
     });
   }
 
-  // The outcome, whatever it is. Throws kInvalid or kDenied.
+  // Calls an operation and returns its raw outcome. Throws kInvalid or kDenied.
   kj::Promise<gateway::Response> send(std::string_view operation, const Object& request);
 
  private:

@@ -11,7 +11,7 @@ namespace ctxvc::mcp {
 struct Caller {
   Grant grant{.name = "mcp", .authority = Authority::kModel};
   std::string context;  // May be empty.
-  std::string branch;   // Of the default context. Empty means main.
+  std::string branch;   // The default context's branch. Empty means main.
   TraceId trace;
 
   // The context of a tool call that names none.

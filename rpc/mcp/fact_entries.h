@@ -15,21 +15,24 @@ enum class Mark { kUnknown, kPlain, kPersonal };
 
 kj::Promise<Mark> mark_of(Call& call, std::string_view context, std::string_view key,
                           std::string_view rev);
-// A key that is personal data on main is so in every revision, those from before the mark too.
+// Whether to mask a fact. A key that is marked personal on main is masked in every revision, even
+// those from before it was marked.
 kj::Promise<bool> is_personal(Call& call, std::string_view key, bool marked, bool from_main);
 
 void put_fact_value(Object& entry, std::string_view name, wire::Fact::Reader fact, bool personal);
-// Adds its source, its trust and its expiry.
+// Adds the fact's source, trust and expiry.
 Object& put_origin(Object& entry, wire::Fact::Reader fact);
 
-// Entries whose form depends on whether they are personal data, which takes a call to find out.
+// Collects a listing's entries as promises. Each entry depends on whether its fact is personal
+// data, which takes a call to find out.
 class Drafts {
  public:
   explicit Drafts(Listing listing) : listing_(std::move(listing)) {}
 
   const std::string& after() const { return listing_.cursor().after; }
 
-  // Returns false, and notes that there is more, once no reply could take another.
+  // Returns false, and records that there is more, once there are as many entries as a reply can
+  // hold.
   bool has_room() {
     has_more_ = positions_.size() == kEntriesMax;
     return !has_more_;

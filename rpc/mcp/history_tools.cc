@@ -42,7 +42,8 @@ kj::Promise<Report> history(Call& call) {
       if (awaited.empty() && !listing.add(id, entry_of(commit))) break;
       if (id == awaited) awaited.clear();
     }
-    if (is_first && log.getNext().size() > 0) listing.stop();  // That cursor would keep the limit.
+    // The store's cursor would carry this request's limit, so it can't be used.
+    if (is_first && log.getNext().size() > 0) listing.stop();
     Object reply;
     return Report(listing.finish(reply, "commits", {copy(log.getNext()), awaited}));
   });

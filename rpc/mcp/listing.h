@@ -15,8 +15,9 @@ inline constexpr size_t kReplyBytes = 16'000;
 inline constexpr size_t kListedValueBytesMax = 1000;
 inline constexpr size_t kEntriesMax = 100;
 
-// Where a listing goes on. The store's pages are far larger than a reply, so it names one of them
-// and the last entry that was given. An offset would repeat or skip entries after a write.
+// Where a listing resumes. The store's pages are far larger than a reply, so a cursor names one of
+// those pages and the last entry that was returned. An offset would repeat or skip entries after a
+// write.
 struct Cursor {
   std::string page;
   std::string after;
@@ -39,10 +40,10 @@ class Listing {
 
   // Returns false once the reply is full. The first entry always fits.
   bool add(std::string_view position, const Object& entry);
-  // Says that the page has more, which the caller won't offer.
+  // Records that the page has more entries, which the caller will not `add`.
   void stop() { full_ = true; }
-  // Ends the page. `next` is the cursor of the one after it, whose `page` is empty if there is
-  // none.
+  // Adds the entries and the continuation to `reply`. `next` is the cursor of the store's next
+  // page, and has an empty `page` if there is none.
   Object& finish(Object& reply, std::string_view list, const Cursor& next) const;
 
  private:

@@ -69,7 +69,7 @@ std::string decoded(std::string_view header) {
   return bytes.hadErrors ? "" : std::string(bytes.begin(), bytes.end());
 }
 
-// The store keeps half of a surrogate pair, but strict parsers refuse a whole reply that has one.
+// The store keeps unpaired surrogates, but strict parsers refuse a whole reply that has one.
 std::string with_whole_characters(std::string json) {
   for (size_t at = json.find('\\'); at != std::string::npos; at = json.find('\\', at)) {
     std::string character;
@@ -103,7 +103,8 @@ struct Envelope {
     return result(std::move(content));
   }
 
-  // The text repeats the JSON, in which stored text can't pass for anything else.
+  // The text content repeats the JSON. Stored text is quoted there, so it can't be mistaken for the
+  // tool's own words.
   Response report(const Report& report) const {
     const std::string json = with_whole_characters(report.json);
     return result(
@@ -247,7 +248,8 @@ class Request {
 std::optional<std::string> flaw_in(json::View message) {
   if (!message.is_object()) return "a message must be one JSON object; batches are not supported";
   if (message["jsonrpc"].text() != "2.0") return R"(a message must have "jsonrpc": "2.0")";
-  // The answer to a request of ours. We make none, but an answer is never answered.
+  // This is a response, not a request. The server sends no requests, but must not reply to a
+  // response.
   if (!message["method"] && (message["result"] || message["error"])) return std::nullopt;
   if (!message["method"].is_string()) return "`method` must be a string";
   if (message["id"] && json_rpc::id_of(message) == "null") return "`id` must be a string or number";

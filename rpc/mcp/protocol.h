@@ -11,7 +11,7 @@
 // kept between messages in either, so a client doesn't notice a restart.
 namespace ctxvc::mcp {
 
-// What HTTP repeats of a message, for the sake of proxies. Empty where a header is absent.
+// The HTTP headers that repeat parts of a message, for proxies. Each is empty if it is absent.
 struct Headers {
   std::string_view version;
   std::string_view method;

@@ -17,7 +17,7 @@ using wire::view;
 constexpr size_t kHitsUsual = 10;
 constexpr size_t kRankedHitsMax = 1000;
 
-// For cursors that count what has been given.
+// Reads a cursor whose `after` is an offset.
 size_t offset_in(const Cursor& cursor) {
   size_t offset = 0;
   std::from_chars(cursor.after.data(), cursor.after.data() + cursor.after.size(), offset);
@@ -87,7 +87,8 @@ kj::Promise<Report> recall(Call& call) {
                                   use);
 }
 
-// A hit doesn't say whether its fact is personal data. If nothing can say so, it is masked.
+// A hit doesn't say whether its fact is personal data, so this looks the fact up. If that fails,
+// the hit is masked.
 kj::Promise<bool> is_personal_hit(Call& call, wire::Hits::Hit::Reader hit) {
   const std::string_view context = view(hit.getContext());
   const std::string_view key = view(hit.getKey());

@@ -19,11 +19,11 @@ inline constexpr json::Type kText = json::Type::kString;
 inline constexpr json::Type kFlag = json::Type::kBool;
 inline constexpr bool kRequired = true;
 
-// Of the tools that work on one context, and of those that answer in parts.
+// Parameters shared by the tools that work on one context, or that answer in parts.
 Parameter context_parameter();
 Parameter cursor_parameter();
 Parameter limit_parameter();
-// Of those that read any revision.
+// Shared by the tools that can read any revision.
 Parameter rev_parameter();
 
 // One declaration gives both a tool's schema and the check of its arguments.
@@ -39,7 +39,7 @@ struct Tool {
 
   // Its entry in `tools/list`.
   Object describe() const;
-  // Throws kInvalid, with the cure.
+  // Throws kInvalid, with a message that says how to fix the arguments.
   void check(json::View arguments) const;
 };
 

@@ -35,7 +35,7 @@ kj::Promise<Report> remember(Call& call) {
       .add_if_any("kind", call.text("kind"))
       .add_if_any("ttl", call.text("ttl"))
       .add_if_any("source", fmt::format("{}:{}", name_of(grant.authority), grant.name));
-  // A model can set the mark, and can't lift it.
+  // A model can set the `pii` mark, but can't clear it.
   if (call.argument("pii").is_true()) request.add("pii", true);
   return call.ask<wire::Committed>("set", request, report_of_write);
 }

@@ -24,7 +24,7 @@ using Answer = typename wire::Outcome<Result>::Builder;
 
 void describe(const Error& error, wire::Failure::Builder failure);
 
-// Empty if the request has no such member.
+// The context that a request names. Empty if it has no such member.
 template <typename Request>
 std::string_view context_of(Request request) {
   if constexpr (requires { request.getFact().getContext(); }) {
@@ -36,9 +36,9 @@ std::string_view context_of(Request request) {
   }
 }
 
-// One call of the protocol. It belongs to the loop's thread. Cap'n Proto keeps a call alive until
-// its promise resolves, even if the caller has gone, so a worker can read the request and build the
-// answer in place.
+// One call of the protocol. Use it only on the event loop's thread. Cap'n Proto keeps a call alive
+// until its promise resolves, even if the caller has gone, so a worker can read the request and
+// build the answer in place.
 struct Call {
   template <typename Request>
   typename Request::Reader request() {
@@ -49,7 +49,7 @@ struct Call {
     return context.getResults().getAs<wire::Outcome<Result>>();
   }
 
-  // The queue that the schema gives this call, if it names that context.
+  // The lane in which this call waits, by the operation's `$order` in the schema.
   std::string_view lane(std::string_view context_name) const;
   // Has the dispatcher run the work, turns its error into the answer, and tells the monitor.
   kj::Promise<void> run(Dispatcher::Work work);
@@ -60,7 +60,7 @@ struct Call {
   TraceId trace;
 };
 
-// What serves each operation of the schema.
+// The handler of each operation in the schema.
 class Handlers {
  public:
   using Serve = std::function<kj::Promise<void>(Call)>;
@@ -85,7 +85,7 @@ class Handlers {
                        [&] { return is_quick != nullptr && is_quick(database, request); }});
     });
   }
-  // For one that waits for something, or needs more than the database. It runs on the loop.
+  // Adds a handler that waits for something, or needs more than the database. It runs on the loop.
   void add_async(std::string_view name, Serve serve);
 
   // Rejects as unimplemented if the method is of a later release, or of a module that the build

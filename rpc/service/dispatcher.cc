@@ -26,7 +26,7 @@ std::optional<Error> attempt(Work&& work) {
 Dispatcher::Dispatcher(Database& database)
     : database_(database), is_remote_(database.is_shared()), workers_(kWorkersMax) {}
 
-// A local store is synced by the loop, for all calls at once. A shared one is synced by each call.
+// A local store is synced by the loop, in a group commit. A shared one is synced by each call.
 Dispatcher::Result Dispatcher::attempt_call(kj::Function<void()>& work) const {
   std::optional<DeferredSync> group_commit;
   if (!is_remote_) group_commit.emplace();
@@ -36,7 +36,7 @@ Dispatcher::Result Dispatcher::attempt_call(kj::Function<void()>& work) const {
 kj::Promise<Dispatcher::Result> Dispatcher::dispatch(Work call) {
   if (stopping_) return Result(Error(ErrorCode::kUnavailable, "the daemon is stopping"));
   bool quick = false;
-  // A call that can't be judged will fail again on a worker, and be answered from there.
+  // If `is_quick` throws, the call goes to a worker, where it fails again and is answered.
   if (!is_remote_ && !lanes_.contains(call.lane)) attempt([&] { quick = call.is_quick(); });
   if (quick) return once_synced(attempt_call(call.run));
   if (calls_on_workers_ >= kCallsOnWorkersMax) {

@@ -17,9 +17,10 @@ namespace ctxvc {
 
 // Decides where each call runs, and holds its answer back until the store is synced.
 //
-// Waking a thread costs about as much as a whole turn, so quick calls run on the event loop, and
-// the loop itself syncs once no request is waiting. All else goes to workers, as does every call
-// and sync on a shared store. Belongs to the loop's thread.
+// Waking a thread costs about as much as a whole turn, so quick calls run on the event loop. Once
+// no request is waiting, the loop syncs for all calls together (group commit). All other calls go
+// to workers, as does every call and sync on a shared store. Use it only on the event loop's
+// thread.
 class Dispatcher {
  public:
   struct Work {
@@ -27,14 +28,15 @@ class Dispatcher {
     std::string_view lane;
     // May throw.
     kj::Function<void()> run;
-    // Asked only if the lane is idle, and before `dispatch` returns.
+    // Whether the call may run on the loop. It is called only if the lane is idle, and before
+    // `dispatch` returns.
     std::function<bool()> is_quick = [] { return false; };
   };
 
   explicit Dispatcher(Database& database);
 
-  // Resolves, with the call's error if it had one, when it may be answered. What `work` refers
-  // to must live until then, so the promise must not be dropped.
+  // Runs the call. The promise resolves once the call may be answered, with its error if it had
+  // one. What `work` refers to must live until then, so the promise must not be dropped.
   kj::Promise<std::optional<Error>> dispatch(Work work);
 
   // Runs a short read of the store: at once, or on a worker if the store is shared. This promise
@@ -62,7 +64,7 @@ class Dispatcher {
   void wake();
 
   Database& database_;
-  const bool is_remote_;  // The loop must then never call it.
+  const bool is_remote_;  // The store is shared, so the loop must never call it.
   std::map<std::string, Lane, std::less<>> lanes_;
   size_t calls_on_workers_ = 0;
   std::vector<kj::Own<kj::PromiseFulfiller<Result>>> awaiting_sync_;

@@ -8,7 +8,7 @@
 
 namespace ctxvc {
 
-// How long something took each time, in fixed buckets. Not thread-safe.
+// A histogram of durations, with fixed buckets. Not thread-safe.
 class Histogram {
  public:
   static constexpr std::array kBoundsSeconds = {0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005,

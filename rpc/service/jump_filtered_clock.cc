@@ -6,7 +6,8 @@
 namespace ctxvc {
 namespace {
 
-// Leap seconds, and a pause between the readings of the two clocks, are no jumps.
+// A smaller difference is not a jump. It may be a leap second, or a pause between reading the two
+// clocks.
 constexpr Duration kStepMax = std::chrono::seconds(2);
 constexpr int kJumpPerWait = 365;
 

@@ -34,13 +34,14 @@ struct DaemonStatus {
   uint64_t connections = 0;
   uint64_t calls = 0;
   uint64_t failures = 0;
-  StoreStatus store;  // Its problems are among the above.
+  StoreStatus store;  // Its problems are also in `problems`.
 };
 
-// Counts and logs what the daemon does, and reports how it is. Belongs to the loop's thread.
+// Counts and logs the daemon's calls, and reports its status. Use it only on the event loop's
+// thread.
 //
-// What touches the disk runs on a thread of its own, so a report neither holds up a turn nor
-// waits behind the calls or the sync that it is asked about.
+// The part of a report that touches the disk runs on a thread of its own. So a report neither
+// delays a turn, nor waits behind the calls or the sync that it is reporting on.
 class Monitor {
  public:
   // Kept up to date by the listeners.
@@ -49,7 +50,8 @@ class Monitor {
     uint64_t refused = 0;
   };
 
-  // The references must outlive it. `cache_bytes_max` is the engine's.
+  // The referenced objects must outlive the monitor. `cache_bytes_max` is the size of the engine's
+  // cache.
   Monitor(Database& database, const Dispatcher& dispatcher, const JumpFilteredClock& clock,
           const Logger& logger, size_t cache_bytes_max);
 
@@ -73,7 +75,7 @@ class Monitor {
   };
 
   kj::Promise<DaemonStatus> gather(bool counts_contexts);
-  // Keeps asking a shared store how it is, for `readiness`.
+  // Polls a shared store, for `readiness`.
   void probe(const std::stop_token& stop);
   std::string expose(const DaemonStatus& vitals) const;
 

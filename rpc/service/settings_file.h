@@ -4,7 +4,7 @@
 
 namespace ctxvc {
 
-// Its first mebibyte and a byte. Throws kInvalid.
+// Reads up to 1 MiB plus one byte, so that the caller can detect a longer file. Throws kInvalid.
 std::string read_small_file(const std::string& path);
 
 // The daemon's configuration file, with the readers that several of its sections need. Each throws
@@ -16,12 +16,13 @@ class SettingsFile {
 
   const yaml::Node& root() const { return root_; }
 
-  // A relative path counts from this file's folder.
+  // A relative path is relative to the configuration file's folder.
   std::string path_at(const yaml::Node& node) const;
-  // From the map's `NAME_env` or `NAME_file`, without white space around it. Empty if it has
-  // neither.
+  // Reads a secret from the variable or file that the map's `NAME_env` or `NAME_file` names, and
+  // trims it. Empty if the map has neither.
   std::optional<std::string> secret_in(const yaml::Node& map, const std::string& name) const;
-  // The same for `key`, which must be one word. Empty if the map has none.
+  // `secret_in` for `key_env` or `key_file`. The key must be one word. Empty if the map has
+  // neither.
   std::string key_in(const yaml::Node& map) const;
   // The map's `headers`, if it has any.
   std::vector<std::pair<std::string, std::string>> headers_in(const yaml::Node& map) const;
@@ -36,7 +37,7 @@ const std::string& checked_prefix(const std::string& prefix, const yaml::Node& p
 // The map's `prefix`.
 const std::string& read_prefix(const yaml::Node& map);
 bool is_web_address(const std::string& text);
-// So that no later message quotes a password that was put in the wrong place.
+// Refuses a database URL that is in the wrong place, so that no later message quotes its password.
 void refuse_stray_url(const yaml::Node& place, std::string_view text);
 
 }  // namespace ctxvc

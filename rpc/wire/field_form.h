@@ -13,8 +13,8 @@
 #include "base/time.h"
 #include "rpc/wire/text.h"
 
-// What the schema says about how a field appears in JSON, for all that reads, writes or describes
-// that form. The top of schemas/ctxvc.capnp has the rules.
+// How a field appears in JSON, according to the schema. All code that reads, writes or describes
+// the JSON form shares this. The top of schemas/ctxvc.capnp has the rules.
 namespace ctxvc::wire {
 
 using Field = capnp::StructSchema::Field;
@@ -71,7 +71,8 @@ std::string json_name(const Named& named) {
 // The name of the enumerant, and of the member of a union, that stands for "not given".
 inline constexpr std::string_view kUnset = "unset";
 
-// A union of `unset` and `value` appears as its value. This is that member, if `field` is one.
+// A union of `unset` and `value` appears in JSON as its value. If `field` is such a union, this
+// returns its `value` member.
 inline std::optional<Field> union_value(const Field& field) {
   if (!field.getProto().isGroup()) return std::nullopt;
   return field.getType().asStruct().getFieldByName("value");
@@ -89,7 +90,8 @@ inline capnp::EnumSchema::Enumerant enumerant_named(capnp::EnumSchema schema,
   refuse("{} is not one of the choices; {}", in_quotes(word), suggest(word, choices));
 }
 
-// Zero means none, so the first instant of 1970, a usual way to say "long ago", moves by 1 us.
+// The protocol's zero means "none". The Unix epoch is a common way to say "long ago", so it is sent
+// as 1 us.
 inline int64_t to_wire(Time time) {
   const int64_t microseconds = time.time_since_epoch().count();
   return microseconds == 0 ? 1 : microseconds;

@@ -20,10 +20,10 @@ using Members = std::span<const Member>;
 using Spelling = Member::Spelling;
 using Struct = capnp::DynamicStruct::Builder;
 
-// A value lies this deep in a request, as in {"set": {"key": {"value": ...}}}.
+// How deeply a request can nest a user's value, as in {"set": {"key": {"value": ...}}}.
 constexpr size_t kOuterLevelsMax = 3;
 
-// A value and the way to it, which is spelled out only for an error.
+// A value and its path in the document. The path is formatted only for an error.
 struct Node {
   json::View value;
   const Node* parent = nullptr;
@@ -76,7 +76,8 @@ Duration duration_of(json::View value) {
   return parse_duration(value.text());
 }
 
-// Anything but a struct or a list. Text borrows `storage`. Errors name no place.
+// Converts anything but a struct or a list. A text result points into `storage`. Errors have no
+// location, which the caller adds.
 capnp::DynamicValue::Reader scalar_of(json::View value, capnp::Type type, Spelling spelling,
                                       std::string& storage) {
   switch (type.which()) {
@@ -209,7 +210,7 @@ class Reader {
     return names;
   }
 
-  // Gives an error of `step` its place.
+  // Runs `step`, and adds the node's location to any error.
   template <typename Step>
   void at(const Node& node, Step step) const {
     try {

@@ -10,21 +10,21 @@
 
 namespace ctxvc::wire {
 
-// A method of `Store`, with what the schema's annotations say about it. The service, the checks of
-// access, failover and the clients' tables all go by this.
+// A method of `Store`, with what the schema's annotations say about it. The service, the access
+// checks, failover and the clients' tables all use this.
 struct Operation {
   explicit Operation(capnp::InterfaceSchema::Method method);
 
-  // Of the request, by its name in JSON. Null if it has none.
+  // Finds a member of the request by its name in JSON. Null if there is none.
   const Member* member(std::string_view name) const;
-  // Whether the request lacks the member without which the operation only lists.
+  // Whether the request only lists, because it lacks the member that `reads_without` names.
   bool only_lists(capnp::DynamicStruct::Builder request) const;
   bool only_reads(capnp::DynamicStruct::Builder request) const;
-  // The member that a client fills in with the branch that it is on. Empty if there is none.
+  // The member that a client fills in with its current branch. Empty if there is none.
   std::string_view ambient_member() const;
 
   capnp::InterfaceSchema::Method method;
-  std::string name;  // As in the command, over HTTP and in metrics.
+  std::string name;  // The name in the command, over HTTP and in metrics.
   Power power = Power::OPERATOR;
   Authority needs = Authority::UNSET;
   Effect effect = Effect::ONCE;
@@ -34,7 +34,7 @@ struct Operation {
   bool is_slow = false;
 };
 
-// By the methods' numbers.
+// Indexed by the methods' ordinals.
 std::vector<Operation> list_operations();
 
 }  // namespace ctxvc::wire

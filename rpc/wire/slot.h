@@ -8,19 +8,20 @@
 
 namespace ctxvc::wire {
 
-// Where a field lies in its struct. The dynamic API asks the schema that on every read, which
-// costs several times as much as printing the value. A group lies in the struct that declares it.
+// The precomputed location of a field in its struct. Cap'n Proto's dynamic API looks that up in the
+// schema on every read, which costs several times as much as printing the value. A group's fields
+// are located in the struct that declares the group.
 class Slot {
  public:
   using Holder = capnp::AnyStruct::Reader;
 
   // Throws kFailed for a type that the protocol has no use for, or a default other than zero.
   explicit Slot(capnp::StructSchema::Field field);
-  // Of a list's element, read as the first field of a struct. The encoding allows that for all
-  // but `Bool`, for which this throws kFailed.
+  // The slot of a list's element, read as the first field of a struct. The encoding allows that for
+  // every type but `Bool`, for which this throws kFailed.
   static Slot first(capnp::Type type);
 
-  // False for a null pointer, and for a member of a union that holds another.
+  // False for a null pointer, and for a member of a union that is not the active one.
   bool is_set(Holder holder) const {
     if (case_ && load(holder, case_place_, 16) != *case_) return false;
     return width_bits_ > 0 || !pointer(holder).isNull();
@@ -30,7 +31,7 @@ class Slot {
   uint64_t bits(Holder holder) const { return load(holder, place_, width_bits_); }
   bool is_zero(Holder holder) const { return width_bits_ > 0 && bits(holder) == 0; }
 
-  // Null if the struct is from an older schema, and lacks it.
+  // Null if the struct is from an older schema that lacks the field.
   capnp::AnyPointer::Reader pointer(Holder holder) const {
     const auto pointers = holder.getPointerSection();
     return place_ < pointers.size() ? pointers[place_] : capnp::AnyPointer::Reader();
@@ -51,7 +52,7 @@ class Slot {
 
   uint32_t width_bits_;           // Zero for a pointer.
   uint32_t place_ = 0;            // In multiples of its width.
-  std::optional<uint16_t> case_;  // In a union, the number that chooses it.
+  std::optional<uint16_t> case_;  // In a union, the member's discriminant.
   uint32_t case_place_ = 0;
 };
 

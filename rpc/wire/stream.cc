@@ -30,7 +30,7 @@ class Stream final : public kj::AsyncIoStream {
         observer_(events, socket_, Observer::OBSERVE_READ),
         buffer_(kj::heapArray<char>(end == End::kClient ? kAnswerBufferBytes : kBufferBytes)) {}
 
-  // What is buffered has been reported as written.
+  // Flush the buffer: its bytes have already been reported as written.
   ~Stream() noexcept {
     if (!is_blocked_) {
       queue_.assign(1, {unsent_.data(), unsent_.size()});
@@ -94,14 +94,14 @@ class Stream final : public kj::AsyncIoStream {
     }
   }
 
-  // Without a copy, so the caller's bytes are in use until the promise resolves.
+  // Writes without copying, so the caller's bytes are in use until the promise resolves.
   kj::Promise<void> write_through(std::vector<Piece> pieces) {
     if (is_blocked_) {
       return once_unblocked().then(
           [this, pieces = kj::mv(pieces)]() mutable { return write_through(kj::mv(pieces)); });
     }
     start_sending(pieces);
-    // If the caller gives up half way, its bytes go, and the stream is of no further use.
+    // If the caller cancels part way, its bytes are gone, so the stream must be shut down.
     return once_unblocked().attach(kj::defer([this] {
       if (!is_blocked_) return;
       queue_.clear();
@@ -123,7 +123,7 @@ class Stream final : public kj::AsyncIoStream {
       queue_.push_back({const_cast<kj::byte*>(piece.begin()), piece.size()});
     if (send_some()) return;
     is_blocked_ = true;
-    // One descriptor can't be watched twice, so room is watched for on a copy.
+    // One descriptor can't have two observers, so writability is observed on a duplicate.
     auto copy = kj::heap<kj::AutoCloseFd>(::fcntl(socket_, F_DUPFD_CLOEXEC, 0));
     unblocked_ = kj::evalNow([&] {
                    auto room = kj::heap<Observer>(events_, *copy, Observer::OBSERVE_WRITE);
@@ -139,8 +139,8 @@ class Stream final : public kj::AsyncIoStream {
         [this, &room] { return send_some() ? kj::Promise<void>(kj::READY_NOW) : send_rest(room); });
   }
 
-  // Returns whether the queue is now empty. A peer that has gone may have answered first, so
-  // that is no error here: the reading side finds the answer, and then the end.
+  // Returns whether the queue is now empty. A failed send is not reported here, because a peer that
+  // has gone may have answered first. The reading side finds that answer, and then the end.
   bool send_some() {
     while (!queue_.empty()) {
       const msghdr message{.msg_iov = queue_.data(),

@@ -48,7 +48,7 @@ void add_members(capnp::StructSchema schema, std::vector<Field>& flat, std::vect
 }  // namespace
 
 const std::vector<Member>& members_of(capnp::StructSchema schema) {
-  // Schemas are constants of the program, and walking one costs more than printing its struct.
+  // Cached, because schemas are constant, and walking one costs more than printing its struct.
   thread_local std::unordered_map<uint64_t, std::vector<Member>> known;
   const auto [entry, is_new] = known.try_emplace(schema.getProto().getId());
   if (std::vector<Field> flat; is_new) add_members(schema, flat, entry->second);

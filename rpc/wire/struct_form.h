@@ -24,14 +24,14 @@ struct Member {
   bool keyed;
   bool omits_zero;
 
-  // For the printer, which may meet a member a million times in one answer.
+  // Precomputed for the printer, which may print a member a million times in one answer.
   std::vector<Slot> flat_slots;
   Slot slot;
   std::vector<std::string> enumerants;  // Their names, by number.
 };
 
-// In the order in which they are printed. The first is the key, where a list is keyed. The reader,
-// the printer and the OpenAPI document all follow this, so they can't disagree.
+// A struct's members, in the order in which they are printed. In a keyed list, the first is the
+// key. The reader, the printer and the OpenAPI document all use this, so they can't disagree.
 const std::vector<Member>& members_of(capnp::StructSchema schema);
 
 // The struct that has the member's field: `message`, or one inside it.

@@ -38,7 +38,7 @@ std::optional<Holder> holder_if_present(const Member& member, Holder holder) {
 
 class Writer {
  public:
-  // JSON is about as large as the messages that it is made from, and growing it would copy it.
+  // Reserves the output up front to avoid copies. JSON is about as large as its source messages.
   explicit Writer(std::span<const capnp::DynamicStruct::Reader> messages) {
     size_t bytes = 0;
     for (const auto& message : messages)
@@ -180,7 +180,7 @@ class Writer {
     out_.append(member.name).append("\":");
   }
 
-  // No value ends with an opening bracket.
+  // Adds a comma unless an object or list has just opened. No value ends with an opening bracket.
   void separate() {
     if (out_.back() != '{' && out_.back() != '[') out_ += ',';
   }

@@ -9,7 +9,8 @@
 namespace ctxvc::policy {
 namespace {
 
-// The command line stores `900` as a string, and that must not slip under a limit.
+// A numeric string counts as its number: the command line stores `900` as a string, and that must
+// not evade a limit.
 bool within(std::span<const Bound> bounds, json::View value) {
   const std::string text = spells(value, json::Type::kNumber) ? value.text() : "";
   const json::View number = text.empty() ? value : json::View(text);

@@ -10,7 +10,8 @@
 
 namespace ctxvc::policy {
 
-// What a policy may know of a fact. The value lasts as long as the call that asked for it.
+// The view of a fact that a policy works with. `value` is valid until the policy function that
+// looked it up returns.
 struct LiveFact {
   json::View value;
   Authority authority;
@@ -18,7 +19,7 @@ struct LiveFact {
   Time observed_at;
   bool pii;
 };
-// Empty unless the key is live.
+// Looks up a fact by its key. Returns nothing unless the fact is live.
 using Facts = std::function<std::optional<LiveFact>(const std::string& key)>;
 
 // One end of a range.
@@ -32,17 +33,18 @@ struct Bound {
   std::string describe() const;
 };
 
-// What one fact must be like: all of it. A missing fact passes only if `exists` is false.
+// A test of one fact, which must meet every constraint that is set. A missing fact passes only if
+// `exists` is false.
 struct Test {
   std::string key;
-  bool pii = false;  // Of the field.
+  bool pii = false;  // Whether the key's field is declared `pii`.
   bool exists = true;
-  ValueSet among;  // Unless empty.
+  ValueSet among;  // The allowed values. If empty, any is allowed.
   ValueSet not_among;
   std::vector<Bound> bounds;
   std::optional<Pattern> pattern;
-  std::optional<Trust> trust;       // At least.
-  std::optional<Authority> source;  // At least.
+  std::optional<Trust> trust;       // The lowest trust that passes.
+  std::optional<Authority> source;  // The lowest authority that passes.
 };
 
 class Condition {
@@ -54,22 +56,22 @@ class Condition {
   Condition(Form form, std::vector<Condition> parts);
 
   bool holds(const Facts& facts) const;
-  // Whether it holds on the word of verified facts from a user or an API alone. A test that names
-  // a lower trust or source accepts what it names.
+  // Whether the condition holds when only verified facts from a user or an API are believed. A test
+  // that names a lower trust or source also accepts facts of that level.
   bool confirmed(const Facts& facts) const;
 
-  // The keys that it looks at, each once.
+  // The keys that the condition reads, each once.
   const std::vector<std::string>& keys() const { return keys_; }
-  // In words, for a message: "'order_status' is \"cancelled\"". Leaves out what a `pii` field is
-  // compared with, and likewise for any of `facts` that is marked so.
+  // Describes the condition for an error message: "'order_status' is \"cancelled\"". It omits the
+  // value that a key is compared with if the key's field, or its fact in `facts`, is marked `pii`.
   std::string describe(const Facts& facts = {}) const;
 
   Form form() const { return form_; }
-  const Test& test() const { return *test_; }  // Of `kTest` only.
+  const Test& test() const { return *test_; }  // Only for `Form::kTest`.
   const std::vector<Condition>& parts() const { return parts_; }
 
  private:
-  // Three values, so that `not` can't turn a doubtful fact into a confirmation.
+  // Three-valued logic, so that `not` can't turn a doubtful fact into a confirmation.
   enum class Truth { kFalse, kDoubtful, kTrue };
   enum class Doubt { kNothing, kWeakFacts };
   Truth evaluate(const Facts& facts, Doubt doubt) const;

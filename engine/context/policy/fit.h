@@ -2,12 +2,13 @@
 
 #include "engine/context/policy/policy.h"
 
-// Whether a value fits its field, apart from any other fact.
+// How a value fails its field's own constraints, which depend on no other fact.
 namespace ctxvc::policy {
 
 struct Misfit {
   std::string_view rule;  // `type`, `values`, `pattern` or `range`.
-  std::string demand;     // What follows "must": "be at most 5". Says nothing of the value.
+  // The words after "must", such as "be at most 5". They never quote the value.
+  std::string demand;
 };
 
 std::optional<Misfit> misfit(const Field& field, json::View value);

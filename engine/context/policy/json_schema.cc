@@ -38,7 +38,7 @@ Items constraints(FieldType type, const ValueSet& values, const std::optional<Pa
   return out;
 }
 
-// A schema sees values only, not who gave them.
+// Whether JSON Schema can express the condition. It can test values, but not trust or source.
 bool is_about_values(const Condition& condition) {
   if (condition.form() != Condition::Form::kTest) {
     return std::ranges::all_of(condition.parts(), is_about_values);

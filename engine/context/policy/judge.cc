@@ -101,7 +101,8 @@ bool leads_to(const Task& task, const std::vector<std::string>& first, std::stri
   return seen.contains(goal);
 }
 
-// `fact` names a step. A task whose old value names none starts afresh.
+// Checks a task's transition. `fact` must name a step. If the old value names no step, the task
+// counts as starting afresh.
 std::optional<Finding> check_move(const Task& task, const Field& field,
                                   const std::optional<LiveFact>& old, const LiveFact& fact,
                                   Moves moves) {
@@ -131,7 +132,7 @@ bool is_broken(const Rule& rule, const Facts& facts) {
   return (!rule.when || rule.when->holds(facts)) && rule.condition.holds(facts) == rule.forbids;
 }
 
-// "'amount' is 900, 'receipt' is missing".
+// Lists the current values of the condition's keys: "'amount' is 900, 'receipt' is missing".
 std::string readings(const Policy& policy, const Condition& condition, const Facts& facts) {
   constexpr size_t kReadingsMax = 8;
   const std::span keys(condition.keys());
@@ -146,7 +147,7 @@ std::string readings(const Policy& policy, const Condition& condition, const Fac
   return out;
 }
 
-// The policy's author knows the cure best.
+// Appends the `message` that the policy's author wrote for the rule or hold, if there is one.
 std::string with_advice(const std::string& sentence, const std::string& advice) {
   return advice.empty() ? sentence : sentence + ". " + advice;
 }
@@ -165,7 +166,8 @@ bool is_open(const Hold& hold, const Facts& facts) {
   return hold.when.holds(facts) && !hold.until.confirmed(facts);
 }
 
-// A write can't escape a hold by ending its cause, but may use up its confirmation.
+// A write can't escape a hold by making its `when` false in the same commit. It may consume the
+// confirmation, though: `until` counts if it is confirmed before the write or after it.
 bool is_blocked(const Hold& hold, const Facts& before, const Facts& after, Moves moves) {
   if (!hold.blocks->holds(after) || hold.blocks->holds(before)) return false;
   const bool caused =
@@ -230,7 +232,8 @@ std::vector<Finding> check_write(const Policy& policy, const Facts& before, cons
     rules.insert(concerns->rules.begin(), concerns->rules.end());
     holds.insert(concerns->holds.begin(), concerns->holds.end());
   }
-  // A condition's words can give away the value that a write replaces.
+  // Describing a condition can reveal the value that the write replaces, so a key counts as
+  // personal if either its old or its new fact is.
   const auto marks = [&](const std::string& key) {
     const auto old = before(key);
     return old && old->pii ? old : after(key);

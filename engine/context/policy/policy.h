@@ -31,17 +31,17 @@ struct Field {
   std::optional<Duration> ttl;
 
   bool critical = false;
-  bool pii = false;  // A write can't take this away.
+  bool pii = false;  // A write can't clear this mark.
 
   FieldType type = FieldType::kAny;
-  ValueSet values;  // Unless empty.
+  ValueSet values;  // The allowed values. If empty, any is allowed.
   std::optional<Pattern> pattern;
   std::vector<Bound> bounds;
   bool required = false;
   std::optional<Condition> required_when;
-  std::string references;  // A key, unless empty.
+  std::string references;  // Another key that the value must equal or be found in, or empty.
   std::optional<Duration> max_age;
-  std::optional<size_t> tokens;  // The most that its value takes in a prompt.
+  std::optional<size_t> tokens;  // The most tokens that its value may take in a prompt.
   std::string description;
 };
 
@@ -54,7 +54,8 @@ struct Step {
 
   std::string name;
   std::vector<std::string> next;
-  std::vector<std::pair<std::string, std::string>> set;  // On entering: keys and JSON values.
+  // The keys and JSON values to set, and the keys to drop, on entering the step.
+  std::vector<std::pair<std::string, std::string>> set;
   std::vector<std::string> drop;
   std::optional<Deadline> deadline;
   std::string description;
@@ -66,7 +67,7 @@ struct Task {
   std::vector<Step> steps;
   std::vector<std::string> initial;  // If empty, it may start anywhere.
 
-  // Null if `value` names none.
+  // Null if `value` names no step.
   const Step* step(json::View value) const;
   const Step* step_named(std::string_view name) const;
 };
@@ -80,7 +81,7 @@ struct Rule {
   std::string message;
 };
 
-// Open while `when` holds and `until` is not confirmed.
+// A hold is open while `when` holds and `until` is not confirmed.
 struct Hold {
   std::string name;
   Condition when;
@@ -89,7 +90,7 @@ struct Hold {
   std::string message;
 };
 
-// What a write of one key must be checked against, as positions in a policy's lists.
+// What a write of one key must be checked against, as indexes into a policy's lists.
 struct Concerns {
   std::optional<size_t> field;
   std::optional<size_t> task;
@@ -99,21 +100,22 @@ struct Concerns {
 
 enum class OnDetect { kAllow, kFlag, kRefuse, kForget };
 
-// How history is graded by age. Both lengths are in turns.
+// How a history that doesn't fit a prompt is shortened by age: the newest `whole` turns stay whole
+// if they can, and the `shortened` turns before them are shortened.
 struct Window {
   size_t whole = 3;
   size_t shortened = 5;
   entities::Phrases actions;
   entities::Phrases sentiment;
-  size_t fingerprint = 0;  // Of the word lists, for the keys of caches.
+  size_t fingerprint = 0;  // A hash of the word lists, for cache keys.
 };
 
 // How prompts are made. Sizes are in tokens.
 struct Rendering {
   size_t budget = 8000;
-  std::array<std::optional<size_t>, 3> layer_tokens;  // By `Layer`.
+  std::array<std::optional<size_t>, 3> layer_tokens;  // Indexed by `Layer`.
   std::optional<size_t> field_tokens;                 // For a fact whose field has no cap.
-  std::optional<size_t> result_tokens;                // For an old tool result, under pressure.
+  std::optional<size_t> result_tokens;  // For an old tool result, when the prompt is over budget.
   std::map<std::string, std::vector<std::string>, std::less<>> tool_fields;
   privacy::Detectors mask;
   std::shared_ptr<const Window> window;  // Null unless the history is graded.
@@ -135,15 +137,15 @@ struct Policy {
   std::array<OnDetect, privacy::kDetectorCount> on_detect{};
   Rendering rendering;
 
-  TypeMap sections;       // What modules have read from their own sections.
-  bool has_jobs = false;  // One of those wants its job to look at the context after each write.
+  TypeMap sections;       // The sections that modules have parsed, by type.
+  bool has_jobs = false;  // Whether a section needs its module's job to run after each write.
 
   struct KeyHash : std::hash<std::string_view> {
     using is_transparent = void;
   };
   std::unordered_map<std::string, Concerns, KeyHash, std::equal_to<>> by_key;
 
-  // All are null if there is none, and take constant time.
+  // Lookups by key, in constant time. Each returns null if the key has no such entry.
   const Concerns* concerns(std::string_view key) const;
   const Field* field(std::string_view key) const;
   const Task* task(std::string_view key) const;

@@ -14,17 +14,18 @@ namespace re2 {
 class RE2;
 }
 
-// How a policy compares JSON values, and how it words them.
+// How a policy compares JSON values, and how it shows them in messages.
 namespace ctxvc::policy {
 
-// Of two JSON numbers, exactly: no digit is lost to floating point.
+// Compares two JSON numbers exactly: no digit is lost to floating point.
 std::strong_ordering compare_numbers(json::View a, json::View b);
 // 12, 12.0 and 1.2e1 are all whole.
 bool is_whole(json::View number);
 // Whether `value` is a string such as "12", whose text is JSON of this type.
 bool spells(json::View value, json::Type type);
 
-// Equal for values that say the same, whatever their escapes, key order or spelling of numbers.
+// A canonical form. It is equal for values that differ only in escapes, key order or the spelling
+// of numbers.
 std::string canonical(json::View value);
 
 class ValueSet {

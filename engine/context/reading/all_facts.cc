@@ -1,4 +1,4 @@
-// The parts of `Reading` that go through all of its facts.
+// The methods of `Reading` that iterate over all of its facts.
 
 #include <algorithm>
 
@@ -8,7 +8,7 @@
 namespace ctxvc {
 namespace {
 
-// Walks the facts of a state and of its ancestors as one list of keys.
+// A merging iterator over the facts of a state and of its ancestors, in the order of their keys.
 class MergedFacts {
  public:
   MergedFacts(const State& own, std::span<const Ancestor> ancestors, size_t own_first = 0)
@@ -18,7 +18,8 @@ class MergedFacts {
 
   struct Next {
     const State::Facts::Entry* entry = nullptr;  // Null at the end.
-    size_t holder = 0;  // The first that has the key: 0 for the state, and then its ancestors.
+    // The first state with the key: 0 is the context's own, and n is its nth ancestor's.
+    size_t holder = 0;
     bool is_contested = false;
   };
 
@@ -42,11 +43,12 @@ class MergedFacts {
   std::vector<State::Facts::Iterator> cursors_;
 };
 
-// Tells which of a context's values can't have been forgotten, without reading them.
+// Tells which of a context's values no erasure has touched, without reading the values.
 class Untouched {
  public:
   Untouched() = default;
-  // Reading the ledger pays only where there are far more facts than erasures.
+  // Reading the erasures pays off only if there are far more facts than erasures. Otherwise
+  // `contains` is always false, and the caller reads each value.
   Untouched(Context& context, const State& state) {
     constexpr size_t kFactsMin = 256;
     const uint64_t epoch = context.epoch();

@@ -14,13 +14,14 @@
 namespace ctxvc {
 namespace {
 
-// Breadth first, so that of several links to one context, the nearest decides its version.
+// Builds a lineage. It walks the links breadth first, so that of several links to one context, the
+// nearest decides its version.
 class Tracer {
  public:
   struct Way {
     bool rewinds = false;  // A branch is read where it stood at `now`, not at its head.
     bool serves_shadows = false;
-    std::span<const Pin> recorded;  // These stand in for where a link points.
+    std::span<const Pin> recorded;  // Pins that override where the links point.
     const Lineage::Copier* copier = nullptr;
   };
 
@@ -55,13 +56,13 @@ class Tracer {
     std::vector<Pin> pins;
     std::vector<Node*> parents;  // Those that win come first.
     std::string branch;
-    std::optional<Time> frozen_at;  // Its links are read as of then, and without their canaries.
+    std::optional<Time> frozen_at;  // If set, links are read as of this time, without canaries.
     bool listed = false;
   };
 
   bool follow(Node& child, const Link& link) {
     if (child.revoked.contains(link.context)) return false;
-    // By name, since the child may be about to be created.
+    // Compare names, not ids, since the child may not have been created yet.
     if (link.context == child_.name()) return lineage_.cyclic = true;
     const auto id = engine_.repository.names().find(link.context);
     return id && add(child, *id, link.context,
@@ -90,10 +91,11 @@ class Tracer {
       node.branch = rev;
       node.frozen_at = child.frozen_at;
     } else if (std::ranges::any_of(node.links, was_canary)) {
-      // Its pins would put all its children on a canary that nobody can withdraw.
+      // Following this commit's pins would put all its children on a canary that nobody can
+      // withdraw. So follow its links as of its time instead, which ignores canaries.
       node.frozen_at = commit->time;
     } else {
-      // Only a branch moves. Anything else comes with what it inherited at the time.
+      // A tag or commit is fixed, so it inherits what its pins recorded when it was made.
       node.links.clear();
       node.pins = pins_of(parent, version->state);
     }
@@ -146,7 +148,8 @@ class Tracer {
     return true;
   }
 
-  // Reversed, this puts each context before all that it inherits from, in a diamond too.
+  // A post-order walk. Its reverse puts each context before all that it inherits from, even if
+  // several paths lead to one ancestor.
   void list_after_its_parents(Node& node) {
     if (std::exchange(node.listed, true)) return;
     for (auto parent = node.parents.rbegin(); parent != node.parents.rend(); ++parent) {

@@ -10,16 +10,17 @@
 
 namespace ctxvc {
 
-// One version of a context that is inherited from. Not thread-safe.
+// One version of a context that another inherits from. Not thread-safe.
 class Ancestor {
  public:
-  // With a `copy`, it reads only that, and leaves the lock and the cache alone.
+  // If `copy` is given, it is a view of the context. All reads then use it, and touch neither the
+  // context's lock nor the cache.
   Ancestor(Repository& repository, const ContextId& id, std::string name,
            std::shared_ptr<Context> copy = nullptr);
 
-  // Calls `use` with the context, unless it has been dropped. The caller holds a child's lock,
-  // so this waits only briefly for the ancestor's, and then reads a view instead. That
-  // rules out a deadlock, and a long job in a shared context holds up none of its children.
+  // Calls `use` with the ancestor's context, unless it has been dropped. The caller holds a child's
+  // lock, so this waits only briefly for the ancestor's lock, and then reads a view instead. That
+  // rules out a deadlock, and a long job in a shared context delays none of its children.
   void borrow(const std::function<void(Context&)>& use) const;
 
   ContextId id;
@@ -33,42 +34,43 @@ class Ancestor {
   mutable std::shared_ptr<Context> copy_;
 };
 
-// A link that decided an ancestor's version.
+// A link, with the commit that it resolved to. The "holder" is the context whose state has the
+// link, and the "reader" is the context whose lineage is being traced.
 struct ResolvedLink {
   Link link;
   ContextId holder;
   bool is_shared = false;  // The holder has children of its own.
-  std::string branch;      // The holder's, unless the holder is the reader.
+  std::string branch;      // The holder's branch. Empty if the holder is the reader.
   ContextId parent;
   CommitId commit;
-  bool is_picked = false;  // The reader is in the share of a canary that exists.
+  bool is_picked = false;  // The link's canary exists, and the reader is in its share.
 
   bool serves_canary() const { return is_picked && !link.shadow; }
 };
 
 // All that a state inherits from, directly or not.
 struct Lineage {
-  std::vector<Ancestor> ancestors;  // Those that win come first.
-  std::vector<Link> broken;         // Their context or revision is gone, or past the limit.
-  std::vector<ResolvedLink> resolved_links;  // The nearest first. Pins make none.
+  std::vector<Ancestor> ancestors;  // In order of precedence, highest first.
+  std::vector<Link> broken;         // Links whose target is gone, or would exceed `kAncestorsMax`.
+  std::vector<ResolvedLink> resolved_links;  // Nearest first. Pins add no entries.
   bool cyclic = false;
   bool overflows = false;  // There are more than `kAncestorsMax`.
 
   // Follows the state's links to where they point now.
   static Lineage current(Engine& engine, Context& context, const State& state, Time now);
-  // The same, but to where the branches stood at `time`.
+  // Like `current`, but reads each branch where it stood at `time`.
   static Lineage as_of(Engine& engine, Context& context, const State& state, Time time);
-  // Like `current`, but as if no canary were in shadow mode.
+  // Like `current`, but serves canaries that are in shadow mode too.
   static Lineage in_shadow(Engine& engine, Context& context, const State& state, Time now);
   // Follows the links to the commits that `pins` recorded for them.
   static Lineage retraced(Engine& engine, Context& context, const State& state,
                           const std::vector<Pin>& pins);
-  // Those that are gone are left out.
+  // Reads the ancestors at exactly these pins. Ancestors that are gone are left out.
   static Lineage pinned(Engine& engine, Context& context, const std::vector<Pin>& pins);
 
   // Gives a view of a context, or null if it is gone.
   using Copier = std::function<std::shared_ptr<Context>(const ContextId&)>;
-  // Follows links and pins through views, for a look at many contexts.
+  // Follows links and pins through the views that `copier` gives, for a scan of many contexts.
   static Lineage of_copies(Engine& engine, Context& context, std::vector<Link> links,
                            std::vector<Pin> pins, Time now, const Copier& copier);
 

@@ -26,7 +26,7 @@ size_t memory_bytes_of(const policy::Condition& condition) {
   return bytes;
 }
 
-// JSON is YAML, but for its surrogate pairs.
+// JSON is valid YAML except for its escaped surrogate pairs, so this decodes those.
 std::string as_yaml(std::string_view text) {
   if (json::check(text)) return std::string(text);
   std::string out;

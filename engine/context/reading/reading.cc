@@ -44,7 +44,7 @@ std::shared_ptr<const policy::Condition> condition_of(const Fact& patch, const A
   return condition;
 }
 
-// The inherited patches whose conditions look at any of `keys`, which are in order.
+// Adds to `patches` the inherited patches whose conditions test any of `keys`, which are sorted.
 void add_patches_on(std::span<const std::string> keys, const Reading& reading,
                     std::vector<std::string>& patches) {
   const auto is_among = [&](const std::string& key) {
@@ -118,7 +118,7 @@ uint64_t Reading::epoch() const {
   Encoder all;
   all.number(context_.epoch()).bytes(lineage_->encode_pins());
   for (const Ancestor& ancestor : ancestors()) all.number(ancestor.epoch);
-  // 52 bits, which JavaScript can hold.
+  // Keep 52 bits, so that a JavaScript number holds the result exactly.
   return Decoder(sha256({all.take()}).view()).fixed() >> 12;
 }
 
@@ -126,7 +126,7 @@ Reading::Found Reading::judged(const FactPtr& fact, const Ancestor* from) const 
   if (from == nullptr) {
     return {fact, from, standing_at(*fact, moment_), weight_at(*fact, moment_.turn)};
   }
-  // It doesn't decay here, but it expires by our clock.
+  // An inherited fact doesn't decay with the child's turns, but does expire by the reading's time.
   const Moment there{from->version->commit->turn, moment_.time};
   return {fact, from, standing_at(*fact, there), fact->decay.base};
 }
@@ -134,7 +134,7 @@ Reading::Found Reading::judged(const FactPtr& fact, const Ancestor* from) const 
 std::optional<Reading::Found> Reading::stored(const std::string& key, const Ancestor* from) const {
   const FactPtr* fact = (from != nullptr ? from->version->state : state_).facts().find(key);
   if (fact == nullptr) return std::nullopt;
-  // Where nothing was ever forgotten, there is no need to read the value to know.
+  // An epoch of zero means that nothing was ever forgotten there, so the value need not be read.
   bool present = (from != nullptr ? from->epoch : context_.epoch()) == 0;
   const auto look = [&](Context& it) { present = it.values().readable((*fact)->value) != nullptr; };
   if (!present) from != nullptr ? from->borrow(look) : look(context_);
@@ -172,7 +172,8 @@ std::optional<Reading::Found> Reading::find(const std::string& key, Patches patc
   const auto depends_on_own_inputs = [&](const ContextHooks* hooks) {
     return hooks->depends_on_own_inputs(context_.values(), *own->fact);
   };
-  // An ancestor can take over an input's key without any commit here.
+  // An ancestor can override one of the fact's inputs without any commit in this context, so that
+  // is checked on each read.
   if (lineage_ && own && own->standing == Standing::kLive && !own->fact->derived_from.empty() &&
       std::ranges::any_of(engine_.hooks, depends_on_own_inputs) &&
       std::ranges::any_of(own->fact->derived_from, is_overridden)) {
@@ -216,7 +217,8 @@ policy::Facts Reading::facts(Patches patches) const {
   return [this, patches](const std::string& key) -> std::optional<policy::LiveFact> {
     const std::optional<FactView> view = live_fact(key, patches);
     if (!view) return std::nullopt;
-    // Our own values stay in the context's cache for as long as its lock is held.
+    // Only inherited values need to be kept alive. The context's own stay in its cache while its
+    // lock is held.
     if (!view->inherited_from.empty()) borrowed_.push_back(view->value);
     return policy::LiveFact{json::View(view->value->bytes), view->fact->authority, view->trust,
                             view->fact->observed_at, view->fact->pii};

@@ -15,12 +15,12 @@ struct FactView {
   std::string key;
   FactPtr fact;
   ValuePtr value;
-  ValuePtr span;  // May be null, as may the next.
+  ValuePtr span;  // `span` and `when` may be null.
   ValuePtr when;
   std::string source;
   double weight;
   Trust trust;
-  std::string inherited_from;  // Empty for the context's own.
+  std::string inherited_from;  // The ancestor's name. Empty for the context's own fact.
 
   size_t size_bytes() const;
 };
@@ -34,32 +34,33 @@ struct MessageView {
   ValuePtr value;
 };
 
-// A state at a moment, with what it inherits. Every read decides here what is live. Needs the
-// context's lock.
+// A state at a moment, together with what it inherits. Every read goes through this class to decide
+// which facts are live. The caller must hold the context's lock.
 class Reading {
  public:
-  // The fact that a key stands for, without its values.
+  // The fact that a lookup found for a key. Its values have not been loaded.
   struct Found {
     FactPtr fact;
-    const Ancestor* from;  // Null for the context's own. It lasts as long as the reading.
+    const Ancestor* from;  // Null for the context's own fact. Valid while the reading is.
     Standing standing;
     double weight;
   };
 
-  // Which of the facts that have a `when` count.
+  // Which patches (facts that have a `when`) a lookup can find.
   enum class Patches {
-    kNone,     // What their conditions see, so that none depends on another.
-    kInForce,  // The live ones whose conditions hold here: what prompts and rules see.
-    kListed,   // Those, and all of the context's own, which its owner must be able to look at.
+    kNone,     // None. Conditions are evaluated this way, so that no patch depends on another.
+    kInForce,  // Live patches whose conditions hold here. Prompts and rules use this.
+    kListed,   // As kInForce, plus all of the context's own patches, so its owner can see them.
   };
 
-  // A branch inherits what its links point to now, and any other revision what they did then.
+  // A branch inherits from wherever its links point now. Any other revision inherits from the
+  // commits that its pins recorded.
   Reading(Engine& engine, Context& context, const Revision& revision);
-  // From the two numbers that `position` put into a page's cursor.
+  // Resumes a paged read from the two numbers that `position` put into the page's cursor.
   Reading(Engine& engine, Context& context, uint64_t serial, uint64_t time);
-  // With a given lineage, which may be null.
+  // Uses the given lineage, which may be null.
   Reading(Engine& engine, Context& context, VersionPtr version, Time time, LineagePtr lineage);
-  // Of a state that is not yet a commit's. It has no `commit`, `version` or `position`.
+  // Reads a state that is not yet committed. Don't call `commit`, `version` or `position` on it.
   Reading(Engine& engine, Context& context, State state, Moment moment, LineagePtr lineage);
 
   // Null if the state inherits nothing.
@@ -73,43 +74,46 @@ class Reading {
   Moment moment() const { return moment_; }
   const LineagePtr& lineage() const { return lineage_; }
   std::span<const Ancestor> ancestors() const;
-  // The context's epoch, or if it inherits, a number that also changes when an ancestor moves or
-  // forgets.
+  // The context's epoch. If the context inherits, it is instead a hash that also changes when an
+  // ancestor moves to another commit or forgets something.
   uint64_t epoch() const;
 
-  // Visits once, in order, each key that the state or an ancestor has a fact for, until `visit`
-  // returns false. First passes over up to `skipped` keys, and returns how many there were.
+  // Visits, once and in order, each key for which the state or an ancestor has a fact, until
+  // `visit` returns false. It first skips up to `skipped` keys, and returns how many it did skip.
   size_t for_each_key(size_t skipped, const std::function<bool(const std::string&)>& visit) const;
-  // Visits, in order of their keys, all that `find` has an answer for. It is far quicker than that.
+  // Visits each key for which `find` would return a fact, in order. It is much faster than calling
+  // `find` for each key.
   void for_each_found(Patches patches,
                       const std::function<void(const std::string&, const Found&)>& visit) const;
-  // The live fact that wins the key, or else the nearest one that is not live. Forgotten facts
-  // don't count. An own fact gives way only to an inherited one of higher authority.
+  // Returns the live fact that wins the key, or else the nearest one that is not live. Forgotten
+  // facts are ignored. The context's own live fact loses only to an inherited one of higher
+  // authority.
   std::optional<Found> find(const std::string& key, Patches patches = Patches::kListed) const;
-  // Empty if its value has been forgotten.
+  // Loads the fact's values. Empty if its value has been forgotten.
   std::optional<FactView> view(const std::string& key, const Found& found) const;
-  // For one of the context's own facts or claims, of any standing.
+  // Loads one of the context's own facts or claims, of any standing.
   std::optional<FactView> view(const std::string& key, const FactPtr& fact) const;
 
   // Empty unless the key has a live fact.
   std::optional<FactView> live_fact(const std::string& key,
                                     Patches patches = Patches::kListed) const;
-  // Throws kNotFound, with the reason.
+  // Throws kNotFound, with a message that says why the key has no live fact.
   [[noreturn]] void fail_as_not_live(const std::string& key) const;
-  // The live facts, as a policy sees them. It must not outlive this reading.
+  // A lookup of live facts for the policy's checks. It must not outlive this reading.
   policy::Facts facts(Patches patches = Patches::kInForce) const;
   // Null unless a claim on the key waits, and has neither expired nor been forgotten.
   FactPtr waiting_claim(const std::string& key) const;
   // One of the context's own values. Null if it has been forgotten.
   ValuePtr readable(ValueId id) const { return context_.values().readable(id); }
 
-  // The context's own, or else the first ancestor's. It lasts as long as the reading.
+  // The context's own policy, or else that of the first ancestor with one. Valid while the reading
+  // is.
   std::string_view policy_text() const { return find_policy().first; }
-  // Throws kInvalid if an erasure has left the text unfit to parse.
+  // Throws kInvalid if an erasure has cut the policy's text so that it no longer parses.
   PolicyPtr policy() const;
 
  private:
-  // With the context that stores it.
+  // Returns the policy's text, and the context that stores it.
   std::pair<std::string_view, ContextId> find_policy() const;
   Found judged(const FactPtr& fact, const Ancestor* from) const;
   std::optional<Found> stored(const std::string& key, const Ancestor* from) const;
@@ -122,20 +126,23 @@ class Reading {
   State state_;
   Moment moment_;
   LineagePtr lineage_;
-  mutable std::vector<ValuePtr> borrowed_;  // Ancestors' values that views of ours point into.
+  // Keeps alive the ancestors' values that returned string views point into.
+  mutable std::vector<ValuePtr> borrowed_;
 };
 
-// `AUTHORITY:ID`.
+// Formats a source as `AUTHORITY:ID`.
 std::string source_of(Values& values, Authority authority, ValueId id);
 inline std::string source_of(Values& values, const Fact& fact) {
   return source_of(values, fact.authority, fact.source);
 }
 
-// The keys that may read differently in two readings, in order: those whose facts differ, those
-// that time alone may have changed since the earlier commit, and the patches that depend on these.
+// The keys that may read differently in two readings, in order: keys whose facts differ, keys that
+// the passing of time may have changed since the earlier commit, and patches whose conditions test
+// any of those.
 std::vector<std::string> keys_to_compare(const Reading& a, const Reading& b);
 
-// Loads, in one pass, the values of the next few `entries` each time `index` starts a stretch.
+// Call this for each `index` of a loop over `entries` that starts at `first`. Every 1,024 entries,
+// it prefetches the values of the next 1,024 in one pass.
 template <typename Entries, typename ValueOf>
 void read_ahead(Values& values, const Entries& entries, size_t first, size_t index,
                 ValueOf value_of) {

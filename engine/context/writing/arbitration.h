@@ -11,13 +11,13 @@ struct Ruling {
 
 struct Dispute {
   const Fact& standing;
-  const Fact& offered;  // For a removal, one that has the remover's source.
+  const Fact& offered;  // For a removal, a placeholder fact with the remover's source.
   bool critical = false;
   bool forced = false;
   bool offered_is_later = true;  // In the order of commits.
 };
 
-// Who wins when two sources give a live key different values. Every path that writes asks here.
+// Decides who wins when two sources give a live key different values. Every write path uses this.
 Ruling arbitrate(const Dispute& dispute);
 
 std::string_view name_of(Decision::Verdict verdict);

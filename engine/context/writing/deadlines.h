@@ -8,7 +8,8 @@
 
 namespace ctxvc {
 
-// A task whose step has a deadline, and where it goes then.
+// The deadline of a task's current step. `state` is the task's fact, and `to` is the step that it
+// moves to at `time`.
 struct Deadline {
   Time time;
   FactView state;
@@ -16,9 +17,9 @@ struct Deadline {
 };
 
 std::vector<Deadline> deadlines(const policy::Policy& policy, const Reading& reading);
-// The earliest of them, or kNever.
+// The earliest of `deadlines`, or kNever.
 Time next_deadline(const policy::Policy& policy, const Reading& reading);
-// The same under the reading's own policy. One that no longer parses has no deadlines.
+// The earliest deadline under the reading's own policy. A policy that no longer parses has none.
 Time next_deadline(const Reading& reading);
 
 }  // namespace ctxvc

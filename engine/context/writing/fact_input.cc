@@ -93,7 +93,8 @@ void set_condition(const FactSetting& setting, Fact& fact, const FactInput& inpu
         "the patch in a context that is inherited after this one, or unset the key first",
         in_quotes(key));
   }
-  // The rules see a patch only where it is in force, which is seldom where it is written.
+  // Check the patch against its field now. The policy's usual checks see a patch only where its
+  // condition holds, which is seldom the context that it is written to.
   const policy::Field* field = setting.policy.field(key);
   const json::View value(setting.reading.context().values().text(fact.value));
   if (const auto found = field != nullptr ? misfit(*field, value) : std::nullopt) {
@@ -183,7 +184,7 @@ std::shared_ptr<Fact> make_fact(const FactSetting& setting, const FactInput& inp
 
   fact->turn = draft.moment().turn;
   set_times(*fact, input, field, draft.moment().time);
-  // A step's deadline counts from here, and must not be put off by a time that is yet to come.
+  // A step's deadline counts from `observed_at`, so a time in the future must not postpone it.
   if (setting.policy.task(input.key) != nullptr)
     fact->observed_at = std::min(fact->observed_at, draft.moment().time);
   set_source(draft, *fact, input.key, input.source);

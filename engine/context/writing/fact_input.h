@@ -30,10 +30,10 @@ struct FactInput {
   std::string_view when;  // A policy's condition, as YAML or JSON.
 };
 
-// Where a new fact is going.
+// What `make_fact` needs to know of the write that a new fact belongs to.
 struct FactSetting {
   Draft& draft;
-  const Reading& reading;  // Of the draft so far.
+  const Reading& reading;  // A reading of the draft's state so far.
   const policy::Policy& policy;
   PiiFilter& pii_filter;
 };
@@ -41,14 +41,16 @@ struct FactSetting {
 // Checks the input, fills in what it leaves out, and adds its values to the draft.
 std::shared_ptr<Fact> make_fact(const FactSetting& setting, const FactInput& input);
 
-// From `AUTHORITY:ID`, or the default if that is empty.
+// Sets the fact's source from `AUTHORITY:ID`. An empty `source` means the default, `api:app`.
 void set_source(Draft& draft, Fact& fact, std::string_view key, std::string_view source);
-// Sets what the policy decides whatever a write says: layer, decay and the mark of personal data.
+// Sets the attributes that the policy decides, whatever the write says: the layer, the decay and
+// the `pii` mark.
 void apply_policy(const policy::Policy& policy, std::string_view key, Fact& fact);
-// A person vouches for it.
+// Marks a fact that a person has confirmed: verified, certain, and overriding inherited facts.
 void confirm(Fact& fact);
 
-// Each after those of the others that it is derived from. Throws kInvalid on a cycle.
+// Sorts a write's facts so that each comes after those that it is derived from. Throws kInvalid on
+// a cycle.
 std::vector<const FactInput*> in_order_of_derivation(std::span<const FactInput> inputs);
 
 }  // namespace ctxvc

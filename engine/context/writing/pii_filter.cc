@@ -33,7 +33,8 @@ bool PiiFilter::pass(std::string& value, std::string_view what, std::string_view
   const policy::Field* field = key.empty() ? nullptr : policy_.field(key);
   if (wanted_.none() || (field != nullptr && field->pii)) return false;
 
-  // A key such as `ssn` tells what bare digits are.
+  // Wrap the value with its key, since a key such as `ssn` tells the detectors what bare digits
+  // are.
   const std::string labelled = key.empty() ? "" : fmt::format("{{{}:{}}}", json::quote(key), value);
   bool flagged = false;
   std::vector<std::string> unwanted;

@@ -8,16 +8,16 @@
 
 namespace ctxvc {
 
-// Looks at text on its way into a context: for personal data that the policy has a rule about,
-// and for what is being forgotten.
+// Checks text on its way into a context for personal data that the policy has a rule about, and for
+// text that a pending erasure hides.
 class PiiFilter {
  public:
-  // Both must outlive it.
+  // The context and the policy must outlive the filter.
   PiiFilter(Context& context, const policy::Policy& policy);
 
-  // Cuts out of `value` what the policy says to forget, and throws kInvalid at what it says to
-  // refuse; `what` names the value there. Returns whether something in it was flagged. `key` is
-  // the fact's, if the value is one.
+  // Cuts out of `value` what the policy says to forget, and throws kInvalid if it holds what the
+  // policy says to refuse. `what` is what the error calls the value. If the value is a fact's,
+  // `key` is that fact's key. Returns whether the policy flags something in the value.
   bool pass(std::string& value, std::string_view what, std::string_view key = {});
 
   // What `pass` has cut out.

@@ -4,8 +4,8 @@
 
 namespace ctxvc {
 
-// Gives the draft these links. Throws kInvalid if the one to `from` closes a cycle, or brings too
-// many ancestors.
+// Replaces the draft's links. Throws kInvalid if the link to `from` would make a cycle, or exceed
+// the limit on ancestors.
 void relink(RuledDraft& ruled, const std::vector<Link>& links, std::string_view from);
 
 }  // namespace ctxvc

@@ -5,7 +5,8 @@
 
 namespace ctxvc {
 
-// Judges a whole state: by its policy, and by what waits for a person.
+// Validates a whole state against its policy, and adds warnings for waiting claims and broken
+// links.
 policy::Report report_on(const Reading& reading, const policy::Policy& policy);
 
 }  // namespace ctxvc

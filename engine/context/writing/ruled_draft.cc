@@ -68,8 +68,8 @@ bool RuledDraft::is_critical(const std::string& key) {
   return field != nullptr && field->critical;
 }
 
-// A model may forget a user's fact, which can be undone. It must not then take the key, which
-// restoring would not undo.
+// A model may forget a user's fact, since that can be undone. While the erasure is pending, the
+// model must not write the key either, because restoring the fact would not undo that write.
 bool RuledDraft::outranked_by_hidden(const std::string& key, const FactPtr& offered) {
   const Fact* hidden = draft_.state().fact(key);
   if (offered->authority >= Authority::kApi || hidden == nullptr ||
@@ -87,7 +87,7 @@ bool RuledDraft::outranked_by_hidden(const std::string& key, const FactPtr& offe
 bool RuledDraft::arbitrate_offer(const std::string& key, const FactPtr& offered,
                                  bool offered_is_later) {
   const Reading now = reading();
-  // Only the context's own fact can be removed, whatever is inherited over it.
+  // A removal is arbitrated against the context's own fact, even if an inherited one wins the key.
   const FactPtr* own = is_retirement(*offered) ? draft_.state().facts().find(key) : nullptr;
   if (own != nullptr && !is_live(**own, now.moment())) return true;
   const std::optional<FactView> standing =
@@ -106,7 +106,8 @@ bool RuledDraft::arbitrate_offer(const std::string& key, const FactPtr& offered,
   if (!is_retirement(*offered) && same_reach &&
       json::equivalent(json::View(standing->value->bytes),
                        json::View(context().values().text(offered->value)))) {
-    // Agreeing must not be a way to take a key over, and then change it unopposed.
+    // The offer repeats the current value. A weaker source must not take the key over by agreeing,
+    // or it could then change the value unopposed.
     return critical || is_older ? offered->authority > held.authority
                                 : offered->authority >= held.authority;
   }
@@ -127,7 +128,8 @@ bool RuledDraft::apply_ruling(const std::string& key, const Fact& standing, cons
   return ruling.verdict == Verdict::kReplaced;
 }
 
-// One claim waits for each key: the stronger. The journal has them all.
+// Stores the offer as the key's claim. A key has only one claim, so the stronger is kept. The
+// journal records them all.
 void RuledDraft::hold(const std::string& key, const FactPtr& offered) {
   if (const FactPtr claim = reading().waiting_claim(key)) {
     const bool repeats = same_value(*claim, *offered) && claim->authority == offered->authority;
@@ -139,12 +141,13 @@ void RuledDraft::hold(const std::string& key, const FactPtr& offered) {
 void RuledDraft::offer(const FactInput& input) {
   const std::string key(input.key);
   std::shared_ptr<Fact> fact = make(input);
-  // Without this, a new value for a fact that overrides would uncover the inherited one.
+  // A new value keeps the old fact's `overrides` flag. Otherwise an inherited fact could win again.
   const Fact* own = draft_.state().fact(key);
   const bool succeeds_an_override =
       own != nullptr && own->overrides && is_live(*own, draft_.moment()) && reading().lineage();
   fact->overrides = writer_.forces || succeeds_an_override;
-  // It was made from what this write said of its inputs, not from what beat that.
+  // If an input lost its dispute in this same write, the fact was derived from the value that was
+  // offered, not from the one that won.
   for (Input& source : fact->derived_from) {
     const auto lost = lost_.find(source.name);
     if (lost == lost_.end()) continue;
@@ -154,7 +157,8 @@ void RuledDraft::offer(const FactInput& input) {
   const size_t changes = draft_.changes().size();
   const size_t decisions = journal_.decisions.size();
   if (!arbitrate_offer(key, fact)) {
-    // A value that nothing refers to could not be found again by its key, and forgotten.
+    // Withdraw the values that nothing will refer to. If they were stored, a `forget` of the key
+    // could not find them.
     if (draft_.changes().size() == changes) {
       for (const ValueId part : {fact->span, fact->when}) draft_.values().withdraw(part);
     }
@@ -178,7 +182,8 @@ void RuledDraft::offer(const FactInput& input) {
   draft_.apply(FactChange{key, std::move(fact)});
 }
 
-// The key's own fact, deprecated, under the name of whoever wants it gone.
+// The offer that represents a removal: a deprecated copy of the key's own fact, with the remover's
+// source.
 FactPtr RuledDraft::retirement(const std::string& key, std::string_view source) {
   auto fact = std::make_shared<Fact>(*draft_.state().fact(key));
   fact->standing = Standing::kDeprecated;
@@ -231,13 +236,14 @@ void RuledDraft::enter_steps() {
     if (step == nullptr) continue;
     if (const auto was = before.live_fact(task.key);
         was && task.step(json::View(was->value->bytes)) == step) {
-      // Saying it again must not put the deadline off.
+      // Writing the same step again must not postpone its deadline.
       auto unmoved = std::make_shared<Fact>(*now->fact);
       unmoved->observed_at = was->fact->observed_at;
       if (step->deadline) draft_.apply(FactChange{task.key, std::move(unmoved)});
       continue;
     }
-    // The policy wants these, so they win as if forced. That is audited, and critical ones wait.
+    // The policy demands these changes, so they win as if forced. They are still journalled, and a
+    // change to a critical field still waits for a person.
     const bool forces = std::exchange(writer_.forces, true);
     for (const auto& [key, value] : step->set) {
       if (!is_written(key)) offer({.key = key, .value = value, .source = now->source});

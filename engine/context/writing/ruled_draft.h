@@ -14,62 +14,70 @@
 
 namespace ctxvc {
 
-// A draft under the rules of trust, conflict and policy. Every commit but housekeeping is made
-// through one, so no path can skip them. Methods throw kInvalid at what the policy refuses.
+// A draft under the rules of trust, conflict and policy. Every commit except the scheduler's
+// housekeeping is made through one, so no write path can skip the rules. Methods throw kInvalid if
+// the policy refuses a change.
 class RuledDraft {
  public:
   struct Writer {
     Origin origin = Origin::kCaller;
     std::string_view author;
-    bool forces = false;  // Wins where authority or time would lose. Critical fields still wait.
+    // Win a dispute that would be lost on authority or time. A change to a critical field still
+    // waits.
+    bool forces = false;
   };
 
   RuledDraft(Engine& engine, Context& context, std::string_view branch, Time now, Writer writer);
 
-  // For changes that need no ruling one by one, such as a merge's. `finish` still judges them.
+  // The underlying draft, for changes that need no arbitration, such as a merge's. `finish` still
+  // checks them against the policy.
   Draft& draft() { return draft_; }
   Context& context() const { return draft_.context(); }
   Reading reading() const { return reading_of(draft_.state()); }
-  // The one that this write's values are read under.
+  // The policy that this write's values are checked under.
   const policy::Policy& policy();
   PiiFilter& pii_filter();
 
   // `what` names the message to the user.
   MessageId append(std::string_view message, std::string_view what);
-  // For one that `checked_message` has returned.
+  // Like `append`, for a message that `checked_message` has already returned.
   MessageId append_checked(std::string message, std::string_view what);
   void replace(const MessageKey& key, std::string_view message, std::string_view what);
 
-  // Each of these may lose to what stands, or be held for a person; `journal` then says so.
+  // An offer is a proposed change to a fact. It may lose to the current fact, or be held as a claim
+  // for a person to settle. `journal` records either outcome.
   void offer(const FactInput& input);
   void offer_removal(const std::string& key, std::string_view source);
   void offer_deprecation(const std::string& key, std::string_view source);
-  // For a collision of facts in a merge.
+  // Arbitrates between the two sides' facts where a merge has a collision.
   void offer_theirs(const Collision& collision, const State& base, Serial their_head);
-  // For a change that a merge brings from a branch where another policy held.
+  // Applies a change that a merge brings from another branch. That branch may have had another
+  // policy, so this branch's rules on personal data and critical fields are applied again.
   void adopt(Change change, Serial their_head);
 
-  // A person's decision: `fact` stands for the key, and the claim on it, if any, goes.
+  // Records a person's decision on a dispute: `fact` becomes the key's fact, and any claim on the
+  // key is removed.
   void settle(const std::string& key, FactPtr fact, const Fact& disputed,
               Decision::Verdict verdict);
   // Builds a fact without offering it.
   std::shared_ptr<Fact> make(const FactInput& input);
 
-  // Sets and drops what the policy lists for the steps that tasks have entered in this draft.
+  // For each step that a task has entered in this draft, applies the step's `set` and `drop`.
   void enter_steps();
 
   const JournalEntry& journal() const { return journal_; }
-  // The keys of the facts that it has set or removed so far, in order.
+  // The keys of the facts that the draft has set or removed so far, sorted.
   std::vector<std::string> written_keys() const;
 
   enum class Checks { kOneStep, kAnyPath, kValuesOnly, kNone };
-  // Judges the draft, and adds its commit and its journal entry to the context's batch.
+  // Checks the draft against the policy, and adds its commit and its journal entry to the context's
+  // batch.
   VersionPtr finish(Checks checks, std::string message = {}, std::string metadata = {});
-  // Adds only the journal entry, for a write that lost.
+  // Adds only the journal entry, for a write whose offers all lost.
   void finish_without_commit();
 
  private:
-  // Returns whether `offered` may take the key. It is held or recorded as lost otherwise.
+  // Returns whether `offered` may take the key. A dispute, if there is one, goes into the journal.
   bool arbitrate_offer(const std::string& key, const FactPtr& offered,
                        bool offered_is_later = true);
   // Records the ruling, holds the offer if it says so, and returns whether the offer won.
@@ -92,12 +100,13 @@ class RuledDraft {
   Engine& engine_;
   Draft draft_;
   Writer writer_;
-  // Traced once for each `inherits` document, so that one write sees one version of each ancestor.
+  // The lineage, cached for each `inherits` document, so that one write sees one version of each
+  // ancestor.
   mutable std::pair<ValueId, LineagePtr> lineage_{};
   PolicyPtr policy_;
   std::optional<PiiFilter> pii_filter_;
   JournalEntry journal_;
-  std::map<std::string, FactPtr> lost_;  // This draft's offers that lost or wait.
+  std::map<std::string, FactPtr> lost_;  // This draft's offers that lost or were held.
   std::optional<std::multimap<std::string, std::pair<Serial, Decision::Side>>> removals_;
 };
 

@@ -1,4 +1,5 @@
-// The end of a `RuledDraft`: judging the state that it has come to, and recording it.
+// The last stage of a `RuledDraft`: checking its state against the policy, and recording the
+// commit.
 
 #include <algorithm>
 
@@ -11,7 +12,7 @@
 namespace ctxvc {
 namespace {
 
-// Gathers a burst of writes, so that the jobs look at it once.
+// The jobs run this long after a write, so that a burst of writes causes one run.
 constexpr Duration kJobsDelay = std::chrono::milliseconds(500);
 
 std::string encode_pins(const Reading& reading) {
@@ -31,7 +32,8 @@ std::string encode_pins(const Reading& reading) {
 
 }  // namespace
 
-// Facts that a merge brings in, or all of them under a new policy, take on what it says of them.
+// Applies `apply_policy` to the facts that the draft wrote, which a merge may have brought from
+// under another policy. With `all`, as after a change of policy, it applies to every fact.
 void RuledDraft::conform_facts(const policy::Policy& rules, bool all) {
   const auto conform = [&](const std::string& key, const Fact& fact) {
     Fact conformed = fact;
@@ -58,7 +60,7 @@ void RuledDraft::judge(const policy::Policy& rules, Checks checks) {
     if (!findings.empty()) refuse_for(findings);
   };
   if (const auto keys = written_keys(); !keys.empty()) check(draft_.state(), keys);
-  // What could never be accepted is not worth a person's time.
+  // Refuse a claim that the policy would reject if a person accepted it.
   for (const Change& change : draft_.changes()) {
     const auto* claim = std::get_if<ClaimChange>(&change);
     if (claim == nullptr || !claim->fact || checks != Checks::kOneStep) continue;

@@ -1,4 +1,4 @@
-// The part of RuledDraft that judges what a merge brings in.
+// The methods of `RuledDraft` that arbitrate what a merge brings in.
 
 #include "base/error.h"
 #include "engine/context/writing/ruled_draft.h"
@@ -6,8 +6,8 @@
 
 namespace ctxvc {
 
-// A state doesn't say who removed a fact. The journal does if it was another source than the
-// fact's own, and otherwise it was the fact's own.
+// Rebuilds the offer by which `side` removed a fact. A state doesn't record who removed a fact. If
+// another source did, the journal has that decision. Otherwise it was the fact's own source.
 FactPtr RuledDraft::removal_on(Serial side, const std::string& key, const Fact& removed) {
   if (!removals_) {
     removals_.emplace();
@@ -34,7 +34,7 @@ FactPtr RuledDraft::removal_on(Serial side, const std::string& key, const Fact& 
   return fact;
 }
 
-// Between equals a removal gives way, because the edit is the one that can't be had back.
+// Between sources of equal rank, an edit beats a removal, because a lost edit can't be recovered.
 void RuledDraft::offer_theirs(const Collision& collision, const State& base, Serial their_head) {
   const std::string& key = collision.name;
   const FactPtr& theirs = std::get<FactChange>(collision.take_theirs).fact;
@@ -55,7 +55,7 @@ void RuledDraft::offer_theirs(const Collision& collision, const State& base, Ser
   } else if (!theirs_is_live) {
     wins = arbitrate_offer(key, removal_on(their_head, key, *common), false);
   } else if (is_live(*ours, draft_.moment()) && !reading().readable(ours->value)) {
-    // A hidden fact may yet be restored, so it keeps its rank.
+    // A fact that a pending erasure hides may yet be restored, so it keeps its authority.
     wins = judge_against(*ours, theirs->value > ours->value);
   } else {
     wins = arbitrate_offer(key, theirs, theirs->value > ours->value);
@@ -68,7 +68,8 @@ void RuledDraft::adopt(Change change, Serial their_head) {
     const std::string_view stored = context().values().text(id);
     std::string passed(stored);
     pii_filter().pass(passed, what, key);
-    // The merge would put the other branch's history, and so the uncut text, into this one's.
+    // Cutting the text here would not be enough: the merge makes the other branch's history, with
+    // the uncut text, part of this branch's.
     if (passed != stored) {
       refuse("{} holds personal data that the policy here forgets; `forget` that text first", what);
     }

@@ -7,7 +7,7 @@
 
 namespace ctxvc {
 
-// Of `AUTHORITY:ID`, in any letter case.
+// The authority in a source of the form `AUTHORITY:ID`, in any letter case.
 inline std::optional<Authority> authority_in(std::string_view source) {
   const std::string name = ascii_lower(source.substr(0, source.find(':')));
   for (const Authority each :

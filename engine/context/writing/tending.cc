@@ -9,13 +9,14 @@ namespace ctxvc {
 
 namespace {
 
-// Time has passed whatever the rules say, so they are not asked. `validate` shows the result.
+// A deadline passes whatever the policy's rules say, so they are not checked. `validate` reports
+// any violation that results.
 void enforce_deadlines(Engine& engine, Context& context, const std::string& branch, Time now) {
   RuledDraft draft(engine, context, branch, now, {Origin::kScheduler, kSchedulerAuthor});
   if (next_deadline(draft.reading()) > now) return;
   for (const Deadline& deadline : deadlines(draft.policy(), draft.reading())) {
     if (deadline.time > now) continue;
-    // Under the source that it had, so that whoever drives the task can go on from there.
+    // Keep the fact's source, so that whoever drives the task can still move it afterwards.
     draft.offer({.key = deadline.state.key,
                  .value = json::quote(deadline.to),
                  .source = deadline.state.source});

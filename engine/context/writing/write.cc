@@ -35,7 +35,8 @@ std::optional<std::set<std::string>> changes_since(const Draft& draft, std::stri
   if (expected.empty() || !draft.parent()) return keys;
   if (expected == kExpectNew) return std::nullopt;
   Context& context = draft.context();
-  // An id that this context never had, such as a dropped namesake's, is simply stale.
+  // An id that this context never had, such as one from a dropped context of the same name, is
+  // treated as stale.
   const auto id = parse_commit_id(expected);
   const CommitPtr wanted =
       id ? find_commit(context, *id) : resolve(context, expected, draft.moment().time).commit;
@@ -78,7 +79,7 @@ Conflict all_lost(std::vector<DecisionView> lost, const CommitId& head) {
   return conflict;
 }
 
-// What a write that made this commit answers, the first time and on a retry.
+// The answer to the write that made this commit. It is the same on a retry.
 Outcome<Committed> result_of(Context& context, const Commit& commit, const Version* parent,
                              const JournalEntry& entry) {
   Committed result{.commit = commit.id, .turn = commit.turn, .lost = losses_in(context, entry)};
@@ -132,7 +133,8 @@ Outcome<Committed> carry_out(Engine& engine, Transaction& transaction, RuledDraf
   if (writes_any(draft, *changed_meanwhile)) return moved(draft, options.expect);
   if (std::holds_alternative<Unchanged>(edited)) {
     const Commit& head = *draft.parent()->commit;
-    // A retry must not do what this call found no need for.
+    // Record the request id even so. Otherwise a later retry might make a change that this call did
+    // not.
     remember_request(engine.repository, transaction, options.request_id, identity,
                      {Commit{.id = head.id, .turn = head.turn}, draft.branch().serial});
     if (transaction->has_unsaved_changes()) transaction.save();
@@ -162,7 +164,7 @@ Outcome<Committed> carry_out(Engine& engine, Transaction& transaction, RuledDraf
   remember_request(
       engine.repository, transaction, options.request_id, identity,
       {*version->commit, draft.branch().serial, ruled.pii_filter().cut(), is_all_in_commit});
-  // Made first, so that no read can fail once the write has taken effect.
+  // Build the result before saving, so that no read can fail after the write has taken effect.
   auto result = result_of(*transaction, *version->commit, draft.parent().get(), ruled.journal());
   transaction.save();
   return result;
@@ -174,7 +176,8 @@ Outcome<Committed> perform_on(Engine& engine, Transaction& transaction, const Wr
   const std::string_view branch = options.branch.empty() ? kMainBranch : options.branch;
   const RequestIdentity identity{write.identity, options.message, metadata};
   if (!transaction.is_confirmed()) {
-    require_label(options.request_id, "the request id");  // The batch fails if it is known.
+    // The lookup is skipped: the batch's condition fails if the request id is known.
+    require_label(options.request_id, "the request id");
   } else if (const auto record = find_repeat(engine.repository, transaction, write.context,
                                              options.request_id, identity, branch)) {
     return replay(transaction, *record);
@@ -194,7 +197,7 @@ Outcome<Committed> perform_on(Engine& engine, Transaction& transaction, const Wr
       for (ContextHooks* hooks : engine.hooks)
         hooks->observe_write(before, end, ruled.journal().decisions);
     } catch (const ConcurrentChange&) {
-      // The write's outcome stands, and goes uncounted.
+      // The write's outcome stands. The hooks just don't count it.
     }
   };
   Outcome<Committed> outcome = carry_out(engine, transaction, ruled, write, identity, metadata,
@@ -225,7 +228,9 @@ Outcome<Committed> perform(Engine& engine, const Write& write) {
           error.code() == ErrorCode::kUnavailable || error.code() == ErrorCode::kOutcomeUnknown;
       if (is_the_stores || transaction.is_confirmed()) throw;
     }
-    // A refusal or a conflict may come of a stale copy, or be a repeat of a write that was done.
+    // An unconfirmed transaction skipped checking its cached context and its request id. So a
+    // refusal or a conflict may be due to stale data, or the write may be a repeat. Retry with the
+    // checks.
     if (!transaction.is_confirmed()) throw ConcurrentChange();
     if (write.then && std::holds_alternative<Committed>(outcome)) write.then(transaction);
   });

@@ -34,7 +34,7 @@ struct Committed {
   std::vector<DecisionView> lost;  // The first page of the offers that lost or wait.
 };
 
-// What an operation made of its draft.
+// The result of an edit that has changed its draft.
 struct Edited {
   std::string default_message;
   RuledDraft::Checks checks = RuledDraft::Checks::kOneStep;
@@ -46,10 +46,11 @@ struct Write {
   std::string_view context;
   WriteOptions options;
   bool may_create = false;
-  bool is_observed = true;  // `ContextHooks::observe_write` is told of it.
-  // What tells this request from another with the same request id.
+  bool is_observed = true;  // Whether `ContextHooks::observe_write` is called for it.
+  // The request's contents, which tell a retry from a different request with the same request id.
   std::vector<std::string_view> identity;
-  // Runs under the context's lock, unless the request id is known. It may throw.
+  // Makes the write's changes. It runs under the context's lock, and may throw. It doesn't run if
+  // the request id shows that the write was already done.
   std::function<EditResult(RuledDraft&)> edit;
   // Runs before each attempt, with no lock held.
   std::function<void()> prepare;

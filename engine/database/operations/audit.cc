@@ -7,7 +7,7 @@ namespace ctxvc {
 Audit Database::audit(std::string_view context, std::string_view key, std::string_view page) {
   return engine_.run([&]() -> Audit {
     const Transaction transaction = repository_->open(context);
-    // A cursor holds an entry's serial, and how many of its decisions have been given.
+    // A cursor holds an entry's serial, and how many of its decisions have been returned.
     const std::vector<uint64_t> cursor =
         page.empty() ? std::vector<uint64_t>{0, 0} : read_page_cursor(*transaction, page, 2);
     Audit audit;

@@ -9,15 +9,15 @@
 namespace ctxvc {
 namespace {
 
-// One commit may have written all the facts of a page, so its message is repeated only in part.
+// One commit may have written every fact on a page, so its message is truncated.
 constexpr size_t kMessageBytesMax = 256;
-// Each may add an author and a message, which the page's budget doesn't count.
+// Each fact may add an author and a message, which the page's budget doesn't count.
 constexpr size_t kFactsPerPageMax = 4096;
 
 // The entries whose facts one context holds, the newest value first.
 using Wanted = std::map<ValueId, Blame::Entry*, std::greater<>>;
 
-// Gives the commit to each wanted value that it makes a fact, and that `is_its` accepts.
+// Attributes to `commit` each wanted value that it sets as a fact, and that `is_its` accepts.
 template <typename IsIts>
 void credit(Values& values, const Commit& commit, const Wanted& wanted, IsIts is_its) {
   for (const Change& change : commit.changes) {
@@ -34,7 +34,8 @@ void credit(Values& values, const Commit& commit, const Wanted& wanted, IsIts is
     }
     entry.turn = commit.turn;
     entry.time = commit.time;
-    // A child gets its ancestors' facts and not their logs, which its caller may not be allowed.
+    // Leave out an ancestor's authors and messages. A child inherits facts, but its caller may have
+    // no right to read the ancestor's log.
     if (!entry.fact.inherited_from.empty()) continue;
     entry.author = values.text(commit.author);
     entry.message = utf8_prefix(values.text(commit.message), kMessageBytesMax);
@@ -42,7 +43,8 @@ void credit(Values& values, const Commit& commit, const Wanted& wanted, IsIts is
 }
 
 void trace(Context& context, Serial head, Wanted wanted) {
-  // A value's address names the commit that wrote it, whatever has carried it since.
+  // A value's address names the commit that wrote it, even if a merge or revert has copied it
+  // since.
   CommitLog commits = context.commits();
   CommitPtr writer;
   for (const auto& [value, entry] : wanted) {
@@ -57,8 +59,8 @@ void trace(Context& context, Serial head, Wanted wanted) {
   std::erase_if(wanted, [](const auto& each) { return each.second->commit != CommitId(); });
   if (wanted.empty()) return;
 
-  // The rest were only claims there, or their writer has been collected. Of the ancestors that
-  // bring one in, the oldest is met last.
+  // The remaining values were only claims in the commit that wrote them, or that commit has been
+  // collected. Walk history newest first, so that the oldest commit that sets one gets the credit.
   const Serial oldest = writer_of(wanted.rbegin()->first);
   for (std::set<Serial, std::greater<>> frontier = {head};
        !frontier.empty() && *frontier.begin() > oldest;) {
@@ -79,7 +81,7 @@ void trace_all(const Reading& reading, std::vector<Blame::Entry>& entries) {
       trace(holder, ancestor.version->commit->serial, by_holder[ancestor.name]);
     });
   }
-  // Those of an ancestor that was dropped just now.
+  // Remove the entries of an ancestor that was dropped meanwhile.
   std::erase_if(entries, [](const Blame::Entry& entry) { return entry.commit == CommitId(); });
 }
 

@@ -12,7 +12,8 @@
 namespace ctxvc {
 namespace {
 
-// Lets a lost race through, since trying again cures that.
+// Runs `work` and returns its error, if any. `ConcurrentChange` is rethrown, so that the work is
+// retried.
 template <typename Work>
 std::optional<Error> failure_of(Work work) {
   try {
@@ -52,7 +53,8 @@ std::string details_of(const CommitRequest& request) {
   for (const auto& [id, message] : request.replace) out.fixed(raw(id));
   for (const MessageId id : request.remove_messages) out.fixed(raw(id));
   const auto optional = [&](const auto& given) { out.number(given ? raw(*given) + 1 : 0); };
-  // Naming every member makes a new one fail to compile until it counts here or among the texts.
+  // The binding names every member, so a new one fails to compile until it is added here or to the
+  // texts in `write_commit`.
   for (const auto& [key, value, layer, kind, source, trust, confidence, span, observed_at, ttl,
                     valid_until, priority, pii, derived_from, when] : request.set) {
     optional(layer);
@@ -152,7 +154,7 @@ Outcome<Committed> Database::commit(const CommitRequest& request) {
 }
 
 Outcome<Turn> Database::turn(const TurnRequest& request) {
-  // Found only after the write, these would look like a write that failed.
+  // Check the read's arguments first. An error after the commit would look like a failed write.
   if (!request.since.empty() && !parse_commit_id(request.since)) {
     refuse("`since` is {}; give the whole id of a commit", in_quotes(request.since));
   }
@@ -169,7 +171,7 @@ Outcome<Turn> Database::turn(const TurnRequest& request) {
       turn.prompt_failure =
           failure_of([&] { turn.prompt = render_locked(head, true, *request.render); });
     }
-    // A caller that finds no state reads it, and learns the cause there.
+    // An error is ignored: a caller that gets no state calls `show`, and sees the error there.
     if (shows) {
       failure_of([&] {
         turn.state = snapshot_of(engine_, head, {context, branch, request.since, request.epoch},
@@ -186,7 +188,7 @@ Outcome<Turn> Database::turn(const TurnRequest& request) {
             if (!has_read) read(transaction);
             has_read = true;
           } catch (const Error&) {
-            // It has lost a race, as with an ancestor's erasure, and needs a fresh lock.
+            // The read lost a race, for example with an ancestor's erasure. It is retried below.
           }
         });
     if (auto* conflict = std::get_if<Conflict>(&outcome)) return std::move(*conflict);

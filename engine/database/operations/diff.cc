@@ -24,7 +24,7 @@ struct Comparison {
   }
 };
 
-// When it was written, and so what it weighs, is no change.
+// Compares two facts, ignoring when they were written, and so their weight.
 bool reads_the_same(const FactView& a, const FactView& b) {
   const auto content = [](const FactView& view) {
     return std::tuple(plain_attributes(*view.fact), view.fact->valid_until,
@@ -34,7 +34,7 @@ bool reads_the_same(const FactView& a, const FactView& b) {
   return content(a) == content(b);
 }
 
-// A message that is the same on both sides but for its position, as after a merge, is no change.
+// Lists the added and removed messages. One that has only moved, as after a merge, is left out.
 std::vector<MessageEdit> message_edits(const State& from, const State& to) {
   std::vector<MessageEdit> edits;
   State::Messages::diff(from.messages(), to.messages(),
@@ -42,7 +42,7 @@ std::vector<MessageEdit> message_edits(const State& from, const State& to) {
                           if (before != nullptr) edits.push_back({key.id, before->value, false});
                           if (after != nullptr) edits.push_back({key.id, after->value, true});
                         });
-  // One kind of edit is nearly always rare, and only those need remembering.
+  // Nearly always, either additions or removals are rare. Index only the rarer kind.
   const bool added_are_rare =
       2 * std::ranges::count(edits, true, &MessageEdit::added) < std::ssize(edits);
   std::unordered_map<ValueId, bool> has_moved;

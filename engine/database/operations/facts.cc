@@ -113,7 +113,8 @@ Outcome<Restored> Database::restore(const FactRequest& request, Serial receipt,
           auto fact = with_standing(retired, Standing::kLive);
           fact->turn = now.turn;
           if (fact->valid_until <= now.time) {
-            // It holds for as long again. With no end, a stale reading would become a lasting one.
+            // Give it its original lifetime again. With no expiry, a stale value would become
+            // permanent.
             const Duration lifetime = fact->valid_until - valid_from(draft.context(), *fact);
             if (lifetime <= Duration::zero() || lifetime > kDurationMax) {
               refuse("the fact {} was never valid for any time; set it again", in_quotes(key));

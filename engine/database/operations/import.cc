@@ -15,12 +15,12 @@ class Importer {
   Importer(Engine& engine, Context& context, std::string_view author, Time now)
       : engine_(engine), context_(context), log_(context), author_(author), now_(now) {}
 
-  // The message must have been checked.
+  // `message` must come from `checked_message`.
   void take(uint64_t position, std::string message) {
     if (position < log_.size()) return compare(position, message);
     RuledDraft draft(engine_, context_, kMainBranch, now_, {.author = author_});
-    // A context that was built by commits and then exported already has its own messages.
-    // Adding to those would double or disorder them, unless the transcript goes on past them.
+    // A context that was built by commits and then exported already has these messages. Appending
+    // would duplicate or reorder them, so match them instead, and append only what follows them.
     if (const State::Messages& held = draft.draft().before().messages();
         position < held.size() && !log_.has_added()) {
       const auto& [key, same_place] = held.at_index(position);
@@ -71,7 +71,7 @@ class Importer {
         position + 1, in_quotes(context_.name()));
   }
 
-  // An export has the message as a later commit left it.
+  // Whether `message` equals the head's version. An export has a message as later commits left it.
   bool is_current_form(MessageId id, json::View message) {
     const VersionPtr head = context_.version(context_.branch(kMainBranch, now_).head);
     const auto found = head->state.find_messages({id});
@@ -83,7 +83,8 @@ class Importer {
     const auto change = std::get<MessageChange>(draft.draft().changes().front());
     draft.draft().set_happened_at(kNever);
     draft.finish(RuledDraft::Checks::kOneStep);
-    // One that was cut on arrival can't be compared with its source again.
+    // A message that the PII filter has cut can't be compared with its source again, so log no
+    // value.
     const ValueId value = draft.pii_filter().cut().empty() ? change.message->value : ValueId::kNone;
     log_.put(position, {change.key.id, value}, is_new);
   }

@@ -20,8 +20,8 @@ struct Prepared {
   RewriteGuard parent;
 };
 
-// The request's link, with a branch or tag by its name, and any other revision as the commit that
-// it means today. What the request leaves out is empty.
+// Resolves the request's link. A branch or tag is kept by name, and any other revision becomes the
+// id of the commit that it means now. Fields that the request leaves out are empty.
 Prepared prepare_link(Engine& engine, const InheritRequest& request) {
   if (!(request.percent >= 0 && request.percent <= 100))
     refuse("the canary's share is {}%; give more than 0 and at most 100", request.percent);
@@ -33,8 +33,8 @@ Prepared prepare_link(Engine& engine, const InheritRequest& request) {
   };
   Link link{parent->name(), fixed(request.rev), fixed(request.canary), request.percent,
             request.shadow};
-  // No ref may hold a commit that is named by its id. A save makes another daemon's `gc` start
-  // over.
+  // A commit that is named by id may be reachable from no ref. Saving the parent makes another
+  // daemon's concurrent `gc` start over, so that it doesn't collect that commit.
   const bool names_commit = parse_commit_id(link.rev) || parse_commit_id(link.canary);
   if (!parent->is_inherited() || (names_commit && engine.repository.is_shared())) {
     parent->mark_inherited();
@@ -43,14 +43,15 @@ Prepared prepare_link(Engine& engine, const InheritRequest& request) {
   return {std::move(link), std::move(links_version), parent->rewrite_guard()};
 }
 
-// Makes the child's batch fail if what was prepared is out of date.
+// Adds conditions to the child's batch, so that it fails if what `prepare_link` read has changed.
 void require_still_true(Context& child, const Prepared& prepared) {
   child.require_kept(prepared.parent);
   if (child.is_inherited()) ChildIndex::require_no_other_link(child, prepared.links_version);
 }
 
-// A tag is often made at the head of the branch that the link follows. Everyone would then have the
-// canary, and withdrawing it would change nothing. A canary that is a branch may yet move on.
+// Refuses a canary that is the same commit as the stable revision, as when a tag is made at the
+// head of the branch that the link follows. Everyone would have the canary, and withdrawing it
+// would change nothing. A canary that is a branch is allowed, since it may still move.
 void require_two_versions(Engine& engine, const Link& link) {
   const auto id = engine.repository.names().find(link.context);
   if (!id) return;
@@ -66,7 +67,8 @@ void require_two_versions(Engine& engine, const Link& link) {
   });
 }
 
-// `old` is empty if there was no link.
+// Fills in what the request leaves out from `old`, the existing link, which is empty if there is
+// none.
 Link completed(Link link, const Link& old, const InheritRequest& request) {
   if (link.rev.empty() && is_about_canary(request)) link.rev = old.rev;
   if (link.rev.empty()) link.rev = kMainBranch;
@@ -83,7 +85,8 @@ Link completed(Link link, const Link& old, const InheritRequest& request) {
         "canary",
         in_quotes(link.canary));
   }
-  // Serving all of a shadow's share must be asked for.
+  // Keep the old share, unless a shadow is becoming a served canary: that share must be given
+  // explicitly.
   if (link.percent == 0 && link.canary == old.canary && (link.shadow || !old.shadow))
     link.percent = old.percent;
   if (link.percent == 0 && link.shadow) link.percent = 100;

@@ -14,7 +14,7 @@ namespace {
 
 // Short, so that the first screen of a long history comes at once.
 constexpr size_t kCommitsPerPageMax = 1000;
-// So that a filter which passes over much doesn't keep the context's lock for long.
+// Bounds how long a filter that skips most commits can hold the context's lock.
 constexpr size_t kCommitsReadPerPageMax = 10'000;
 
 std::string phrase_for(Values& values, const Change& change) {
@@ -42,7 +42,7 @@ std::string summary_of(Values& values, const Commit& commit) {
   constexpr size_t kPhrasesMax = 3;
   if (commit.seal) return "the history before this has been trimmed";
   std::string summary;
-  // Following what is inherited comes last, and goes without saying.
+  // An update of the pins is always the last change. Leave it out unless it is the only one.
   size_t count = commit.changes.size();
   if (count > 1 && std::holds_alternative<DocumentChange>(commit.changes.back()) &&
       !is_substantive(commit.changes.back()))
@@ -70,8 +70,8 @@ bool passes(const LogRequest& filter, Values& values, const Commit& commit) {
          (filter.author.empty() || values.text(commit.author) == filter.author);
 }
 
-// Goes through commits and their ancestors, newest first. From every ref, it takes each head only
-// when it comes to it, so that neither a page nor its cursor grows with the refs.
+// Walks commits and their ancestors, newest first. When it starts from every ref, it adds each head
+// only on reaching it, so that neither a page's cost nor its cursor grows with the number of refs.
 class Walk {
  public:
   Walk(Context& context, Time now) : context_(context), now_(now) {}
@@ -82,7 +82,8 @@ class Walk {
   void resume(std::span<const uint64_t> saved) {
     for (const uint64_t serial : saved.subspan(2)) frontier_.insert(Serial{serial});
     if (Serial{saved[0]} == Serial::kNone) return;
-    // A branch that has moved since no longer points at where it was.
+    // A branch that has moved since the last page no longer points at its old head. Find such heads
+    // among the parents of the new commits.
     const Serial last = context_.last_serial();
     context_.commits().for_each(next(std::min(Serial{saved[1]}, last)), last,
                                 [&](const Commit& it) {
@@ -120,7 +121,7 @@ class Walk {
   Context& context_;
   const Time now_;
   std::set<Serial, std::greater<>> frontier_;
-  Serial passed_ = Serial::kNone;  // The heads before it are still to come.
+  Serial passed_ = Serial::kNone;  // Heads with lower serials are yet to be visited.
 };
 
 }  // namespace

@@ -38,13 +38,13 @@ struct Incoming {
   MergePlan plan;
   const State& base;
   Serial head;
-  bool met_our_policy = true;     // Its changes were made under the policy that holds here now,
-  bool met_merged_policy = true;  // and under the one that will hold after the merge.
+  bool met_our_policy = true;     // Its changes were made under our current policy.
+  bool met_merged_policy = true;  // They were made under the policy in force after the merge.
 };
 
 std::optional<Conflict> carry_out(RuledDraft& ruled, Incoming incoming, Strategy strategy) {
   MergePlan& plan = incoming.plan;
-  // The rules know of sources, which only facts have.
+  // `kRules` arbitrates by source, so it can settle only collisions of facts.
   std::vector<Collision> unsettled;
   std::ranges::copy_if(plan.collisions, std::back_inserter(unsettled), [&](const Collision& each) {
     return strategy == Strategy::kStop ||
@@ -63,8 +63,8 @@ std::optional<Conflict> carry_out(RuledDraft& ruled, Incoming incoming, Strategy
   return std::nullopt;
 }
 
-// Whether the branch has had a policy, or a list of links to take one from, that neither side has
-// now.
+// Whether the other branch has temporarily had a policy that neither side has now, or links through
+// which it could have inherited one.
 bool had_passing_policy(RuledDraft& ruled, const Reading& theirs) {
   const State& ours = ruled.draft().before();
   bool has_had = false;
@@ -82,10 +82,11 @@ bool had_passing_policy(RuledDraft& ruled, const Reading& theirs) {
   return has_had;
 }
 
-// A branch must meet the guards here even if it brings a policy of its own, or had one for a while.
+// Finds out which policies the other branch's changes were checked under. They must pass our checks
+// even if that branch brings a policy of its own, or had one for a while.
 void compare_policies(RuledDraft& ruled, const Reading& theirs, Incoming& incoming) {
   const Reading ours = ruled.reading();
-  ruled.policy();  // Before the merge changes it.
+  ruled.policy();  // Cache our policy before the merge changes it.
   const bool brings_its_policy =
       std::ranges::any_of(incoming.plan.changes, [](const Change& change) {
         const auto* document = std::get_if<DocumentChange>(&change);
@@ -96,8 +97,8 @@ void compare_policies(RuledDraft& ruled, const Reading& theirs, Incoming& incomi
   incoming.met_merged_policy = incoming.met_our_policy || brings_its_policy;
 }
 
-// A branch may have taken several steps of a task. That is sound if each was judged by the rules
-// that hold here, and we have taken none of our own.
+// The other branch may have moved a task through several steps. That is allowed if each step was
+// checked under the merged policy, and our side has not moved the task too.
 RuledDraft::Checks checks_for(RuledDraft& ruled, const Incoming& incoming) {
   const bool both_moved = std::ranges::any_of(incoming.plan.collisions, [&](const Collision& each) {
     return ruled.policy().task(each.name) != nullptr;
@@ -196,7 +197,8 @@ Outcome<Committed> Database::rollback(const MergeRequest& request) {
             if (!is_substantive(change) && !std::holds_alternative<ClaimChange>(change)) continue;
             const auto* fact = std::get_if<FactChange>(&change);
             const Fact* current = fact != nullptr ? draft.before().fact(fact->key) : nullptr;
-            // Going back to before an expiry was recorded would not make the fact live.
+            // Skip a fact that differs only in its recorded expiry: undoing that would not make it
+            // live.
             if (fact == nullptr || !same_write(fact->fact.get(), current) ||
                 current->decay != fact->fact->decay) {
               draft.apply(std::move(change));

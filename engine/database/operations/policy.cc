@@ -36,7 +36,7 @@ PolicyText Database::show_policy(std::string_view context, std::string_view rev)
     try {
       text.fields_schema = fields_as_json_schema(*reading.policy());
     } catch (const Error& error) {
-      // One that an erasure has broken must still be shown, so that it can be mended.
+      // A policy that an erasure has broken must still be shown, so that it can be fixed.
       if (error.code() != ErrorCode::kInvalid) throw;
     }
     return text;

@@ -63,7 +63,7 @@ Outcome<RefList> create(Engine& engine, Transaction& transaction, const RefReque
           .lease = {request.ttl, transaction.now()}};
   if (ref.kind == RefKind::kBranch) {
     const VersionPtr start = transaction->version(ref.head);
-    transaction->versions().keep_landmark(start);  // The merge to come needs it as its base.
+    transaction->versions().keep_landmark(start);  // A later merge will need it as its base.
     ref.due = std::min(
         start->state.next_lapse(start->commit->turn),
         next_deadline(Reading(engine, *transaction, {start->commit, transaction.now(), true})));

@@ -9,7 +9,8 @@ Forgotten Database::forget(const ForgetRequest& request) {
   return engine_.run([&] {
     Forgotten forgotten = ctxvc::forget(*repository_, request);
     if (request.dry_run) return forgotten;
-    // An erasure with a grace period has time, so it need not wait for a backup to finish.
+    // An erasure with a grace period can reach the ledgers later, so it doesn't wait for a running
+    // backup.
     backup::update_ledgers(
         *repository_, request.grace == Duration::zero() ? IfBusy::kWait : IfBusy::kLeaveForLater);
     count_backups_behind(*repository_, forgotten);

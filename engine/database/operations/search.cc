@@ -43,7 +43,7 @@ class Search {
   };
   struct Match {
     size_t place;
-    size_t number;  // In the ranking.
+    size_t number;  // Its index in the ranking.
     Item item;
   };
   // A context that inherits, so that its own index can't say which facts are live.
@@ -54,7 +54,7 @@ class Search {
     std::string links;
     std::vector<Match> own;
   };
-  // A fact in an ancestor's history that holds the words.
+  // A fact of an ancestor that matches the query.
   struct Offer {
     ContextId holder;
     Index::Entry entry;
@@ -78,10 +78,10 @@ class Search {
   std::vector<Place> places_;
   std::vector<Match> matches_;
   std::vector<Child> children_;
-  std::map<std::string, std::vector<Offer>> offers_;  // By `inherits` document.
+  std::map<std::string, std::vector<Offer>> offers_;  // Keyed by the `inherits` document.
   // So that a fact that many contexts inherit is one hit.
   std::set<std::pair<ContextId, ValueId>> facts_found_;
-  std::map<ContextId, SaveVersion> versions_;  // Those that the indexes had.
+  std::map<ContextId, SaveVersion> versions_;  // The version of each index that was searched.
 };
 
 void Search::with_index(const ContextId& id, const std::function<void(const Index&)>& read) {
@@ -193,14 +193,14 @@ void Search::add_facts_of_child(const Child& child) {
   }
 }
 
-// The index only suggests. A hit is made from the value as it reads now, through the pending
-// erasures.
+// The index only suggests candidates. A hit is built from the value as it reads now, with pending
+// erasures applied.
 std::optional<Hit> Search::read(const Match& match, double score) {
   const Place& place = places_[match.place];
   const Item& item = match.item;
   const View context = engine_.repository.view(place.holder);
   if (context && !context->save_version().only_grew_since(versions_.at(place.holder))) {
-    // After a trim, for one, the value may live on under another commit.
+    // The index is stale. After a trim, for example, the value may belong to another commit.
     indexes_.discard(place.holder);
     throw ConcurrentChange();
   }
@@ -261,7 +261,7 @@ Hits Database::search(const SearchRequest& request) {
                                     [&](const auto& entry) { search.look_in(entry); });
     } else if (const auto id = repository_->names().find(request.context);
                !id || !search.look_in({std::string(request.context), *id})) {
-      repository_->open(request.context);  // Fails as any other read would.
+      repository_->open(request.context);  // Throws the usual kNotFound.
     }
     return search.finish(request.limit == 0 ? kHitsByDefault : request.limit);
   });

@@ -4,27 +4,30 @@
 
 namespace ctxvc {
 
-// What several operations do. Each needs the context's lock.
+// Helpers that several operations share. The caller must hold the context's lock.
 
-// Of `rev` if `cursor` is empty. Otherwise from the position and the epoch that it starts with.
+// The reading of `rev` if `cursor` is empty. Otherwise the reading at the position and epoch that
+// are the cursor's first three numbers.
 Reading reading_for_page(Engine& engine, const Transaction& transaction, std::string_view rev,
                          const std::vector<uint64_t>& cursor);
-// What the prompt before `rev` was made from: the state and the ancestors that its receipt pinned.
+// The reading from which the prompt that led to `rev` was made: the state and ancestors that its
+// receipt pins, or its first parent if it has no receipt.
 Reading reading_behind(Engine& engine, const Transaction& transaction, std::string_view rev);
 
-// `cursor` is the request's page, decoded, and `reading` follows from it.
+// `cursor` is the request's decoded page cursor, and `reading` must be the reading that it names.
 Snapshot snapshot_of(Engine& engine, const Reading& reading, const ShowRequest& request, Time now,
                      std::vector<uint64_t> cursor = {});
-// Throws kNotFound unless the fact is live. Asking for what is in its grace period raises an alert.
+// Throws kNotFound unless the fact is live. Asking for a fact that a pending erasure hides also
+// raises an alert.
 FactView require_live(Transaction& transaction, const Reading& reading, const std::string& key);
-// All but the refs that point at it.
+// Fills in everything except `branches` and `tags`.
 CommitInfo describe(Context& context, CommitLog& commits, const Commit& commit);
 
-// `metadata` with the parts as its members, in place of any of the same names. Throws kInvalid at
-// a part that is ill-formed, and at metadata that is not an object.
+// Returns `metadata` with the provenance added as members, which replace any of the same names.
+// Throws kInvalid if the provenance is malformed, or the metadata is not an object.
 std::string with_provenance(std::string_view metadata, const Provenance& provenance);
-// Call it before the draft is edited. Raises an alert for each key that is relied on and not live,
-// and throws kInvalid at a receipt from another context.
+// Call this before the draft is edited. Raises an alert for each key that is relied on but not
+// live, and throws kInvalid if the receipt is from another context.
 void check_provenance(RuledDraft& draft, const Provenance& provenance);
 
 }  // namespace ctxvc

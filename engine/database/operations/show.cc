@@ -26,7 +26,7 @@ size_t earlier_messages(const State& state, const ShowRequest& request) {
   return state.messages().size() - std::min(state.messages().size(), request.last);
 }
 
-// From `offset`, and more entries than a page can hold.
+// The outline of a whole state from `offset` on. It stops once it has more entries than fit a page.
 Outline whole_outline(const Reading& reading, const ShowRequest& request, size_t offset) {
   const State& state = reading.state();
   constexpr size_t kEntriesMax = PageBudget::kEntriesMax;
@@ -45,7 +45,8 @@ Outline whole_outline(const Reading& reading, const ShowRequest& request, size_t
   return outline;
 }
 
-// For all pages. Not a delta if appending can't bring the caller's messages into the right order.
+// The outline of the delta from `held` to `wanted`, for all pages. Its `is_delta` is false if
+// appending can't put the caller's messages in the right order.
 Outline delta_outline(const Reading& held, const Reading& wanted, const ShowRequest& request) {
   Outline outline{.is_delta = true};
   if (!request.without_facts) outline.keys = keys_to_compare(held, wanted);
@@ -65,7 +66,8 @@ Outline delta_outline(const Reading& held, const Reading& wanted, const ShowRequ
   return outline;
 }
 
-// What the caller holds, if that can still be trusted. It may have been read at any time up to now.
+// The state that the caller already has, or nothing if a delta from it would be unsafe. The caller
+// may have read it at any time up to now.
 std::optional<Reading> held_reading(Engine& engine, const Reading& wanted,
                                     const ShowRequest& request, Time now) {
   Context& context = wanted.context();
@@ -78,7 +80,7 @@ std::optional<Reading> held_reading(Engine& engine, const Reading& wanted,
       wanted.lineage() || version->state.document(Document::kInherits) != ValueId::kNone;
   const bool same_links =
       version->state.document(Document::kInherits) == wanted.state().document(Document::kInherits);
-  // An epoch that is yet to come is from before a restore.
+  // An epoch that is higher than the current one comes from before a restore.
   const bool current = request.epoch == wanted.epoch()
                            ? same_links
                            : !inherits && request.epoch < wanted.epoch() &&
@@ -133,7 +135,7 @@ Reading reading_for_page(Engine& engine, const Transaction& transaction, std::st
   if (cursor.empty()) return {engine, *transaction, resolve(*transaction, rev, transaction.now())};
   Reading latest(engine, *transaction, cursor[0], cursor[1]);
   if (cursor[2] == latest.epoch()) return latest;
-  // An ancestor's branch has moved, and all pages must describe the moment of the first.
+  // An ancestor's branch has moved. Read it as of the first page, so that all pages agree.
   const Time time = latest.moment().time;
   Reading reading(
       engine, *transaction, transaction->version(latest.commit().serial), time,

@@ -11,7 +11,7 @@ namespace ctxvc {
 
 namespace {
 
-// A transfer moves on with each call, so a call that loses a race can't simply be run again.
+// Runs `work` without optimistic retry. Each call advances a transfer, so it can't be repeated.
 template <typename Work>
 auto run_once(Engine& engine, Work work) {
   return engine.run([&] {
@@ -31,7 +31,7 @@ backup::Taken Database::back_up(const backup::Request& request) {
     ::setpriority(PRIO_PROCESS, ::gettid(), ::getpriority(PRIO_PROCESS, ::gettid()) + kNiceBy);
     return backup::take(*repository_, request);
   };
-  // On a thread of its own, since the caller's could not raise its priority again.
+  // Use a new thread, because the caller's thread could not raise its priority again afterwards.
   return engine_.run([&] { return std::async(std::launch::async, take_gently).get(); });
 }
 

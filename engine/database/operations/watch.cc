@@ -12,12 +12,13 @@ namespace {
 
 constexpr uint64_t kEventsMax = 256;
 
-// Zeros stand for a context or a branch that did not exist.
+// A watcher's position, which its cursor encodes. Zeros mean that the context or branch didn't
+// exist.
 struct Position {
   uint64_t context_tag = 0;
   Serial branch{};
   Serial seen{};
-  std::vector<uint64_t> ancestors;  // Each one's incarnation and epoch.
+  std::vector<uint64_t> ancestors;  // `stamp_of` each ancestor.
 
   std::string encode(Time alerted) const {
     std::vector<uint64_t> numbers = {context_tag, raw(branch), raw(seen),
@@ -39,7 +40,7 @@ bool has_lost_inheritance(const Position& was, const Position& is, const Lineage
          std::ranges::any_of(lineage.ancestors, has_forgotten_unseen);
 }
 
-// The position of a watcher that read the ancestors when `commit` was made.
+// The `Position::ancestors` of a watcher that read the ancestors when `commit` was made.
 std::vector<uint64_t> ancestors_at(Engine& engine, Context& context, const Commit& commit,
                                    const Lineage& lineage) {
   std::vector<uint64_t> stamps;
@@ -113,7 +114,7 @@ Events Database::events_since(const WatchRequest& request) {
     Position now;
     Lineage lineage;
     if (branch != nullptr) {
-      // A restore hands out serials again, so a cursor from before it must not match.
+      // Serials are reused after a restore, so the restore generation invalidates older cursors.
       now = {tag_of(transaction->id()) ^ repository_->restore_generation() << 1, branch->serial,
              branch->serial};
       lineage = Lineage::current(engine_, *transaction, transaction->version(branch->head)->state,
@@ -123,7 +124,7 @@ Events Database::events_since(const WatchRequest& request) {
     }
 
     Position position = now;
-    Time alerted;  // Of the last alert about the prefix of this name that is not news.
+    Time alerted;  // The time of the last prefix alert that the watcher has seen.
     if (!request.cursor.empty()) {
       const std::vector<uint64_t> numbers = decode_cursor(request.cursor, 4);
       position = {
@@ -148,7 +149,7 @@ Events Database::events_since(const WatchRequest& request) {
     if (position.context_tag != now.context_tag || position.branch != now.branch) {
       if (position.context_tag != 0) events.events.emplace_back();
       position = now;
-      // `main` has the serial of its first commit, which is news too.
+      // `main` shares its serial with its first commit, which must be reported too.
       if (branch != nullptr) position.seen = Serial{raw(branch->serial) - 1};
     }
     if (has_lost_inheritance(position, now, lineage)) {

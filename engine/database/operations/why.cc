@@ -18,17 +18,18 @@ void add_note(Why& why, std::string_view sentence) {
   why.note.append(why.note.empty() ? "" : " ").append(sentence);
 }
 
-// A receipt is a caller's word, and must not open a commit that the context never inherited.
+// Checks a receipt's pins against the context's links. A receipt comes from a caller, and must not
+// give access to a commit that the context never inherited.
 class Links {
  public:
-  // Those of the commit that the prompt was made from.
+  // Starts with the links of `read`, the commit that the prompt was made from.
   Links(const Engine& engine, const Transaction& reader, const Version& read)
       : engine_(engine), reader_(reader->name()), now_(reader.now()) {
     add_those_of(*reader, read, read.commit->time);
   }
 
-  // Whether one of them leads to the ancestor's commit, or did after it was read. If so, the
-  // ancestor's own are added.
+  // Whether a known link or pin leads to the ancestor's commit, or did at some time since the link
+  // was read. If so, the ancestor's own links are added.
   bool follow(const Ancestor& ancestor, Context& its) {
     const Commit& commit = *ancestor.version->commit;
     std::optional<Time> since;
@@ -51,12 +52,13 @@ class Links {
   void add_those_of(Context& context, const Version& version, Time read_at) {
     for (Link& link : unrevoked_links_of(context, version.state))
       links_.emplace_back(std::move(link), read_at);
-    if (version.commit->time < read_at) return;  // Its links had moved on from these.
+    if (version.commit->time < read_at) return;  // Its pins were out of date by then.
     std::ranges::move(pins_of(context, version.state), std::back_inserter(pins_));
   }
 
   // The earliest time at which the commit's own links can have been read. Empty unless `rev` has
-  // meant that commit since `time`: what a branch held before then was never the reader's to see.
+  // resolved to that commit at some point since `time`: the reader had no right to a branch's
+  // earlier heads.
   std::optional<Time> read_since(Context& its, const std::string& rev, const Commit& commit,
                                  Time time) const {
     const LinkTarget target = target_in(its, rev, now_);
@@ -73,7 +75,7 @@ class Links {
   const Engine& engine_;
   std::string_view reader_;
   Time now_;
-  std::vector<std::pair<Link, Time>> links_;  // Each with the earliest time of its reading.
+  std::vector<std::pair<Link, Time>> links_;  // Each with the earliest time at which it was read.
   std::vector<Pin> pins_;
 };
 
@@ -85,7 +87,7 @@ LineagePtr lineage_of(Engine& engine, const Transaction& transaction, const Rece
   Links links(engine, transaction, version);
   auto lineage = std::make_shared<Lineage>();
   bool has_forgotten = false;
-  // Each comes after the one that links to it.
+  // Each ancestor comes after the context that links to it.
   for (Ancestor& ancestor : Lineage::pinned(engine, *transaction, pins).ancestors) {
     bool is_reached = false;
     ancestor.borrow([&](Context& its) { is_reached = links.follow(ancestor, its); });
@@ -102,7 +104,7 @@ LineagePtr lineage_of(Engine& engine, const Transaction& transaction, const Rece
   return lineage;
 }
 
-// Even of a state that is red, which an erasure may have made it.
+// Renders even a red state, since an erasure may have made it red after the original prompt.
 render::Prompt prompt_of(const render::Renderer& renderer, const Reading& reading, Serial journal,
                          const render::Options& options) {
   const PolicyPtr policy = reading.policy();
@@ -149,7 +151,7 @@ void reproduce(Engine& engine, const render::Renderer& renderer, Modules modules
   const Serial journal = std::min(receipt.journal, transaction->last_serial());
   why.prompt = receipt.is_minimal ? fallback_of(modules, reading, receipt.options)
                                   : prompt_of(renderer, reading, journal, receipt.options);
-  // A second copy of a context in one store has the commits of the first, and an id of its own.
+  // A second copy of a context in one store has the same commits but another id, so ignore the id.
   std::string made = why.prompt->receipt;
   const std::string own = transaction->id().hex();
   made.replace(made.find(own), own.size(), receipt.own.pin.context.hex());

@@ -38,7 +38,7 @@ std::vector<PartRef> recent_texts(const State::Messages& messages,
   return refs;
 }
 
-// Whether the spelling is there only as a part of something personal.
+// Whether the spelling occurs only inside personal data that the prompt masks.
 bool is_masked(const PartRef& ref, std::string_view said, const PartRenderer& part_renderer) {
   if (part_renderer.rules().mask.none()) return false;
   const RenderedPartPtr piece = part_renderer.piece(ref, kUncapped);

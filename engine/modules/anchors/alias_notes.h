@@ -5,7 +5,8 @@
 
 namespace ctxvc::anchors {
 
-// A line for each spelling in the users' last few messages that the alias table knows now.
+// Returns a line of the prompt for each spelling in the last few user messages that the current
+// alias table knows.
 std::vector<std::string> alias_notes(const Reading& reading, const policy::Policy& policy,
                                      const render::PartRenderer& part_renderer);
 

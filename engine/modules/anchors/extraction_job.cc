@@ -64,7 +64,7 @@ bool has_our_shape(View answer) {
 // A user's message that the model is asked about.
 struct Subject {
   std::vector<Entry> inputs;  // The message, and then those before it that the model sees.
-  std::string masked;         // Its text.
+  std::string masked;         // The message's text, with personal data masked.
 
   std::vector<Anchor> anchors_from(View answer, const messages::Parts& parts) const {
     std::vector<Anchor> anchors;
@@ -73,7 +73,7 @@ struct Subject {
                          std::move(value), std::move(span), *answer["confidence"].number(),
                          is_telling, is_telling ? inputs : std::vector{inputs[0]}});
     };
-    // A name that the message doesn't have was made up.
+    // Skip a name that is not in the message: the model made it up.
     for (const View each : answer["names"].elements()) {
       const std::string name = each.text();
       for (size_t i = 0; i < parts.list.size() && masked.find(name) != std::string::npos; ++i) {
@@ -84,7 +84,7 @@ struct Subject {
         break;
       }
     }
-    // The quote tells a later prompt's reader which message is meant.
+    // Quote the message, so that the reader of a later prompt knows which one is meant.
     for (const std::string_view type : {"request", "intent"}) {
       const View value = answer[type];
       if (!value.is_string() && value.members().empty()) continue;
@@ -146,7 +146,8 @@ class ExtractionJob final : public jobs::Job {
   }
 
  private:
-  // A message gets one answer, good or bad, so that none can hold up those after it.
+  // The bookmark moves on whether the answer is good or bad, so that one message can't block the
+  // rest.
   jobs::Done use(RuledDraft& draft, const jobs::Answer& answer, const Bookmark& bookmark,
                  const Subject& subject) const {
     if (!draft.policy().sections.find<policy::Anchors>()) return {};

@@ -14,23 +14,25 @@ namespace {
 
 using messages::Part;
 
-// One step holds the context's lock, so a long import is read in many.
+// Limits on one step. A step holds the context's lock, so a long import is read in many steps.
 constexpr size_t kStepMessagesMax = 512;
 constexpr size_t kStepBytesMax = size_t{512} << 10;
 constexpr size_t kMessageBytesMax = size_t{16} << 10;
 constexpr size_t kAnchorsPerMessageMax = 8;
-// Up to this much that has no entity is read again, rather than marked as read by a commit.
+// Messages with no entities are not worth a commit that only moves the bookmark. Up to this much is
+// read again on the next run instead.
 constexpr size_t kMessagesRereadMax = 16;
 constexpr size_t kBytesRereadMax = size_t{8} << 10;
 
-// An alias is stored without its id, which is the table's to change or to forget.
+// An alias is stored without the id that it stands for, since the alias table may change or forget
+// that id.
 std::string value_of(const entities::Entity& entity, std::string_view text) {
   json::Object value = json::Object().add("type", entity.type).add_if_any("value", entity.value);
   if (entity.value != text) value.add("text", text);
   return value.json();
 }
 
-// The anchors of some messages, without those that the state has already.
+// Collects the anchors in some messages, leaving out those that the state already has.
 class AnchorCollector {
  public:
   AnchorCollector(const Reading& head, const policy::Policy& policy)
@@ -63,7 +65,7 @@ class AnchorCollector {
       }
       const size_t size = std::min(part.text.size(), kMessageBytesMax - bytes);
       bytes += size;
-      // A tool's result may be a document of any age.
+      // A tool's result may be a document of any age, so its relative dates are left unresolved.
       options.today = part.kind == Part::Kind::kText ? day_of(message) : std::nullopt;
       read_part(message, i, part.text, size, options, first);
     }
@@ -75,13 +77,15 @@ class AnchorCollector {
   std::vector<Anchor> take() { return std::move(anchors_); }
 
  private:
-  // The day on which it was said. Empty if that is not known, or the zone is not one.
+  // The day on which the message was written. Empty if that is unknown, or the time zone is
+  // invalid.
   std::optional<std::chrono::local_days> day_of(const Entry& message) {
     Context& context = head_.context();
     if (const Serial serial = writer_of(message.value.value); serial != writer_.serial) {
       writer_ = {serial};
       const CommitPtr commit = context.commits().find(serial);
-      // What retention has left of a commit stands for all those before it.
+      // A sealed commit also holds the changes of the commits that retention removed before it, so
+      // its time says nothing about the message.
       if (commit && !commit->seal && commit->happened_at != kNever) {
         writer_.day = entities::day_in(zone_.empty() ? "UTC" : zone_,
                                        commit->happened_at.value_or(commit->time));
@@ -90,20 +94,22 @@ class AnchorCollector {
         }
       }
     }
-    // An edit may come any time after the words that it keeps.
+    // An edited message has no known day: the edit may be much later than the words that it keeps.
     return message.key.position >= writer_.first_appended ? writer_.day : std::nullopt;
   }
 
-  // Reads the first `size` bytes. `first` is where the message's anchors start.
+  // Reads the first `size` bytes of `text`. `first` is the index in `anchors_` of this message's
+  // first anchor.
   void read_part(const Entry& message, size_t part, const std::string& text, size_t size,
                  const entities::FindOptions& options, size_t first) {
     std::optional<std::string> masked;
-    // The margin lets an entity that starts in time end where it does.
+    // Read a little past `size`, so that an entity that starts before it is not cut short.
     for (const entities::Entity& entity :
          entities::find_entities(utf8_prefix(text, size + entities::kEntityBytesMax), options)) {
       const size_t count = anchors_.size() - first;
       if (entity.begin >= size || count == kAnchorsPerMessageMax) return;
-      // A piece of a phone number is personal, though no detector would know it alone.
+      // Skip entities inside masked text. Part of a phone number is personal, though no detector
+      // would recognise it alone.
       if (!mask_) mask_.emplace(head_, policy_);
       if (!masked) masked = (*mask_)(utf8_prefix(text, 2 * kMessageBytesMax));
       const std::string_view said = entity.in(text);
@@ -128,8 +134,8 @@ class AnchorCollector {
   struct {
     Serial serial{};
     std::optional<std::chrono::local_days> day;
-    uint64_t first_appended = 0;    // A position.
-  } writer_;                        // The last commit met.
+    uint64_t first_appended = 0;    // The position of the first message that it appended.
+  } writer_;                        // The commit that `day_of` last looked up.
   std::optional<jobs::Mask> mask_;  // Made when the first entity is found.
   std::unordered_set<std::string> known_;
   std::vector<Anchor> anchors_;

@@ -6,7 +6,7 @@ namespace ctxvc::jobs {
 class Model;
 }
 
-// They are two jobs so that a slow or failing model doesn't hold up the first.
+// Finding and extraction are separate jobs, so that a slow or failing model doesn't delay finding.
 namespace ctxvc::anchors {
 
 // Stores the entities in new messages.

@@ -10,7 +10,8 @@
 namespace ctxvc::anchors {
 namespace {
 
-// Past arbitration: the key is free or ours, and an ancestor's anchors are not rivals.
+// Bypasses arbitration: the key is either free or the job's own, and an ancestor's anchor under the
+// same key is no competing value.
 void put(RuledDraft& draft, FactInput input) {
   input.kind = kKind;
   draft.draft().apply(FactChange{std::string(input.key), draft.make(input)});

@@ -4,7 +4,7 @@
 #include "engine/modules/anchors/stored.h"
 #include "messages/parts.h"
 
-// How both jobs tell what is new, and write what they find.
+// Shared by the two anchor jobs: tracking which messages are new, and storing anchors.
 namespace ctxvc::anchors {
 
 using Entry = State::Messages::Entry;
@@ -12,15 +12,17 @@ using Entry = State::Messages::Entry;
 // A fact that says how far a job has read.
 class Bookmark {
  public:
-  // `name` is the end of its key.
+  // `name` is the last part of the bookmark's key.
   Bookmark(const Reading& head, std::string_view name);
 
-  // Both give what was added or replaced since it was moved, oldest first, without system messages.
-  // This looks only at the newest `count`.
+  // Returns the messages that were added or replaced since the bookmark last moved, oldest first
+  // and without system messages. It looks only at the newest `count` messages.
   std::vector<Entry> recent_unread(const State& state, size_t count) const;
-  // This gives the next `count` that were added, and looks for replacements among the newest few.
+  // Like `recent_unread`, but returns the next `count` messages after the bookmark, and any
+  // replaced ones among the newest few.
   std::vector<Entry> next_unread(const State& state, size_t count) const;
-  // Marks the messages before `position` as read. Throws kInvalid if a caller has taken its key.
+  // Marks the messages before `position` as read. Throws kInvalid if a caller has set its own fact
+  // under the bookmark's key.
   void move(RuledDraft& draft, uint64_t position) const;
 
  private:
@@ -38,14 +40,15 @@ struct Anchor {
   std::vector<Entry> inputs;  // The message that it is about comes first.
 };
 
-// Leaves out an anchor whose inputs have changed, whose key is taken, or in which a detector finds
-// something. Removes the stale ones, and the oldest beyond what the policy keeps.
+// Adds the anchors to the draft. It skips an anchor whose inputs have changed, whose key is taken,
+// or which holds personal data. It also removes stale anchors, and the oldest ones beyond the
+// policy's `keep`.
 void store(RuledDraft& draft, std::span<const Anchor> anchors, std::string_view source);
 
 // Null if the message has been forgotten.
 std::shared_ptr<const messages::Parts> parts_of(const Reading& reading, const Entry& message);
 
-// Of the bytes from `begin` to `end`, in characters.
+// The span, as JSON, of the bytes from `begin` to `end`. Its offsets count characters.
 std::string span_of(size_t part, std::string_view text, size_t begin, size_t end);
 
 }  // namespace ctxvc::anchors

@@ -12,7 +12,7 @@ namespace {
 constexpr size_t kPatternsMax = 32;
 constexpr size_t kKeepMax = 1000;
 entities::Patterns::Shape read_shape(Reader& reader, const yaml::Node& node) {
-  // A field's pattern can only match a whole value, so the checked text is compiled for searching.
+  // `Pattern` can only match a whole value, so its validated text is compiled again for searching.
   auto pattern = std::make_shared<const RE2>(reader.patterns.read(node).text(), RE2::Quiet);
   if (RE2::FullMatch("", *pattern)) node.refuse("matches an empty text; use + instead of *");
   return {checked_name(node, node.key()), std::move(pattern)};

@@ -5,23 +5,26 @@
 #include "engine/context/reading/reading.h"
 #include "engine/text/entities/entity.h"
 
-// Anchors as facts. A key is the prefix, a message's position and a number, so keys sort by age.
+// How anchors are stored as facts. A key is the prefix, a message's position and a number, so keys
+// sort by age.
 namespace ctxvc::anchors {
 
 inline constexpr std::string_view kKeyPrefix = "anchor/";
 inline constexpr std::string_view kKind = "anchor";
-// For one that says what its message doesn't, and for the rest.
+// Priorities of anchors. A "telling" anchor says more than its message does, as a resolved relative
+// date does, and may be shown in a prompt. The others are "silent".
 inline constexpr int32_t kTellingPriority = -1;
 inline constexpr int32_t kSilentPriority = -2;
 
-// Whether it is a job's to replace or remove. It is not once a person has vouched for it.
+// Whether the fact is an anchor that a job may replace or remove. Once a person has confirmed it,
+// it no longer is.
 bool is_anchor(std::string_view key, const Fact& fact);
 
-// Oldest first, without the jobs' bookmarks. They last as long as the state.
+// The state's anchors, oldest first, without the jobs' bookmarks. Valid while the state is.
 std::vector<const State::Facts::Entry*> anchors_in(const State& state);
 
-// Adds to `hidden` all anchors but the newest few that say more than their messages, and the alias
-// table, so that they don't crowd a prompt.
+// Adds the alias table and the anchors to `hidden`, so that they don't crowd a prompt. Only the
+// newest few telling anchors stay visible.
 void hide_from_prompt(const Reading& reading, const policy::Policy& policy,
                       std::unordered_set<const Fact*>& hidden);
 

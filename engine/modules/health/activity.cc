@@ -14,7 +14,8 @@ constexpr size_t kSamplesMax = 8;
 constexpr size_t kSampleBytesMax = size_t{64} << 10;
 constexpr Duration kSampleEvery = std::chrono::seconds(10);
 
-// If the clock has gone back, that is the newest step.
+// The step of the series for `now`, which is added if needed. If the clock has gone back, it is the
+// newest step.
 Means& step_in(std::vector<Point>& series, Time now) {
   const Time start = std::chrono::floor<Activity::Interval>(now);
   if (series.empty() || series.back().time < start) {
@@ -24,7 +25,7 @@ Means& step_in(std::vector<Point>& series, Time now) {
   return series.back().means;
 }
 
-// The words of a message, without the members that only frame them.
+// Appends the words of a message, without its structural members.
 void add_words(json::View value, std::string& words) {
   constexpr auto kFraming = std::to_array<std::string_view>(
       {"role", "type", "id", "tool_call_id", "tool_use_id", "image_url", "source"});
@@ -114,7 +115,8 @@ void Activity::offer(const ContextId& id, std::string_view name, const render::P
 }
 
 void Activity::weigh_prompts() {
-  // So that whoever returns from here finds every earlier prompt counted.
+  // Held throughout, so that on return every earlier sample is counted, even one that another
+  // thread had taken.
   const MutexLock weighing(weighing_mutex_);
   std::vector<Sample> samples;
   {
@@ -168,13 +170,14 @@ Activity::History Activity::history(Scope scope, Time since) {
     const auto found = watched_.find(scope.prefix);
     add_series(found->second, true);
   } else {
-    // A lock for each context, so that no turn waits for them all.
+    // Take the mutex once for each context, so that no turn waits for the whole scan.
     for (std::string from(scope.prefix);;) {
       const MutexLock lock(mutex_);
       history.lost_until = lost_until_;
       const auto each = by_name_.lower_bound(from);
       if (each == by_name_.end() || !each->first.starts_with(scope.prefix)) break;
-      // The states of those that happened to be looked at don't stand for the prefix.
+      // Add only rates. Figures of state exist just for the contexts that happened to be measured,
+      // which don't represent the prefix.
       if (covers(scope.prefix, each->first)) add_series(each->second->series, false);
       from.assign(each->first).push_back('\0');
     }

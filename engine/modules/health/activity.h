@@ -16,14 +16,14 @@ struct Prompt;
 
 namespace ctxvc::health {
 
-// The last day's figures in steps of five minutes, in memory: for the store, for each watched
-// prefix, and for as many of the contexts last used as its bounds allow. Thread-safe.
+// The last day's figures in steps of five minutes, kept in memory: for the store, for each watched
+// prefix, and for as many recently used contexts as the limits below allow. Thread-safe.
 class Activity {
  public:
   using Interval = std::chrono::duration<int64_t, std::ratio<300>>;
   static constexpr Duration kKept = std::chrono::days(1);
   static constexpr size_t kContextsMax = 8192;
-  static constexpr size_t kPointsMax = 65536;  // Of all contexts together.
+  static constexpr size_t kPointsMax = 65536;  // In all contexts' series together.
 
   struct NamedContext {
     ContextId id;
@@ -34,24 +34,27 @@ class Activity {
     Time lost_until;            // Some counts from before then may be missing.
   };
 
-  // Before any other call.
+  // Call this before any other method.
   void configure(Settings settings);
   const Settings& settings() const { return settings_; }
 
-  // Adds to a rate.
+  // Adds one observation to a figure that is a rate.
   void count(const ContextId& id, std::string_view name, Figure figure, double value, Time now);
-  // Keeps a copy of a few prompts for `weigh_prompts`, which is slow and so is not a render's job.
+  // Samples a prompt. `weigh_prompts` later measures the samples' entity density, which is too slow
+  // to do during a render.
   void offer(const ContextId& id, std::string_view name, const render::Prompt& prompt,
              const std::function<entities::Lexicon()>& lexicon, Time now);
   void weigh_prompts();
-  // Notes figures of state for the trend. A context that has no counts gets none.
+  // Records the figures that are read from state (see `is_rate`) in the trend. Does nothing for a
+  // context whose rates are not being tracked.
   void note_state(Scope scope, const Means& means, Time now);
 
   History history(Scope scope, Time since);
-  // Those that have been counted since they were last taken, the longest waiting first.
+  // Returns contexts that have had activity since this last returned them, longest waiting first.
   std::vector<NamedContext> take_active(size_t count_max);
 
-  // The latest figures of the store, under "", and of the watched prefixes.
+  // Stores the latest figures of a watched prefix for `published`. The prefix "" is the whole
+  // store.
   void publish(const std::string& prefix, const Means& means);
   std::map<std::string, Means> published();
 
@@ -84,7 +87,7 @@ class Activity {
   Mutex mutex_;
   std::map<std::string, Series, std::less<>> watched_ GUARDED_BY(mutex_) = {{"", {}}};
   std::map<std::string, Means> published_ GUARDED_BY(mutex_);
-  std::list<Tracked> contexts_ GUARDED_BY(mutex_);  // The last used first.
+  std::list<Tracked> contexts_ GUARDED_BY(mutex_);  // Most recently used first.
   std::map<std::string_view, std::list<Tracked>::iterator> by_name_ GUARDED_BY(mutex_);
   size_t points_ GUARDED_BY(mutex_) = 0;
   uint64_t waits_ GUARDED_BY(mutex_) = 0;

@@ -16,7 +16,7 @@ constexpr Duration kBackOffFirst = std::chrono::seconds(1);
 constexpr Duration kBackOffMax = std::chrono::minutes(5);
 constexpr Duration kRetryAfterMax = std::chrono::hours(1);
 
-// It leaves the key out: a receiver can't be made to forget.
+// The fact's key is left out, because an erasure can't reach the receiver's copy.
 json::Object to_json(const Alert& alert) {
   const Notice& notice = alert.notice;
   const bool is_context = !alert.context.empty();
@@ -31,8 +31,8 @@ json::Object to_json(const Alert& alert) {
   return out;
 }
 
-// The request itself is at fault, so sending it again is no use. A secret or an address that is
-// wrong may be mended at the other end.
+// Whether the request's body was rejected, so that sending it again is useless. Other errors, such
+// as a wrong secret or address, may be fixed at the receiver, and are retried.
 bool is_refused_for_good(const http_client::Reply& reply) {
   return reply.failure.empty() &&
          (reply.status == 400 || reply.status == 413 || reply.status == 422);

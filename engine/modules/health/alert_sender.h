@@ -8,7 +8,8 @@
 
 namespace ctxvc::health {
 
-// Tells the log and the webhook of the alerts that have begun. For one thread, and never waits.
+// Writes new alerts to the log, and posts them to the webhook. Use it from one thread. It never
+// blocks.
 class AlertSender {
  public:
   static constexpr Duration kPause = std::chrono::milliseconds(250);
@@ -16,7 +17,7 @@ class AlertSender {
   static constexpr size_t kBatchMax = 100;
   static constexpr Duration kGiveUpAfter = std::chrono::days(1);
 
-  // `warn` gets text that holds nothing of a user's.
+  // `warn` writes to the log. It is never given a user's text.
   AlertSender(const Clock& clock, Alerts& alerts, http_client::Client& client,
               std::optional<WebhookSettings> webhook, std::function<void(const std::string&)> warn)
       : clock_(clock),
@@ -25,7 +26,7 @@ class AlertSender {
         webhook_(std::move(webhook)),
         warn_(std::move(warn)) {}
 
-  // After each pause.
+  // Call this every `kPause`.
   void step();
   // Whether a request is under way, or its answer is yet to be seen by `step`.
   bool is_sending() const { return post_ != nullptr; }
@@ -33,7 +34,7 @@ class AlertSender {
  private:
   // Shared with the client's thread, which may answer after this object has gone.
   struct Post {
-    size_t alerts = 0;  // At the queue's front.
+    size_t alerts = 0;  // How many alerts were sent, from the front of the queue.
     Mutex mutex;
     std::optional<http_client::Reply> reply GUARDED_BY(mutex);
   };

@@ -15,7 +15,7 @@ namespace {
 constexpr size_t kLatestMax = 1024;
 constexpr size_t kSeenMax = 16384;
 
-// Figures and overdue erasures are states, whose beginnings the threshold monitor finds.
+// These kinds are lasting conditions, not events. `ThresholdMonitor` detects when each begins.
 bool is_raised_by_monitor(Notice::Kind kind) {
   return kind == Notice::Kind::kUnhealthy || kind == Notice::Kind::kErasureOverdue;
 }
@@ -34,7 +34,7 @@ void Alerts::notice(const ChangeNotice& change, Time now) {
 void Alerts::raise(Alert alert) {
   const Notice& notice = alert.notice;
   const MutexLock lock(mutex_);
-  // Each trip of the breaker is news.
+  // Suppress repeats, but not of the breaker: each trip is a new event.
   if (!is_raised_by_monitor(notice.kind) && notice.kind != Notice::Kind::kBreaker) {
     if (last_seen_.size() >= kSeenMax) last_seen_.erase(last_seen_.begin());
     const size_t same = std::hash<std::string>()(fmt::format(

@@ -20,15 +20,15 @@ struct Alert {
   std::string id;
   Time time;
   Notice notice;
-  std::string context;  // If empty, it is about `prefix`.
+  std::string context;  // Empty if the alert is about `prefix`.
   std::string prefix;
-  std::optional<Breach> breach;  // For a figure.
+  std::optional<Breach> breach;  // Set if a figure has passed its threshold.
 };
 
-// The alerts that have begun since the start, in memory. Thread-safe.
+// The alerts raised since the daemon started, in memory. Thread-safe.
 class Alerts {
  public:
-  // The same alert within this time of its last occurrence is one that goes on.
+  // An alert that recurs within this time of its last occurrence is treated as ongoing, not new.
   static constexpr Duration kQuiet = std::chrono::minutes(15);
   static constexpr size_t kUntoldMax = 1024;
 
@@ -37,16 +37,16 @@ class Alerts {
     uint64_t undelivered = 0;
   };
 
-  // Raises the alerts that a save wrote, but those that `ThresholdMonitor` raises itself.
+  // Raises the alerts that a save wrote, except those that `ThresholdMonitor` raises itself.
   void notice(const ChangeNotice& change, Time now);
 
-  // Gives it an id and lists it, unless it only goes on.
+  // Gives the alert an id and records it, unless it repeats an ongoing one.
   void raise(Alert alert);
-  // Those that have begun since the last call.
+  // Returns the alerts raised since the last call.
   std::vector<Alert> take_untold();
   // The latest under a prefix, newest first.
   std::vector<Alert> latest(std::string_view prefix, Time since, size_t count_max);
-  // Those about the prefix itself that began after a time, oldest first.
+  // The alerts about the prefix as a whole that began after a time, oldest first.
   std::vector<Alert> about_prefix(std::string_view prefix, Time after);
 
   void count_undelivered(uint64_t count);
@@ -54,19 +54,20 @@ class Alerts {
 
  private:
   void drop(std::string_view context);
-  // After an erasure there, the keys that its replies relied on may hold what was forgotten.
+  // Clears the keys in the context's alerts about facts that replies relied on. After an erasure,
+  // those keys may hold forgotten text.
   void forget_keys(std::string_view context);
 
   Mutex mutex_;
   std::map<size_t, Time> last_seen_
-      GUARDED_BY(mutex_);  // By a hash of what makes two alerts the same.
+      GUARDED_BY(mutex_);  // Keyed by a hash of the fields that make two alerts the same.
   std::deque<Alert> latest_ GUARDED_BY(mutex_);
   std::vector<Alert> untold_ GUARDED_BY(mutex_);
   uint64_t ids_ GUARDED_BY(mutex_) = 0;
   Totals totals_ GUARDED_BY(mutex_);
 };
 
-// One sentence, with nothing of a user's in it.
+// Explains the alert in one sentence, which holds no user's text.
 std::string explanation_of(const Alert& alert);
 
 }  // namespace ctxvc::health

@@ -64,8 +64,9 @@ std::optional<render::Receipt> parsed_receipt(json::View attached) {
   }
 }
 
-// The receipt's pins, if history has them before or after the prompt. Where an ancestor moved
-// twice in between, the reply's pin stands in.
+// A receipt comes from a caller, so its pins are checked against history: `before` are the pins of
+// the commit that the prompt read, and `after` those of the reply. A pin that is not in `before` is
+// replaced by the reply's, which differs from it if the ancestor moved twice in between.
 std::vector<Pin> vouched(const render::Receipt& receipt, const std::vector<Pin>& before,
                          const std::vector<Pin>& after) {
   std::vector<Pin> pins;
@@ -81,7 +82,7 @@ std::vector<Pin> vouched(const render::Receipt& receipt, const std::vector<Pin>&
   return pins;
 }
 
-// A receipt has only the authority of an inherited fact's source.
+// A receipt lists only the authority of an inherited fact's source. This looks up the whole source.
 std::string whole_source(std::string listed, const std::string& key, const LineagePtr& lineage) {
   if (!lineage || listed.find(':') != std::string::npos) return listed;
   for (const Ancestor& ancestor : lineage->ancestors) {
@@ -93,7 +94,8 @@ std::string whole_source(std::string listed, const std::string& key, const Linea
   return listed;
 }
 
-// The z-score of two proportions: how much more of the failed prompts held it than of the others.
+// The z-score of a two-proportion test: how much more often a fact or source was in the failed
+// prompts than in the others.
 double excess(double in_failed, double failed, double in_others, double others) {
   if (others == 0 || in_failed + in_others >= failed + others) return 0;
   const double share = (in_failed + in_others) / (failed + others);
@@ -101,14 +103,15 @@ double excess(double in_failed, double failed, double in_others, double others) 
          std::sqrt(share * (1 - share) * (1 / failed + 1 / others));
 }
 
-// The groups of facts, or those of sources.
+// The feedback grouped by fact, or by source.
 class Groups {
  public:
-  using Name = std::pair<std::string, std::string>;  // With its holder.
+  // A key or source, and the ancestor that holds it.
+  using Name = std::pair<std::string, std::string>;
 
   bool is_full() const { return groups_.size() >= kGroupsMax; }
 
-  // A reply's prompt held it, by way of these keys.
+  // Counts the reports on a reply whose prompt held `name`, through the facts under `keys`.
   void add(const Name& name, const std::set<std::string>& keys, const std::vector<Report>& reports,
            const Context& context, const CommitId& reply) {
     Group& group = groups_[name];
@@ -129,7 +132,7 @@ class Groups {
     usual_.try_emplace(name.first);
   }
 
-  // Once all reports are in: a prompt that nobody complained of held these.
+  // Counts the names in a prompt that drew no complaint. Call it after all reports have been added.
   void add_usual(const std::set<std::string>& names) {
     for (const std::string& name : names) {
       if (const auto found = usual_.find(name); found != usual_.end()) ++found->second;
@@ -137,7 +140,8 @@ class Groups {
   }
 
   std::vector<Group> ranked(uint64_t failed, uint64_t others) && {
-    // The other prompts are not traced to their holders, so a key is judged as a whole.
+    // Facts in the other prompts are not traced to the contexts that hold them, so a key's score is
+    // computed over all its holders together.
     std::map<std::string, uint64_t> in_failed;
     for (const auto& [name, group] : groups_) in_failed[name.first] += group.replies;
     std::vector<Group> all;
@@ -231,8 +235,9 @@ class Digester {
     for (const auto& [name, keys] : sources) sources_.add(name, keys, reports, context, reply.id);
   }
 
-  // A receipt is a caller's word, and a copy that an ancestor's erasure doesn't reach. So what it
-  // lists counts only if it can still be read where it came from.
+  // Finds the facts and sources in a reply's prompt. A receipt comes from a caller, and an
+  // ancestor's erasure doesn't reach it. So a fact that it lists counts only if it can still be
+  // read where it came from.
   bool trace(Context& context, const Commit& reply, Members& facts, Members& sources) {
     const json::View attached = receipt_on(context, reply);
     const std::optional<render::Receipt> parsed = parsed_receipt(attached);
@@ -258,7 +263,8 @@ class Digester {
     return true;
   }
 
-  // What prompts usually hold, from the context's latest replies that drew no complaint.
+  // Builds the baseline: what was in the prompts of the context's latest replies that drew no
+  // complaint.
   void read_usual(Context& context, uint64_t serials) {
     const Serial last = context.last_serial();
     const Serial first{raw(last) > serials ? raw(last) - serials : 1};
@@ -294,7 +300,7 @@ class Digester {
   FeedbackDigest digest_;
   Groups facts_;
   Groups sources_;
-  std::set<std::pair<ContextId, Serial>> failed_;  // Those replies whose prompts are known.
+  std::set<std::pair<ContextId, Serial>> failed_;  // Failed replies whose prompts are known.
   uint64_t others_ = 0;
   size_t notes_ = 0;
   size_t replies_ = 0;

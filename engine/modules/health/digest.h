@@ -20,21 +20,21 @@ struct FeedbackDigest {
     uint64_t reports = 0;
     uint64_t named = 0;
     std::array<uint64_t, kFeedbackKindNames.size()> by_kind{};
-    uint64_t replies = 0;  // That those reports are about.
+    uint64_t replies = 0;  // The replies that those reports are about.
     double suspicion = 0;
     std::vector<Example> examples;  // Those with a text first, and then the newest.
   };
 
-  uint64_t reports = 0;  // Of anything but success.
+  uint64_t reports = 0;  // Reports of any kind except success.
   uint64_t replies = 0;
   uint64_t without_receipt = 0;
-  std::vector<Group> facts;  // The most suspect first, as in the next.
+  std::vector<Group> facts;  // Both lists have the most suspect first.
   std::vector<Group> sources;
   bool partial = false;
 };
 
-// Groups the reports made from `since` on by what was in their replies' prompts. Reads private
-// copies. Throws as `choose` does.
+// Groups the feedback given from `since` on by the facts and sources in each reply's prompt. It
+// reads through views. Throws as `choose` does.
 FeedbackDigest digest_of(Engine& engine, Scope scope, Time since = {});
 
 }  // namespace ctxvc::health

@@ -4,7 +4,8 @@
 
 namespace ctxvc::health {
 
-// Every figure is a mean, so that those of contexts add up to that of a prefix.
+// Every figure is a mean, kept as a sum and a count, so that contexts' figures add up to a
+// prefix's.
 struct Mean {
   double sum = 0;
   uint64_t count = 0;
@@ -22,7 +23,8 @@ struct Mean {
 
 using Means = ByFigure<Mean>;
 
-// A rate counts what callers did. The others are read from the state.
+// A rate counts what callers did. The other figures, the "figures of state", are read from
+// contexts' states.
 constexpr bool is_rate(Figure figure) {
   return figure == kRed || figure == kConflicts || figure == kDensity;
 }
@@ -45,7 +47,7 @@ inline Verdict judge(Figure figure, const Means& means, const Settings& settings
   return is_past(aim) ? Verdict::kOffAim : Verdict::kGood;
 }
 
-// One context if that is named, and otherwise those under the prefix, which may be empty.
+// One context if `context` is set. Otherwise all those under `prefix`, which may be empty.
 struct Scope {
   std::string_view context;
   std::string_view prefix;

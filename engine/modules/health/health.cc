@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t kAlertsMax = 20;
 
-// From its journal, which outlasts a restart.
+// Reads the context's latest alerts from its journal, which survives a restart.
 std::vector<Alert> alerts_in(Context& context, Time since) {
   constexpr uint64_t kSerials = 100'000;
   std::deque<Alert> found;

@@ -5,7 +5,7 @@
 
 namespace ctxvc::health {
 
-// What has lately happened to callers' writes and reads, in memory. Thread-safe.
+// The health module's in-memory record of recent activity and alerts. Thread-safe.
 struct Metrics {
   Activity activity;
   Alerts alerts;

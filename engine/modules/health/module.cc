@@ -50,7 +50,7 @@ void HealthModule::observe_write(const Reading& before, WriteEnd end,
                                  std::span<const Decision> decisions) {
   const bool is_disputed = std::ranges::any_of(
       decisions, [](const Decision& it) { return it.ground != Decision::Ground::kResolved; });
-  // A write that left no trace, such as one with a stale `expect`, has settled nothing.
+  // Don't count a write that stored nothing, such as one with a stale `expect`.
   if (end == WriteEnd::kAccepted ||
       (end == WriteEnd::kConflict && is_disputed && !before.context().has_unsaved_changes())) {
     count(before, kConflicts, is_disputed);

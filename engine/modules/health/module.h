@@ -14,7 +14,7 @@ class HealthModule final : public Module {
  public:
   explicit HealthModule(const ModuleSetup& setup);
 
-  // As `health_of` and `digest_of`.
+  // These run `health_of` and `digest_of` as operations, with optimistic retry.
   Health health(Scope scope, std::optional<Time> since = {});
   FeedbackDigest digest(Scope scope, Time since = {});
   Metrics& metrics() { return metrics_; }

@@ -10,7 +10,7 @@
 
 namespace ctxvc::health {
 
-// docs/health.md defines them.
+// The figures of health, which docs/health.md defines.
 enum Figure : uint8_t { kRequired, kAge, kRed, kVerified, kConflicts, kSettled, kDensity };
 inline constexpr std::array kFigures = {kRequired,  kAge,     kRed,    kVerified,
                                         kConflicts, kSettled, kDensity};
@@ -26,13 +26,13 @@ constexpr bool is_higher_better(Figure figure) {
   return figure != kAge && figure != kRed && figure != kConflicts;
 }
 
-// A figure that equals one of these is not past it.
+// A figure that equals `aim` or `alert` has not passed it.
 struct Threshold {
   double aim = 0;
   std::optional<double> alert;
 };
 
-// schemas/config.example.yaml describes each.
+// schemas/config.example.yaml describes each setting.
 struct Settings {
   ByFigure<Threshold> thresholds = {
       {{0.9995, 0.9995}, {1800}, {0.001, 0.001}, {0.85, 0.80}, {0.05, 0.05}, {1}, {0.15}}};

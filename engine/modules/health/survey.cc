@@ -17,7 +17,7 @@ constexpr size_t kAncestorsKeptMax = 64;
 constexpr size_t kAncestorBytesMax = size_t{32} << 20;
 constexpr uint64_t kJournalSerials = 10'000;
 
-// The end of an id is random.
+// A stable random key for sampling: the second half of an id is random.
 uint64_t lot_of(const ContextId& id) { return Decoder(id.view().substr(8)).fixed(); }
 
 template <typename Visit>
@@ -39,7 +39,7 @@ Mean required_in(const Reading& reading) {
     policy = reading.policy();
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kInvalid) throw;
-    return {};  // An erasure has left it unfit to parse.
+    return {};  // An erasure has cut the policy so that it no longer parses.
   }
   Mean present;
   const policy::Facts facts = reading.facts();
@@ -99,7 +99,7 @@ bool Survey::visit(const ContextId& id, const std::function<void(Context&)>& loo
     if (const auto copy = load(id)) look(*copy);
     return true;
   } catch (const ConcurrentChange&) {
-    return false;  // Starting again would count some of it twice.
+    return false;  // A retry would count part of the context twice.
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kDamaged) throw;
     return false;

@@ -9,14 +9,15 @@
 
 namespace ctxvc::health {
 
-// The contexts of a scope, or a sample of them that stays the same from call to call. Any first
-// part of `some` is a fair sample too.
+// The contexts of a scope, or a sample of them that stays the same from call to call. Any prefix of
+// `some` is a fair sample too.
 struct Chosen {
   std::vector<ContextId> some;
   uint64_t total = 0;
 };
 
-// Throws kInvalid at a scope with both parts, and kNotFound if its context doesn't exist.
+// Throws kInvalid if the scope has both a context and a prefix, and kNotFound if its context
+// doesn't exist.
 Chosen choose(Engine& engine, Scope scope, size_t count_max);
 
 // Reads many contexts through views, which take no lock and no room in the cache.
@@ -29,15 +30,17 @@ class Survey {
   // Whether it has replayed about a second's worth of history.
   bool is_spent() const;
 
-  // Calls `look` with a copy, unless the context is gone. Returns false if it could not be read:
-  // it is damaged, or was trimmed meanwhile.
+  // Calls `look` with a view, unless the context is gone. Returns false if it could not be read,
+  // because it is damaged or was trimmed meanwhile.
   bool visit(const ContextId& id, const std::function<void(Context&)>& look);
   VersionPtr version(Context& copy, Serial serial);
   LineagePtr lineage(Context& copy, std::vector<Link> links, std::vector<Pin> pins);
 
-  // The figures of state, at the head of `main`. `at_hand` saves a replay if it is that head.
+  // Measures the figures of state at the head of `main`. If `at_hand` is the version of that head,
+  // it saves a replay.
   Means measure(Context& copy, VersionPtr at_hand = nullptr);
-  // The same for one that is in use, and so is likely to be in the cache. Empty if it is gone.
+  // Like `measure`, for a context that is in use, whose head is probably cached. Empty if it is
+  // gone.
   std::optional<Means> measure_active(const ContextId& id, std::string_view name);
 
  private:

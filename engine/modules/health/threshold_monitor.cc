@@ -30,10 +30,10 @@ void ThresholdMonitor::raise(const ContextId& id, Alert alert) {
       transaction->save();
     }
   } catch (const Error&) {
-    // A store that can't write is just when the log and the webhook must hear of it.
+    // Carry on: the log and the webhook matter most when the store can't be written.
   }
   metrics_.alerts.raise(alert);
-  // An alert about a prefix changes no context, so nothing else would make its watchers look.
+  // An alert about a prefix changes no context, so nothing else would wake its watchers.
   if (!alert.prefix.empty()) engine_.repository.wake(alert.prefix);
 }
 
@@ -47,10 +47,11 @@ void ThresholdMonitor::judge_all(const ContextId& id, const Alert& about, const 
         found->second.is_past = false;
       continue;
     }
-    // One that hovers at its threshold is a single alert.
+    // A figure that hovers around its threshold raises only one alert.
     const Episode before = std::exchange(episodes_[watched], {now, true});
     const Duration gap = abs(now - before.last_past);
-    // Nobody looks at an idle context, whose rates recover as the window empties.
+    // An idle context is not measured, but its rates recover as the window empties. So after a long
+    // gap, the earlier episode counts as over.
     const bool has_lapsed =
         is_rate(figure) && !about.context.empty() && gap > settings.window + settings.every;
     if ((before.is_past && !has_lapsed) || gap < Alerts::kQuiet) continue;
@@ -87,7 +88,7 @@ void ThresholdMonitor::look_at_contexts(const std::stop_token& stop) {
         add_rates(metrics_.activity, survey.now(), {.context = name}, {}, *means);
         judge_all(id, {.context = name}, *means);
       } catch (const Error& error) {
-        if (error.code() != ErrorCode::kDamaged) throw;  // Its callers hear of that.
+        if (error.code() != ErrorCode::kDamaged) throw;  // Its callers get that error.
       }
     }
     if (active.size() < kContextsAtOnce) return;
@@ -99,7 +100,8 @@ void ThresholdMonitor::step(const std::stop_token& stop) {
   activity.weigh_prompts();
   const Time now = engine_.repository.clock().now();
   if (abs(now - looked_at_) < activity.settings().every) return;
-  // At the start, the scheduler has yet to catch up on what fell due while the daemon was down.
+  // Skip erasures on the first run, when the scheduler has yet to catch up on what fell due while
+  // the daemon was down.
   if (std::exchange(looked_at_, now) != Time()) look_at_erasures();
   std::vector<std::string> prefixes = activity.settings().prefixes;
   prefixes.emplace(prefixes.begin());

@@ -9,20 +9,20 @@
 
 namespace ctxvc::health {
 
-// Looks at the store, the watched prefixes and the contexts in use, keeps the figures that a scrape
-// reads, and raises an alert where a figure has gone past its threshold or an erasure is overdue.
-// For one thread.
+// Periodically measures the store, the watched prefixes and the active contexts. It publishes the
+// figures for the metrics endpoint, and raises an alert when a figure passes its threshold or an
+// erasure is overdue. Use it from one thread.
 class ThresholdMonitor {
  public:
   static constexpr Duration kPause = std::chrono::seconds(1);
 
   ThresholdMonitor(Engine& engine, Metrics& metrics) : engine_(engine), metrics_(metrics) {}
 
-  // After each pause. It looks once the configured time has passed.
+  // Call this every `kPause`. It measures only once the configured interval has passed.
   void step(const std::stop_token& stop = {});
 
  private:
-  // A figure of a context, or with zeros, of a prefix.
+  // Identifies one figure of a context, or of a prefix if the `ContextId` is all zeros.
   using Watched = std::tuple<ContextId, std::string, Figure>;
 
   void look_at_erasures();
@@ -32,7 +32,7 @@ class ThresholdMonitor {
 
   struct Episode {
     Time last_past;
-    bool is_past = false;  // At the last look.
+    bool is_past = false;  // Whether the figure was past its threshold when last measured.
   };
 
   Engine& engine_;

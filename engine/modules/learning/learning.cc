@@ -14,7 +14,7 @@ namespace {
 using policy::Lesson;
 
 constexpr size_t kContextsMax = 20'000;
-// Commits and changes that are read under one hold of the lock.
+// The most commits and changes that are read each time the context's lock is held.
 constexpr size_t kSliceMax = 2000;
 
 }  // namespace
@@ -55,7 +55,8 @@ bool says(const Value& message, const RE2& phrase) {
 
 std::optional<Observation> observe(const Reading& head, const Lesson& lesson, const Commit& commit,
                                    const Change& change) {
-  // What a revert or the scheduler's bookkeeping puts back has been counted before.
+  // Count only values that this commit wrote or merged in. A value that a revert or the scheduler's
+  // housekeeping puts back has been counted before.
   const auto read_if_new = [&](ValueId id) {
     return writer_of(id) == commit.serial || commit.parents.size() > 1 ? head.readable(id)
                                                                        : nullptr;
@@ -90,7 +91,8 @@ bool touches(const Change& change, const std::string& key) {
   return (fact != nullptr && fact->key == key) || (claim != nullptr && claim->key == key);
 }
 
-// Forgetting leaves no commit, so the journal says when the key lost its value.
+// The serial of the erasure that took the key's value, or kNone. Forgetting makes no commit, so
+// this reads the journal.
 Serial forgotten_at(const Reading& head, const std::string& key) {
   const Fact* fact = head.state().fact(key);
   Serial when = Serial::kNone;
@@ -109,12 +111,13 @@ Serial forgotten_at(const Reading& head, const std::string& key) {
   return when;
 }
 
-// A guess replaces only another guess.
+// Whether the lesson may write its key. A learned fact is a guess, so it replaces only another
+// guess.
 bool may_set(const Reading& head, const policy::Policy& policy, const Lesson& lesson) {
   const auto is_guess = [](const Fact& fact) {
     return fact.authority <= Authority::kModel && fact.trust != Trust::kVerified;
   };
-  // While forgetting can be undone, what it hides keeps its key.
+  // A fact that a pending erasure hides may yet be restored, so it keeps its key.
   const Fact* own = head.state().fact(lesson.key);
   if (own != nullptr && !is_guess(*own) &&
       std::ranges::any_of(
@@ -138,7 +141,7 @@ jobs::Done learn(RuledDraft& draft, const Lesson& lesson, const std::vector<Obse
                                                                    : "preference",
                   .source = "model:learned",
                   .trust = Trust::kInferred});
-  // Not through `make`, which knows only a key's present version.
+  // Add the inputs here, since `make` can derive only from a key's current version.
   for (auto each = seen.rbegin(); each != seen.rend(); ++each) {
     fact->derived_from.push_back(each->input);
     fact->trust = std::min(fact->trust, each->trust);
@@ -150,8 +153,8 @@ jobs::Done learn(RuledDraft& draft, const Lesson& lesson, const std::vector<Obse
 
 }  // namespace
 
-// The tallies of one context, under one policy and in one epoch. A pass reads from the head back to
-// where the last one started, and then adds what that one had found.
+// The tallies of one context, valid for one policy and one epoch. Each pass reads from the head
+// back to the commit at which the previous pass started, and then adds that pass's observations.
 class LearningJob::Count {
  public:
   Count(const Reading& head, std::shared_ptr<const policy::Learning> rules)
@@ -163,7 +166,7 @@ class LearningJob::Count {
     return rules_ == policy.sections.find<policy::Learning>() && epoch_ == head.context().epoch();
   }
 
-  // Returns whether the tallies are now those of the head.
+  // Reads one slice of history. Returns whether the tallies are now up to date with the head.
   bool catch_up(const Reading& head) {
     if (next_ == Serial::kNone) {
       if (top_ == head.commit().serial) return true;
@@ -178,7 +181,8 @@ class LearningJob::Count {
         break;
       }
       const CommitPtr commit = log.find(next_);
-      // Retention has squashed what lies beyond, and with it perhaps a removal of the fact.
+      // Stop at a sealed commit: retention has squashed the commits before it, which may have
+      // included a removal of the fact.
       if (!commit || commit->seal || std::ranges::all_of(tallies_, &Tally::is_closed)) break;
       if (!read(head, *commit, budget)) return false;
       next_ = commit->first_parent();
@@ -187,7 +191,8 @@ class LearningJob::Count {
     return top_ == head.commit().serial;
   }
 
-  // Empty unless the lesson has all that it needs. They are then used up, whatever comes of them.
+  // Returns the lesson's observations if it has enough of them, and otherwise nothing. Returned
+  // observations are used up, even if the write then fails.
   std::vector<Observation> take(size_t lesson) {
     if (tallies_[lesson].seen.size() < rules_->lessons[lesson].times) return {};
     return std::exchange(tallies_[lesson].seen, {});
@@ -229,13 +234,13 @@ class LearningJob::Count {
 
   std::shared_ptr<const policy::Learning> rules_;
   uint64_t epoch_;
-  std::vector<Serial> floors_;  // By lesson, as are the tallies.
+  std::vector<Serial> floors_;  // For each lesson, the result of `forgotten_at`.
   std::vector<Tally> tallies_;
   std::vector<Tally> earlier_;
   Serial top_ = Serial::kNone;
   Serial earlier_top_ = Serial::kNone;
-  Serial next_ = Serial::kNone;  // Unless a pass is under way.
-  size_t changes_read_ = 0;      // Of that commit, from its last.
+  Serial next_ = Serial::kNone;  // The next commit to read, or kNone between passes.
+  size_t changes_read_ = 0;      // How many of that commit's changes have been read, last first.
 };
 
 LearningJob::LearningJob() = default;

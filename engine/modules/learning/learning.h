@@ -6,9 +6,9 @@
 
 namespace ctxvc::learning {
 
-// Sets a fact once the policy's rule for it has been met often enough. It counts in the history of
-// `main`, back to the last change of the fact, so counting writes nothing. What it holds in memory
-// only saves reading that history again.
+// Sets a fact once the policy's rule for it has been met often enough. It counts observations by
+// reading the history of `main` back to the fact's last change, so counting writes nothing. The
+// counts in memory are only a cache.
 class LearningJob final : public jobs::Job {
  public:
   LearningJob();

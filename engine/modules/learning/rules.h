@@ -10,9 +10,9 @@ struct Lesson {
   std::string key;
   std::string value;  // JSON.
   size_t times = 3;
-  // Exactly one of these.
-  std::shared_ptr<const re2::RE2> said;  // Is found in a user's message.
-  std::optional<Condition> written;      // Holds of a write of its one key.
+  // Exactly one of `said` and `written` is set.
+  std::shared_ptr<const re2::RE2> said;  // Counts user messages that contain a match.
+  std::optional<Condition> written;      // Counts writes of its one key that satisfy it.
 };
 
 struct Learning {

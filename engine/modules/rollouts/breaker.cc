@@ -14,14 +14,15 @@ ContextId scope_of(const ResolvedLink& resolved) {
 
 uint64_t hash_of(std::string_view text) { return std::hash<std::string_view>()(text); }
 
-// A shared link keeps its circuit when it is pointed elsewhere, and so knows what was good before.
+// The circuit of a link. A link of a shared context keeps its circuit when it is pointed at another
+// revision, so that the circuit remembers the last good one.
 CircuitId link_circuit(const ResolvedLink& resolved) {
   if (!resolved.is_shared) return {Kind::kOwnLink, resolved.parent, {}, hash_of(resolved.link.rev)};
   return {Kind::kSharedLink, resolved.parent, resolved.holder,
           hash_of(resolved.branch.empty() ? kMainBranch : resolved.branch)};
 }
 
-// Null unless the policy is inherited.
+// The ancestor whose policy is in force. Null unless the policy is inherited.
 const Ancestor* policy_owner(const Reading& reading) {
   if (reading.state().document(Document::kPolicy) != ValueId::kNone) return nullptr;
   for (const Ancestor& ancestor : reading.ancestors()) {
@@ -36,7 +37,7 @@ bool leads_to(const Reading& reading, const ContextId& child, const ContextId& o
     return resolved.holder == child && leads_to(reading, resolved.parent, other);
   };
   if (child == other || std::ranges::any_of(resolved_links_of(reading), goes_on)) return true;
-  // What lies behind a tag makes no hop.
+  // Ancestors that are reached through a tag have no resolved links, so check the pins too.
   const Ancestor& ancestor = *std::ranges::find(reading.ancestors(), child, &Ancestor::id);
   const State& state = ancestor.version->state;
   if (state.document(Document::kPins) == ValueId::kNone) return false;
@@ -45,7 +46,8 @@ bool leads_to(const Reading& reading, const ContextId& child, const ContextId& o
   return std::ranges::count(pins, other, &Pin::context) > 0;
 }
 
-// A child may set a policy of its own, but that must not decide what happens to the others.
+// Whether the reader uses the policy of the link's holder. A child may set a policy of its own, but
+// that must not decide what happens to the holder's other children.
 bool is_under_holders_policy(const Reading& reading, const ResolvedLink& resolved) {
   if (resolved.holder == reading.context().id()) return true;
   const Ancestor* owner = policy_owner(reading);
@@ -99,7 +101,7 @@ void feed_breaker(Circuits& circuits, const Reading& reading, const policy::Poli
         is_under_holders_policy(reading, resolved) ? &rules : nullptr,
         {reader, resolved.holder, resolved.link.canary, resolved.commit, is_red, now, name});
   }
-  // What happens on a canary says nothing against the rest.
+  // A reader on a canary counts only for the canary, not for its other links or its policy.
   if (is_on_canary || !given) return;
   for (const ResolvedLink& resolved : resolved_links_of(reading)) {
     if (!is_under_holders_policy(reading, resolved)) continue;

@@ -6,7 +6,7 @@
 
 namespace ctxvc::rollouts {
 
-// Which circuits a validation counts for.
+// Decides which of the breaker's circuits a validation counts for.
 
 // The links that led to the reading's ancestors.
 std::span<const ResolvedLink> resolved_links_of(const Reading& reading);

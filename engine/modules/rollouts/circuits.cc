@@ -16,14 +16,15 @@ constexpr Duration kIdleMax = std::chrono::days(7);
 }  // namespace
 
 void Circuits::Circuit::note_if_good() {
-  // The run also counts for a branch that moves too often for any commit to have enough samples.
+  // A run of green validations can span commits, so a branch that moves too often for any one
+  // commit to have enough samples can still be found good.
   const bool did_well = is_disgraced ? green_run >= std::max(rules.min_samples, samples / 2)
                                      : std::max(samples, green_run) >= rules.min_samples;
   if (did_well) good = current;
 }
 
-// Most are links to one user's profile, which no other conversation shares. A quarter go,
-// so that this is rare.
+// Evicts the least useful circuits. Most are for links to one user's profile, which have only one
+// reader. A quarter are evicted at once, so that this rarely runs.
 void Circuits::make_room() {
   std::vector<std::tuple<bool, bool, Time, CircuitId>> ranked;
   ranked.reserve(circuits_.size());
@@ -57,7 +58,8 @@ void Circuits::add(const CircuitId& id, const policy::Breaker* given, const Samp
   circuit.green_run = sample.is_red ? 0 : circuit.green_run + 1;
   circuit.window.add(rules, sample.reader, sample.is_red, sample.time);
   circuit.shares.add(sample.name, sample.is_red);
-  // A canary is taken from all who are on it, but a conversation that does well keeps its link.
+  // A canary is withdrawn from every holder that is on it. Any other link is pinned back only in
+  // the holders whose validations were red.
   const bool is_hit = sample.is_red || (id.kind == Kind::kCanary && circuit.window.over_since());
   if (is_hit && circuit.holders.size() < kCircuitHoldersMax) circuit.holders.insert(sample.holder);
 }
@@ -97,7 +99,8 @@ std::optional<Circuits::Trip> Circuits::trip(const CircuitId& id, Time now,
   if (found == circuits_.end()) return std::nullopt;
   Circuit& circuit = found->second;
   if (!circuit.window.is_over(circuit.rules, now)) return std::nullopt;
-  // An open one too, or it would take the canary from each reader who comes later.
+  // Check an open circuit too. Otherwise one tenant's red validations would withdraw the canary
+  // from each reader that comes later.
   if (circuit.shares.is_the_doing_of_one(scopes, circuit.rules.red_percent, audience)) {
     circuit.window = {};
     circuit.shares.clear();
@@ -122,7 +125,8 @@ void Circuits::open(const Trip& trip) {
     if (trip.id.kind == Kind::kPolicy || id == trip.id || other.is_open) continue;
     if (std::ranges::any_of(other.window.red_readers(), is_helped)) other.window = {};
   }
-  // One commit on a shared holder has settled it for all.
+  // A shared holder's one commit has fixed the link for all readers, so its circuit is reset rather
+  // than left open.
   tripped.is_open = trip.id.kind == Kind::kPolicy || trip.id.scope == ContextId();
   if (!tripped.is_open) tripped.window = {};
 }

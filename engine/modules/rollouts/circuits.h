@@ -14,22 +14,23 @@
 
 namespace ctxvc::rollouts {
 
-// Something that red validations may be the fault of.
+// Identifies a circuit of the breaker: one canary, link or policy that may be causing red
+// validations. The "holder" is the context that has the link or the policy.
 struct CircuitId {
-  // In the order of suspicion.
+  // The most suspect kind comes first, and is the first to fall back.
   enum class Kind : uint8_t { kCanary, kSharedLink, kOwnLink, kPolicy };
 
   Kind kind;
-  ContextId parent;  // Zeros for a policy.
+  ContextId parent;  // The link's target. All zeros for a policy.
   ContextId scope;   // The holder if it has children, and otherwise zeros.
   uint64_t tag = 0;
-  // Conversations share a circuit only if their breakers are alike.
+  // The breaker's settings. Conversations share a circuit only if these are equal.
   std::tuple<double, Duration, uint64_t, uint64_t> settings;
 
   auto operator<=>(const CircuitId&) const = default;
 };
 
-// What a link led to.
+// The revision that a link named, and the commit that it resolved to.
 struct Target {
   std::string rev;
   CommitId commit;
@@ -37,45 +38,48 @@ struct Target {
   bool operator==(const Target&) const = default;
 };
 
-// The breaker's state for each of them, in memory. Thread-safe.
+// The state of each circuit, in memory. Thread-safe.
 class Circuits {
  public:
   struct Sample {
     ContextId reader;
-    ContextId holder;  // Of the link or the policy.
+    ContextId holder;  // The context that has the link or the policy.
     std::string_view rev;
     CommitId commit;
     bool is_red = false;
     Time time;
-    std::string_view name;  // The reader's.
+    std::string_view name;  // The reader's name.
   };
   struct Trip {
     CircuitId id;
     std::set<ContextId> holders;
     Target bad;
-    std::optional<Target> good;  // The last that was seen to do well.
-    Time suspect_since;          // Failing that, a change after this time is to blame.
-    bool is_new = true;          // Otherwise it is open, and these holders have come since.
+    std::optional<Target> good;  // The last target that was seen to do well.
+    Time suspect_since;          // If `good` is empty, a change after this time is to blame.
+    bool is_new = true;  // If false, the circuit was already open, and `holders` are newcomers.
   };
 
-  // With no `given` rules, the circuit keeps those that it has, which at first are the defaults.
+  // Counts one validation. If `given` is null, the circuit keeps its rules, which at first are the
+  // defaults.
   void add(const CircuitId& id, const policy::Breaker* given, const Sample& sample);
   bool is_open(const CircuitId& id);
 
-  // Closes those that have recovered, and lists those that call for a fallback.
+  // Closes the circuits that have recovered, and returns those that need a fallback.
   std::vector<CircuitId> review(Time now);
-  // Empty if an earlier fallback has made it wait, or if the red validations are the doing of one
-  // of the `scopes`, as `ScopeShares` judges it. Follow it with one of the next two.
+  // Starts a fallback. Returns nothing if an earlier fallback has reset the circuit, or if
+  // `ScopeShares` blames the red validations on a single one of `scopes`. Otherwise follow it with
+  // `open` or `postpone`.
   std::optional<Trip> trip(const CircuitId& id, Time now, std::span<const std::string> scopes,
                            const std::optional<std::string>& audience);
-  // Its holders have fallen back. Circuits that had the same red readers start afresh.
+  // Call this once the trip's holders have fallen back. Other circuits that had any of the same red
+  // readers are reset.
   void open(const Trip& trip);
-  // There was nothing to fall back to, so it waits for another span.
+  // Call this if there was nothing to fall back to. The circuit must stay red for another span.
   void postpone(const CircuitId& id);
 
  private:
   struct Circuit {
-    policy::Breaker rules;  // The latest that were given, without the template.
+    policy::Breaker rules;  // The latest rules given, without the `minimal` template.
     RedWindow window;
     ScopeShares shares;
     Time last_seen;
@@ -87,8 +91,8 @@ class Circuits {
 
     Target current;
     Time current_since;
-    uint64_t samples = 0;       // Of `current`.
-    bool is_disgraced = false;  // The share has been too high under it.
+    uint64_t samples = 0;       // Validations of `current`.
+    bool is_disgraced = false;  // The share of red validations has been too high under `current`.
     uint64_t green_run = 0;
     std::optional<Target> good;
 

@@ -26,7 +26,8 @@ bool holds(Engine& engine, const ContextId& holder, const RolloutId& id) {
   return false;
 }
 
-// Those that only read count too, since they choose how often a red state is validated.
+// The prefixes of all tokens, each of which is a tenant. Read-only tokens count too, since they
+// decide how often a red state is validated.
 std::vector<std::string> scopes_of_tokens(Engine& engine) {
   std::set<std::string> scopes;
   for (Grant& grant : engine.repository.access_tokens().list()) {
@@ -43,7 +44,7 @@ bool links_to(const Transaction& child, std::string_view parent) {
 }
 
 // The longest prefix that covers each context that inherits from `holder` and has no children
-// itself. It comes from the store, since who has read lately is lost at a restart.
+// itself. It is read from the store, because the record of recent readers is lost at a restart.
 std::optional<std::string> audience_of(Engine& engine, const ContextId& holder) {
   std::optional<std::string> common;
   std::set<ContextId> seen = {holder};
@@ -95,7 +96,7 @@ void drop_if_over(Engine& engine, CountStore& count_store, const RolloutId& id) 
     if (!holders.empty() && std::none_of(holders.rbegin(), holders.rend(), has_it))
       count_store.remove(id);
   } catch (const Error&) {
-    // The commit that ended it stands, and the controller comes back to its counts.
+    // The commit that ended the rollout stands. The controller will delete the counts later.
   }
 }
 

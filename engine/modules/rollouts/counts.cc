@@ -16,7 +16,7 @@ Counters::Key key_of(const RolloutId& id) {
   return {id.parent, Encoder().bytes(id.scope.view()).fixed(id.tag).take()};
 }
 
-// In the order of the row.
+// Pointers to the counters, in the order in which the row stores them.
 template <typename AnyCounts>
 auto numbers_of(AnyCounts& counts) {
   auto& a = counts.stable;
@@ -52,7 +52,7 @@ void note_holder(Counts& counts, const ContextId& holder) {
   counts.holders.push_back(holder);
 }
 
-// Returns false if another writer came between.
+// Returns false if the compare-and-swap lost a race with another daemon.
 bool add_to_row(const Counters& rows, const RolloutId& id, const Counts& more) {
   const std::optional<std::string> row = rows.get(key_of(id));
   Counts sum = decode(row);
@@ -111,7 +111,7 @@ bool CountStore::save() {
     for (const auto& [id, counts] : taken) unsaved_[id].add(counts);
   };
   try {
-    // Other daemons add to the same rows, and at a stop there is no next time.
+    // Retry at once after a lost race, because at shutdown there is no later save.
     for (int tries = 0; tries < kTriesMax && !taken.empty(); ++tries) {
       std::erase_if(taken, [&](const auto& it) { return add_to_row(rows_, it.first, it.second); });
     }

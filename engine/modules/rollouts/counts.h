@@ -13,11 +13,14 @@
 
 namespace ctxvc::rollouts {
 
-// Holders that have no children are conversations, and those with the same link share one rollout.
+// Identifies a rollout. Its "holder" is the context that has the link with the canary. A shared
+// holder, such as `config/prod`, has a rollout of its own. Holders without children, such as
+// `support/1` and `support/2`, share one rollout if their links are the same.
 struct RolloutId {
   ContextId parent;
-  ContextId scope;   // The holder if it has children, and otherwise zeros.
-  uint64_t tag = 0;  // Of the two revisions and the mode. Too short to confirm a guess at them.
+  ContextId scope;  // The holder if it has children, and otherwise zeros.
+  // A hash of the two revisions and the mode. It is too short to confirm a guess at them.
+  uint64_t tag = 0;
 
   static RolloutId of(const Link& link, const ContextId& parent, const ContextId& scope);
   auto operator<=>(const RolloutId&) const = default;
@@ -38,14 +41,14 @@ struct Counts {
   Arm canary;
   uint64_t shadowed = 0;
   uint64_t differences = 0;
-  // The last few that were seen with the link. The rollout is over once none has it.
+  // The last few holders that were counted. The rollout is over once none of them has the link.
   std::vector<ContextId> holders;
 
   void add(const Counts& later);
 };
 
-// The counts of every rollout: a row each, and in memory what is yet to be added to it.
-// Thread-safe.
+// The counts of every rollout. Each has a row in the store, and increments are buffered in memory
+// until `save`. Thread-safe.
 class CountStore {
  public:
   explicit CountStore(Counters rows) : rows_(rows) {}
@@ -53,16 +56,17 @@ class CountStore {
   void add(const RolloutId& id, const ContextId& holder, const Counts& counts);
   Counts read(const RolloutId& id);
 
-  // Adds to the rows by compare-and-swap, so that daemons on one database lose nothing of each
-  // other's. Returns whether there was anything. What fails is kept for the next time.
+  // Adds the buffered counts to the rows by compare-and-swap, so that daemons on one database don't
+  // overwrite each other's. Returns whether there were any. Counts that can't be saved stay
+  // buffered.
   bool save();
   void remove(const RolloutId& id);
-  // Those that have a row, in order.
+  // The rollouts that have a row, in order, starting after `after`.
   std::vector<RolloutId> list(const RolloutId& after, size_t count_max);
 
  private:
   const Counters rows_;
-  Mutex rows_mutex_ ACQUIRED_BEFORE(mutex_);  // A turn never waits for it.
+  Mutex rows_mutex_ ACQUIRED_BEFORE(mutex_);  // Held during I/O, so `add` never takes it.
   Mutex mutex_;
   std::map<RolloutId, Counts> unsaved_ GUARDED_BY(mutex_);
 };

@@ -30,13 +30,14 @@ std::optional<std::string> earlier_rev(Context& holder, CommitPtr commit, const 
     const auto was = std::ranges::find(links, link.context, &Link::context);
     if (was == links.end()) break;
     if (was->rev == link.rev) continue;
-    // What the breaker has left is no good to go back to.
+    // Only undo a caller's change. If the breaker made it, the earlier revision was already bad.
     return commit->origin == Origin::kCaller ? std::optional(was->rev) : std::nullopt;
   }
   return std::nullopt;
 }
 
-// A tag by its name, and anything else as a commit, so that it can't move.
+// The revision to pin the link back to. A tag is given by its name, and anything else as a commit
+// id, so that it can't move.
 std::optional<std::string> last_good(Engine& engine, const Trip& trip, const Transaction& holder,
                                      const Ref& branch, const Link& link) {
   const std::string rev =
@@ -60,7 +61,7 @@ std::optional<std::string> last_good(Engine& engine, const Trip& trip, const Tra
   return good;
 }
 
-// Returns the name of the link's context, if the branch had the link and has changed it.
+// Falls back on one branch. Returns the name of the linked context if the link was changed.
 std::optional<std::string> fall_back_on(Engine& engine, const Trip& trip, const Transaction& holder,
                                         const Ref& branch) {
   std::vector<Link> links = unrevoked_links_of(*holder, holder->version(branch.head)->state);

@@ -5,8 +5,8 @@
 
 namespace ctxvc::rollouts {
 
-// Does for one holder what a tripped circuit calls for: a commit that withdraws the canary or pins
-// the link, and an alert. Returns false, and writes nothing, if there is nothing to go back to.
+// Carries out a trip for one holder: a commit that withdraws the canary or pins the link, and an
+// alert. Returns false, and writes nothing, if there is nothing to go back to.
 bool fall_back(Engine& engine, const Circuits::Trip& trip, const ContextId& holder);
 
 }  // namespace ctxvc::rollouts

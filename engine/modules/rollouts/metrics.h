@@ -5,7 +5,7 @@
 
 namespace ctxvc::rollouts {
 
-// What has lately happened to callers' writes and reads, as far as rollouts go. Thread-safe.
+// The rollouts module's counts and the breaker's state. Thread-safe.
 struct Metrics {
   CountStore count_store;
   Circuits circuits;

@@ -9,7 +9,8 @@ namespace ctxvc::rollouts {
 
 namespace {
 
-// Empty if it is red, or can't be made.
+// Renders the prompt with the shadow canaries served. Empty if that state is red, or the render
+// fails.
 std::optional<render::Prompt> shadow_of(Engine& engine, const render::Renderer& renderer,
                                         const Reading& served, const render::Options& options) {
   try {
@@ -28,7 +29,8 @@ std::optional<render::Prompt> shadow_of(Engine& engine, const render::Renderer& 
   }
 }
 
-// The links may have changed between a prompt and its reply, and then only the receipt knows.
+// The lineage that a reply's prompt read. The links may have changed between the prompt and the
+// reply, so the receipt's pins are used if there is a receipt.
 Lineage lineage_of_reply(Engine& engine, Context& context, const Commit& reply) {
   const ValuePtr metadata = context.values().readable(reply.metadata);
   try {
@@ -72,7 +74,7 @@ void RolloutsModule::add_tasks(std::vector<Task>& tasks) {
 void RolloutsModule::after_tasks() { controller_.finish(); }
 
 bool RolloutsModule::picks_canary(const Link& link, std::string_view reader) const {
-  // With the canary in the hash, each rollout starts with other contexts.
+  // The canary is part of the hash, so each rollout picks a different set of contexts first.
   const Digest hash = sha256({Encoder().text(link.context).text(link.canary).text(reader).take()});
   return static_cast<double>(Decoder(hash.view()).fixed() >> 32) < link.percent / 100 * 0x1p32;
 }

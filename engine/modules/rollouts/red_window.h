@@ -10,19 +10,20 @@
 
 namespace ctxvc::rollouts {
 
-// The validations of the last `span`, in ten slices, and the breaker's verdict on them.
+// A sliding window of the validations in the last `span`, kept in ten slices.
 class RedWindow {
  public:
   void add(const policy::Breaker& rules, const ContextId& reader, bool is_red, Time now);
 
-  // Whether the share of red ones is too high at present: in the last fifth of the span, or as much
-  // more of it as makes enough samples. If not, the wait for `is_due` starts again.
+  // Whether the share of red validations is too high now. It is measured over the last fifth of the
+  // span, or further back if that is needed for enough samples. A false result restarts the wait
+  // for `is_due`.
   bool is_over(const policy::Breaker& rules, Time now);
-  // Whether it has been so for the whole span, and still is.
+  // Whether the share has been too high for a whole span, and still is.
   bool is_due(const policy::Breaker& rules, Time now);
-  // When the present run of red ones began.
+  // When the current run of red validations began.
   std::optional<Time> over_since() const { return over_since_; }
-  // As many as are known.
+  // The readers that had red validations, as far as the slices record them.
   std::set<ContextId> red_readers() const;
 
  private:
@@ -30,10 +31,11 @@ class RedWindow {
     Time start;
     uint64_t green = 0;
     uint64_t red = 0;
-    std::map<ContextId, uint64_t> red_by_reader;  // The first few readers.
+    std::map<ContextId, uint64_t> red_by_reader;  // Only the first `kContextsMax` readers.
 
     void add(const Slice& other);
-    // Without the excess of the few worst readers, so that they alone decide nothing.
+    // The red count, with the worst readers capped at the count of the `min_contexts`-th worst, so
+    // that a few readers alone can't trip the breaker.
     uint64_t telling_red(const policy::Breaker& rules) const;
   };
 

@@ -15,7 +15,7 @@ struct RolloutRequest {
   WriteOptions options;
 };
 
-// As it was before the action. A repeated request has only `committed`.
+// A rollout as it was before the action. For a repeated request id, only `committed` is set.
 struct Rollout {
   Link link;
   Counts counts;

@@ -8,7 +8,8 @@
 
 namespace ctxvc::policy {
 
-// When red validations are too many. The defaults guard a canary whose policy has no such section.
+// A policy's `breaker` section, which says when red validations are too many. The defaults apply to
+// a canary whose policy has no such section.
 struct Breaker {
   static constexpr uint64_t kContextsMax = 64;
 

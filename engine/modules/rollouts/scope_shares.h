@@ -9,16 +9,18 @@
 
 namespace ctxvc::rollouts {
 
-// How a run of red validations divides among the prefixes of its readers' names. Whoever may write
-// under one prefix can make any number of contexts red, and that must not decide for the others.
+// Counts a run of validations by the prefixes of the readers' names. A tenant that may write under
+// one prefix can make any number of contexts red, and that must not trip the breaker for the
+// others.
 class ScopeShares {
  public:
   void add(std::string_view reader, bool is_red);
   void clear();
 
-  // Whether, for one of these prefixes, at most `red_percent` of the validations outside it were
-  // red. If the run has none outside, whether a fallback would reach beyond the prefix: `audience`
-  // covers all whom it would reach, and is empty if that is only those who have read.
+  // Whether one of the prefixes in `scopes` is alone to blame: at most `red_percent` of the
+  // validations outside it were red. If there were none outside it, the prefix is to blame if a
+  // fallback would also affect contexts outside it. `audience` is a prefix that covers all affected
+  // contexts, and is absent if a fallback affects only the readers that were counted.
   bool is_the_doing_of_one(std::span<const std::string> scopes, double red_percent,
                            const std::optional<std::string>& audience) const;
 
@@ -29,7 +31,8 @@ class ScopeShares {
   };
 
   Share total_;
-  std::map<size_t, Share> by_prefix_;  // By a hash, each from its first red validation.
+  // Keyed by the prefix's hash. A prefix is counted from its first red validation.
+  std::map<size_t, Share> by_prefix_;
 };
 
 }  // namespace ctxvc::rollouts

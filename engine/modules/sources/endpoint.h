@@ -18,15 +18,15 @@ class UrlTemplate {
   // Throws kInvalid.
   explicit UrlTemplate(std::string_view text);
 
-  // Encodes each value. Throws kInvalid at one that a server could read as a step out of its
-  // segment.
+  // Fills in the parameters, percent-encoded. Throws kInvalid for a value, such as `..`, that a
+  // server could read as leaving its segment of the path.
   std::string expand(
       const std::function<std::string(const std::string& parameter)>& value_of) const;
 
  private:
   struct Piece {
     std::string text;
-    std::string parameter;  // What follows the text. Empty in the last piece.
+    std::string parameter;  // The parameter after the text. Empty in the last piece.
   };
 
   std::vector<Piece> pieces_;
@@ -36,7 +36,7 @@ class UrlTemplate {
 struct Endpoint {
   UrlTemplate url;
   std::vector<std::pair<std::string, std::string>> headers;
-  std::string prefix;  // Of the contexts that may use it.
+  std::string prefix;  // Only contexts under this prefix may use it.
   Duration timeout = std::chrono::milliseconds(500);
 };
 

@@ -18,10 +18,10 @@ struct Offer {
   const Fetch& fetch;
   const policy::Source::Fill& fill;
   std::string value;
-  std::string problem;  // Once there is one, the value is dropped.
+  std::string problem;  // If set, the value is dropped.
 };
 
-// Returns why `work` refused, if it did.
+// Runs `work`. Returns the message of the kInvalid error that it throws, or an empty string.
 template <typename Work>
 std::string refusal_of(Work work) {
   try {
@@ -89,7 +89,7 @@ std::vector<Offer> offers_in(RuledDraft& draft, std::span<const Fetch> fetches,
   return offers;
 }
 
-// As the rules would see the offer, if it took its key.
+// The fact that the policy's checks would see if the offer won its key.
 policy::LiveFact as_fact(const Offer& offer, const policy::Facts& facts) {
   const auto standing = facts(offer.fill.key);
   policy::LiveFact fact{json::View(offer.value), Authority::kApi, Trust::kVerified,
@@ -120,8 +120,8 @@ std::vector<policy::Finding> findings_on(RuledDraft& draft, std::span<Offer* con
   return check_write(draft.policy(), before, after, keys, policy::Moves::kOneStep);
 }
 
-// The policy refuses a whole commit for one bad value, so those are taken out first. Values that
-// are right only together must be tried together.
+// Drops the offers that the policy would refuse, since one bad value would fail the whole commit.
+// All are first tried together, because some values are valid only in combination.
 void weed(RuledDraft& draft, std::vector<Offer>& offers) {
   std::vector<Offer*> candidates;
   for (Offer& offer : offers) {
@@ -147,14 +147,14 @@ void apply_offer(RuledDraft& draft, const Offer& offer, const MayStay& may_stay)
   const Fetch& fetch = offer.fetch;
   const std::string& key = offer.fill.key;
   const Fact* last = last_good(reading, fetch.source, key);
-  // A later fetch has overtaken this one.
+  // A later fetch has already written this field.
   if (last != nullptr && writer_of(last->value) > fetch.last_serial &&
       last->observed_at >= fetch.time) {
     return;
   }
   if (!offer.problem.empty()) {
     if (last == nullptr || is_marked(reading, *last)) return;
-    // What the rules have since come to refuse is no good value.
+    // If the policy now refuses the last good value, remove it rather than use it as a fallback.
     const policy::Facts facts = reading.facts();
     if (!check_write(draft.policy(), facts, facts, {&key, 1}, policy::Moves::kOneStep).empty()) {
       return draft.draft().apply(FactChange{key, nullptr});

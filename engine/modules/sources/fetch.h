@@ -9,13 +9,13 @@
 
 namespace ctxvc::sources {
 
-// One request to a source. It is made under the context's lock, sent without it, and then applied
-// to whatever the head has become. Both `refresh` and the schedule work this way.
+// One request to a source. It is prepared under the context's lock and sent without the lock, and
+// its reply is applied to the head as it is by then. Both `refresh` and the schedule work this way.
 struct Fetch {
   policy::Source source;
   std::vector<Input> inputs;
   Time time;
-  Serial last_serial;  // Of the context, at that time.
+  Serial last_serial;  // The context's last serial at `time`.
 
   std::optional<http_client::Request> request;
   std::string obstacle;  // Why there is no request.
@@ -33,16 +33,16 @@ struct FieldReport {
   std::string problem;  // It may quote a user's text.
 };
 
-// Says that a fact need not be written again for a reply that only repeats it.
+// Returns true if a fact need not be written again when a reply only repeats its value.
 using MayStay = std::function<bool(const policy::Source&, const std::string& key, const Fact&)>;
 
-// Offers each field that came and that the rules allow, and marks the last good values of the
-// others as fallbacks. `replies` answer `requests_of(fetches)`.
+// Offers each fetched value that the policy allows. For the other fields, it marks the last good
+// value as a fallback. `replies` are the answers to `requests_of(fetches)`.
 std::vector<FieldReport> apply(RuledDraft& draft, std::span<const Fetch> fetches,
                                std::span<const http_client::Reply> replies,
                                const MayStay& may_stay = {});
 
-// How a field stands, with no word on why.
+// The field's current status. The report's `problem` is left empty.
 FieldReport report_on(const Reading& reading, const policy::Source& source, const std::string& key);
 
 }  // namespace ctxvc::sources

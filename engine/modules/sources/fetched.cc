@@ -7,7 +7,8 @@
 namespace ctxvc::sources {
 namespace {
 
-// Forgetting in an ancestor could not reach what was fetched with its facts.
+// Inherited facts can't be inputs: a `forget` in the ancestor could not reach what was fetched with
+// them.
 const Fact* own_live_fact(const Reading& reading, const std::string& key) {
   const auto found = reading.find(key, Reading::Patches::kInForce);
   const bool is_usable = found && found->standing == Standing::kLive && found->from == nullptr;
@@ -22,7 +23,7 @@ const Fact* written_by(const Reading& reading, const policy::Source& source,
   return is_its ? fact : nullptr;
 }
 
-// When the first of them expires. Empty if they are no longer current.
+// When the first of the inputs expires. Empty if they are no longer current.
 std::optional<Time> end_of(const Reading& reading, const policy::Source& source,
                            std::span<const Input> inputs) {
   if (!are_current(reading, source, inputs)) return std::nullopt;
@@ -32,8 +33,8 @@ std::optional<Time> end_of(const Reading& reading, const policy::Source& source,
   return end;
 }
 
-// The versions of a field that have been cut, and not fetched again for the same inputs. Kept with
-// the context's values, so that it is read afresh after each erasure.
+// The versions of a field that an erasure has cut, and that were not fetched again for the same
+// inputs. It is cached with the context's values, so each erasure discards it.
 struct CutVersions {
   mutable Serial read_up_to{};
   mutable std::vector<FactPtr> facts;
@@ -68,7 +69,7 @@ bool was_cut(const Reading& reading, const policy::Source& source, const std::st
                              });
   for (FactPtr& fact : versions) {
     const ValuePtr id = fact->source == ValueId::kNone ? nullptr : values.get(fact->source);
-    // Once the source's id has been cut too, there is no telling whose the value was.
+    // If an erasure has cut the fact's source too, it may have been this source.
     const bool may_be_its = source_of(values, *fact) == label_of(source) ||
                             (id && id->status != Value::Status::kPresent);
     if (!may_be_its) continue;
@@ -159,7 +160,7 @@ void end_with_inputs(Draft& draft, const Reading& after, const policy::Sources& 
     std::optional<Time> end;
     for (const policy::Source::Fill& fill : source.fills) {
       const Fact* fact = written_by(after, source, fill.key);
-      // What is only hidden may yet be restored, together with its inputs.
+      // Skip a fact that a pending erasure hides: it may yet be restored, together with its inputs.
       if (fact == nullptr || !is_live(*fact, after.moment()) || !after.readable(fact->value))
         continue;
       if (checked == nullptr || checked->derived_from != fact->derived_from) {

@@ -62,7 +62,7 @@ void SourcesModule::add_warnings(const Reading& reading, const policy::Policy& p
   const auto section = policy.sections.find<policy::Sources>();
   if (!section) return;
   for (const policy::Source& source : section->all) {
-    // A field that nobody could ask for yet is not missed.
+    // Don't warn about a source that can't be asked yet because its inputs are missing.
     if (!has_inputs(reading, source)) continue;
     for (const policy::Source::Fill& fill : source.fills) {
       const auto found = reading.find(fill.key, Reading::Patches::kInForce);

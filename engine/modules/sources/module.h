@@ -10,7 +10,8 @@ class SourcesModule final : public Module {
  public:
   explicit SourcesModule(const ModuleSetup& setup);
 
-  // The three steps of a refresh. `ask` returns at once, and `done` runs on any thread.
+  // The three steps of a refresh: `plan`, `ask` and `finish`. `ask` returns at once, and `done` may
+  // run on any thread.
   RefreshPlan plan(const RefreshRequest& request);
   void ask(const RefreshPlan& plan, http_client::Client::Done done);
   Outcome<Refreshed> finish(const RefreshRequest& request, const RefreshPlan& plan,

@@ -13,7 +13,7 @@ Reading head_of(Engine& engine, const Transaction& transaction, const WriteOptio
   return {engine, *transaction, {head, transaction.now(), true}};
 }
 
-// A retry tells how the fields stand now.
+// For a repeated request id: reports the fields' current status.
 std::vector<FieldReport> fields_on_retry(Engine& engine, const RefreshRequest& request,
                                          const RefreshPlan& plan) {
   const Transaction transaction = engine.repository.open(request.context);

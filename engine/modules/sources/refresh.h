@@ -3,7 +3,8 @@
 #include "engine/context/writing/write.h"
 #include "engine/modules/sources/fetch.h"
 
-// A refresh has two halves, so that nothing is held while its requests are under way.
+// A refresh is planned and finished in separate calls, so that no lock or thread is held while its
+// requests are in flight.
 namespace ctxvc::sources {
 
 struct RefreshRequest {

@@ -14,19 +14,21 @@ namespace ctxvc::policy {
 struct Source {
   struct Parameter {
     std::string name;
-    std::string key;  // Of the fact that gives its value.
+    std::string key;  // The key of the fact that supplies its value.
   };
   struct Fill {
     std::string key;
-    std::vector<std::string> path;  // Into the reply: members' names and elements' indexes.
+    // The value's place in the reply, as member names and list indexes.
+    std::vector<std::string> path;
     Duration ttl;
   };
 
   std::string name;
   std::vector<Parameter> parameters;
   std::vector<Fill> fills;
-  std::optional<Duration> every;                   // Empty unless it has a schedule.
-  Duration idle_after = std::chrono::minutes(15);  // From a caller's last write to its pause.
+  std::optional<Duration> every;  // Empty unless it has a schedule.
+  // The schedule pauses this long after a caller's last write.
+  Duration idle_after = std::chrono::minutes(15);
 };
 
 // No key is filled twice, and none is both filled and a parameter.

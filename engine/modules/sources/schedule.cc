@@ -14,7 +14,8 @@ using namespace std::chrono_literals;
 constexpr size_t kAttemptsMax = 100'000;
 constexpr int kDoublingsMax = 5;
 
-// Not if a person has overruled it, retired it or forgotten any of it, or has yet to decide.
+// Whether the schedule should fetch the field. It should not if a person has overruled the value,
+// deprecated it or forgotten any of it, or if a claim on it is waiting.
 bool is_wanted(const Reading& head, const policy::Source& source, const std::string& key) {
   const Fact* fact = fetched(head, source, key);
   if ((fact != nullptr && fact->standing == Standing::kDeprecated) || was_cut(head, source, key)) {
@@ -26,7 +27,7 @@ bool is_wanted(const Reading& head, const policy::Source& source, const std::str
   return !is_outranked && !head.waiting_claim(key);
 }
 
-// When the oldest of its fields is to be asked for again, going by the state alone.
+// When the first of the source's fields is due to be fetched again, judged by the state alone.
 Time due_in(const Reading& head, const policy::Source& source, Duration every) {
   Time due = kNever;
   for (const policy::Source::Fill& fill : source.fills) {
@@ -75,8 +76,9 @@ class Schedule final : public jobs::Job {
   }
 
  private:
-  // Asking leaves no trace in the state unless it changes something. Each source waits on its own,
-  // and new inputs don't wait at all. A restart costs one early request.
+  // A fetch leaves no record in the state unless it changes something, so attempts are tracked in
+  // memory. They are keyed by source and URL, so each source backs off separately and new inputs
+  // are fetched at once. A restart costs one early request.
   struct Attempt {
     Time next;
     int failures = 0;
@@ -88,7 +90,7 @@ class Schedule final : public jobs::Job {
     return {context.id(), std::hash<std::string>()(fetch.source.name + ' ' + asked)};
   }
 
-  // Returns what the log may say of a failure.
+  // Records an attempt. If it failed, returns a description that is safe to log.
   std::string note(const Context& context, Time now, const Fetch& fetch,
                    const http_client::Reply* reply) {
     if (attempts_.size() >= kAttemptsMax) {
@@ -102,7 +104,8 @@ class Schedule final : public jobs::Job {
         fetch.source.every.value_or(1s) * (1 << std::max(attempt.failures - 1, 0));
     attempt.next = now + std::max(pause, reply != nullptr ? reply->retry_after : Duration());
     if (reply == nullptr) return "a source can't be asked; `refresh` says why";
-    // It was asked, so its name is one of the operator's.
+    // The source is configured, so its name is the operator's text, not a user's, and may be
+    // logged.
     return has_failed ? fmt::format("{}: {}", fetch.source.name, reply->problem()) : "";
   }
 
@@ -115,7 +118,7 @@ class Schedule final : public jobs::Job {
       std::string problem = note(draft.context(), now, fetch, fetch.request ? &*reply++ : nullptr);
       if (!problem.empty()) done.problem = std::move(problem);
     }
-    // A value that stays the same is committed again only before it would lapse or look old.
+    // An unchanged value is committed again only if it would soon expire or exceed its `max_age`.
     const auto may_stay = [&](const policy::Source& source, const std::string& key,
                               const Fact& fact) {
       const Time round_after_next = now + 2 * source.every.value_or(1s);

@@ -7,8 +7,8 @@
 
 namespace ctxvc::sources {
 
-// Asks the sources that have an `every`, for as long as callers write to the context. The
-// endpoints must outlive it.
+// Makes the job that polls the sources that have an `every`, for as long as callers write to the
+// context. The endpoints must outlive the job.
 std::unique_ptr<jobs::Job> make_schedule(const Endpoints& endpoints);
 
 }  // namespace ctxvc::sources

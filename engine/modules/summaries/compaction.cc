@@ -19,12 +19,12 @@ using Entries = std::vector<State::Messages::Entry>;
 
 constexpr size_t kBatchMessagesMax = 256;
 constexpr size_t kBatchBytesMax = size_t{48} << 10;
-// What one long message counts for in a batch.
+// The most that one message counts towards a batch's size.
 constexpr size_t kMessageBytesMax = size_t{8} << 10;
 constexpr std::string_view kExtractSource = "model:extract";
 constexpr std::string_view kIdsLabel = " Ids in them: ";
 
-// About a quarter of the prompt at most, so that it has room there.
+// Limits the summary to about a quarter of the prompt's budget, so that it fits in the prompt.
 size_t summary_bytes_max(const policy::Policy& policy) {
   return std::clamp<size_t>(policy.rendering.budget, 400, 4000);
 }
@@ -40,14 +40,14 @@ std::string instructions(size_t bytes_max) {
       bytes_max / 10);
 }
 
-// A caller who takes the key keeps it.
+// Whether a caller has set its own fact under the summary's key. The job never overwrites that.
 bool is_key_taken(const Reading& head) {
   const auto found = head.find(std::string(kRunningSummaryKey));
   return found && found->standing == Standing::kLive &&
          !is_running_summary(kRunningSummaryKey, *found->fact);
 }
 
-// The messages that callers' own summaries stand for, while those last.
+// The messages that are covered by live summaries that callers wrote.
 std::unordered_set<ValueId> summarised_by_callers(const Reading& head) {
   std::unordered_set<ValueId> covered;
   for (const auto& [key, fact] : head.state().facts()) {
@@ -79,7 +79,8 @@ bool is_due(const Reading& head, size_t begin, size_t after) {
          has_more_than(after, all, begin, summarised_by_callers(head));
 }
 
-// Where the turn of the oldest message that must stay starts, or `begin` if that is later.
+// The index of the first message to leave out of the summary: the start of the turn that holds the
+// oldest of the newest `keep` messages, but no earlier than `begin`.
 size_t first_kept(const State::Messages& all, size_t begin, size_t keep) {
   for (size_t i = all.size(); i-- > begin;) {
     const Role role = all.at_index(i).value.role;
@@ -89,7 +90,7 @@ size_t first_kept(const State::Messages& all, size_t begin, size_t keep) {
   return begin;
 }
 
-// Whole turns, unless the first alone is too long.
+// The next messages to summarise. A batch is whole turns, unless the first turn alone is too long.
 Entries next_batch(const Reading& head, size_t begin, size_t end) {
   Entries batch;
   size_t whole = 0;
@@ -108,10 +109,10 @@ Entries next_batch(const Reading& head, size_t begin, size_t end) {
   return batch;
 }
 
-// The next version of the summary, but for its text.
+// The next version of the summary, complete except for its text.
 struct Successor {
   ValueId replaces;
-  State::Messages messages;  // As they were read.
+  State::Messages messages;  // The thread as it was when the step was planned.
   Coverage coverage;
   std::vector<Input> inputs;
   std::string ids;
@@ -129,7 +130,7 @@ struct Successor {
     }
     const std::string text =
         fmt::format("{}{}{}\n{}", heading, ids.empty() ? "" : kIdsLabel, ids, body);
-    // Knowledge doesn't fade, whatever its kind.
+    // The knowledge layer keeps the summary from fading, as its kind otherwise would.
     const std::shared_ptr<Fact> fact = draft.make({.key = kRunningSummaryKey,
                                                    .value = json::quote(text),
                                                    .layer = Layer::kKnowledge,
@@ -137,7 +138,8 @@ struct Successor {
                                                    .source = source,
                                                    .trust = Trust::kInferred,
                                                    .pii = false});
-    // Not through `make`, which would search the thread for each input and screen the span.
+    // Set these directly. `make` would search the thread for each input, and pass the span through
+    // the PII filter.
     fact->derived_from = inputs;
     fact->span = draft.draft().values().add(coverage.to_span());
     vouch_for(now, *fact);
@@ -168,7 +170,7 @@ struct Successor {
   }
 };
 
-// What the next version carries on from.
+// The parts of the previous summary that the next version builds on.
 struct Earlier {
   std::string ids;
   std::string body;
@@ -182,7 +184,8 @@ Earlier read_summary(const Reading& head, const Fact& summary) {
           text.substr(text.find('\n') + 1)};
 }
 
-// Such a summary lacks text that its messages have again.
+// Whether the summary was written during a pending erasure that was later undone. It then lacks
+// text that its messages have again.
 bool was_written_during_undone_forget(const Reading& head, const Fact& summary) {
   Context& context = head.context();
   if (!context.epoch_rose_after(writer_of(summary.value))) return false;

@@ -5,11 +5,11 @@
 
 namespace ctxvc::summaries {
 
-// Keeps a running summary of a thread's older turns. A step reads the summary so far and a bounded
-// batch of messages, so the whole costs in proportion to the thread.
+// Keeps a running summary of a thread's older turns. Each step reads the summary so far and a
+// bounded batch of messages, so the total cost is linear in the thread's length.
 class CompactionJob final : public jobs::Job {
  public:
-  // With no model, it makes extracts.
+  // If `model` is null, the job writes extracts (see extract.h) instead of summaries.
   CompactionJob(const render::Renderer& renderer, std::shared_ptr<jobs::Model> model)
       : renderer_(renderer), model_(std::move(model)) {}
 

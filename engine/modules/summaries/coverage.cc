@@ -12,7 +12,7 @@ namespace {
 struct Matched {
   mutable std::optional<State::Messages> messages;
 
-  size_t memory_bytes() const { return 4096; }  // About what it doesn't share with the head.
+  size_t memory_bytes() const { return 4096; }  // Roughly the part not shared with the head.
 };
 
 std::shared_ptr<const Matched> matched(const Reading& reading, const Fact& summary) {
@@ -45,7 +45,8 @@ void Coverage::extend(const Reading& reading, const MessageKey& through) {
   ValueId previous = messages > 0 ? all.find(last)->value : ValueId::kNone;
   for (auto each = all.from_index(end_in(all)); each != nullptr && each->key <= through; ++each) {
     if (!is_said(&each->value)) continue;
-    // A message that was written after its successor has been edited. Only those are read.
+    // A message whose value is newer than its successor's has been edited. Only such messages are
+    // read, and have their digest mixed in.
     if (previous > each->value.value) {
       const Digest digest = reading.context().values().get(previous)->digest();
       check = mixed(check, Decoder(digest.view()).fixed());
@@ -105,7 +106,7 @@ std::optional<Coverage> coverage_of(const Reading& reading, const Fact& summary)
   } else {
     Coverage found;
     found.extend(reading, claimed->last);
-    // The last has no successor to give its edit away.
+    // The last message has no successor to reveal an edit, so compare its age with the summary's.
     if (found != *claimed || found.messages == 0 || all.find(found.last)->value > summary.value) {
       return std::nullopt;
     }

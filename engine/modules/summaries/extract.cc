@@ -42,7 +42,8 @@ std::string extract(std::string_view earlier, std::span<const jobs::MaskedPart> 
                     size_t bytes_max) {
   std::vector<std::string> lines = lines_of(earlier, parts);
   if (lines.empty()) return "";
-  // The first has the user's aim, or is all that a model has written so far.
+  // Always keep the first line: it has the user's aim, or is the whole of an earlier model's
+  // summary.
   lines[0] = jobs::clipped(lines[0], bytes_max * 3 / 4);
   size_t bytes = lines[0].size();
   auto kept = lines.end();

@@ -4,10 +4,10 @@
 
 namespace ctxvc::summaries {
 
-// What stands in for a summary where no model writes one: a quotation on each line. It carries on
-// from `earlier`, and keeps the first line and the newest that fit.
+// Makes an extract, which replaces a summary when no model writes one. It has a quotation on each
+// line. It continues `earlier`, and keeps the first line and the newest lines that fit.
 //
-// It quotes no tool's result, since a summary stands among a prompt's system messages.
+// It quotes no tool's result, because a summary is placed among a prompt's system messages.
 std::string extract(std::string_view earlier, std::span<const jobs::MaskedPart> parts,
                     size_t bytes_max);
 

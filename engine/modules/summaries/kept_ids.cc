@@ -12,13 +12,13 @@
 namespace ctxvc::summaries {
 namespace {
 
-// Each in the order of its mentions.
+// Both lists are in order of mention.
 struct Ids {
   std::vector<std::string> said;
   std::vector<std::string> from_tools;
 };
 
-// An id may have become personal since.
+// Drops the ids that have become personal data since they were listed.
 std::vector<std::string> still_unmasked(json::View list, const jobs::Mask& mask) {
   std::vector<std::string> ids;
   for (const json::View each : list.elements()) {

@@ -5,9 +5,10 @@
 
 namespace ctxvc::summaries {
 
-// What the lexicon's patterns and aliases find in the messages that a summary stands for, as JSON:
-// `{"said": [...], "from_tools": [...]}`, or empty if there is nothing. It carries on from
-// `earlier`, which is of the same form. The newest stay, and those that were said before the rest.
+// The ids that the lexicon's patterns and aliases find in the summarised messages, as JSON:
+// `{"said": [...], "from_tools": [...]}`, or empty if there are none. It adds to `earlier`, which
+// has the same form. If they don't all fit, `said` has priority over `from_tools`, and newer ids
+// over older.
 std::string kept_ids(const entities::Lexicon& lexicon, const jobs::Mask& mask,
                      std::string_view earlier, std::span<const jobs::MaskedPart> parts,
                      size_t bytes_max);

@@ -25,7 +25,7 @@ class SummariesModule final : public Module {
     const std::string key(kRunningSummaryKey);
     const auto found = reading.find(key, Reading::Patches::kInForce);
     if (!found || !is_running_summary(key, *found->fact)) return;
-    // One that is out of date, or is of an ancestor's thread, says nothing of this one.
+    // Hide a summary that is out of date, or that is inherited and so describes another thread.
     const auto covered = found->from != nullptr ? std::nullopt : coverage_of(reading, *found->fact);
     if (!covered) return void(special.hidden.insert(found->fact.get()));
     special.running_summary = found->fact.get();

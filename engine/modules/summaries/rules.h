@@ -6,10 +6,10 @@
 
 namespace ctxvc::policy {
 
-// Both count messages other than system messages.
+// A policy's `compaction` section. Neither count includes system messages.
 struct Compaction {
-  size_t after = 20;  // A summary is due when more than this many are in none.
-  size_t keep = 6;    // The newest, which stay out of it with the rest of their turn.
+  size_t after = 20;  // A summary is due when more than this many are unsummarised.
+  size_t keep = 6;    // The newest this many, and the rest of their turn, stay unsummarised.
 };
 
 void read_compaction(Reader& reader, const yaml::Node& section);

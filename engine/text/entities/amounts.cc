@@ -1,4 +1,4 @@
-// Sums of money. Their digits stay text, so none is rounded.
+// Finds sums of money. Their digits are kept as text, so that no amount is rounded.
 
 #include <fmt/core.h>
 #include <re2/re2.h>
@@ -82,7 +82,7 @@ std::optional<Entity> amount(std::string_view number, std::string_view scale,
                 .confidence = RE2::FullMatch(number, kEitherWay) ? kDoubtful : kCertain};
 }
 
-// 块 also counts pieces, and 一块 is "together".
+// 块 means "yuan" but also "pieces", so such an amount is doubtful. 一块 means "together".
 std::optional<Entity> doubting_pieces(std::optional<Entity> entity, const Groups& match) {
   if (match[0] == "一块") return std::nullopt;
   if (entity && match[0].ends_with("块")) entity->confidence = kDoubtful;

@@ -1,4 +1,4 @@
-// Days, as English and Chinese name them. A week starts on Monday.
+// Finds dates in English and Chinese text. A week starts on Monday.
 
 #include <fmt/core.h>
 #include <re2/re2.h>
@@ -21,7 +21,7 @@ constexpr std::string_view kHanNumber = R"((\d{1,3}|[一二两三四五六七八
 constexpr std::string_view kHanWeek = "(?:周|星期|礼拜)";
 constexpr int kWeek = 7;
 
-// The place of the word's first three letters among `names`, which has three for each.
+// The index of the word's first three letters in `names`, a run of three-letter abbreviations.
 int place_of(std::string_view word, std::string_view names) {
   const std::string start = ascii_lower(word.substr(0, 3));
   size_t at = 0;
@@ -45,7 +45,8 @@ Found dated(std::optional<Day> day, double confidence, bool is_relative = false)
                 .is_relative = is_relative};
 }
 
-// A method for each form. Each reads the groups of its pattern in `find_dates`.
+// Has a method for each way of writing a date, which reads the groups of its pattern in
+// `find_dates`.
 class Calendar {
  public:
   Calendar(std::string_view text, Day today) : text_(text), today_(today) {}
@@ -55,7 +56,8 @@ class Calendar {
                           : std::nullopt;
   }
 
-  // The month comes first with slashes, and the day otherwise, if both orders make sense.
+  // If both orders are valid, the month comes first with slashes, and the day with other
+  // separators.
   Found year_last(const Groups& it) const {
     const bool has_slash = it[2] == "/";
     if (it[5].empty() ? !has_slash : it[2] != it[4] || (it[5].size() == 2 && !has_slash)) {
@@ -132,7 +134,7 @@ class Calendar {
     return dated(today_ + days, confidence, true);
   }
 
-  // Within this week, so it may be negative.
+  // Days from today to `weekday` (0 is Monday) of the current week. It may be negative.
   int days_to(int64_t weekday) const {
     return static_cast<int>(weekday) - static_cast<int>(absl::GetWeekday(today_));
   }
@@ -150,7 +152,7 @@ class Calendar {
     return std::ranges::any_of(words, [&](auto word) { return before.ends_with(word); });
   }
 
-  // In the year that puts it nearest to today.
+  // The date with this month and day, in the year that puts it nearest to today.
   Found nearest(int64_t month, int64_t day, double confidence) const {
     constexpr int kDaysWithoutDoubt = 120;
     std::optional<Day> best;
@@ -164,7 +166,7 @@ class Calendar {
 
   Found named(std::string_view name, std::string_view day, std::string_view year) const {
     const int month = place_of(name, "janfebmaraprmayjunjulaugsepoctnovdec") + 1;
-    // In "Dec 28 1430", that is a time.
+    // An implausible year is doubtful: in "Dec 28 1430", 1430 is a time of day.
     if (!year.empty())
       return dated(valid_day(number(year), month, number(day)),
                    year >= "1900" && year < "2100" ? kCertain : kDoubtful);
@@ -210,7 +212,7 @@ void find_dates(std::string_view text, std::optional<Day> today, bool is_zone_un
       {fmt::format("(?:(上上?|下下?|这|本)个?)?{}([一二三四五六日天])", kHanWeek),
        &Calendar::han_weekday},
   }};
-  // Any day will do to tell where the dates are. A leap year has them all.
+  // If today is unknown, any day serves to locate the dates. A leap year lets February 29 match.
   const Calendar calendar(text, today.value_or(Day(2000, 7, 1)));
   for (const Form& form : kForms) {
     const auto read = [&](const Groups& groups) {

@@ -27,7 +27,8 @@ std::optional<absl::TimeZone> zone_named(const std::string& name) {
   if (RE2::FullMatch(name, kOffset, &sign, &hours, &minutes)) {
     return absl::FixedTimeZone((sign == "-" ? -60 : 60) * (hours * 60 + minutes));
   }
-  // The name may be a user's. Abseil would open any path, and remembers each name that fails.
+  // The name may come from a user, so check it first: Abseil would open any path, and caches every
+  // name that fails to load.
   absl::TimeZone zone;
   std::error_code ignored;
   const bool is_loaded = RE2::FullMatch(name, kName) &&
@@ -64,7 +65,7 @@ std::vector<Entity> find_entities(std::string_view text, const FindOptions& opti
   std::ranges::stable_sort(found, [](const Entity& a, const Entity& b) {
     return std::tie(a.begin, b.end) < std::tie(b.begin, a.end);
   });
-  // A piece of a longer word or number would be a false id.
+  // Drop overlaps, and matches inside a longer word or number, which would be false ids.
   std::vector<Entity> kept;
   for (Entity& it : found) {
     const bool is_free = kept.empty() || kept.back().end <= it.begin;
@@ -86,7 +87,7 @@ double density(std::span<const Entity> entities, size_t text_bytes) {
 }
 
 double entity_density(std::string_view text, const Lexicon& lexicon) {
-  // Too short to hold more entities than one search returns.
+  // Search in chunks that are too short to hold more than `kEntitiesMax` entities.
   constexpr size_t kStretchBytes = 2 * kEntitiesMax;
   double sum = 0;
   for (std::string_view rest = text; !rest.empty();) {

@@ -14,7 +14,7 @@ class RE2;
 
 namespace ctxvc::entities {
 
-// The shapes of an application's own ids, such as order numbers.
+// Regular expressions for an application's own ids, such as order numbers.
 struct Patterns {
   struct Shape {
     std::string name;
@@ -25,7 +25,7 @@ struct Patterns {
   size_t fingerprint = 0;  // For the keys of caches.
 };
 
-// The spellings by which people name things, each with its ids as meanings.
+// The spellings by which people name things. A spelling's meanings are the ids that it may name.
 struct Aliases {
   Phrases spellings;
   size_t fingerprint = 0;  // For the keys of caches.
@@ -45,13 +45,14 @@ struct FindOptions {
   bool is_zone_unknown = false;  // Where the text was written, it may be a day earlier or later.
 };
 
-// The first `kEntitiesMax` in the first `kTextBytesMax`, in order and apart. Where two overlap, the
-// one that starts first wins, and then the longer. Pure and thread-safe.
+// Returns the first `kEntitiesMax` entities in the first `kTextBytesMax` bytes, in order and
+// without overlaps. Of two that overlap, the one that starts first wins, and then the longer. Pure
+// and thread-safe.
 std::vector<Entity> find_entities(std::string_view text, const FindOptions& options = {});
 
 // The share of a text's bytes that its entities take, from 0 to 1.
 double density(std::span<const Entity> entities, size_t text_bytes);
-// The same for a text of any length, such as a prompt.
+// Finds the entities in a text of any length, such as a prompt, and returns their `density`.
 double entity_density(std::string_view text, const Lexicon& lexicon);
 
 // The day at `time` in a zone such as "Asia/Shanghai" or "+08:00". Empty if there is no such zone.

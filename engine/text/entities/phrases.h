@@ -21,11 +21,12 @@ class Phrases {
   };
 
   Phrases() = default;
-  // Pairs of a phrase and a meaning. Those over `kEntityBytesMax` are left out.
+  // Takes pairs of a phrase and a meaning. Phrases longer than `kEntityBytesMax` are left out.
   explicit Phrases(std::vector<std::pair<std::string, std::string>> pairs);
   static Phrases of(const std::vector<std::string>& words);
 
-  // The longest at each place, but none that starts or ends inside a word. Linear in the text.
+  // Finds the longest phrase at each position, skipping any that starts or ends inside a word.
+  // Takes time linear in the text.
   std::vector<Match> find(std::string_view text, size_t count_max = kEntitiesMax) const;
   bool is_in(std::string_view text) const { return !find(text, 1).empty(); }
 
@@ -34,11 +35,12 @@ class Phrases {
  private:
   const Entry* longest_at(std::string_view text, size_t begin) const;
 
-  std::vector<Entry> entries_;  // In order.
+  std::vector<Entry> entries_;  // Sorted by text.
   size_t memory_bytes_ = 0;
 };
 
-// Whether `offset` is between two ASCII letters or digits. Chinese has no such edges to respect.
+// Whether `offset` is between two ASCII letters or digits. It is never true in Chinese, which
+// doesn't mark word boundaries.
 bool is_inside_word(std::string_view text, size_t offset);
 
 }  // namespace ctxvc::entities

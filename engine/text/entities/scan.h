@@ -13,14 +13,15 @@ namespace re2 {
 class RE2;
 }
 
-// The parts of the finder. What they add may overlap.
+// The internal parts of `find_entities`. The entities that they add to `found` may overlap.
 namespace ctxvc::entities {
 
 // What a pattern's first groups captured. The whole match is number 0.
 using Groups = std::array<std::string_view, 6>;
 using ReadMatch = std::function<std::optional<Entity>(const Groups&)>;
 
-// Adds what `read` makes of each of the first matches, and sets its span.
+// Calls `read` on each of the first `kEntitiesMax` matches of `pattern`. Each entity that it
+// returns is given the match's span and added to `found`.
 void scan(std::string_view text, const re2::RE2& pattern, const ReadMatch& read,
           std::vector<Entity>& found);
 

@@ -45,14 +45,14 @@ bool continues_a_number(const Surroundings& it) {
 bool is_part_of_amount(const Surroundings& it) {
   static const RE2 kGroup(R"(\d{3}\b)");
   static const RE2 kGroupBefore(R"(\b\d{1,3} $)");
-  // A dash after a word or a number, or at the start of a line with a space after it, is no sign.
+  // A dash is not a minus sign after a word or a number, or as a bullet at the start of a line.
   static const RE2 kSignBefore(R"((?:(?:^|[ (:=])-|\b(?:minus|negative) |负)$)");
   static const RE2 kDollar(R"(\$)");
   static const RE2 kCountryBefore("[a-z]$");
   static const RE2 kMoreAfter(fmt::format(
       R"([ ']\d{{3}}\b|\d| ?{2}|{0}[角毛]|[ -]?(?:(?:plus|odd)[ -])?{1}(?:[^\pL]|$)| \d/\d| ?\d?[⁄/]\d|)"
       R"( and a (?:half|quarter)|,? (?:and )?(?:{4}[ -])*(?:cents?|pence)\b|)"
-      // The far end of a range may have the currency or the scale of both.
+      // A range may state its currency or scale at one end only, as in "$6-9 million".
       R"({3}(?:\d|[^\d\s]{{1,4}} ?[\d.,]+[ -]?(?:{1}(?:[^\pL]|$)|{2})))",
       kHanDigit, kScaleWord, kHanScale, kRange, kSmallNumber));
   static const RE2 kEndsWithUnit(R"(.*(?:euros?|€|元|块)$)");
@@ -69,7 +69,7 @@ bool is_part_of_amount(const Surroundings& it) {
          (it.starts(kEndsWithUnit) && it.precedes(kCentsAfter));
 }
 
-// For a day of a month whose year was guessed.
+// For a date whose year was guessed: whether the text around it may name a different year.
 bool names_another_year(const Surroundings& it, std::string_view guessed) {
   static const RE2 kYear(
       R"((\b(?:1[89]|20)\d\d\b|'\d\d\b|\b(?:last|next|that|previous|following) year\b|\byears? (?:ago|later|earlier)\b|[去明前后\d]年|[农阴]历))");
@@ -83,7 +83,8 @@ bool names_another_year(const Surroundings& it, std::string_view guessed) {
   return it.precedes(kShortYearAfter) || it.precedes(kRangeAfter);
 }
 
-// "It broke in 3 days" and "I ordered it on March 3" say nothing of the days to come.
+// Whether the clause is in the past tense. "It broke in 3 days" and "I ordered it on March 3" don't
+// refer to future dates.
 bool speaks_of_the_past(const Surroundings& it) {
   static const RE2 kPast(
       R"(\b(?:\w{2,}[^e]ed|was|were|did|had|got|came|went|took|made|broke|paid|bought|sent|left|met|since|ago)\b[^.!?,;]*$)");
@@ -106,7 +107,8 @@ bool is_part_of_date(const Surroundings& it, std::string_view year) {
   static const RE2 kDayOfMonth(
       R"(\d+(?:st|nd|rd|th)? (?:of )?[a-z]+$|[a-z]+\.? \d+(?:st|nd|rd|th)?$|.*月|\d+/)");
   static const RE2 kHanWeekday("(?:.*周.*[天一])$");
-  static const RE2 kWordAfter("[气起直般定些下共样]");  // 这周天气, 下周一起.
+  // The last character starts another word in 这周天气 and 下周一起.
+  static const RE2 kWordAfter("[气起直般定些下共样]");
   return it.follows(kShiftBefore) || it.precedes(kShiftAfter) ||
          (it.starts(kAhead) && it.precedes(kStartAfter) && !it.precedes(kFromNow)) ||
          (it.starts(kDayOfMonth) && names_another_year(it, year)) ||

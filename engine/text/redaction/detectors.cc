@@ -12,15 +12,16 @@
 namespace ctxvc::privacy {
 namespace {
 
-// Every form has a digit or an at sign. An escape that hides one has a digit or is `&commat;`, and
-// other characters fold to them.
+// A quick filter. All detected data has a digit or an at sign. Either may be hidden in an escape,
+// which has a digit or an ampersand (`&commat;`), or in a non-ASCII character that folds to it.
 bool may_hold_form(std::string_view text) {
   return std::ranges::any_of(text, [](char c) {
     return (c >= '0' && c <= '9') || c == '@' || c == '&' || (c & 0x80) != 0;
   });
 }
 
-// Descends as the redactor does, so that it reaches whatever is detected.
+// Decodes layers of escapes as the redactor does, so that the redactor can find all that is
+// detected.
 class Search {
  public:
   explicit Search(Detectors wanted) : wanted_(wanted) {}
@@ -48,11 +49,13 @@ class Search {
     }
   }
 
-  // Only the innermost layer is read: above it, the `n` of `\n` would join an address.
+  // Searches the text only after decoding JSON's escapes. Otherwise the `n` of `\n` would become
+  // part of an e-mail address that follows it.
   void in_prose(std::string_view text, std::string_view key, size_t layer) {
     if (const auto peeled = layer < kLayersMax ? peel_prose(text) : std::nullopt) {
       in_prose(peeled->text, key, layer + 1);
-      // The signs of a URL's escapes are also those of a pattern, as in LIKE '%4155550132%'.
+      // Web escapes are ambiguous, so search the undecoded text too: in LIKE '%4155550132%', the
+      // percent sign is a wildcard.
       if (peeled->escapes == Escapes::kJson) return;
     }
     const std::vector<Form> forms =

@@ -17,10 +17,11 @@ std::string_view name_of(Detector detector);
 
 struct Detection {
   Detector detector;
-  std::string text;  // As a person would read it, with no escapes. A `Redactor` finds it by this.
+  // The text with its escapes decoded, which is the form that a `Redactor` takes.
+  std::string text;
 };
 
-// Each distinct text once. `value` is a stored value: JSON, or else plain text.
+// Returns each distinct text once. `value` is a stored value: JSON, or else plain text.
 std::vector<Detection> detect(std::string_view value, Detectors wanted);
 
 }  // namespace ctxvc::privacy

@@ -7,20 +7,20 @@
 
 namespace ctxvc::privacy {
 
-// The long unbroken runs of base64 in a text. A few letters occur by chance in almost any image or
-// signature, which a cut would destroy.
+// Finds the long unbroken runs of base64 in a text. A short text occurs by chance in almost any
+// encoded image or signature, and cutting it out would destroy that data.
 class EncodedRuns {
  public:
   // `text` must outlive this.
   explicit EncodedRuns(std::string_view text) : text_(text) {}
 
-  // Whether the span is under 8 bytes, and inside such a run. Each run is measured once, if spans
-  // come in the order of their starts.
+  // Whether `span` is under 8 bytes and inside such a run. If calls come in order of `span.begin`,
+  // each run is measured only once.
   bool holds_by_chance(Span span);
 
  private:
   struct Alphabet {
-    std::string_view signs;  // The two beyond letters and digits.
+    std::string_view signs;  // The alphabet's two characters other than letters and digits.
     Span last_run{0, 0};
     bool is_encoded = false;
   };

@@ -34,7 +34,7 @@ std::string decoded(std::string_view written) {
   return peeled ? std::move(*peeled) : std::string(written);
 }
 
-// Whether a chat message would stop being one without this key or string.
+// Whether this key or string is part of a chat message's structure, which a cut would break.
 bool gives_shape(const Lexeme& lexeme) {
   const auto among = [&](const auto& words) {
     return std::ranges::find(words, decoded(lexeme.text)) != std::end(words);
@@ -46,8 +46,8 @@ bool gives_shape(const Lexeme& lexeme) {
   return (key == "role" && among(kRoles)) || (key == "type" && among(kTypes));
 }
 
-// Calls `visit(span, hash)` for each object and list, at its end. Spacing, escapes and whatever
-// folds alike make no difference to the hash.
+// Calls `visit(span, hash)` for each object and list when its end is reached. The hash ignores
+// spacing, escapes and the differences that folding removes.
 template <typename Visit>
 void for_each_structure(std::string_view valid, Visit visit) {
   struct Open {
@@ -95,7 +95,7 @@ void map_to_original(std::vector<Copy>& copies, std::string_view original, Escap
 }  // namespace
 
 void coalesce(std::vector<Copy>& copies) {
-  // Of two that start together the longer comes first, and decides about quotes.
+  // Of two copies with the same start, the longer sorts first, so its `quoted_at` is kept.
   std::ranges::sort(copies, [](const Copy& a, const Copy& b) {
     return a.begin != b.begin ? a.begin < b.begin : a.end > b.end;
   });
@@ -125,7 +125,7 @@ void Finder::add(std::string_view text) {
   uint64_t outermost = 0;
   for_each_structure(text, [&](Span, uint64_t hash) { outermost = hash; });
   structures_.insert(outermost);
-  // So that `may_hold_copy` finds it under other escapes than its own.
+  // Add the decoded form too, so that `may_hold_copy` finds the structure however it is escaped.
   if (const auto plain = peel(text)) texts_.add(*plain, Likeness::kNear);
 }
 
@@ -168,7 +168,8 @@ Finder::Found Finder::find(std::string_view value, Reach reach) const {
 
 // Nearly every value holds no copy, and this finds that out without parsing it.
 bool Finder::may_hold_copy(std::string_view value) const {
-  // When a whole value is peeled, a backslash that ends a string pairs with the closing quote.
+  // Decoding a whole value without parsing it would pair a backslash that ends a string with the
+  // closing quote, and so miss a text that ends in one.
   if (ends_in_backslash_ && value.find('\\') != std::string_view::npos) return true;
   std::optional<Peeled> peeled;
   for (size_t layer = 0; layer < kLayersMax; ++layer) {
@@ -219,8 +220,9 @@ Finder::Found Finder::in_string(std::string_view written, size_t layer, Reach re
   return found;
 }
 
-// In prose nothing says whether `\n` is an escape or part of a path, so both readings count. Away
-// from the escapes the decoded one decides, since it knows that Jos%C3%A9 is one word.
+// In prose nothing says whether `\n` is an escape or part of a path, so the text is searched both
+// as written and decoded. A match that touches no escape counts only if the decoded text has it,
+// because only there is Jos%C3%A9 seen to be one word.
 Finder::Found Finder::in_prose(std::string_view text, size_t layer, Reach reach) const {
   Found found = as_written(text);
   if (const auto peeled = layer < kLayersMax ? peel_prose(text) : std::nullopt) {

@@ -13,36 +13,38 @@
 
 namespace ctxvc::privacy {
 
-// A stretch of a value that has to go.
+// A range of a value that holds a copy of a sought text, and so must be cut.
 struct Copy {
   size_t begin;
   size_t end;
-  // Set if it is a whole JSON value, whose marker needs quotes: the layers of escaping they need.
+  // Set if the range is a whole JSON value, so that its marker must be put in quotes. It is the
+  // number of layers of escaping that those quotes need.
   std::optional<size_t> quoted_at;
 };
 
 // Sorts `copies`, and joins those that overlap or touch.
 void coalesce(std::vector<Copy>& copies);
 
-// Says where a value holds copies of some texts, through its layers. Const methods are thread-safe.
+// Finds copies of a set of texts in a value, under any layers of escaping (see layers.h). Const
+// methods are thread-safe.
 class Finder {
  public:
   enum class Reach {
     kCopy,
     kFragment,  // Also what earlier cuts have left of a copy.
-    kPassage,   // All of a string or plain text that holds a copy.
+    kPassage,   // The whole of any string or plain text that holds a copy.
   };
 
   struct Found {
-    // In order and apart. Replacing them leaves JSON valid at every layer.
+    // Sorted and disjoint. Replacing them leaves the JSON valid at every layer.
     std::vector<Copy> copies;
     bool has_near_copy = false;
   };
 
-  // `marker` stands where earlier cuts were made, and is itself no copy of anything.
+  // `marker` is the text that earlier cuts left behind. A match inside a marker is ignored.
   Finder(Bounds bounds, std::string_view marker);
 
-  // `text` has no escapes of JSON's.
+  // Adds a text to look for. Its JSON escapes must already be decoded.
   void add(std::string_view text);
   // Call this after the last `add`, and before any search.
   void prepare();
@@ -50,7 +52,7 @@ class Finder {
   bool empty() const { return is_empty_; }
   const std::string& marker() const { return marker_; }
   Found find(std::string_view value, Reach reach) const;
-  // False if `find` would find nothing.
+  // A quick filter. If it returns false, `find` would find nothing.
   bool may_find_in(std::string_view value, Reach reach) const;
 
  private:
@@ -68,7 +70,7 @@ class Finder {
   NumberMatcher numbers_;
   Fragments fragments_;
   std::unordered_set<uint64_t> structures_;  // Hashes of the texts that are objects or lists.
-  bool ends_in_backslash_ = false;           // One of the texts does.
+  bool ends_in_backslash_ = false;           // Whether any of the texts ends in a backslash.
   bool is_empty_ = true;
 };
 

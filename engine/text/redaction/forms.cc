@@ -54,7 +54,7 @@ bool is_social_security_number(std::string_view number) {
          digits.substr(3, 2) != "00" && !digits.ends_with("0000");
 }
 
-// A date of birth, and the ISO 7064 MOD 11-2 check character.
+// Checks a Chinese resident id: its date of birth, and its ISO 7064 MOD 11-2 check character.
 bool is_resident_id(std::string_view number) {
   const std::string digits = digits_of(number);
   const auto field = [&](size_t at, size_t size) { return std::stoi(digits.substr(at, size)); };
@@ -105,7 +105,7 @@ const auto& number_forms() {
   return kForms;
 }
 
-// Whether the words before a number call it something that is nobody's personal data.
+// Whether the words before a number label it as something impersonal, such as an order number.
 bool names_a_thing(const std::string& label) {
   static const RE2 kThing(
       R"((?i)(^id|order|item|product|sku|tracking|invoice|transaction|trace|request|timestamp)"
@@ -137,7 +137,7 @@ bool joined_after(std::string_view text, size_t end) {
          (after == '.' && is_digit(further));
 }
 
-// Spares the patterns from dates, prices and counts: the shortest form has nine digits.
+// A quick filter that skips dates, prices and counts: the shortest pattern needs nine digits.
 bool starts_long_number(std::string_view text) {
   constexpr size_t kDigitsMin = 9;
   constexpr size_t kGapMax = 3;

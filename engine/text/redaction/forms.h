@@ -13,8 +13,9 @@ struct Form {
   Span span;
 };
 
-// The personal data in `text`, which is folded and has no escapes. `key` is the JSON key it stands
-// under, if any: like the words before a number, it can tell a phone number from an order number.
+// Finds the personal data in `text`, which must be folded and have no escapes. `key` is its JSON
+// key, if any. Like the words before a number, the key can tell a phone number from an order
+// number.
 std::vector<Form> find_forms(std::string_view text, std::string_view key, Detectors wanted);
 
 }  // namespace ctxvc::privacy

@@ -18,12 +18,13 @@ constexpr size_t kAllFragmentedBytesMax = 4 * limits::kMiB;
 
 }  // namespace
 
-// Sorted lists of the texts' starts and of their ends, made when the first marker is met.
+// A suffix array, with the whole texts in `starts_` and their proper suffixes in `ends_`. It is
+// sorted lazily, when the first marker is met.
 class Fragments::Index {
  public:
   explicit Index(std::string texts) : texts_(std::move(texts)) {}
 
-  // Whether a text starts with `piece`, and goes on after it.
+  // Whether `piece` is a proper prefix of one of the texts.
   bool has_start(std::string_view piece) {
     std::call_once(sorted_, [&] { sort(); });
     const auto after = std::ranges::upper_bound(starts_, piece, {}, view());
@@ -31,7 +32,7 @@ class Fragments::Index {
   }
 
   enum class Place { kNowhere, kMiddle, kEnd };
-  // Where a text has `piece`, other than at its start.
+  // Whether `piece` occurs at the end or in the middle of a text. A match at the start is ignored.
   Place place_of(std::string_view piece) {
     std::call_once(sorted_, [&] { sort(); });
     const auto found = std::ranges::lower_bound(ends_, piece, {}, view());
@@ -40,7 +41,7 @@ class Fragments::Index {
   }
 
  private:
-  // From an offset to the rest of its text.
+  // Maps an offset to the suffix of the text that starts there.
   struct View {
     const char* texts;
     std::string_view operator()(uint32_t at) const { return texts + at; }

@@ -11,23 +11,23 @@
 
 namespace ctxvc::privacy {
 
-// Anything shorter is in nearly every value.
+// The shortest text that can be sought. A shorter one would occur in nearly every value.
 inline constexpr size_t kTextBytesMin = 3;
 
-// Finds what an earlier cut has left of some texts. Nothing says what a marker stands for, so it is
-// taken to have been any part of a text that fits what stands next to it. Const methods are
-// thread-safe.
+// Finds the fragments of a set of texts that an earlier cut has left beside its marker. What a
+// marker replaced is unknown, so it is assumed to be any part of a text that fits the characters
+// next to it. Const methods are thread-safe.
 class Fragments {
  public:
   Fragments(Bounds bounds, std::string_view marker) : bounds_(bounds), marker_(marker) {}
 
-  // Passes over a text of more than 4,096 bytes, and all that come after the first 4 MiB.
+  // Ignores a text of more than 4,096 bytes, and every text once 4 MiB have been added.
   void add(std::string_view text);
   // Call this after the last `add`, and before any search.
   void prepare();
 
-  // A text's start before a marker, its end after one, and its middle between two, each with its
-  // markers. They may overlap.
+  // Finds a text's prefix before a marker, its suffix after one, and its middle between two. Each
+  // span includes the markers. Spans may overlap.
   std::vector<Span> find(std::string_view subject) const;
 
  private:
@@ -35,7 +35,7 @@ class Fragments {
 
   Bounds bounds_;
   std::string marker_;
-  std::string texts_;  // Folded, and each after a NUL.
+  std::string texts_;  // The folded texts, each preceded by a NUL.
   std::unordered_set<size_t> hashes_;
   std::shared_ptr<Index> index_;
 };

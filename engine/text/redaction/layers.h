@@ -8,10 +8,12 @@
 #include "engine/text/redaction/span.h"
 
 // A stored value is text under layers of escaping: JSON holds strings, which hold JSON or prose,
-// which has escapes of its own. The redactor and the detectors peel them the same way.
+// which has escapes of its own. To "peel" is to decode one layer. The redactor and the detectors
+// peel values in the same way.
 namespace ctxvc::privacy {
 
-// Each layer costs a pass, and `\u005cu005c...` would otherwise ask for one every five bytes.
+// Limits the layers that are decoded. Each costs a pass over the text, and `\u005cu005c...` adds a
+// layer with every five bytes.
 inline constexpr size_t kLayersMax = 8;
 
 enum class Escapes : uint8_t {
@@ -19,8 +21,8 @@ enum class Escapes : uint8_t {
   kWeb,  // URL encoding and HTML's references.
 };
 
-// `text` with one layer of escapes decoded. A sign that starts no escape stays. Empty if there was
-// nothing to decode.
+// Returns `text` with one layer of escapes decoded, or nothing if it has no escapes. A character
+// such as `%` that starts no valid escape is kept.
 std::optional<std::string> peel(std::string_view text, Escapes escapes = Escapes::kJson);
 
 struct Peeled {
@@ -28,16 +30,17 @@ struct Peeled {
   Escapes escapes;
 };
 
-// The same for prose, which may have escapes of either kind. JSON's come off first.
+// Like `peel`, for prose, which may have escapes of either kind. It decodes JSON escapes if there
+// are any, and otherwise web escapes.
 std::optional<Peeled> peel_prose(std::string_view text);
 
-// Relates `text` to what `peel` makes of it. Use one object for one of its methods, and give it
-// offsets in rising order.
+// Maps offsets between `text` and the result of `peel(text)`. It only scans forward, so call just
+// one of the two methods on an object, with offsets in rising order.
 class OffsetMap {
  public:
   OffsetMap(std::string_view text, Escapes escapes) : text_(text), escapes_(escapes) {}
 
-  // Takes an offset between two peeled characters back to `text`.
+  // Converts a character boundary in the peeled text to the matching offset in `text`.
   size_t original(size_t peeled);
   // Whether this span of `text` holds a byte of an escape.
   bool touches_escape(Span span);
@@ -60,7 +63,7 @@ struct Lexeme {
   enum class Kind { kOpen, kClose, kKey, kString, kNumber, kLiteral };
 
   Kind kind;
-  size_t begin;           // Of `text`, in the document.
+  size_t begin;           // The offset of `text` in the document.
   std::string_view text;  // As written, without quotes.
   std::string_view key;   // The last key before it, as written; empty once an object has ended.
 

@@ -17,7 +17,7 @@ namespace {
 using text::Folded;
 using text::Spacing;
 
-// Past this, a text can't match by chance, however the subject is spaced.
+// A longer text can't match by chance, so its word boundaries are not compared.
 constexpr size_t kSpacingCheckedBytesMax = 64;
 
 // A polynomial hash, modulo the prime 2^61 - 1.
@@ -63,7 +63,7 @@ class PartHashes {
   }
 
   std::string_view text_;
-  std::vector<uint64_t> starts_ = {0};  // Of the text's first 0, 16, 32 and so on bytes.
+  std::vector<uint64_t> starts_ = {0};  // The hashes of the first 0, 16, 32, ... bytes.
 };
 
 uint64_t head_of(std::string_view bytes) {
@@ -72,7 +72,7 @@ uint64_t head_of(std::string_view bytes) {
   return head;
 }
 
-// `sorted` must be in the order of that member.
+// The elements whose `member` equals `value`. `sorted` must be sorted by that member.
 template <typename Element, typename Value>
 std::span<const Element> those_with(Value value, Value Element::*member,
                                     std::type_identity_t<std::span<const Element>> sorted) {
@@ -141,7 +141,7 @@ size_t Matcher::filter_slot(uint64_t head) const {
 // Calls `visit(pattern, place)` wherever the folded subject has a pattern, until it returns false.
 template <typename Visit>
 void Matcher::scan(std::string_view folded, Visit visit) const {
-  std::vector<uint64_t> masks;  // Each leaves the bytes of one length of head.
+  std::vector<uint64_t> masks;  // For each length of head, a mask that keeps that many bytes.
   for (size_t length = 1; length <= kHeadBytes; ++length) {
     if (head_lengths_[length]) masks.push_back(head_of(std::string(length, '\xFF')));
   }
@@ -152,7 +152,7 @@ void Matcher::scan(std::string_view folded, Visit visit) const {
     for (const uint64_t mask : masks) {
       if (!filter_[filter_slot(window & mask)]) continue;
       std::span<const Pattern> rest = those_with(window & mask, &Pattern::head, patterns_);
-      // Many texts may start alike, but they take one hash for each of their lengths.
+      // Many patterns may share a head. Hash the subject once for each distinct length among them.
       while (!rest.empty() && rest.front().length <= folded.size() - at) {
         const uint32_t length = rest.front().length;
         const auto alike = those_with(length, &Pattern::length, rest);
@@ -175,7 +175,8 @@ bool Matcher::may_occur_in(std::string_view subject) const {
 
 void Matcher::find(std::string_view subject, const VisitMatch& visit) const {
   if (patterns_.empty()) return;
-  std::optional<Folded> mapped;  // It takes five times the subject's size, and is seldom needed.
+  // Built lazily: it is five times the subject's size, and seldom needed.
+  std::optional<Folded> mapped;
   scan(text::fold(subject, Spacing::kNone), [&](const Pattern& pattern, size_t at) {
     if (!mapped) mapped.emplace(subject, Spacing::kNone);
     judge(pattern, *mapped, at, visit);
@@ -189,12 +190,13 @@ void Matcher::judge(const Pattern& pattern, const Folded& subject, size_t at,
   if (subject.splits_character(at) || subject.splits_character(end)) return;
   const std::string_view source = subject.source();
   const Span span{subject.source_begin(at), subject.source_end(end)};
-  // With this mark, the last letter is another one.
+  // A combining mark after the match makes its last letter a different letter.
   if (text::character_at(source, span.end).kind == text::Character::Kind::kMark) return;
 
   bool has_other_words = false;
   if (pattern.length <= kSpacingCheckedBytesMax) {
-    // "to get her" is not "together", and "Anna" is not "Ann A". Ids are grouped in many ways.
+    // Compare word boundaries: "to get her" is not "together", and "Anna" is not "Ann A". The rule
+    // is looser for a text with digits, because ids are grouped in many ways.
     const uint64_t starts = word_starts_in(subject, at, pattern.length);
     const bool splits_word = (starts & ~pattern.word_starts) != 0;
     const bool joins_words = (~starts & pattern.word_starts) != 0;

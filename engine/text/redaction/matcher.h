@@ -18,7 +18,7 @@ namespace ctxvc::privacy {
 // From this length on, a text is unlikely to occur by chance, with its accents or without.
 inline constexpr size_t kDistinctiveCharactersMin = 8;
 
-// How like a text some stretch of a subject is.
+// How closely a part of the searched text (the "subject") matches a sought text.
 enum class Likeness : uint8_t {
   kNear,  // Such as the text inside a longer word, or a short one with other accents.
   kCopy,
@@ -33,12 +33,13 @@ class Matcher {
  public:
   explicit Matcher(Bounds bounds) : bounds_(bounds) {}
 
-  // With kNear, the text is only a variant of what is sought, and no match of it counts as a copy.
+  // Adds a text to look for. With kNear, its matches are reported as near matches, never as copies.
   void add(std::string_view text, Likeness likeness);
   // Call this after the last `add`, and before any search.
   void prepare();
 
-  // False if `find` would visit nothing, whatever stood around the subject.
+  // A quick filter. If it returns false, `find` would visit nothing, whatever text surrounded
+  // `subject`.
   bool may_occur_in(std::string_view subject) const;
   // Visits matches in the order of their starts. They may overlap.
   void find(std::string_view subject, const VisitMatch& visit) const;
@@ -51,7 +52,8 @@ class Matcher {
     uint64_t head = 0;  // Its first bytes.
     uint32_t length = 0;
     uint64_t hash = 0;
-    uint64_t word_starts = 0;  // Bit i is set if a space parts byte i from the word before.
+    // Bit i is set if byte i starts a word that a space separates from the one before.
+    uint64_t word_starts = 0;
     uint64_t accents = 0;
     bool is_short = false;
     bool has_digit = false;
@@ -68,10 +70,11 @@ class Matcher {
              const VisitMatch& visit) const;
 
   Bounds bounds_;
-  std::vector<Pattern> patterns_;  // In order, once prepared.
-  size_t distinct_ = 0;            // How many were left by the last `remove_repeats`.
+  std::vector<Pattern> patterns_;  // Sorted by `prepare`.
+  size_t distinct_ = 0;            // The number of patterns after the last `remove_repeats`.
   std::bitset<kHeadBytes + 1> head_lengths_;
-  // Has a bit for each head, so that most places of a subject are ruled out without a search.
+  // A bitmap indexed by the hash of each pattern's head. It rules out most positions in a subject
+  // without a search.
   std::vector<bool> filter_;
 };
 

@@ -15,7 +15,7 @@ constexpr size_t kTelephoneDigitsMax = 15;  // With the country code, as E.164 s
 constexpr size_t kCardDigitsMax = 19;
 constexpr size_t kGapBytesMax = 3;
 
-// Regrouping an amount, a date or a network address makes another one.
+// Amounts, dates and IP addresses are excluded, since regrouping their digits changes their value.
 bool is_other_kind_of_number(std::string_view text) {
   static const RE2 kOther(
       R"(\+?\d+\.\d+|\d{1,3}(?:\.\d{1,3}){3}|(?:19|20)\d\d[-/.][01]?\d[-/.][0-3]?\d|)"
@@ -26,7 +26,7 @@ bool is_other_kind_of_number(std::string_view text) {
 // In a URL's query, a plus sign stands for a space.
 bool is_separator(char c) { return std::string_view(" -.()/+").find(c) != std::string_view::npos; }
 
-// Offsets may have wrapped below the start.
+// Zero outside the text, which includes offsets that wrapped below its start.
 char byte_at(std::string_view text, size_t at) { return at < text.size() ? text[at] : '\0'; }
 bool is_digit_at(std::string_view text, size_t at) {
   return absl::ascii_isdigit(byte_at(text, at));
@@ -37,7 +37,8 @@ struct International {
   std::string_view national;
 };
 
-// Of four digits or more. No country code is the start of another, so they tell its length.
+// `digits` must have at least four digits. No country code is a prefix of another, so the first
+// digits determine the code's length.
 International split_country(std::string_view digits) {
   constexpr std::string_view kTwoDigitCodes =
       "20 27 30 31 32 33 34 36 39 40 41 43 44 45 46 47 48 49 51 52 53 54 55 56 57 58 60 61 62 63 "
@@ -61,20 +62,21 @@ bool is_often_unsigned(const International& number) {
          (number.country == "86" && number.national.size() == 11);
 }
 
-// Where the digits go on after the group that ends at `end`, or `end` if they don't.
+// The start of the next group of digits after the one that ends at `end`, or `end` if none follows.
 size_t next_group(std::string_view text, size_t end) {
   size_t at = end;
   while (at < end + kGapBytesMax && is_separator(byte_at(text, at))) ++at;
   return is_digit_at(text, at) ? at : end;
 }
 
-// A label may come right before a number, and an extension after it, but seldom both.
+// Whether letters touch the number on both sides, as in an id. A real phone number may have a label
+// right before it or an extension right after it, but seldom both.
 bool is_inside_id(std::string_view text, Span span) {
   return absl::ascii_isalpha(byte_at(text, span.begin - 1)) &&
          absl::ascii_isalpha(byte_at(text, span.end));
 }
 
-// With the other half of a bracket that it opens or closes.
+// Extends the span by one bracket, if it holds only the other half of the pair.
 Span with_brackets(std::string_view text, Span span) {
   const std::string_view own = text.substr(span.begin, span.end - span.begin);
   const auto balance = std::ranges::count(own, '(') - std::ranges::count(own, ')');
@@ -98,7 +100,7 @@ bool NumberMatcher::add(std::string_view text) {
   spellings_.insert(digits);
   const size_t exit_code = exit_code_length(digits);
   if (digits.size() - exit_code > kTelephoneDigitsMax) return true;
-  // Numbers in Leeds start with 011 too, but are shorter than one that leaves America.
+  // Numbers in Leeds start with 011 too, but are shorter than one dialled abroad from America.
   const bool has_exit_code = exit_code > 0 && digits.size() - exit_code >= 10;
   if (has_plus || has_exit_code) {
     add_with_country(std::string_view(digits).substr(has_plus ? 0 : exit_code));
@@ -111,7 +113,7 @@ bool NumberMatcher::add(std::string_view text) {
     nationals_[national].had_trunk_zero |= has_trunk_zero;
   }
   if (has_trunk_zero || digits.size() <= 10) return true;
-  // It may start with a country code all the same, as messengers' ids do.
+  // Even without a plus sign the number may start with a country code, as messaging apps' ids do.
   const International guess = split_country(digits);
   if (is_often_unsigned(guess)) add_with_country(digits);
   if (!guess.national.empty()) spellings_.insert("0" + std::string(guess.national));
@@ -123,7 +125,7 @@ void NumberMatcher::add_with_country(std::string_view digits) {
   spellings_.emplace(digits);
   if (national.size() < kNumberDigitsMin) return;
   nationals_[std::string(national)].countries.emplace(country);
-  // At home it is dialled after a trunk prefix, which is 8 in Russia and Kazakhstan.
+  // Within its country a number is dialled after a trunk prefix: 0, or 8 in Russia and Kazakhstan.
   for (const char* trunk : {"", country == "7" ? "8" : "0"}) {
     spellings_.insert(trunk + std::string(national));
   }
@@ -139,7 +141,7 @@ NumberMatcher::Verdict NumberMatcher::judge(std::string_view digits, bool has_pl
   if (countries.contains(number.country)) return Verdict::kYes;
   const bool is_signed = has_plus || exit_code > 0;
   if (!countries.contains("")) return is_signed ? Verdict::kOfAnotherCountry : Verdict::kNo;
-  // With no sign, digits before the number may as well make a longer one.
+  // Without a plus sign or exit code, the leading digits may just be part of a longer number.
   const bool is_long = had_trunk_zero && number.national.size() >= 9;
   return is_signed || is_often_unsigned(number) || is_long ? Verdict::kYes : Verdict::kNo;
 }
@@ -155,7 +157,7 @@ std::vector<Span> NumberMatcher::find(std::string_view subject) const {
     const bool has_plus = byte_at(text, sign) == '+';
     const bool is_fraction = byte_at(text, at - 1) == '.' && is_digit_at(text, at - 2);
 
-    // The longest run of whole groups that is a number sought.
+    // Find the longest run of whole digit groups that matches a sought number.
     std::string digits;
     size_t best_end = 0;
     Verdict best = Verdict::kNo;

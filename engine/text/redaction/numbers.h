@@ -14,16 +14,18 @@ namespace ctxvc::privacy {
 // nothing of escapes. Const methods are thread-safe.
 class NumberMatcher {
  public:
-  // Returns false, and does nothing, unless the text is such a number and nothing else.
+  // Adds a number to look for. Returns false, and does nothing, unless all of `text` is such a
+  // number.
   bool add(std::string_view text);
 
-  // In order and apart, each with its plus sign, country code and brackets.
+  // Returns sorted, disjoint spans. Each includes the number's plus sign, country code and
+  // brackets.
   std::vector<Span> find(std::string_view subject) const;
 
  private:
-  // What is known of a number without its country code and its leading zero.
+  // What is known about a national number: one without its country code and its leading zero.
   struct National {
-    std::set<std::string, std::less<>> countries;  // An empty one stands for any.
+    std::set<std::string, std::less<>> countries;  // An empty string matches any country.
     bool had_trunk_zero = false;
   };
 
@@ -31,7 +33,7 @@ class NumberMatcher {
   enum class Verdict { kNo, kYes, kOfAnotherCountry };
   Verdict judge(std::string_view digits, bool has_plus) const;
 
-  std::set<std::string, std::less<>> spellings_;  // Digits that are a copy as they stand.
+  std::set<std::string, std::less<>> spellings_;  // Digit strings that match exactly as they are.
   std::map<std::string, National, std::less<>> nationals_;
 };
 

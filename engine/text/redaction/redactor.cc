@@ -30,11 +30,11 @@ Redaction cut_out(std::string_view value, const std::vector<Copy>& copies,
   return result;
 }
 
-// Takes copies found in redacted bytes back to the original. One that reaches into a replacement
-// grows to cover that cut.
+// Converts the offsets of `copies` from the redacted bytes to the original ones. A copy that
+// overlaps a replacement grows to cover that whole cut.
 void map_to_original(std::vector<Copy>& copies, const std::vector<Redaction::Cut>& cuts) {
   auto cut = cuts.begin();
-  size_t removed = 0;  // By the cuts before `cut`.
+  size_t removed = 0;  // The bytes removed by the cuts before `cut`.
   size_t added = 0;
   const auto source_of_byte = [&](size_t at) -> Span {
     for (; cut != cuts.end() && at + removed >= cut->offset + added; ++cut) {

@@ -14,7 +14,7 @@ namespace ctxvc::privacy {
 class Finder;
 
 struct Redaction {
-  // One stretch of the original bytes, and what stands there now.
+  // A range of the original bytes, and the text that replaces it.
   struct Cut {
     size_t offset;
     size_t length;
@@ -22,7 +22,7 @@ struct Redaction {
   };
 
   std::string bytes;
-  std::vector<Cut> cuts;      // In order, and apart.
+  std::vector<Cut> cuts;      // Sorted and disjoint.
   bool nothing_left = false;  // The value was one string, number or text, and all of it was cut.
 };
 
@@ -30,22 +30,25 @@ struct Redaction {
 // copy is. Thread-safe. Takes time linear in the value, however many texts there are.
 class Redactor {
  public:
-  // `texts` have no escapes of JSON's. `marker` needs none, and is in lower case.
+  // `texts` must have their JSON escapes decoded. `marker` must be in lower case, and need no
+  // escaping.
   explicit Redactor(const std::vector<std::string>& texts, Bounds bounds = Bounds::kWholeWords,
                     std::string_view marker = kForgotten);
-  // For texts that are too many to hold at once.
+  // Takes a `Finder` that the caller has filled, for when there are too many texts to hold at once.
   explicit Redactor(Finder finder);
   ~Redactor();
 
-  // `value` is JSON, or else plain text. Empty if it holds no copy. JSON stays valid and keeps
-  // its shape, and every byte outside the cuts stays as it is.
+  // Cuts the copies out of `value`, which is JSON or else plain text. Returns nothing if it holds
+  // no copy. JSON stays valid and keeps its shape, and every byte outside the cuts stays as it is.
   std::optional<Redaction> redact(std::string_view value) const;
-  // The same for a stored value, in which an earlier cut may have gone through a copy.
+  // Like `redact`, but also cuts the fragments that an earlier cut through a copy has left. Use it
+  // for stored values.
   std::optional<Redaction> redact_with_fragments(std::string_view value) const;
 
   // Whether the value has something that is like one of the texts but is no copy of it.
   bool finds_near_copy(std::string_view value) const;
-  // False if none of those three would find anything. It saves asking each.
+  // A quick filter. If it returns false, `redact`, `redact_with_fragments` and `finds_near_copy`
+  // would all find nothing.
   bool may_find_in(std::string_view value) const;
 
  private:

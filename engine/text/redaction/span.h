@@ -5,7 +5,7 @@
 
 namespace ctxvc::privacy {
 
-// The bytes of a text from `begin` up to, but without, `end`.
+// The half-open byte range [begin, end) of a text.
 struct Span {
   size_t begin;
   size_t end;

@@ -28,7 +28,7 @@ size_t unescape_url(std::string_view text, std::string& out) {
 // The references that encoders write for letters, spaces and punctuation.
 std::map<std::string, std::string, std::less<>> named_references() {
   std::map<std::string, std::string, std::less<>> named;
-  // The characters that the names stand for, in the same order.
+  // `names` is a list separated by spaces, and `characters` has their meanings in the same order.
   const auto add = [&](const char* names, std::u32string_view characters) {
     for (const auto name : absl::StrSplit(names, ' ')) {
       append_utf8(named[std::string(name)], characters.front());
@@ -51,7 +51,7 @@ std::map<std::string, std::string, std::less<>> named_references() {
       "Sigma "
       "Tau Upsilon Phi Chi Psi Omega",
       U"ΑΒΓΔΕΖΗΘΙΚΛΜΝΞΟΠΡΣΤΥΦΧΨΩ");
-  // A letter with an accent is named by both, as in &eacute; and &Scaron;.
+  // An accented letter's name is the letter and then the accent, as in &eacute; and &Scaron;.
   constexpr std::pair<const char*, char32_t> kAccents[] = {
       {"grave", 0x300}, {"acute", 0x301}, {"circ", 0x302}, {"tilde", 0x303}, {"macr", 0x304},
       {"breve", 0x306}, {"dot", 0x307},   {"uml", 0x308},  {"ring", 0x30A},  {"dblac", 0x30B},
@@ -64,7 +64,8 @@ std::map<std::string, std::string, std::less<>> named_references() {
   return named;
 }
 
-// An inline tag or a terminal's colour, which a reader doesn't see. It becomes a soft hyphen.
+// Decodes an inline HTML tag or a terminal's colour code. A reader doesn't see these, so each
+// becomes a soft hyphen, which folding drops.
 size_t unescape_style(std::string_view text, std::string& out) {
   constexpr size_t kStyleBytesMax = 16;
   static const RE2 kStyle(R"((?i)(</?(?:b|i|u|em|strong|mark|span|wbr)>|\x1B\[[\d;]*m))");

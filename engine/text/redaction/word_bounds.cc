@@ -34,7 +34,7 @@ Character next_visible(std::string_view text, size_t at) {
   return character;
 }
 
-// Offsets may have wrapped below the start.
+// False outside the text, which includes offsets that wrapped below its start.
 bool has_digit_at(std::string_view text, size_t at) {
   return at < text.size() && absl::ascii_isdigit(text[at]);
 }
@@ -43,7 +43,7 @@ bool has_digit_at(std::string_view text, size_t at) {
 bool joins_digits(std::string_view text, size_t at) {
   if (!has_digit_at(text, at - 1) || !has_digit_at(text, at + 1)) return false;
   if (text[at] == '.') return true;
-  // A comma after more than three digits parts the fields of a record.
+  // A comma after more than three digits separates the fields of a record.
   const bool follows_long_run =
       has_digit_at(text, at - 2) && has_digit_at(text, at - 3) && has_digit_at(text, at - 4);
   return text[at] == ',' && !follows_long_run && has_digit_at(text, at + 2) &&
@@ -61,7 +61,8 @@ bool follows_particles(std::string_view text, size_t at) {
   return false;
 }
 
-// ann@example.com is no part of jo.ann@example.com, or of ann@example.com.au.
+// Whether the span is part of a longer e-mail address, as ann@example.com is in jo.ann@example.com
+// and in ann@example.com.au.
 bool is_in_longer_address(std::string_view text, Span span) {
   constexpr size_t kAddressBytesMax = 320;
   const std::string_view own = text.substr(span.begin, span.end - span.begin);

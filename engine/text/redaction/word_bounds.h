@@ -6,11 +6,11 @@
 
 namespace ctxvc::privacy {
 
-// Whether a reader would take the text at `at` to go on with the word, number or e-mail address
-// that comes before it. Scripts such as Chinese and Korean have no such rule, so they never do.
+// Whether the text at `at` continues the word or number that comes before it. Always false in
+// scripts such as Chinese and Korean, which have no such boundaries.
 bool continues_word(std::string_view text, size_t at);
 
-// Whether the span is a word or several, and no part of a longer one.
+// Whether the span is one or more whole words, and not part of a longer word or e-mail address.
 bool is_whole(std::string_view text, Span span);
 
 }  // namespace ctxvc::privacy

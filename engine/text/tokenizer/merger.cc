@@ -5,15 +5,16 @@
 namespace ctxvc::tokenizer {
 namespace {
 
-// Small enough for a window to stay in the processor's first cache.
+// Small enough for a window to stay in the L1 cache.
 constexpr size_t kStepBytes = 1024;
 constexpr uint64_t kNoBid = UINT64_MAX;
 
 }  // namespace
 
-// A long piece is merged a window at a time, with the same result as all at once: tokens are the
-// encoding of their bytes exactly when each two neighbours are the encoding of theirs. So a window
-// starts some tokens back, and fits what precedes it if its first token comes out as it was.
+// A long piece is merged one window at a time. That gives the same result as merging it whole,
+// because a sequence of tokens is the encoding of its bytes exactly when each adjacent pair is the
+// encoding of its own bytes. So each window starts a few tokens back. If its first token comes out
+// unchanged, the window fits what precedes it. Otherwise the overlap is doubled.
 void Merger::append(std::string_view piece, TokenSizes& out) {
   if (piece.size() == 1 || vocabulary_.rank_of(piece) != kNoRank) {
     out.push_back(piece.size());
@@ -54,7 +55,8 @@ void Merger::merge(std::string_view window) {
   }
 }
 
-// The rank of the part at `at` joined to the next, and then `at`, so that the leftmost wins a tie.
+// The rank of the token made by joining the part at `at` to the next. The low bits hold `at`, so
+// that the leftmost part wins a tie.
 uint64_t Merger::bid(std::string_view window, size_t at) const {
   const size_t next = at + parts_[at].size;
   if (next == window.size()) return kNoBid;

@@ -33,7 +33,8 @@ class Merger {
   const Vocabulary& vocabulary_;
   // The window's tokens, each at the offset of its first byte.
   std::vector<Part> parts_;
-  // A tournament. Its second half has each part's bid to join the next; node 1 has the lowest.
+  // A tournament tree of minima. A part's "bid" is the priority of joining it to the next part. The
+  // second half holds the bids, and node 1 the lowest of them.
   std::vector<uint64_t> bids_;
 };
 

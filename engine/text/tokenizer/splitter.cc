@@ -31,14 +31,14 @@ bool is_symbol(char c) {
   return c > ' ' && c <= '~' && !is_upper(c) && !is_lower(c) && !is_digit(c);
 }
 
-// What the pattern would match, for the words, numbers and punctuation of plain ASCII, which are
-// most pieces and cost less than a call to PCRE2. Zero where only the pattern can tell.
+// A fast path that avoids PCRE2 for ASCII words, numbers and punctuation, which are most pieces.
+// Returns the length that the pattern would match, or zero if the pattern must be run.
 size_t plain_piece_bytes(std::string_view text) {
   const auto skip = [&](size_t at, auto is_wanted) {
     while (at < text.size() && is_wanted(text[at])) ++at;
     return at;
   };
-  // Any other character, such as a letter with an accent, might go on with the piece.
+  // Any other character, such as a letter with an accent, might continue the piece.
   const auto if_ended = [&](size_t at) {
     return at == text.size() || (text[at] >= ' ' && text[at] <= '~' && text[at] != '\'') ||
                    is_line_end(text[at])
@@ -81,7 +81,8 @@ SplitPattern::SplitPattern()
     : code_(compile(), pcre2_code_free),
       limits_(pcre2_match_context_create(nullptr), pcre2_match_context_free) {
   if (!limits_) throw std::bad_alloc();
-  // The pattern steps back over a run only once, but a run may be longer than the default allows.
+  // The pattern backtracks over a run only once, but a long run could still exceed the default
+  // limit.
   pcre2_set_match_limit(limits_.get(), UINT32_MAX);
 }
 

@@ -77,7 +77,7 @@ class Tokenizer::Encoding {
       part = take(end, text, bytes);
       sizes = encode(part);
     }
-    // What is left may split differently on its own, so only a new count can accept it.
+    // A truncated text may split into different tokens, so count again after each cut.
     while (sizes.size() > tokens_max) {
       const auto first = end == End::kHead ? sizes.begin() : sizes.end() - tokens_max;
       part = take(end, part, std::accumulate(first, first + tokens_max, size_t{0}));

@@ -23,9 +23,9 @@ class Tokenizer {
 
   size_t count(std::string_view text) const;
 
-  // The size in bytes of a start, or an end, of `text` that counts at most `tokens_max` on its own
-  // and splits no character: all of it if it fits, or else within a few tokens of the limit. The
-  // cost follows the size of the answer, not of `text`.
+  // The size in bytes of a prefix (head) or suffix (tail) of `text` that has at most `tokens_max`
+  // tokens on its own and splits no character. It is all of `text` if that fits, and otherwise
+  // within a few tokens of the limit. The cost is proportional to the result, not to `text`.
   size_t head_within(std::string_view text, size_t tokens_max) const;
   size_t tail_within(std::string_view text, size_t tokens_max) const;
 

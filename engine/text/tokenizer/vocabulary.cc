@@ -32,7 +32,8 @@ std::string read_pinned(const std::string& path) {
     const char* reason = std::strerror(errno);
     fail(ErrorCode::kFailed, "can't read the token vocabulary '{}': {}; {}", path, reason, kCure);
   }
-  std::string text(kFileBytes + 1, '\0');  // Enough for a longer file to have another hash.
+  // The extra byte makes a longer file fail the hash check.
+  std::string text(kFileBytes + 1, '\0');
   text.resize(file.read(text.data(), text.size()).gcount());
   if (sha256({text}).hex() != kFileSha256) {
     fail(ErrorCode::kFailed, "the token vocabulary '{}' does not have the SHA-256 {}; {}", path,

@@ -23,9 +23,12 @@ class Vocabulary {
  private:
   void add(std::string_view token);
 
-  std::string bytes_;             // Every token, in order of rank.
-  std::vector<uint32_t> starts_;  // Into `bytes_`, by rank, and then its size.
-  std::vector<uint32_t> slots_;   // Linear probing. Each holds a rank under some bits of its hash.
+  std::string bytes_;  // Every token, in order of rank.
+  // Each token's offset in `bytes_`, by rank, and then the total size.
+  std::vector<uint32_t> starts_;
+  // A hash table with linear probing. A slot holds a rank in its low bits, and bits of the token's
+  // hash above them.
+  std::vector<uint32_t> slots_;
 };
 
 }  // namespace ctxvc::tokenizer

@@ -14,10 +14,10 @@ namespace {
 
 using privacy::Lexeme;
 
-// In a message's envelope, these keys hold nothing that anyone said.
+// In a message's structure (outside any tool payload), the values of these keys are not searched.
 constexpr std::array<std::string_view, 6> kMachinery = {
     "role", "type", "index", "signature", "encrypted_content", "media_type"};
-// These hold what a tool was given or gave back, whose keys are part of what was said.
+// These keys hold a tool's input or output. Inside them, keys are searchable text too.
 constexpr std::array<std::string_view, 4> kPayloads = {"input", "arguments", "args", "output"};
 
 bool is_among(std::span<const std::string_view> keys, std::string_view key) {
@@ -30,8 +30,9 @@ bool is_media(std::string_view text) {
          text.substr(0, kHeaderBytesMax).find(";base64,") != std::string_view::npos;
 }
 
-// An object or list of a message's envelope. Whether its `data` is text or encoded bytes can
-// depend on a member that comes later, so the text is taken back when it closes.
+// An open object or list in a message's structure. Whether its `data` member is text or encoded
+// bytes can depend on a later member, so `data` is added as text, and removed on `close` if it
+// turns out to be encoded.
 class Holder {
  public:
   explicit Holder(std::string_view key) : is_encoded_(is_among(kEncodedKeys, key)) {}
@@ -54,7 +55,7 @@ class Holder {
 
   bool is_encoded_;
   bool is_text_ = false;
-  std::pair<size_t, size_t> data_;  // Its offset and size.
+  std::pair<size_t, size_t> data_;  // The offset and size of `data` in the output.
 };
 
 void add_text(std::string& out, std::string_view json, bool is_message, size_t layer) {

@@ -11,12 +11,13 @@ namespace ctxvc::search {
 // Stands between the strings of one value, so that no phrase runs from one into the next.
 inline constexpr char kStringEnd = '\0';
 
-// What a message says, with its tool calls and results, and without its envelope or media.
+// The searchable text of a message: its content, tool calls and tool results, without its
+// structural fields or media.
 std::string text_of_message(std::string_view message);
 std::string text_of_fact(std::string_view key, std::string_view value);
 
 struct Word {
-  uint64_t hash;  // Of the word, folded.
+  uint64_t hash;  // The hash of the folded word.
   size_t begin;   // In bytes.
 };
 
@@ -25,8 +26,8 @@ struct Word {
 // a string, and where such characters are not adjacent.
 std::vector<Word> words_of(std::string_view text);
 
-// Words at half the size, so two may now and then look alike. A wide string, because the C
-// library finds one in another with vector instructions.
+// A sketch is a string of the words' hashes, cut to 32 bits, so two words may occasionally collide.
+// It is a wide string because the C library's substring search for those is vectorised.
 using Sketch = std::wstring;
 Sketch sketch_of(const std::vector<Word>& words);
 

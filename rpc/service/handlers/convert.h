@@ -9,7 +9,7 @@
 #include "rpc/service/handlers/handlers.h"
 #include "rpc/wire/text.h"
 
-// Between the engine's types and the protocol's, for the types that several calls share.
+// Conversions between the engine's types and the protocol's, for types that several calls share.
 namespace ctxvc::handlers {
 
 using wire::text;

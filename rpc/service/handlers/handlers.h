@@ -4,7 +4,8 @@
 
 namespace ctxvc::handlers {
 
-// Each file here has the handlers of some operations, and ends with one of these.
+// Each file in this folder has the handlers of some operations, and ends with one of these
+// functions.
 void add_reads(Handlers& handlers);
 void add_writes(Handlers& handlers);
 void add_prompts(Handlers& handlers);
@@ -14,7 +15,7 @@ void add_store(Handlers& handlers);
 void add_moving(Handlers& handlers);
 void add_tokens(Handlers& handlers);
 
-// All but the modules' own, and `mcp` and `ui`, which belong to the listeners.
+// All handlers except the modules' own, and `mcp` and `ui`, which the listeners add.
 inline Handlers core_handlers() {
   Handlers handlers;
   for (const auto add : {add_reads, add_writes, add_prompts, add_rules, add_debugging, add_store,

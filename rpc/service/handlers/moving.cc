@@ -50,7 +50,8 @@ void take_bundle(Database& database, wire::UnbundleRequest::Reader request,
   for (size_t i = 0; i < unmatched.size(); ++i) unmatched.set(i, raw(taken->unmatched[i]));
 }
 
-// Checking a bundle takes memory, so last parts go one at a time, in a lane that is no context's.
+// Checking a bundle takes much memory, so the last parts of uploads run one at a time, in a lane
+// whose name can't be a context's.
 kj::Promise<void> unbundle(Call call) {
   const auto request = call.request<wire::UnbundleRequest>();
   return call.run(

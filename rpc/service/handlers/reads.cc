@@ -100,7 +100,7 @@ void export_messages(Database& database, wire::ExportRequest::Reader request,
   put_next(snapshot.next, out);
 }
 
-// `cursor`, unless empty, stands in for the request's.
+// If `cursor` is not empty, it replaces the request's cursor.
 void list_events(Database& database, wire::WatchRequest::Reader request, std::string_view cursor,
                  Answer<wire::Events> answer) {
   const Events events =
@@ -123,7 +123,7 @@ void list_events(Database& database, wire::WatchRequest::Reader request, std::st
 }
 
 kj::Promise<void> watch_until(Call call, kj::TimePoint deadline, std::string cursor) {
-  // On a shared store, word of another daemon's write can be lost.
+  // On a shared store, the notification of another daemon's write can be lost, so poll as well.
   static constexpr auto kPollEvery = 2 * kj::SECONDS;
 
   const auto request = call.request<wire::WatchRequest>();

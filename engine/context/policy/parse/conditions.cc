@@ -6,7 +6,8 @@
 namespace ctxvc::policy {
 namespace {
 
-// A comparison that the field's own type rules out is a slip, and would disarm its rule.
+// A comparison that the field's type can never satisfy is a mistake, and would silently disable its
+// rule.
 void require_comparable(const Test& test, const Field& field, const yaml::Node& node) {
   using enum FieldType;
   const bool textual = field.type == kAny || field.type == kString;

@@ -9,7 +9,7 @@
 namespace ctxvc::policy {
 namespace {
 
-// Far from where a turn's number overflows, and from where `fading_turn` loses its last step.
+// Keeps the fading turn far from overflow, and small enough for `fading_turn` to be exact.
 constexpr double kTurnsToFadeMax = 1e12;
 
 void read_decay(Decay& decay, const yaml::Node& node) {

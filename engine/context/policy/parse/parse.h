@@ -9,7 +9,8 @@ namespace ctxvc::policy {
 
 struct Reader;
 
-// A top-level section that a module adds. It is read after the built-in ones, even if it is bare.
+// A top-level section that a module adds. It is read after the built-in ones, even if its key has
+// no value.
 struct Section {
   std::string_view key;
   void (*read)(Reader&, const yaml::Node&);

@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t kPoliciesMax = 64;
 
-// Where text was forgotten, YAML would read the usual marker as a list.
+// Replaces the marker of forgotten text, since YAML would read `[forgotten]` as a list.
 std::string with_plain_markers(std::string_view text) {
   return absl::StrReplaceAll({text.data(), text.size()}, {{kForgotten.data(), "_forgotten_"}});
 }

@@ -8,19 +8,20 @@ namespace ctxvc {
 
 using PolicyPtr = std::shared_ptr<const policy::Policy>;
 
-// Parsed policies by their text, since thousands of contexts tend to have the same one.
-// Thread-safe.
+// An LRU cache of parsed policies, keyed by their text, since thousands of contexts tend to have
+// the same one. Thread-safe.
 class PolicyCache {
  public:
-  // Call it before any other method.
+  // Registers a module's section. Call it before any other method.
   void add_section(policy::Section section) { sections_.push_back(section); }
 
-  // Empty text is the policy with no rules. Throws kInvalid, and `name` names the text there.
+  // Parses without the cache. Empty text is the policy with no rules. Throws kInvalid, and `name`
+  // is what the error calls the text.
   PolicyPtr parse(std::string_view text, std::string_view name) const;
-  // The same through the cache, for a text that the context `holder` stores.
+  // Like `parse`, but cached. `holder` is the context that stores the text.
   PolicyPtr get(std::string_view text, std::string_view name, const ContextId& holder);
-  // Lets go of the texts that were read from this context, which may no longer store them. A
-  // policy is a user's text too, and must not outlive its erasure in memory.
+  // Evicts the policies that were read from this context, which may no longer store them. A policy
+  // is a user's text too, and must not stay in memory after it is erased.
   void release(const ContextId& holder);
 
  private:
@@ -33,7 +34,7 @@ class PolicyCache {
   const PolicyPtr no_rules_ = std::make_shared<const policy::Policy>();
   std::vector<policy::Section> sections_;
   Mutex mutex_;
-  std::vector<Entry> entries_ GUARDED_BY(mutex_);  // The last used first.
+  std::vector<Entry> entries_ GUARDED_BY(mutex_);  // Most recently used first.
 };
 
 }  // namespace ctxvc

@@ -3,7 +3,8 @@
 #include "base/yaml.h"
 #include "engine/context/policy/policy.h"
 
-// The parts of `policy::parse`, one for each section of the YAML. Each refuses with a line.
+// The parts of `policy::parse`, one for each section of the YAML. Each throws kInvalid with the
+// line of the mistake.
 namespace ctxvc::policy {
 
 // Compiles one policy's patterns within one budget of memory.
@@ -22,7 +23,7 @@ struct Reader {
   Patterns patterns;
 };
 
-// In the order in which they run: each relies on what the earlier ones declare.
+// Listed in the order in which they run: each relies on what the earlier ones declare.
 void read_kinds(Reader& reader, const yaml::Node& section);
 void read_fields(Reader& reader, const yaml::Node& section);
 void read_tasks(Reader& reader, const yaml::Node& section);
@@ -36,14 +37,14 @@ void read_window(Reader& reader, const yaml::Node& section);
 
 Condition read_condition(Reader& reader, const yaml::Node& node);
 
-// `name`, found at `place`, if it can be a key.
+// Returns `name` if it is valid as a key. Otherwise throws kInvalid with the line of `place`.
 const std::string& checked_name(const yaml::Node& place, const std::string& name);
 inline const std::string& read_name(const yaml::Node& node) {
   return checked_name(node, node.text());
 }
 // Empty if `map` has no such key.
 std::string optional_text(const yaml::Node& map, std::string_view key);
-// `otherwise` if `map` has no such key.
+// Reads a whole number from `least` to `most`. Returns `otherwise` if `map` has no such key.
 size_t count_within(const yaml::Node& map, std::string_view key, size_t least, size_t most,
                     size_t otherwise);
 // Adds `text` to a hash by which caches tell two policies' word lists apart.
@@ -51,11 +52,11 @@ void mix(size_t& fingerprint, const std::string& text);
 Duration read_positive_duration(const yaml::Node& node);
 // Empty if `map` has no such key.
 std::optional<size_t> optional_tokens(const yaml::Node& map, std::string_view key);
-// As JSON. It must fit `field`, unless that is null.
+// Returns the node's value as JSON. The value must fit `field`, unless that is null.
 std::string read_value(const yaml::Node& node, const Field* field);
-// One value or a list, but not an empty one.
+// Reads one value, or a list of values that is not empty.
 ValueSet read_values(const yaml::Node& node, const Field* field);
-// Adds the bound at `node`, if there is one and some number is still within them all.
+// Adds the bound at `node`, unless `node` is null. Refuses a bound that leaves the range empty.
 void add_bound(std::vector<Bound>& bounds, const yaml::Node* node, Bound bound);
 
 // The member of an enum, from 0 to `last`, whose `name_of` is the node's text.

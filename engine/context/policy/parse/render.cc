@@ -14,7 +14,7 @@ void read_render(Reader& reader, const yaml::Node& section) {
   section.allow_keys(
       {"budget", "layer_tokens", "field_tokens", "result_tokens", "tool_fields", "mask", "window"});
   for (const yaml::Node& entry : section.entries()) {
-    if (entry.key() == "window") read_window(reader, entry);  // Even if it is bare.
+    if (entry.key() == "window") read_window(reader, entry);  // Even with no value.
   }
   rules.budget = optional_tokens(section, "budget").value_or(rules.budget);
   rules.field_tokens = optional_tokens(section, "field_tokens");

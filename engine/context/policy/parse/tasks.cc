@@ -64,7 +64,8 @@ Task read_task(const yaml::Node& node) {
   return task;
 }
 
-// `fields` may already have given the key other attributes, such as `critical`.
+// Declares the field that holds the task's step. The `fields` section may already have given the
+// key other attributes, such as `critical`.
 void declare_field(Policy& policy, const Task& task, const yaml::Node& node) {
   std::optional<size_t>& index = policy.by_key[task.key].field;
   if (!index) {

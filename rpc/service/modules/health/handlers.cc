@@ -61,7 +61,7 @@ void put_alert(const Alert& alert, wire::Health::Alert::Builder out) {
 void put_example(const FeedbackDigest::Example& example, wire::Digest::Example::Builder out) {
   out.setContext(text(example.context));
   out.setCommit(text(example.commit.hex()));
-  // The protocol's start with `unset`.
+  // The protocol's enum has `unset` first.
   out.setKind(static_cast<wire::FeedbackRequest::Kind>(raw(example.kind) + 1));
   if (!example.text.empty()) out.setText(text(example.text));
 }

@@ -16,7 +16,7 @@ void add_metrics(Database& database, Exposition& page) {
   const auto add_each = [&](auto value_of) {
     for (const auto& [prefix, means] : published) {
       for (const Figure figure : kFigures) {
-        // A configured prefix has no control characters, and otherwise JSON escapes as labels do.
+        // A configured prefix has no control characters, so JSON's escaping matches Prometheus's.
         if (const std::optional<double> value = value_of(figure, means))
           page.sample(*value, label(figure) + ",prefix=" + json::quote(prefix));
       }
@@ -34,7 +34,7 @@ void add_metrics(Database& database, Exposition& page) {
 
   Alerts::Totals totals = metrics.alerts.totals();
   page.counter("ctxvc_alerts_total", "Alerts that have begun.");
-  // Zeros too, or `increase` would miss the first of each kind.
+  // Export zeros too, or Prometheus's `increase` would miss the first alert of each kind.
   for (auto kind = Notice::Kind::kAskedForForgotten; kind <= Notice::Kind::kErasureOverdue;
        kind = static_cast<Notice::Kind>(raw(kind) + 1)) {
     page.sample(totals.begun[kind], fmt::format(R"(kind="{}")", name_of(kind)));

@@ -6,7 +6,7 @@
 namespace ctxvc::health {
 
 void read_settings(const SettingsFile& file, TypeMap& settings);
-// What the last look at the store found, and the counts of alerts.
+// Exports the latest published figures, and the counts of alerts.
 void add_metrics(Database& database, Exposition& page);
 
 }  // namespace ctxvc::health

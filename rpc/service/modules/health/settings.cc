@@ -18,7 +18,7 @@ void read_threshold(const yaml::Node& node, Figure figure, Threshold& threshold)
   auto& [aim, alert] = threshold;
   if (const auto* given = node.find("aim")) {
     aim = read_bound(*given, figure);
-    // A default must not raise alerts where the aim is met.
+    // Loosen the default alert threshold if needed, so that meeting the aim raises no alert.
     if (alert) alert = is_higher_better(figure) ? std::min(*alert, aim) : std::max(*alert, aim);
   }
   if (const auto* given = node.find("alert")) {

@@ -56,7 +56,8 @@ void put_refreshed(const Outcome<Refreshed>& outcome, Answer<wire::Refreshed> an
            });
 }
 
-// It takes its place in the context's lane twice, and holds nothing while the sources are asked.
+// A refresh enters the context's lane twice, to plan and to finish. It holds no lane, lock or
+// worker while its requests are in flight.
 kj::Promise<void> refresh(Call call) {
   // Shared, because the replies may come after the daemon has dropped the call.
   struct Progress {
