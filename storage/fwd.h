@@ -1,6 +1,6 @@
 #pragma once
 
-// For headers whose private members use the store, and whose users must not.
+// Forward declarations, for headers whose private members use the store but whose users must not.
 namespace ctxvc::storage {
 
 class Reader;

@@ -9,26 +9,27 @@
 #include <string_view>
 #include <vector>
 
-// Ordered bytes in, bytes out. Keys may be copied to places that `purge` doesn't reach, such as
-// a manifest, so they must hold nothing of a user's.
+// An ordered key-value store of bytes. Keys must hold no user data, because a back end may copy
+// them to places that `purge` doesn't rewrite, such as RocksDB's manifest.
 namespace ctxvc::storage {
 
-// The keys from `first` up to, but without, `end`.
+// The half-open range of keys [first, end).
 struct Range {
   std::string first;
   std::string end;
 };
 
-// Writes that take effect together, in this order, if every condition holds.
+// An atomic, conditional write. If every condition holds, all the writes are applied, in order.
 struct Batch {
   struct Write {
     enum Kind { kPut, kErase, kEraseRange } kind;
     std::string key;
-    std::string operand;  // The value, or the range's end.
+    std::string operand;  // The value of a put, or the end of an erased range.
   };
   struct Condition {
     std::string key;
-    std::optional<std::string> value;  // Empty: the key must be absent.
+    // The value that the key must have. If empty, it must be absent.
+    std::optional<std::string> value;
   };
 
   void put(std::string key, std::string value) {
@@ -44,59 +45,69 @@ struct Batch {
 
   std::vector<Write> writes;
   std::vector<Condition> conditions;
-  // The opaque id of the one context that all its rows belong to, its index rows included. Empty
-  // for rows of the store itself.
+  // The opaque id of the context that all of the batch's rows belong to, including its index rows.
+  // Empty if the rows belong to the store as a whole.
   std::string owner;
-  bool makes_room = false;  // It deletes or erases, so it may use the space that is held back.
+  // Set if the batch leads to free space, as a drop or an erasure does. It may then use the disk
+  // space that the store keeps in reserve.
+  bool makes_room = false;
 };
 
-// Thread-safe. Every call throws kDamaged on bytes that fail their checksum, and kUnavailable on
-// any other fault of the medium.
+// Read access to a store or to a snapshot of one. Thread-safe. Every call throws kDamaged on bytes
+// that fail their checksum, and kUnavailable on any other I/O error.
 class Reader {
  public:
-  // Returns whether to go on. The views last until it returns. It must not call `purge`.
+  // Called for each row, and returns whether to continue. `key` and `value` are valid only until it
+  // returns. It must not call `purge`.
   using Visitor = std::function<bool(std::string_view key, std::string_view value)>;
 
   virtual ~Reader() = default;
 
   virtual std::optional<std::string> get(std::string_view key) = 0;
-  // Visits those of `keys` that exist. They must be in ascending order.
+  // Visits those of `keys` that exist. `keys` must be in ascending order.
   virtual void get_many(std::span<const std::string> keys, const Visitor& visit) = 0;
-  // Visits a range in ascending order, as of one moment; in a shared store, one for each stretch.
+  // Visits the rows of a range in ascending order, from one snapshot. A shared store reads a long
+  // range in chunks, and only each chunk is from one snapshot.
   virtual void scan(const Range& range, const Visitor& visit) = 0;
 };
 
 class Store : public Reader {
  public:
   // Makes the batch visible at once, and durable by the next `sync`. Returns false, and writes
-  // nothing, if a condition fails. A crash keeps a prefix of the batches, each of them whole.
+  // nothing, if a condition fails. After a crash, the store holds a prefix of the batches that were
+  // written, and never part of a batch.
   [[nodiscard]] virtual bool write(const Batch& batch) = 0;
-  // Returns once all that is visible is durable; concurrent callers share the wait. Throws
-  // kOutcomeUnknown if it can't tell.
+  // Returns once every visible write is durable. Concurrent callers share one sync (group commit).
+  // Throws kOutcomeUnknown if it can't tell whether the writes are durable.
   virtual void sync() = 0;
   virtual bool is_synced() = 0;
 
-  // Returns once no file (if shared: no row) holds bytes erased or overwritten in these ranges.
+  // Returns once the bytes that were erased or overwritten in these ranges have left the store's
+  // files. A shared store only promises that no old version of a row holds them.
   virtual void purge(std::span<const Range> ranges) = 0;
   virtual uint64_t disk_bytes() = 0;
-  // An estimate of the range's share of that.
+  // An estimate of how much of `disk_bytes()` the range takes.
   virtual uint64_t disk_bytes(const Range& range) = 0;
   // Why writes are refused at the moment, if they are.
   virtual std::optional<std::string> write_obstacle() = 0;
 
-  // The store as it is now. `purge` waits for the snapshots that are older than it.
+  // A consistent snapshot of the store. `purge` waits for every snapshot that was opened before it.
   virtual std::unique_ptr<Reader> snapshot() = 0;
 
-  // Whether others write to it too. It is then across a network, so any call may take long.
+  // Whether other daemons write to the store too. A shared store is reached over a network, so any
+  // call may be slow.
   virtual bool is_shared() const { return false; }
-  // Which run of a shared store's server the newest connection has met. A failover can lose writes
-  // that readers have seen, but only between runs. It is current only after a read or a write.
+  // Identifies the run, from start to stop, of the shared store's server that the newest connection
+  // reached. A failover can lose writes that readers have already seen, but then this id changes
+  // too. It is up to date only after a read or a write.
   virtual uint32_t server_run_id() const { return 0; }
-  // Tells a shared store from one that was made from its dump, but not from its own standby.
+  // Identifies a shared store. A database that was loaded from its dump has a different identity,
+  // and its own standby has the same one.
   virtual std::string identity() { return {}; }
-  // Has `notice` called, on a thread of the store's, soon after another has written a batch, with
-  // its owner; or with nothing if some may have been missed. It is a hint that can be lost, so no
-  // answer may depend on it. Null stops it, and returns once no call is running.
+  // Registers `notice` to be called, on one of the store's threads, soon after another daemon
+  // writes a batch. The argument is the batch's `owner`, or is empty if some batches may have been
+  // missed. Notices are hints and can be lost, so correctness must not depend on them. Passing null
+  // unregisters the callback, and waits for any running call to return.
   using Notice = std::function<void(std::string_view owner)>;
   virtual void listen(const Notice& /*notice*/) {}
 };

@@ -18,7 +18,8 @@
 namespace ctxvc {
 namespace {
 
-// Time leads, so that new contexts sort after old ones and compaction leaves the old alone.
+// An id starts with its creation time, so that new contexts sort after old ones and compactions
+// don't rewrite the old ones.
 ContextId new_context_id(Random& random, Time now) {
   constexpr size_t kTimeBytes = 6;
   auto id = random.draw<ContextId>();
@@ -26,8 +27,8 @@ ContextId new_context_id(Random& random, Time now) {
   return id;
 }
 
-// RocksDB sorts all recently erased ranges again after each new one, which makes dropping many
-// contexts quadratic. So the few rows of a small one are erased by their keys.
+// RocksDB re-sorts all recent range deletions after each new one, which would make dropping many
+// contexts quadratic. So a small context's rows are erased key by key.
 void erase_range(storage::Store& store, storage::Batch& batch, storage::Range range) {
   constexpr size_t kRowsMax = 512;
   constexpr size_t kBytesMax = 256 * 1024;
@@ -42,13 +43,14 @@ void erase_range(storage::Store& store, storage::Batch& batch, storage::Range ra
   try {
     if (is_small) store.scan(range, note);
   } catch (const Error&) {
-    is_small = false;  // Rows that can't be read must go too.
+    is_small = false;  // A range deletion also removes the rows that can't be read.
   }
   if (!is_small) return batch.erase(std::move(range));
   for (std::string& key : found) batch.erase(std::move(key));
 }
 
-// On a shared store, watchers look again soon anyway.
+// Whether callers who watch the context's children should be woken. A shared store needs no check,
+// because watchers there poll again soon anyway.
 bool may_have_watched_children(Repository& repository, const Context& context) {
   try {
     return !repository.is_shared() && repository.children().has_any(context);
@@ -59,7 +61,8 @@ bool may_have_watched_children(Repository& repository, const Context& context) {
 
 }  // namespace
 
-// Those that were raised just now, and didn't come in a bundle.
+// The alerts in the context's unsaved batch. Those with an older time came in a bundle, and are
+// left out.
 std::vector<Notice> unsaved_alerts(Context& context, Time now) {
   const std::string journal = keys::of(context.id(), keys::Row::kJournal);
   std::vector<Notice> alerts;
@@ -86,11 +89,13 @@ Transaction::Transaction(Repository& repository, ContextCache::Lock lock, bool m
   if (*this) saved_ = (*this)->save_version();
   if (!*this || now_ < (*this)->lease().expires_at()) return;
   try {
-    remove_rows(/*tells_backups=*/false);  // Its time has run out in a restored store too.
+    // The backups' ledgers needn't record this drop, since the lease has expired in a restored
+    // store too.
+    remove_rows(/*tells_backups=*/false);
   } catch (const ConcurrentChange&) {
     if (repository.is_shared_) throw;  // Another daemon may have renewed it.
   } catch (const Error& error) {
-    // It is gone for this caller all the same, so reads go on while writes can't.
+    // The context is still gone for this caller, so reads work while the store refuses writes.
     if (error.code() != ErrorCode::kUnavailable) throw;
   }
 }
@@ -140,8 +145,9 @@ void Transaction::create(const ContextId& id) {
 void Transaction::save() {
   Context& context = **this;
   const bool is_new = context.is_new();
-  // The name's bucket is read for its compare-and-swap first, and only then is the name looked up.
-  // So a namesake that is made meanwhile is either found here, or fails the batch.
+  // `assign` reads the name's bucket for its compare-and-swap, and only then is the name looked up.
+  // So a context of the same name that is created meanwhile is either found here, or makes the
+  // batch fail.
   if (is_new) repository_.names_.assign(context.batch(), context.name(), context.id());
   if (is_new && repository_.names_.find(context.name())) {
     if (repository_.is_shared_) throw ConcurrentChange();

@@ -21,36 +21,39 @@ struct JobLocks;
 class Peers;
 class Repository;
 
-// A consistent read of one context that takes no lock and no room in the cache. It never waits for
-// a writer. If a drop, a trim or an erasure takes rows from under it, its next read throws
-// `ConcurrentChange`. Null if there is no such context.
+// A consistent read of one context, which takes no lock, bypasses the cache and never waits for a
+// writer. If a drop, a trim or an erasure removes or alters the context's rows, the view's next
+// read throws `ConcurrentChange`. Null if there is no such context.
 using View = std::unique_ptr<Context>;
 
-// Sole use of one name, and of its context if there is one, through the cache. What is changed in
-// the context is written as one batch by `save`, or else abandoned. While one is held, take another
-// only with `try_lock`.
+// Holds the exclusive lock on one name, and gives access to the cached context of that name, if
+// there is one. `save` writes the changes to the context as one atomic batch. Changes that are not
+// saved are discarded. To avoid deadlock, a thread that holds a transaction may take another only
+// with `Repository::try_lock`.
 class Transaction {
  public:
   explicit operator bool() const { return lock_.context() != nullptr; }
   Context& operator*() const { return *lock_.context(); }
   Context* operator->() const { return lock_.context().get(); }
 
-  // The time at which the lock was taken. One operation uses one time.
+  // The time at which the lock was taken. An operation uses this one time throughout.
   Time now() const { return now_; }
 
   // Throws kNotFound if there is no context.
   void require() const;
-  // Starts a context, which exists from the first `save`.
+  // Creates an empty context, which exists in the store from the first `save`.
   void create();
-  // The same for a copy of a context that began in another store.
+  // Like `create()`, for a copy of a context from another store, which keeps its id.
   void create(const ContextId& id);
   void save();
-  // The same for a change that does no harm if the call then fails, or starts again.
+  // Like `save`, for a change that is harmless if the call then fails or is retried. It doesn't
+  // stop `Repository::retrying` from running the work again.
   void save_in_passing();
-  // Erases every row. Their bytes stay in the store's files until `purge_pending`.
+  // Erases all the context's rows. Their bytes stay in the store's files until `purge_pending`.
   void drop();
 
-  // False if the context is from `lock_to_write`, and no `save` has yet shown that it is current.
+  // Whether the context is known to be up to date. False if `lock_to_write` skipped the check,
+  // until a `save` succeeds.
   bool is_confirmed() const { return is_confirmed_; }
   bool has_saved() const { return has_saved_; }
 
@@ -69,10 +72,10 @@ class Transaction {
   bool has_saved_ = false;
 };
 
-// What has happened to a context, for those who keep something that they read from it.
+// Describes a change to a context, for listeners that cache something they read from it.
 struct ChangeNotice {
   enum class Kind : uint8_t {
-    kGrew,       // Commits, notes or refs were added or moved. All that was read still holds.
+    kGrew,       // Commits, notes or refs were added or moved. Earlier reads are still valid.
     kRewritten,  // Commits were collected or trimmed, or values were hidden, restored or erased.
     kDropped,
   };
@@ -80,8 +83,8 @@ struct ChangeNotice {
   Kind kind;
   ContextId context;
   std::string_view name;
-  bool has_new_epoch = false;  // Text may have been forgotten. It is so after a drop too.
-  // The alerts that the save wrote, with their keys.
+  bool has_new_epoch = false;  // Whether text may have been forgotten. Also true after a drop.
+  // The alerts that the save wrote to the journal, with their keys filled in.
   std::span<const Notice> alerts;
 };
 
@@ -91,10 +94,11 @@ class Repository {
  public:
   struct Options {
     size_t cache_bytes = size_t{192} << 20;
-    // How much of that is in use for something else, such as indexes.
+    // Returns how much of `cache_bytes` is in use for something else, such as search indexes.
     std::function<size_t()> bytes_lent = [] { return size_t{0}; };
-    // Told the name of each context that may have changed, here or through another daemon, or no
-    // name if that may be any. It is for waking those who wait, and is called on any thread.
+    // Called with the name of each context that may have changed, here or through another daemon,
+    // or with an empty name if any context may have. It is for waking callers who wait for a
+    // change, and may be called on any thread.
     std::function<void(std::string_view)> wake;
   };
 
@@ -103,11 +107,11 @@ class Repository {
   Repository(storage::Store& store, const Clock& clock, Random& random, Options options);
   ~Repository();
 
-  // Of the rows that this release writes.
+  // The version of the stored format that this release writes.
   static uint32_t format_version();
 
   View view(const ContextId& id) const;
-  // These read only a context's header. They are empty if it has been dropped.
+  // `summary_of` and `summaries_of` read only headers, and return nothing for a dropped context.
   struct Summary {
     std::string name;
     Lease lease;
@@ -116,34 +120,38 @@ class Repository {
   };
   std::optional<Summary> summary_of(const ContextId& id) const;
   std::vector<Summary> summaries_of(std::vector<ContextId> ids) const;
-  // When a `forget` last looked through the context, which may have been dropped since.
+  // When a `forget` last searched the context. This is known even after the context is dropped.
   std::optional<Time> last_forget(const ContextId& id) const;
 
-  // Waits for the name's lock. A context whose time has run out is dropped first.
+  // Waits for the name's lock. If the context's lease has expired, the context is dropped first.
   Transaction lock(std::string_view name);
-  // The same, but on a shared store it may leave it to `save` to find that the context is stale.
-  // Nothing may be answered from a transaction that isn't confirmed. Only for work in `retrying`.
+  // Like `lock`, but on a shared store it may skip checking that the cached context is up to date,
+  // and leave that to the compare-and-swap in `save`. Nothing that was read may be returned to a
+  // client until the transaction `is_confirmed`. Call it only inside `retrying`.
   Transaction lock_to_write(std::string_view name);
-  // Empty if the lock isn't had within `wait`.
+  // Like `lock`, but returns nothing if the lock can't be taken within `wait`.
   std::optional<Transaction> try_lock(std::string_view name, Duration wait);
   // Like `lock`, but throws kNotFound if there is no such context.
   Transaction open(std::string_view name);
-  // Empty if it has been dropped.
+  // Locks the context with this id. Returns nothing if it has been dropped.
   std::optional<Transaction> open(const ContextId& id);
 
-  // Optimistic retry: runs `work`, and again if it loses a race. If it loses one after it has saved
-  // something, this throws kOutcomeUnknown. It gives up with kUnavailable, and never throws
-  // `ConcurrentChange`. Within the outermost of these, each context's header is checked once.
+  // Optimistic retry: runs `work`, and runs it again whenever it loses a race. If it loses one
+  // after it has saved something, this throws kOutcomeUnknown instead. After too many attempts it
+  // throws kUnavailable. It never throws `ConcurrentChange`. Calls may be nested, and each attempt
+  // of the outermost one compares a context's header with the stored one only once.
   void retrying(const std::function<void()>& work);
-  // The same for work that goes on from what it has saved, and so can always be run again.
+  // Like `retrying`, for work that resumes from what it has saved, and so can always be run again.
   void resuming(const std::function<void()>& work);
 
-  // `listener` is called after each change, on the thread that made or found it, which holds the
-  // context's lock. Subscribe before the repository is used from several threads.
+  // Registers `listener` to be called after each change. It runs on the thread that made or noticed
+  // the change, with the context's lock held. Subscribe before the repository is used from several
+  // threads.
   void subscribe(std::function<void(const ChangeNotice&)> listener);
-  // Calls `Options::wake`, for news that changes no context.
+  // Calls `Options::wake`, for an event that changes no context.
   void wake(std::string_view name) const;
-  // Has `wake` told of other daemons' writes to this context too, as far as hints arrive.
+  // Asks for `Options::wake` to be called when other daemons write to this context too. That relies
+  // on the store's hints, which can be lost.
   void follow(const Context& context);
 
   // Returns once every save so far is durable. Throws kOutcomeUnknown if it can't tell.
@@ -156,7 +164,7 @@ class Repository {
   // Reads one row. Throws kUnavailable if the store doesn't answer.
   void ping() const;
   uint64_t disk_bytes() const;
-  // Rises with each restore of the store, so that no cursor from the lost time is trusted.
+  // Rises with each restore of the store, so that cursors from before the restore are not trusted.
   uint64_t restore_generation() const;
 
   // Whether a turn on this branch can start without waiting for a lock, a long replay or a network.
@@ -177,7 +185,7 @@ class Repository {
   };
   CacheUse cache_use();
 
-  // For the repository's own code. Elsewhere these types are incomplete.
+  // For the repository's own code. Outside it, these types are incomplete.
   storage::Store& store() const { return store_; }
   JobLocks& job_locks() const { return *job_locks_; }
 

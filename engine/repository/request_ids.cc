@@ -12,7 +12,8 @@
 namespace ctxvc {
 namespace {
 
-// The request as one text, without what the detectors find in it. That goes to `detected`.
+// Encodes the request as one string, without the text that `detectors` find in it. That text is
+// added to `detected`.
 std::string filtered_request(RequestIdentity identity, privacy::Detectors detectors,
                              std::set<std::string>& detected) {
   Encoder pieces;
@@ -36,7 +37,8 @@ uint64_t fingerprint(std::string_view salt, std::string_view request) {
   return Decoder(sha256({salt, request}).view()).fixed();
 }
 
-// The salts of the commit and of the values that it was given. Empty if one of those has been cut.
+// Concatenates the salts of the commit and of the values that its request supplied. Returns nothing
+// if one of those values has been erased or redacted.
 template <typename ReadValue>
 std::optional<std::string> salts_of(const Context& context, const Commit& commit, ReadValue read) {
   std::optional<std::string> salts(commit.salt.view());
@@ -51,7 +53,7 @@ std::optional<std::string> salts_of(const Context& context, const Commit& commit
   return salts;
 }
 
-// Empty if there is no telling.
+// Whether `record` is of this same request. Returns nothing if neither fingerprint can be checked.
 std::optional<bool> is_same_request(Context& context, const RequestRecord& record,
                                     RequestIdentity identity) {
   if (record.is_of_format_1) identity = {identity.pieces};
@@ -82,7 +84,8 @@ std::optional<RequestRecord> find_repeat(Repository& repository, const Transacti
   require_label(request_id, "the request id");
   const auto record = repository.requests().find(context, request_id, transaction.now());
   if (!record) return std::nullopt;
-  // The first try may have ended in doubt on another daemon. This waits until it is durable.
+  // The first attempt may have had an unknown outcome on another daemon, and so be visible but not
+  // yet durable. An empty write waits until it is durable.
   if (repository.is_shared()) std::ignore = repository.store().write({});
 
   const bool is_dropped = !transaction || transaction->id() != record->context;
@@ -122,7 +125,8 @@ void remember_request(Repository& repository, Transaction& transaction, std::str
   RequestRecord record{context.id(), performed.branch, commit.serial,
                        commit.id,    commit.turn,      context.epoch()};
 
-  // A fingerprint must not confirm a guess at what was cut out on arrival, and must cover the rest.
+  // A fingerprint must cover all that was stored, and nothing that the detectors cut out, or it
+  // could confirm a guess at that. So none is recorded unless filtering the request cuts the same.
   std::set<std::string> cut;
   for (const privacy::Detection& each : performed.cut) {
     record.detectors.set(raw(each.detector));

@@ -6,29 +6,34 @@
 
 #include "engine/repository/repository.h"
 
-// Tells a retry from another write that has the same request id. The record of a write has salted
-// fingerprints of it, and each salt goes when anything that it could confirm a guess at is erased.
+// Tells a retry from a different write that reuses its request id, by comparing fingerprints. A
+// request's record outlives erasures, so it must not confirm a guess at erased text. Each
+// fingerprint is therefore salted, and its salt is destroyed when any text that it covers is
+// erased.
 namespace ctxvc {
 
-// The pieces of a request that tell it from any other.
+// The parts of a request that its fingerprints cover.
 struct RequestIdentity {
   std::span<const std::string_view> pieces;
-  std::string_view message;  // Of the commit, as is the next.
+  std::string_view message;  // The commit's message and metadata.
   std::string_view metadata;
 };
 
-// The record of this same request, if it was seen before. Throws kInvalid if the id was used for
-// another, or if an erasure has left no way to tell. A write that was discarded with its branch has
-// not happened as far as `branch` goes.
+// Returns the record of the earlier write if this request repeats one. Throws kInvalid if the id
+// was used for a different request, or if an erasure has made that impossible to tell. If the
+// earlier write's branch has been discarded and `branch` doesn't include the write, the request
+// counts as new.
 std::optional<RequestRecord> find_repeat(Repository& repository, const Transaction& transaction,
                                          std::string_view context, std::string_view request_id,
                                          RequestIdentity identity, std::string_view branch = {});
 
 struct Performed {
-  const Commit& commit;  // The one that it made, or else the one that it answered with.
+  const Commit& commit;  // The commit that the write made, or else the one that its answer named.
   Serial branch{};
-  std::span<const privacy::Detection> cut;  // What detectors took out of its text on arrival.
-  bool is_all_in_commit = false;  // Each text of the request is a value or a name of that commit.
+  // What the detectors cut out of the request's text before it was stored.
+  std::span<const privacy::Detection> cut;
+  // Whether every text in the request is stored in that commit, as a value or a name.
+  bool is_all_in_commit = false;
 };
 
 // Adds the record to the context's batch, unless the id is empty.

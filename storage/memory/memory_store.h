@@ -10,9 +10,10 @@
 
 namespace ctxvc::storage {
 
-// A store in memory, for tests. It grants nothing beyond what store.h promises, so that code which
-// leans on a habit of RocksDB or PostgreSQL fails here: a visitor's views are overwritten once it
-// returns, replaced bytes stay until a purge covers them, and a misuse aborts. Thread-safe.
+// An in-memory store for tests. It guarantees only what store.h promises, so code that relies on a
+// quirk of RocksDB or PostgreSQL fails here: the key and value given to a visitor are overwritten
+// once it returns, replaced bytes stay until a purge covers them, and any misuse aborts.
+// Thread-safe.
 class MemoryStore : public Store {
  public:
   std::optional<std::string> get(std::string_view key) override;
@@ -40,7 +41,7 @@ class MemoryStore : public Store {
 
   Mutex mutex_;
   Rows rows_ GUARDED_BY(mutex_);
-  // What each key that was written since the last sync held then.
+  // For each key written since the last sync, the value that it had at that sync.
   std::map<std::string, std::optional<std::string>> undo_ GUARDED_BY(mutex_);
   std::multimap<std::string, std::string> unpurged_ GUARDED_BY(mutex_);
   std::multiset<std::thread::id> visitors_ GUARDED_BY(mutex_);

@@ -10,8 +10,9 @@ namespace {
 constexpr Oid kBytea = 17, kBigint = 20, kByteaArray = 1001, kBigintArray = 1016;
 constexpr int kBinary = 1;
 
-// These override whatever the server, the role or the URL sets. Each statement has one right
-// plan, whatever the statistics say. The keep-alives free the locks of a daemon that vanishes.
+// These settings override whatever the server, the role or the URL sets. The planner's options
+// force the one right plan for each of our statements, whatever the statistics say. The keep-alives
+// let the server release the locks of a daemon that has vanished.
 constexpr char kSettings[] = R"(
   SELECT current_setting('fsync'), (extract(epoch FROM pg_postmaster_start_time()) * 1e6)::bigint,
          count(set_config(name, value, false)) FROM (VALUES
@@ -30,7 +31,8 @@ void append_big_endian(std::string& out, uint64_t value, int bytes) {
   while (bytes-- > 0) out.push_back(static_cast<char>(value >> (8 * bytes)));
 }
 
-// One dimension, no nulls, the elements' type and count, and the first index.
+// The header of an array in binary format: one dimension, no nulls, the elements' type and count,
+// and the first index.
 std::string array_header(Oid element, size_t count) {
   std::string header;
   for (const uint64_t field : std::initializer_list<uint64_t>{1, 0, element, count, 1}) {
@@ -49,7 +51,7 @@ std::string field(const PGresult* result, int name) {
   return text != nullptr ? text : "";
 }
 
-// Leaves out the error's detail, which may quote a row.
+// Converts a failed result to a Fault. The error's detail is left out, because it may quote a row.
 Fault fault_of(const PGresult* result) {
   const std::string state = field(result, PG_DIAG_SQLSTATE);
   const std::string cause = field(result, PG_DIAG_MESSAGE_PRIMARY);
@@ -70,7 +72,8 @@ Fault fault_of(const PGresult* result) {
 }
 
 PGconn* connect(const std::string& url) {
-  // The URL overrides what comes before it, and is overridden by what follows.
+  // The URL is expanded at `dbname`. It overrides the settings before that, and is overridden by
+  // the ones after.
   const std::pair<const char*, const char*> settings[] = {{"connect_timeout", "2"},
                                                           {"tcp_user_timeout", "3000"},
                                                           {"keepalives_idle", "1"},
@@ -139,7 +142,8 @@ Connection::Connection(const std::string& url, Patience patience)
   PQsetNoticeReceiver(link_.get(), keep_warning, this);
   check(PQsetnonblocking(link_.get(), 1) == 0);
   check(PQenterPipelineMode(link_.get()));
-  // A wait for a lock ends first, so that the outcome is known.
+  // The server's lock timeout is half of our own timeout. A long wait for a lock therefore ends in
+  // a definite error, rather than in silence and an unknown outcome.
   const Rows server = run({fmt::format(kSettings, patience.count() / 2)});
   server_run_id_ = static_cast<uint32_t>(server.number(0, 1));
   if (server.bytes(0, 0) != "on") {
@@ -150,7 +154,8 @@ Connection::Connection(const std::string& url, Patience patience)
 
 std::vector<Rows> Connection::run(std::span<const Statement> statements, Patience extra) {
   warning_.reset();
-  std::vector<bool> is_answer;  // For each result to come. The others are of preparing.
+  // For each expected result: true if it answers a statement, false if it acknowledges a prepare.
+  std::vector<bool> is_answer;
   for (const Statement& statement : statements) {
     const size_t prepared_before = prepared_.size();
     send(statement);
@@ -160,10 +165,10 @@ std::vector<Rows> Connection::run(std::span<const Statement> statements, Patienc
   check(PQpipelineSync(link_.get()));
 
   std::vector<Rows> answers;
-  // The commit comes after the last answer, and can fail too.
+  // Read up to the pipeline's sync, because the commit follows the last answer and can fail too.
   for (size_t index = 0;;) {
     PGresult* result = next_result(patience_ + extra);
-    if (result == nullptr) {  // It ends each statement's results.
+    if (result == nullptr) {  // libpq ends each statement's results with a null.
       check(PQstatus(link_.get()) == CONNECTION_OK);
       continue;
     }
@@ -205,7 +210,7 @@ PGresult* Connection::next_result(Patience patience) {
   while (PQisBusy(link_.get()) != 0) {
     const int unsent = PQflush(link_.get());
     check(unsent >= 0);
-    if (PQisBusy(link_.get()) == 0) break;  // Flushing reads too.
+    if (PQisBusy(link_.get()) == 0) break;  // PQflush may have read the result.
     pollfd wanted{socket(), static_cast<short>(unsent != 0 ? POLLIN | POLLOUT : POLLIN)};
     if (poll(&wanted, 1, static_cast<int>(patience.count())) == 0) {
       throw Fault(Fault::kSilent,

@@ -16,10 +16,10 @@
 namespace ctxvc::storage::postgres {
 
 using Patience = std::chrono::milliseconds;
-inline constexpr Patience kLongPatience =
-    std::chrono::hours(1);  // For work that grows with a table.
+// The timeout for work whose duration grows with the size of a table.
+inline constexpr Patience kLongPatience = std::chrono::hours(1);
 
-// A value in PostgreSQL's binary form.
+// A statement's parameter, in PostgreSQL's binary format.
 struct Parameter {
   static Parameter bytes(std::optional<std::string_view> value);
   static Parameter number(int64_t value);
@@ -30,7 +30,7 @@ struct Parameter {
   std::optional<std::string> encoded;
 };
 
-// It is prepared the first time that a connection meets it, if it has parameters.
+// SQL with its parameters. If it has any, each connection prepares it on first use.
 struct Statement {
   std::string sql;
   std::vector<Parameter> parameters;
@@ -49,12 +49,12 @@ class Rows {
   std::unique_ptr<PGresult, void (*)(PGresult*)> result_;
 };
 
-// A request failed, and its connection is of no further use.
+// A request failed. Its connection must not be used again.
 struct Fault : Error {
   enum Kind {
     kRefused,     // The server rolled it back.
-    kDeadlocked,  // Likewise, and it may well pass the next time.
-    kDemoted,     // Likewise: the server has become read-only.
+    kDeadlocked,  // Rolled back because of a deadlock. A retry may well succeed.
+    kDemoted,     // Rolled back because the server has become read-only.
     kLost,        // The connection broke.
     kSilent,      // No answer came in time.
   };
@@ -64,27 +64,29 @@ struct Fault : Error {
   Kind kind;
 };
 
-// A session on a server that takes writes and makes them durable. For one thread at a time.
+// A session with a server that accepts writes and makes them durable. Not thread-safe.
 class Connection {
  public:
   Connection(const std::string& url, Patience patience);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
 
-  // Runs them in one round trip and, unless one says otherwise, one transaction. Throws Fault,
-  // also if the server is silent for the usual patience and `extra`.
+  // Runs the statements in one round trip, and in one transaction unless their SQL says otherwise.
+  // Throws Fault on any failure, including when the server sends nothing for the connection's
+  // timeout (`patience`) plus `extra`.
   std::vector<Rows> run(std::span<const Statement> statements, Patience extra = {});
   Rows run(const Statement& statement, Patience extra = {});
 
-  // The last warning that the last `run` drew, if any.
+  // The last warning that the server sent during the last `run`, if any.
   const std::optional<std::string>& warning() const { return warning_; }
-  // Whether the server has spoken unasked, which to an idle session is a goodbye.
+  // Whether the server has sent something unasked. On an idle session, that means it is closing the
+  // connection.
   bool is_stale() const;
-  // The low bits of the microsecond in which its server started.
+  // The low 32 bits of the server's start time, in microseconds.
   uint32_t server_run_id() const { return server_run_id_; }
 
   int socket() const { return PQsocket(link_.get()); }
-  // The payloads that other sessions have sent since the last call.
+  // The payloads of the notifications (NOTIFY) that other sessions have sent since the last call.
   std::vector<std::string> notifications();
 
  private:
@@ -96,7 +98,7 @@ class Connection {
   std::unique_ptr<PGconn, void (*)(PGconn*)> link_;
   Patience patience_;
   uint32_t server_run_id_ = 0;
-  std::map<std::string, std::string> prepared_;  // Names, by SQL.
+  std::map<std::string, std::string> prepared_;  // The names of prepared statements, by their SQL.
 };
 
 }  // namespace ctxvc::storage::postgres

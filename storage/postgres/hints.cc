@@ -10,7 +10,7 @@ namespace ctxvc::storage::postgres {
 namespace {
 
 constexpr size_t kUnsentMax = 4096;
-constexpr size_t kPayloadBytesEnough = 7000;  // The server takes fewer than 8,000.
+constexpr size_t kPayloadBytesEnough = 7000;  // A payload must be shorter than 8,000 bytes.
 constexpr Patience kGatherFor{10}, kReconnectAfter{100}, kHeartbeat{2000};
 constexpr char kEveryone[] = "";
 
@@ -44,7 +44,7 @@ void Hints::run() {
     try {
       converse(*pool_.connect());
     } catch (const Error&) {
-      announce(kEveryone);  // What was being sent is lost.
+      announce(kEveryone);  // The hints that were being sent are lost.
       std::this_thread::sleep_for(kReconnectAfter);
     }
   }
@@ -72,7 +72,7 @@ void Hints::converse(Connection& connection) {
   }
 }
 
-// Each owner in hexadecimal, and a comma.
+// Takes unsent owners off the queue, and writes each in hexadecimal followed by a comma.
 std::string Hints::take_payload() {
   const MutexLock lock(unsent_mutex_);
   std::string payload;

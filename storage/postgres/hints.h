@@ -9,9 +9,10 @@
 
 namespace ctxvc::storage::postgres {
 
-// Tells the other daemons whose rows were written, and hears the same from them. A transaction
-// that notifies holds a lock on the whole server until it has committed, so hints are sent
-// afterwards, several at a time, on a connection of their own. Thread-safe.
+// Uses LISTEN and NOTIFY to tell other daemons which contexts this one has written to, and to hear
+// the same from them. A transaction that notifies holds a server-wide lock until it has committed.
+// So hints are not sent by the writes themselves, but afterwards, several at a time, on a separate
+// connection. Thread-safe.
 class Hints {
  public:
   explicit Hints(Pool& pool);
@@ -25,7 +26,7 @@ class Hints {
   void converse(Connection& connection);
   std::string take_payload();
   void deliver(std::string_view owner);
-  // Returns whether `socket` has something to read or `wake` was called, before `patience` ended.
+  // Waits until `socket` is readable or `wake` is called. Returns false if `patience` ends first.
   bool wait(int socket, Patience patience) const;
   void wake() const;
 

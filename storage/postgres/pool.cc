@@ -4,7 +4,8 @@ namespace ctxvc::storage::postgres {
 namespace {
 
 constexpr Patience kProbeInterval{100};
-// A server that takes no more connections still serves those that it has.
+// How long to wait for a borrowed connection while new ones can't be opened. A server that refuses
+// new connections may still serve the existing ones.
 constexpr Patience kWaitWhileAbsent{100};
 
 }  // namespace
@@ -29,7 +30,7 @@ Pool::Answer Pool::run(std::span<const Statement> statements, Patience extra) {
   } catch (const Fault& fault) {
     if (fault.kind != Fault::kRefused && fault.kind != Fault::kDeadlocked) {
       const MutexLock lock(mutex_);
-      idle_.clear();  // They lead to the same server.
+      idle_.clear();  // The idle connections lead to the same failed server.
     }
     give_back(nullptr);
     throw;

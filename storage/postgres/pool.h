@@ -10,28 +10,29 @@
 
 namespace ctxvc::storage::postgres {
 
-// Connections, each lent for one round trip. No caller's code runs meanwhile, so nobody holds one
-// and waits for another. Once connecting fails, only a thread of the pool's tries again, and
-// callers are refused until it succeeds. Thread-safe.
+// A pool of connections, each borrowed for one round trip. No caller's code runs while a connection
+// is borrowed, so nobody can hold one while waiting for another. After a failure to connect, only
+// the pool's own thread retries, and callers who need a new connection get kUnavailable until it
+// succeeds. Thread-safe.
 class Pool {
  public:
   explicit Pool(PostgresOptions options);
   ~Pool();
 
-  // Throws Fault if the request may have been sent, and a plain kUnavailable if it was not.
+  // `run` throws Fault if the request may have been sent, and a plain kUnavailable if it was not.
   struct Answer {
     std::vector<Rows> rows;
     std::optional<std::string> warning;
   };
   Answer run(std::span<const Statement> statements, Patience extra = {});
-  // For a statement that changes nothing, and so can be tried again on a new connection.
+  // Runs a read-only statement, and retries it once on a new connection if the connection is lost.
   Rows read(const Statement& statement);
 
-  // A connection that is the caller's own.
+  // Opens a connection outside the pool, which the caller owns.
   std::unique_ptr<Connection> connect();
   // Why the database can't be reached, if it can't.
   std::optional<std::string> absence();
-  // That of the newest connection.
+  // The server run id that the newest connection saw. See `Store::server_run_id`.
   uint32_t server_run_id() const { return server_run_id_; }
 
  private:

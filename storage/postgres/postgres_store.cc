@@ -19,9 +19,10 @@ constexpr int kAttemptsMax = 3;
 constexpr int kPurgePatiences = 3;  // A standby reports its oldest snapshot only every 10 s.
 constexpr int64_t kRowsMeasuredMax = 100'000;
 
-// Parameters hold users' text, and no erasure reaches the server's log. Only a privileged role can
-// turn their logging off. This is checked at the start only, so that no later change stops a
-// daemon.
+// Throws if the server would log statements' parameters. They hold users' text, and no erasure can
+// remove that from the server's log. Only a privileged role can turn the logging off, so the daemon
+// can't do it itself. This is checked only at startup, so that a later change of settings doesn't
+// stop a running daemon.
 void refuse_logged_parameters(Connection& connection) {
   const Rows settings = connection.run({R"(
     SELECT name FROM pg_settings WHERE current_setting('log_parameter_max_length') <> '0' AND (
@@ -83,8 +84,9 @@ class PostgresStore final : public Store {
         .number(0, 0);
   }
 
-  // Adds up the rows, with about what a row's header and index entry take. Of a long range it
-  // knows only the start, so it takes the whole table for one that isn't within a context.
+  // Sums the rows' sizes, with an estimate for each row's header and index entry. For a range that
+  // isn't within one context, it measures at most kRowsMeasuredMax rows, and reports the size of
+  // the whole table if it reaches that limit.
   uint64_t disk_bytes(const Range& range) override {
     uint64_t bytes = 0;
     for (const Piece& piece : pieces_of(range)) {
@@ -117,7 +119,7 @@ class PostgresStore final : public Store {
 
       std::counting_semaphore<>& places;
       Mutex mutex;
-      std::unique_ptr<Connection> connection GUARDED_BY(mutex);  // Null once it has failed.
+      std::unique_ptr<Connection> connection GUARDED_BY(mutex);  // Null after a failure.
     };
     if (!snapshot_places_.try_acquire_for(patience_)) {
       fail(ErrorCode::kUnavailable, "{} snapshots are open already; try again", kSnapshotsMax);
@@ -126,7 +128,7 @@ class PostgresStore final : public Store {
     const MutexLock first_use(session->mutex);
     session->connection = pool_.connect();
     session->connection->run({"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"});
-    session->connection->run({"SELECT 1"});  // The first query fixes the moment.
+    session->connection->run({"SELECT 1"});  // The first query takes the snapshot.
     return std::make_unique<Reads>([session](const Statement& statement) {
       const MutexLock lock(session->mutex);
       std::unique_ptr<Connection> connection = std::move(session->connection);
@@ -154,7 +156,8 @@ class PostgresStore final : public Store {
     for (int attempt = 1;; ++attempt) {
       try {
         Pool::Answer answer = pool_.run(transaction.statements(), transaction.extra_patience());
-        // A commit whose wait for the standby is cancelled succeeds, with only a warning.
+        // If a commit's wait for the synchronous standby is cancelled, the server reports success
+        // with only a warning, although the standby may lack the commit.
         if (answer.warning) doubt(*answer.warning);
         return std::move(answer.rows);
       } catch (const Fault& fault) {
@@ -170,7 +173,9 @@ class PostgresStore final : public Store {
     fail(ErrorCode::kOutcomeUnknown, "the write may or may not last: {}", cause);
   }
 
-  // A commit that was given up goes on waiting in the server. More would use up its connections.
+  // Returns a reason to refuse writes if commits are stuck waiting for a synchronous standby. A
+  // commit that timed out here goes on waiting in the server, so sending more would use up the
+  // server's connections.
   std::optional<std::string> standby_stall() {
     if (!may_be_stalled_) return std::nullopt;
     const Rows waiting =
@@ -191,7 +196,8 @@ class PostgresStore final : public Store {
   Hints hints_{pool_};
   Mutex purge_mutex_;
   std::counting_semaphore<> snapshot_places_{kSnapshotsMax};
-  // Counts of the commits here whose outcome was unknown, and which may be visible yet not durable.
+  // How many of this daemon's commits had an unknown outcome, and so may be visible but not
+  // durable; and how many of those a later empty write has since made durable.
   std::atomic<uint64_t> doubts_ = 0, doubts_settled_ = 0;
   std::atomic<bool> may_be_stalled_ = false;
 };

@@ -12,8 +12,8 @@ constexpr int64_t kStretchBytesPerRow = 4096;
 
 int grown(int rows) { return std::min(rows * kStretchGrowth, kStretchRowsMax); }
 
-// SQL for a row's value, which is null once those before it have reached `bytes_max`. Taking a
-// value's length doesn't fetch it.
+// SQL for a row's value, or for null once the values of the earlier rows add up to `bytes_max`.
+// This bounds a chunk's size cheaply, because taking a value's length doesn't fetch the value.
 std::string value_within(std::string_view bytes_max, std::string_view order) {
   return fmt::format(
       "CASE WHEN sum(octet_length(value)) OVER (ORDER BY {} ROWS UNBOUNDED PRECEDING)"
@@ -21,7 +21,7 @@ std::string value_within(std::string_view bytes_max, std::string_view order) {
       order, bytes_max);
 }
 
-// Returns how many rows came with their values, or nothing if the visitor has had enough.
+// Visits the rows that came with a value. Returns their count, or nothing if the visitor stopped.
 std::optional<int> visit_stretch(const Rows& rows, const Reader::Visitor& visit) {
   int row = 0;
   for (; row < rows.size() && !rows.is_null(row, 1); ++row) {

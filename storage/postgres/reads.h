@@ -5,7 +5,8 @@
 
 namespace ctxvc::storage::postgres {
 
-// Reads in stretches that grow, each one statement. A visitor runs between them.
+// Implements `Reader` with SQL. Rows are fetched in chunks of growing size, with one statement for
+// each chunk. The visitor runs between statements, never during one.
 class Reads final : public Reader {
  public:
   using Fetch = std::function<Rows(const Statement&)>;

@@ -9,14 +9,15 @@ constexpr int64_t kLayoutVersion = 1;
 constexpr size_t kContextBytes = 16;
 constexpr char kContextsFirst[] = "C", kContextsEnd[] = "D";
 
-// The room left in each page lets a header be replaced without touching the index.
+// The fill factor leaves room in each page, so that a context's header row can be updated without
+// touching the index.
 constexpr const char* kLayout[] = {
     "CREATE TABLE ctxvc.layout (version bigint PRIMARY KEY)",
     "CREATE TABLE ctxvc.context_rows (context bytea, key bytea, value bytea NOT NULL,"
     " PRIMARY KEY (context, key)) WITH (fillfactor = 90)",
     "CREATE TABLE ctxvc.index_rows (context bytea NOT NULL, key bytea PRIMARY KEY,"
     " value bytea NOT NULL)",
-    // Or ANALYZE would copy values to pg_statistic, where no erasure reaches them.
+    // Otherwise ANALYZE would copy values to pg_statistic, where no erasure can remove them.
     "ALTER TABLE ctxvc.context_rows ALTER value SET STATISTICS 0",
     "ALTER TABLE ctxvc.index_rows ALTER value SET STATISTICS 0",
 };
@@ -24,7 +25,8 @@ constexpr const char* kLayout[] = {
 }  // namespace
 
 void prepare_tables(Connection& connection) {
-  // The session holds the lock, so that what follows starts with a fresh view of the catalogue.
+  // The lock belongs to the session rather than to a transaction. The statements below therefore
+  // start new transactions, and see any tables that another daemon created while this one waited.
   connection.run({"SET lock_timeout = '1min'"});
   connection.run({fmt::format("SELECT pg_advisory_lock({})", kLayoutLock)}, kLongPatience);
   const Rows found =
@@ -41,7 +43,7 @@ void prepare_tables(Connection& connection) {
     refuse("the tables in PostgreSQL have layout {}, and this ctxvc knows only {}; upgrade it",
            version, kLayoutVersion);
   }
-  // Missing rights should show now, and not at the first write or erasure.
+  // Check the role's rights now, rather than fail at the first write or erasure.
   const Rows foreign = connection.run(
       {"SELECT relname::text FROM pg_class WHERE relnamespace = 'ctxvc'::regnamespace"
        " AND relname IN ('layout', 'context_rows', 'index_rows')"

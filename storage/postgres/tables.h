@@ -3,12 +3,13 @@
 #include "storage/postgres/connection.h"
 #include "storage/store.h"
 
-// Where rows live. A key that starts with `C` has its context's id next, and is in `context_rows`,
-// whose primary key starts with that id. Every other key is in `index_rows`, beside its batch's
-// owner: those rows are read to find a context, so they are looked up by key alone.
+// Maps keys to the two SQL tables. A key that starts with `C` is followed by its context's id, and
+// is stored in `context_rows`, whose primary key starts with that id. Every other key is stored in
+// `index_rows`, with its batch's owner in a separate column. Those rows are read in order to find a
+// context, so they are looked up by key alone.
 namespace ctxvc::storage::postgres {
 
-// Creates the tables, or checks their version. Daemons may do so at the same time.
+// Creates the tables, or checks their version. Several daemons may call this at the same time.
 void prepare_tables(Connection& connection);
 
 enum class Table { kContextRows, kIndexRows };
@@ -16,15 +17,15 @@ enum class Table { kContextRows, kIndexRows };
 Table table_of(std::string_view key);
 const char* name_of(Table table);
 const char* primary_key_of(Table table);
-// Empty for a key of `index_rows`.
+// The context id within `key`. Empty for a key of `index_rows`.
 std::string_view context_of(std::string_view key);
 
-// SQL that picks the row with this context and key, which are SQL too.
+// An SQL condition that selects one row. `context` and `key` are SQL expressions.
 std::string match(Table table, std::string_view context, std::string_view key);
 
 // The part of a range that lies in one table.
 struct Piece {
-  // SQL that picks its rows, and the parameters $1 to $4 of that.
+  // An SQL condition that selects the piece's rows, and the values of its parameters $1 to $4.
   const char* condition() const;
   std::vector<Parameter> parameters() const;
   bool is_in_one_context() const;
@@ -32,10 +33,11 @@ struct Piece {
   Table table;
   Range range;
 };
-// In ascending order.
+// Splits a range where it passes from one table to the other. The pieces are in ascending order.
 std::vector<Piece> pieces_of(const Range& range);
 
-// Advisory locks. Those on rows have one number, which is a space of its own.
+// Advisory locks, each named by two numbers. The locks on rows are named by one number, and
+// PostgreSQL keeps the two forms apart, so they can't collide.
 inline constexpr char kLayoutLock[] = "1668577398, 1";  // "ctxv"
 inline constexpr char kStoreLock[] = "1668577398, 2";
 

@@ -10,13 +10,15 @@ namespace {
 
 using Write = Batch::Write;
 
-// The server's table of locks has room for 64 a session. A batch that needs more locks the store.
+// By default the server's lock table has room for 64 locks a session. A batch that needs more than
+// this limit locks the whole store instead.
 constexpr size_t kLocksMax = 48;
 constexpr size_t kBytesPerMillisecond = 2048, kRowsPerMillisecond = 2;
 constexpr Patience kRangePatience = std::chrono::minutes(1);
 constexpr char kConditionsHold[] = "current_setting('ctxvc.conditions') = 'hold'";
 
-// FNV-1a. Every daemon must come to the same number.
+// The number of a key's advisory lock. It is an FNV-1a hash, because every daemon must compute the
+// same number.
 int64_t lock_of(std::string_view key) {
   uint64_t hash = 0xCBF29CE484222325;
   for (const unsigned char byte : table_of(key) == Table::kContextRows ? context_of(key) : key) {
@@ -30,10 +32,11 @@ int64_t lock_of(std::string_view key) {
 Transaction::Transaction(const Batch& batch) : conditions_(batch.conditions.size()) {
   lock(batch);
   for (const Batch::Condition& condition : batch.conditions) check(condition);
-  // Only a commit that changed something waits for the log, and so for all commits before it.
+  // An empty batch serves as a sync. A commit waits for the WAL, and so for all earlier commits,
+  // only if it changed something, so make a dummy update.
   if (batch.writes.empty()) statements_.push_back({"UPDATE ctxvc.layout SET version = version"});
 
-  // Ranges go first, and then each key's last write, unless a later range took it.
+  // Erase the ranges first. Then apply each key's last write, unless a later range erased the key.
   std::map<std::string_view, const Write*> last;
   size_t bytes = 0;
   for (const Write& write : batch.writes) {
@@ -56,8 +59,9 @@ bool Transaction::conditions_held(std::span<const Rows> answers) const {
                              [](const Rows& failures) { return failures.size() == 0; });
 }
 
-// In ascending order, so that no two batches wait for each other. A wider range takes no lock: it
-// can only remove rows, and `check` locks those that a condition has seen.
+// Takes the locks in ascending order, so that batches can't deadlock on them. An erased range locks
+// only its first key, even if it extends beyond what that lock covers. That is safe because it can
+// only remove rows, and `check` locks every row that a condition reads.
 void Transaction::lock(const Batch& batch) {
   std::set<int64_t> locks;
   for (const Batch::Condition& condition : batch.conditions) locks.insert(lock_of(condition.key));
@@ -92,7 +96,7 @@ void Transaction::erase(const Range& range) {
   }
 }
 
-// They are of one kind, and for one table.
+// Adds one statement for `writes`, which must all be of the same kind and for the same table.
 void Transaction::apply(std::span<const Write* const> writes, std::string_view owner) {
   const Table table = table_of(writes.front()->key);
   std::vector<std::string_view> contexts, keys, values;

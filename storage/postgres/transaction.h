@@ -5,18 +5,18 @@
 
 namespace ctxvc::storage::postgres {
 
-// A batch as statements that are sent together: it takes its locks, checks its conditions, and
-// writes if they held.
+// Translates a batch into SQL statements that are sent together. They take the batch's locks, check
+// its conditions, and apply its writes if the conditions held.
 //
-// A row that is absent can't be locked, so the locks are advisory: one for each context, and one
-// for each key of `index_rows`. A failed condition turns the writes off through a setting that
-// lasts for the transaction. Raising an error instead would fill the server's log with lost races.
+// An absent row can't be locked, so the locks are advisory: one for each context, and one for each
+// key of `index_rows`. A failed condition disables the writes through a setting that lasts for the
+// transaction. Raising an error instead would fill the server's log with lost races.
 class Transaction {
  public:
   explicit Transaction(const Batch& batch);
 
   std::span<const Statement> statements() const { return statements_; }
-  // How much longer than a small one it may take.
+  // The time to add to the usual timeout, for the batch's size.
   Patience extra_patience() const { return extra_patience_; }
   bool conditions_held(std::span<const Rows> answers) const;
 

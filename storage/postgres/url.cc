@@ -13,7 +13,7 @@
 namespace ctxvc::storage::postgres {
 namespace {
 
-// A socket's folder, or a loopback address.
+// Whether `host` is the folder of a Unix socket, or a loopback address.
 bool is_local_host(const std::string& host) {
   in_addr address{};
   if (inet_pton(AF_INET, host.c_str(), &address) == 1) {
@@ -31,7 +31,8 @@ void check_url(const std::string& url) {
   for (const auto* option = options.get(); is_sound && option->keyword != nullptr; ++option) {
     if (option->val == nullptr) continue;
     const std::string_view name = option->keyword, value = option->val;
-    // A delimiter in a password spills the rest of it into a field that messages quote.
+    // An unescaped delimiter in a password spills the rest of the password into another field,
+    // which libpq's error messages would quote.
     if (name == "port") is_sound = value.find_first_not_of("0123456789,") == value.npos;
     if (name == "user") is_sound = value.find_first_of("?=") == value.npos;
     if (name == "host" || name == "dbname") is_sound = value.find_first_of("@=") == value.npos;

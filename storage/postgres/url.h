@@ -4,8 +4,8 @@
 
 namespace ctxvc::storage::postgres {
 
-// Throws kInvalid unless libpq reads `url` as it was meant. Its own messages would quote it.
-// One that names another machine must also give an `sslmode`.
+// Throws kInvalid if `url` is malformed or libpq would misread it. libpq's own error messages could
+// quote the URL, and so its password. A URL that names another machine must also give an `sslmode`.
 void check_url(const std::string& url);
 
 }  // namespace ctxvc::storage::postgres

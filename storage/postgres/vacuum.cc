@@ -7,9 +7,10 @@ namespace {
 
 constexpr Patience kAskAgainAfter{20};
 
-// What holds back the removal of rows that transactions up to $1 deleted. A transaction that has
-// written counts in any database, because it holds back each new snapshot in this one. A session
-// without a database is a standby's, with hot_standby_feedback.
+// Lists whatever stops VACUUM from removing the rows that transactions up to $1 deleted. A
+// transaction that has written counts whichever database it is in, because it holds back every new
+// snapshot in this one. A session without a database belongs to a standby that has
+// hot_standby_feedback on.
 constexpr char kHolders[] = R"(
   SELECT holder FROM (
       SELECT 'the transaction of process ' || pid, backend_xid FROM pg_stat_activity
@@ -38,9 +39,10 @@ void vacuum(Connection& connection, Patience patience) {
     }
     std::this_thread::sleep_for(kAskAgainAfter);
   }
-  // It may have to wait for another daemon's, or for autovacuum to give way.
+  // VACUUM may have to wait for another daemon's VACUUM, or for autovacuum to give way.
   connection.run({"SET lock_timeout = '1min'"});
-  // Without FREEZE it skips a page that someone is reading. Truncating would lock out writers.
+  // Without FREEZE, VACUUM skips any page that someone is reading. Truncating the table would lock
+  // out writers.
   connection.run({"VACUUM (FREEZE, TRUNCATE false) ctxvc.context_rows, ctxvc.index_rows"},
                  kLongPatience);
   if (const auto& warning = connection.warning()) {

@@ -4,9 +4,10 @@
 
 namespace ctxvc::storage::postgres {
 
-// Removes every row that was deleted or replaced before the call, and frees its space for new
-// rows. Throws kUnavailable if something still needs such rows after `patience`: VACUUM itself
-// would pass over them and report success. The connection must be the caller's own.
+// Removes every row version that was deleted or replaced before the call, and frees its space for
+// new rows. Throws kUnavailable if something, such as an old snapshot, still needs those rows after
+// `patience`, because VACUUM would skip them and still report success. The connection must not be
+// one of the pool's.
 void vacuum(Connection& connection, Patience patience);
 
 }  // namespace ctxvc::storage::postgres

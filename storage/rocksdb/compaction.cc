@@ -23,7 +23,8 @@ std::vector<rocksdb::LiveFileMetaData> live_tables(rocksdb::DB& db) {
   return tables;
 }
 
-// The logs that have been flushed and the tables that aren't live, those being written included.
+// The names of the logs that have been flushed and of the table files that aren't live. The latter
+// include files that are still being written.
 std::set<std::string> dead_files(rocksdb::DB& db) {
   uint64_t first_live_log = 0;
   db.GetIntProperty(rocksdb::DB::Properties::kMinLogNumberToKeep, &first_live_log);
@@ -41,7 +42,7 @@ std::set<std::string> dead_files(rocksdb::DB& db) {
   return dead;
 }
 
-// Joins ranges whose gap is smaller than a file, so that a file is not rewritten for each.
+// Joins ranges whose gap is smaller than a file, so that one file is not rewritten for each range.
 std::vector<Range> joined_by_file(rocksdb::DB& db, std::span<const Range> ranges) {
   std::vector<Range> sorted(ranges.begin(), ranges.end());
   std::ranges::sort(sorted, {}, &Range::first);
@@ -61,10 +62,11 @@ std::vector<Range> joined_by_file(rocksdb::DB& db, std::span<const Range> ranges
   return joined;
 }
 
-// Takes one range down the levels, until its erased rows have met what erased them.
+// Compacts one range down through the levels, until its old rows have met the tombstones or newer
+// rows that replace them.
 //
-// RocksDB 7.8 decides at the outset how deep `CompactRange` goes. If a routine compaction then
-// carries the old rows deeper, it stops above them and reports success.
+// RocksDB 7.8 decides at the outset how deep `CompactRange` goes. If a background compaction then
+// moves the old rows deeper, `CompactRange` stops above them and still reports success.
 class Descent {
  public:
   Descent(rocksdb::DB& db, const Range& range, rocksdb::SequenceNumber flushed)
@@ -73,12 +75,12 @@ class Descent {
   rocksdb::Status run() const {
     outwait_compactions();
     rocksdb::CompactRangeOptions options;
-    // Every table that is written from now on is clean, and needs no second rewriting.
+    // A table file written from now on holds no erased rows, so it needn't be rewritten twice.
     options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
     options.exclusive_manual_compaction = false;
     const rocksdb::Slice first = range_.first;
     const rocksdb::Slice end = range_.end;
-    // Rows can get away only once for each level.
+    // Rows escape a pass only by moving down a level, so the number of levels bounds the retries.
     for (int passes = db_.NumberLevels(); passes > 0; --passes) {
       const Places before = places();
       rocksdb::Status status = db_.CompactRange(options, &first, &end);
@@ -92,9 +94,9 @@ class Descent {
     int level;
     bool is_being_compacted;
   };
-  using Places = std::map<uint64_t, Place>;  // By the table's number.
+  using Places = std::map<uint64_t, Place>;  // By the table's file number.
 
-  // Of the tables that may hold rows of the range from before the flush.
+  // Where the tables are that may hold rows of the range from before the flush.
   Places places() const {
     Places places;
     for (const rocksdb::LiveFileMetaData& table : live_tables(db_)) {
@@ -106,7 +108,8 @@ class Descent {
     return places;
   }
 
-  // One that is under way may be keeping erased rows for a snapshot that has closed since.
+  // Waits for the compactions that are already running on those tables. They may be keeping erased
+  // rows for a snapshot that has since been closed.
   void outwait_compactions() const {
     for (Places busy = places();; std::this_thread::sleep_for(kLookAgainAfter)) {
       const Places now = places();
@@ -117,7 +120,8 @@ class Descent {
     }
   }
 
-  // A whole pass leaves new tables on one level, and whatever lies below that as it was.
+  // Whether a background compaction may have moved rows out of the pass's way. An undisturbed pass
+  // puts all its new tables on one level, and leaves the tables below that level where they were.
   static bool may_have_got_away(const Places& before, const Places& after) {
     int top = INT_MAX;
     for (const auto& [number, place] : after) top = std::min(top, place.level);

@@ -9,9 +9,10 @@
 
 namespace ctxvc::storage {
 
-// Rewrites the tables that hold these ranges, so that no live table has a row there that was erased
-// or overwritten before the last flush. No snapshot from before that may be open. `fences` are
-// those in the database's options. If one range fails, the others are still done before it throws.
+// Compacts the table files that overlap these ranges, so that no live file holds a row of theirs
+// that was erased or overwritten before the last flush. No snapshot from before that flush may be
+// open. `fences` must be the object in the database's options. If one range fails, the others are
+// still compacted before this throws.
 void compact_ranges(rocksdb::DB& db, PurgeFences& fences, std::span<const Range> ranges);
 
 // Returns once the logs and tables that have been replaced are deleted. A read, flush or compaction

@@ -5,7 +5,8 @@
 namespace ctxvc::storage {
 namespace {
 
-// RocksDB reports on the thread that reads, and doesn't say for which iterator.
+// Blocks that missed the cache and have not been added to it, plus files that failed to open. It is
+// thread-local because RocksDB reports on the reading thread, without naming the iterator.
 thread_local uint64_t blocks_awaited = 0;
 
 class BlockCounter final : public rocksdb::Statistics {

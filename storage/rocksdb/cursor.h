@@ -11,12 +11,12 @@ class Statistics;
 
 namespace ctxvc::storage {
 
-// An iterator that stops at every block that can't be read.
+// An iterator that stops with an error at any block that can't be read.
 //
 // RocksDB 7.8 loses the error if the block is the first of a level's next file, or is met while
-// skipping an erased range. It goes on without that level, and so skips rows or shows old ones.
-// Such a block is one that missed the cache and never entered it, which `block_counter` sees.
-// It sees a file that can't be opened too.
+// skipping an erased range. It then continues without that level, and so skips rows or returns old
+// ones. `block_counter` detects such a block as one that missed the block cache and was never added
+// to it. It also detects a file that can't be opened.
 class Cursor {
  public:
   explicit Cursor(rocksdb::Iterator* rows) : rows_(rows) {}
@@ -34,7 +34,7 @@ class Cursor {
   bool met_bad_block_ = false;
 };
 
-// For the options of a database that cursors read.
+// The statistics object that a database must have in its options for cursors to detect bad blocks.
 std::shared_ptr<rocksdb::Statistics> block_counter();
 
 }  // namespace ctxvc::storage

@@ -13,9 +13,9 @@ namespace {
 using limits::kMiB;
 
 constexpr uint64_t kUncheckedBytesMax = kMiB;
-// Left free beside the reserve, for the manifest and for writes that make room.
+// Space left free outside the reserve, for the manifest and for batches that have `makes_room`.
 constexpr uint64_t kMarginBytes = kMiB / 4;
-// A byte goes to the log and then to a table, and the reserve grows by it.
+// Each byte written takes space three times: in the log, in a table file and in the reserve.
 constexpr uint64_t kCopies = 3;
 
 uint64_t minus(uint64_t from, uint64_t amount) { return from - std::min(from, amount); }
@@ -65,7 +65,7 @@ void DiskReserve::refresh(uint64_t store_bytes) {
 
 uint64_t DiskReserve::free_bytes() const {
   uint64_t bytes = 0;
-  // Where the system can't say, a failed write will.
+  // If the system can't report the free space, assume there is plenty, and let a write fail.
   return files_.GetFreeSpace(folder_, {}, &bytes, nullptr).ok() ? bytes : UINT64_MAX / 2;
 }
 
@@ -80,7 +80,8 @@ void DiskReserve::measure() {
   if (loans_ == 0) hold(std::min(usable, reserve_bytes()));
 }
 
-// If the file system can't allocate, the reserve is still kept from our own writes.
+// Allocates `bytes` to the reserve's file. If the file system can't preallocate, `admit` still
+// keeps our own writes out of the reserve.
 void DiskReserve::hold(uint64_t bytes) {
   if (held_bytes_ > reserve_bytes() + kMarginBytes) {
     reserve_.reset();

@@ -14,15 +14,16 @@ class FSWritableFile;
 
 namespace ctxvc::storage {
 
-// Keeps the disk space that dropping and erasing need, since both rewrite files before they free
-// any. The reserve follows the store's size. It is allocated to a file with no name, so that other
-// programs can't take it, and it doesn't outlive the process. Thread-safe.
+// Reserves the disk space that drops and erasures need, since both write new files before they free
+// any. The reserve grows and shrinks with the store. It is allocated to an unlinked file, so other
+// programs can't take the space, and it is freed when the process ends. Thread-safe.
 class DiskReserve {
  public:
-  // More than one compaction and one flush write before they delete anything.
+  // This is more than one compaction and one flush write before they delete any file.
   static constexpr uint64_t kReserveBytesMax = uint64_t{256} << 20;
 
-  // Opens the reserve to the store while it lives, if the disk is short without it.
+  // While a Loan exists, the store may use the reserved space. The space is released only if the
+  // disk is short without it.
   class Loan {
    public:
     explicit Loan(DiskReserve& room);
@@ -37,11 +38,11 @@ class DiskReserve {
   DiskReserve(rocksdb::FileSystem& files, std::string folder);
   ~DiskReserve();
 
-  // Counts an ordinary write, or says why there is no room for it. While there is plenty, it asks
-  // the system once for each mebibyte.
+  // Accounts for an ordinary write of `bytes`, or returns why there is no room for it. While there
+  // is plenty of room, it asks the system for the free space only once per mebibyte.
   std::optional<std::string> admit(uint64_t bytes);
 
-  // Measures again, and fills the reserve.
+  // Measures the free space again, and resizes the reserve for a store of `store_bytes`.
   void refresh(uint64_t store_bytes);
 
  private:

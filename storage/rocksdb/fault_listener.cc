@@ -20,8 +20,8 @@ void FaultListener::end_recovery(const Status& outcome) {
 }
 
 void FaultListener::OnBackgroundError(rocksdb::BackgroundErrorReason reason, Status* error) {
-  // A compaction that fails has changed nothing, and is tried again. A damaged block is reported
-  // to whoever reads it; the contexts that it doesn't belong to can carry on.
+  // A failed compaction has changed nothing and is retried, so it needn't stop writes. A damaged
+  // block is reported to whoever reads it, and the contexts that have no rows in it keep working.
   if (reason == rocksdb::BackgroundErrorReason::kCompaction &&
       (error->IsCorruption() || error->IsIOError())) {
     if (error->IsCorruption()) compaction_met_damage_ = true;
@@ -29,7 +29,8 @@ void FaultListener::OnBackgroundError(rocksdb::BackgroundErrorReason reason, Sta
     *error = Status::OK();
     return;
   }
-  // The memtables are whole after a failed write, so `Resume` is safe; this severity allows it.
+  // The memtables are intact after a failed write, so `Resume` is safe. RocksDB allows it at this
+  // severity.
   if (error->IsIOError()) *error = Status(*error, Status::Severity::kHardError);
   stop_writes(*error);
   flushes_.wait();

@@ -9,16 +9,17 @@
 
 namespace ctxvc::storage {
 
-// Decides what RocksDB's errors mean. Left alone, it stops writing for good after most of them,
-// and recovers from the rest at a time of its own choosing. Thread-safe.
+// Decides which of RocksDB's background errors stop writes, and leaves the recovery to the store.
+// By default RocksDB stops writing for good after most errors, and recovers from the rest at a time
+// of its own choosing. Thread-safe.
 class FaultListener final : public rocksdb::EventListener {
  public:
   explicit FaultListener(const FlushJobs& flushes) : flushes_(flushes) {}
 
-  // Why writes are stopped. Good if they are not.
+  // Why writes are stopped, or OK if they are not.
   rocksdb::Status fault() const;
   void stop_writes(const rocksdb::Status& cause);
-  // A recovery that succeeds clears the fault.
+  // Records the outcome of a recovery. Success clears the fault.
   void end_recovery(const rocksdb::Status& outcome);
 
   bool compaction_met_damage() const { return compaction_met_damage_; }

@@ -12,7 +12,7 @@ struct FlushJobs::Count {
   Mutex mutex;
   std::condition_variable fell;
   size_t jobs GUARDED_BY(mutex) = 0;
-  std::set<std::thread::id> threads GUARDED_BY(mutex);  // Those that are in a job.
+  std::set<std::thread::id> threads GUARDED_BY(mutex);  // The threads that are running a job.
 };
 
 struct FlushJobs::Job {

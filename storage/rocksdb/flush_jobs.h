@@ -6,15 +6,16 @@
 
 namespace ctxvc::storage {
 
-// An environment that knows which flushes are under way. Thread-safe.
+// A RocksDB environment that tracks which flushes are scheduled or running. Thread-safe.
 //
 // In RocksDB 7.8, a flush that is scheduled before an error and starts after it is dropped but
-// still counts as queued, so `Resume` waits for it for ever. An error must wait its turn.
+// still counts as queued, so `Resume` waits for it for ever. To prevent that, `FaultListener` calls
+// `wait` before it lets RocksDB record an error.
 class FlushJobs final : public rocksdb::EnvWrapper {
  public:
   explicit FlushJobs(std::unique_ptr<rocksdb::Env> base);
 
-  // Returns once no flush is scheduled or running; at once, if called from one.
+  // Returns once no flush is scheduled or running. Returns at once if it is called from a flush.
   void wait() const;
 
   void Schedule(void (*run)(void*), void* argument, Priority priority, void* tag,

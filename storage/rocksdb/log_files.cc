@@ -14,8 +14,9 @@ using rocksdb::IOStatus;
 
 namespace {
 
-// Stands in for a log that couldn't be started, and fails the first write instead. RocksDB 7.8
-// can't retry a change of logs once its memtable holds an erased range: an assertion aborts.
+// Stands in for a log that couldn't be created, so that the first write fails instead of the
+// creation. RocksDB 7.8 can't retry a switch of logs once its memtable holds a range deletion: an
+// assertion aborts.
 class DeadLog final : public rocksdb::FSWritableFile {
  public:
   explicit DeadLog(IOStatus cause) : cause_(std::move(cause)) {}
@@ -36,7 +37,7 @@ class DeadLog final : public rocksdb::FSWritableFile {
 
 class LogFiles::Log final : public rocksdb::FSWritableFileOwnerWrapper {
  public:
-  // RocksDB doesn't share its descriptor, but any other one reaches the same pages.
+  // Opens a second descriptor, because RocksDB doesn't expose its own. Both reach the same pages.
   Log(LogFiles& files, std::unique_ptr<rocksdb::FSWritableFile> file, const std::string& path)
       : FSWritableFileOwnerWrapper(std::move(file)),
         files_(files),
@@ -48,7 +49,8 @@ class LogFiles::Log final : public rocksdb::FSWritableFileOwnerWrapper {
 
   IOStatus Flush(const IOOptions& options, IODebugContext* debug) override {
     IOStatus status = target()->Flush(options, debug);
-    // Only a hint: the sync reports any error. Writes that come in groups are left to that.
+    // Start writeback early if the last sync covered only one write. Writes that come in groups are
+    // left to the sync. The result can be ignored, because the sync reports any error.
     if (++writes_ == 1 && was_alone_) ::sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE);
     return status;
   }
@@ -77,7 +79,7 @@ class LogFiles::Log final : public rocksdb::FSWritableFileOwnerWrapper {
   const int descriptor_;
   std::atomic<size_t> writes_ = 0;  // Since the last sync.
   std::atomic<bool> was_alone_ = true;
-  bool is_listed_ = false;  // Its entry in the folder is durable.
+  bool is_listed_ = false;  // Whether the file's entry in the folder is durable.
 };
 
 IOStatus LogFiles::sync_log() {
@@ -107,7 +109,8 @@ IOStatus LogFiles::NewWritableFile(const std::string& path, const rocksdb::FileO
                                    IODebugContext* debug) {
   if (!path.ends_with(".log")) return target()->NewWritableFile(path, options, file, debug);
   const MutexLock lock(mutex_);
-  // A new failure must stop the writes. A known one has, and is cured by this new log.
+  // If syncing the old log fails now, the new log must fail too, to stop writes. An earlier failure
+  // has already stopped them, and starting this log is part of the recovery from it.
   const bool had_failed = !failure_.ok();
   sync_current();
   start_ = had_failed ? IOStatus::OK() : failure_;

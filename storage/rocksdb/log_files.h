@@ -9,13 +9,14 @@
 
 namespace ctxvc::storage {
 
-// The file system under RocksDB, which takes over the syncing of its write-ahead log:
+// Wraps RocksDB's file system, and takes over the syncing of the write-ahead log:
 //
-// - A log is synced before the next one starts, so a power cut can't keep a later batch and lose
-//   an earlier one.
-// - What precedes a failed write can still be synced, which RocksDB's own call refuses. So reads
-//   are answered on a full disk.
-// - A lone write starts for the disk at once, and the device works while the answer is built.
+// - A log is synced before the next one starts, so a power cut can't keep a later batch and lose an
+//   earlier one.
+// - The writes before a failed write can still be synced, which RocksDB's own call refuses to do.
+//   Reads wait for the sync, so this is what lets them be answered on a full disk.
+// - When writes come one to a sync, writeback of each starts at once, so the device works while the
+//   daemon builds its answer.
 //
 // Thread-safe.
 class LogFiles final : public rocksdb::FileSystemWrapper {
@@ -23,11 +24,11 @@ class LogFiles final : public rocksdb::FileSystemWrapper {
   LogFiles(const std::shared_ptr<rocksdb::FileSystem>& base, std::string folder)
       : FileSystemWrapper(base), folder_(std::move(folder)) {}
 
-  // After a failed fsync the kernel may drop the pages and report success the next time. So once
-  // this has failed, it keeps failing until `trust_again`.
+  // Syncs the current log. After a failed fsync, the kernel may drop the dirty pages and report
+  // success the next time. So once this has failed, it keeps failing until `trust_again`.
   rocksdb::IOStatus sync_log();
-  // Call it when all that the log held has gone to a table file. Says whether the log that
-  // has taken its place can be written.
+  // Clears a failed sync. Call it once everything in the old log has been flushed to a table file.
+  // Returns whether the log that replaced it can be written.
   rocksdb::IOStatus trust_again();
   rocksdb::IOStatus sync_folder();
 
@@ -44,8 +45,9 @@ class LogFiles final : public rocksdb::FileSystemWrapper {
   const std::string folder_;
   Mutex mutex_;
   Log* current_ GUARDED_BY(mutex_) = nullptr;
-  rocksdb::IOStatus failure_ GUARDED_BY(mutex_);  // Of a sync.
-  rocksdb::IOStatus start_ GUARDED_BY(mutex_);    // Of the newest log.
+  // The error of a failed sync, until `trust_again`.
+  rocksdb::IOStatus failure_ GUARDED_BY(mutex_);
+  rocksdb::IOStatus start_ GUARDED_BY(mutex_);  // The outcome of creating the newest log.
 };
 
 }  // namespace ctxvc::storage

@@ -15,7 +15,8 @@
 namespace ctxvc::storage {
 namespace {
 
-// A file is blocks of fragments: checksum (4 bytes), length (2), type (1), payload.
+// A file is a series of blocks. Each holds fragments of records, laid out as checksum (4 bytes),
+// length (2), type (1) and payload.
 constexpr size_t kBlockBytes = 32768;
 constexpr size_t kHeaderBytes = 7;
 constexpr size_t kLengthAt = 4;
@@ -44,7 +45,8 @@ bool has_known_type(std::string_view rest) {
   return rest[kTypeAt] >= kWhole && rest[kTypeAt] <= kLast;
 }
 
-// `rest` runs from a header to the end of its block.
+// Whether a fragment with a payload of `length` matches its checksum. `rest` runs from the
+// fragment's header to the end of its block.
 bool checks_out(std::string_view rest, size_t length) {
   return kHeaderBytes + length <= rest.size() && has_known_type(rest) &&
          little_endian(rest.substr(0, kLengthAt)) == checksum_of(rest.substr(kTypeAt, 1 + length));
@@ -56,8 +58,8 @@ std::optional<std::string_view> payload_at(std::string_view file, size_t offset)
   return rest.substr(kHeaderBytes, stated_length(rest));
 }
 
-// Whether a crash could have left this much of a fragment. If it checks out under a length that
-// is one byte away, it is all there, and the length is damaged.
+// Whether the bad fragment at `offset` could be a write that a crash cut short. If changing one
+// byte of its length makes the checksum match, the fragment is complete and its length is damaged.
 bool is_torn(std::string_view file, size_t offset) {
   const std::string_view rest = file.substr(offset);
   if (rest.size() < kHeaderBytes || rest.find_first_not_of('\0') == std::string_view::npos) {
@@ -87,10 +89,11 @@ std::vector<std::string> files_in(const std::string& folder, std::string_view ex
 
 struct FileNumbers {
   std::optional<uint64_t> log;  // Set by a flush: earlier logs are no longer needed.
-  uint64_t next = 0;            // No file had this number or a greater one yet.
+  uint64_t next = 0;  // The next file number. No file had this number or a greater one yet.
 };
 
-// An edit is a run of tags with their values, and these come before those of its files.
+// Reads the file numbers from a record of the manifest (a version edit). An edit is a series of
+// tags with their values, and these tags come before the ones that describe its files.
 FileNumbers file_numbers_in(std::string_view edit) {
   enum Tag { kLogNumber = 2, kNextFileNumber = 3, kPrevLogNumber = 9 };
   const auto varint = [&] {
@@ -193,7 +196,8 @@ std::string read_whole(const std::string& path) {
 bool has_lost_its_end(const std::string& folder, std::span<const std::string> records) {
   uint64_t next = 0;
   uint64_t next_at_last_flush = 0;
-  bool is_flush_undated = false;  // A manifest's opening names the log, but no next number.
+  // True after an edit that names a log but no next file number, as a manifest's opening edit does.
+  bool is_flush_undated = false;
   for (const std::string& record : records) {
     const FileNumbers numbers = file_numbers_in(record);
     next = std::max(next, numbers.next);

@@ -5,7 +5,7 @@
 namespace ctxvc::storage {
 namespace {
 
-// Contexts' keys come before this, newest last, and those of the indexes after it.
+// The contexts' keys sort before this, with the newest context last. The indexes' keys sort after.
 constexpr char kIndexesFirst[] = "D";
 
 class Partitioner final : public rocksdb::SstPartitioner {
@@ -43,7 +43,8 @@ void PurgeFences::put_around(std::span<const Range> ranges) {
 std::unique_ptr<rocksdb::SstPartitioner> PurgeFences::CreatePartitioner(
     const rocksdb::SstPartitioner::Context& context) const {
   const MutexLock lock(mutex_);
-  // Small files in the last level would stay there, and there is nothing below it to spare.
+  // The last level gets only the permanent fence. Small files would stay there for good, and there
+  // is no lower level whose rewriting they could avoid.
   std::vector<std::string> fences;
   if (context.output_level != last_level_) fences = fences_;
   fences.emplace(std::ranges::upper_bound(fences, kIndexesFirst), kIndexesFirst);

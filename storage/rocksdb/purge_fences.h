@@ -12,16 +12,21 @@
 
 namespace ctxvc::storage {
 
-// Gives the ranges that are being purged files of their own on their way down the levels.
-// Otherwise a range shares a file with distant keys, and takes along all that lies below those.
-// One fence always stands, between contexts and indexes: a file with both would span every context
-// that is newer than itself, and purging a name would take all of those along.
+// Makes compactions cut their output files at given keys, called fences. Fences around the ranges
+// that are being purged give those ranges files of their own on their way down the levels.
+// Otherwise a range would share a file with distant keys, and compacting it would also rewrite
+// everything below those keys.
+//
+// One fence is permanent, between the contexts' rows and the indexes. A file that held both would
+// span every context newer than itself, and purging a name would rewrite all of them.
+//
 // Thread-safe.
 class PurgeFences final : public rocksdb::SstPartitionerFactory {
  public:
   explicit PurgeFences(int last_level) : last_level_(last_level) {}
 
-  // Replaces the earlier ones. They only affect how much is rewritten, never what is kept.
+  // Puts fences at both ends of each range, and removes the earlier ones. Fences only affect how
+  // much is rewritten, never what is kept.
   void put_around(std::span<const Range> ranges);
 
   const char* Name() const override { return "PurgeFences"; }
@@ -31,7 +36,7 @@ class PurgeFences final : public rocksdb::SstPartitionerFactory {
  private:
   int last_level_;
   mutable Mutex mutex_;
-  std::vector<std::string> fences_ GUARDED_BY(mutex_);  // In order. Each starts a file.
+  std::vector<std::string> fences_ GUARDED_BY(mutex_);  // Sorted. A new file starts at each.
 };
 
 }  // namespace ctxvc::storage

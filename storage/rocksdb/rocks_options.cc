@@ -14,8 +14,8 @@ namespace {
 
 using limits::kMiB;
 
-// RocksDB's own logger aborts at the line after one that it couldn't write, as on a full disk.
-// Its failures reach us as statuses anyway.
+// A logger that discards everything. After RocksDB's own logger fails to write a line, as on a full
+// disk, it aborts at the next line. RocksDB's errors reach us as statuses anyway.
 class NoDiagnostics final : public rocksdb::Logger {
  public:
   using Logger::Logv;
@@ -31,8 +31,9 @@ rocksdb::Options tuned_options(size_t block_cache_bytes) {
   // The default mode drops everything after a damaged record, acknowledged writes included.
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
 
-  // Small memtables bound memory and the replay after a crash. Small files bound what one erasure
-  // rewrites, and so does a first level of one file's size, since an erasure spans all of that.
+  // Small memtables bound memory and the replay after a crash. Small files bound how much one
+  // erasure rewrites. The first level is limited to one file's size for the same reason, since an
+  // erasure's compaction spans that whole level.
   options.write_buffer_size = 16 * kMiB;
   options.max_write_buffer_number = 3;
   options.target_file_size_base = 8 * kMiB;
@@ -40,10 +41,10 @@ rocksdb::Options tuned_options(size_t block_cache_bytes) {
   options.level_compaction_dynamic_level_bytes = true;
   options.memtable_prefix_bloom_size_ratio = 0.02;
   options.memtable_whole_key_filtering = true;
-  // Written out as they grow, so that one large flush doesn't hold up the log's next sync.
+  // Write table files back as they grow, so that a large flush doesn't delay the log's next sync.
   options.bytes_per_sync = kMiB / 4;
 
-  // Left alone, a small store would be mostly preallocated space and diagnostics.
+  // With the defaults, a small store would be mostly preallocated space and diagnostics.
   options.allow_fallocate = false;
   options.info_log = std::make_shared<NoDiagnostics>();
   options.max_manifest_file_size = 4 * kMiB;
@@ -51,7 +52,8 @@ rocksdb::Options tuned_options(size_t block_cache_bytes) {
 
   options.compression = rocksdb::kLZ4Compression;
   options.bottommost_compression = rocksdb::kZSTD;
-  // Saves a sixth. Each file has its own dictionary, made from its own rows, so it goes with them.
+  // Dictionary compression saves about a sixth. Each file's dictionary is made from that file's own
+  // rows and stored in it, so erased text leaves with the file.
   options.bottommost_compression_opts.enabled = true;
   options.bottommost_compression_opts.level = 3;
   options.bottommost_compression_opts.max_dict_bytes = 32 * 1024;
@@ -59,8 +61,8 @@ rocksdb::Options tuned_options(size_t block_cache_bytes) {
   rocksdb::BlockBasedTableOptions table;
   table.format_version = 5;
   table.block_size = 32 * 1024;
-  // A huge value starts a new block, so that reading the rows before it doesn't unpack it too.
-  // 100 would turn the rule off.
+  // Make a huge value start a new block, so that reading the rows before it doesn't decompress it
+  // too. A deviation of 100 would turn this rule off.
   table.block_size_deviation = 99;
   table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
   table.block_cache = rocksdb::NewLRUCache(block_cache_bytes, 2);

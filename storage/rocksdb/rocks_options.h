@@ -4,14 +4,14 @@
 
 #include <string_view>
 
-// What the store and its salvage share of RocksDB.
+// The RocksDB options and error handling that the store and `salvage` share.
 namespace ctxvc::storage {
 
 rocksdb::Options tuned_options(size_t block_cache_bytes);
 
-// Throws kDamaged, with the cure.
+// Throws kDamaged, with a message that says how to recover.
 [[noreturn]] void report_damage(std::string_view what);
-// Throws kDamaged or kUnavailable unless `status` is good.
+// Throws kDamaged or kUnavailable unless `status` is OK.
 void check(const rocksdb::Status& status, std::string_view doing);
 
 }  // namespace ctxvc::storage

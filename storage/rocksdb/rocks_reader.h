@@ -10,28 +10,29 @@
 
 namespace ctxvc::storage {
 
-// The snapshots that are open. A compaction keeps what they can see. Thread-safe.
+// Tracks the open snapshots, so that a purge can wait for them: a compaction keeps every row that a
+// snapshot can see. Thread-safe.
 class Snapshots {
  public:
   const rocksdb::Snapshot* open(rocksdb::DB& db);
   void close(rocksdb::DB& db, const rocksdb::Snapshot* snapshot);
-  // Returns once those that are open now have been closed.
+  // Returns once every snapshot that is open now has been closed.
   void wait_for_current();
 
  private:
   Mutex mutex_;
   std::condition_variable closed_;
-  std::map<const rocksdb::Snapshot*, uint64_t> open_
-      GUARDED_BY(mutex_);  // With their numbers, in order of opening.
+  // Each snapshot has a number, which rises in the order of opening.
+  std::map<const rocksdb::Snapshot*, uint64_t> open_ GUARDED_BY(mutex_);
   uint64_t opened_ GUARDED_BY(mutex_) = 0;
 };
 
-// What it is given must outlive it.
+// Reads from RocksDB. The database and the `Snapshots` must outlive the reader.
 class RocksReader final : public Reader {
  public:
   // Each read sees the latest rows.
   RocksReader(rocksdb::DB& db, rocksdb::ReadTier tier);
-  // Each read sees the rows as they are now.
+  // Every read sees one snapshot, which is taken now.
   RocksReader(rocksdb::DB& db, Snapshots& snapshots);
   ~RocksReader() override;
   RocksReader(const RocksReader&) = delete;

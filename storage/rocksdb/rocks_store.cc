@@ -26,7 +26,7 @@ namespace {
 
 using Timer = std::chrono::steady_clock;
 
-// How often the disk is measured, and a fault is tried again.
+// How often the free space is measured, and recovery from a fault is retried.
 constexpr auto kJobsPause = std::chrono::milliseconds(500);
 
 class RocksStore final : public Store {
@@ -42,7 +42,8 @@ class RocksStore final : public Store {
     rocksdb::Options tuned = tuned_options(options.block_cache_bytes);
     tuned.env = &env_;
     tuned.max_open_files = options.open_files_max;
-    tuned.table_cache_numshardbits = 2;  // Each shard rounds its share of that up.
+    // Few shards, because each rounds up its share of `max_open_files`.
+    tuned.table_cache_numshardbits = 2;
     tuned.listeners.push_back(faults_);
     fences_ = std::make_shared<PurgeFences>(tuned.num_levels - 1);
     tuned.sst_partitioner_factory = fences_;
@@ -56,7 +57,7 @@ class RocksStore final : public Store {
 
   ~RocksStore() override {
     controller_ = {};
-    // Spares the next start a replay. If this fails, the log still has everything.
+    // Flush, so that the next start needn't replay the log. If this fails, the log has everything.
     const DiskReserve::Loan loan(disk_reserve_);
     if (recover().ok()) db_->Flush({}).PermitUncheckedError();
   }
@@ -77,7 +78,8 @@ class RocksStore final : public Store {
             : kind == Batch::Write::kErase ? rows.Delete(key)
                                            : rows.DeleteRange(key, operand),
             "write to");
-      // Files are cut only at keys, so this lets a purge give the erased range one of its own.
+      // Compactions can cut files only at point keys. A point tombstone at the range's start lets a
+      // purge give the erased range a file of its own.
       if (kind == Batch::Write::kEraseRange && key < operand) check(rows.Delete(key), "write to");
     }
     const MutexLock lock(write_mutex_);
@@ -92,7 +94,7 @@ class RocksStore final : public Store {
       fail(ErrorCode::kUnavailable, "{}", *obstacle);
     }
     rocksdb::Status status = write_or_recover(rows);
-    // A recovery retires the log, which may have freed just the room that was lacking.
+    // The recovery deleted the old log, which may have freed just enough space for a second try.
     if (status.IsNoSpace() && batch.makes_room && faults_->fault().ok())
       status = write_or_recover(rows);
     check(status, "write to");
@@ -109,7 +111,7 @@ class RocksStore final : public Store {
     if (status.ok()) return mark_synced(covered);
 
     const MutexLock no_writes(write_mutex_);
-    if (synced_ >= wanted) return;  // A recovery came between.
+    if (synced_ >= wanted) return;  // A recovery has made the writes durable meanwhile.
     faults_->stop_writes(status);
     recover().PermitUncheckedError();
     if (synced_ >= wanted) return;
@@ -128,12 +130,13 @@ class RocksStore final : public Store {
       const MutexLock lock(write_mutex_);
       check(recover(), "flush");
     }
-    check(db_->Flush({}), "flush");  // Retires the log.
+    check(db_->Flush({}), "flush");  // After the flush, the old log is obsolete.
     compact_ranges(*db_, *fences_, ranges);
     remove_dead_files(*db_);
-    check(files_->sync_folder(), "clean");  // Or a power cut would bring the old files back.
+    // Otherwise a power cut could bring the deleted files back.
+    check(files_->sync_folder(), "clean");
     refresh_room();
-    // Blocks of the files that have gone would otherwise stay in memory until they were evicted.
+    // Blocks of the deleted files would otherwise stay in the cache until they were evicted.
     db_->GetOptions()
         .table_factory->GetOptions<rocksdb::BlockBasedTableOptions>()
         ->block_cache->EraseUnRefEntries();
@@ -142,7 +145,8 @@ class RocksStore final : public Store {
   uint64_t disk_bytes() override { return count_bytes(UINT64_MAX); }
 
   uint64_t disk_bytes(const Range& range) override {
-    // A bound between two rows may count as inside the earlier one's block, however large that is.
+    // Move each bound forward to a real key. RocksDB may count a bound that lies between two rows
+    // as inside the earlier row's block, however large that block is.
     const auto next_key = [&](std::string key) {
       scan({key, "\xFF"}, [&](std::string_view found, std::string_view) {
         key = found;
@@ -154,7 +158,8 @@ class RocksStore final : public Store {
     const rocksdb::Range keys(rows.first, rows.end);
     uint64_t bytes = 0;
     check(db_->GetApproximateSizes(&keys, 1, &bytes), "measure");
-    // RocksDB's own guess for memtables takes all rows to be of one size.
+    // Add up the memtables' rows, because RocksDB's own estimate assumes that all are the same
+    // size.
     RocksReader(*db_, rocksdb::kMemtableTier)
         .scan(range, [&](std::string_view key, std::string_view value) {
           bytes += key.size() + value.size();
@@ -173,7 +178,7 @@ class RocksStore final : public Store {
  private:
   static constexpr uint64_t kTurnBytes = 4096;
 
-  // Stops once it has `enough`.
+  // The total size of the store's files. Stops counting once it reaches `enough`.
   uint64_t count_bytes(uint64_t enough) const {
     uint64_t total = 0;
     std::error_code gone;
@@ -192,25 +197,27 @@ class RocksStore final : public Store {
       synced_.compare_exchange_weak(known, sequence);
   }
 
-  // After a fault, moves all that is visible to a table file and starts a new log, so that nothing
-  // rests on a file whose write or sync failed.
+  // After a fault, flushes every visible row to a table file and starts a new log, so that no data
+  // depends on a file whose write or sync failed.
   rocksdb::Status recover() REQUIRES(write_mutex_) {
     rocksdb::Status status = faults_->fault();
     if (status.ok() || Timer::now() < next_recovery_) return status;
     const DiskReserve::Loan loan(disk_reserve_);
     status = db_->Resume();
-    // RocksDB keeps its log while the memtable is empty. No row has the empty key.
+    // RocksDB doesn't switch logs while the memtable is empty, so make a dummy write. No row has
+    // the empty key.
     rocksdb::WriteOptions unlogged;
     unlogged.disableWAL = true;
     if (status.ok()) status = db_->Delete(unlogged, "");
-    // Only `Resume` can leave a log that has had an error.
+    // If the flush fails, only `Resume` can switch away from a log that has had an error.
     if (status.ok() && !db_->Flush({}).ok()) status = db_->Resume();
     if (status.ok()) status = db_->Flush({});
     if (status.ok()) status = files_->sync_folder();
     if (status.ok()) {
       mark_synced(db_->GetLatestSequenceNumber());
       status = files_->trust_again();
-      // The next try would keep a log that nothing was written to, however dead.
+      // The new log is unusable. RocksDB would keep it at the next recovery if nothing had been
+      // written to it, so attempt a dummy write.
       if (!status.ok()) db_->Delete({}, "").PermitUncheckedError();
     }
     faults_->end_recovery(status);
@@ -222,7 +229,8 @@ class RocksStore final : public Store {
     rocksdb::Status status = db_->Write({}, &rows);
     if (status.IsIOError()) {
       faults_->stop_writes(status);
-      recover().PermitUncheckedError();  // At once, before a purge tries to leave that log.
+      // Recover at once, before a purge tries to switch away from the failed log.
+      recover().PermitUncheckedError();
     }
     return status;
   }
@@ -234,7 +242,8 @@ class RocksStore final : public Store {
       for_compaction.reset();
       refresh_room();
       if (faults_->compaction_lacks_room()) for_compaction.emplace(disk_reserve_);
-      // It would fail for ever, and RocksDB would stall all writes to let it catch up.
+      // A compaction that meets damage would fail for ever, and RocksDB would stall all writes
+      // while it waited for compaction to catch up.
       if (compacts && faults_->compaction_met_damage()) {
         compacts = !db_->SetOptions({{"disable_auto_compactions", "true"}}).ok();
       }
@@ -254,7 +263,7 @@ class RocksStore final : public Store {
   std::shared_ptr<PurgeFences> fences_;
   std::unique_ptr<rocksdb::DB> db_;
   Snapshots snapshots_;
-  Mutex write_mutex_;  // Makes a batch's conditions and its write one step.
+  Mutex write_mutex_;  // Makes checking a batch's conditions and writing it atomic.
   Mutex sync_mutex_ ACQUIRED_BEFORE(write_mutex_);
   Timer::time_point next_recovery_ GUARDED_BY(write_mutex_);
   std::atomic<uint64_t> synced_;

@@ -22,8 +22,9 @@ constexpr size_t kKeyBytesMax = 64;
 
 std::string after_all_keys() { return std::string(kKeyBytesMax, '\xFF'); }
 
-// The first key after `bad` from which rows can be read again. Keys are searched as numbers: ones
-// fill in from the lowest bit until a seek works, and then go from the highest while it still does.
+// Finds the first key after `bad` from which rows can be read again, by a binary search that treats
+// keys as numbers. It sets bits from the lowest upwards until a seek succeeds. It then flips each
+// of those bits, from the highest downwards, and keeps the flip if the seek still succeeds.
 std::string end_of_gap(Cursor& rows, std::string bad) {
   bad.resize(kKeyBytesMax);
   const auto works = [&](const std::string& key) {
@@ -68,7 +69,7 @@ class Salvager {
     fs::create_directory(scratch_);
     options_.create_if_missing = false;
     options_.disable_auto_compactions = true;
-    // So that a table that can't be opened fails only the reads that need it.
+    // These options make a table that can't be opened fail only the reads that need it.
     options_.paranoid_checks = false;
     options_.max_open_files = 512;
     options_.skip_stats_update_on_db_open = true;
@@ -89,7 +90,7 @@ class Salvager {
   }
 
  private:
-  // Tables are never written again, so a link is as safe as a copy.
+  // Table files are immutable, so a hard link is as safe as a copy.
   void link_tables() {
     for (const auto& file : fs::directory_iterator(folder_)) {
       if (file.path().extension() != ".sst") continue;
@@ -118,14 +119,15 @@ class Salvager {
     const std::string manifest = manifest_in(folder_);
     const std::string bytes = manifest.empty() ? "" : read_whole(folder_ / manifest);
     const LogContent content = parse_log(bytes);
-    // A crash can tear its end, but so can a bad copy, and then it lacks the newest tables.
+    // A crash can tear the manifest's last record. So can a bad copy of the folder, and the
+    // manifest then lacks the newest tables. So a torn manifest is rebuilt if the tables allow it.
     const bool is_torn = frame_log(content.records).size() != bytes.size();
     if (!content.records.empty() && content.holes.empty() &&
         !has_lost_its_end(folder_, content.records) && !(is_torn && damaged_tables_.empty())) {
       fs::copy_file(folder_ / manifest, scratch_ / manifest);
       fs::copy_file(folder_ / "CURRENT", scratch_ / "CURRENT");
     } else if (damaged_tables_.empty()) {
-      // With whole tables this skips nothing, and their sequence numbers order the rows.
+      // With intact tables, RepairDB skips nothing, and their sequence numbers order the rows.
       result_.findings.emplace_back("the manifest is damaged, and was rebuilt from the tables");
       check(rocksdb::RepairDB(scratch_, options_), "rebuild");
     } else {
@@ -139,9 +141,10 @@ class Salvager {
     db_.reset(db);
   }
 
-  // A damaged block hides its whole span from a scan, other files' rows included. A lookup gets
-  // past it wherever the table's filter says that the key is not there. So each file is read only
-  // for its keys, and the database says what became of them.
+  // A scan of the database can't read any key in a damaged block's range, not even from other
+  // files. A point lookup gets past the block whenever the table's Bloom filter rules the key out.
+  // So each file is scanned only to list its keys, and each key's current value is looked up in the
+  // database.
   void copy_rows() {
     std::vector<rocksdb::LiveFileMetaData> files;
     db_->GetLiveFilesMetaData(&files);

@@ -70,7 +70,7 @@ Grant AccessTokens::revoke(std::string_view id) const {
       return true;
     });
   }
-  // The text may be a token itself, so it is not repeated.
+  // The caller may have passed a token instead of an id, so the message doesn't quote `id`.
   if (!revoked) fail(ErrorCode::kNotFound, "no token has that id; `token/list` shows their ids");
   std::ignore = store_.write(batch);
   return *revoked;

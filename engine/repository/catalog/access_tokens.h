@@ -22,8 +22,8 @@ struct Grant {
   Time expires_at = kNever;
 };
 
-// Access tokens, of which only hashes are stored. Nothing is cached, so a revocation holds from
-// the next request on. Thread-safe.
+// The store's access tokens, of which only hashes are stored. Nothing is cached, so a revocation
+// takes effect from the next request. Thread-safe.
 class AccessTokens {
  public:
   AccessTokens(storage::Store& store, Random& random) : store_(store), random_(random) {}
@@ -32,9 +32,9 @@ class AccessTokens {
   std::string create(Grant& grant) const;
   // Empty if the token is unknown, revoked or expired.
   std::optional<Grant> find(std::string_view token, Time now) const;
-  // Expired ones too.
+  // All grants, including expired ones.
   std::vector<Grant> list() const;
-  // Throws kNotFound.
+  // Removes the token, and returns its grant. Throws kNotFound if no token has this id.
   Grant revoke(std::string_view id) const;
 
  private:

@@ -16,7 +16,7 @@ std::string tag_of(const std::string& path) {
   return std::string(sha256({path}).view().substr(0, kTagBytes));
 }
 
-// With no tag, this is the key of the home.
+// With no tag, this is the key of the row that holds the hash of the store's `home`.
 std::string folder_key(std::string_view tag = "") {
   return keys::start(Table::kBackupFolders).bytes(tag).take();
 }
@@ -67,7 +67,8 @@ std::vector<Folder> list(storage::Reader& store) {
 
 ContextId Mark::context() const { return Decoder(std::string_view(key).substr(1)).id<ContextId>(); }
 
-// The row is a salt, which tells one mark from the next, and then a tag for each folder reached.
+// The row is a salt, which tells the mark from a later one with the same key, and then the tag of
+// each folder that has been updated.
 bool Mark::has_reached(const Folder& folder) const {
   return row.find(tag_of(folder.path), sizeof(Salt)) != std::string::npos;
 }

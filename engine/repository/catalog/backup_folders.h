@@ -8,9 +8,9 @@
 #include "base/crypto.h"
 #include "storage/fwd.h"
 
-// The folders that a store has been backed up to, and the erasures and drops that their ledgers
-// have yet to hear of. engine/repository/transfer/backup/ledger_updates.h does the telling.
-// Thread-safe.
+// Records the folders that a store has been backed up to, and the erasures and drops that have yet
+// to be written to their ledgers. engine/repository/transfer/backup/ledger_updates.h writes them
+// there. Thread-safe.
 namespace ctxvc::backup_folders {
 
 struct Folder {
@@ -18,16 +18,18 @@ struct Folder {
   std::string problem;  // Why its ledger could not be updated. Empty if it could.
 };
 
-// Call this before serving. `home` tells this store from every copy of it, which must not write
-// in the original's folders. Forgets those that were noted under another home, and returns them.
+// Call this before serving. `home` identifies the store's location, and so tells it from its
+// copies, which must not write to the original's backup folders. If the folders were recorded under
+// a different home, this removes them from the list and returns them.
 std::vector<Folder> move_in(storage::Store& store, std::string_view home);
 
 void put(storage::Store& store, const Folder& folder);
-// Returns whether it was known.
+// Removes a folder from the list. Returns whether it was listed.
 bool release(storage::Store& store, const std::string& path);
 std::vector<Folder> list(storage::Reader& store);
 
-// Says that the ledgers need the context's erasures again, or the news of its drop.
+// A reminder that the ledgers must be updated with a context's erasures, or with its drop. It
+// records which folders have been updated so far.
 struct Mark {
   std::string key;
   std::string row;
@@ -37,13 +39,15 @@ struct Mark {
   void set_reached(const Folder& folder);
 };
 
-// Adds a mark to the batch that changes the context. `erasure` is kNone if that has no receipt.
+// Adds a mark to the batch that changes the context. `erasure` is kNone if the change has no
+// receipt, as with a drop.
 void add_mark(storage::Batch& batch, Random& random, const ContextId& context, Serial erasure);
 std::vector<Mark> marks(storage::Reader& store);
-// Stores `after`, or with `is_done` removes the mark, unless it has changed since `before`.
+// Replaces the mark with `after`, or removes it if `is_done`. This is a compare-and-swap, which
+// does nothing if the mark has changed since `before` was read.
 void replace_mark(storage::Store& store, const Mark& before, const Mark& after, bool is_done);
 
-// How many folders have yet to hear of the erasure's last step.
+// How many folders' ledgers lack the latest change to this erasure.
 uint64_t count_behind(storage::Reader& store, const ContextId& context, Serial erasure);
 
 }  // namespace ctxvc::backup_folders

@@ -7,7 +7,7 @@
 namespace ctxvc {
 namespace {
 
-// `parent` is the key of its name's bucket, or the prefix of its rows.
+// `parent` is either the key of the parent's name bucket, or the prefix of the parent's rows.
 std::string child_key(std::string_view parent, std::string_view child = "") {
   return keys::start(keys::Table::kChildren).bytes(parent).bytes(child).take();
 }
@@ -18,7 +18,8 @@ ContextId child_in(std::string_view key) {
 
 }  // namespace
 
-// As if the branch were a context. No name has this byte, which is not UTF-8.
+// A branch is hashed as if it were a context's name. The separator 0xFF is not valid UTF-8, so no
+// real name has it.
 std::string ChildIndex::key_of_branch(std::string_view name, std::string_view branch) const {
   return names_.key_of(fmt::format("{}\xFF{}", name, branch));
 }
@@ -41,7 +42,7 @@ ChildIndex::LinksVersion ChildIndex::links_version() const {
 }
 
 void ChildIndex::require_no_other_link(Context& child, const LinksVersion& read) {
-  if (!child.is_inherited()) return;  // No link leads to it, so no cycle goes through it.
+  if (!child.is_inherited()) return;  // Nothing links to the child, so no cycle can go through it.
   const std::string key = keys::only_row_of(keys::Table::kLinksVersion);
   child.batch().require(key, read.row);
   child.batch().put(key, std::string(child.random().draw<Salt>().view()));
@@ -84,7 +85,8 @@ void ChildIndex::prune() const {
       const std::string header = keys::of(child, keys::Row::kHeader);
       if (store_.get(header)) continue;
       storage::Batch batch{.owner = std::string(child.view()), .makes_room = true};
-      batch.require(header, std::nullopt);  // A bundle may be bringing it back.
+      // An unbundle may be creating the child again, with the same id.
+      batch.require(header, std::nullopt);
       batch.erase(row);
       std::ignore = store_.write(batch);
     }

@@ -8,14 +8,15 @@
 
 namespace ctxvc {
 
-// The index of who may inherit from whom. A link holds a name and a pin an id, so a child is listed
-// under both, and is found for a parent that was made again, or arrives later. Names share buckets
-// and links get removed, so only a child's own commits can say for sure. Thread-safe.
+// The index from a parent to the contexts that may inherit from it. A link names its parent and a
+// pin holds the parent's id, so a child is listed under both. It is therefore found even if the
+// parent was created again, or arrives later. The index has false positives, because names share
+// hash buckets and links get removed. Only a child's own commits can say for sure. Thread-safe.
 class ChildIndex {
  public:
   ChildIndex(storage::Store& store, const Names& names) : store_(store), names_(names) {}
 
-  // Both add to the child's batch.
+  // Both add their index rows to the child's batch.
   void add_link(Context& child, std::string_view parent,
                 std::initializer_list<std::string_view> revs = {}) const;
   static void add_pin(Context& child, const ContextId& parent);
@@ -29,11 +30,11 @@ class ChildIndex {
   static void require_no_other_link(Context& child, const LinksVersion& read);
 
   std::set<ContextId> of(std::string_view name, const ContextId& id) const;
-  // Those that may link to this branch of the parent, which is not `main`.
+  // The children that may link to this branch of the parent. The branch must not be `main`.
   std::set<ContextId> of_branch(std::string_view name, std::string_view branch) const;
   bool has_any(const Context& parent) const;
 
-  // Takes out the children that have been dropped. Reads the whole index.
+  // Removes the rows of children that have been dropped. Reads the whole index.
   void prune() const;
 
  private:

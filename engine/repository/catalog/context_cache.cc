@@ -9,7 +9,8 @@ struct ContextCache::Slot {
 
   const std::string name;
   std::timed_mutex mutex;
-  std::unique_ptr<Context> context;  // Guarded by `mutex`; the rest by the cache's.
+  // Guarded by `mutex`. The fields below are guarded by the cache's mutex.
+  std::unique_ptr<Context> context;
   size_t users = 0;
   size_t memory_bytes = 0;
 };
@@ -86,7 +87,8 @@ void ContextCache::leave(Lock& lock) {
     by_name_.erase(victim->name);
     evicted.splice(evicted.end(), slots_, victim);
   };
-  // The context just used stays even if it is over the budget alone, or every turn would load it.
+  // The context that was just used stays, even if it alone exceeds the budget. Otherwise every turn
+  // would have to load it again.
   for (auto after = slots_.end();
        memory_bytes_ + lent_bytes_() > budget_bytes_ && after != slots_.begin();) {
     const auto victim = std::prev(after);

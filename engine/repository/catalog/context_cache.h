@@ -11,23 +11,25 @@
 
 namespace ctxvc {
 
-// One lock for each name, and the contexts last used, within a budget of bytes. Thread-safe.
+// A lock for each context's name, and an LRU cache of contexts within a budget of bytes.
+// Thread-safe.
 class ContextCache {
   struct Slot;
 
  public:
-  // The lock on a name, and its place in the cache. While one is held, take another only with
-  // `try_lock`.
+  // The lock on a name, with access to the name's slot in the cache. To avoid deadlock, a thread
+  // that holds one may take another only with `try_lock`.
   class Lock {
    public:
     Lock(Lock&& other) noexcept;
     Lock& operator=(Lock&&) = delete;
     ~Lock();
 
-    // False only from `try_lock`.
+    // False only if `try_lock` timed out.
     bool held() const { return guard_.owns_lock(); }
     const std::string& name() const;
-    // Null if it isn't loaded. One that is left with unsaved changes is thrown away.
+    // The cached context, or null if it isn't loaded. If it has unsaved changes when the lock is
+    // released, it is discarded.
     std::unique_ptr<Context>& context() const;
 
    private:
@@ -55,7 +57,7 @@ class ContextCache {
   const size_t budget_bytes_;
   const std::function<size_t()> lent_bytes_;
   Mutex mutex_;
-  std::list<Slot> slots_ GUARDED_BY(mutex_);  // The last used first.
+  std::list<Slot> slots_ GUARDED_BY(mutex_);  // The most recently used first.
   std::unordered_map<std::string_view, std::list<Slot>::iterator> by_name_ GUARDED_BY(mutex_);
   size_t memory_bytes_ GUARDED_BY(mutex_) = 0;
 };

@@ -10,7 +10,7 @@
 namespace ctxvc {
 
 // Small records that a module keeps about a context, outside its history, such as a rollout's
-// counts. No erasure reaches them, so neither a key nor a record may hold a user's text.
+// counts. Erasures don't cover them, so neither a key nor a record may hold a user's text.
 // Thread-safe.
 class Counters {
  public:

@@ -79,7 +79,8 @@ std::optional<Time> unseen_up_to(storage::Reader& store, const ContextId& contex
 void add_forget(Context& context, Time now) {
   std::vector<Time> times = forgets_of(context.store(), context.id());
   if (!times.empty()) now = std::max(now, times.back() + Duration(1));
-  // No undoing can go back past the last one that is final.
+  // A `forget` that is no longer pending can't be undone. So the times before the last such one can
+  // never become the latest again, and are dropped.
   const auto is_final = [&](Time time) {
     return std::ranges::none_of(
         context.values().pending_erasures(),

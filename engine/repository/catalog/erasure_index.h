@@ -6,29 +6,33 @@
 
 #include "engine/repository/history/context.h"
 
-// What a store remembers of its forgetting outside each context, so that it outlives a drop: ids
-// and times, from which an old backup or bundle can be told to be behind.
+// The erasure index records the ids of a context's erasures and the times of its `forget`s. It is
+// stored outside the context, so it outlives a drop. It shows whether an old backup or bundle lacks
+// an erasure, and so could bring forgotten text back.
 namespace ctxvc::erasure_index {
 
-// These add to the context's batch.
+// The functions from here to `drop` add their writes to the context's batch.
 
-// A `forget` has looked through what the context holds now, whatever it found. Each such time is
-// later than the last, even if the clock is not.
+// Records that a `forget` has searched the context, whether or not it found anything. Each recorded
+// time is later than the one before, even if the clock has gone back.
 void add_forget(Context& context, Time now);
-// The `forget` that made this hidden erasure no longer counts.
+// Removes the time of the `forget` that made this pending erasure, because it is being undone.
 void undo_forget(Context& context, const Erasure& erasure);
 
-// Lists the erasure, unless it was restored. The context need not exist.
+// Lists the erasure, or unlists it if it was restored. The context need not exist.
 void put_erasure(storage::Batch& batch, const ContextId& context, const Erasure& erasure);
 
-// `gc` or a trim is removing commits, of which the newest has this time.
+// Records that `gc` or a trim is removing commits. `newest` is the time of the newest of them.
 void add_removal(Context& context, Time newest);
-// A `forget` here could not look at what had been removed by now, or lost to a restore.
+// Records that a `forget` could not search the commits that had been removed by now, or lost in a
+// restore. See `unseen_up_to`.
 void add_unseen(Context& context);
-// For a context that is being dropped.
+// For a context that is being dropped, removes the record of its removed commits, unless a `forget`
+// has missed any.
 void drop(storage::Reader& store, storage::Batch& batch, const ContextId& context);
 
-// A commit up to this time that the store lacks may be one that a `forget` could not look at.
+// If the store lacks a commit from this time or earlier, a `forget` may have been unable to search
+// it, so it may still hold forgotten text.
 std::optional<Time> unseen_up_to(storage::Reader& store, const ContextId& context);
 std::optional<Time> last_forget(storage::Reader& store, const ContextId& context);
 std::map<ContextId, Time> last_forgets(storage::Reader& store);

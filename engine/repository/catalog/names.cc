@@ -71,7 +71,7 @@ std::vector<Names::Entry> Names::list(std::string_view prefix, const std::string
                                       size_t count_max) {
   decltype(sorted_)::value_type all;
   if (store_.is_shared()) {
-    // Other daemons add and drop names, so none is kept.
+    // Other daemons add and drop names, so the names can't be cached.
     scan_names(store_, [&](Entry& entry) {
       if (entry.name <= after || !covers(prefix, entry.name)) return;
       all.emplace(std::move(entry.name), entry.id);
@@ -115,13 +115,13 @@ size_t Names::count() {
     scan_names(store_, [&](const Entry&) { ++count; });
     return count;
   }
-  list("", "", 0);  // Reads them.
+  list("", "", 0);  // This fills `sorted_`.
   const MutexLock lock(mutex_);
   return sorted_->size();
 }
 
 void Names::for_each(std::string_view prefix, const std::function<void(const Entry&)>& visit) {
-  // On a shared store each list reads every name, so there is only one.
+  // On a shared store each call of `list` scans every name, so list them all in one call.
   const size_t stretch = store_.is_shared() ? SIZE_MAX : 256;
   for (auto some = list(prefix, "", stretch); !some.empty();) {
     for (const Entry& entry : some) visit(entry);

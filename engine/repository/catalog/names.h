@@ -15,8 +15,9 @@ namespace ctxvc {
 // Whether `prefix` is a run of whole segments at the start of `name`. Empty covers everything.
 bool covers(std::string_view prefix, std::string_view name);
 
-// The index from names to contexts. A name is kept in a row's value; the key is a bucket too
-// coarse to confirm a guess. Thread-safe.
+// The index from names to context ids. Names are stored in the rows' values. A row's key is only a
+// short hash of the name, called a bucket, which is too coarse to confirm a guess at an erased
+// name. Thread-safe.
 class Names {
  public:
   struct Entry {
@@ -28,17 +29,20 @@ class Names {
 
   std::optional<ContextId> find(std::string_view name) const;
 
-  // Adds to `batch` what gives the name to `id`, or frees it. Call `changed` once it is written.
+  // Adds to `batch` a compare-and-swap that gives the name to `id`, or frees the name if `id` is
+  // empty. Call `changed` once the batch is written.
   void assign(storage::Batch& batch, std::string_view name, std::optional<ContextId> id) const;
   void changed(const std::string& name, std::optional<ContextId> id);
 
   // Up to `count_max` names under `prefix` that sort after `after`, in order.
   std::vector<Entry> list(std::string_view prefix, const std::string& after, size_t count_max);
 
-  // Visits all of them, a stretch at a time, so the visitor may take long or change names.
+  // Visits all names under `prefix`. They are read in chunks, so the visitor may be slow or change
+  // names.
   void for_each(std::string_view prefix, const std::function<void(const Entry&)>& visit);
-  // All under `prefix`, in the order of their rows. Reading them by name would decompress a block
-  // for each, once the store outgrows its cache.
+  // All names under `prefix`, in the order in which their contexts' rows are stored. Once the store
+  // outgrows its cache, reading contexts in the order of their names would decompress a block for
+  // each.
   std::vector<Entry> in_stored_order(std::string_view prefix);
   size_t count();
 
@@ -48,8 +52,8 @@ class Names {
   storage::Store& store_;
   Salt salt_;
   Mutex mutex_;
-  std::optional<std::map<std::string, ContextId, std::less<>>> sorted_
-      GUARDED_BY(mutex_);  // Read on first use.
+  // A cache of all names, which is read on first use.
+  std::optional<std::map<std::string, ContextId, std::less<>>> sorted_ GUARDED_BY(mutex_);
 };
 
 }  // namespace ctxvc

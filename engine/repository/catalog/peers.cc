@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 constexpr int kAttemptsMax = 32;
 constexpr size_t kCheckedMax = 256;
 constexpr size_t kFollowedMax = 16'384;
-// A claim that stands for this long is taken over, since its daemon may have died.
+// A reservation that lasts for this many polls is taken over, since its daemon may have died.
 constexpr int kReservationPollsMax = 1000;
 constexpr auto kReservationPollEvery = 1ms;
 
@@ -68,7 +68,7 @@ void Peers::try_often(Call& call, const std::function<void()>& work, bool resume
     } catch (const ConcurrentChange& lost_race) {
       contested = lost_race.context;
     } catch (const Error& error) {
-      // That code would tell the caller that nothing has changed.
+      // kUnavailable would tell the caller that nothing has changed, which is wrong after a save.
       if (error.code() != ErrorCode::kUnavailable || resumes || !store_.is_shared() ||
           call.saves == saves_before)
         throw;
@@ -87,8 +87,9 @@ void Peers::try_often(Call& call, const std::function<void()>& work, bool resume
   }
 }
 
-// A loser has to read before it writes, so a daemon that writes without pause would always win.
-// The claim is only for fairness: the header's condition is what keeps a write right.
+// Reserves the next write to the context. The loser of a race must read again before it writes, so
+// a daemon that writes without pause would always win. The reservation is only for fairness:
+// correctness comes from the compare-and-swap on the header.
 void Peers::reserve(Call& call, const ContextId& context) {
   release(call);
   const std::string key = keys::reservation(context);
@@ -101,7 +102,7 @@ void Peers::reserve(Call& call, const ContextId& context) {
       try {
         if (store_.write(batch)) return void(call.reserved = context);
       } catch (const Error& error) {
-        // Whatever became of the claim, the caller's write has not happened.
+        // Even if the reservation's outcome is unknown, the caller's write has not happened.
         throw Error(ErrorCode::kUnavailable, error.what());
       }
     }
@@ -121,13 +122,13 @@ void Peers::release(Call& call) {
   try {
     std::ignore = store_.write(batch);
   } catch (const Error&) {
-    // The next writer takes it over.
+    // The next writer takes over the abandoned reservation.
   }
 }
 
 void Peers::respect_reservation(storage::Batch& batch, const ContextId& context) {
   const Call* current = call();
-  // Outside a call, a writer couldn't wait for its turn.
+  // A write outside `repeat` can't be retried, so it ignores reservations.
   if (current == nullptr || !store_.is_shared()) return;
   if (current->reserved != context) {
     batch.require(keys::reservation(context), std::nullopt);
@@ -145,7 +146,8 @@ void Peers::wrote(const ContextId& context) {
 
 void Peers::follow(const ContextId& context, const std::string& name) {
   const MutexLock lock(mutex_);
-  // Those who still watch are back within a poll.
+  // Clearing the map is safe, because callers who still watch call `follow` again at their next
+  // poll.
   if (followed_.size() >= kFollowedMax) followed_.clear();
   followed_.insert_or_assign(std::string(context.view()), name);
 }

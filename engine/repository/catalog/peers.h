@@ -14,35 +14,37 @@
 
 namespace ctxvc {
 
-// How one daemon gets along with the others on a shared store: it repeats the work that they
-// overtake, takes turns with them at a busy context, and hears of their writes. Thread-safe.
+// Coordinates this daemon with the others on a shared store. It retries work that loses a race,
+// takes turns with other daemons at a contended context, and passes on the store's hints about
+// their writes. Thread-safe.
 class Peers {
  public:
   using OnChange = std::function<void(std::string_view name)>;
 
   // The work that one thread is doing inside `repeat`.
   struct Call {
-    std::set<std::string, std::less<>> checked;  // Names whose headers it has seen.
+    std::set<std::string, std::less<>> checked;  // The contexts whose headers it has checked.
     uint64_t saves = 0;
     bool has_lost = false;
     std::optional<ContextId> reserved;
-    bool keeps_reservation = false;  // Over several saves.
+    bool keeps_reservation = false;  // Whether the reservation lasts over several saves.
     const Peers* owner = nullptr;
   };
 
   Peers(storage::Store& store, Random& random, OnChange on_change);
   ~Peers();
 
-  // As `Repository::retrying`, or `Repository::resuming` if `resumes`.
+  // Implements `Repository::retrying`, or `Repository::resuming` if `resumes` is set.
   void repeat(const std::function<void()>& work, bool resumes);
-  // Null outside `repeat`.
+  // The current thread's call, or null outside `repeat`.
   Call* call();
   // Notes that the call has compared this context's header with the stored one.
   void mark_checked(const std::string& name);
 
-  // Makes a batch of this context fail while another has claimed it, and ends this call's claim.
+  // Makes the batch fail while another call has reserved the context. If this call has reserved it,
+  // the batch releases the reservation, unless `keeps_reservation` is set.
   void respect_reservation(storage::Batch& batch, const ContextId& context);
-  // Call once that batch is written.
+  // Call this once that batch is written.
   void wrote(const ContextId& context);
 
   void follow(const ContextId& context, const std::string& name);
@@ -57,7 +59,8 @@ class Peers {
   Random& random_;
   OnChange on_change_;
   Mutex mutex_;
-  std::map<std::string, std::string, std::less<>> followed_ GUARDED_BY(mutex_);  // Names, by owner.
+  // The names of the followed contexts, by `Batch::owner`.
+  std::map<std::string, std::string, std::less<>> followed_ GUARDED_BY(mutex_);
 };
 
 }  // namespace ctxvc

@@ -10,12 +10,13 @@ int64_t day_of(Time time) {
   return std::chrono::floor<std::chrono::days>(time.time_since_epoch()).count();
 }
 
-// The day leads the key, so that a day's records go in one erased range.
+// The day comes first in the key, so that old days' records can be erased as one range.
 std::string key_of(int64_t day, std::string_view hash) {
   return keys::start(keys::Table::kRequests).fixed(std::max<int64_t>(day, 0)).bytes(hash).take();
 }
 
-// There are records after today only if the clock has gone back, as it may by years at a reboot.
+// The first day after `after` that has records. Days after today have any only if the clock has
+// gone back, as it may by years at a reboot.
 std::optional<int64_t> next_day_in_use(storage::Store& store, int64_t after) {
   std::optional<int64_t> day;
   store.scan({key_of(after + 1, ""), key_of(INT64_MAX, "")},

@@ -40,7 +40,8 @@ void erase_commit(Transaction& transaction, const Commit& commit) {
   }
 }
 
-// The position stays known, so that importing the transcript again doesn't bring it back.
+// Clears the import log's references to the values that are being removed. Each position stays
+// recorded, so that importing the transcript again doesn't bring its message back.
 void unlink_imports(Transaction& transaction, const std::vector<ValueId>& leaving) {
   std::vector<std::pair<std::string, uint64_t>> unlinked;
   transaction->rows().scan(keys::under(keys::of(transaction->id(), Row::kImported)),
@@ -103,7 +104,7 @@ void Garbage::mark_other_uses(const Context& context) {
     used_.insert(used_.end(), ids.begin(), ids.end());
   };
   use(context.header().shared_values);
-  // The audit outlives the branches that it tells of.
+  // The journal's values are kept even after the branches that its entries describe are gone.
   read_journal(context, Serial::kNone, context.last_serial(), [&](const JournalEntry& entry) {
     use({entry.author, entry.metadata});
     for (const Decision& each : entry.decisions) {
@@ -111,7 +112,8 @@ void Garbage::mark_other_uses(const Context& context) {
     }
     return true;
   });
-  // An erased value's row has the digest by which other copies of the context know it.
+  // An erased value's row is kept, because it holds the digest by which other copies of the context
+  // identify the value.
   context.rows().scan(keys::under(keys::of(context.id(), Row::kErasure)),
                       [&](std::string_view, std::string_view row) {
                         const Erasure erasure = Erasure::decode(Serial::kNone, row);
@@ -143,7 +145,8 @@ uint64_t Garbage::remove(Repository& repository, Transaction& transaction) {
     newest = std::max(newest, log.get(*serial)->time);
   }
   if (!commits_.empty()) erasure_index::add_removal(*transaction, newest);
-  // Children before their parents, and values last.
+  // Remove commits before their parents, and values last, so that no batch leaves a dangling
+  // reference.
   for (auto serial = commits_.rbegin(); serial != commits_.rend(); ++serial) {
     erase_commit(transaction, *log.get(*serial));
   }

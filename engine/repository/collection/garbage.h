@@ -7,20 +7,22 @@
 
 namespace ctxvc {
 
-// The commits of one context that nothing reaches, and the values that nothing else uses.
+// Mark and sweep for one context: finds the unreachable commits, and the values that nothing else
+// uses.
 class Garbage {
  public:
-  // Commits of this time or later count as reached.
+  // Commits from `spared_from` or later count as reachable.
   explicit Garbage(Time spared_from = kNever) : spared_from_(spared_from) {}
 
-  // May be given a view. It can be run again after more writes, and then reads only the
-  // commits and values that it has not yet seen. It spares those commits, since a child may have
-  // pinned them meanwhile, and the `inherited` ones.
+  // Finds the garbage, treating the `inherited` commits as reachable. `context` may be a view. The
+  // survey can be repeated after more writes, and then reads only the new commits and values. It
+  // keeps all the new commits, since a child may have pinned them meanwhile.
   void survey(const Context& context, Time now, const std::set<Serial>& inherited = {});
   bool empty() const { return commits_.empty() && values_.empty(); }
 
-  // The last survey must have been under this lock. Saves in bounded batches, each of which
-  // leaves a context that verifies. Returns how many commits went.
+  // Removes the garbage, and returns how many commits it removed. The last survey must have been
+  // made under this transaction. Saves in bounded batches, each of which leaves a context that
+  // passes `verify`.
   uint64_t remove(Repository& repository, Transaction& transaction);
 
  private:
@@ -34,7 +36,7 @@ class Garbage {
   Serial surveyed_{};
   std::vector<bool> reached_;  // By serial.
   std::vector<ValueId> used_;
-  std::vector<Serial> commits_;  // In order, as is the next.
+  std::vector<Serial> commits_;  // The garbage commits and values, both sorted.
   std::vector<ValueId> values_;
 };
 

@@ -10,7 +10,8 @@
 namespace ctxvc {
 namespace {
 
-// Finds the garbage without the lock, then takes it, and spares what writers have reached since.
+// Finds the garbage in a view, without the lock. Then takes the lock, and keeps whatever writers
+// have made reachable in the meantime.
 uint64_t collect(Repository& repository, const ContextId& id) {
   const auto copy = repository.view(id);
   if (!copy) return 0;
@@ -22,7 +23,7 @@ uint64_t collect(Repository& repository, const ContextId& id) {
 
   std::optional<Transaction> transaction = repository.open(id);
   if (!transaction) return 0;
-  // What was collected or trimmed meanwhile is still in the first survey.
+  // After a rewrite, the first survey could list commits that are already gone, so start again.
   if (!(*transaction)->save_version().only_grew_since(copy->save_version()))
     throw ConcurrentChange();
   stop_pins_in_flight(repository, *transaction);
@@ -40,7 +41,7 @@ Collected collect_garbage(Repository& repository) {
       try {
         repository.resuming([&] { result.commits_removed += collect(repository, entry.id); });
       } catch (const Error& error) {
-        // The compaction below reports it, once the other contexts have had their turn.
+        // The compaction below reports the damage, after the other contexts have been collected.
         if (error.code() != ErrorCode::kDamaged) throw;
       }
     }

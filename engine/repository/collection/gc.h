@@ -10,9 +10,9 @@ struct Collected {
   uint64_t bytes_after = 0;
 };
 
-// Removes the commits that no ref reaches, with their notes and the values that nothing else
-// uses, and then compacts the store. Writers go on meanwhile. Commits that another context's
-// history reads are kept.
+// Removes the commits that no ref reaches, with their notes and the values that nothing else uses,
+// and then compacts the store. Writes can continue meanwhile. Commits that a child's history
+// inherits from are kept.
 Collected collect_garbage(Repository& repository);
 
 }  // namespace ctxvc

@@ -10,11 +10,11 @@
 namespace ctxvc {
 namespace {
 
-// All that one context's commits say of other contexts.
+// The links and pins in one context's commits.
 struct References {
   std::vector<Link> links;
   std::vector<Pin> pins;
-  Serial last{};  // The context's, when they were read.
+  Serial last{};  // The context's last serial when they were read.
 };
 
 References references_in(Context& child, Serial after = Serial::kNone) {
@@ -31,7 +31,7 @@ References references_in(Context& child, Serial after = Serial::kNone) {
   return all;
 }
 
-// Those of one child to this parent. None if the child has been dropped.
+// One child's links and pins to this parent. Empty if the child has been dropped.
 References references_to(Repository& repository, const Names::Entry& parent, const ContextId& child,
                          Serial after = Serial::kNone) {
   References found;

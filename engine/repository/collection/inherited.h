@@ -5,19 +5,19 @@
 
 #include "engine/repository/repository.h"
 
-// What a context must keep so that every commit of its children reads as it did. Each of these
-// reads the children's commits from views, and takes no lock.
+// Finds what a context must keep so that every commit of its children still reads the same. The
+// children's commits are read through views, so no child is locked.
 namespace ctxvc {
 
-// Whether a commit of another context links to this one, or has pinned it.
+// Whether a commit of another context links to `parent`, or has pinned one of its commits.
 bool is_inherited_from(Repository& repository, const Names::Entry& parent,
                        const std::set<ContextId>& ignored_children);
 
-// One parent's commits that others have pinned, or link to by id.
+// Finds the commits of one parent that its children have pinned, or link to by id.
 class InheritedCommits {
  public:
-  // The first call is the long one, and is for a view. A second, under the parent's lock,
-  // reads only what children have written meanwhile.
+  // The first call reads all the children's commits, so make it with a view of the parent. A second
+  // call, under the parent's lock, reads only what the children have written since.
   std::set<Serial> find(Repository& repository, Context& parent);
 
  private:
@@ -25,15 +25,16 @@ class InheritedCommits {
   std::set<CommitId> ids_;
 };
 
-// Call this before the last look at a parent's children, if anything is then to be removed. A
-// child's write that read the parent earlier, and is not stored yet, then fails and starts again.
+// Call this before the final check of a parent's children, if anything is then to be removed. It
+// changes the parent's `RewriteGuard`. So a child's write that has read the parent but is not yet
+// saved fails its compare-and-swap, and is retried.
 void stop_pins_in_flight(Repository& repository, Transaction& parent);
 
 // Throws kDenied if a branch of any context now inherits from this branch of the parent.
 void require_not_followed(Repository& repository, std::string_view parent, std::string_view branch);
 
-// Lists a context again as a child of all that its commits refer to, or those after a serial. The
-// caller saves it.
+// Adds `child` to the child index under every context that its commits link to or pin. Only the
+// commits after `after` are read. The caller must save the child.
 void list_as_child(Repository& repository, Context& child, Serial after = Serial::kNone);
 
 }  // namespace ctxvc

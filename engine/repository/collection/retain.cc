@@ -18,15 +18,17 @@ namespace {
 using Action = Retained::Action;
 
 constexpr size_t kContextsListedMax = 1000;
-// History outlives its age by up to this fraction, so that a context is trimmed in few steps.
+// History may outlive its age limit by a tenth of that limit, so that a context is trimmed in few
+// steps.
 constexpr int kStepsPerAge = 10;
 constexpr Time kNoCutoff = Time::min();
-// A branch or tag with this name says that the latest state is not all that its readers need.
+// A context that has a branch or tag with this name is never trimmed. The name says that its
+// readers need more than the latest state.
 constexpr std::string_view kKeepHistory = "keep-history";
 
 Time cutoff_for(Duration age, Time now) { return age == Duration::zero() ? kNoCutoff : now - age; }
 
-// One rule, at one time.
+// One application of one rule.
 struct Pass {
   Time drop_before;
   Time trim_before;
@@ -34,7 +36,7 @@ struct Pass {
   std::span<const RetentionRule> standing;
 };
 
-// A context that has a lifetime of its own goes when that ends.
+// A context that has its own ttl is never dropped as idle, only when that ttl expires.
 bool is_idle(const Lease& lease, const Pass& pass) {
   return lease.ttl == Duration::zero() && lease.renewed_at < pass.drop_before;
 }
@@ -59,7 +61,8 @@ class Retainer {
   }
 
   Retained finish() && {
-    // Their children may have gone since, which may in turn free their own parents.
+    // Retry the idle parents, whose children may have been dropped since. Dropping one may in turn
+    // free its own parents, so repeat until no more are dropped.
     for (size_t before = SIZE_MAX; parents_.size() < before && !stop_.stop_requested();) {
       before = parents_.size();
       for (const Parent& parent : std::exchange(parents_, {})) {
@@ -133,7 +136,7 @@ class Retainer {
         count_trimmable(*copy, pass.trim_before, inherited.find(repository_, *copy));
     if (!trimmable) return;
     uint64_t removed = *trimmable;
-    // A new seal would vouch for whatever the old rows have become.
+    // Verify first, because the seals that a trim writes would make damaged rows verify.
     if (removed > 0 && !verify_context(repository_, entry).damage.empty()) {
       return spare_as_damaged(entry);
     }
@@ -161,7 +164,8 @@ class Retainer {
   Repository& repository_;
   std::span<const RetentionRule> rules_;
   std::stop_token stop_;
-  std::vector<Parent> parents_;  // Idle, but inherited from when last looked at.
+  // Idle contexts that still had children when they were last checked.
+  std::vector<Parent> parents_;
   std::set<ContextId> planned_drops_;
   Retained result_;
 };

@@ -26,11 +26,12 @@ struct Retained {
 };
 
 // Applies the rules now, a context at a time, and returns once the bytes have been purged.
-// A context is spared if one of the `standing` rules covers it with a longer prefix.
+// `standing` is the configured rules. A context is spared if one of those covers it with a longer
+// prefix.
 Retained retain(Repository& repository, std::span<const RetentionRule> rules, bool dry_run,
                 std::span<const RetentionRule> standing = {});
 
-// Applies them again and again. A rule trims only once in a tenth of its age.
+// Applies the rules periodically. Each rule trims at most once in a tenth of its `trim_after`.
 class Retention {
  public:
   Retention(Repository& repository, std::vector<RetentionRule> rules);

@@ -6,8 +6,8 @@
 
 namespace ctxvc {
 
-// Of the rules that cover a context, the one with the longest prefix alone applies, so a rule
-// with neither age exempts. Zero stands for never.
+// Of the rules that cover a context, only the one with the longest prefix applies. An age of zero
+// means never, so a rule with neither age exempts its contexts.
 struct RetentionRule {
   std::string prefix;
   Duration drop_idle{};

@@ -19,7 +19,7 @@ struct Plan {
   // The old commits that stay, each with the nearest ancestors that stay too.
   std::map<Serial, std::vector<Serial>> parents;
   uint64_t removed = 0;
-  // The old versions of facts that were made from something.
+  // The versions of derived facts that old commits set, by their values.
   std::map<ValueId, FactChange> derivations;
 };
 
@@ -43,7 +43,8 @@ class Planner {
     std::vector<Serial> parents;
     bool is_housekeeping;
   };
-  // The nearest descendants that stay, each with whether it is reached by first parents alone.
+  // A commit's nearest descendants that stay, each with whether first parents alone lead from it to
+  // the commit.
   using Successors = std::map<Serial, bool>;
 
   void classify(const Commit& commit, Time cutoff) {
@@ -73,7 +74,7 @@ class Planner {
       }
       plan_.parents[commit.serial];
       successors = {{commit.serial, true}};
-      // Merges and revisions look past housekeeping, to what it stands on.
+      // Merges and revisions skip a housekeeping commit and use its parent, so keep that too.
       if (commit.is_housekeeping) needed_.insert(commit.parents.at(0));
     } else {
       ++plan_.removed;
@@ -85,14 +86,15 @@ class Planner {
     }
   }
 
-  std::vector<Old> old_;  // In order.
+  std::vector<Old> old_;  // Sorted by serial.
   std::set<Serial> needed_;
   std::map<Serial, Successors> successors_;
   Plan plan_;
 };
 
-// If A made B and B made C, forgetting A must reach C even once B has been overwritten. So such
-// a B is set and then put right again, among the changes that bring C.
+// If fact B was derived from A, and C from B, forgetting A must erase C even after B has been
+// overwritten. So the squashed changes that set C also set that old version of B, and then set B
+// back to its real value.
 void keep_derivations(std::vector<Change>& changes, const State& state, const Plan& plan) {
   std::vector<FactPtr> waiting;
   for (const Change& change : changes) {
@@ -119,14 +121,15 @@ void keep_derivations(std::vector<Change>& changes, const State& state, const Pl
 std::vector<Change> squashed_changes(const State& before, const State& after, const Plan& plan) {
   std::vector<Change> changes = changes_between(before, after);
   keep_derivations(changes, after, plan);
-  // Removing nothing from the last position keeps it from being used again.
+  // A dummy removal at the last used position keeps that position from being used again.
   if (after.next_position() > before.next_position()) {
     changes.emplace_back(MessageChange{{after.next_position() - 1, MessageId{}}, std::nullopt});
   }
   return changes;
 }
 
-// Cuts the commits that stay loose from those that go, which leaves the latter as garbage.
+// Rewrites and seals each commit that stays, so that its parents are commits that stay too. That
+// leaves the other old commits unreachable.
 void seal_commits(Context& context, const Plan& plan) {
   std::map<Serial, uint64_t> replay_costs;
   for (const auto& [serial, parents] : plan.parents) {

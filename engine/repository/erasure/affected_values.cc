@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t kNamesReportedMax = 1000;
 
-// What each value of a context is, from its commits and its journal.
+// What each value of a context is used for, according to its commits and its journal.
 struct Inventory {
   struct FactVersion {
     std::string key;
@@ -36,14 +36,15 @@ struct Inventory {
         for (const ValueId id : {decision.standing.value, decision.offered.value}) {
           if (id != ValueId::kNone) facts.try_emplace(id, FactVersion{decision.key});
         }
-        // A value that lost is in no commit, so only the journal knows what it was made from.
+        // A value that lost a decision is in no commit, so only the journal records its inputs.
         for (const ValueId input : decision.offered_inputs) {
           facts[decision.offered.value].inputs.push_back(input);
         }
       }
       return true;
     });
-    // `gc` keeps a value for as long as it is an input, even without the commit that set it.
+    // `gc` keeps a value for as long as it is another fact's input, even after the commit that set
+    // it is gone. The input's name then gives its key.
     for (const auto& [id, name] : input_names) {
       if (!messages.contains(id)) facts.try_emplace(id, FactVersion{name});
     }
@@ -70,11 +71,11 @@ struct Inventory {
     }
   }
 
-  std::map<ValueId, FactVersion> facts;  // A fact's inputs come before it.
+  std::map<ValueId, FactVersion> facts;  // In this order, a fact's inputs come before the fact.
   std::unordered_map<ValueId, MessageId> messages;
   std::unordered_map<ValueId, Document> documents;
   std::unordered_map<ValueId, std::string> input_names;
-  std::set<std::string> names;  // Of kinds, and of the branches in the journal.
+  std::set<std::string> names;  // The kinds of facts, and the branches that the journal names.
   std::vector<Serial> erasures;
 };
 
@@ -86,7 +87,7 @@ class AffectedValuesFinder {
   AffectedValues find() {
     context_.values().for_each_stored([&](ValueId id, const Value& value) { look_at(id, value); });
     follow_derivations();
-    // Earlier receipts go on saying why and by whom.
+    // Erasing a whole context spares the authors and reasons of earlier receipts.
     for (const Serial serial :
          target_.scope == Erasure::Scope::kContext ? inventory_.erasures : std::vector<Serial>()) {
       const Erasure earlier = context_.erasure(serial);
@@ -115,7 +116,7 @@ class AffectedValuesFinder {
       return;
     }
     const bool is_later = target_.is_later && target_.is_later(id);
-    // A context that has forgotten all that it was told still has its rules.
+    // Forgetting everything in a context leaves its policy.
     if (target_.scope == Erasure::Scope::kContext) {
       if (!is_document && !is_later) whole_.insert(id);
       return;
@@ -134,7 +135,8 @@ class AffectedValuesFinder {
       near_.push_back(id);
     }
     if (!cut) return;
-    // Only a text that is named may change the rules. A key's value is just one that they allow.
+    // Only a `forget` of a text may cut the policy. If a key's value appears in the policy, it is
+    // merely one of the values that the policy allows, so it is only reported.
     const bool is_text = target_.scope == Erasure::Scope::kText;
     if (is_document) (is_text ? reach_.keys : reach_.names).insert("(the policy)");
     if (is_document && !is_text) return;
@@ -148,13 +150,14 @@ class AffectedValuesFinder {
     }
   }
 
-  // What was made from a value may say the same in other words, so it goes whole.
+  // A fact that was derived from an affected value may say the same in other words, so it is erased
+  // whole.
   void follow_derivations() {
     for (const auto& [id, fact] : inventory_.facts) {
       if (std::ranges::any_of(fact.inputs, [&](ValueId input) { return is_reached(input); })) {
         whole_.insert(id);
       }
-      // A patch says something else once its condition has been cut.
+      // A patch means something else once its condition has been cut, so it is erased whole too.
       if (fact.when != ValueId::kNone && is_reached(fact.when)) whole_.insert(id);
       for (const ValueId part : {fact.span, fact.when}) {
         if (part != ValueId::kNone && whole_.contains(id)) whole_.insert(part);
@@ -195,7 +198,8 @@ class AffectedValuesFinder {
   std::unordered_set<ValueId> stored_;
   std::set<ValueId> whole_;
   std::vector<ValueId> near_;
-  std::optional<std::map<ValueId, Cuts>> cuts_made_;  // Read for the first value that has any.
+  // Loaded when the first value that has already been cut is met.
+  std::optional<std::map<ValueId, Cuts>> cuts_made_;
   AffectedValues reach_;
 };
 

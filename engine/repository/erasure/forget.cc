@@ -17,7 +17,8 @@
 namespace ctxvc {
 namespace {
 
-// A job may have made something from the text, and no write may follow to wake it.
+// Schedules the policy's jobs. A job may have derived something from the forgotten text, and there
+// may be no later write to make it run again.
 void wake_jobs(Transaction& transaction) {
   const VersionPtr main =
       transaction->version(transaction->branch(kMainBranch, transaction.now()).head);
@@ -35,7 +36,7 @@ void check(const ForgetRequest& request) {
     refuse("say where to forget: in a context or under a prefix, and only one of them");
   }
   require_text(request.text, "the text");
-  // An accent counts, since a short text is found only with its own accents.
+  // An accent counts as one more byte, since a short text matches only with its own accents.
   const size_t bytes = text::fold(request.text, text::Spacing::kNone).size() +
                        (text::accent_signature(request.text) != 0 ? 1 : 0);
   if (!request.text.empty() && bytes < kTextBytesMin) {
@@ -48,7 +49,7 @@ void check(const ForgetRequest& request) {
   require_duration(request.grace, "the grace period");
 }
 
-// Calls `visit` with the handle of each context under the prefix, or else of the one named.
+// Calls `visit` with a transaction on each context under the prefix, or else on the one named.
 template <typename Visit>
 void for_each_chosen(Repository& repository, std::string_view context, std::string_view prefix,
                      Visit visit) {
@@ -73,7 +74,8 @@ void for_each_chosen(Repository& repository, std::string_view context, std::stri
   }
 }
 
-// After another daemon has come between hiding and erasing. It may have been to erase.
+// Finishes an erasure that was hidden, but then lost a race with another daemon before it could be
+// erased. That daemon may have erased it already.
 void finish_erasure(Repository& repository, const ContextId& context, Serial serial) {
   repository.resuming([&] {
     std::optional<Transaction> transaction = repository.open(context);
@@ -109,7 +111,7 @@ std::string without_copies(std::string_view text, const privacy::Redactor& redac
 // The texts to look for. Under a prefix, a key's value in one context is looked for in all of them.
 class TextsToFind {
  public:
-  // What was read of the key in one context.
+  // What reading the key's versions found in one context.
   struct Versions {
     Serial read_up_to{};
     std::set<std::pair<ValueId, uint64_t>> common_texts;
@@ -126,7 +128,7 @@ class TextsToFind {
   }
 
   const privacy::Redactor& texts() const { return *texts_; }
-  // These could as well be something else, so their copies are left.
+  // Texts that are too short or too common to identify a copy. Their matches are counted, not cut.
   const privacy::Redactor& short_texts() const { return *short_texts_; }
   size_t short_text_count() const { return short_hashes_.size(); }
 
@@ -166,7 +168,7 @@ class TextsToFind {
   std::map<ContextId, Versions> versions_;
 };
 
-// One `forget`, from context to context.
+// Carries out one `forget`, a context at a time.
 class Forgetter {
  public:
   Forgetter(Repository& repository, const ForgetRequest& request)
@@ -183,7 +185,8 @@ class Forgetter {
     result_.trimmed = texts_.trimmed_count();
     if (request_.dry_run) return std::move(result_);
 
-    // Even if nothing was found: an earlier call may have been cut off before these steps.
+    // Purge even if nothing was found, since an earlier call may have been cut off before its
+    // purge.
     if (is_at_once()) purge_pending(repository_);
     return std::move(result_);
   }
@@ -191,7 +194,7 @@ class Forgetter {
  private:
   bool is_at_once() const { return request_.grace == Duration::zero(); }
 
-  // People write what they forget into their reason for it.
+  // The reason without the forgotten text, which people often repeat in it.
   std::string filtered_reason() const {
     std::string reason = without_copies(request_.reason, texts_.texts());
     reason = without_copies(reason, texts_.short_texts());
@@ -209,8 +212,8 @@ class Forgetter {
                         : request_.key.empty() ? Erasure::Scope::kText
                                                : Erasure::Scope::kKey,
                         request_.key, &texts_.texts(), &texts_.short_texts()};
-    // Nothing was looking for the copies of a version that is newer than the reading of the key. It
-    // is a write that came after this `forget`.
+    // A version that was written after the key's texts were read counts as a write after this
+    // `forget`, since its copies are not being searched for.
     target.is_later = [&](ValueId id) {
       return !request_.key.empty() && writer_of(id) > versions.read_up_to;
     };
@@ -242,7 +245,8 @@ class Forgetter {
     report(std::move(receipt), std::move(affected));
   }
 
-  // A backup or a copy may hold what this `forget` was meant for, even if the store doesn't.
+  // Records the `forget` even if it found nothing, as long as a backup or a copy may hold matching
+  // values that the store no longer has.
   void add_to_erasure_index(Transaction& transaction, bool found) {
     if (!found && !may_have_lost_values(*transaction)) return;
     erasure_index::add_forget(*transaction, began_at_);
@@ -288,7 +292,7 @@ class Forgetter {
   Forgotten result_;
 };
 
-// Undoes those of the context's erasures in their grace period for which `is_chosen` holds.
+// Undoes the context's pending erasures for which `is_chosen` holds.
 void unhide_chosen(Repository& repository, Transaction& transaction,
                    const std::function<bool(const PendingErasure&)>& is_chosen,
                    std::vector<Receipt>& restored) {
@@ -359,7 +363,7 @@ void count_backups_behind(Repository& repository, Forgotten& forgotten) {
       std::ranges::count_if(folders, [](const auto& it) { return !it.problem.empty(); });
   for (auto& [receipt, affected] : forgotten.receipts) {
     if (receipt.id == Serial::kNone) continue;
-    // A receipt's name may have been cut.
+    // The lookup can fail, because the forgotten text may have been cut out of the receipt's name.
     const auto context = repository.names().find(receipt.context);
     receipt.backups_behind = context ? backup_folders::count_behind(store, *context, receipt.id)
                                      : forgotten.backups_behind;

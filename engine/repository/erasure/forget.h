@@ -10,24 +10,24 @@ inline constexpr Duration kDefaultGrace = std::chrono::hours(24);
 struct ForgetRequest {
   std::string_view context;
   std::string_view prefix;  // Instead of `context`.
-  // Exactly one of these three.
+  // Exactly one of `key`, `text` and `everything` must be given.
   std::string_view key;
   std::string_view text;
   bool everything = false;
 
   std::string_view reason;
   std::string_view author;
-  Duration grace = kDefaultGrace;  // Zero: return once the bytes have been purged.
+  Duration grace = kDefaultGrace;  // If zero, `forget` returns once the bytes have been purged.
   bool dry_run = false;
   privacy::Bounds bounds = privacy::Bounds::kWholeWords;
 };
 
-// What, when, why and by whom. It holds nothing of what was forgotten.
+// Says what was forgotten, when, why and by whom. It holds none of the forgotten text.
 struct Receipt {
   enum class Status { kPlanned, kHidden, kErasing, kErased, kRestored };
 
   std::string context;
-  std::string prefix;  // If the `forget` was of one.
+  std::string prefix;  // Set if the `forget` was of a prefix.
   Serial id{};
   Erasure::Scope scope;
   Status status;
@@ -39,23 +39,26 @@ struct Receipt {
   Time settled_at = kNever;
   uint64_t values_removed = 0;
   uint64_t values_redacted = 0;
-  uint64_t backups_behind = 0;  // Folders whose ledgers have yet to hear of it.
-  bool reaches_files = true;    // A shared store can remove rows, but its files are not ours.
+  uint64_t backups_behind = 0;  // How many backup folders' ledgers lack this erasure.
+  // False on a shared store, where rows can be removed but the database's files can't be purged.
+  bool reaches_files = true;
 };
 
 Receipt receipt_of(Context& context, const Erasure& erasure);
 
 struct Forgotten {
-  uint64_t contexts = 0;                                     // In how many something was found.
-  std::vector<std::pair<Receipt, AffectedValues>> receipts;  // The first page of them.
+  uint64_t contexts = 0;  // In how many contexts something was found.
+  // The receipts, as many as fit in one page.
+  std::vector<std::pair<Receipt, AffectedValues>> receipts;
   uint64_t short_values = 0;
-  uint64_t backups_behind = 0;  // Folders whose ledgers could not be told.
-  uint64_t trimmed = 0;  // Contexts that may have had more versions of the key than they know.
+  uint64_t backups_behind = 0;  // How many backup folders' ledgers could not be updated.
+  // How many contexts may have had versions of the key that retention has since trimmed.
+  uint64_t trimmed = 0;
 };
 
 Forgotten forget(Repository& repository, const ForgetRequest& request);
 
-// Call this once the backups' ledgers have been told.
+// Fills in `backups_behind` and the receipts' statuses. Call it after `backup::update_ledgers`.
 void count_backups_behind(Repository& repository, Forgotten& forgotten);
 
 struct UnforgetRequest {
@@ -65,8 +68,8 @@ struct UnforgetRequest {
   std::string_view prefix;  // If given, the `forget` is undone in every context under it.
 };
 
-// Undoes the erasures in their grace period that have this key, or else this receipt. Empty if
-// there are none.
+// Undoes the pending erasures that have this key, or else this receipt. Returns their receipts,
+// which are empty if there are none.
 std::vector<Receipt> unforget(Repository& repository, const UnforgetRequest& request);
 
 }  // namespace ctxvc

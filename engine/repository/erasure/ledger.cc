@@ -10,7 +10,8 @@
 namespace ctxvc {
 namespace {
 
-// The marker, or the marker as a string that is escaped some number of times.
+// Whether `text` is the marker kForgotten, either bare or as a JSON string that may itself be
+// escaped several times.
 bool is_replacement(std::string_view text) {
   const size_t escapes = text.find_first_not_of('\\');
   if (text == kForgotten || escapes == std::string_view::npos) return escapes == 0;
@@ -19,7 +20,7 @@ bool is_replacement(std::string_view text) {
 }
 
 Cuts decode_checked_cuts(Decoder& in) {
-  // A value may have grown by the markers of a detector before it was stored.
+  // A value may exceed the size limit, because detectors' markers are inserted before it is stored.
   constexpr size_t kOffsetMax = 16 * limits::kValueBytesMax;
   Cuts cuts = decode_cuts(in);
   size_t end = 0;

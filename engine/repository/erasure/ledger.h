@@ -8,11 +8,12 @@
 #include "engine/repository/objects/erasure.h"
 #include "storage/fwd.h"
 
-// Erasures in a form that any copy of a context can apply: an older one, or one that has diverged.
+// Erasures in a portable form, which any copy of a context can apply, even one that is older or has
+// diverged.
 namespace ctxvc {
 
-// One `forget`. It names values by the salted digests that commit ids cover, and holds no value:
-// not the text, the author or the reason. `key` is a name, and may be left empty.
+// One `forget`. It names values by the salted digests that commit ids cover. It holds no value, so
+// it has neither the text, the author nor the reason. `key` is a name, and may be left empty.
 struct LedgerEntry {
   ErasureId id;
   Erasure::Scope scope = Erasure::Scope::kKey;
@@ -26,10 +27,10 @@ struct LedgerEntry {
   privacy::Bounds bounds = privacy::Bounds::kWholeWords;
   std::set<std::pair<Digest, uint64_t>> common_texts;  // As in `Erasure`.
 
-  // Takes in a later reading of the same erasure, which may have lost sight of some values.
+  // Merges in a later copy of the same entry, which may no longer list some of the values.
   void update(const LedgerEntry& later);
 
-  // Its row in a copy to which it is new, before any value is listed.
+  // The `Erasure` to store in a copy of the context that lacks this one. It lists no values yet.
   Erasure erasure(Serial serial) const;
 
   std::string encode() const;
@@ -37,8 +38,9 @@ struct LedgerEntry {
   static LedgerEntry decode(std::string_view bytes);
 };
 
-// All of a context's erasures, oldest first: hidden, restored and erased. `reader` must not change
-// meanwhile, so it is a snapshot, or the store while the context's lock is held.
+// All of a context's erasures, oldest first, whether hidden, restored or erased. The rows must not
+// change during the call, so `reader` must be a snapshot, or the caller must hold the context's
+// lock.
 std::vector<LedgerEntry> read_ledger(storage::Reader& reader, const ContextId& context);
 
 }  // namespace ctxvc

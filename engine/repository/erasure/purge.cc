@@ -24,7 +24,7 @@ void purge_pending(Repository& repository) {
     repository.store().purge(ranges);
     for (const storage::Batch& batch : done) std::ignore = repository.store().write(batch);
   } catch (const Error& error) {
-    // That code would tell the caller that nothing has changed.
+    // kUnavailable would tell the caller that nothing has changed, but the rows are already gone.
     if (error.code() != ErrorCode::kUnavailable) throw;
     fail(ErrorCode::kOutcomeUnknown,
          "what was dropped or erased can't be read any more, but may still be in the store's "

@@ -16,7 +16,8 @@ namespace {
 
 using Status = Erasure::Status;
 
-// The values that an erasure of a text can have removed whole only for being that text.
+// The values that are not derived from others. If a `forget` of a text erased one of them whole,
+// the value must have consisted of that text.
 std::set<ValueId> underived_values(Context& context) {
   std::set<ValueId> ids;
   context.commits().for_each(context.last_serial(), [&](const Commit& commit) {
@@ -25,7 +26,7 @@ std::set<ValueId> underived_values(Context& context) {
       const auto* set = std::get_if<FactChange>(&change);
       if (set == nullptr || !set->fact) continue;
       ids.insert(set->fact->source);
-      // A patch also goes for what its condition says.
+      // A patch doesn't qualify, since it is also erased whole when its condition holds the text.
       if (set->fact->derived_from.empty() && set->fact->when == ValueId::kNone)
         ids.insert(set->fact->value);
     }
@@ -71,7 +72,7 @@ class Replayer {
       const auto old = old_forms.find(left.id);
       if (old != old_forms.end()) work.add_texts_at(old->second.bytes, {}, left.cuts);
     }
-    // What is only hidden is still here to read.
+    // Values that are only hidden are still stored, so the texts can be read from them.
     context_.values().for_each_stored(erasure.partial, [&](ValueId id, const Value& value) {
       const auto cuts = erasure.pending_cuts.find(id);
       if (cuts != erasure.pending_cuts.end())
@@ -96,14 +97,15 @@ class Replayer {
   }
 
  private:
-  // What an entry asks of this copy, beyond what its erasure already does here.
+  // What an entry requires in this copy, beyond what the local erasure already covers.
   struct Work {
     explicit Work(const Erasure& erasure) : texts(erasure.bounds, kForgotten) {}
 
     void add_text(std::string_view piece) {
       for_each_reading(piece, [&](std::string_view text) { texts.add(text); });
     }
-    // An erasure can't hold its texts, but a value that has yet to be cut has them where it points.
+    // An erasure doesn't store its texts. They are recovered from a value that has not been cut
+    // yet, at the ranges that the erasure wants to cut.
     void add_texts_at(std::string_view bytes, const Cuts& made, const Cuts& wanted) {
       for (const std::string_view piece : pieces_at(bytes, made, wanted)) add_text(piece);
     }
@@ -139,7 +141,8 @@ class Replayer {
   void follow(const LedgerEntry& entry, Serial serial) {
     if (const Erasure own = context_.erasure(serial); own.status == Status::kHidden) {
       if (entry.status == Status::kRestored) unhide(transaction_, serial);
-      // A copy whose clock is ahead must not end the grace period where it began.
+      // In the copy where the erasure began, another copy whose clock is ahead must not end the
+      // grace period early.
       if (entry.status == Status::kErased &&
           (!own.began_here || own.erase_at <= transaction_.now())) {
         erase(transaction_, serial);
@@ -151,13 +154,15 @@ class Replayer {
     Work work = listed(entry, erasure);
     if (work.whole.empty() && work.partial.empty()) return;
     add_texts_of_key(erasure, {}, work);
-    // What was written here since, in the knowledge of the erasure, is new data.
+    // Values written here after the erasure was requested are new data, since this copy already
+    // knew of the erasure. They are spared.
     widen(erasure, work,
           [&](ValueId id) { return is_later(id, erasure) || has_ruled_on(erasure, id); });
     carry_out(erasure, work);
   }
 
-  // Whether the `forget` itself looked at the value. No copy knows better what it should have cut.
+  // Whether the original `forget` searched this value. If so, no other copy can know better what to
+  // cut from it.
   static bool has_ruled_on(const Erasure& erasure, ValueId id) {
     return erasure.began_here && writer_of(id) < erasure.serial;
   }
@@ -189,7 +194,8 @@ class Replayer {
     return work;
   }
 
-  // A value that was nothing but the text has no cuts to point at it.
+  // Recovers the text from a value that consisted only of it. Such a value is erased whole, so
+  // there are no cuts to show where the text was.
   void add_text_that_was(const Erasure& erasure, ValueId id, const Value& value, Work& work) {
     if (erasure.scope != Erasure::Scope::kText || value.gone()) return;
     if (!underived_) underived_ = underived_values(context_);
@@ -212,7 +218,8 @@ class Replayer {
     for (const ValueId id : work.whole) work.partial.erase(id);
   }
 
-  // Returns whether it could read the key's values, if the erasure has a key.
+  // Adds the texts of the key's versions to `work`. Returns false if the erasure has a key, and its
+  // versions are missing or can't all be read.
   bool add_texts_of_key(const Erasure& erasure, const OldForms& old_forms, Work& work) {
     if (erasure.key.empty()) return true;
     std::vector<ValueId> versions = versions_of_key(context_, erasure.key);
@@ -225,7 +232,8 @@ class Replayer {
       const Value& value = old != old_forms.end() ? old->second : stored;
       has_read_all = has_read_all && !value.gone();
       for_each_search_text(value.bytes, [&](const SearchText& search_text) {
-        // The policy may be inherited from a context that this store lacks.
+        // Consult `common_texts` too, since the policy may be inherited from a context that this
+        // store lacks.
         const bool is_common = erasure.common_texts.contains({id, search_text.number}) ||
                                policy.include(search_text.text);
         if (search_text.is_distinctive && !is_common) work.texts.add(search_text.text);
@@ -265,7 +273,8 @@ class Replayer {
       made_[id] = joined(made_[id], cuts);
     }
     if (whole.empty() && work.partial.empty()) return;
-    // A purge that is under way would take the erasure's own mark with it, so there is a second.
+    // A purge that is already running removes the erasure's own purge mark when it ends, without
+    // having covered these writes. So a second mark is added under a new serial.
     for (const Serial mark : {erasure.serial, context_.take_serial()}) {
       context_.batch().put(keys::purge(context_.id(), mark), "");
     }
@@ -274,7 +283,7 @@ class Replayer {
   Repository& repository_;
   Transaction& transaction_;
   Context& context_;
-  std::map<Digest, ValueId> ids_;  // None for a value that this copy lacks.
+  std::map<Digest, ValueId> ids_;  // kNone for a value that this copy lacks.
   std::map<ErasureId, Serial> serials_;
   std::map<ValueId, Cuts> made_;
   std::optional<WriteTimes> times_;

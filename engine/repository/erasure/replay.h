@@ -6,28 +6,33 @@
 #include "engine/repository/erasure/ledger.h"
 #include "engine/repository/repository.h"
 
-// Carries an erasure over to what another copy of the context has, or has written.
+// Applies erasures across copies of a context, as after a restore or when a bundle arrives.
 namespace ctxvc {
 
-// Applies the entries in order, and returns how many changed anything. Each is saved by itself,
-// and a second replay does nothing. The old bytes stay in files until `purge_pending`.
+// Applies another copy's erasures to this copy, in order, and returns how many changed anything.
+// Each is saved separately, and replaying it again does nothing. The old bytes stay in the store's
+// files until `purge_pending`.
 //
-// - Values that this copy lacks are passed over.
-// - What only this copy has is reached as `forget` would have reached it: facts derived from a
-//   listed value, and the key's versions from before `requested_at`. If the entry is new here, so
-//   are copies of the text of any age, since whoever wrote them could still read it.
+// - Listed values that this copy lacks are skipped.
+// - Values that only this copy has are treated as `forget` would have treated them. So facts that
+//   were derived from a listed value are erased, as are the key's versions from before
+//   `requested_at`. If the entry is new here, copies of the text are cut too, whatever their age,
+//   since whoever wrote them could still read the text.
 // - An entry in its grace period is hidden here until its own `erase_at`, and can be restored.
-// - Where the erasure began, an entry adds nothing to what it did with the values that it saw.
-// - An erasure that is hidden here follows the entry. One that has ended here stays as it ended:
-//   nothing erased comes back, and a timer that ran out elsewhere doesn't undo a `restore`.
+// - In the copy where the erasure began, an entry changes none of the values that the `forget`
+//   itself searched.
+// - An erasure that is pending here takes the entry's status. One that has ended here keeps its
+//   own: nothing erased comes back, and a grace period that ran out elsewhere doesn't undo a
+//   `restore`.
 size_t replay(Repository& repository, Transaction& transaction,
               std::span<const LedgerEntry> entries);
 
-// Values as they were before they were erased here, which another copy still had.
+// The original content of values that were erased here, from another copy that still had it.
 using OldForms = std::map<ValueId, Value>;
 
-// Extends one of this copy's erasures to what has arrived, from serial `first` on, from a copy that
-// didn't know of it. Returns false if neither copy still shows all that it was to look for.
+// Extends one of this copy's erasures to the rows from serial `first` on, which have arrived from a
+// copy that didn't know of the erasure. Returns false if the texts to search for can't all be
+// recovered from either copy.
 bool reach_arrivals(Repository& repository, Transaction& transaction, Serial erasure, Serial first,
                     const OldForms& old_forms);
 

@@ -14,7 +14,8 @@
 namespace ctxvc {
 namespace {
 
-// Such as the "shipping" in {"type": "shipping"}, which is everybody's word.
+// Whether the member's value only names a category, like "shipping" in {"type": "shipping"}. Such a
+// word is too common to identify a copy.
 bool names_category(const json::Member& member) {
   static const RE2 kName(
       "(?i)(?:.*_)?(?:type|kind|status|category|role|label|mode|method|channel|plan|tier|unit|"
@@ -35,7 +36,8 @@ class TraceReader {
     visit_({text, count_++, !is_category && length >= privacy::kDistinctiveCharactersMin});
   }
 
-  // A copy of an address is as likely to be its street as the whole object.
+  // Adds each string and number within the value. A copy of an address, for example, is as likely
+  // to be just its street as the whole object.
   void add_leaves(json::View value) {
     if (value.is_string()) add(value.text());
     if (value.type() == json::Type::kNumber) add(value.raw());
@@ -46,7 +48,8 @@ class TraceReader {
       } else {
         add_leaves(member.value);
       }
-      // A member's name is mostly a word of the schema, unless it looks like personal data.
+      // A member's name is usually part of the schema, so add it only if it looks like personal
+      // data.
       for (const privacy::Detection& found :
            privacy::detect(json::quote(member.key), privacy::Detectors().set())) {
         add(found.text);
@@ -73,7 +76,8 @@ privacy::Finder texts_hidden_by(const Erasure& erasure, const Values& values) {
       for_each_reading(piece, add);
     }
   });
-  // Of a text, one copy is enough. A value that went whole may have been derived from one instead.
+  // For a `forget` of a text, one copy of the text is enough. The values that were erased whole are
+  // only a fallback, since they may have been derived from the text rather than contain it.
   const bool is_text = erasure.scope == Erasure::Scope::kText;
   if (is_text && !texts.empty()) return texts;
   values.for_each_stored(newest(erasure.whole), [&](ValueId id, const Value& value) {

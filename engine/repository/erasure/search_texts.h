@@ -8,29 +8,30 @@
 #include "engine/repository/history/context.h"
 #include "engine/repository/repository.h"
 
-// The texts by which copies of what is forgotten are known. An erasure stores none of them, so they
-// are read from the values that still hold them.
+// Search texts are the strings that a `forget` looks for, in order to find copies of what it
+// erases. An erasure stores none of them, so they are read from the values that still hold them.
 namespace ctxvc {
 
 // A fact's value as a whole, or one of its strings or numbers.
 struct SearchText {
   std::string_view text;
-  uint64_t number;      // From 0, among that value's traces.
-  bool is_distinctive;  // Otherwise it is so short that a copy could as well be something else.
+  uint64_t number;      // Its position, from 0, among that value's search texts.
+  bool is_distinctive;  // False if it is so short or common that a match need not be a copy.
 };
 
-// `value` is JSON.
+// Visits the search texts of `value`, which must be JSON.
 void for_each_search_text(std::string_view value,
                           const std::function<void(const SearchText&)>& visit);
 
-// A piece that is cut from a stored value is a text under some layers of JSON's escapes. Visits
-// each reading of it that is worth looking for.
+// `piece` is a range cut from a stored value, so it may have several layers of JSON escaping.
+// Visits the text at each layer of unescaping, as long as it is worth searching for.
 void for_each_reading(std::string_view piece, const std::function<void(std::string_view)>& visit);
 
-// What some policies spell out. Such a value, like `cancelled`, is everybody's, so its copies stay.
+// The text of some policies. A value that appears in a policy, like `cancelled`, is shared
+// vocabulary rather than personal data, so its copies are not erased.
 class PolicyWords {
  public:
-  // The policy on the context's `main`, and those of the contexts that it inherits from.
+  // Adds the policy on the context's `main`, and those of the contexts that it inherits from.
   void add_policies_of(Repository& repository, Context& context);
   bool include(std::string_view text) const;
 
@@ -39,12 +40,13 @@ class PolicyWords {
   std::vector<ContextId> add_own_policy(Context& context);
 
   std::set<ContextId> ancestors_read_;
-  std::set<size_t> line_hashes_;  // The policies of many contexts mostly have the same lines.
-  std::string lines_;             // Folded.
+  // For skipping repeated lines, since many contexts have much the same policy.
+  std::set<size_t> line_hashes_;
+  std::string lines_;  // The distinct lines, after `text::fold`.
 };
 
-// Whether a value that is being written has a copy of what the pending erasure hides, as far as the
-// newest few of the hidden values tell.
+// Whether a value that is being written repeats text that the pending erasure hides. Only the texts
+// of the newest few hidden values are searched for.
 bool repeats_hidden_text(Context& context, const PendingErasure& pending, std::string_view value);
 
 }  // namespace ctxvc

@@ -57,7 +57,7 @@ void put_erasure(Context& context, Erasure& erasure) {
   std::ranges::sort(header.hidden_erasures);
 }
 
-// Every cache of this context, ours and the callers', is wrong from here on.
+// The new epoch invalidates every cache of this context, both ours and the callers'.
 void record(Transaction& transaction, Erasure& erasure) {
   Context& context = *transaction;
   put_erasure(context, erasure);
@@ -74,7 +74,8 @@ void record(Transaction& transaction, Erasure& erasure) {
 void put_remains(Context& context, Erasure& erasure, ValueId id, Value rest, Cuts cuts) {
   (rest.gone() ? erasure.whole : erasure.partial).push_back(id);
   if (!rest.gone()) {
-    // With the old salt, what is left would confirm a guess at what was cut.
+    // With the old salt, the remaining bytes and the original digest would confirm a guess at the
+    // cut text.
     rest.salt = context.random().draw<Salt>();
     erasure.remainders.push_back({id, rest.digest_of_bytes(), std::move(cuts)});
   }
@@ -100,7 +101,8 @@ void hide(Transaction& transaction, Erasure& erasure, std::string_view author, s
 
 void unhide(Transaction& transaction, Serial serial) {
   Erasure erasure = pending_erasure_of(*transaction, serial).erasure;
-  // The scheduler saw no deadline in a task that was hidden, so it must look again.
+  // The scheduler could not see the deadline of a task that was hidden, so it must check each
+  // branch again.
   for (auto [name, ref] : Context::Refs(transaction->refs())) {
     if (ref.kind != RefKind::kBranch) continue;
     ref.due = std::min(ref.due, transaction.now());
@@ -132,8 +134,9 @@ void erase(Transaction& transaction, Serial serial) {
     context.wake_by(erasure.erase_at);
     context.use_disk_reserve();
     transaction.save();
-    context
-        .edit_header();  // Its pending erasures are out of date, so a failure must throw it away.
+    // The cached pending erasures are now out of date. Mark the context as unsaved, so that it is
+    // discarded if a later batch fails.
+    context.edit_header();
   }
   context.batch().put(keys::purge(context.id(), serial), "");
   end_grace_period(transaction, erasure, Erasure::Status::kErased, Notice::Kind::kErased);
@@ -157,13 +160,14 @@ void alert_if_asked(Transaction& transaction,
                  {Notice::Kind::kAskedForForgotten, pending.erasure.serial, pending.erasure.key});
   }
   if (!transaction->has_unsaved_changes()) return;
-  transaction->use_disk_reserve();  // A full disk must not hide who asked.
+  transaction->use_disk_reserve();  // The alert must be recorded even on a full disk.
   try {
     transaction.save();
   } catch (const ConcurrentChange&) {
     throw;
   } catch (const Error& error) {
-    // The read goes on, and the next one raises the alert again.
+    // If the store can't be written, the read still succeeds, and the next one raises the alert
+    // again.
     if (error.code() != ErrorCode::kUnavailable) throw;
   }
 }

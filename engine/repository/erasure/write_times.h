@@ -6,12 +6,13 @@
 
 namespace ctxvc {
 
-// When each of a context's commits, notes and journal entries was written. Reads them all.
+// When each of a context's commits, notes and journal entries was written. The constructor reads
+// them all.
 class WriteTimes {
  public:
   explicit WriteTimes(Context& context);
 
-  // False if nothing says when the value was written.
+  // Whether the value was written after `time`. False if its time of writing is unknown.
   bool is_after(ValueId id, Time time) const;
 
  private:

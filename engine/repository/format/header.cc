@@ -5,10 +5,12 @@
 namespace ctxvc {
 namespace {
 
-// Format 1's row starts with the length of a name, which is never zero.
+// The first byte of a tagged row. A row of format 1 starts with the length of a name, which is
+// never zero.
 constexpr char kTagged = '\0';
 
-// Calls `visit(tag, field)` for each field. The bindings stop compiling if one is left out.
+// Calls `visit(tag, field)` for each field. The structured bindings stop compiling if a field is
+// added to `Header` or `SaveVersion` but not here.
 template <typename AnyHeader, typename Visit>
 void for_each_field(AnyHeader& header, Visit visit) {
   auto& [name, last_serial, lease, version, due, jobs_due, epoch_began_at, hidden_erasures,
@@ -36,7 +38,7 @@ void for_each_field(AnyHeader& header, Visit visit) {
   visit(19, import_has_added);
 }
 
-// The payload of each type of field.
+// `put` and `get` encode and decode the payload of each type of field.
 void put(Encoder& out, const std::string& text) { out.bytes(text); }
 void put(Encoder& out, const Salt& salt) { out.bytes(salt.view()); }
 void put(Encoder& out, Duration duration) { out.duration(duration); }
@@ -60,7 +62,7 @@ void get(Decoder& in, std::vector<Id>& ids) {
   while (!in.done()) get(in, ids.emplace_back());
 }
 
-// What a field holds if the row lacks it.
+// Whether the field has its default value, which it takes when the row lacks its tag.
 template <typename Field>
 bool is_default(uint64_t tag, const Field& field) {
   static const Header kDefaults;

@@ -18,19 +18,21 @@ struct Header {
   SaveVersion version;
 
   Time due = kNever;       // The scheduler has nothing to do here before then.
-  Time jobs_due = kNever;  // When the policy's jobs should next look at `main`.
+  Time jobs_due = kNever;  // When the policy's jobs should next run on `main`.
 
   Serial epoch_began_at{};              // `last_serial` when the epoch last rose.
-  std::vector<Serial> hidden_erasures;  // Those in their grace period, oldest first.
+  std::vector<Serial> hidden_erasures;  // The pending erasures, oldest first.
 
-  bool is_inherited = false;           // Other contexts' commits may refer to any of its own.
-  bool is_graph_thread = false;        // One of its commits is a LangGraph checkpoint.
-  std::vector<ValueId> shared_values;  // Authors and sources, which are stored once.
+  bool is_inherited = false;     // Other contexts' commits may refer to any commit of this one.
+  bool is_graph_thread = false;  // Whether one of its commits is a LangGraph checkpoint.
+  // Authors and sources, which are stored once and then reused.
+  std::vector<ValueId> shared_values;
 
-  uint64_t imported = 0;          // How many positions of a transcript it has.
-  bool import_has_added = false;  // Rather than only found the messages here.
+  uint64_t imported = 0;  // How many positions of a transcript have been imported.
+  // Whether an import has added a message, rather than only found its messages already here.
+  bool import_has_added = false;
 
-  std::string unknown_fields;  // Those of a later release, which a save must keep.
+  std::string unknown_fields;  // Fields that a later release wrote, which a save must keep.
 
   std::string encode() const;
   // Also reads the untagged row of format 1.

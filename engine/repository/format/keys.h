@@ -6,10 +6,10 @@
 #include "engine/repository/objects/ids.h"
 #include "storage/store.h"
 
-// Every key of the store, as docs/format.md lists them. None holds a user's text.
+// Builds every key of the store, as docs/format.md lists them. No key holds a user's text.
 namespace ctxvc::keys {
 
-// The store-wide tables.
+// The store-wide tables. A key starts with its table's letter, and the comments say what follows.
 enum class Table : char {
   kBackupFolders = 'B',  // a hash of the path
   kContexts = 'C',
@@ -17,23 +17,25 @@ enum class Table : char {
   kRestoreGeneration = 'E',
   kFormat = 'F',
   kCounters = 'H',  // context, and what a module adds
-  kChildren = 'I',  // a name's bucket or a context, child
+  kChildren = 'I',  // the parent's name bucket or context id, then the child's context id
   kLinksVersion = 'K',
   kLastSeen = 'L',
-  // A store that a move is filling has this row instead of its version, so no daemon of any age
-  // serves it. The value is the source's version row, which tells one store from another.
+  // While a store is being moved, the destination has this row instead of kFormat, so that no
+  // release of the daemon serves it. The value is the source's kFormat row, which identifies the
+  // source.
   kMoveUnderWay = 'M',
   kNames = 'N',         // bucket
   kPurges = 'P',        // context, serial: erased bytes may still be in a file.
-  kLedgerMarks = 'Q',   // context, serial: the backups' ledgers have yet to hear of an erasure.
+  kLedgerMarks = 'Q',   // context, serial: an erasure that is not yet in the backups' ledgers.
   kRequests = 'R',      // day, hash
   kTokens = 'T',        // hash
-  kUnseen = 'U',        // context: what had left the store before a `forget` could look at it.
-  kReservations = 'W',  // context: a daemon that lost a race for it goes next.
-  kErasureIndex = 'X',  // context, and perhaps an erasure's id: it outlives the context.
+  kUnseen = 'U',        // context: up to when a `forget` may have missed removed commits.
+  kReservations = 'W',  // context: a daemon that lost a race for the context writes next.
+  kErasureIndex = 'X',  // context, and perhaps an erasure's id. These rows outlive the context.
 };
 
-// The rows of one context. They are neighbours, so that dropping or purging it is one range.
+// The kinds of row within one context. A context's keys are contiguous, so that dropping or purging
+// it covers one range. The comments say what follows the letter in a key.
 enum class Row : char {
   kCommit = 'c',   // serial
   kErasure = 'e',  // serial
@@ -83,7 +85,7 @@ inline std::string reservation(const ContextId& context) {
   return start(Table::kReservations).bytes(context.view()).take();
 }
 
-// Every key that starts with `prefix`. No key has this many bytes more than its prefix.
+// The range of every key that starts with `prefix`. No key is 64 bytes longer than its prefix.
 inline storage::Range under(const std::string& prefix) {
   return {prefix, prefix + std::string(64, '\xFF')};
 }

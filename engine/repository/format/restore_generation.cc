@@ -11,7 +11,8 @@ uint64_t restore_generation_of(storage::Reader& store) {
   return row ? Decoder(*row).number() : 0;
 }
 
-// By the clock, because a backup knows nothing of the restores that came after it.
+// The generation comes from the clock, because a backup knows nothing of the restores that came
+// after it, and so a plain counter could repeat.
 void start_restore_generation(storage::Store& store, Time now) {
   const int64_t seconds = std::chrono::floor<std::chrono::seconds>(now).time_since_epoch().count();
   const uint64_t restore_generation =
@@ -23,7 +24,8 @@ void start_restore_generation(storage::Store& store, Time now) {
 }
 
 uint64_t next_epoch(storage::Reader& store, uint64_t epoch) {
-  // A million epochs for each second between restores, in the 53 bits that JavaScript can hold.
+  // This allows a million epochs for each second between restores, and keeps an epoch within the 53
+  // bits that a JavaScript number can hold.
   constexpr int kEpochBits = 20;
   return std::max(epoch + 1, restore_generation_of(store) << kEpochBits);
 }

@@ -24,7 +24,8 @@ bool is_growth(const storage::Batch::Write& write, const Header& stored) {
   if (kind.saves == RowKind::Saves::kRewrite || write.kind != storage::Batch::Write::kPut) {
     return false;
   }
-  // A checkpoint has an old commit's serial, but comes with the new commit that follows it.
+  // A checkpoint has an old commit's serial, but counts as growth, because it is written with the
+  // new commit that follows that one.
   return row == Row::kCheckpoint ||
          last_number(write.key) >= first_new_number(kind, stored.last_serial, stored.imported);
 }
@@ -113,7 +114,7 @@ std::string owner_of(std::string_view key, std::string_view value) {
     case TableKind::Owner::kKeyEnd:
       return std::string(key.substr(key.size() - sizeof(ContextId)));
     case TableKind::Owner::kAfterName:
-      in.text();  // A bucket that has several names goes with the first.
+      in.text();  // Skip the name. A bucket that holds several names belongs to its first context.
       break;
     case TableKind::Owner::kValueStart:
       break;

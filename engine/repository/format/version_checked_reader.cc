@@ -29,7 +29,8 @@ void VersionCheckedReader::check_after(const std::function<void()>& read) {
     }
     throw;
   }
-  const bool had_failed = std::exchange(has_failed_, true);  // If the header can't be read.
+  // Set the flag first, so that it stays set if reading the header throws.
+  const bool had_failed = std::exchange(has_failed_, true);
   check(store_.get(key));
   has_failed_ = had_failed;
 }

@@ -7,18 +7,19 @@
 
 namespace ctxvc {
 
-// Reads one context's rows without its lock, or beside other daemons, and yet consistently. Each
-// read also reads the header, and throws `ConcurrentChange` if rows have been altered or removed
-// since the version that the reader started from. So a row that a drop, a trim or an erasure has
-// taken is never mistaken for damage, and rows of two versions are never joined. Not thread-safe.
+// Reads one context's rows consistently without holding its lock, or while other daemons write.
+// Each read also reads the header, and throws `ConcurrentChange` if rows have been altered or
+// removed since the version that the reader started from. So a row that a drop, a trim or an
+// erasure has removed is never mistaken for damage, and rows of two versions are never mixed. Not
+// thread-safe.
 class VersionCheckedReader final : public storage::Reader {
  public:
   VersionCheckedReader(storage::Reader& store, const ContextId& context)
       : store_(store), context_(context) {}
 
-  // Until the first call, every read passes.
+  // Sets the version that reads are checked against. Until the first call, reads are not checked.
   void start_from(const SaveVersion& stored) { known_ = stored; }
-  // Whether a read has failed. What it had visited by then can't be trusted.
+  // Whether a read has failed. Any rows that it visited before it failed can't be trusted.
   bool has_failed() const { return has_failed_; }
 
   std::optional<std::string> get(std::string_view key) override;

@@ -22,7 +22,8 @@ CommitPtr CommitLog::find(Serial serial) {
     ++window_hits_;
     return from_window(serial);
   }
-  // Read further ahead while the walk stays close and uses a fair share of what it was given.
+  // Grow the read-ahead window while the walk continues just below it and has used at least a
+  // quarter of it.
   const bool dense = raw(window_first_) - raw(serial) <= 4 && 4 * window_hits_ >= window_.size();
   const size_t size = std::min({dense ? 4 * window_.size() : 1, kWindowMax, raw(serial)});
   if (size == 0) return nullptr;
@@ -91,7 +92,7 @@ CommitPtr CommitLog::skip_housekeeping(CommitPtr start) {
 
 void CommitLog::for_each(Serial start, Serial last,
                          const std::function<void(const Commit&)>& visit) {
-  // In stretches, because an open scan holds up the purging of files.
+  // Scan in chunks, because an open scan delays the purging of files.
   for (uint64_t first = raw(start); first <= raw(last); first += kWindowMax) {
     const uint64_t end = std::min(first + kWindowMax, raw(last) + 1);
     store_.scan({keys::of(context_, Row::kCommit, first), keys::of(context_, Row::kCommit, end)},

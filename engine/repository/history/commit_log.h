@@ -14,23 +14,23 @@ namespace ctxvc {
 
 using CommitPtr = std::shared_ptr<const Commit>;
 
-// Reads one context's stored commits. Commits never change, so this needs no lock beside
-// writers. One object serves one walk on one thread: it reads ahead when asked for neighbours,
-// newest first.
+// Reads one context's stored commits. Commits are immutable, so this needs no lock against writers.
+// Use one object for one walk, on one thread. It reads ahead when it is asked for neighbouring
+// commits from the newest to the oldest.
 class CommitLog {
  public:
   CommitLog(storage::Reader& store, const ContextId& context) : store_(store), context_(context) {}
 
-  // Null if the serial is not a commit's.
+  // Null if no commit has this serial.
   CommitPtr find(Serial serial);
-  // Throws kDamaged if it is not.
+  // Like `find`, but throws kDamaged if no commit has this serial.
   CommitPtr get(Serial serial);
 
-  // The commits whose ids start with these hexadecimal digits, in lower case; two at most.
+  // Up to two commits whose ids start with these lower-case hexadecimal digits.
   std::vector<CommitPtr> with_id_prefix(std::string_view digits);
 
-  // The newest commit on the line of first parents from `start` for which `reached` holds, or
-  // null. Takes shortcuts, so `reached` must then hold for all older ones too.
+  // The newest commit on the line of first parents from `start` for which `reached` holds, or null.
+  // The search skips commits, so once `reached` holds for one, it must hold for all older ones.
   CommitPtr search_back(CommitPtr start, const std::function<bool(const Commit&)>& reached);
   // `start`, or the nearest first parent that is not housekeeping.
   CommitPtr skip_housekeeping(CommitPtr start);
@@ -41,16 +41,18 @@ class CommitLog {
   }
   void for_each(Serial start, Serial last, const std::function<void(const Commit&)>& visit);
 
-  // Replays changes from the nearest checkpoint, or nearer ancestor for which `known` returns a
-  // state. Never reads the commit's own checkpoint. `passing` is shown the states that lie 4, 16,
-  // 64 and so on commits before the result, as far as the replay has them.
+  // Rebuilds the commit's state by replaying changes from the nearest checkpoint, or from a nearer
+  // ancestor for which `known` returns a state. Never reads the commit's own checkpoint. `passing`
+  // is called with the states that lie 4, 16, 64 and so on commits before the result, if the replay
+  // goes through them.
   State rebuild(CommitPtr commit, const std::function<const State*(Serial)>& known,
                 const std::function<void(const CommitPtr&, const State&)>& passing = {});
 
   static std::string index_key(const ContextId& context, const Commit& commit);
 
  private:
-  // A row is decoded only if it is asked for, since a neighbour may be another branch's, and large.
+  // A row is decoded only when it is asked for, since a commit that was read ahead may be large and
+  // belong to another branch.
   struct Slot {
     std::optional<std::string> row;
     CommitPtr commit;

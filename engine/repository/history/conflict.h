@@ -19,7 +19,7 @@ struct DecisionView {
   Decision::Ground ground;
   Side standing;
   Side offered;
-  std::string explanation;  // With the way to override, if the offer did not win.
+  std::string explanation;  // If the offer did not win, this also says how to override that.
 
   Time time;
   std::string branch;
@@ -35,7 +35,7 @@ struct DecisionView {
   }
 };
 
-// A write that met another, and took no effect.
+// A write that conflicted with another, and had no effect.
 struct Conflict {
   struct Entry {
     std::string name;

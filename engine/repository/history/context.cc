@@ -16,7 +16,8 @@ using keys::Row;
 
 namespace {
 
-// A write that wrongly counts on being alone costs a reload, and a check only a round trip.
+// How many checks in a row must find no other writer before a write skips the check. It is high
+// because a wrong guess costs a reload, while a check costs only a round trip.
 constexpr uint64_t kQuietChecksMin = 8;
 
 RefTable read_all_refs(storage::Reader& store, const ContextId& id) {
@@ -25,7 +26,8 @@ RefTable read_all_refs(storage::Reader& store, const ContextId& id) {
   return refs;
 }
 
-// Leaves in `header` the row that the refs belong with, or nothing if the context has gone.
+// Reads the refs and a header that is consistent with them, by optimistic retry. Leaves that
+// header's row in `header`, or nothing if the context has been dropped.
 RefTable read_refs_with(storage::Store& store, const ContextId& id,
                         std::optional<std::string>& header) {
   constexpr int kTriesMax = 6;
@@ -36,7 +38,7 @@ RefTable read_refs_with(storage::Store& store, const ContextId& id,
     const auto before = std::exchange(header, store.get(key));
     if (header == before) return refs;
   }
-  // This costs more, but another daemon may never pause.
+  // Fall back on a snapshot. It costs more, but another daemon may never stop writing.
   const auto snapshot = store.snapshot();
   header = snapshot->get(key);
   return read_all_refs(*snapshot, id);
@@ -58,7 +60,8 @@ std::unique_ptr<Context> Context::load(storage::Store& store, Random& random, co
   context->rewrite_guard_.row = std::move(guard);
   context->stored_header_ = row;
   if (context->checked_) context->checked_->start_from(context->save_version());
-  // Other daemons move refs at any time, so there they are read at once, with their header.
+  // On a shared store, other daemons can move refs at any time, so all refs are read now, together
+  // with their header.
   RefTable refs = store.is_shared() ? read_refs_with(store, id, row) : RefTable(context->rows_, id);
   if (!row) return nullptr;
   if (!context->adopt(std::move(*row), std::move(refs))) throw ConcurrentChange();
@@ -79,7 +82,7 @@ Context::Context(storage::Store& store, Random& random, const ContextId& id, Hea
       values_(rows_, id),
       batch_(std::make_unique<storage::Batch>()),
       rewrite_guard_{id},
-      quiet_checks_(kQuietChecksMin) {}  // Whoever creates a context mostly writes to it next.
+      quiet_checks_(kQuietChecksMin) {}  // A context's creator is usually its next writer.
 
 Context::~Context() = default;
 
@@ -123,7 +126,8 @@ std::vector<Ref> Context::branches(Time now) const {
   for (const auto& [name, ref] : refs()) {
     if (ref.kind == RefKind::kBranch && now < ref.lease.expires_at()) branches.push_back(ref);
   }
-  std::ranges::sort(branches, {}, &Ref::head);  // Each state is then a short replay from the last.
+  // In this order, each head's state is a short replay from the one before.
+  std::ranges::sort(branches, {}, &Ref::head);
   return branches;
 }
 
@@ -151,7 +155,7 @@ CommitPtr Context::commit(Serial serial) const {
 
 VersionPtr Context::version(Serial serial) {
   if (VersionPtr cached = versions_.find(serial)) return cached;
-  VersionPtr latest;  // On the way there.
+  VersionPtr latest;  // The last version that the replay started from or passed.
   uint64_t drift = 0;
   const auto known = [&](Serial ancestor) -> const State* {
     latest = versions_.find(ancestor);
@@ -161,7 +165,7 @@ VersionPtr Context::version(Serial serial) {
   };
   const auto keep = [&](const CommitPtr& reached, State state) {
     Version version{.commit = reached, .state = std::move(state), .family = reached->serial};
-    // After a long replay there is little left in common.
+    // After a long replay, the two states share little memory, so a new family starts.
     const uint64_t distance = latest ? reached->depth - latest->commit->depth : 0;
     const bool is_related = latest && 8 * distance < latest->state.size();
     if (is_related) version.family = latest->family;
@@ -169,14 +173,16 @@ VersionPtr Context::version(Serial serial) {
     for (const Serial parent : reached->parents) version.parents.push_back(commit(parent)->id);
     versions_.keep_landmark(latest = std::make_shared<const Version>(std::move(version)));
   };
-  // Whoever reads a branch or an old commit mostly goes on to its neighbours. Versions kept on
-  // the way let their replays start about as far back as they are apart.
+  // A caller who reads a branch or an old commit usually reads its neighbours next. So some of the
+  // versions that the replay passes are cached. A neighbour's replay then starts about as far back
+  // from it as it is from this commit.
   const Ref* main = refs_.find(kMainBranch);
   const bool is_main = main != nullptr && main->head == serial;
   CommitLog log = commits();
   const CommitPtr wanted = log.get(serial);
-  // On `main`, only near ones and only after a long replay. Without them its parent would be built
-  // apart and share nothing with it, so that comparing the two took a walk through both.
+  // For the head of `main`, cache only nearby versions, and only after a long replay. Without them,
+  // the head's parent would be rebuilt separately and share no structure with the head, so
+  // comparing the two would walk both states in full.
   const auto passing = [&](const CommitPtr& reached, const State& state) {
     constexpr uint64_t kNearCostMax = 2000;
     const bool is_near = wanted->replay_cost - reached->replay_cost <= kNearCostMax;
@@ -201,7 +207,7 @@ void Context::load_pending_erasures() {
       pending_erasures.push_back({erasure(serial)});
     values_.set_pending_erasures(std::move(pending_erasures));
   } catch (...) {
-    unsaved_ = true;  // So that this copy, which would show what is hidden, is thrown away.
+    unsaved_ = true;  // Have this object discarded, since it would show hidden values.
     throw;
   }
 }
@@ -240,7 +246,7 @@ void Context::erase_ref(const Ref& ref) {
 }
 
 void Context::wake_by(Time time) {
-  // Keys hold times as unsigned numbers.
+  // Clamp the time to 1970, because keys hold times as unsigned numbers.
   if (time < header_->due) edit_header().due = std::max(time, Time());
 }
 
@@ -266,7 +272,7 @@ void Context::save() {
   if (stored && (std::exchange(announces_rewrite_, false) ||
                  stored->hidden_erasures != header_->hidden_erasures ||
                  keys::is_rewrite(id_, *stored, *batch_))) {
-    // Format 1 counted only in the guard's row, unless the store was shared.
+    // Format 1 counted rewrites only in the guard's row, unless the store was shared.
     const uint64_t guarded = rewrite_guard_.row ? Decoder(*rewrite_guard_.row).number() : 0;
     version.rewrites = std::max(version.rewrites, guarded) + 1;
     rewrite_guard_.row = Encoder().number(version.rewrites).take();

@@ -18,16 +18,18 @@ struct Header;
 struct JournalEntry;
 class VersionCheckedReader;
 
-// Proof of what a context had stored when it was read: see `Context::require_kept`.
+// A context's count of rewrites at the time it was read, for use in a compare-and-swap. See
+// `Context::require_kept`.
 struct RewriteGuard {
   ContextId context;
   std::optional<std::string> row;
 };
 
-// One context in memory, as a `View` or a `Transaction` gives it. Not thread-safe.
+// One context in memory, obtained from a `View` or a `Transaction`. Not thread-safe.
 //
-// Changes take effect in this object at once, and reach the store as one batch when its transaction
-// is saved. An object with unsaved changes is ahead of the store, and is thrown away, not reused.
+// Changes take effect in this object at once, and are written to the store as one batch when its
+// transaction is saved. An object that is left with unsaved changes no longer matches the store, so
+// it is discarded rather than reused.
 class Context {
  public:
   using Refs = RefTable::ByName;
@@ -53,15 +55,15 @@ class Context {
   CommitPtr commit(Serial serial) const;
   VersionPtr version(Serial serial);
 
-  // Expired ones too, until the scheduler removes them. In a view, those that are read only now may
-  // point at commits after `last_serial`.
+  // All refs, including expired ones that the scheduler has yet to remove. Refs are loaded lazily,
+  // so in a view they may point at commits after `last_serial`.
   const Refs& refs() const { return refs_.all(); }
   const RefTable& ref_table() const { return refs_; }
   // Null if there is none, or if it has expired by `now`.
   const Ref* find_ref(std::string_view name, Time now) const;
-  // Throws kNotFound where `find_ref` is null, and kInvalid for a tag.
+  // Throws kNotFound if `find_ref` would return null, and kInvalid if the ref is a tag.
   const Ref& branch(std::string_view name, Time now) const;
-  // The branches that have not expired by `now`, the oldest head first.
+  // The branches that have not expired by `now`, sorted by head, oldest first.
   std::vector<Ref> branches(Time now) const;
 
   // Throws kDamaged if there is none.
@@ -69,7 +71,7 @@ class Context {
   // Oldest first.
   std::vector<Erasure> erasures() const;
 
-  // Changes, for a transaction. A commit is made with a `Draft`.
+  // The methods from here on change the context, and need a transaction. To commit, use a `Draft`.
   Random& random() const { return random_; }
   Serial take_serial();
   void put_ref(Ref ref);
@@ -77,41 +79,45 @@ class Context {
   void set_lease(const Lease& lease);
   void renew_lease(Time now) { set_lease({lease().ttl, now}); }
   void mark_inherited();
-  // Has the scheduler visit, or the policy's jobs look at `main`, no later than `time`.
+  // `wake_by` makes the scheduler visit the context no later than `time`, and `run_jobs_by` does
+  // the same for the policy's jobs on `main`. `put_off_jobs_until` sets the jobs' time outright.
   void wake_by(Time time);
   void run_jobs_by(Time time);
   void put_off_jobs_until(Time time);
-  // Lets the save go through on a full disk. It is for changes that lead to free space.
+  // Lets the next save use the store's disk reserve, so that it succeeds on a full disk. Use it for
+  // changes that lead to free space.
   void use_disk_reserve();
   bool has_unsaved_changes() const { return unsaved_; }
 
-  // `gc`, trims and retention spare only what other contexts had pinned by the time that they
-  // began. So a write that pins a parent's commit takes the parent's guard as it reads it, and is
-  // saved only if none of those has begun on the parent since.
+  // `gc`, trims and retention keep only the commits that children had pinned when they began, so a
+  // write that pins a parent's commit could race with them. The writer therefore takes the parent's
+  // `rewrite_guard` when it reads the parent, and passes it to the child's `require_kept`. The
+  // child's save then fails if any of them has since begun on the parent, or if `pinned` is gone.
   const RewriteGuard& rewrite_guard() const { return rewrite_guard_; }
   void require_kept(const RewriteGuard& parent, const Commit* pinned = nullptr);
 
-  // The rest is for the repository's own code. Elsewhere its types are incomplete.
+  // The rest is for the repository's own code. Outside it, the types involved are incomplete.
 
-  // Whether reads must check the context's version, as they must without its lock. On a shared
-  // store they always do.
+  // Whether the caller holds the context's lock. Without the lock, and always on a shared store,
+  // each read checks the context's version.
   enum class Access : uint8_t { kLocked, kUnlocked };
   // Null if the store has no such context.
   static std::unique_ptr<Context> load(storage::Store& store, Random& random, const ContextId& id,
                                        Access access);
-  // A new one, with no commit yet.
+  // Makes a new context, with no commit yet.
   Context(storage::Store& store, Random& random, const ContextId& id, Header header,
           Access access = Access::kLocked);
 
-  // On a shared store, takes in what other daemons have written. Returns false if they did more
-  // than add to it; this object must then be thrown away.
+  // On a shared store, loads what other daemons have written. Returns false if they have rewritten
+  // or dropped the context, in which case this object must be discarded.
   bool catch_up();
-  // Whether no other daemon has written to it for a while, so that it is probably up to date.
+  // Whether several checks in a row have found no write by another daemon, so that this object is
+  // probably up to date.
   bool is_left_alone() const;
-  // False once a read has met another daemon's drop, trim, gc or erasure.
+  // False once a read has lost a race with another daemon's drop, trim, gc or erasure.
   bool is_intact() const;
 
-  // For the context's own rows.
+  // Reads the context's own rows, with the version check if one is needed.
   storage::Reader& rows() const { return rows_; }
   // For rows of the store-wide tables.
   storage::Store& store() const { return store_; }
@@ -119,24 +125,24 @@ class Context {
   const std::optional<std::string>& stored_header() const { return stored_header_; }
   Header& edit_header();
   storage::Batch& batch();
-  // Has the next save count as a rewrite, whatever it holds.
+  // Makes the next save count as a rewrite, whatever its batch holds.
   void announce_rewrite();
-  // Makes reads agree with the stored erasures that the header lists as hidden.
+  // Loads the pending erasures that the header lists, so that reads hide what they cover.
   void load_pending_erasures();
   // Throws `ConcurrentChange` if one of the batch's conditions fails.
   void save();
 
   size_t memory_bytes() const;
-  // Lets go of all but what the next turn on `main` needs.
+  // Frees cached memory, except for what the next turn on `main` needs.
   void shrink();
 
  private:
-  // Moves on to a later header, unless the context has done more than grow.
+  // Switches to a later header and its refs. Returns false if the context was rewritten in between.
   bool adopt(std::string header_row, RefTable refs);
 
   storage::Store& store_;
   std::unique_ptr<VersionCheckedReader> checked_;  // Null if nothing can change under a read.
-  storage::Reader& rows_;                          // That, or else the store.
+  storage::Reader& rows_;  // `*checked_` if there is one, or else the store.
   Random& random_;
   ContextId id_;
   std::unique_ptr<Header> header_;

@@ -13,11 +13,12 @@ namespace {
 
 using keys::Row;
 
-// Past this many, a context's sources are mostly one of a kind, such as URLs.
+// A context with more distinct authors and sources than this mostly uses each once, as with URLs,
+// so sharing them would save nothing.
 constexpr size_t kSharedValuesMax = 32;
 
-// A commit's id takes the digest of each value, and a merge, revert or rollback may bring in many
-// that are not in memory.
+// Prefetches the values that the commit takes from earlier commits. Its id needs the digest of
+// each, and a merge, revert or rollback may refer to many that are not in memory.
 void load_earlier_values(Values& values, const Commit& commit) {
   constexpr size_t kStretch = 1024;
   std::vector<ValueId> ids;
@@ -132,8 +133,8 @@ void Draft::describe(Origin origin, std::string_view author, std::string message
   commit_.metadata = values_.add(std::move(metadata));
 }
 
-// A history that only appends never needs one. Other branches wait twice as long as `main`, so
-// that many branches from one place don't each write their own.
+// A history that only appends never needs a checkpoint. Other branches wait twice as long as
+// `main`, so that many branches from one commit don't each write their own.
 void Draft::checkpoint_parent_if_due() {
   commit_.follows_checkpoint =
       parent_ &&

@@ -8,8 +8,8 @@
 
 namespace ctxvc {
 
-// New values under the context's next serial. They can be read through `Context::values()` at
-// once, and vanish again unless `keep` is called. One at a time per context.
+// Adds values under the context's next serial. They can be read through `Context::values()` at
+// once, and are removed again unless `keep` is called. A context can have only one at a time.
 class NewValues {
  public:
   explicit NewValues(Context& context) : context_(context), serial_(next(context.last_serial())) {}
@@ -17,16 +17,16 @@ class NewValues {
   NewValues(const NewValues&) = delete;
   NewValues& operator=(const NewValues&) = delete;
 
-  // Empty bytes are ValueId::kNone.
+  // Returns ValueId::kNone for empty bytes.
   ValueId add(std::string bytes);
-  // For text that repeats, such as an author: uses the context's copy if it has one.
+  // Like `add`, for text that repeats, such as an author. Reuses the context's copy if it has one.
   ValueId share(std::string_view text);
 
-  // Takes back one that `add` returned, and that nothing refers to.
+  // Removes a value that `add` returned. Nothing may refer to it.
   void withdraw(ValueId id);
 
   bool has_withdrawn() const { return !withdrawn_.empty(); }
-  // Puts them into the context's batch, and returns the serial that they took.
+  // Adds the values to the context's batch, and returns the serial that they were written under.
   Serial keep();
 
  private:
@@ -37,10 +37,10 @@ class NewValues {
   std::vector<ValueId> shared_;
 };
 
-// A commit in the making. The context is untouched until `finish`.
+// A commit that is being built. The context is unchanged until `finish`.
 class Draft {
  public:
-  // Throws unless the branch exists; `main` of a new context need not.
+  // Throws unless the branch exists, or is `main` of a new context.
   Draft(Context& context, std::string_view branch, Time now);
 
   Context& context() const { return context_; }
@@ -49,12 +49,12 @@ class Draft {
   // Null for a context's first commit.
   const VersionPtr& parent() const { return parent_; }
   const State& before() const { return parent_ ? parent_->state : empty_; }
-  // With the changes so far.
+  // The state with the changes so far applied.
   const State& state() const { return state_; }
   Moment moment() const { return {commit_.turn, commit_.time}; }
   const std::vector<Change>& changes() const { return commit_.changes; }
 
-  // Only for a merge, and before `finish`.
+  // The commit that is being merged in. Call it only for a merge, and before `finish`.
   Serial merged() const { return commit_.parents.back(); }
   bool is_merge() const { return parent_ids_.size() > 1; }
 
@@ -63,7 +63,7 @@ class Draft {
   MessageId append(std::string message);
   void replace(const MessageKey& key, std::string message);
   void raise_turn_to(uint64_t turn);
-  // For what took place before it came here. kNever says that the time is not known.
+  // Records that the commit's content dates from an earlier time, or from an unknown one (kNever).
   void set_happened_at(Time time) { commit_.happened_at = time; }
   void add_parent(const Commit& parent);
   void describe(Origin origin, std::string_view author, std::string message,

@@ -9,14 +9,15 @@
 namespace ctxvc {
 namespace {
 
-// The checkpoint's own fields: the Python saver's beside `py`, and the TypeScript saver's in `lg`.
+// The checkpoint's fields in a commit's metadata, if it has any. The Python saver writes them at
+// the top level, beside `py`, and the TypeScript saver writes them under `lg`.
 json::View checkpoint_in(std::string_view metadata) {
   const json::View all(metadata);
   const json::View fields = all["py"].number() ? all : all["lg"];
   return fields["cv"].is_object() ? fields : json::View();
 }
 
-// The one that a graph would load at `head`, or null.
+// The checkpoint that a graph would load at `head`, or null.
 CommitPtr latest_checkpoint(Context& context, Serial head) {
   if (!context.header().is_graph_thread) return nullptr;
   for (std::set<Serial, std::greater<>> frontier = {head}; !frontier.empty();) {
@@ -33,7 +34,7 @@ bool is_channel(Values& values, const Commit& checkpoint, const std::string& key
       values.text(standing->source) == "lg") {
     return true;
   }
-  // A channel that holds nothing has no fact, but has a version.
+  // An empty channel has no fact, but the checkpoint still lists its version under `cv`.
   return static_cast<bool>(checkpoint_in(values.text(checkpoint.metadata))["cv"][key]);
 }
 
@@ -43,7 +44,7 @@ void guard_graph_thread(const Draft& draft, std::string_view metadata,
                         std::span<const Decision> decisions) {
   Context& context = draft.context();
   if (!draft.parent() || checkpoint_in(metadata)) return;
-  // The graph will go on from the checkpoint that the merge brings.
+  // Allow a merge that brings in a new checkpoint, since the graph will continue from that one.
   const CommitPtr theirs = draft.is_merge() ? latest_checkpoint(context, draft.merged()) : nullptr;
   if (theirs && !is_ancestor(context, theirs->serial, draft.branch().head)) return;
   const CommitPtr checkpoint = latest_checkpoint(context, draft.branch().head);
@@ -52,7 +53,7 @@ void guard_graph_thread(const Draft& draft, std::string_view metadata,
   for (const Change& change : draft.changes()) {
     const auto* set = std::get_if<FactChange>(&change);
     const Fact* standing = set != nullptr ? draft.before().fact(set->key) : nullptr;
-    // The change that a person settles is the graph's own, which waited for review.
+    // Allow a person to resolve a claim. The change is the graph's own, and only waited for review.
     const auto settles_it = [&](const Decision& decision) {
       return decision.key == set->key && decision.ground == Decision::Ground::kResolved;
     };

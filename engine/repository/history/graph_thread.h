@@ -6,21 +6,24 @@
 #include "engine/repository/history/draft.h"
 #include "engine/repository/history/journal.h"
 
-// A LangGraph graph loads its latest checkpoint, and passes over any other commit. So a change to
-// its messages or channels by anything but its saver would be undone by the next checkpoint.
+// Protects contexts that are LangGraph threads. Here a checkpoint is LangGraph's: a commit that its
+// saver wrote. A graph loads its latest checkpoint and ignores every other commit. So if anything
+// but the saver changed its messages or channels, the next checkpoint would undo the change.
 namespace ctxvc {
 
 // Throws kInvalid if the draft makes such a change. `metadata` is what its commit will have.
 void guard_graph_thread(const Draft& draft, std::string_view metadata,
                         std::span<const Decision> decisions);
 
-// Call it for each write, with the metadata of its commit.
+// Marks the context as a LangGraph thread if `metadata` is a checkpoint's. Call it for each write.
 void mark_if_graph_checkpoint(Context& context, std::string_view metadata);
 
-// For commits that came in other ways than as writes. Reads them all.
+// Marks the context if any commit is a checkpoint. Reads all commits. Use it after commits have
+// arrived other than by a write, as from a bundle.
 void mark_if_graph_thread(Context& context);
 
-// Whether a graph has run on both sides since they parted, so that it could load only one of them.
+// Whether both sides have new checkpoints since they diverged. After a merge, the graph could load
+// only one of them.
 bool have_rival_checkpoints(Context& context, Serial ours, Serial theirs);
 
 }  // namespace ctxvc

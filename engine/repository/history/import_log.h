@@ -4,8 +4,8 @@
 
 namespace ctxvc {
 
-// Which message came from each position of a context's transcript, so that importing it again adds
-// only what is new.
+// Records which message came from each position of a context's transcript, so that importing the
+// transcript again adds only what is new.
 class ImportLog {
  public:
   struct Entry {

@@ -75,7 +75,7 @@ void point_into_metadata(JournalEntry& entry, ValueId metadata, std::string_view
       notice.relied_on = place - keys.begin() + 1;
       entry.metadata = metadata;
     }
-    // If the metadata doesn't list it any more, it has been forgotten there.
+    // Clear a reply's key even if the metadata no longer lists it, since it was then forgotten.
     if (place != keys.end() || is_about_reply) notice.key.clear();
   }
 }

@@ -6,7 +6,8 @@
 
 #include "engine/repository/history/context.h"
 
-// What happened in a context that its commits don't show. Entries hold references, not values.
+// The journal records the events in a context that its commits don't show. Entries refer to values
+// by id, and hold no copies of them.
 namespace ctxvc {
 
 // Two sources disagreed about a key, or a person settled it.
@@ -31,7 +32,9 @@ struct Decision {
   Side offered;
   Verdict verdict;
   Ground ground;
-  std::vector<ValueId> offered_inputs;  // So that forgetting reaches a value that lost.
+  // The values that the offer was derived from. Forgetting one of them must erase the offer too,
+  // even if it lost and so is in no commit.
+  std::vector<ValueId> offered_inputs;
 };
 
 struct Notice {
@@ -51,10 +54,11 @@ struct Notice {
 
   Kind kind;
   Serial erasure{};
-  std::string key;       // If it is about one.
-  std::string detector;  // For kDetected. For kUnhealthy, the figure.
-  // A key that a reply relied on is a caller's text, and may name no fact. So that `forget` reaches
-  // it, it is stored as its place, from 1, under `relied_on` in the entry's metadata.
+  std::string key;       // The key that the notice is about, if any.
+  std::string detector;  // The detector's name for kDetected, or the figure's name for kUnhealthy.
+  // A key that a reply relied on is the caller's own text, and may name no fact, so `forget` must
+  // be able to erase it. It is therefore stored not in `key` but as its position, from 1, in the
+  // `relied_on` list of the entry's metadata.
   uint64_t relied_on = 0;
 
   bool is_alert() const { return kind >= Kind::kAskedForForgotten; }
@@ -62,23 +66,24 @@ struct Notice {
 };
 
 struct JournalEntry {
-  Serial serial{};  // The commit's, if it came with one.
+  Serial serial{};  // If the entry was written with a commit, this is the commit's serial.
   Time time;
   std::string branch;
   ValueId author{};
   std::vector<Decision> decisions;
   std::vector<Notice> notices;
-  ValueId metadata{};  // The commit's, if a notice points into it.
+  ValueId metadata{};  // The commit's metadata, if a notice's `relied_on` points into it.
 };
 
-// Replaces the keys of notices by their places in the commit's metadata, where it lists them.
+// Replaces each notice's key by its position in the `relied_on` list of the commit's metadata, if
+// it is listed there. `bytes` is the content of `metadata`.
 void point_into_metadata(JournalEntry& entry, ValueId metadata, std::string_view bytes);
-// The entry's notices, with those keys as they read now.
+// The entry's notices, with those keys read back from the metadata, after any erasure.
 std::vector<Notice> notices_of(Context& context, const JournalEntry& entry);
 
-// Does nothing if the entry has nothing to tell.
+// Adds the entry to the context's batch, unless it has no decisions and no notices.
 void write_journal(Context& context, const JournalEntry& entry);
-// For a notice that comes with no other write.
+// Adds an entry with just this notice to the context's batch, under a new serial.
 void write_notice(Context& context, Time now, Notice notice);
 
 // Visits the entries from `first` to `last`, oldest first, until `visit` returns false.

@@ -2,13 +2,13 @@
 
 #include "engine/repository/history/journal.h"
 
-// A journal entry as it is stored, for what copies one to another store.
+// The stored form of a journal entry, for code that copies entries to another store.
 namespace ctxvc {
 
 std::string encode(const JournalEntry& entry);
 JournalEntry decode_journal(Serial serial, std::string_view row);
 
-// Visits every reference to a value, those to none included.
+// Visits every value id in the entry, including those that are ValueId::kNone.
 void for_each_value(JournalEntry& entry, const std::function<void(ValueId&)>& visit);
 
 }  // namespace ctxvc

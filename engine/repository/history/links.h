@@ -14,11 +14,12 @@ inline constexpr size_t kAncestorsMax = 32;
 struct Link {
   std::string context;
   std::string rev;
-  // A second revision, for `percent` of the readers. The repository keeps both revisions' commits.
-  // Which readers get it is a module's to say, and without one, none does.
+  // A second revision, for `percent` of the readers. The repository keeps the commits of both
+  // revisions. A module decides which readers get the canary, and without that module none does.
   std::string canary;
   double percent = 0;
-  bool shadow = false;  // They only render it too, and are served `rev`.
+  // If set, those readers are served `rev`, and the canary is only rendered alongside it.
+  bool shadow = false;
 
   bool operator==(const Link&) const = default;
 };
@@ -26,7 +27,7 @@ struct Link {
 std::vector<Link> links_of(Context& context, const State& state);
 std::string encode_links(const std::vector<Link>& links);
 
-// What one of a link's revisions stands for in its parent.
+// What one of a link's revisions resolves to in the parent.
 struct LinkTarget {
   CommitPtr commit;          // Null if it is gone.
   const Ref* ref = nullptr;  // Null for a commit id.
@@ -34,10 +35,10 @@ struct LinkTarget {
   bool is_branch() const { return ref != nullptr && ref->kind == RefKind::kBranch; }
 };
 
-// As in any revision, a whole commit id comes before a name.
+// Resolves `rev` in the parent. As in `resolve`, a full commit id takes precedence over a name.
 LinkTarget target_in(Context& parent, std::string_view rev, Time now);
 
-// An entry of a state's `pins` document: which commit of another context was in force.
+// An entry of a state's `pins` document: which commit of an ancestor the state was read with.
 struct Pin {
   ContextId context;
   CommitId commit;

@@ -17,7 +17,7 @@ bool same_bytes(Values& values, ValueId a, ValueId b) {
 const Fact* pointee(const FactPtr* fact) { return fact != nullptr ? fact->get() : nullptr; }
 ValueId value_of(const Fact* fact) { return fact != nullptr ? fact->value : ValueId::kNone; }
 
-// All but when the fact was written and until when it holds.
+// Whether the facts are equal, apart from when they were written and when they expire.
 bool same_statement(Values& values, const Fact& a, const Fact& b) {
   const auto attributes = [](const Fact& f) {
     return std::tuple(plain_attributes(f), f.standing == Standing::kDeprecated,
@@ -69,7 +69,7 @@ class Planner {
     }
   }
 
-  // A claim only waits for a decision, so two of them are no reason to stop: ours stays.
+  // A claim only waits for a decision, so two claims for one key don't collide: ours is kept.
   void claims() {
     State::Facts::diff(base_.claims(), theirs_.claims(),
                        [&](const std::string& key, const FactPtr* base, const FactPtr* theirs) {
@@ -89,7 +89,7 @@ class Planner {
   void messages() {
     const auto edits = changed_messages(base_, theirs_);
     if (edits.empty()) return;
-    // Those of them that we don't have just as the base does.
+    // Of the messages that they changed, those that we also changed or moved, with our version.
     std::map<MessageId, std::optional<State::Messages::Entry>> moved;
     State::Messages::diff(base_.messages(), ours_.messages(),
                           [&](const MessageKey& key, const Message*, const Message* after) {
@@ -140,8 +140,9 @@ class Planner {
   }
 
   void collide(std::string name, ValueId base, ValueId ours, ValueId theirs, Change take) {
-    // Nobody could choose a value that is forgotten, so it gives way. A revert must still not
-    // bring back an older one over it, or pass over a later one.
+    // In a merge, a forgotten value loses without a collision, since nobody could choose it. A
+    // revert still collides, so that it neither replaces a forgotten value with an older one nor
+    // skips a later value.
     const bool is_merge = purpose_ == Purpose::kMerge;
     if (is_forgotten(theirs) && (is_merge || is_forgotten(ours))) return;
     if (is_forgotten(ours) && is_merge) return plan_.changes.push_back(std::move(take));

@@ -14,16 +14,18 @@ namespace {
 
 using Bases = std::vector<Serial>;  // Newest first.
 
-// Beside the entries that the two commits differ in, several times over.
+// Bounds the entries that merging the bases may examine. `BaseMerger::merge` adds an allowance for
+// several passes over the entries in which the two commits differ.
 constexpr size_t kBaseEntriesMax = 1'000'000;
 
-// The common ancestors that no other one descends from. Serials put every commit after its
-// parents, so one pass from the newest down finds exactly those.
+// Finds the merge bases: the common ancestors that no other common ancestor descends from. A
+// commit's serial is greater than its parents', so one pass from the newest down finds them all.
 Bases find_bases(Context& context, std::span<const Serial> ours, Serial theirs,
                  const std::function<void(const Commit&)>& visit_only_theirs = {}) {
   enum : unsigned { kOurs = 1, kTheirs = 2, kBoth = 3, kBelowABase = 4 };
   std::map<Serial, unsigned, std::greater<>> frontier;
-  std::array<size_t, 8> marked{};  // How many of the frontier have each set of marks.
+  // How many commits in the frontier have each combination of marks.
+  std::array<size_t, 8> marked{};
   const auto mark = [&](Serial serial, unsigned marks) {
     const auto [entry, is_new] = frontier.try_emplace(serial);
     if (!is_new) --marked.at(entry->second);
@@ -55,7 +57,7 @@ Bases merge_bases(Context& context, std::span<const Serial> ours, Serial theirs)
   return bases;
 }
 
-// Adds the entries for which a merge of the two would look at its base.
+// Adds the entries in which the two states differ. Only for those does a merge consult its base.
 void add_differences(EntryNames& names, const State& one, const State& other) {
   const auto add = [&](const std::string& key, const FactPtr* a, const FactPtr* b) {
     if (a == nullptr || b == nullptr || !same_write(a->get(), b->get())) names.insert(key);
@@ -98,23 +100,25 @@ Change as_disputed(Change change) {
   return change;
 }
 
-// Merging bases takes their own bases, and so on down for as long as branches have merged each
-// other crosswise. The descent ends early where the bases agree on all that is asked for, or where
-// an earlier call has the answer.
+// Merges several merge bases into one. That needs their own merge bases, and so on recursively, for
+// as long as the branches have merged each other crosswise. The recursion ends early where the
+// bases agree on all the entries that are wanted, or where an earlier call has cached the answer.
 class BaseMerger {
  public:
   explicit BaseMerger(Context& context) : context_(context) {}
 
-  // The first base's state, but with these entries as merging all of them leaves them.
+  // The first base's state, with the entries in `names` set to the result of merging all the bases.
   State merge(const Bases& bases, EntryNames names) {
     constexpr size_t kPassesOverNames = 32;
     entries_left_ += kPassesOverNames * names.size();
     Level& top = steps_[bases] = {std::move(names)};
-    // A step needs only lesser ones, so each is planned after all that need it.
+    // A step depends only on steps that sort before it in `steps_`. Going backwards therefore plans
+    // each step after all the steps that need it.
     size_t count = 0;
     for (auto step = steps_.end(); step != steps_.begin();) {
       --step;
-      // Going back costs a replay for each state, which going forward doesn't.
+      // Narrowing the entries reads the bases' states. Going backwards, each state costs a replay,
+      // which it doesn't going forwards. So after the first steps, narrow only now and then.
       plan(step->first, step->second, /*narrows=*/++count <= 8 || std::has_single_bit(count));
     }
     for (auto& [its_bases, step] : steps_) carry_out(its_bases, step);
@@ -130,7 +134,7 @@ class BaseMerger {
  private:
   struct Level {
     EntryNames names;
-    // For each base after the first, the step that gives what it shares with those before it.
+    // For each base after the first, the step that gives its merge base with the bases before it.
     std::vector<const Level*> below;
     const MergedBases* known = nullptr;
     State merged;
@@ -195,7 +199,7 @@ class BaseMerger {
 }  // namespace
 
 bool is_ancestor(Context& context, Serial ancestor, Serial of) {
-  // Mostly it is among the first parents, which have shortcuts.
+  // An ancestor is usually on the line of first parents, which shortcuts make quick to search.
   const CommitPtr met = context.commits().search_back(
       context.commit(of), [&](const Commit& commit) { return commit.serial <= ancestor; });
   return (met && met->serial == ancestor) ||

@@ -10,7 +10,7 @@
 
 namespace ctxvc {
 
-// Counts what goes into one page of an answer.
+// Counts the bytes that go into one page of an answer, and says when the page is full.
 class PageBudget {
   static constexpr size_t kOverheadBytes = 128;
 
@@ -24,24 +24,25 @@ class PageBudget {
   size_t bytes_ = 0;
 };
 
-// Cursors are numbers that the caller carries for us, as opaque text.
+// A cursor is a list of numbers, encoded as opaque text, which the caller passes back to us.
 std::string encode_cursor(const std::vector<uint64_t>& numbers);
 // Throws kInvalid unless `text` is a cursor of at least `count_min` numbers.
 std::vector<uint64_t> decode_cursor(std::string_view text, size_t count_min);
 
-// The same for the next page of an answer from one context. Reading one throws kUnavailable if
-// the context was dropped or something was forgotten since, because the pages would not agree.
+// Cursors for the next page of an answer from one context. `read_page_cursor` throws kUnavailable
+// if the context was dropped or something was forgotten since the cursor was made, because the
+// pages would not be consistent.
 std::string page_cursor(const Context& context, std::vector<uint64_t> numbers);
 std::vector<uint64_t> read_page_cursor(const Context& context, std::string_view text,
                                        size_t count_min);
 
-// What all pages of one answer are cut from, such as the comparison of two states. Making it for
-// each page would be quadratic, so from the second page to the last it stays among the context's
-// cached values, and goes when they do.
+// Caches the data that all pages of one answer are taken from, such as the comparison of two
+// states. Computing it for each page would be quadratic. So from the second page to the last, it is
+// kept in the context's cache of values, and is evicted with them.
 class PageSource {
  public:
-  // `identity` must tell apart all that the source depends on. It is empty for a first page, which
-  // is mostly the only one.
+  // `identity` is the cache key, and must cover everything that the source depends on. It is empty
+  // for a first page, which is not cached because it is usually the only page.
   PageSource(Context& context, std::string_view operation, const std::vector<uint64_t>& identity)
       : values_(context.values()),
         recipe_(identity.empty() ? "" : std::string(operation) + encode_cursor(identity)) {}
@@ -52,7 +53,8 @@ class PageSource {
     const auto shared = [&] { return std::make_shared<const T>(make()); };
     return recipe_.empty() ? shared() : values_.derived<T>(ValueId::kNone, recipe_, shared);
   }
-  // After the last page. Another answer that is being read then makes its source once more.
+  // Call this after the last page. It frees every cached source of the context, so another answer
+  // that is being read computes its source again.
   void release() const {
     if (!recipe_.empty()) values_.remove(ValueId::kNone);
   }

@@ -67,7 +67,8 @@ Serial RefTable::head_before(Serial bound, Time now) const {
 }
 
 Serial RefTable::put(Ref ref) {
-  // So that no row that this table has written is still to be read.
+  // If this replaces a ref under a new serial, read all refs first. A later lazy read must not meet
+  // a row that this table has written.
   if (const Ref* old = find(ref.name); old != nullptr && old->serial != ref.serial) all();
   auto& [name, entry] = *by_name_.try_emplace(ref.name).first;
   if (by_head_) {

@@ -10,14 +10,14 @@
 
 namespace ctxvc {
 
-// One context's branches and tags in memory, expired ones included. Of many, it reads the first
-// few and `main`, and the rest when they are first needed. Not thread-safe.
+// One context's branches and tags in memory, including expired ones. If there are many, it reads
+// the first few and `main` at once, and the rest when they are first needed. Not thread-safe.
 class RefTable {
  public:
   using ByName = std::map<std::string, Ref, std::less<>>;
 
   RefTable() = default;
-  // `store` must last until `all` has been called, or else as long as this.
+  // `store` must stay valid until `all` has been called, or until the table is destroyed.
   RefTable(storage::Reader& store, const ContextId& context);
   RefTable(RefTable&&) = default;
   RefTable& operator=(RefTable&&) = default;
@@ -26,12 +26,12 @@ class RefTable {
   const ByName& all() const;
   // Null if there is none.
   const Ref* find(std::string_view name) const;
-  // Those that point at `head` and have not expired by `now`, by name.
+  // The refs that point at `head` and have not expired by `now`, sorted by name.
   std::vector<const Ref*> at(Serial head, Time now) const;
-  // The newest commit before `bound` for which `at` has any, or kNone.
+  // The newest commit before `bound` that an unexpired ref points at, or kNone.
   Serial head_before(Serial bound, Time now) const;
 
-  // Returns the serial of the ref that had its name, or kNone.
+  // Adds or replaces a ref. Returns the serial of the ref that had the same name, or kNone.
   Serial put(Ref ref);
   void erase(const Ref& ref);
 
@@ -44,7 +44,8 @@ class RefTable {
   const ByHead& by_head() const;
 
   storage::Reader* store_ = nullptr;
-  mutable std::optional<std::pair<std::string, std::string>> unread_;  // A range of keys.
+  // The range of keys that has yet to be read, if any.
+  mutable std::optional<std::pair<std::string, std::string>> unread_;
   mutable ByName by_name_;
   mutable std::optional<ByHead> by_head_;  // Made on first use.
 };

@@ -16,7 +16,7 @@ std::optional<uint64_t> parse_count(std::string_view text) {
   return error == std::errc() && end == text.end() ? std::optional(count) : std::nullopt;
 }
 
-// Each method returns null if `text` doesn't have its form.
+// Has a method for each form of revision, which returns null if `text` is not of that form.
 class Resolver {
  public:
   Resolver(Context& context, std::string_view whole, Time now)
@@ -76,8 +76,8 @@ class Resolver {
         [&](const Commit& commit) { return commit.depth == depth; });
   }
 
-  // The daemon adds commits when nobody is looking, so counting them would change what `main~1`
-  // means between two commands.
+  // Goes back `steps` commits, counting only callers' commits. The daemon adds its own at any time,
+  // so counting those could change what `main~1` means between two commands.
   CommitPtr writes_back(const CommitPtr& start, uint64_t steps) {
     const uint64_t writes = start->writes_before() + raw(start->origin == Origin::kCaller);
     if (steps >= writes)
@@ -90,10 +90,11 @@ class Resolver {
         });
   }
 
-  // Fails if the commit that is looked for may be one that retention has removed.
+  // Like `CommitLog::search_back`, but throws if retention may have removed the commit that is
+  // sought. `is_certain` can confirm that the commit found is the right one all the same.
   CommitPtr search_back(const CommitPtr& start, const std::function<bool(const Commit&)>& reached,
                         const std::function<bool(const Commit&)>& is_certain = {}) {
-    bool passed_a_seal = false;  // On the last step.
+    bool passed_a_seal = false;  // Whether the last commit that was passed is sealed.
     CommitPtr found = log_.search_back(start, [&](const Commit& commit) {
       if (reached(commit)) return true;
       passed_a_seal = commit.seal.has_value();

@@ -7,7 +7,7 @@
 
 namespace ctxvc {
 
-// A commit, and the time at which to read it: now for a branch, otherwise its own.
+// A commit, and the time at which to read it: now for a branch, and otherwise the commit's time.
 struct Revision {
   CommitPtr commit;
   Time time;
@@ -16,8 +16,9 @@ struct Revision {
   Moment moment() const { return {commit->turn, time}; }
 };
 
-// Understands the forms listed in schemas/ctxvc.capnp. A whole commit id comes first, then the
-// name of a branch or tag, whatever it looks like. Throws kNotFound or kInvalid.
+// Resolves a revision in any of the forms listed in schemas/ctxvc.capnp. A full commit id takes
+// precedence. Next comes the name of a branch or tag, even one that looks like another form. Throws
+// kNotFound or kInvalid.
 Revision resolve(Context& context, std::string_view text, Time now);
 
 // Empty unless `text` is 64 hexadecimal digits.

@@ -57,7 +57,7 @@ std::optional<Value> Values::stored(ValueId id) const {
 }
 
 void Values::for_each_stored(const Visit& visit) const {
-  // In stretches, because an open scan holds up the purging of files.
+  // Scan in chunks, because an open scan delays the purging of files.
   storage::Range rest = keys::under(keys::of(context_, keys::Row::kValue));
   for (size_t bytes = limits::kPageBytes; bytes >= limits::kPageBytes;) {
     bytes = 0;

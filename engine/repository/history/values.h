@@ -13,32 +13,34 @@
 
 namespace ctxvc {
 
-// One context's values, read on demand through its pending erasures and kept until `clear`. Not
-// thread-safe.
+// A cache of one context's values. Each is read on demand, has the pending erasures applied to it,
+// and is kept until `clear`. Not thread-safe.
 class Values {
  public:
   Values(storage::Reader& store, const ContextId& context) : store_(store), context_(context) {}
 
   // Throws kDamaged if there is no such value.
   const ValuePtr& get(ValueId id);
-  // The bytes, or nothing for ValueId::kNone and for a value that is gone.
+  // The value's bytes. Empty for ValueId::kNone and for a value that is erased or hidden whole.
   std::string_view text(ValueId id) {
     return id == ValueId::kNone ? "" : std::string_view(get(id)->bytes);
   }
 
-  // Null for ValueId::kNone and for a value that is gone.
+  // Null for ValueId::kNone and for a value that is erased or hidden whole.
   ValuePtr readable(ValueId id) {
     if (id == ValueId::kNone) return nullptr;
     const ValuePtr& value = get(id);
     return value->gone() ? nullptr : value;
   }
 
-  // Reads many in one pass, for the `get`s to come. Stops after about two pages of bytes.
+  // Loads many values in one pass, for later calls of `get`. Stops after about two pages of bytes
+  // (limits::kPageBytes).
   void prefetch(std::span<const ValueId> ids);
 
-  // What `make()` derives from the value, as a shared `T` that has `memory_bytes()`. It is kept
-  // under `recipe` for as long as the value is, so forgetting takes it too. The recipe must tell
-  // apart both types and all else that `make` depends on.
+  // Caches the result of `make()`, a shared `T` that is derived from the value and has
+  // `memory_bytes()`. It is kept under `recipe` for as long as the value is cached, so forgetting
+  // the value discards it too. The recipe must identify the type `T`, and everything else that
+  // `make` depends on.
   template <typename T, typename Make>
   std::shared_ptr<const T> derived(ValueId id, const std::string& recipe, Make make) {
     if (auto known = find_derived(id, recipe)) return std::static_pointer_cast<const T>(known);
@@ -47,24 +49,26 @@ class Values {
     return made;
   }
 
-  // Makes a value readable before it is stored, or withdraws one that won't be.
+  // `add` makes a value readable before it is stored. `remove` drops one from the cache, as when it
+  // won't be stored after all.
   void add(ValueId id, Value value);
   void remove(ValueId id);
 
   const std::vector<PendingErasure>& pending_erasures() const { return pending_erasures_; }
   void set_pending_erasures(std::vector<PendingErasure> pending_erasures);
-  // What earlier erasures have cut from a value that a pending erasure has yet to cut.
+  // The cuts that earlier erasures have made in a value. Valid only for a value that a pending
+  // erasure has yet to cut.
   const Cuts& cuts_made_in(ValueId id) const;
-  // What the pending erasures leave of a stored value. Empty if they leave it as it is.
+  // The stored value with the pending erasures applied. Empty if they don't change it.
   std::optional<Value> as_if_erased(ValueId id, const Value& stored) const;
 
-  // These read rows as they are stored, past the pending erasures and the cache.
+  // These read rows as they are stored, bypassing the pending erasures and the cache.
   using Visit = std::function<void(ValueId, const Value&)>;
   std::optional<Value> stored(ValueId id) const;
   void for_each_stored(const Visit& visit) const;
-  // Those of `ids`, which must be in order, that exist.
+  // Visits those of `ids` that exist. `ids` must be sorted.
   void for_each_stored(std::span<const ValueId> ids, const Visit& visit) const;
-  // The same, but stops after about a page of bytes, and returns the ids that are left.
+  // Like `for_each_stored`, but stops after about a page of bytes, and returns the remaining ids.
   std::span<const ValueId> for_a_page_of_stored(std::span<const ValueId> ids,
                                                 const Visit& visit) const;
 

@@ -76,7 +76,8 @@ size_t VersionCache::memory_bytes() const {
   auto* counted_end = counted.begin();
   const auto add = [&](const Version& version, uint64_t own_entries) {
     const State& state = version.state;
-    // Its own part: the entries that it changed, and the path to them.
+    // Count what the version doesn't share: the entries that it changed, and the tree's path to
+    // them.
     total += kVersionBytes + std::max(version.commit->changes.size(), own_entries) * kFactBytes +
              std::bit_width(state.size()) * kNodeBytes;
     if (std::find(counted.begin(), counted_end, version.family) != counted_end) return;

@@ -13,7 +13,7 @@ namespace ctxvc {
 namespace {
 
 constexpr size_t kContextsPerPageMax = 1000;
-// There each page costs a pass over all names, so a caller who wants more gets much more.
+// On a shared store each page costs a scan of all names, so the pages after the first are larger.
 constexpr size_t kContextsPerLaterSharedPageMax = 25'000;
 
 ContextInfo info_of(std::string name, const Lease& lease) {
@@ -64,7 +64,7 @@ ContextId drop(Repository& repository, std::string_view context) {
   return id;
 }
 
-// Most contexts have none, and cost one seek, in the order of the store's rows.
+// Most contexts have no notes and cost one seek. The set makes the seeks go in the order of keys.
 std::vector<ContextId> with_notes(Repository& repository, std::vector<ContextId> ids) {
   std::set<ContextId> found(ids.begin(), ids.end());
   std::erase_if(found, [&](const ContextId& id) {

@@ -2,7 +2,7 @@
 
 #include "engine/repository/repository.h"
 
-// Operations on contexts as wholes.
+// Operations on whole contexts.
 namespace ctxvc {
 
 struct ContextInfo {
@@ -16,14 +16,16 @@ struct ContextList {
   std::string next;
 };
 
-// With `containing`, a page may be empty and still have a `next`.
+// Lists one page of the contexts under `prefix`. If `containing` filters the names, a page may be
+// empty and still have a `next`.
 ContextList list_contexts(Repository& repository, std::string_view prefix, std::string_view page,
                           std::string_view containing = {});
 
-// The context is dropped `ttl` after the last write to it, this one included. Zero: never.
+// Has the context dropped `ttl` after its last write. This call counts as a write. A ttl of zero
+// means never.
 ContextInfo expire(Repository& repository, std::string_view context, Duration ttl);
 
-// Returns once the context's bytes have been purged.
+// Drops the context, and returns once its bytes have been purged.
 ContextId drop(Repository& repository, std::string_view context);
 
 // Those of these contexts that have any note, in the same order.

@@ -12,7 +12,7 @@ constexpr uint64_t kSampleBytesMin = 128 * 1024;
 
 struct Size {
   uint64_t estimated = 0;
-  uint64_t weighed = 0;  // Of its rows, uncompressed.
+  uint64_t weighed = 0;  // The uncompressed size of its rows, counted up to about kWeighedBytesMax.
 
   bool is_small() const { return weighed < kWeighedBytesMax; }
 };
@@ -29,8 +29,9 @@ Size size_of(storage::Store& store, const ContextId& id) {
 
 }  // namespace
 
-// The store estimates by whole blocks, which would give most small contexts nothing and a few a
-// whole block. So those share the sum of their estimates by the weight of their rows.
+// The store estimates in whole blocks, which would give most small contexts nothing and a few a
+// whole block. So the small contexts' estimates are summed, and divided among them in proportion to
+// the uncompressed size of their rows.
 DiskUse disk_use(Repository& repository, std::string_view prefix, std::string_view page,
                  std::string_view containing) {
   ContextList list = list_contexts(repository, prefix, page, containing);

@@ -13,8 +13,8 @@ struct DiskUse {
   std::string next;
 };
 
-// Estimates each context's share of the store's files, in the pages of `list_contexts`. It takes
-// no lock, and reads about 256 KiB of a context at most.
+// Estimates each context's share of the store's files, with the same paging as `list_contexts`. It
+// takes no lock, and reads at most about 256 KiB of each context.
 DiskUse disk_use(Repository& repository, std::string_view prefix, std::string_view page,
                  std::string_view containing = {});
 

@@ -6,8 +6,8 @@
 namespace ctxvc {
 namespace {
 
-// Writes the parts that a commit's row and its hash have in common. They differ only in what
-// stands for a value, which `write_value` decides.
+// Writes the fields that a commit's row and the input of its hash have in common. The two differ
+// only in how they refer to a value, which `write_value` decides.
 template <typename WriteValue>
 class BodyWriter {
  public:
@@ -68,7 +68,8 @@ class BodyWriter {
   WriteValue value_;
 };
 
-// Addresses are stored as distances from the row's own serial, which repeat and so compress.
+// Serials are stored as distances from the row's own serial, because distances repeat and so
+// compress well.
 uint64_t distance(Serial from, Serial to) {
   return to == Serial::kNone ? 0 : raw(from) - raw(to) + 1;
 }
@@ -102,7 +103,7 @@ class RowReader {
   }
 
   std::vector<Change> changes() {
-    // The count may be a bundle's lie, so it alone reserves little.
+    // The count may come from an untrusted bundle, so limit how much memory it can reserve.
     constexpr size_t kReservedMax = 1024;
     const size_t count = in_.count();
     std::vector<Change> changes;

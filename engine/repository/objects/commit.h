@@ -13,7 +13,8 @@
 
 namespace ctxvc {
 
-// Each change sets one entry of a state, or with an empty second member, removes it.
+// Each kind of change sets one entry of a state, or removes it if the change's second member is
+// empty.
 struct FactChange {
   std::string key;
   FactPtr fact;
@@ -22,16 +23,16 @@ struct MessageChange {
   MessageKey key;
   std::optional<Message> message;
 };
-// A value offered for a key, which waits for a person's decision.
+// A claim is a disputed value for a key, which waits for a person's decision.
 struct ClaimChange {
   std::string key;
   FactPtr fact;
 };
-// What a state holds beside its facts and messages.
+// The documents that a state holds besides its facts and messages.
 enum class Document : uint8_t {
   kPolicy,
-  kInherits,  // The contexts that it inherits from.
-  kPins,      // Which of their commits were in force.
+  kInherits,  // The links to the contexts that it inherits from.
+  kPins,      // Which commit of each of those contexts was read.
 };
 struct DocumentChange {
   Document document;
@@ -39,7 +40,7 @@ struct DocumentChange {
 };
 using Change = std::variant<FactChange, MessageChange, ClaimChange, DocumentChange>;
 
-// Whether a caller asked for it, rather than the repository keeping its books.
+// Whether the change is one that a caller asked for. Claims and pins are only bookkeeping.
 inline bool is_substantive(const Change& change) {
   const auto* document = std::get_if<DocumentChange>(&change);
   return !std::holds_alternative<ClaimChange>(change) &&
@@ -48,18 +49,20 @@ inline bool is_substantive(const Change& change) {
 
 enum class Origin : uint8_t {
   kCaller,
-  kHousekeeping,  // Only records expiry or fading, so it decides nothing.
-  kScheduler,     // The daemon's own change, such as a deadline that passed.
+  kHousekeeping,  // The daemon only records that facts have expired or faded.
+  kScheduler,     // The daemon makes a change of its own, as when a deadline passes.
 };
 
-// How far back each of a commit's shortcuts may reach, in first parents.
+// The two spacings of the commits that shortcuts point at, counted in first parents. A shortcut
+// leads back at most that far, as in a skip list.
 inline constexpr std::array<uint64_t, 2> kShortcutSpans = {32, 2048};
 
 struct Commit {
   Serial serial{};
   CommitId id;
 
-  // What the id covers, with parents and values standing for their hashes.
+  // The id is a hash of the fields from here to `changes`. Parents and values are hashed as their
+  // ids and digests, not as their addresses.
   std::vector<Serial> parents;
   Origin origin = Origin::kCaller;
   uint64_t turn = 0;
@@ -68,30 +71,35 @@ struct Commit {
   ValueId author{};
   ValueId message{};
   ValueId metadata{};
-  std::vector<Change> changes;  // To the state of the first parent.
+  std::vector<Change> changes;  // They apply to the state of the first parent.
 
-  // Set once retention has removed the commits before this one. It then keeps its id, its depth
-  // and its state, but has the nearest remaining ancestors as parents, and this hash covers it.
+  // Set once retention has removed the commits before this one. The commit keeps its id, depth and
+  // state, but its parents become the nearest remaining ancestors. The id then no longer matches
+  // the content, so this hash is verified instead.
   std::optional<Digest> seal;
 
-  // Set if what it records took place before `time`, as in an import. kNever if nobody knows when.
+  // Set if the commit records something that took place before `time`, as an import does. kNever if
+  // that time is unknown.
   std::optional<Time> happened_at;
 
-  // Aids to reading, which follow from the first parent.
+  // The remaining fields only speed up reads, and are derived from the first parent. `depth` counts
+  // the commits before this one on its line of first parents.
   uint64_t depth = 0;
-  uint64_t scheduled_before = 0;      // How many of those first parents the daemon made.
-  std::array<Serial, 2> shortcuts{};  // The last ancestors whose depth is a multiple of each span.
-  bool follows_checkpoint = false;    // The first parent's state is stored whole.
-  uint64_t replay_cost = 0;           // Commits and changes since the last such.
+  uint64_t scheduled_before = 0;  // How many of those commits the daemon made.
+  // For each of kShortcutSpans, the nearest of those commits whose depth is a multiple of it.
+  std::array<Serial, 2> shortcuts{};
+  bool follows_checkpoint = false;  // Whether the first parent's state is stored as a checkpoint.
+  uint64_t replay_cost = 0;         // The number of commits and changes since the last checkpoint.
 
   uint64_t writes_before() const { return depth - scheduled_before; }
   Serial first_parent() const { return parents.empty() ? Serial::kNone : parents[0]; }
 };
 
-// Sets the first parent and the aids to reading. Call it once `changes` is complete.
+// Sets the first parent, and the fields that are derived from it. Call it once `changes` is
+// complete.
 void link_to_parent(Commit& commit, const Commit* parent);
 
-// Visits every value that the commit refers to, its own or an earlier commit's.
+// Visits every value that the commit refers to, whether it or an earlier commit wrote the value.
 void for_each_value(const Commit& commit, const std::function<void(ValueId)>& visit);
 
 using DigestOf = std::function<Digest(ValueId)>;
@@ -100,13 +108,14 @@ CommitId compute_id(const Commit& commit, std::span<const CommitId> parents,
 
 Digest compute_seal(const Commit& commit, std::span<const CommitId> parents,
                     const DigestOf& digest_of);
-// Whether it matches its seal if it has one, and otherwise its id.
+// Whether the commit's content matches its seal if it has one, and otherwise its id.
 bool is_intact(const Commit& commit, std::span<const CommitId> parents, const DigestOf& digest_of);
 
 std::string encode(const Commit& commit);
 Commit decode_commit(Serial serial, std::string_view row);
 
-// For a checkpoint, which is a list of changes to the empty state. `writer` is its commit.
+// Encode and decode a checkpoint, which is a list of changes to the empty state. `writer` is the
+// commit whose state it holds.
 std::string encode_changes(Serial writer, std::span<const Change> changes);
 std::vector<Change> decode_changes(Serial writer, std::string_view bytes);
 

@@ -11,8 +11,8 @@ using Cut = privacy::Redaction::Cut;
 
 size_t end_of(const Cut& cut) { return cut.offset + cut.length; }
 
-// Translates rising offsets between the first bytes and what some cuts left of them. A range that
-// reaches into a cut grows to hold it.
+// Translates offsets between the original value and the value after some cuts. Calls must come in
+// ascending order of offset. A range that overlaps a cut is widened to include all of it.
 class Shift {
  public:
   explicit Shift(const Cuts& made) : next_(made.begin()), end_(made.end()) {}
@@ -26,7 +26,7 @@ class Shift {
     return {begin, is_inside ? left_end() : end_of(range) + added_ - removed_};
   }
 
-  // Where the byte at `at` came from.
+  // The range of the original value that the byte at `at` came from.
   std::pair<size_t, size_t> back(size_t at) {
     while (next_ != end_ && left_end() <= at) pass();
     const size_t source = at + removed_ - added_;
@@ -44,7 +44,7 @@ class Shift {
 
   Cuts::const_iterator next_;
   Cuts::const_iterator end_;
-  size_t removed_ = 0;  // By the cuts before `next_`.
+  size_t removed_ = 0;  // Bytes removed, and bytes added, by the cuts before `next_`.
   size_t added_ = 0;
 };
 
@@ -66,7 +66,8 @@ Cuts joined(Cuts some, const Cuts& more) {
     }
     Cut& last = all.back();
     last.length = std::max(end_of(last), end_of(cut)) - last.offset;
-    // A number's replacement has quotes, which the string around it doesn't want.
+    // Keep the shorter replacement. A JSON number's replacement has quotes, which would be wrong
+    // inside a string.
     if (cut.replacement.size() < last.replacement.size()) last.replacement = cut.replacement;
   }
   return all;

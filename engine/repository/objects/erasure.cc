@@ -47,7 +47,8 @@ Erasure Erasure::decode(Serial serial, std::string_view row) {
     left = {ValueId{in.number()}, in.id<Digest>(), decode_cuts(in)};
   }
   if (in.done()) {
-    // Format 1 ends here. Until the upgrade has worked out its cuts, it hides those values whole.
+    // A row of format 1 ends here, and has no pending cuts. Until the upgrade has computed them,
+    // empty cuts hide the `partial` values whole.
     erasure.began_here = true;
     if (erasure.status != Status::kHidden || texts.empty()) return erasure;
     for (const ValueId value : erasure.partial) erasure.pending_cuts[value];

@@ -10,8 +10,9 @@
 
 namespace ctxvc {
 
-// One `forget` in one context: its receipt, its work order, and in the end its entry in the
-// ledger that `verify` checks. It holds places, never a text or an unsalted hash of one.
+// The record of one `forget` in one context. It is the receipt, the list of values to erase, and
+// afterwards the proof that `verify` checks erased values against. It says where the text was, but
+// never holds the text or an unsalted hash of it.
 struct Erasure {
   enum class Scope : uint8_t { kKey, kText, kContext };
   enum class Status : uint8_t { kHidden, kRestored, kErased };
@@ -19,12 +20,12 @@ struct Erasure {
   // What is left of a value that was erased in part.
   struct Remainder {
     ValueId id;
-    Digest digest;  // Under its new salt.
+    Digest digest;  // The digest of the remaining bytes, under their new salt.
     Cuts cuts;
   };
 
   Serial serial{};
-  ErasureId id;  // The same in every context that the `forget` reached, and in their copies.
+  ErasureId id;  // The same in every context that the `forget` affected, and in their copies.
   Scope scope = Scope::kKey;
   Status status = Status::kHidden;
   std::string key;
@@ -34,23 +35,25 @@ struct Erasure {
   Time erase_at;
   Time settled_at = kNever;  // When it was erased or restored.
 
-  std::vector<ValueId> whole;            // In order, as is the next.
-  std::vector<ValueId> partial;          // Those that hold one of the texts.
-  std::map<ValueId, Cuts> pending_cuts;  // Of those that are hidden, and not yet overwritten.
+  std::vector<ValueId> whole;    // The values that are erased whole, sorted.
+  std::vector<ValueId> partial;  // The values that only have a text cut out of them, sorted.
+  // The cuts of the values that are hidden, but not yet overwritten.
+  std::map<ValueId, Cuts> pending_cuts;
   std::vector<Remainder> remainders;
 
   privacy::Bounds bounds = privacy::Bounds::kWholeWords;
-  // The strings in the key's versions that a policy spells out, such as `cancelled`. Their copies
-  // were left. Each is given by its version, and its number among that value's traces.
+  // Strings in the key's values that also appear in a policy, such as `cancelled`. Copies of them
+  // were not erased. Each is identified by its value and its `SearchText::number` in that value.
   std::set<std::pair<ValueId, uint64_t>> common_texts;
-  bool began_here = false;   // Rather than in another copy of the context.
-  size_t prefix_length = 0;  // The `forget` was of this much of the context's name, as a prefix.
+  bool began_here = false;  // False if it came from another copy of the context.
+  // If the `forget` was of a prefix, that is the first `prefix_length` bytes of the context's name.
+  size_t prefix_length = 0;
 
   std::string encode() const;
   static Erasure decode(Serial serial, std::string_view row);
 };
 
-// The cuts that its stored values have had.
+// For each value, all the cuts that these erasures have already written to its row.
 std::map<ValueId, Cuts> cuts_made(const std::vector<Erasure>& erasures);
 
 }  // namespace ctxvc

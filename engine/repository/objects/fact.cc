@@ -30,7 +30,7 @@ std::optional<uint64_t> fading_turn(const Fact& fact) {
   const auto [base, factor, floor] = fact.decay;
   if (base < floor) return fact.turn;
   if (floor <= 0 || factor >= 1) return std::nullopt;
-  // The logarithms may round either way, so the weight itself settles the last step.
+  // The logarithms may round either way, so check the estimate against the weight itself.
   uint64_t turn = fact.turn + static_cast<uint64_t>(std::log(floor / base) / std::log(factor));
   if (weight_at(fact, turn) >= floor) ++turn;
   if (weight_at(fact, turn) >= floor) ++turn;

@@ -11,7 +11,8 @@
 
 namespace ctxvc {
 
-// The numbers of these enums are stored and hashed. Both ranks rise with strength.
+// The numbers of these enums are stored and hashed, so they must not change. `Authority` and
+// `Trust` go from weakest to strongest.
 enum class Authority : uint8_t { kWeb, kModel, kApi, kUser };
 enum class Trust : uint8_t { kUnverified, kInferred, kVerified };
 enum class Layer : uint8_t { kSession, kTask, kKnowledge };
@@ -42,16 +43,17 @@ struct Input {
 // A fact carries its own decay, so it reads the same whatever the rules become.
 struct Fact {
   ValueId value{};
-  ValueId source{};  // The part after the authority.
+  ValueId source{};  // The part of the source's name that follows the authority.
   ValueId span{};
   ValueId when{};  // A condition, as JSON. The fact applies only where and while it holds.
   Authority authority = Authority::kApi;
   Trust trust = Trust::kVerified;
   Layer layer = Layer::kSession;
-  Standing standing = Standing::kLive;  // As recorded. `standing_at` has the last word.
+  // As last recorded. `standing_at` gives the current standing.
+  Standing standing = Standing::kLive;
   bool pii = false;
   bool observed_at_given = false;
-  bool overrides = false;  // A person put it here, so it wins over whatever is inherited.
+  bool overrides = false;  // Set by a person's decision, so it wins over any inherited fact.
   int32_t priority = 0;
   double confidence = 1;
   std::string kind;
@@ -64,9 +66,9 @@ struct Fact {
   bool operator==(const Fact&) const = default;
 };
 
-// The attributes that a merge and a diff compare as they are. The others are values, which compare
-// by their bytes, or say when and how it was written. Naming every member here, and in the encoder,
-// makes a new one fail to compile until it has its place.
+// The attributes that a merge and a diff compare directly. The other members either refer to
+// values, which are compared by their bytes, or say when and how the fact was written. Every member
+// is named here and in the encoder, so adding one breaks the build until both handle it.
 inline auto plain_attributes(const Fact& fact) {
   const auto& [value, source, span, when, authority, trust, layer, standing, pii, observed_at_given,
                overrides, priority, confidence, kind, decay, turn, observed_at, valid_until,
@@ -76,7 +78,8 @@ inline auto plain_attributes(const Fact& fact) {
 
 using FactPtr = std::shared_ptr<const Fact>;
 
-// The point from which a state is read. What is live and what it weighs depend on nothing else.
+// The turn and time at which a state is read. They alone decide which of its facts are live, and
+// their weights.
 struct Moment {
   uint64_t turn;
   Time time;
@@ -90,17 +93,18 @@ inline bool is_live(const Fact& fact, Moment moment) {
   return standing_at(fact, moment) == Standing::kLive;
 }
 
-// Below this, a fact is at most inferred, and waits for review.
+// A fact with less confidence than this is at most `inferred`, and waits for review.
 inline constexpr double kConfidenceWithoutReview = 0.85;
 
-// From when a verified fact reads as inferred, or kNever: a preference does so near its expiry.
+// The time from which a verified fact reads as inferred, or kNever. That happens to a preference
+// shortly before it expires.
 Time doubted_from(const Fact& fact);
 inline Trust trust_at(const Fact& fact, Time time) {
   return time >= doubted_from(fact) ? Trust::kInferred : fact.trust;
 }
 
-// Whether two facts are one write, but for what the scheduler or a policy has since recorded
-// about it. Null is a missing fact.
+// Whether two facts come from the same write, ignoring what the scheduler or a policy has since
+// recorded about it. Null stands for a missing fact.
 bool same_write(const Fact* a, const Fact* b);
 
 }  // namespace ctxvc

@@ -11,7 +11,7 @@
 namespace ctxvc {
 
 using CommitId = FixedBytes<32, struct CommitTag>;
-// Opaque, and never used twice, so it is also the context's incarnation.
+// Opaque, and never reused, so a context that is dropped and created again has a different id.
 using ContextId = FixedBytes<16, struct ContextTag>;
 
 // Random, so the same in every copy of a context.
@@ -20,11 +20,12 @@ using ErasureId = FixedBytes<16, struct ErasureTag>;
 // Random, so the same on every branch and in every copy of a context.
 enum class MessageId : uint64_t {};
 
-// Numbers what a context holds (commits, refs, notes) in the order of writing, so a commit's is
-// greater than its parents'. It is an address in this store: never hashed, never shown.
+// Numbers a context's commits, refs and notes in the order of writing, so a commit's serial is
+// greater than its parents'. It is an address in this store only, and is never hashed or shown.
 enum class Serial : uint64_t { kNone = 0 };
 
-// The address of a value: the serial of what wrote it, and a slot.
+// The address of a value: the serial of the commit or other row that wrote it, and a slot, which
+// numbers that writer's values.
 enum class ValueId : uint64_t { kNone = 0 };
 
 inline constexpr int kSlotBits = 24;

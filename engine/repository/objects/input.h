@@ -5,21 +5,21 @@
 
 #include "base/time.h"
 
-// Checks on what callers send. Each throws kInvalid, and `what` names the input to the user.
+// Checks of callers' input. Each throws kInvalid, with a message that calls the input `what`.
 namespace ctxvc {
 
-// Non-empty UTF-8 within the limit for names.
+// Requires non-empty UTF-8 within the size limit for names.
 void require_name(std::string_view name, std::string_view what);
-// The same, but it may be empty.
+// Like `require_name`, but allows the empty string.
 void require_label(std::string_view label, std::string_view what);
-// UTF-8 within the limit for values.
+// Requires UTF-8 within the size limit for values.
 void require_text(std::string_view text, std::string_view what);
-// Zero or more, and within the limit.
+// Requires a duration from zero to kDurationMax.
 void require_duration(Duration duration, std::string_view what);
 
-// Returns the JSON as it is stored: without white space between tokens.
+// Checks JSON, and returns it in its stored form, without white space between tokens.
 std::string checked_json(std::string_view text, std::string_view what);
-// The same for a message, which must be an object.
+// Like `checked_json`, for a message, which must be an object.
 std::string checked_message(std::string_view text, std::string_view what);
 
 }  // namespace ctxvc

@@ -6,7 +6,7 @@
 
 namespace ctxvc {
 
-// Attached to a commit after the fact, and so outside its id.
+// JSON that is attached to a commit afterwards, and so is not covered by the commit's id.
 struct Note {
   Time time;
   ValueId author;

@@ -7,11 +7,12 @@
 
 namespace ctxvc {
 
-// An erasure in its grace period. Reads see through it exactly what erasing will leave.
+// An erasure in its grace period. Reads apply it as they load values, and so return exactly what
+// will remain once it is final.
 struct PendingErasure {
   Erasure erasure;
   mutable Time alerted_at;
-  // Knows the hidden text in a new write. The first write that needs it makes it.
+  // Finds the hidden text in new writes. It is built by the first write that needs it.
   mutable std::shared_ptr<const privacy::Redactor> hidden_texts;
 
   bool covers(ValueId id) const {

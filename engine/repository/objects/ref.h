@@ -10,9 +10,9 @@ namespace ctxvc {
 
 inline constexpr std::string_view kMainBranch = "main";
 
-// A lifetime that starts again with each write.
+// A time to live, which each write renews.
 struct Lease {
-  Duration ttl{};  // Zero: for ever.
+  Duration ttl{};  // Zero means that it never expires.
   Time renewed_at;
 
   Time expires_at() const { return ttl == Duration::zero() ? kNever : renewed_at + ttl; }
@@ -22,7 +22,7 @@ enum class RefKind : uint8_t { kBranch, kTag };
 
 // A branch or a tag.
 struct Ref {
-  Serial serial{};  // Its own, so that a new ref with an old name is told apart.
+  Serial serial{};  // The ref's own serial, which tells it from an earlier ref of the same name.
   std::string name;
   RefKind kind = RefKind::kBranch;
   Serial head{};

@@ -4,20 +4,21 @@
 
 namespace ctxvc {
 
-// Identifies one saved state of a context. Whoever keeps something that was read from a context,
-// such as a cache or an index, keeps this beside it, and compares it later.
+// Identifies one saved state of a context. A cache or an index keeps the version beside what it
+// read from the context, and compares it later to see whether that is still valid.
 struct SaveVersion {
   // Rises whenever a value is hidden, restored or erased. Callers see it.
   uint64_t epoch = 0;
-  // Random, and new with each epoch. It tells apart two lives of one context id, as after a drop
-  // and an unbundle, and it salts the fingerprints of requests.
+  // Random, and new with each epoch. It tells apart two contexts that have had the same id, as when
+  // one is dropped and then unbundled again. It also salts the fingerprints of requests.
   Salt epoch_salt;
   // How many saves have altered or removed rows other than the header and the refs.
   uint64_t rewrites = 0;
 
-  // Only a shared store counts saves. A failover there can undo saves that a daemon has read, and
-  // later saves then reuse their numbers. So a save also notes which run of the database server
-  // took it. One save can precede the news of a new run, and a random number tells that one apart.
+  // These are used only on a shared store. A failover there can undo saves that a daemon has read,
+  // and later saves then reuse their numbers. So each save also records the store's
+  // `server_run_id`. One save can be made before the daemon learns of the new run id, and the
+  // random `nonce` tells that save from the undone one with the same number.
   uint64_t saves = 0;
   uint64_t server_run_id = 0;
   uint64_t nonce = 0;

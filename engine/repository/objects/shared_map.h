@@ -8,13 +8,13 @@
 
 namespace ctxvc {
 
-// An ordered map whose copies share structure: a copy is O(1), a change O(log n), and the
-// difference between two relatives costs in proportion to its size. It is a weight-balanced
-// tree. Nodes that only this map holds are changed in place, so building one allocates once
-// per entry.
+// A persistent ordered map, whose copies share structure. A copy is O(1) and a change O(log n).
+// Comparing a map with a changed copy costs in proportion to their difference. It is a
+// weight-balanced tree. Nodes that only this map holds are changed in place, so building a map
+// allocates once per entry.
 //
-// Copies may be read on any thread while the original changes. Pointers and iterators last
-// until the map that they came from changes or goes.
+// Copies may be read on any thread while the original changes. Pointers and iterators are valid
+// until the map that they came from is changed or destroyed.
 template <typename Key, typename Value>
 class SharedMap {
   struct Node;
@@ -141,7 +141,7 @@ class SharedMap {
     size_t size;
   };
 
-  // What is left of a map, as a stack of single entries and unopened subtrees.
+  // The part of a map that `diff` has yet to visit, as a stack of entries and unopened subtrees.
   class Frontier {
    public:
     explicit Frontier(const Link& root) { push_subtree(root); }
@@ -190,7 +190,7 @@ class SharedMap {
     link = std::move(child);
   }
 
-  // The ratios 3 and 2 are the only whole numbers for which one rotation is always enough.
+  // 3 and 2 are the only integer ratios for which one single or double rotation is always enough.
   static void rebalance(Link& link) {
     Node& node = *link;
     recount(node);

@@ -45,7 +45,7 @@ void State::set(const FactChange& change) {
       put_or_erase(fadings_, std::pair(*turn, change.key), present, std::monostate());
     }
   };
-  // A fact that is doubted also expires.
+  // `doubts_` needs no test here, because every fact in it is also in `expiries_`.
   if (!expiries_.empty() || !fadings_.empty()) index(fact(change.key), false);
   index(change.fact.get(), true);
   put_or_erase(facts_, change.key, change.fact != nullptr, change.fact);
@@ -100,7 +100,7 @@ std::vector<State::Messages::Entry> State::find_messages(std::vector<MessageId> 
   std::ranges::sort(ids);
   ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
   std::vector<Messages::Entry> found;
-  // An iterator only goes forwards, so it takes ever longer stretches, from the end.
+  // An iterator only goes forwards, so search backwards in chunks that double in length.
   for (size_t end = messages_.size(), length = 16; end > 0 && found.size() < ids.size();
        length *= 2) {
     const size_t first = end - std::min(end, length);

@@ -26,17 +26,17 @@ class State {
   // Null if there is none. The fact may be of any standing.
   const Fact* fact(std::string_view key) const;
   size_t size() const { return facts_.size() + claims_.size() + messages_.size(); }
-  // After every position that this line of history has used.
+  // Greater than every message position that this line of history has used.
   uint64_t next_position() const { return next_position_; }
 
   void apply(const Change& change);
 
-  // Keys whose facts are recorded as live but have expired or faded by `moment`, in order.
-  // Costs in proportion to the answer.
+  // The keys, in order, of the facts that are recorded as live but have expired or faded by
+  // `moment`. Costs in proportion to the number of those keys.
   std::vector<std::string> lapsed_by(Moment moment) const;
-  // Keys whose facts come to read as inferred after `first`, and by `last`.
+  // The keys of the facts whose `doubted_from` time is after `first`, and no later than `last`.
   std::vector<std::string> doubted_between(Time first, Time last) const;
-  // The earliest time at which `lapsed_by` has an answer at this turn, or kNever.
+  // The earliest time at which `lapsed_by` returns any key at this turn, or kNever.
   Time next_lapse(uint64_t turn) const;
 
   // Looks for these messages from the newest back, and returns those that it finds.

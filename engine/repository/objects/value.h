@@ -7,16 +7,17 @@
 
 namespace ctxvc {
 
-// A user's bytes. History refers to them only by a salted digest, so they can go without it.
+// A user's bytes. Commit ids cover only a salted digest of them, so the bytes can be erased without
+// breaking the history.
 struct Value {
   enum class Status : uint8_t { kPresent, kErased, kRedacted };
 
   Status status = Status::kPresent;
   Salt salt;
   std::string bytes;
-  Digest original;  // Unless present: what `digest` was.
+  Digest original;  // For an erased or redacted value, the digest that it had while it was present.
 
-  // What commit ids cover. It never changes.
+  // The digest that commit ids cover. An erasure doesn't change it.
   Digest digest() const { return status == Status::kPresent ? digest_of_bytes() : original; }
   Digest digest_of_bytes() const;
   bool gone() const { return status == Status::kErased; }

@@ -19,9 +19,10 @@ Backlog backlog_of(Repository& repository) {
   storage::Store& store = repository.store();
   const Time now = repository.clock().now();
   Backlog backlog;
-  std::set<std::string> erasures;  // The keys of those whose bytes are on the disk.
+  std::set<std::string> erasures;  // The keys of the erasures whose bytes may still be on disk.
 
-  // Work that failed is listed a little ahead, but its context's header still has its time.
+  // Work that failed is listed up to kSweepRetryAfter in the future, so scan that far. The
+  // context's header still has the time at which the work first fell due.
   std::set<ContextId> due;
   store.scan({keys::due(Time(), {}), keys::due(now + kSweepRetryAfter + Duration(1), {})},
              [&](std::string_view key, std::string_view) {
@@ -45,7 +46,7 @@ Backlog backlog_of(Repository& repository) {
     return ++backlog.purges < kRowsMax;
   });
   for (const std::string& key : erasures) {
-    const auto row = store.get(key);  // A drop has none.
+    const auto row = store.get(key);  // The purge mark of a drop has no erasure row.
     if (row &&
         Erasure::decode(Serial{keys::last_number(key)}, *row).erase_at < now - kOverdueAfter) {
       ++backlog.erasures_overdue;

@@ -6,9 +6,10 @@ namespace ctxvc {
 
 // What the scheduler should have done by now.
 struct Backlog {
-  Duration lag{};                 // How long the oldest due work has waited.
-  uint64_t erasures_overdue = 0;  // Their bytes are on the disk a minute after their time.
-  uint64_t purges = 0;            // Drops and erasures whose files have yet to be rewritten.
+  Duration lag{};  // How long the oldest due work has waited.
+  // Erasures whose bytes are still on disk a minute after `erase_at`.
+  uint64_t erasures_overdue = 0;
+  uint64_t purges = 0;  // Drops and erasures whose files have yet to be rewritten.
   std::vector<std::pair<ContextId, Serial>> overdue;  // Which erasures those are.
 };
 

@@ -26,7 +26,7 @@ bool has_lapsed_lease(Repository& repository, const ContextId& id, Time now) {
                        std::ranges::any_of(context->refs(), has_lapsed));
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kDamaged) throw;
-    return false;  // Nor can the scheduler read it.
+    return false;  // The scheduler can't read a damaged context either, so it won't drop it.
   }
 }
 

@@ -14,10 +14,11 @@ namespace ctxvc {
 namespace {
 
 constexpr size_t kContextsPerSweepMax = 256;
-// So that turns get the lock in between, when many branches fall due together.
+// Bounds one visit, so that turns can take the lock in between when many branches fall due
+// together.
 constexpr size_t kRefsPerVisitMax = 512;
-// Oldest head first, so that each state is a short replay from one before. Has the scheduler come
-// back for the rest.
+// Returns up to kRefsPerVisitMax refs that are due, and schedules another visit for the rest. They
+// are sorted by head, so that each state is a short replay from an earlier one.
 std::vector<Ref> take_due_refs(Context& context, Time now) {
   std::vector<const Ref*> due;
   for (const auto& [name, ref] : context.refs()) {
@@ -46,7 +47,7 @@ void sweep_context(Transaction& transaction, const TendBranch& tend) {
       tend(context, ref.name, transaction.now());
     }
   }
-  // A refusal would hold up the erasures and drops that are due after this.
+  // If a full disk refused this save, it would hold up the erasures and drops that are due later.
   context.use_disk_reserve();
   transaction.save();
 }
@@ -57,7 +58,7 @@ storage::Batch without_row(const ContextId& id, std::string key) {
   return batch;
 }
 
-// Does the work of one row of the index. Returns whether it has claimed the context's upkeep.
+// Does the work of one row of the due index. Returns whether it has taken the context's jobs.
 bool sweep_row(Repository& repository, Time time, const ContextId& id, const TendBranch& tend) {
   std::optional<Transaction> transaction = repository.open(id);
   const bool takes_jobs = transaction && (*transaction)->header().jobs_due <= transaction->now();
@@ -65,12 +66,13 @@ bool sweep_row(Repository& repository, Time time, const ContextId& id, const Ten
   const bool is_done_elsewhere = transaction && repository.is_shared() && !takes_jobs &&
                                  (*transaction)->header().due > transaction->now();
   if (transaction && !is_done_elsewhere) sweep_context(*transaction, tend);
-  // A row that was put off is not the one that the context's header knows of.
+  // A save removes only the index row for the header's `due` time. A row that was put off after a
+  // failure has another time, so it is removed here.
   if (!transaction || (*transaction)->header().due != time) {
     storage::Batch batch = without_row(id, keys::due(time, id));
     if (repository.is_shared()) {
       if (!repository.store().get(keys::due(time, id))) return takes_jobs;
-      // Another daemon may be making this the context's time again.
+      // Another daemon may be setting the context's due time to this same time, and need the row.
       batch.require(keys::of(id, keys::Row::kHeader),
                     transaction ? (*transaction)->stored_header() : std::nullopt);
     }

@@ -7,16 +7,19 @@ namespace ctxvc {
 // How long the work of a context is put off when it fails.
 inline constexpr Duration kSweepRetryAfter = std::chrono::seconds(30);
 
-// If a context's upkeep has not reported back by then, as after a crash, it is claimed again.
+// A sweep that takes a context's jobs puts off their due time by this much. If they have not
+// reported back by then, as after a crash, a later sweep takes them again.
 inline constexpr Duration kJobsLease = std::chrono::seconds(30);
 
 struct SweepReport {
-  size_t contexts = 0;          // Visited. Zero means that nothing was due.
-  size_t failures = 0;          // Their work is put off for a while, so that it blocks no other's.
-  std::vector<ContextId> jobs;  // Those whose jobs are due, and which it has claimed.
+  size_t contexts = 0;  // How many contexts were visited. Zero means that nothing was due.
+  // How many of them failed. Their work is put off for a while, so that it doesn't block others.
+  size_t failures = 0;
+  // The contexts whose jobs are due, and which this sweep has taken for kJobsLease.
+  std::vector<ContextId> jobs;
 };
 
-// Does what a branch's `due` time stands for, and sets that time again.
+// Does the work that is due on a branch, and sets the branch's next `due` time.
 using TendBranch = std::function<void(Context&, const std::string& branch, Time now)>;
 
 // Does a bounded share of the work that is due: tends branches, erases, and removes branches and

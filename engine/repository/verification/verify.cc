@@ -26,8 +26,8 @@ class Verifier {
   explicit Verifier(Context& context) : context_(context), log_(context.commits()) {}
 
   Verified run() {
-    context_.values().set_pending_erasures(
-        {});  // What is hidden is still stored, and must still be whole.
+    // Ignore the pending erasures, because hidden values are still stored and must be intact.
+    context_.values().set_pending_erasures({});
     attempt("its erasures", [&] { read_ledger(); });
     attempt("its commits", [&] {
       log_.for_each(context_.last_serial(), [&](const Commit& commit) {
@@ -38,7 +38,7 @@ class Verifier {
     });
     if (!context_.refs().contains(kMainBranch)) report("it has no branch main");
     for (const auto& [name, ref] : context_.refs()) {
-      // A later head was written after the header was read.
+      // A head after `last_serial` was written after the view's header was read, so skip it.
       if (ref.head <= context_.last_serial() && !ids_.contains(ref.head)) {
         report(fmt::format("{} points at a commit that is missing", in_quotes(name)));
       }
@@ -73,14 +73,16 @@ class Verifier {
     std::vector<Serial> hidden;
     for (const Erasure& erasure : context_.erasures()) {
       if (erasure.status == Erasure::Status::kHidden) hidden.push_back(erasure.serial);
-      // A value that was hidden when it came from another store came without its bytes.
+      // A value that was hidden in another store arrives in a bundle without its bytes. So it may
+      // be gone even though its erasure was never made final.
       (erasure.status == Erasure::Status::kErased ? erased_ : may_be_gone_)
           .insert(erasure.whole.begin(), erasure.whole.end());
       for (const Erasure::Remainder& left : erasure.remainders) {
         remainders_[left.id].insert(left.digest);
       }
     }
-    // Reads go by the header, and would show what it left out.
+    // Reads apply only the pending erasures that the header lists, so a missing one would expose
+    // hidden values.
     require(std::ranges::is_permutation(hidden, context_.header().hidden_erasures),
             "the header does not list those in their grace period");
   }
@@ -117,7 +119,8 @@ class Verifier {
     previous_ = commit;
   }
 
-  // What the id doesn't cover must follow from what it does.
+  // Checks the shortcuts, counts and checkpoints. The id doesn't cover them, so they are recomputed
+  // from what it does cover.
   void check_aids(const Commit& commit) {
     const Serial parent = commit.first_parent();
     if (previous_.serial != parent) previous_ = *log_.get(parent);

@@ -16,10 +16,10 @@ struct Verified {
   std::vector<Damage> damage;
 };
 
-// Reads one context, or all if `context` is empty, from the store rather than the cache, and
-// recomputes every id. Writers go on meanwhile.
+// Verifies one context, or all if `context` is empty. It reads from the store rather than the
+// cache, and recomputes every commit id. Writes can continue meanwhile.
 Verified verify(Repository& repository, std::string_view context);
-// One that has been dropped meanwhile counts for nothing.
+// Verifies one context. If it has been dropped meanwhile, the result is empty.
 Verified verify_context(Repository& repository, const Names::Entry& entry);
 
 }  // namespace ctxvc

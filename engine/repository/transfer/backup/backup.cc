@@ -14,14 +14,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// What a new backup builds on.
+// The earlier backup that an incremental backup builds on.
 struct Base {
   std::vector<Pack> packs;
   Marks marks;
   Time time;
 };
 
-// Empty if `read` meets damage.
+// Returns the result of `read`, or nothing if it throws kDamaged.
 template <typename Read>
 auto unless_damaged(Read read) -> std::optional<decltype(read())> {
   try {
@@ -43,7 +43,8 @@ Base newest_readable(const Folder& folder) {
   return {};
 }
 
-// A ledger that has been lost must learn again of the drops since every backup, not just the last.
+// The contexts of all the folder's backups. A ledger that is rebuilt after being lost must record
+// the drops since every backup, not only since the last one.
 Marks marks_of_all(const Folder& folder) {
   Marks all;
   for (const uint64_t number : folder.numbers()) {
@@ -60,14 +61,15 @@ std::vector<Pack> copy_onto(const Base& base, storage::Reader& store, const Mark
         [&] { return copy_contexts(store, current, folder, base.packs, base.marks); });
     if (packs) return std::move(*packs);
   }
-  // The base is damaged. If it was the store, this reports it.
+  // Damage was found, so take a full backup. If the damage is in the store, this reports it.
   return copy_contexts(store, current, folder, {}, {});
 }
 
 Taken take_into(Folder& folder, Repository& repository, const Request& request) {
   const Base base = newest_readable(folder);
   Ledger ledger = ledger_in(folder).value_or(Ledger{});
-  // An old copy that was put in its place has missed erasures, so it starts over as a new one does.
+  // A ledger that is older than the last backup was replaced with an old copy, and has missed
+  // erasures. It is rebuilt like a new one.
   if (ledger.time < base.time) ledger.time = Time();
   const Marks known = ledger.is_new() ? marks_of_all(folder) : base.marks;
 
@@ -77,7 +79,7 @@ Taken take_into(Folder& folder, Repository& repository, const Request& request) 
   const Marks current = survey(*snapshot);
   taken.contexts = current.size();
 
-  // First, so that no backup is ever newer than the ledger.
+  // Save the ledger first, so that no backup is ever newer than the ledger.
   update(ledger, *snapshot, known, current, taken.time);
   save_ledger(folder.ledger_path(), folder, ledger);
   taken.erasures = ledger.erasure_count();
@@ -99,7 +101,8 @@ Taken take_into(Folder& folder, Repository& repository, const Request& request) 
   return taken;
 }
 
-// One spelling for each folder, without asking the file system, where it may be absent for now.
+// Gives each folder one spelling. It doesn't ask the file system, since the folder may be
+// unmounted.
 std::string normal_path(const std::string& folder) {
   if (!folder.starts_with('/') || folder.find('\0') != std::string::npos) {
     refuse("the folder {} must be an absolute path on the daemon's machine", in_quotes(folder));
@@ -123,12 +126,13 @@ Taken take(Repository& repository, const Request& request) {
   const MutexLock lock(repository.job_locks().backup);
   return naming_file_errors([&] {
     Folder folder(request.folder, id_of(repository.store()));
-    // Before the snapshot, so that the ledger gets every erasure that the snapshot lacks.
+    // Register the folder before taking the snapshot, so that every erasure that the snapshot lacks
+    // is later added to the folder's ledger.
     backup_folders::put(repository.store(), {path});
     try {
       return take_into(folder, repository, request);
     } catch (const Error&) {
-      folder.prune(0);  // A disk that this attempt has filled gets its room back.
+      folder.prune(0);  // Remove the failed attempt's blobs, which may have filled the disk.
       throw;
     }
   });
@@ -144,13 +148,14 @@ void release(Repository& repository, const std::string& folder) {
 void add_to_ledger(Repository& repository, const std::string& path,
                    const std::set<ContextId>& contexts) {
   naming_file_errors([&] {
-    // As for reading first, so that nothing is created where a disk is not mounted.
+    // Open the folder read-only first, so that nothing is created where a disk is not mounted.
     const StoreId owner = Folder(path).store();
     if (owner != id_of(repository.store()))
       refuse("{} now holds the backups of another store", path);
     Folder folder(path, owner);
     std::optional<Ledger> ledger = ledger_in(folder);
-    // A ledger with only these contexts would pass for a whole one.
+    // If the ledger is missing, rebuild all of it. One with only these contexts would be mistaken
+    // for a complete one.
     if (!ledger) return void(take_into(folder, repository, {.ledger_only = true}));
     const auto snapshot = repository.store().snapshot();
     repository.sync();  // A ledger must hold nothing that a power cut could undo in the store.

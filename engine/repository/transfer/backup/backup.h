@@ -23,16 +23,17 @@ struct Taken {
   uint64_t removed = 0;
 };
 
-// Adds the store, as it is at one moment, to the folder. Writers go on meanwhile, but a purge waits
-// until the copying is over. If it fails, or the machine does, the earlier backups are unharmed.
-// The store remembers the folder, and tells its ledger of every later erasure.
+// Adds a backup of a snapshot of the store to the folder. Writes can continue meanwhile, but a
+// purge waits until the copying is over. A failure or a crash leaves the earlier backups unharmed.
+// The store remembers the folder, and adds every later erasure to its ledger.
 Taken take(Repository& repository, const Request& request);
 
-// Has the store forget the folder, which is left as it is. Throws kNotFound if it isn't known.
+// Removes the folder from the store's list, and leaves its files unchanged. Throws kNotFound if it
+// isn't listed.
 void release(Repository& repository, const std::string& folder);
 
-// Tells the ledger of an existing folder of these contexts' erasures, or that they are dropped.
-// Call it with the engine's mutex for backups held.
+// Adds these contexts' erasures or drops to the ledger of an existing folder. The caller must hold
+// `JobLocks::backup`.
 void add_to_ledger(Repository& repository, const std::string& folder,
                    const std::set<ContextId>& contexts);
 

@@ -7,7 +7,7 @@
 namespace ctxvc::backup {
 namespace {
 
-// Empty if `read` meets no trouble.
+// The message of the error that `read` throws, or empty if it succeeds.
 template <typename Read>
 std::string problem_in(Read read) {
   try {

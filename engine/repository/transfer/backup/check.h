@@ -9,7 +9,8 @@
 namespace ctxvc::backup {
 
 struct Checked {
-  std::map<uint64_t, std::vector<std::string>> problems;  // For each backup, damaged or not.
+  // The problems of each backup, by number. A sound backup has an empty list.
+  std::map<uint64_t, std::vector<std::string>> problems;
   std::string ledger_problem;
 
   bool is_sound() const;

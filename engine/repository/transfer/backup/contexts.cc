@@ -27,7 +27,7 @@ struct MarkedRows {
   std::string rewrites;
   Encoder refs;
 
-  // Returns whether it is one of them.
+  // Keeps the row if the mark needs it, and returns whether it does.
   bool add(std::string_view key, std::string_view row) {
     const Row kind = row_of(key);
     if (kind == Row::kHeader) header = row;
@@ -36,7 +36,7 @@ struct MarkedRows {
     return kind == Row::kHeader || kind == Row::kRewrites || kind == Row::kRef;
   }
 
-  // Where the next of them can be, after a row of another kind.
+  // The key at which to resume the scan after a row of another kind, to find the next such row.
   std::string next_after(Row kind) const {
     if (kind > Row::kRef) return keys::under(keys::of_context(id)).end;
     return keys::of(id, kind < Row::kRewrites ? Row::kRewrites : Row::kRef);
@@ -59,7 +59,8 @@ Digest anchor_of(storage::Reader& store, const ContextId& id, const Mark& mark) 
                  store.get(keys::of(id, Row::kValue, mark.last_value)).value_or("")});
 }
 
-// Whether all that `was` copied, but for the header and the refs, is still so.
+// Whether the rows that were copied under the mark `was` are unchanged, apart from the header and
+// the refs.
 bool has_only_grown(storage::Reader& store, const ContextId& id, const Mark& was, const Mark& is) {
   return was.past == is.past && (was.head == is.head || (was.last_serial <= is.last_serial &&
                                                          was.anchor == anchor_of(store, id, was)));
@@ -80,7 +81,8 @@ class Copier {
     mark_.last_value = was.last_value;
     const Serial first = next(was.last_serial);
     const uint64_t commits = copy_commits(first);
-    // By their letters, the header comes before the refs, which a restore relies on.
+    // The kinds come in the order of their letters, so the header precedes the refs. A restore
+    // relies on that.
     for (const Row row : keys::all_rows()) {
       const keys::RowKind kind = *keys::kind_of(row);
       if (kind.saves == keys::RowKind::Saves::kReplace) copy(keys::under(keys::of(id_, row)));
@@ -90,7 +92,9 @@ class Copier {
       if (row != Row::kNote) {
         copy(from(row, keys::first_new_number(kind, was.last_serial, was.imported)));
       } else if (commits < raw(mark_.last_serial) - raw(was.last_serial)) {
-        copy_notes(first);  // They sort by their commit, so finding new ones takes a pass over all.
+        // Notes sort by their commit, so finding new ones scans them all. Do it only if some of the
+        // new serials are not commits.
+        copy_notes(first);
       }
     }
     finish();
@@ -153,12 +157,13 @@ class Copier {
 
 Marks survey(storage::Reader& store) {
   const uint64_t restore_generation = restore_generation_of(store);
-  // One scan runs through small contexts. A new one costs as much as stepping over this many rows.
+  // One scan runs through many small contexts, and seeks past the rest of a large one. Starting a
+  // new scan costs as much as stepping over this many rows.
   constexpr size_t kStepsMax = 16;
   constexpr size_t kBytesPerStep = 1024;
   Marks marks;
   std::optional<MarkedRows> rows;
-  size_t steps = 0;  // Over the other rows of that context.
+  size_t steps = 0;  // How many of the current context's other rows the scan has stepped over.
   const storage::Range all = keys::all_of(keys::Table::kContexts);
   for (std::optional<std::string> first = all.first; first;) {
     store.scan({*std::exchange(first, {}), all.end},

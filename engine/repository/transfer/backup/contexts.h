@@ -2,19 +2,22 @@
 
 #include "engine/repository/transfer/backup/packs.h"
 
-// Finds what has happened to each context since a backup, and copies just that.
+// Incremental backup: finds what has changed in each context since the last backup, and copies only
+// that. It compares the context's `Mark` in that backup with its present one:
 //
-// A mark's `head` is a hash of the context's header and refs, which nearly every write changes.
-// Its `past` is a hash of what changes when rows are altered or removed, rather than added. Its
-// `anchor` is a hash of the newest commit and value that were copied: those are salted, so a data
-// folder that was copied or rolled back by other means, and has gone its own way, lacks them.
+// - `head` is a hash of the context's header and refs, which nearly every write changes.
+// - `past` is a hash of the fields that change when rows are altered or removed, rather than added.
+// - `anchor` is a hash of the newest commit and value that were copied. Those rows are salted, so
+//   they differ in a data folder that was copied or rolled back outside ctxvc and has since
+//   diverged.
 namespace ctxvc::backup {
 
-// Every context of the store, with a mark that says nothing yet of its commits and values.
+// Returns the present mark of every context. `anchor`, `last_commit` and `last_value` are not
+// filled in yet.
 Marks survey(storage::Reader& store);
 
-// Returns the packs of a backup of the `current` contexts. `packs` and `marks` are those of the
-// backup before, and are empty for a full one.
+// Copies the `current` contexts, and returns the new backup's packs. `packs` and `marks` are those
+// of the previous backup, and are empty for a full backup.
 std::vector<Pack> copy_contexts(storage::Reader& store, const Marks& current, Folder& folder,
                                 const std::vector<Pack>& packs, const Marks& marks);
 

@@ -46,7 +46,7 @@ std::string File::read() {
 }
 
 void File::write(std::string_view bytes) {
-  // A turn's sync queues behind whatever the disk has been handed, so hand it little at a time.
+  // A turn's sync queues behind whatever the disk is writing, so write and sync in small steps.
   constexpr size_t kStepBytes = size_t{256} << 10;
   while (!bytes.empty()) {
     const ssize_t count = ::write(descriptor_, bytes.data(), std::min(bytes.size(), kStepBytes));
@@ -54,7 +54,7 @@ void File::write(std::string_view bytes) {
     check(::fdatasync(descriptor_) == 0, "write");
     bytes.remove_prefix(count);
   }
-  // The next read then comes from the medium.
+  // Evict the file from the page cache, so that the next read comes from the disk.
   ::posix_fadvise(descriptor_, 0, 0, POSIX_FADV_DONTNEED);
 }
 

@@ -7,12 +7,12 @@
 // system's reason.
 namespace ctxvc::backup {
 
-// What a file is called until it is whole.
+// The temporary name of a file that is being written.
 inline constexpr std::string_view kUnfinishedName = "unfinished";
 
 class File {
  public:
-  // `flags` are those of open(2). A new file is its owner's alone.
+  // `flags` are those of open(2). A new file is accessible only to its owner.
   File(std::string path, int flags);
   ~File();
   File(const File&) = delete;
@@ -22,7 +22,8 @@ class File {
   // Returns once the bytes are durable.
   void write(std::string_view bytes);
   void sync();
-  // False if another holds a lock that excludes this one. It lasts as long as the object.
+  // Takes an flock(2) lock, which lasts as long as this object. Returns false if a conflicting lock
+  // is held.
   bool try_lock(bool exclusive);
 
  private:
@@ -33,11 +34,11 @@ class File {
 };
 
 std::string read_file(const std::string& path);
-// Writes the file beside its place, reads it back from the medium, and only then gives it its name.
-// The name is durable once the folder is synced.
+// Writes the file under a temporary name, reads it back from the disk to check it, and only then
+// renames it to `path`. The new name is durable once the folder is synced.
 void put_file(const std::string& path, std::string_view bytes);
 void sync_folder(const std::string& path);
-// With its parents, durably. Those that are new are their owner's alone.
+// Durably creates the folder and its parents. New folders are accessible only to their owner.
 void make_folder(const std::string& path);
 
 }  // namespace ctxvc::backup

@@ -49,11 +49,11 @@ StoreId owner_of(const std::string& path) {
 
 void mark_as_ours(const std::string& path, const StoreId& store) {
   for (const std::string& name : names_in(path)) {
-    // The root of a file system has the second.
+    // The folder may be the root of a file system, which has lost+found.
     if (name == kUnfinishedName || name == "lost+found") continue;
     refuse("{} holds other things, such as {}; give a new or empty folder", path, in_quotes(name));
   }
-  // It may be a mount point of root's. Whatever goes inside is private all the same.
+  // This fails if the folder is a mount point that root owns. The files inside are private anyway.
   std::error_code not_ours;
   fs::permissions(path, fs::perms::owner_all, not_ours);
   write_record(path + kOwnerName, "backup folder", store.view());
@@ -69,7 +69,7 @@ StoreId id_of(storage::Reader& store) {
   if (!format) fail(ErrorCode::kFailed, "the database is not a store of ctxvc");
   Decoder in(*format);
   in.number();
-  // Hashed, because the salt keeps guesses at names from being confirmed.
+  // The store's salt is hashed, because anyone who had it could confirm guesses at names.
   return {sha256({"ctxvc store\n", in.id<Salt>().view()}).bytes};
 }
 
@@ -185,7 +185,7 @@ uint64_t Folder::prune(size_t keep) {
   const std::vector<uint64_t> all = numbers();
   const size_t surplus = keep == 0 ? 0 : all.size() - std::min(keep, all.size());
   for (size_t i = 0; i < surplus; ++i) fs::remove(manifest_path(all[i]));
-  sync_folder(path_);  // Or a crash could leave a manifest without its blobs.
+  sync_folder(path_);  // Otherwise a crash could bring back a manifest whose blobs are gone.
   remove_unused_blobs();
   return surplus;
 }
@@ -198,7 +198,8 @@ void Folder::remove_unused_blobs() {
     }
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kDamaged) throw;
-    return;  // Someone may yet mend that manifest, and there is no telling what it needs.
+    // The blobs of a damaged manifest are unknown, and someone may yet repair it, so keep them all.
+    return;
   }
   const std::string folder = path_ + kBlobsName;
   for (const std::string& name : names_in(folder)) {

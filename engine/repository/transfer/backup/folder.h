@@ -11,7 +11,7 @@
 
 namespace ctxvc::backup {
 
-// The same in every copy of a store.
+// Identifies a store. It is the same in every copy of the store.
 using StoreId = FixedBytes<32, struct StoreTag>;
 // Throws kFailed if the store is not one of ours.
 StoreId id_of(storage::Reader& store);
@@ -24,7 +24,7 @@ struct Blob {
   auto operator<=>(const Blob&) const = default;
 };
 
-// Rows of contexts, and the list of whose they are.
+// A blob of contexts' rows, and a blob that lists those contexts.
 struct Pack {
   Blob rows;
   Blob index;
@@ -37,27 +37,27 @@ struct Manifest {
   Time time;
   uint64_t contexts = 0;
   std::vector<Blob> tables;  // The rows that belong to no context.
-  std::vector<Pack> packs;   // Of two rows with one key, the later holds.
+  std::vector<Pack> packs;   // If two packs have a row with the same key, the later one wins.
 
   std::set<Blob> blobs() const;
   uint64_t bytes() const;
 };
 
-// The backups of one store, locked while this lives: by one writer, or by any number of readers.
-// Both constructors throw kUnavailable if that lock is taken. Not thread-safe.
+// A folder of one store's backups. This object locks it, exclusively for a writer and shared for a
+// reader. Both constructors throw kUnavailable if a conflicting lock is held. Not thread-safe.
 class Folder {
  public:
-  // To read. Throws kInvalid if `path` is not a folder of backups.
+  // Opens the folder for reading. Throws kInvalid if `path` is not a folder of backups.
   explicit Folder(const std::string& path);
-  // To write. Starts one if `path` is missing or empty, and throws kInvalid if it holds anything
-  // but this store's backups.
+  // Opens the folder for writing, and sets it up if it is missing or empty. Throws kInvalid if it
+  // holds anything but this store's backups.
   Folder(const std::string& path, const StoreId& store);
 
   const std::string& path() const { return path_; }
   const StoreId& store() const { return store_; }
   std::string ledger_path() const;
 
-  // Of its backups, oldest first.
+  // The numbers of the folder's backups, oldest first.
   std::vector<uint64_t> numbers() const;
   // These two throw kDamaged, naming the file.
   Manifest manifest(uint64_t number) const;
@@ -65,13 +65,13 @@ class Folder {
   // Whether the file is there at its full size. It is not read.
   bool has(const Blob& blob) const;
 
-  // Writes nothing if the folder has these bytes, intact.
+  // Stores the bytes as a blob. Writes nothing if the folder already has an intact copy.
   Blob put(std::string_view bytes);
   uint64_t bytes_added() const { return bytes_added_; }
-  // From here on the backup exists.
+  // Writes the manifest, which is the step that makes the backup exist.
   void publish(const Manifest& manifest);
-  // Removes all but the newest `keep` backups, or none if that is zero, and then the blobs that no
-  // backup uses. Returns how many backups went.
+  // Removes all but the newest `keep` backups, or none if `keep` is zero, and then the blobs that
+  // no backup uses. Returns how many backups it removed.
   uint64_t prune(size_t keep);
 
  private:

@@ -15,7 +15,7 @@ void note_drop(Ledger& ledger, const ContextId& context) {
   ledger.dropped.insert(context);
   const auto found = ledger.erasures.find(context);
   if (found == ledger.erasures.end()) return;
-  // Names go with their context.
+  // Keys are a user's names, so they must not outlive their context.
   for (LedgerEntry& entry : found->second) entry.key.clear();
 }
 
@@ -27,14 +27,14 @@ void read_tokens(Ledger& ledger, storage::Reader& store) {
   });
 }
 
-// Returns whether its survivors are yet to be read.
+// Records a `forget`'s time. Returns whether the values that survived it have yet to be read.
 bool note_forget(Ledger& ledger, const ContextId& context, Time time) {
   Survivors& known = ledger.survivors[context];
   known.update({time});
   return known.forgot_at == time && known.values.empty();
 }
 
-// Notes the contexts' later forgets, and returns those whose survivors are yet to be read.
+// Records each context's latest `forget`. Returns the contexts whose survivors have yet to be read.
 std::vector<ContextId> note_forgets(Ledger& ledger, storage::Reader& store) {
   std::erase_if(ledger.survivors, [&](const auto& each) {
     return ledger.is_undone(each.first, each.second.forgot_at);
@@ -179,7 +179,8 @@ void update(Ledger& ledger, storage::Reader& store, const Marks& known, const Ma
 
 void update(Ledger& ledger, storage::Reader& store, const ContextId& context) {
   const bool stands = store.get(keys::of(context, keys::Row::kHeader)).has_value();
-  // No backup of the folder has a context that began after its ledger was last brought up to date.
+  // A context that was created after the ledger's last full update is in none of the folder's
+  // backups, so its drop needn't be recorded.
   if (!stands && ledger.contexts && !ledger.contexts->contains(context)) return;
   if (stands) {
     ledger.dropped.erase(context);
@@ -197,7 +198,7 @@ void update(Ledger& ledger, storage::Reader& store, const ContextId& context) {
 }
 
 size_t update_despite_damage(Ledger& ledger, storage::Reader& store, Marks known, Time now) {
-  // A later restore may be of a backup that has other contexts.
+  // Include the store's other contexts, since a later restore may use a backup that has them.
   can_read([&] { known.merge(survey(store)); });
   std::set<ContextId> unreadable;
   const auto attempt = [&](const ContextId& context, const auto& read) {
@@ -215,7 +216,8 @@ size_t update_despite_damage(Ledger& ledger, storage::Reader& store, Marks known
   }
   can_read([&] {
     for (const ContextId& context : note_forgets(ledger, store)) {
-      // With no survivors, the restore would erase all that it was meant to save from the damage.
+      // An empty list of survivors would make the restore erase all of the context's values, which
+      // are what it is meant to recover.
       if (!attempt(context, [&] { ledger.survivors[context].read(store, context); })) {
         ledger.survivors.erase(context);
       }

@@ -10,7 +10,8 @@
 namespace ctxvc::backup {
 namespace {
 
-// Returns the problem, if there is one.
+// Updates one folder's ledger, and records that in `marks`. Returns the error's message if it
+// fails.
 std::string tell(Repository& repository, const backup_folders::Folder& folder,
                  std::vector<backup_folders::Mark>& marks) {
   std::set<ContextId> contexts;
@@ -28,7 +29,7 @@ std::string tell(Repository& repository, const backup_folders::Folder& folder,
   return "";
 }
 
-// Call it with the engine's mutex for backups held.
+// The caller must hold `JobLocks::backup`.
 void tell_all(Repository& repository, std::vector<backup_folders::Folder> folders) {
   storage::Store& store = repository.store();
   const std::vector<backup_folders::Mark> before = backup_folders::marks(store);
@@ -37,7 +38,8 @@ void tell_all(Repository& repository, std::vector<backup_folders::Folder> folder
     const std::string problem = tell(repository, folder, marks);
     if (std::exchange(folder.problem, problem) != problem) backup_folders::put(store, folder);
   }
-  // A folder that another daemon has begun meanwhile has a newer ledger than these marks.
+  // A folder that another daemon has registered meanwhile doesn't need these marks, because its
+  // ledger is newer than they are.
   for (size_t i = 0; i < marks.size(); ++i) {
     const bool is_done =
         std::ranges::all_of(folders, [&](const auto& it) { return marks[i].has_reached(it); });
@@ -49,7 +51,7 @@ void tell_all(Repository& repository, std::vector<backup_folders::Folder> folder
 }  // namespace
 
 void update_ledgers(Repository& repository, IfBusy if_busy) {
-  // With no folder, the job clears the marks away, and no caller has to wait for that.
+  // With no folders, leave the marks for `LedgerUpdater` to remove, so that no caller waits.
   if (backup_folders::list(repository.store()).empty()) return;
   std::unique_lock lock(repository.job_locks().backup, std::try_to_lock);
   if (!lock && if_busy == IfBusy::kWait) lock.lock();

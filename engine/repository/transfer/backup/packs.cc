@@ -7,7 +7,7 @@
 namespace ctxvc::backup {
 namespace {
 
-// Bounds memory, and what one erasure makes the next backup write again.
+// Bounds memory, and how much the next backup has to rewrite after one erasure.
 constexpr size_t kBlobRawBytes = 8 * limits::kMiB;
 
 std::string encode(const Index& index) {
@@ -22,14 +22,16 @@ std::string encode(const Index& index) {
   return out.take();
 }
 
-// These tables' keys end in random bytes, so about one in 1,024 ends a blob, wherever the blob
-// began. A new row then changes only the blob that it falls into.
+// Content-defined chunking. These tables' keys end in random bytes, so about one key in 1,024 ends
+// a blob, regardless of where the blob began. A new row then changes only the blob that it falls
+// into.
 bool ends_blob(std::string_view key) {
   return key.size() > 2 && key.back() == 0 && (key[key.size() - 2] & 3) == 0;
 }
 
-// Where the packs begin that are each no larger than all after them. Joining those keeps the
-// number of small packs logarithmic, and likewise how often a row is written again.
+// The index of the first pack to merge: among the small packs at the end, the earliest that is no
+// larger than all the later ones together. Merging from there keeps logarithmic both the number of
+// small packs and the number of times that a row is rewritten.
 size_t first_to_join(const std::vector<Pack>& packs) {
   size_t first = packs.size();
   uint64_t later_bytes = 0;

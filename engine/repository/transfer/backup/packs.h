@@ -8,7 +8,7 @@
 #include "engine/repository/format/row_kinds.h"
 #include "engine/repository/transfer/backup/folder.h"
 
-// Rows as a backup's blobs hold them.
+// Reads and writes the rows in a backup's blobs.
 namespace ctxvc::backup {
 
 using keys::context_of;
@@ -18,7 +18,7 @@ using RowVisitor = std::function<void(std::string_view key, std::string_view val
 
 void for_each_row(const Folder& folder, const Blob& blob, const RowVisitor& visit);
 
-// How far a backup has got with a context. contexts.h gives it its meaning.
+// Records how much of a context a backup has copied. contexts.h explains the hashes.
 struct Mark {
   Digest head;
   Digest past;
@@ -37,7 +37,8 @@ Index read_index(const Folder& folder, const Pack& pack);
 using Marks = std::map<ContextId, Mark>;
 Marks read_marks(const Folder& folder, const Manifest& manifest);
 
-// Copies the rows that belong to no context. Those that are as they were make the same blobs.
+// Copies the rows that belong to no context. Unchanged rows produce the same blobs as before, so
+// backups share them.
 std::vector<Blob> copy_tables(storage::Reader& store, Folder& folder);
 
 // Gathers rows for one blob.
@@ -46,7 +47,7 @@ class RowWriter {
   void add(std::string_view key, std::string_view value);
   size_t bytes() const { return rows_.size(); }
   bool is_full() const;
-  // Starts afresh.
+  // Writes the gathered rows as a blob, and empties the writer.
   Blob flush(Folder& folder);
 
  private:
@@ -59,12 +60,13 @@ class PackWriter {
  public:
   explicit PackWriter(Folder& folder) : folder_(folder) {}
 
-  // Takes over an earlier backup's packs, less every trace of the `discarded` contexts. Those that
-  // have none are shared, unless they are small enough to be worth joining. Call it first.
+  // Reuses an earlier backup's packs. A pack that has rows of the `discarded` contexts is rewritten
+  // without them. The others are shared with that backup, unless they are small enough to be worth
+  // merging. Call this first.
   void carry_over(const std::vector<Pack>& packs, const std::set<ContextId>& discarded);
 
   void add(std::string_view key, std::string_view value);
-  // After the context's rows.
+  // Call this after adding the context's rows.
   void mark(const ContextId& context, const Mark& mark) { index_[context] = mark; }
 
   std::vector<Pack> finish();

@@ -20,10 +20,11 @@ namespace {
 namespace fs = std::filesystem;
 using keys::Row;
 
-// What the plan's ledgers say together.
+// The combined content of the plan's ledgers.
 struct Verdict {
   Ledger ledger;
-  std::optional<std::set<std::string>> tokens;  // That stand. Empty if no ledger can tell.
+  // The tokens that still exist. Empty if no ledger can tell.
+  std::optional<std::set<std::string>> tokens;
 
   bool has_dropped(const ContextId& context) const {
     return ledger.dropped.contains(context) ||
@@ -43,12 +44,13 @@ Verdict verdict_of(const Plan& plan) {
   Verdict all{.ledger = {.time = plan.manifest.time}};
   for (const Ledger& each : ledgers) {
     for (const auto& [context, entries] : each.erasures) all.ledger.add(context, entries);
-    // The backup knows better than an older ledger which contexts and tokens there are.
+    // A ledger that is older than the backup can't say which contexts and tokens still exist.
     if (each.time < plan.manifest.time) continue;
     all.ledger.time = each.time;
     all.ledger.dropped.insert(each.dropped.begin(), each.dropped.end());
     narrow(all.tokens, each.tokens);
-    // One of the same moment may have been written first, and lack a context that is new.
+    // A ledger with the same time as the backup may have been written first, and lack a new
+    // context.
     if (each.contexts && each.time > plan.manifest.time)
       narrow(all.ledger.contexts, *each.contexts);
   }
@@ -61,7 +63,7 @@ Verdict verdict_of(const Plan& plan) {
   return all;
 }
 
-// Writes a backup's rows to a store, but for those that the ledgers rule out.
+// Writes a backup's rows to a store, except for those that the ledgers rule out.
 class Loader {
  public:
   Loader(storage::Store& store, const Verdict& verdict, bool with_dropped)
@@ -130,7 +132,7 @@ class Loader {
   uint64_t tokens_revoked_ = 0;
 };
 
-// Removes what the store-wide tables say of contexts whose rows were left out.
+// Removes the names and due times of the contexts whose rows were left out.
 void unlist(Repository& repository, const std::map<ContextId, Header>& contexts) {
   if (contexts.empty()) return;
   for (const auto& [id, header] : contexts) {
@@ -148,7 +150,8 @@ uint64_t replay_all(Repository& repository, const Ledger& ledger) {
   for (const auto& [context, entries] : ledger.erasures) {
     std::optional<Transaction> transaction = repository.open(context);
     if (!transaction) {
-      // An old bundle of it must still be known to be behind.
+      // The context is gone, but its erasures go into the erasure index, so that an old bundle of
+      // it is known to lack them.
       storage::Batch batch{.owner = std::string(context.view())};
       for (const LedgerEntry& entry : entries)
         erasure_index::put_erasure(batch, context, entry.erasure(Serial::kNone));
@@ -170,7 +173,7 @@ void settle_doubts(Repository& repository, const Ledger& ledger, bool with_doubt
     const uint64_t erased = with_doubtful ? 0 : erase_doubtful(repository, *transaction, survivors);
     restored.doubtful += erased;
     restored.contexts_with_doubtful += erased > 0 ? 1 : 0;
-    // This store's own backups are not behind that `forget`.
+    // Record the `forget` here too, so that this store's own backups don't count as older than it.
     erasure_index::add_forget(**transaction, survivors.forgot_at);
     erasure_index::add_unseen(**transaction);
     transaction->save();

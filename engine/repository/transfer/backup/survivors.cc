@@ -46,7 +46,8 @@ uint64_t erase_doubtful(Repository& repository, Transaction& transaction,
   if (doubtful.empty()) return 0;
   const ForgetTarget target{.scope = Erasure::Scope::kContext,
                             .is_spared = [&](ValueId id) { return !doubtful.contains(id); }};
-  // As an erasure of no key, it takes from other copies what it lists, and searches for nothing.
+  // The scope is kKey with an empty key. Replayed in another copy, such an erasure removes the
+  // values that it lists, and searches for no text.
   Erasure erasure{.id = repository.random().draw<ErasureId>(),
                   .scope = Erasure::Scope::kKey,
                   .requested_at = transaction.now(),

@@ -5,18 +5,21 @@
 
 #include "engine/repository/repository.h"
 
-// A `forget` can't see what `gc`, a trim or a restore has taken out of the store, and it keeps no
-// text by which a restore could look for itself. So of a backup that is older than a `forget`, only
-// the values that the store still had afterwards are known to be clear. The others are doubtful.
+// The values that a context still had after a `forget`.
+//
+// An old backup may hold values that `gc`, a trim or a restore had removed from the store before
+// the `forget` ran. The `forget` could not search those, and it keeps no text that a restore could
+// search for. So in a backup that is older than a `forget`, only the survivors are known to be free
+// of the forgotten text. The other values are called doubtful.
 namespace ctxvc::backup {
 
 struct Survivors {
   Time forgot_at;
-  std::vector<uint64_t> values;  // The start of each one's salted digest, in order.
+  std::vector<uint64_t> values;  // The first 8 bytes of each value's salted digest, sorted.
 
-  // Of a context that has been dropped, there are none.
+  // Adds the values that the context has now. A dropped context has none.
   void read(storage::Reader& store, const ContextId& context);
-  // Takes in another reading, unless it is of an earlier `forget`.
+  // Merges in `other` if it is for the same `forget`, and takes its place if it is for a later one.
   void update(const Survivors& other);
 };
 

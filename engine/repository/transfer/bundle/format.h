@@ -8,7 +8,7 @@
 #include "base/crypto.h"
 #include "base/limits.h"
 
-// The frame of a bundle, which docs/format.md describes: a magic line, then records.
+// The framing of a bundle, which docs/format.md describes: a magic line, then records.
 namespace ctxvc::bundle {
 
 inline constexpr std::string_view kMagic = "ctxvc bundle 2\n";
@@ -16,7 +16,8 @@ inline constexpr std::string_view kFormat1Magic = "ctxvc bundle 1\n";
 
 inline constexpr size_t kBytesMax = 1024 * limits::kMiB;
 inline constexpr size_t kRecordBytesMax = 128 * limits::kMiB;
-// Records and changes together. Each takes more memory to check than it has bytes.
+// The limit on records and changes together. Checking one takes more memory than its encoding does,
+// so kBytesMax alone is not enough.
 inline constexpr size_t kEntriesMax = 8'000'000;
 
 enum class Record : uint8_t {
@@ -32,7 +33,7 @@ enum class Record : uint8_t {
   kLinkRemoval,
 };
 
-// The last record holds the end of this chain over all before it.
+// Extends the running checksum by one record. The last record holds the checksum of all before it.
 inline Digest chain(const Digest& before, Record kind, std::string_view payload) {
   return sha256({before.view(), Encoder().number(raw(kind)).take(), payload});
 }
@@ -46,7 +47,7 @@ class RecordWriter {
   void finish() { add(Record::kEnd, Digest(sum_).view()); }
 
   size_t size() const { return out_.size(); }
-  // What has been added since the last call.
+  // Returns the bytes that have been added since the last call.
   std::string take() { return std::exchange(out_, {}); }
 
  private:

@@ -14,8 +14,9 @@ namespace {
 using keys::Row;
 using MapValue = std::function<ValueId(ValueId)>;
 
-// A prompt's receipt counts in serials, so a copy keeps them where it can. Walks of a context
-// take time for the gaps too, so past this they are closed up.
+// A prompt's receipt refers to serials, so the sender's are kept where they are free. But walking a
+// context also takes time for unused serials, so those above this limit are renumbered without
+// gaps.
 constexpr Serial kKeptSerialMax{uint64_t{1} << 26};
 
 constexpr size_t kBatchBytes = limits::kMiB;
@@ -85,7 +86,8 @@ void Installer::run() {
   put_erasures();
 }
 
-// A ledger's entry brings neither its author nor its reason.
+// Whether the erasure's author and reason have yet to be stored here. Replaying its ledger entry
+// adds neither.
 bool Installer::lacks_words(const Bundle::Forget& forget) const {
   const auto here = erasures_.find(forget.entry.id);
   return here == erasures_.end() ||
@@ -182,7 +184,7 @@ void Installer::put_commit(Serial serial) {
   const uint64_t depth = sent.depth;
   const uint64_t scheduled_before = sent.scheduled_before;
 
-  // The aids to reading are outside the id, so none of the sender's is trusted.
+  // The id doesn't cover the shortcuts and counts, so recompute them rather than trust the sender.
   auto commit = std::make_shared<Commit>(std::move(sent));
   commit->serial = serials_.at(serial);
   commit->shortcuts = {};
@@ -194,7 +196,8 @@ void Installer::put_commit(Serial serial) {
   Version parent;
   if (first_parent != Serial::kNone) {
     Parent& held = parent_at(first_parent);
-    // The allowance keeps many children of many parents from each storing a large state.
+    // The allowance grows with the changes that are installed, and bounds the checkpoints' total
+    // size. Without it, many small commits with different parents could each store a large state.
     if (!held.has_checkpoint && held.version.state.size() <= checkpoint_allowance_ &&
         checkpoint_if_due(context_, held.version, held.version.commit->replay_cost)) {
       held.has_checkpoint = true;
@@ -237,7 +240,7 @@ void Installer::put_note(Serial serial) {
 
 void Installer::put_entry(Serial serial) {
   JournalEntry entry = decode_journal(serials_.at(serial), bundle_.journal.at(serial).row);
-  // A bundle of format 1 has the keys themselves in its alerts.
+  // A bundle of format 1 has the keys themselves in its alerts, so convert them to positions.
   const ValueId metadata = plan_.commits.contains(serial)
                                ? decode_commit(serial, bundle_.commits.at(serial).row).metadata
                                : ValueId::kNone;
@@ -276,8 +279,8 @@ void Installer::save() {
   if (!is_new_) put_erasures();
   if (!context_.is_new()) return transaction_.save();
 
-  // Whoever next takes the lock of a context whose lease has run out drops it. The scheduler
-  // would wait for that lock, so its visit is put off.
+  // Save the new context with an expired lease, so that if the daemon stops, whoever next locks the
+  // context drops it. The scheduler would block on the lock meanwhile, so its visit is put off.
   constexpr Duration kTimeToFinish = std::chrono::minutes(10);
   context_.edit_header().lease = {Duration(1), Time()};
   transaction_.save();

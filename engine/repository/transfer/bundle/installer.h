@@ -7,25 +7,27 @@
 
 namespace ctxvc::bundle {
 
-// Writes what a plan adds, under serials of this store. It saves in bounded batches, so that other
-// contexts' writes don't wait long. No branch reaches the rows until the caller moves one, and a
-// context that is new is dropped if the daemon stops before that.
+// Writes the rows that a plan adds, renumbered with this store's serials. It saves in bounded
+// batches, so that other contexts' writes don't wait long. The rows are unreachable until the
+// caller moves a branch to them. If the daemon stops before that, a newly created context is
+// dropped.
 class Installer {
  public:
   // The bundle's erasures must have been replayed, unless the context is new.
   Installer(const Bundle& bundle, const Plan& plan, Transaction& transaction);
 
-  // Leaves the last batch unsaved.
+  // Writes the rows, and leaves the last batch unsaved.
   void run();
-  // Saves that too. A new context is still dropped if the daemon stops before the caller's save.
+  // Saves the current batch. A new context is still dropped if the daemon stops before the caller's
+  // own save.
   void save();
 
   Serial local_commit(Serial serial) const;
-  // For a ref that the plan creates.
+  // The local serial of a ref that the plan creates.
   Serial local_serial(Serial serial) const { return serials_.at(serial); }
 
  private:
-  // A new commit, for as long as another is still to be built on it.
+  // A commit's version, kept in memory until all the new commits that build on it are written.
   struct Parent {
     Version version;
     size_t children = 0;
@@ -51,8 +53,8 @@ class Installer {
   Context& context_;
   const bool is_new_;
 
-  std::set<ValueId> values_;          // Those to add.
-  std::map<Serial, Serial> serials_;  // From the bundle's to new ones.
+  std::set<ValueId> values_;          // The values to add.
+  std::map<Serial, Serial> serials_;  // Maps the bundle's serials to local ones.
   std::map<ErasureId, Erasure> erasures_;
   std::set<ErasureId> changed_erasures_;
   std::multimap<Digest, const LedgerEntry*> listings_;

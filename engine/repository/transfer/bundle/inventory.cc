@@ -11,7 +11,8 @@ constexpr std::string_view kInventoryMagic = "ctxvc inventory 1\n";
 
 Mark start_of(std::string_view hash) { return Mark{Decoder(hash).fixed()}; }
 
-// Addresses differ between copies, so an entry is known by its time and its words.
+// Serials and value ids differ between copies, so a journal entry is identified by its time,
+// branch, keys and outcomes.
 Mark shape_of(const JournalEntry& entry) {
   Encoder out;
   out.time(entry.time).text(entry.branch);

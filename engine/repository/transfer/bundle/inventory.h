@@ -13,37 +13,38 @@
 
 namespace ctxvc::bundle {
 
-// Eight bytes that stand for a commit, a note, a value, a journal entry or an erasure in every
-// copy.
+// Eight bytes that identify a commit, a note, a value, a journal entry or an erasure. They are the
+// same in every copy of a context.
 enum class Mark : uint64_t {};
 
 Mark mark_of(const CommitId& commit);
 Mark mark_of(const Note& note);
 Mark mark_of_value(const Digest& digest);
-// It changes with the entry's status, and with what it lists.
+// An erasure's mark changes with its status, and with the values that it lists.
 Mark mark_of(const LedgerEntry& entry);
 
-// Whether the entry only tells of an erasure's steps, which each copy records for itself.
+// Whether the entry records a step of an erasure. Each copy writes such entries for itself.
 bool is_about_erasure(const JournalEntry& entry);
 
-// Both visit what the context's header covers, in the order of their keys.
+// Both visit the rows up to the context's last serial, in the order of their keys.
 void for_each_note(const Context& context,
                    const std::function<void(Serial commit, Serial own, const Note&)>& visit);
 void for_each_entry(const Context& context,
                     const std::function<void(Mark, const JournalEntry&)>& visit);
 
-// What one store has of a context.
+// What one store has of a context. A receiver sends this, so that the bundle can leave those out.
 struct Inventory {
   ContextId context;
-  // History up to this time has been trimmed there, and its journal is not wanted back.
+  // That store has trimmed its history up to this time, and wants no older journal entries.
   Time trimmed_to = Time::min();
-  std::vector<Mark> marks;  // In order. Empty if it has no such context.
-  // The values that its erasures have taken or cut. Only they can show it what it has forgotten.
+  std::vector<Mark> marks;  // Sorted. Empty if that store has no such context.
+  // The values that each of its erasures has erased or cut. That store needs their original bytes
+  // from the sender, in order to know which texts to search for in the new commits.
   std::map<ErasureId, std::vector<Mark>> erased;
 
   bool has(Mark mark) const { return std::ranges::binary_search(marks, mark); }
 
-  // Without the erasures' marks.
+  // The context's inventory, without its erasures. `take_inventory` adds those.
   static Inventory of(const Context& context);
 
   std::string encode() const;
@@ -51,7 +52,7 @@ struct Inventory {
   static Inventory decode(std::string_view bytes);
 };
 
-// Encoded. Empty if there is no such context.
+// The context's encoded inventory. Empty if there is no such context.
 std::string take_inventory(Repository& repository, std::string_view context);
 
 }  // namespace ctxvc::bundle

@@ -15,8 +15,9 @@ using keys::Row;
 struct Node {
   Serial serial;
   std::vector<Serial> parents;
-  bool is_there;           // The receiver has it.
-  bool was_there = false;  // It has a descendant, so it has this one too or has trimmed it.
+  bool is_there;  // The receiver has it.
+  // The receiver has a descendant, so it has this commit too or has trimmed it.
+  bool was_there = false;
   bool is_wanted = false;
 };
 
@@ -28,7 +29,7 @@ Packer::Packer(Repository& repository, std::string_view context, const Inventory
   {
     const Transaction transaction = repository.open(context);
     context_ = repository.view(transaction->id());
-    context_->refs();  // While no writer can put them ahead of the header.
+    context_->refs();  // Load the refs under the lock, so that they match the header.
     erasures_ = read_erasures(repository.store(), transaction->id());
     ledger_ = read_ledger(repository.store(), transaction->id());
   }
@@ -62,7 +63,7 @@ void Packer::choose(const Inventory& receiver, bool erasures_only) {
     return *find(serial);
   };
 
-  // One commit in common shows the receiver that this is a copy of its context.
+  // Always name one common commit, which proves to the receiver that this is a copy of its context.
   if (const auto common = std::ranges::find(nodes, true, &Node::is_there); common != nodes.end()) {
     common->is_wanted = true;
   } else if (!receiver.marks.empty() && receiver.context != context_->id()) {
@@ -106,14 +107,15 @@ void Packer::choose(const Inventory& receiver, bool erasures_only) {
       items_.push_back({node.is_there ? Record::kBase : Record::kCommit, node.serial});
   }
   items_.insert(items_.end(), later.begin(), later.end());
-  // A later erasure may have cut into an earlier one's reason, so that one comes first.
+  // Erasures go in their stored order, since a later one may have cut an earlier one's reason.
   for (size_t i = 0; i < erasures_.size(); ++i) {
     items_.push_back({Record::kErasure, erasures_[i].serial, i});
   }
 }
 
-// The receiver keeps no text of what it has erased. To find copies in what is new to it, it needs
-// the values once more as they were, until this copy has heard of the erasure.
+// The receiver keeps no text of what it has erased, yet must find copies of it in the new commits.
+// So for each of its erasures that this copy doesn't know of, send the erased values' original
+// bytes.
 void Packer::want_old_forms(const Inventory& receiver) {
   const auto has_values = [](const Item& item) {
     return item.kind == Record::kCommit || item.kind == Record::kNote ||
@@ -160,7 +162,7 @@ std::string Packer::next_page() {
   try {
     fill_page();
   } catch (const ConcurrentChange&) {
-    lost_race();  // The pages that were sent can't be taken back, so this call must not be retried.
+    lost_race();  // Pages have already been sent, so throw an error that is not retried.
   }
   bytes_ += out_.size();
   if (bytes_ > kBytesMax) {
@@ -222,7 +224,7 @@ void Packer::write(const Item& item) {
 JournalEntry Packer::journal_entry(Serial serial) {
   JournalEntry entry = decode_journal(serial, row(keys::of(context_->id(), Row::kJournal, serial)));
   for (Decision& decision : entry.decisions) {
-    // `gc` keeps no value for being the input of one that lost.
+    // `gc` doesn't keep a value just because it is an input of a losing offer, so some may be gone.
     std::erase_if(decision.offered_inputs,
                   [&](ValueId input) { return !context_->values().stored(input); });
   }

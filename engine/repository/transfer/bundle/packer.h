@@ -9,17 +9,18 @@
 
 namespace ctxvc::bundle {
 
-// Writes one bundle, a page at a time, from a view of the context. It holds no lock and
-// no value between pages. What is hidden goes as erasing would leave it. Not thread-safe.
+// Writes one bundle, a page at a time, from a view of the context. Between pages it holds no lock
+// and no value's bytes. Hidden values are sent as they will be once they are erased. Not
+// thread-safe.
 class Packer {
  public:
-  // Leaves out what the `receiver` has. Throws kNotFound, and kInvalid if the receiver's context
-  // is another.
+  // The bundle leaves out what the `receiver` already has. Throws kNotFound if there is no such
+  // context, and kInvalid if the receiver's context is not a copy of this one.
   Packer(Repository& repository, std::string_view context, const Inventory& receiver,
          bool erasures_only);
 
   bool done() const { return done_; }
-  // Throws kUnavailable if a forget, a gc or a drop has overtaken it.
+  // Throws kUnavailable if it has lost a race with a forget, a gc or a drop.
   std::string next_page();
 
  private:
@@ -46,7 +47,7 @@ class Packer {
   std::unique_ptr<Context> context_;
   bool is_inherited_ = false;
   std::vector<Erasure> erasures_;
-  std::vector<LedgerEntry> ledger_;  // In the same order, as is the next.
+  std::vector<LedgerEntry> ledger_;  // `ledger_` and `is_known_` are parallel to `erasures_`.
   std::vector<bool> is_known_;
   std::map<ValueId, Cuts> cuts_made_;
   std::set<Digest> hidden_whole_;
@@ -55,11 +56,11 @@ class Packer {
   std::map<Serial, const Ref*> refs_;
   std::vector<Item> items_;
   size_t next_item_ = 0;
-  // A record waits here while the values that it uses go ahead of it.
+  // A record waits here until the values that it uses, in `wanted_`, have been written.
   std::optional<std::pair<Record, std::string>> waiting_;
   std::vector<ValueId> wanted_;
   std::unordered_set<ValueId> sent_;
-  std::set<Digest> sent_cut_;  // Those of them that are not whole.
+  std::set<Digest> sent_cut_;  // The digests of the sent values that are erased or redacted.
 
   RecordWriter out_;
   size_t bytes_ = 0;

@@ -8,7 +8,8 @@ namespace ctxvc::bundle {
 namespace {
 
 constexpr size_t kErasuresMax = 100'000;
-// Every read looks through each of these. Several copies may have added their own thousand.
+// Pending erasures are limited because every read consults each of them. This is above a single
+// context's limit of 1,000, since several copies may each have added that many.
 constexpr size_t kHiddenErasuresMax = 10'000;
 
 class Parser {
@@ -97,7 +98,8 @@ class Parser {
     add_once(bundle_.values, id, Bundle::Payload{row, digest, {}, value.status});
   }
 
-  // A row can refer to the values of its own serial, and to older ones.
+  // Returns a function that checks the references to values in the row with this serial. A row may
+  // refer only to the values of its own serial, and to older ones.
   UseValue user(Serial serial) {
     return [this, serial](ValueId id, Use use) {
       if (id == ValueId::kNone) return;
@@ -113,7 +115,8 @@ class Parser {
   }
 
   void look_into(const Value& value, Use use) {
-    // A forget may have left a policy that no longer parses, and readers allow for that.
+    // Only an uncut policy is checked. A forget may leave one that doesn't parse, which readers
+    // allow for.
     if (use == Use::kPolicy && value.status == Value::Status::kPresent) {
       bundle_.policies.insert(value.bytes);
     }
@@ -179,7 +182,8 @@ class Parser {
 
   void read_erasure(Serial serial, Decoder& in) {
     Bundle::Forget forget{.author = ValueId{in.number()}, .reason = ValueId{in.number()}};
-    // In a copy, an erasure's words arrive after the erasure itself.
+    // A copy may store an erasure's author and reason after the erasure itself, so any serial is
+    // allowed.
     for (const ValueId id : {forget.author, forget.reason})
       user(Serial{UINT64_MAX})(id, Use::kText);
     forget.entry = LedgerEntry::decode(in.rest());
@@ -217,7 +221,7 @@ class Parser {
     add_once(bundle_.refs, std::string(ref.name), std::move(ref));
   }
 
-  // Values and erasures must tell one story, as `verify` will ask of them.
+  // Checks that the erased and redacted values match the erasures, as `verify` will require.
   void check_ledger() const {
     std::set<ValueId> explained;
     for (const auto& [serial, forget] : bundle_.erasures) {
@@ -238,7 +242,8 @@ class Parser {
       }
     }
     for (const auto& [id, payload] : bundle_.values) {
-      // A whole one may be there to show the receiver what it has erased. It is never stored.
+      // An unused intact value may be the original of one that the receiver has erased. It is never
+      // stored.
       require(payload.uses.any() || payload.is_whole(), "it holds a value that nothing uses");
       require(payload.is_whole() || explained.contains(id),
               "a value is cut, and no erasure lists it");

@@ -9,8 +9,8 @@
 
 namespace ctxvc::bundle {
 
-// A bundle that has passed every check that needs no store. Its serials and value ids are the
-// sender's, and its views point into the bytes that were parsed.
+// A parsed bundle, which has passed every check that needs no store. Its serials and value ids are
+// the sender's, and its string views point into the bytes that were parsed.
 struct Bundle {
   struct Payload {
     std::string_view row;
@@ -23,7 +23,7 @@ struct Bundle {
   };
   struct Node {
     CommitId id;
-    std::string_view row;  // Empty for a base, which the receiver must have.
+    std::string_view row;  // Empty for a base: a commit that the receiver must already have.
     std::vector<Serial> parents;
     Origin origin = Origin::kCaller;
     uint64_t depth = 0;
@@ -54,7 +54,8 @@ struct Bundle {
   Duration ttl{};
   uint64_t epoch = 0;
   bool is_inherited = false;
-  std::map<Serial, ErasureId> erasure_ids;  // All that the sender knows of, sent or not.
+  // Every erasure that the sender has, whether or not it was sent.
+  std::map<Serial, ErasureId> erasure_ids;
 
   std::map<ValueId, Payload> values;
   std::map<Serial, Node> commits;
@@ -64,16 +65,18 @@ struct Bundle {
   std::map<std::string, Ref> refs;
   std::map<std::string, LinkRevocation> link_removals;  // By the parent's name.
 
-  // The contexts that its commits read from, by name and by id.
+  // `linked` and `pinned` are the contexts that its commits inherit from, by name and by id.
   std::set<std::string> linked;
-  std::set<std::string> policies;  // The texts of those that no erasure has cut.
+  // The texts of its policies, except for any that an erasure has cut.
+  std::set<std::string> policies;
   std::set<ContextId> pinned;
 };
 
-// A pure function, in time and memory linear in the input. Throws kInvalid, and nothing else.
+// Parses and checks a bundle. It is a pure function, whose time and memory are linear in the input.
+// Throws kInvalid, and nothing else.
 Bundle parse(std::string_view bytes);
 
-// Follows a problem's description to make an error's message.
+// The end of the error message for a refused bundle, after the description of the problem.
 inline constexpr std::string_view kRefusedWhole = "nothing was changed, so get the bundle again";
 
 }  // namespace ctxvc::bundle

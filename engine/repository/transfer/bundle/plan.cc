@@ -34,12 +34,13 @@ class Planner {
   }
 
  private:
-  // A commit's line of first parents, as far as a verdict needs it.
+  // What `judge` needs to know about a commit's line of first parents.
   struct Line {
     uint64_t depth = 0;
     uint64_t turn = 0;
-    Serial joins{};       // The local commit where it meets this copy's history, if it does.
-    bool is_news = true;  // It has a commit after that which is not housekeeping.
+    Serial joins{};  // The local commit at which the line joins this copy's history, if it does.
+    // Whether the line has a commit after `joins` that is neither housekeeping nor a job's.
+    bool is_news = true;
   };
 
   void find_commits() {
@@ -95,7 +96,8 @@ class Planner {
       const std::optional<Value> value = context_.values().stored(local);
       if (!value) continue;
       plan_.local_values.emplace(id, local);
-      // Without the bytes, the bundle could have claimed any use for them.
+      // A value that came without its bytes could not be checked against its uses, so check the
+      // local bytes.
       const Bundle::Payload& payload = bundle_.values.at(id);
       for (size_t use = 0; use < payload.uses.size() && !payload.is_whole(); ++use) {
         if (payload.uses[use]) check_value(*value, static_cast<Use>(use));
@@ -103,7 +105,8 @@ class Planner {
     }
   }
 
-  // The commits that are that old, and those that build on one or use a value from one.
+  // Finds the new commits that are from `unseen_up_to` or earlier, and those that descend from one
+  // or use a value from one.
   void find_doubtful(Time unseen_up_to) {
     for (const auto& each : bundle_.commits) {
       const Serial serial = each.first;
@@ -144,8 +147,8 @@ class Planner {
     const CommitPtr head = log.get(ours->head);
     if (passes(*head)) return {&theirs, Verdict::kMoved, joint->serial == head->serial};
 
-    // Each side's scheduler records expiry and runs jobs for itself, so those commits decide
-    // nothing.
+    // Each copy's scheduler records expiry and runs jobs for itself, so such commits don't count as
+    // divergence.
     const CommitPtr our_last = skip_jobs(context_, head);
     if (!line.is_news) {
       const Serial their_last = skip_jobs(context_, joint)->serial;
@@ -160,7 +163,8 @@ class Planner {
     for (const Plan::Move& move : plan_.moves) {
       if (move.takes_head()) wanted.insert(move.ref->head);
     }
-    // What lies behind a commit that is here and is not here itself has been trimmed.
+    // If this copy has a commit but lacks one of its ancestors, it has trimmed that ancestor. Such
+    // commits are not added again as possible pins.
     std::set<Serial> behind;
     for (auto each = bundle_.commits.rbegin(); each != bundle_.commits.rend(); ++each) {
       const auto& [serial, node] = *each;
@@ -206,7 +210,7 @@ Holdings::Holdings(const Bundle& bundle) {
 }
 
 void Holdings::catch_up(const Context& context) {
-  // In stretches, because an open scan holds up the purging of files.
+  // Scan in chunks, because an open scan delays the purging of files.
   constexpr uint64_t kStretch = 4096;
   const uint64_t last = raw(context.last_serial());
   while (raw(read_) < last && !wanted_.empty()) {

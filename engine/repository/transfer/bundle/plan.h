@@ -6,18 +6,19 @@
 
 #include "engine/repository/transfer/bundle/parse.h"
 
-// Works out what a bundle means for one context. Nothing here changes anything.
+// Works out what a bundle would add to one context, and how its refs would move. Planning only
+// reads.
 namespace ctxvc::bundle {
 
-// What a context has that a bundle may repeat. Reading it takes long, so it is done on a private
-// copy first, and only brought up to date under the lock.
+// Finds which of a bundle's values a context already has. That is slow, so it is done on a view
+// first, and only brought up to date under the lock.
 class Holdings {
  public:
   explicit Holdings(const Bundle& bundle);
 
   // Reads the values that were written since the last call.
   void catch_up(const Context& context);
-  // The context's values, by the bundle's ids. `gc` may have removed some since.
+  // Maps the bundle's value ids to the context's. `gc` may have removed some of those since.
   const std::map<ValueId, ValueId>& values() const { return values_; }
 
  private:
@@ -33,7 +34,8 @@ struct Plan {
   struct Move {
     const Ref* ref;
     Verdict verdict;
-    // It goes from its local head to new commits, so those who watch it can follow.
+    // Whether the ref moves straight from its local head to new commits, so that watchers can
+    // follow it.
     bool is_seamless = false;
 
     bool takes_head() const {
@@ -52,9 +54,9 @@ struct Plan {
   std::set<Serial> journal;
 };
 
-// Throws kInvalid if the bundle is another context's, builds on a commit that is not here, or
-// doesn't fit what is. A commit from up to `unseen_up_to` that is not here may hold what a `forget`
-// was meant for, so the refs that need one are withheld.
+// Throws kInvalid if the bundle is of another context, builds on a commit that is not here, or is
+// inconsistent with what is here. A new commit from `unseen_up_to` or earlier may hold text that a
+// `forget` could not search, so the refs that need such a commit are withheld.
 Plan make_plan(const Bundle& bundle, Transaction& transaction, const Holdings& holdings,
                const Inventory& inventory, std::optional<Time> unseen_up_to);
 

@@ -91,12 +91,12 @@ void check_time(Time time) {
 }
 
 void check_value(const Value& value, Use use) {
-  // No forget reaches these. Left out, one could stand for any value that the receiver has, and
-  // so lead to a context that no check of scope has seen.
+  // No forget erases links or pins. If a bundle could send one without its bytes, its digest could
+  // match any value that the receiver has, and so link to a context that `check_scope` never saw.
   require(value.status == Value::Status::kPresent || (use != Use::kInherits && use != Use::kPins),
           "a link to an inherited context is erased");
   if (value.gone()) return;
-  // Markers can be nearly four times as long as what they stand for.
+  // Redaction markers can be nearly four times as long as the text that they replace.
   require(!value.bytes.empty() && value.bytes.size() <= 4 * limits::kValueBytesMax,
           "a value is empty or too large");
   if (use == Use::kText || use == Use::kPolicy) {

@@ -7,15 +7,15 @@
 #include "engine/repository/objects/commit.h"
 #include "engine/repository/objects/value.h"
 
-// What the repository takes for granted of stored rows, because its own writes ensure it. A bundle
-// is written elsewhere, so it is checked. Each function throws kInvalid.
+// Checks the invariants that the repository assumes of stored rows. Its own writes ensure them, but
+// a bundle is written elsewhere. Each function throws kInvalid.
 namespace ctxvc::bundle {
 
 enum class Use : uint8_t {
   kText,
   kJson,
   kMessage,
-  kPolicy,  // In the order of `Document`, as are the next two.
+  kPolicy,  // This and the next two are in the same order as in `Document`.
   kInherits,
   kPins,
 };
@@ -23,13 +23,13 @@ using Uses = std::bitset<raw(Use::kPins) + 1>;
 using UseValue = std::function<void(ValueId, Use)>;
 
 void require(bool sound, std::string_view problem);
-// For serials, turns, depths and positions, which must have room to grow.
+// Checks that a serial, turn, depth or position is small enough to keep growing without overflow.
 void check_count(uint64_t count);
 void check_time(Time time);
 
 void check_value(const Value& value, Use use);
 
-// These tell `use` of each reference, those to no value included.
+// Both call `use` for each reference to a value, including those that are ValueId::kNone.
 void check_commit(const Commit& commit, const UseValue& use);
 void check_entry(const JournalEntry& entry, const UseValue& use);
 

@@ -14,7 +14,7 @@ std::string owner_of(const UnbundleRequest& part) {
 
 }  // namespace
 
-// Counts against the limits for as long as it lives.
+// One transfer. It counts against the limits on transfers and bytes for as long as it exists.
 class Transfers::Transfer {
  public:
   Transfer(Transfers& all, std::string owner) : owner(std::move(owner)), all_(all) { ++all.count_; }
@@ -101,7 +101,7 @@ Transfers::Page Transfers::send(std::string_view context, std::string_view inven
 std::string Transfers::hold(const UnbundleRequest& part, std::string_view upload) {
   std::unique_ptr<Transfer> transfer = resume(upload, owner_of(part));
   transfer->append(part.bytes);
-  // A large file of another kind is refused by its first part.
+  // Refuse a file that is not a bundle at its first part, rather than after a large upload.
   if (transfer->bytes.size() > kMagic.size() && !transfer->bytes.starts_with(kMagic)) {
     parse(transfer->bytes);
   }

@@ -13,8 +13,9 @@ class Packer;
 
 inline constexpr Duration kTransferIdleMax = std::chrono::minutes(1);
 
-// The bundles that are on their way out or in, between one call and the next. A handle is random,
-// and good only with the names that it was given for. Thread-safe.
+// Keeps the state of bundles that are being sent or received over several calls. Each call returns
+// a random handle for the next, which is valid only with the same context name and prefix.
+// Thread-safe.
 class Transfers {
  public:
   struct Page {
@@ -25,15 +26,17 @@ class Transfers {
   explicit Transfers(Repository& repository);
   ~Transfers();
 
-  // The first page if `page` is empty. `inventory` and `erasures_only` count only then.
+  // Returns the bundle's page for the handle `page`, or the first page if that is empty.
+  // `inventory` and `erasures_only` are used only for the first page.
   Page send(std::string_view context, std::string_view inventory, bool erasures_only,
             std::string_view page);
 
-  // Holds `part.bytes` after those of `upload`, and returns the handle for the next part.
+  // Appends `part.bytes` to the upload with the handle `upload`, and returns the next part's
+  // handle.
   std::string hold(const UnbundleRequest& part, std::string_view upload);
   Outcome<Unbundled> finish(UnbundleRequest last, std::string_view upload);
 
-  // Lets go of those that have waited `kTransferIdleMax` for their next call.
+  // Discards the transfers that have waited `kTransferIdleMax` for their next call.
   void abandon_idle();
 
  private:
@@ -43,7 +46,8 @@ class Transfers {
   std::string suspend(std::unique_ptr<Transfer> transfer);
 
   Repository& repository_;
-  std::atomic<size_t> count_ = 0;  // Those in a call too, as for the next.
+  // Both counts include the transfers that a call is using, which are not in `waiting_`.
+  std::atomic<size_t> count_ = 0;
   std::atomic<size_t> held_bytes_ = 0;
   Mutex mutex_;
   std::map<std::string, std::unique_ptr<Transfer>, std::less<>> waiting_ GUARDED_BY(mutex_);

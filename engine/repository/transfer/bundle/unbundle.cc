@@ -23,7 +23,8 @@ std::optional<Header> header_of(Repository& repository, const ContextId& id) {
   return row ? std::optional(Header::decode(*row)) : std::nullopt;
 }
 
-// A link would let the bundle's author read another context's facts through this one.
+// Requires the context and all that it inherits from to be under `prefix`. Otherwise a link would
+// let the bundle's author read another context's facts through this one.
 void check_scope(Repository& repository, const Bundle& bundle, std::string_view name,
                  std::string_view prefix) {
   bool is_covered = covers(prefix, name);
@@ -38,7 +39,9 @@ void check_scope(Repository& repository, const Bundle& bundle, std::string_view 
   }
 }
 
-// A dropped context's erasures have gone with it, and those of another copy here don't apply.
+// Refuses to create a context from a bundle that lacks an erasure made in this store. That erasure
+// can't be replayed, because a dropped context's erasures are gone, and those of another copy in
+// this store don't apply to the new one.
 void check_not_forgotten(Repository& repository, const Bundle& bundle) {
   std::set<ErasureId> missing = erasure_index::erasures_of(repository.store(), bundle.id);
   for (const auto& [serial, id] : bundle.erasure_ids) missing.erase(id);
@@ -49,7 +52,7 @@ void check_not_forgotten(Repository& repository, const Bundle& bundle) {
       in_quotes(bundle.name));
 }
 
-// The part that holds the context's lock.
+// The part of an unbundle that runs under the context's lock.
 class Receiver {
  public:
   Receiver(Repository& repository, const Bundle& bundle, Transaction& transaction, Plan plan)
@@ -78,7 +81,8 @@ class Receiver {
     result_.notes = plan_.notes.size();
     const bool has_news = result_.commits + result_.notes + plan_.journal.size() > 0 ||
                           std::ranges::any_of(plan_.moves, &Plan::Move::takes_head);
-    // Before any ref leads to the new commits.
+    // Save the rows, so that revoked links and this copy's erasures can be applied to the new
+    // commits before any ref points at them.
     if (is_new_ && !bundle_.linked.empty()) installer.save();
     if (!is_new_) save();
     if (!conflict) take_links(first);
@@ -117,11 +121,13 @@ class Receiver {
     }
     if (!news.empty()) {
       erasure_index::add_forget(context_, transaction_.now());
-      if (!is_new_) save();  // An entry that undoes a `forget` reads the trail from the store.
+      // Save now, because an entry that undoes a `forget` reads the erasure index from the store.
+      if (!is_new_) save();
     }
     result_.erasures = is_new_ ? entries.size() : replay(repository_, transaction_, entries);
     if (news.empty() || !has_own_work()) return;
-    // Without any of an erasure's values, this copy can't tell what to look for in that work.
+    // Report the new erasures that matched no value here. Without any of their values, this copy
+    // can't tell which text to search for in its own commits.
     for (const Erasure& erasure : context_.erasures()) {
       const bool has_texts = erasure.scope == Erasure::Scope::kText || !erasure.key.empty();
       if (has_texts && news.contains(erasure.id) && erasure.whole.empty() &&
@@ -131,7 +137,8 @@ class Receiver {
     }
   }
 
-  // Whether a ref here has commits that the sender lacks. A bundle of erasures alone can't say.
+  // Whether a ref here has commits that the sender lacks. False for a bundle of erasures alone,
+  // which has no refs to compare.
   bool has_own_work() const {
     const auto is_own = [&](const auto& ref) { return !bundle_.refs.contains(ref.first); };
     const auto has_left = [](const Plan::Move& move) {
@@ -141,7 +148,8 @@ class Receiver {
                                      std::ranges::any_of(plan_.moves, has_left));
   }
 
-  // Lists the context under the branches that it follows, and joins both sides' removals of links.
+  // Lists the context in the child index under the branches that it links to, and merges both
+  // sides' revoked links.
   void take_links(Serial first) {
     if (!bundle_.linked.empty()) list_as_child(repository_, context_, Serial{raw(first) - 1});
     LinkRevocations removals = link_revocations_of(context_);
@@ -155,7 +163,7 @@ class Receiver {
       if (!is_news && bundle_.linked.empty()) continue;
       removal.time = std::max(removal.time, theirs.time);
       for (const auto& [list, time] : lists_naming(context_, parent)) {
-        // The other side may have lists that the one which removed the link never saw.
+        // Also revoke the link in older lists that the side which removed it never saw.
         const bool is_older = time < removal.time && (is_news || writer_of(list) >= first);
         if (is_older || theirs.lists.contains(context_.values().get(list)->digest()))
           removal.lists.insert(list);
@@ -200,18 +208,21 @@ class Receiver {
         ours};
   }
 
-  // An attempt that was cut off may have left its rows after the last that a ref reaches.
+  // The first serial that may have come from this bundle. An interrupted attempt may have left rows
+  // after the newest head, so those count too.
   Serial first_arrival() const {
     Serial last{};
     for (const auto& [name, ref] : context_.refs()) last = std::max(last, ref.head);
     return next(last);
   }
 
-  // The sender may have copied or built on a value without knowing that it was forgotten here.
+  // Applies this copy's erasures to the new rows. The sender may have copied a value or derived
+  // others from it, without knowing that it was forgotten here.
   void extend_own_erasures(Serial first) {
     std::set<ErasureId> known;
     for (const auto& [serial, id] : bundle_.erasure_ids) known.insert(id);
-    // If it took nothing there, the sender has heard of it, but could not tell what to look for.
+    // An erasure that lists no values at the sender counts as unknown there, since the sender could
+    // not tell which text to search for.
     for (const auto& [serial, forget] : bundle_.erasures) {
       if (forget.entry.whole.empty() && forget.entry.partial.empty()) known.erase(forget.entry.id);
     }
@@ -263,16 +274,18 @@ class Receiver {
       return moved;
     }
     if (move.verdict == Verdict::kDiverged) moved.kept_as = set_aside(*ours);
-    // What our jobs had done is left behind, and the sender may not have come to it yet.
+    // The move leaves our jobs' commits behind, and the sender may not have run its jobs yet, so
+    // run them again.
     if (move.verdict == Verdict::kMoved && !move.is_seamless && theirs.name == kMainBranch) {
       context_.edit_header().jobs_due = transaction_.now();
     }
-    // Under a new serial, it is another branch to those who watch it, and they read it again.
+    // A move that is not seamless gives the ref a new serial, so that watchers see a new branch and
+    // read it again.
     const Serial serial = move.verdict == Verdict::kCreated ? installer.local_serial(theirs.serial)
                           : move.is_seamless                ? ours->serial
                                                             : context_.take_serial();
     const Duration ttl = move.verdict == Verdict::kMoved ? ours->lease.ttl : theirs.lease.ttl;
-    // The scheduler works out for itself when the branch next needs it.
+    // Make the branch due now, so that the scheduler works out its real due time.
     context_.put_ref({serial,
                       theirs.name,
                       theirs.kind,
@@ -298,7 +311,8 @@ class Receiver {
   }
 
   void update_header(bool has_news) {
-    // A receipt names the sender's epoch, and `why` warns if the context's is another.
+    // Catch up with the sender's epoch. A prompt's receipt names that epoch, and `why` warns if the
+    // context's differs.
     if (is_new_ || has_forgotten()) {
       Header& header = context_.edit_header();
       header.version.epoch = std::max(header.version.epoch, bundle_.epoch);
@@ -351,9 +365,10 @@ Outcome<Unbundled> receive(Repository& repository, const Bundle& bundle, std::st
     if (!request.force) check_not_forgotten(repository, bundle);
     holdings = Holdings(bundle);
     inventory = {};
-    // Rows go by a context's id, so a second copy in one store needs its own.
+    // Rows are keyed by the context's id, so a second copy in the same store needs a new id.
     header_of(repository, bundle.id) ? transaction.create() : transaction.create(bundle.id);
-    transaction->edit_header();  // So that it is thrown away if the bundle is refused.
+    // Mark the context as unsaved, so that it is discarded if the bundle is refused.
+    transaction->edit_header();
   } else if (transaction->id() != surveyed) {
     if (repository.is_shared()) throw ConcurrentChange();
     fail(ErrorCode::kUnavailable, "context {} was created meanwhile; try again", in_quotes(name));
@@ -383,7 +398,7 @@ Outcome<Unbundled> unbundle(Repository& repository, const UnbundleRequest& reque
   bool has_forgotten = false;
   int attempts = 0;
   repository.resuming([&] {
-    // An attempt that was overtaken may have erased something first.
+    // An earlier attempt may have erased something before it lost a race.
     has_forgotten = ++attempts > 1;
     outcome = receive(repository, bundle, name, request, has_forgotten);
   });

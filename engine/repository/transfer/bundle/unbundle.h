@@ -11,12 +11,13 @@ namespace ctxvc::bundle {
 struct UnbundleRequest {
   std::string_view bytes;
   std::string_view context;  // By default, the name in the bundle.
-  std::string_view within;   // A prefix that must cover it, and all that it reads from.
-  // Keep what has diverged under another name, and take the bundle's. Create a context even if the
-  // bundle lacks an erasure that this store has made in it.
+  // A prefix that must cover the context, and every context that it inherits from.
+  std::string_view within;
+  // If a ref has diverged, take the bundle's, and keep the local one under another name. Also
+  // create a context even if the bundle lacks an erasure that this store once made in it.
   bool force = false;
-  bool with_doubtful = false;  // Take commits that a `forget` here could not look at.
-  // Throws kInvalid at the text of a policy that doesn't parse.
+  bool with_doubtful = false;  // Take commits that a `forget` here could not search.
+  // Called with the text of each policy. It should throw kInvalid if the policy doesn't parse.
   std::function<void(std::string_view)> check_policy = [](std::string_view) {};
 };
 
@@ -34,12 +35,14 @@ struct Unbundled {
   uint64_t erasures = 0;
   std::vector<Moved> refs;
   std::set<std::string> inherits;
-  // Receipts of erasures whose text neither copy shows, and that the other's commits may hold.
+  // The receipts of erasures whose text can't be recovered from either copy, so that the other
+  // copy's commits could not be searched and may still hold it.
   std::vector<Serial> unmatched;
 };
 
-// Throws kInvalid or kDenied before it changes anything. With a conflict, the bundle's erasures
-// have been applied, and nothing else.
+// Adds a bundle to a context, or creates the context from it. Throws kInvalid or kDenied before it
+// changes anything. If it returns a conflict, it has applied the bundle's erasures and nothing
+// else.
 Outcome<Unbundled> unbundle(Repository& repository, const UnbundleRequest& request);
 
 }  // namespace ctxvc::bundle

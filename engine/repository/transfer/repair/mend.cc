@@ -54,7 +54,7 @@ class Mender {
     return keys::of(context_.id(), row, numbers...);
   }
 
-  // Whether the value is there to refer to. If so, it is spared at the end.
+  // Whether the value can be referred to. If so, marks it as used, so that it is kept at the end.
   bool use(ValueId id) {
     if (id == ValueId::kNone) return true;
     if (!digests_.contains(id)) return false;
@@ -65,7 +65,7 @@ class Mender {
     if (!use(id)) id = ValueId::kNone;
   }
 
-  // Sorts the values into those that may be served, in `digests_`, and the rest.
+  // Puts the values that are safe to serve in `digests_`, and reconciles the erasures with them.
   void check_values() {
     std::vector<Erasure> erasures;
     std::set<ValueId> erased;
@@ -75,7 +75,8 @@ class Mender {
       const auto& hidden = context_.header().hidden_erasures;
       if (erasure.status == Erasure::Status::kHidden &&
           std::ranges::find(hidden, erasure.serial) == hidden.end()) {
-        return context_.batch().erase(std::string(key));  // An old form of the row.
+        // The header doesn't list it as pending, so this is an outdated version of the row.
+        return context_.batch().erase(std::string(key));
       }
       if (erasure.status == Erasure::Status::kErased) {
         erased.insert(erasure.whole.begin(), erasure.whole.end());
@@ -106,7 +107,8 @@ class Mender {
       losses_.emplace_back("the receipts of some erasures; what they erased stays erased");
     }
     for (Erasure& erasure : erasures) {
-      // Those cuts count from the first bytes, which a value with a lost receipt no longer has.
+      // Pending cuts have offsets in the original value. If the receipt of a value's earlier cuts
+      // is lost, the offsets can't be translated, so the value is hidden whole.
       for (auto& [id, cuts] : erasure.pending_cuts) {
         if (unknown_cuts.contains(id)) cuts.clear();
       }
@@ -130,7 +132,7 @@ class Mender {
       if (commit.follows_checkpoint) checkpoints.insert(commit.first_parent());
     });
     context_.save();
-    for (const Serial serial : checkpoints) {  // Each replay starts from the one before.
+    for (const Serial serial : checkpoints) {  // Each replay starts from the checkpoint before.
       CommitLog log = context_.commits();
       const State state = log.rebuild(log.get(serial), [](Serial) { return nullptr; });
       context_.batch().put(key(Row::kCheckpoint, serial), state.encode(serial));
@@ -142,7 +144,7 @@ class Mender {
                                   short_id(orphans_.rbegin()->second.id)));
   }
 
-  // Whether the commit can stay, if need be without the values that it has lost.
+  // Returns whether the commit can be kept. If it has lost values, it is rewritten without them.
   bool restore(Commit& commit) {
     std::vector<CommitId> parents;
     for (const Serial parent : commit.parents) {
@@ -238,8 +240,9 @@ class Mender {
     if (lost > 0) losses_.push_back(fmt::format("{} entries of its audit", lost));
   }
 
-  // The last commit before a lost head on its line of first parents. Where a row of that line is
-  // gone, it is the deepest earlier commit that has no rival at its depth.
+  // The nearest kept commit on a lost head's line of first parents. If a row of that line is gone,
+  // the line can't be followed, so this returns the deepest earlier commit that is the only one at
+  // its depth.
   Serial nearest_kept(Serial head) const {
     uint64_t depth_end = UINT64_MAX;
     for (; orphans_.contains(head) && !orphans_.at(head).parents.empty();
@@ -282,7 +285,8 @@ class Mender {
     return losses_.size() > losses_before;
   }
 
-  // Or `gc` would take them.
+  // Makes a branch for each tip of history that no ref points at, which `gc` would otherwise
+  // remove.
   void name_loose_ends(bool wanted) {
     if (!wanted) return;
     std::set<Serial> held;
@@ -311,7 +315,8 @@ class Mender {
     });
   }
 
-  // Callers' caches are wrong now, and an import must compare with the messages themselves.
+  // Starts a new epoch, since callers' caches are now wrong. Also clears the import log, so that
+  // the next import compares the transcript with the messages themselves.
   void start_afresh() {
     Header& header = context_.edit_header();
     header.version.epoch = next_epoch(context_.store(), header.version.epoch);
@@ -327,7 +332,7 @@ class Mender {
   std::map<ValueId, Digest> digests_;
   std::set<ValueId> used_;
   std::map<Serial, Kept> kept_;
-  std::map<Serial, Kept> orphans_;  // Their rows can be read, but they can't stay.
+  std::map<Serial, Kept> orphans_;  // Commits whose rows can be read, but which can't be kept.
   std::vector<std::string> losses_;
 };
 

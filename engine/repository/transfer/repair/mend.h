@@ -7,11 +7,13 @@
 
 namespace ctxvc {
 
-// Makes a context that has lost rows verify again, and says in a line each what that cost.
+// Repairs a context that has lost rows, so that it passes `verify` again. Returns a line for each
+// thing that was lost.
 //
-// A commit that lost values keeps its id under a seal, and does without them. A commit that lost
-// its own row takes its descendants along, and their branches move back. With `may_lack_refs`,
-// the ends of history that no ref reaches become branches. Throws kDamaged if no commit is left.
+// A commit that lost values drops its references to them, and keeps its id under a seal. If a
+// commit's own row is lost, its descendants are removed, and their branches move back. With
+// `may_lack_refs`, each tip of history that no ref points at becomes a branch. Throws kDamaged if
+// no commit is left.
 std::vector<std::string> mend(storage::Store& store, Random& random, const ContextId& id, Time now,
                               bool may_lack_refs);
 

@@ -43,11 +43,12 @@ class Triage {
     restore_format();
     const auto opened = open_repository(store_, clock_, random_);
     Repository& repository = *opened;
-    start_restore_generation(store_,
-                             clock_.now());  // Callers may hold numbers from writes that are lost.
+    // Callers may hold epochs and cursors from writes that are lost.
+    start_restore_generation(store_, clock_.now());
     read_indexes();
     write([&](storage::Batch& batch) { batch.erase(all_of(Table::kNames)); });
-    // Newest first: if a drop was lost and the name used again, the later context has it.
+    // Go from the newest context, so that if a drop was lost and its name reused, the later context
+    // gets the name.
     for (auto each = contexts_.rbegin(); each != contexts_.rend(); ++each) {
       treat(repository, each->first, each->second);
     }
@@ -104,9 +105,10 @@ class Triage {
     const std::string key = keys::only_row_of(Table::kFormat);
     if (store_.get(key) || salvaged_.findings.empty()) return;
     write([&](storage::Batch& batch) {
-      // Its rows may be of any format, and upgrading those that are up to date does no harm.
+      // Stamp the store as format 1. Its rows may be of any format, and upgrading those that are up
+      // to date does no harm.
       batch.put(key, Encoder().number(1).bytes(random_.draw<Salt>().view()).take());
-      batch.erase(all_of(Table::kRequests));  // They are hashed with the salt.
+      batch.erase(all_of(Table::kRequests));  // Request ids were hashed with the lost salt.
     });
     has_lost_requests_ = true;
   }
@@ -174,7 +176,8 @@ class Triage {
     }
   }
 
-  // Without its rows in that index, `gc` and retention would take what a child reads.
+  // Rebuilds the child index. If rows of it were missing, `gc` and retention would remove commits
+  // that a child reads.
   void list_children(Repository& repository) {
     write([&](storage::Batch& batch) { batch.erase(all_of(Table::kChildren)); });
     for (const auto& [id, known] : contexts_) {
@@ -185,8 +188,9 @@ class Triage {
     }
   }
 
-  // Whether a lost batch wrote to the context. Its keys are still there to see, but for the
-  // damaged bytes. Only one that moved a ref or added a note is known not to have forgotten.
+  // Whether a lost batch wrote to the context, judging by the keys that can still be seen in its
+  // bytes. Throws kDamaged if the batch may have been a forget or a drop. Only a batch that added a
+  // commit or a note or moved a ref, and has no erasure or purge mark, is known not to be one.
   bool check_lost_batches(const ContextId& id) const {
     bool is_touched = false;
     for (const std::string& batch : salvaged_.lost_batches) {
@@ -211,8 +215,10 @@ class Triage {
     return text;
   }
 
-  // Whether the header had to be made again. What is hidden is always due, and what is erased is
-  // marked until no file holds it. So with neither, no old row can bring anything back.
+  // Rebuilds the header if it is lost or doubtful, and returns whether it did. That is safe only if
+  // the context has neither due work nor a purge mark. A pending erasure always has a due time, and
+  // erased bytes have a purge mark until no file holds them. So without either, no old row can
+  // bring back forgotten data.
   bool restore_header(const ContextId& id, Known& known) {
     const std::string key = keys::of(id, Row::kHeader);
     const auto row = store_.get(key);
@@ -254,7 +260,8 @@ class Triage {
     });
   }
 
-  // A retry of a write that is lost must apply it again, not be told that it is done.
+  // Removes the request records of lost commits, so that a retry applies the write again instead of
+  // being told that it is done.
   void check_requests() {
     write([&](storage::Batch& batch) {
       for_each_row(all_of(Table::kRequests), [&](std::string_view key, std::string_view row) {
@@ -271,7 +278,7 @@ class Triage {
     }
   }
 
-  // One that a lost row may have revoked goes.
+  // Removes every token that a lost row or batch may have revoked.
   void check_tokens() {
     if (salvaged_.has_gap_in(all_of(Table::kTokens))) {
       remove_doubtful(all_of(Table::kTokens));
@@ -313,7 +320,7 @@ void swap_folders(const fs::path& one, const fs::path& other) {
     fail(ErrorCode::kFailed, "can't swap {} with its repaired copy: {}; repair it on a local disk",
          one.string(), std::strerror(error));
   }
-  ::fsync(parent);  // If the swap is lost, both folders are still whole.
+  ::fsync(parent);  // If a crash undoes the swap, both folders are still intact.
   ::close(parent);
 }
 
@@ -339,7 +346,8 @@ Repaired repair(const std::string& folder, const Clock& clock, Random& random) {
   if (result.damaged_files.empty() && result.losses.empty() && result.contexts_mended == 0) {
     return result;
   }
-  // The copy first takes the name that the old files will have, so they are never in the workshop.
+  // Rename the repaired copy to `kept_in` before the swap. The old files then go straight there,
+  // and are never in the working folder, which gets deleted.
   result.kept_in = unused_sibling(damaged);
   fs::rename(copy, result.kept_in);
   try {

@@ -10,7 +10,7 @@ namespace ctxvc {
 
 struct Repaired {
   struct Loss {
-    std::string context;  // Empty if it is the store's own, or if the name is lost too.
+    std::string context;  // Empty if the loss is store-wide, or if the context's name is lost too.
     std::string what;
   };
 
@@ -23,11 +23,13 @@ struct Repaired {
   std::string kept_in;
 };
 
-// Builds a store that verifies from what can be read of the closed one in `folder`, and swaps the
-// two in one step. Whatever a lost row may have hidden or erased is lost with it.
+// Builds a store that passes `verify` from what can be read of the closed store in `folder`, and
+// swaps the two atomically. Any data that a lost row may have hidden or erased is discarded too, so
+// that a repair doesn't undo an erasure.
 Repaired repair(const std::string& folder, const Clock& clock, Random& random);
 
-// A repair that was cut off leaves copies of the data beside `folder`, which no erasure reaches.
+// Removes the copies of the data that an interrupted repair leaves beside `folder`. No erasure
+// would remove anything from them.
 void discard_unfinished_repair(const std::string& folder);
 
 }  // namespace ctxvc
