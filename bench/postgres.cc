@@ -172,9 +172,9 @@ void disk_on_postgres(Bench& bench) {
   for (const Thread& thread : threads) agent.read(thread, thread.messages.size());
 
   bench.report.record({"postgres_contexts_bytes", "Disk on PostgreSQL: contexts",
-                       table_bytes(url, "context_rows")});
+                       table_bytes(url, "context_data")});
   bench.report.record(
-      {"postgres_indexes_bytes", "  names and request ids", table_bytes(url, "index_rows")});
+      {"postgres_indexes_bytes", "  names and request ids", table_bytes(url, "index_data")});
   bench.report.record({"postgres_wal_bytes", "  WAL written", log});
   bench.report.record({"postgres_raw_bytes", "  the raw messages", raw});
 }

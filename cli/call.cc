@@ -19,9 +19,9 @@ std::optional<std::string> text_variable(const char* name) {
 
 }  // namespace
 
-struct Call::Link {
-  explicit Link(const std::string& address) : io(kj::setupAsyncIo()), client(io, address) {}
-  ~Link() noexcept {}  // NOLINT(modernize-use-equals-default): KJ's members may throw.
+struct Call::Connection {
+  explicit Connection(const std::string& address) : io(kj::setupAsyncIo()), client(io, address) {}
+  ~Connection() noexcept {}  // NOLINT(modernize-use-equals-default): KJ's members may throw.
 
   kj::AsyncIoContext io;
   Client client;
@@ -42,8 +42,8 @@ std::string Call::address() const {
 }
 
 Client& Call::client() {
-  if (!link_) link_ = std::make_unique<Link>(address());
-  return link_->client;
+  if (!connection_) connection_ = std::make_unique<Connection>(address());
+  return connection_->client;
 }
 
 wire::Store::Client& Call::store() {
@@ -58,10 +58,10 @@ wire::Store::Client& Call::store() {
 
 kj::AsyncIoContext& Call::io() {
   client();
-  return link_->io;
+  return connection_->io;
 }
 
-void Call::disconnect() { link_.reset(); }
+void Call::disconnect() { connection_.reset(); }
 
 std::string Call::ambient_branch(const std::string& context) {
   if (environment("CTXVC_CONTEXT").value_or(context) != context) return {};

@@ -128,11 +128,11 @@ class Call {
   }
 
  private:
-  struct Link;
+  struct Connection;
 
   std::optional<std::string> given_address() const;
 
-  std::unique_ptr<Link> link_;
+  std::unique_ptr<Connection> connection_;
 };
 
 using Store = wire::Store::Client;

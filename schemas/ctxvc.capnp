@@ -1333,7 +1333,7 @@ struct RolloutRequest {
 
   enum Action {
     unset @0;
-    promote @1;   # Every heir reads the canary from now on.
+    promote @1;   # Every child reads the canary from now on.
     withdraw @2;
   }
 }

@@ -88,7 +88,7 @@ std::vector<Command> rollout_commands() {
       {"rollout",
        "CONTEXT [FROM]",
        "Compare a canary with the stable revision, or end its rollout",
-       write_flags({{"promote", 0, "", "Give the canary to every heir"},
+       write_flags({{"promote", 0, "", "Give the canary to every child"},
                     {"withdraw", 0, "", "Give it to none"}}),
        {"ctxvc rollout config/prod", "ctxvc rollout config/prod knowledge/returns --promote"},
        rollout},

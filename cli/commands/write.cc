@@ -211,7 +211,7 @@ std::vector<Command> write_commands() {
        "CONTEXT FROM [REV]",
        "Inherit facts and a policy from another context",
        write_flags({{"remove", 0, "", "Stop inheriting from it"},
-                    {"canary", 0, "REV", "Give this revision to a share of the heirs"},
+                    {"canary", 0, "REV", "Give this revision to a share of the children"},
                     {"percent", 0, "NUMBER", "That share"},
                     {"shadow", 0, "", "Only render the canary and compare; serve REV"}}),
        {"ctxvc inherit support/42 users/17", "ctxvc inherit support/42 knowledge/returns v3",

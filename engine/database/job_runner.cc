@@ -98,7 +98,7 @@ void Runner::work(const std::stop_token& stop) {
       if (!stop.stop_requested()) work();
     } catch (const Error& error) {
       if (error.code() == ErrorCode::kUnavailable) throw;
-      warn_("upkeep failed in a context; run `verify`");
+      warn_("a policy's job failed in a context; run `verify`");
     }
   };
   for (Answered& each : answered)

@@ -20,9 +20,9 @@ bool is_personal(const policy::Policy& policy, const std::string& key, const Fac
   return fact.pii || (field != nullptr && field->pii);
 }
 
-void add_traces_of_value(std::string_view value, std::set<std::string>& traces) {
-  for_each_search_text(value, [&](const SearchText& trace) {
-    if (trace.text.size() >= privacy::kTextBytesMin) traces.emplace(trace.text);
+void add_texts_of_value(std::string_view value, std::set<std::string>& texts) {
+  for_each_search_text(value, [&](const SearchText& text) {
+    if (text.text.size() >= privacy::kTextBytesMin) texts.emplace(text.text);
   });
 }
 
@@ -67,7 +67,7 @@ std::shared_ptr<const Written> written_between(Context& context, const policy::P
 // Adds the search texts of earlier personal values, reading back 64 serials at a time. The result
 // for a complete range is cached with the context's values, so an erasure discards it too.
 void add_earlier(Context& context, const policy::Policy& policy, size_t policy_hash,
-                 std::set<std::string>& traces) {
+                 std::set<std::string>& texts) {
   const uint64_t newest = raw(context.last_serial());
   std::set<std::string_view> seen;
   std::vector<std::shared_ptr<const Written>> held;  // What `seen` points into.
@@ -82,7 +82,7 @@ void add_earlier(Context& context, const policy::Policy& policy, size_t policy_h
                                  : read());
     const std::vector<std::string>& values = held.back()->values;
     for (auto it = values.rbegin(); it != values.rend(); ++it) {
-      if (seen.insert(*it).second) add_traces_of_value(*it, traces);
+      if (seen.insert(*it).second) add_texts_of_value(*it, texts);
       if (seen.size() == kEarlierValuesMax) return;
     }
   }
@@ -91,25 +91,25 @@ void add_earlier(Context& context, const policy::Policy& policy, size_t policy_h
 }  // namespace
 
 std::set<std::string> personal_texts(const Reading& reading, const policy::Policy& policy) {
-  std::set<std::string> traces;
+  std::set<std::string> texts;
   // Include facts that have lapsed, wait as claims or lose to another: they are still personal.
   const auto add_present = [&](const State& state, const Ancestor* from) {
     for (const State::Facts* facts : {&state.facts(), &state.claims()}) {
       for (const auto& [key, fact] : *facts) {
         if (!is_personal(policy, key, *fact)) continue;
         const auto view = reading.view(key, Reading::Found{fact, from, fact->standing, 0});
-        if (view) add_traces_of_value(view->value->bytes, traces);
+        if (view) add_texts_of_value(view->value->bytes, texts);
       }
     }
   };
   const size_t policy_hash = std::hash<std::string_view>()(reading.policy_text());
   add_present(reading.state(), nullptr);
-  add_earlier(reading.context(), policy, policy_hash, traces);
+  add_earlier(reading.context(), policy, policy_hash, texts);
   for (const Ancestor& ancestor : reading.ancestors()) {
     add_present(ancestor.version->state, &ancestor);
-    ancestor.borrow([&](Context& context) { add_earlier(context, policy, policy_hash, traces); });
+    ancestor.borrow([&](Context& context) { add_earlier(context, policy, policy_hash, texts); });
   }
-  return traces;
+  return texts;
 }
 
 }  // namespace ctxvc::jobs

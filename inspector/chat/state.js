@@ -20,7 +20,7 @@ export class State {
   hasEarlier = false;
   #reach = FIRST_REACH; // How many messages were asked for.
   /** @type {{ rev: string, epoch: number } | undefined} Of what was read, if it inherits. */
-  #heir;
+  #inherited;
 
   /** @param {string} context @param {Api.CommitInfo} commit */
   constructor(context, commit) {
@@ -36,7 +36,7 @@ export class State {
       last: this.#reach,
       parts: true,
     })) {
-      if (page.inherits?.length) this.#heir = { rev, epoch: page.epoch };
+      if (page.inherits?.length) this.#inherited = { rev, epoch: page.epoch };
       this.facts = this.facts.concat(page.facts);
       this.deprecated = this.deprecated.concat(page.deprecated);
       this.messages = this.messages.concat(entriesOf(page));
@@ -48,8 +48,8 @@ export class State {
 
   /** Whether an ancestor has moved, forgotten something or gone since. `watch` tells none of that. */
   async hasStaleInheritance() {
-    if (!this.#heir) return false;
-    const { rev, epoch } = this.#heir;
+    if (!this.#inherited) return false;
+    const { rev, epoch } = this.#inherited;
     const now = await call("show", { context: this.context, rev, since: rev, epoch, page: "" });
     return now.epoch !== epoch;
   }

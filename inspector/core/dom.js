@@ -16,8 +16,8 @@ export function refill(element, ...children) {
   const controls = () => [...element.querySelectorAll("a, button")];
   const focused = controls().findLastIndex((control) => control === document.activeElement);
   fill(element, ...children);
-  const heir = controls()[focused];
-  if (heir instanceof HTMLElement) heir.focus();
+  const successor = controls()[focused];
+  if (successor instanceof HTMLElement) successor.focus();
 }
 
 /**

@@ -63,7 +63,7 @@ void check_clock(Repository& repository, const Config& config, const Logger& log
 
 void disown_backups_of_original(storage::Store& store, const std::string& home,
                                 const Logger& logger) {
-  for (const backup_folders::Folder& folder : backup_folders::move_in(store, home)) {
+  for (const backup_folders::Folder& folder : backup_folders::keep_only_those_of(store, home)) {
     logger.warn(fmt::format(
         "this store has been moved or copied, so its erasures no longer go to the backups in {}; "
         "if it has replaced the original, back it up there again",

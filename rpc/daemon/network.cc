@@ -105,9 +105,9 @@ class Network::Listeners {
                                                  tls->wrapServer(stream_of(kj::mv(socket))));
   }
 
-  kj::Promise<void> serve_http(kj::Own<kj::AsyncIoStream> stream, const http::ListenerRules& door,
+  kj::Promise<void> serve_http(kj::Own<kj::AsyncIoStream> stream, const http::ListenerRules& rules,
                                bool is_surplus) {
-    return is_surplus ? http_.turn_away(kj::mv(stream)) : http_.serve(kj::mv(stream), door);
+    return is_surplus ? http_.turn_away(kj::mv(stream)) : http_.serve(kj::mv(stream), rules);
   }
 
   capnp::Capability::Client store_for(bool is_surplus) {

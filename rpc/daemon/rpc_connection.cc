@@ -2,6 +2,7 @@
 
 #include <capnp/rpc-twoparty.h>
 #include <capnp/rpc.capnp.h>
+#include <capnp/schema.h>
 #include <capnp/serialize-async.h>
 #include <capnp/serialize.h>
 
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "base/limits.h"
+#include "schemas/ctxvc.capnp.h"
 
 namespace ctxvc {
 namespace {
@@ -16,7 +18,8 @@ namespace {
 constexpr size_t kCallsMax = 32;
 constexpr size_t kWatchesMax = 100;
 constexpr size_t kPipelinedCallsMax = 64;
-constexpr uint16_t kWatchMethod = 18;  // Its number in schemas/ctxvc.capnp.
+const uint16_t kWatchMethod =
+    capnp::Schema::from<wire::Store>().getMethodByName("watch").getOrdinal();
 // A smaller answer is sent without a time-out, unless others are queued behind it.
 constexpr size_t kUntimedBytesMax = 64 * 1024;
 

@@ -99,7 +99,7 @@ class EventStream {
 kj::Promise<std::optional<gateway::Answer>> lapse_of_token(Site& site, const Exchange& exchange) {
   using Lapse = std::optional<gateway::Answer>;
   if (!exchange.grant) return Lapse();
-  return look_up_token(site, exchange.token).then([](const TokenStanding& token) -> Lapse {
+  return look_up_token(site, exchange.token).then([](const TokenLookup& token) -> Lapse {
     if (token.grant) return std::nullopt;
     return gateway::Answer::of(
         token.failure.value_or(Error(ErrorCode::kDenied, "the token has expired or been revoked")));

@@ -28,14 +28,14 @@ kj::Promise<void> send_metrics(Site& site, const Exchange& exchange) {
 
 }  // namespace
 
-kj::Promise<TokenStanding> look_up_token(Site& site, std::string token) {
+kj::Promise<TokenLookup> look_up_token(Site& site, std::string token) {
   const auto grant = std::make_shared<std::optional<Grant>>();
   return site.dispatcher
       .run_short_read([&database = site.database, token = std::move(token), grant] {
         *grant = database.find_token(token);
       })
       .then([grant](std::optional<Error> failure) {
-        return TokenStanding{std::move(*grant), std::move(failure)};
+        return TokenLookup{std::move(*grant), std::move(failure)};
       });
 }
 

@@ -20,11 +20,11 @@ struct Site {
 };
 
 // The result of looking up a token. If both are empty, it is unknown, expired or revoked.
-struct TokenStanding {
+struct TokenLookup {
   std::optional<Grant> grant;
   std::optional<Error> failure;
 };
-kj::Promise<TokenStanding> look_up_token(Site& site, std::string token);
+kj::Promise<TokenLookup> look_up_token(Site& site, std::string token);
 
 // Whether a path is served without a token.
 bool is_public(std::string_view path);

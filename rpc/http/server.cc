@@ -13,11 +13,11 @@ std::string host_name(std::string_view host) {
 }
 
 // Defends against DNS rebinding, by checking `Host`, and cross-site requests, by checking `Origin`.
-std::optional<Refusal> check_origin(const Exchange& exchange, const ListenerRules& door) {
+std::optional<Refusal> check_origin(const Exchange& exchange, const ListenerRules& rules) {
   const std::string_view host = exchange.header("Host");
   // Browsers always send a Host; a health check in HTTP/1.0 may not.
-  if (!door.hosts.empty() && !host.empty() &&
-      std::ranges::count(door.hosts, host_name(host)) == 0) {
+  if (!rules.hosts.empty() && !host.empty() &&
+      std::ranges::count(rules.hosts, host_name(host)) == 0) {
     return Refusal{
         403, ErrorCode::kDenied,
         fmt::format("the Host {} is not this daemon's; add it to `hosts` in the configuration",
@@ -38,9 +38,9 @@ kj::Promise<void> end_with(Channel& channel, const Refusal& refusal) {
 
 }  // namespace
 
-kj::Promise<void> Server::serve(kj::Own<kj::AsyncIoStream> stream, const ListenerRules& door) {
+kj::Promise<void> Server::serve(kj::Own<kj::AsyncIoStream> stream, const ListenerRules& rules) {
   auto channel = kj::heap<Channel>(commons_, kj::mv(stream));
-  auto over = serve_requests(*channel, door).catch_([&channel = *channel](kj::Exception&& cause) {
+  auto over = serve_requests(*channel, rules).catch_([&channel = *channel](kj::Exception&& cause) {
     return channel.refusal() ? end_with(channel, *channel.refusal())
                              : kj::Promise<void>(kj::mv(cause));
   });
@@ -53,19 +53,19 @@ kj::Promise<void> Server::turn_away(kj::Own<kj::AsyncIoStream> stream) {
   return over.attach(kj::mv(channel));
 }
 
-kj::Promise<void> Server::serve_requests(Channel& channel, const ListenerRules& door) {
+kj::Promise<void> Server::serve_requests(Channel& channel, const ListenerRules& rules) {
   return channel.read_head()
-      .then([this, &channel, &door] {
+      .then([this, &channel, &rules] {
         const std::string_view target = channel.target();
         const size_t mark = std::min(target.find('?'), target.size());
         auto exchange =
             kj::heap<Exchange>(Exchange{channel, channel.method(), target.substr(0, mark),
                                         target.substr(std::min(mark + 1, target.size()))});
-        auto answered = answer(*exchange, door);
+        auto answered = answer(*exchange, rules);
         return answered.attach(kj::mv(exchange));
       })
-      .then([this, &channel, &door] {
-        return channel.is_reusable() ? serve_requests(channel, door) : channel.close();
+      .then([this, &channel, &rules] {
+        return channel.is_reusable() ? serve_requests(channel, rules) : channel.close();
       });
 }
 
@@ -75,8 +75,8 @@ kj::Promise<void> Server::admit(Exchange& exchange) {
   });
 }
 
-kj::Promise<void> Server::answer(Exchange& exchange, const ListenerRules& door) {
-  if (const auto refusal = check_origin(exchange, door)) return exchange.refuse(*refusal);
+kj::Promise<void> Server::answer(Exchange& exchange, const ListenerRules& rules) {
+  if (const auto refusal = check_origin(exchange, rules)) return exchange.refuse(*refusal);
   constexpr std::string_view kScheme = "bearer ";
   const std::string_view credentials = exchange.header("Authorization");
   // A public path needs a token too if the request has a body, so that a stranger can't make the
@@ -84,7 +84,7 @@ kj::Promise<void> Server::answer(Exchange& exchange, const ListenerRules& door) 
   const bool has_body =
       !exchange.header("Transfer-Encoding").empty() ||
       exchange.header("Content-Length").find_first_not_of('0') != std::string_view::npos;
-  if ((is_public(exchange.path) && !has_body) || (credentials.empty() && !door.needs_token)) {
+  if ((is_public(exchange.path) && !has_body) || (credentials.empty() && !rules.needs_token)) {
     return admit(exchange);
   }
   if (ascii_lower(credentials.substr(0, kScheme.size())) != kScheme) {
@@ -92,7 +92,7 @@ kj::Promise<void> Server::answer(Exchange& exchange, const ListenerRules& door) 
                            "send `Authorization: Bearer TOKEN`; `ctxvc token create` makes one");
   }
   exchange.token = credentials.substr(credentials.find_first_not_of(' ', kScheme.size()));
-  return look_up_token(site_, exchange.token).then([this, &exchange](TokenStanding token) {
+  return look_up_token(site_, exchange.token).then([this, &exchange](TokenLookup token) {
     if (token.failure) return exchange.send(gateway::Answer::of(*token.failure));
     exchange.grant = std::move(token.grant);
     if (exchange.grant) return admit(exchange);

@@ -23,13 +23,13 @@ class Server {
   Server(Site site, kj::Duration patience) : site_(site), commons_{site.timer, patience} {}
 
   // Resolves when the connection ends. The listener's rules must outlive the promise.
-  kj::Promise<void> serve(kj::Own<kj::AsyncIoStream> stream, const ListenerRules& door);
+  kj::Promise<void> serve(kj::Own<kj::AsyncIoStream> stream, const ListenerRules& rules);
   // Answers "retry later", whatever the peer asks.
   kj::Promise<void> turn_away(kj::Own<kj::AsyncIoStream> stream);
 
  private:
-  kj::Promise<void> serve_requests(Channel& channel, const ListenerRules& door);
-  kj::Promise<void> answer(Exchange& exchange, const ListenerRules& door);
+  kj::Promise<void> serve_requests(Channel& channel, const ListenerRules& rules);
+  kj::Promise<void> answer(Exchange& exchange, const ListenerRules& rules);
   kj::Promise<void> admit(Exchange& exchange);
 
   Site site_;

@@ -69,17 +69,6 @@ std::string decoded(std::string_view header) {
   return bytes.hadErrors ? "" : std::string(bytes.begin(), bytes.end());
 }
 
-// The store keeps unpaired surrogates, but strict parsers refuse a whole reply that has one.
-std::string with_whole_characters(std::string json) {
-  for (size_t at = json.find('\\'); at != std::string::npos; at = json.find('\\', at)) {
-    std::string character;
-    const size_t length = json::unescape_one(std::string_view(json).substr(at), character);
-    if (!is_utf8(character)) json.replace(at, length, "\\ufffd");
-    at += length;
-  }
-  return json;
-}
-
 // How a request is answered.
 struct Envelope {
   std::string id = "null";
@@ -106,7 +95,8 @@ struct Envelope {
   // The text content repeats the JSON. Stored text is quoted there, so it can't be mistaken for the
   // tool's own words.
   Response report(const Report& report) const {
-    const std::string json = with_whole_characters(report.json);
+    // The store keeps unpaired surrogates, but strict parsers refuse a whole reply that has one.
+    const std::string json = json::with_whole_characters(report.json);
     return result(
         Object()
             .add("content",

@@ -97,51 +97,51 @@ void Monitor::probe(const std::stop_token& stop) {
 
 kj::Promise<DaemonStatus> Monitor::gather(bool counts_contexts) {
   // Shared, because the job runs even if whoever asked has gone.
-  const auto vitals =
+  const auto figures =
       std::make_shared<DaemonStatus>(DaemonStatus{.ready = !dispatcher_.stopping(),
                                                   .started_at = started_at_,
                                                   .cache_bytes_max = cache_bytes_max_,
                                                   .connections = connections_.open,
                                                   .calls = calls_,
                                                   .failures = failures_});
-  if (dispatcher_.stopping()) vitals->problems.emplace_back("the daemon is stopping");
+  if (dispatcher_.stopping()) figures->problems.emplace_back("the daemon is stopping");
   if (std::ranges::any_of(
           operations_, [](const auto& each) { return each.second.outcomes.contains("damaged"); })) {
-    vitals->problems.emplace_back("a call has met damage since the start; run `ctxvc verify`");
+    figures->problems.emplace_back("a call has met damage since the start; run `ctxvc verify`");
   }
   if (const Duration jump = clock_.doubted_jump(); jump != Duration::zero()) {
-    vitals->problems.push_back(fmt::format(
+    figures->problems.push_back(fmt::format(
         "the system's clock has jumped {} by {}; set it right, or restart the daemon if it is",
         jump > Duration::zero() ? "forward" : "back", in_whole_seconds(abs(jump))));
   }
-  auto job = [&database = database_, counts_contexts, vitals] {
-    vitals->memory_bytes = resident_bytes();
-    vitals->store = database.status();
-    vitals->ready = vitals->ready && vitals->store.takes_writes;
-    std::ranges::copy(vitals->store.problems, std::back_inserter(vitals->problems));
+  auto job = [&database = database_, counts_contexts, figures] {
+    figures->memory_bytes = resident_bytes();
+    figures->store = database.status();
+    figures->ready = figures->ready && figures->store.takes_writes;
+    std::ranges::copy(figures->store.problems, std::back_inserter(figures->problems));
     try {
-      if (counts_contexts) vitals->contexts = database.count_contexts();
+      if (counts_contexts) figures->contexts = database.count_contexts();
     } catch (const Error& error) {
-      vitals->problems.push_back(fmt::format("the contexts can't be counted: {}", error.what()));
+      figures->problems.push_back(fmt::format("the contexts can't be counted: {}", error.what()));
     }
   };
-  return worker_.run(kj::mv(job)).then([vitals] { return std::move(*vitals); });
+  return worker_.run(kj::mv(job)).then([figures] { return std::move(*figures); });
 }
 
 kj::Promise<std::string> Monitor::metrics() {
-  return gather(/*counts_contexts=*/false).then([this](const DaemonStatus& vitals) {
-    return expose(vitals);
+  return gather(/*counts_contexts=*/false).then([this](const DaemonStatus& figures) {
+    return expose(figures);
   });
 }
 
 // docs/operating.md lists these.
-std::string Monitor::expose(const DaemonStatus& vitals) const {
+std::string Monitor::expose(const DaemonStatus& figures) const {
   Exposition page;
   page.gauge("ctxvc_build_info", "The daemon's version.")
       .sample(1, "version=\"" CTXVC_VERSION "\"");
-  page.gauge("ctxvc_ready", "1 if the daemon takes writes.").sample(vitals.ready ? 1 : 0);
+  page.gauge("ctxvc_ready", "1 if the daemon takes writes.").sample(figures.ready ? 1 : 0);
   page.gauge("ctxvc_problems", "How many problems `ctxvc status` lists.")
-      .sample(vitals.problems.size());
+      .sample(figures.problems.size());
 
   page.counter("ctxvc_calls_total", "Calls answered.");
   for (const auto& [name, operation] : operations_) {
@@ -158,33 +158,33 @@ std::string Monitor::expose(const DaemonStatus& vitals) const {
       .sample(dispatcher_.sync_times());
   page.gauge("ctxvc_calls_on_workers", "Calls that run on or wait for a worker.")
       .sample(dispatcher_.calls_on_workers());
-  page.gauge("ctxvc_connections", "Open connections.").sample(vitals.connections);
+  page.gauge("ctxvc_connections", "Open connections.").sample(figures.connections);
   page.counter("ctxvc_connections_refused_total", "Connections turned away.")
       .sample(connections_.refused);
 
   page.gauge("ctxvc_cache_bytes", "Contexts and search indexes in memory.")
-      .sample(vitals.store.cache.bytes);
-  page.gauge("ctxvc_cache_max_bytes", "The bound on those.").sample(vitals.cache_bytes_max);
+      .sample(figures.store.cache.bytes);
+  page.gauge("ctxvc_cache_max_bytes", "The bound on those.").sample(figures.cache_bytes_max);
   page.counter("ctxvc_cache_hits_total", "Uses of a context that was in memory.")
-      .sample(vitals.store.cache.hits);
+      .sample(figures.store.cache.hits);
   page.counter("ctxvc_cache_misses_total", "Uses of a context that had to be read.")
-      .sample(vitals.store.cache.misses);
+      .sample(figures.store.cache.misses);
 
   page.gauge("ctxvc_scheduler_lag_seconds", "How long the oldest due work has waited.")
-      .sample(seconds(vitals.store.backlog.lag));
+      .sample(seconds(figures.store.backlog.lag));
   page.gauge("ctxvc_erasures_overdue", "Erasures still on the disk a minute after their time.")
-      .sample(vitals.store.backlog.erasures_overdue);
+      .sample(figures.store.backlog.erasures_overdue);
   page.gauge("ctxvc_purges_pending", "Drops and erasures whose bytes have yet to leave the files.")
-      .sample(vitals.store.backlog.purges);
+      .sample(figures.store.backlog.purges);
   page.gauge("ctxvc_clock_jump_seconds", "How far the system's clock is ahead of the daemon's.")
       .sample(seconds(clock_.doubted_jump()));
 
   for (const AddMetrics add_metrics : sources_) add_metrics(database_, page);
 
-  page.gauge("ctxvc_disk_bytes", "The store's files.").sample(vitals.store.disk_bytes);
-  page.gauge("process_resident_memory_bytes", "Resident memory.").sample(vitals.memory_bytes);
+  page.gauge("ctxvc_disk_bytes", "The store's files.").sample(figures.store.disk_bytes);
+  page.gauge("process_resident_memory_bytes", "Resident memory.").sample(figures.memory_bytes);
   page.gauge("process_start_time_seconds", "When the daemon started, in Unix time.")
-      .sample(seconds(vitals.started_at.time_since_epoch()));
+      .sample(seconds(figures.started_at.time_since_epoch()));
   return page.take();
 }
 

@@ -77,7 +77,7 @@ class Monitor {
   kj::Promise<DaemonStatus> gather(bool counts_contexts);
   // Polls a shared store, for `readiness`.
   void probe(const std::stop_token& stop);
-  std::string expose(const DaemonStatus& vitals) const;
+  std::string expose(const DaemonStatus& figures) const;
 
   Database& database_;
   const Dispatcher& dispatcher_;

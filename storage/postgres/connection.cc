@@ -131,8 +131,8 @@ int64_t Rows::number(int row, int column) const {
   return static_cast<int64_t>(value);
 }
 
-Connection::Connection(const std::string& url, Patience patience)
-    : link_(connect(url), PQfinish), patience_(patience) {
+Connection::Connection(const std::string& url, Timeout timeout)
+    : link_(connect(url), PQfinish), timeout_(timeout) {
   if (PQstatus(link_.get()) != CONNECTION_OK) {
     fail(ErrorCode::kUnavailable, "can't connect to PostgreSQL: {}", last_error(link_.get()));
   }
@@ -144,7 +144,7 @@ Connection::Connection(const std::string& url, Patience patience)
   check(PQenterPipelineMode(link_.get()));
   // The server's lock timeout is half of our own timeout. A long wait for a lock therefore ends in
   // a definite error, rather than in silence and an unknown outcome.
-  const Rows server = run({fmt::format(kSettings, patience.count() / 2)});
+  const Rows server = run({fmt::format(kSettings, timeout.count() / 2)});
   server_run_id_ = static_cast<uint32_t>(server.number(0, 1));
   if (server.bytes(0, 0) != "on") {
     fail(ErrorCode::kUnavailable,
@@ -152,7 +152,7 @@ Connection::Connection(const std::string& url, Patience patience)
   }
 }
 
-std::vector<Rows> Connection::run(std::span<const Statement> statements, Patience extra) {
+std::vector<Rows> Connection::run(std::span<const Statement> statements, Timeout extra) {
   warning_.reset();
   // For each expected result: true if it answers a statement, false if it acknowledges a prepare.
   std::vector<bool> is_answer;
@@ -167,7 +167,7 @@ std::vector<Rows> Connection::run(std::span<const Statement> statements, Patienc
   std::vector<Rows> answers;
   // Read up to the pipeline's sync, because the commit follows the last answer and can fail too.
   for (size_t index = 0;;) {
-    PGresult* result = next_result(patience_ + extra);
+    PGresult* result = next_result(timeout_ + extra);
     if (result == nullptr) {  // libpq ends each statement's results with a null.
       check(PQstatus(link_.get()) == CONNECTION_OK);
       continue;
@@ -180,7 +180,7 @@ std::vector<Rows> Connection::run(std::span<const Statement> statements, Patienc
   }
 }
 
-Rows Connection::run(const Statement& statement, Patience extra) {
+Rows Connection::run(const Statement& statement, Timeout extra) {
   return std::move(run(std::span(&statement, 1), extra).front());
 }
 
@@ -206,15 +206,15 @@ void Connection::send(const Statement& statement) {
                             kBinary));
 }
 
-PGresult* Connection::next_result(Patience patience) {
+PGresult* Connection::next_result(Timeout timeout) {
   while (PQisBusy(link_.get()) != 0) {
     const int unsent = PQflush(link_.get());
     check(unsent >= 0);
     if (PQisBusy(link_.get()) == 0) break;  // PQflush may have read the result.
     pollfd wanted{socket(), static_cast<short>(unsent != 0 ? POLLIN | POLLOUT : POLLIN)};
-    if (poll(&wanted, 1, static_cast<int>(patience.count())) == 0) {
+    if (poll(&wanted, 1, static_cast<int>(timeout.count())) == 0) {
       throw Fault(Fault::kSilent,
-                  fmt::format("PostgreSQL did not answer within {} ms", patience.count()));
+                  fmt::format("PostgreSQL did not answer within {} ms", timeout.count()));
     }
     check(PQconsumeInput(link_.get()));
   }

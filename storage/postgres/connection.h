@@ -15,9 +15,9 @@
 
 namespace ctxvc::storage::postgres {
 
-using Patience = std::chrono::milliseconds;
+using Timeout = std::chrono::milliseconds;
 // The timeout for work whose duration grows with the size of a table.
-inline constexpr Patience kLongPatience = std::chrono::hours(1);
+inline constexpr Timeout kLongTimeout = std::chrono::hours(1);
 
 // A statement's parameter, in PostgreSQL's binary format.
 struct Parameter {
@@ -67,15 +67,15 @@ struct Fault : Error {
 // A session with a server that accepts writes and makes them durable. Not thread-safe.
 class Connection {
  public:
-  Connection(const std::string& url, Patience patience);
+  Connection(const std::string& url, Timeout timeout);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
 
   // Runs the statements in one round trip, and in one transaction unless their SQL says otherwise.
   // Throws Fault on any failure, including when the server sends nothing for the connection's
-  // timeout (`patience`) plus `extra`.
-  std::vector<Rows> run(std::span<const Statement> statements, Patience extra = {});
-  Rows run(const Statement& statement, Patience extra = {});
+  // timeout (`timeout`) plus `extra`.
+  std::vector<Rows> run(std::span<const Statement> statements, Timeout extra = {});
+  Rows run(const Statement& statement, Timeout extra = {});
 
   // The last warning that the server sent during the last `run`, if any.
   const std::optional<std::string>& warning() const { return warning_; }
@@ -91,12 +91,12 @@ class Connection {
 
  private:
   void send(const Statement& statement);
-  PGresult* next_result(Patience patience);
+  PGresult* next_result(Timeout timeout);
   void check(int status) const;
 
   std::optional<std::string> warning_;
   std::unique_ptr<PGconn, void (*)(PGconn*)> link_;
-  Patience patience_;
+  Timeout timeout_;
   uint32_t server_run_id_ = 0;
   std::map<std::string, std::string> prepared_;  // The names of prepared statements, by their SQL.
 };

@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t kUnsentMax = 4096;
 constexpr size_t kPayloadBytesEnough = 7000;  // A payload must be shorter than 8,000 bytes.
-constexpr Patience kGatherFor{10}, kReconnectAfter{100}, kHeartbeat{2000};
+constexpr Timeout kGatherFor{10}, kReconnectAfter{100}, kHeartbeat{2000};
 constexpr char kEveryone[] = "";
 
 }  // namespace
@@ -87,9 +87,9 @@ void Hints::deliver(std::string_view owner) {
   if (notice_) notice_(owner);
 }
 
-bool Hints::wait(int socket, Patience patience) const {
+bool Hints::wait(int socket, Timeout timeout) const {
   pollfd wanted[] = {{socket, POLLIN}, {wake_event_, POLLIN}};
-  const int ready = poll(wanted, std::size(wanted), static_cast<int>(patience.count()));
+  const int ready = poll(wanted, std::size(wanted), static_cast<int>(timeout.count()));
   eventfd_t wakes = 0;
   eventfd_read(wake_event_, &wakes);
   return ready != 0;

@@ -26,8 +26,8 @@ class Hints {
   void converse(Connection& connection);
   std::string take_payload();
   void deliver(std::string_view owner);
-  // Waits until `socket` is readable or `wake` is called. Returns false if `patience` ends first.
-  bool wait(int socket, Patience patience) const;
+  // Waits until `socket` is readable or `wake` is called. Returns false if `timeout` ends first.
+  bool wait(int socket, Timeout timeout) const;
   void wake() const;
 
   Pool& pool_;

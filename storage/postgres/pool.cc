@@ -3,10 +3,10 @@
 namespace ctxvc::storage::postgres {
 namespace {
 
-constexpr Patience kProbeInterval{100};
+constexpr Timeout kProbeInterval{100};
 // How long to wait for a borrowed connection while new ones can't be opened. A server that refuses
 // new connections may still serve the existing ones.
-constexpr Patience kWaitWhileAbsent{100};
+constexpr Timeout kWaitInOutage{100};
 
 }  // namespace
 
@@ -21,7 +21,7 @@ Pool::~Pool() {
   prober_.join();
 }
 
-Pool::Answer Pool::run(std::span<const Statement> statements, Patience extra) {
+Pool::Answer Pool::run(std::span<const Statement> statements, Timeout extra) {
   std::unique_ptr<Connection> connection = borrow();
   try {
     Answer answer{connection->run(statements, extra), connection->warning()};
@@ -50,23 +50,23 @@ Rows Pool::read(const Statement& statement) {
 }
 
 std::unique_ptr<Connection> Pool::connect() {
-  if (const auto reason = absence()) throw Error(ErrorCode::kUnavailable, *reason);
+  if (const auto reason = outage()) throw Error(ErrorCode::kUnavailable, *reason);
   try {
-    auto connection = std::make_unique<Connection>(options_.url, options_.patience);
+    auto connection = std::make_unique<Connection>(options_.url, options_.timeout);
     server_run_id_ = connection->server_run_id();
     return connection;
   } catch (const Error& error) {
     const MutexLock lock(mutex_);
-    absence_ = error.what();
+    outage_ = error.what();
     prober_needed_.notify_one();
     returned_.notify_all();
     throw Error(ErrorCode::kUnavailable, error.what());
   }
 }
 
-std::optional<std::string> Pool::absence() {
+std::optional<std::string> Pool::outage() {
   const MutexLock lock(mutex_);
-  return absence_;
+  return outage_;
 }
 
 std::unique_ptr<Connection> Pool::borrow() {
@@ -80,11 +80,11 @@ std::unique_ptr<Connection> Pool::borrow() {
       ++lent_;
       return connection;
     }
-    if (!absence_ && lent_ < options_.connections_max) break;
-    const auto deadline = began + (absence_ ? kWaitWhileAbsent : options_.patience);
+    if (!outage_ && lent_ < options_.connections_max) break;
+    const auto deadline = began + (outage_ ? kWaitInOutage : options_.timeout);
     if (lent_ == 0 || std::chrono::steady_clock::now() >= deadline) {
       throw Error(ErrorCode::kUnavailable,
-                  absence_.value_or("every connection to PostgreSQL is busy; try again"));
+                  outage_.value_or("every connection to PostgreSQL is busy; try again"));
     }
     returned_.wait_until(lock, deadline);
   }
@@ -108,19 +108,19 @@ void Pool::give_back(std::unique_ptr<Connection> connection) {
 void Pool::probe() {
   MutexLock lock(mutex_);
   for (;;) {
-    prober_needed_.wait(lock, [&]() REQUIRES(mutex_) { return is_closing_ || absence_; });
+    prober_needed_.wait(lock, [&]() REQUIRES(mutex_) { return is_closing_ || outage_; });
     if (prober_needed_.wait_for(lock, kProbeInterval,
                                 [&]() REQUIRES(mutex_) { return is_closing_; }))
       return;
     lock.unlock();
-    std::optional<std::string> absence;
+    std::optional<std::string> outage;
     try {
-      const Connection trial(options_.url, options_.patience);
+      const Connection trial(options_.url, options_.timeout);
     } catch (const Error& error) {
-      absence = error.what();
+      outage = error.what();
     }
     lock.lock();
-    absence_ = std::move(absence);
+    outage_ = std::move(outage);
     returned_.notify_all();
   }
 }

@@ -24,14 +24,14 @@ class Pool {
     std::vector<Rows> rows;
     std::optional<std::string> warning;
   };
-  Answer run(std::span<const Statement> statements, Patience extra = {});
+  Answer run(std::span<const Statement> statements, Timeout extra = {});
   // Runs a read-only statement, and retries it once on a new connection if the connection is lost.
   Rows read(const Statement& statement);
 
   // Opens a connection outside the pool, which the caller owns.
   std::unique_ptr<Connection> connect();
   // Why the database can't be reached, if it can't.
-  std::optional<std::string> absence();
+  std::optional<std::string> outage();
   // The server run id that the newest connection saw. See `Store::server_run_id`.
   uint32_t server_run_id() const { return server_run_id_; }
 
@@ -45,7 +45,7 @@ class Pool {
   std::condition_variable returned_, prober_needed_;
   std::vector<std::unique_ptr<Connection>> idle_ GUARDED_BY(mutex_);
   size_t lent_ GUARDED_BY(mutex_) = 0;
-  std::optional<std::string> absence_ GUARDED_BY(mutex_);
+  std::optional<std::string> outage_ GUARDED_BY(mutex_);
   std::atomic<uint32_t> server_run_id_ = 0;
   bool is_closing_ GUARDED_BY(mutex_) = false;
   std::thread prober_;

@@ -5,8 +5,8 @@
 #include "base/mutex.h"
 #include "storage/postgres/hints.h"
 #include "storage/postgres/reads.h"
+#include "storage/postgres/sql_batch.h"
 #include "storage/postgres/tables.h"
-#include "storage/postgres/transaction.h"
 #include "storage/postgres/url.h"
 #include "storage/postgres/vacuum.h"
 
@@ -16,7 +16,7 @@ namespace {
 
 constexpr int kSnapshotsMax = 4;
 constexpr int kAttemptsMax = 3;
-constexpr int kPurgePatiences = 3;  // A standby reports its oldest snapshot only every 10 s.
+constexpr int kPurgeTimeouts = 3;  // A standby reports its oldest snapshot only every 10 s.
 constexpr int64_t kRowsMeasuredMax = 100'000;
 
 // Throws if the server would log statements' parameters. They hold users' text, and no erasure can
@@ -39,7 +39,7 @@ void refuse_logged_parameters(Connection& connection) {
 class PostgresStore final : public Store {
  public:
   explicit PostgresStore(const PostgresOptions& options)
-      : patience_(options.patience), pool_(options) {}
+      : timeout_(options.timeout), pool_(options) {}
 
   std::optional<std::string> get(std::string_view key) override { return reads_.get(key); }
   void get_many(std::span<const std::string> keys, const Visitor& visit) override {
@@ -49,7 +49,7 @@ class PostgresStore final : public Store {
 
   bool write(const Batch& batch) override {
     if (const auto stall = standby_stall()) throw Error(ErrorCode::kUnavailable, *stall);
-    const Transaction transaction(batch);
+    const SqlBatch transaction(batch);
     const uint64_t doubts = doubts_;
     if (!transaction.conditions_held(commit(transaction))) return false;
     if (batch.writes.empty()) {
@@ -74,13 +74,13 @@ class PostgresStore final : public Store {
   void purge(std::span<const Range> ranges) override {
     if (ranges.empty()) return;
     const MutexLock lock(purge_mutex_);
-    vacuum(*pool_.connect(), patience_ * kPurgePatiences);
+    vacuum(*pool_.connect(), timeout_ * kPurgeTimeouts);
   }
 
   uint64_t disk_bytes() override {
     return pool_
-        .read({"SELECT pg_total_relation_size('ctxvc.context_rows')"
-               " + pg_total_relation_size('ctxvc.index_rows')"})
+        .read({"SELECT pg_total_relation_size('ctxvc.context_data')"
+               " + pg_total_relation_size('ctxvc.index_data')"})
         .number(0, 0);
   }
 
@@ -104,7 +104,7 @@ class PostgresStore final : public Store {
   }
 
   std::optional<std::string> write_obstacle() override {
-    if (auto absence = pool_.absence()) return absence;
+    if (auto outage = pool_.outage()) return outage;
     try {
       return standby_stall();
     } catch (const Error& error) {
@@ -121,7 +121,7 @@ class PostgresStore final : public Store {
       Mutex mutex;
       std::unique_ptr<Connection> connection GUARDED_BY(mutex);  // Null after a failure.
     };
-    if (!snapshot_places_.try_acquire_for(patience_)) {
+    if (!snapshot_places_.try_acquire_for(timeout_)) {
       fail(ErrorCode::kUnavailable, "{} snapshots are open already; try again", kSnapshotsMax);
     }
     const auto session = std::make_shared<Session>(snapshot_places_);
@@ -152,10 +152,10 @@ class PostgresStore final : public Store {
   void listen(const Notice& notice) override { hints_.listen(notice); }
 
  private:
-  std::vector<Rows> commit(const Transaction& transaction) {
+  std::vector<Rows> commit(const SqlBatch& transaction) {
     for (int attempt = 1;; ++attempt) {
       try {
-        Pool::Answer answer = pool_.run(transaction.statements(), transaction.extra_patience());
+        Pool::Answer answer = pool_.run(transaction.statements(), transaction.extra_timeout());
         // If a commit's wait for the synchronous standby is cancelled, the server reports success
         // with only a warning, although the standby may lack the commit.
         if (answer.warning) doubt(*answer.warning);
@@ -181,7 +181,7 @@ class PostgresStore final : public Store {
     const Rows waiting =
         pool_.read({"SELECT FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
                     " AND query_start < now() - $1 * interval '1 millisecond'",
-                    {Parameter::number(patience_.count() / 2)}});
+                    {Parameter::number(timeout_.count() / 2)}});
     if (waiting.size() != 0) {
       return "PostgreSQL is waiting for a synchronous standby; start one, or change "
              "synchronous_standby_names";
@@ -190,7 +190,7 @@ class PostgresStore final : public Store {
     return std::nullopt;
   }
 
-  const Patience patience_;
+  const Timeout timeout_;
   Pool pool_;
   Reads reads_{[this](const Statement& statement) { return pool_.read(statement); }};
   Hints hints_{pool_};
@@ -209,7 +209,7 @@ std::unique_ptr<Store> open_postgres_store(const PostgresOptions& options) {
   if (options.connections_max == 0) refuse("the pool needs at least one connection to PostgreSQL");
   postgres::check_url(options.url);
   {
-    postgres::Connection connection(options.url, options.patience);
+    postgres::Connection connection(options.url, options.timeout);
     postgres::refuse_logged_parameters(connection);
     postgres::prepare_tables(connection);
   }

@@ -13,7 +13,7 @@ struct PostgresOptions {
   // The size of the pool. Hints, a purge and each snapshot use one more connection each.
   size_t connections_max = 8;
   // The timeout for a small request. `purge` waits three times as long for old readers to finish.
-  std::chrono::milliseconds patience{5000};
+  std::chrono::milliseconds timeout{5000};
 };
 
 // Opens the store, and creates its tables if they are missing. Throws kInvalid for a bad URL, and

@@ -9,14 +9,14 @@ namespace ctxvc::storage {
 namespace {
 
 constexpr int kLooksMax = 20;
-constexpr postgres::Patience kLookEvery{100};
+constexpr postgres::Timeout kLookEvery{100};
 
 }  // namespace
 
 // An open store always has a session, on which it listens for hints.
 bool is_postgres_store_open(const PostgresOptions& options) {
   postgres::check_url(options.url);
-  postgres::Connection connection(options.url, options.patience);
+  postgres::Connection connection(options.url, options.timeout);
   const postgres::Statement others{
       "SELECT FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
       " AND application_name IN ('ctxvc', current_setting('application_name'))"};

@@ -5,7 +5,7 @@
 namespace ctxvc::storage::postgres {
 namespace {
 
-constexpr int64_t kLayoutVersion = 1;
+constexpr int64_t kLayoutVersion = 2;
 constexpr size_t kContextBytes = 16;
 constexpr char kContextsFirst[] = "C", kContextsEnd[] = "D";
 
@@ -13,14 +13,34 @@ constexpr char kContextsFirst[] = "C", kContextsEnd[] = "D";
 // touching the index.
 constexpr const char* kLayout[] = {
     "CREATE TABLE ctxvc.layout (version bigint PRIMARY KEY)",
-    "CREATE TABLE ctxvc.context_rows (context bytea, key bytea, value bytea NOT NULL,"
+    "CREATE TABLE ctxvc.context_data (context bytea, key bytea, value bytea NOT NULL,"
     " PRIMARY KEY (context, key)) WITH (fillfactor = 90)",
-    "CREATE TABLE ctxvc.index_rows (context bytea NOT NULL, key bytea PRIMARY KEY,"
+    "CREATE TABLE ctxvc.index_data (context bytea NOT NULL, key bytea PRIMARY KEY,"
     " value bytea NOT NULL)",
     // Otherwise ANALYZE would copy values to pg_statistic, where no erasure can remove them.
-    "ALTER TABLE ctxvc.context_rows ALTER value SET STATISTICS 0",
-    "ALTER TABLE ctxvc.index_rows ALTER value SET STATISTICS 0",
+    "ALTER TABLE ctxvc.context_data ALTER value SET STATISTICS 0",
+    "ALTER TABLE ctxvc.index_data ALTER value SET STATISTICS 0",
 };
+
+// A daemon of 0.1.0 checks the layout only as it starts, so one that is still running would go on
+// with rows that it misreads. Renaming the tables waits for its transactions, and then each of its
+// statements meets a view that says why it fails. It answers every call as unavailable.
+constexpr const char* kFromLayout1[] = {
+    "ALTER TABLE ctxvc.context_rows RENAME TO context_data",
+    "ALTER TABLE ctxvc.index_rows RENAME TO index_data",
+    "CREATE FUNCTION ctxvc.refuse_layout_1() RETURNS boolean IMMUTABLE LANGUAGE plpgsql AS $$BEGIN"
+    " RAISE 'a newer ctxvc has upgraded this database; stop this daemon, and upgrade it too'; "
+    "END$$",
+    "CREATE VIEW ctxvc.context_rows AS SELECT * FROM ctxvc.context_data"
+    " WHERE ctxvc.refuse_layout_1() WITH CHECK OPTION",
+    "CREATE VIEW ctxvc.index_rows AS SELECT * FROM ctxvc.index_data"
+    " WHERE ctxvc.refuse_layout_1() WITH CHECK OPTION",
+    "UPDATE ctxvc.layout SET version = 2",
+};
+
+int64_t stored_layout(Connection& connection) {
+  return connection.run({"SELECT max(version) FROM ctxvc.layout"}).number(0, 0);
+}
 
 }  // namespace
 
@@ -28,7 +48,7 @@ void prepare_tables(Connection& connection) {
   // The lock belongs to the session rather than to a transaction. The statements below therefore
   // start new transactions, and see any tables that another daemon created while this one waited.
   connection.run({"SET lock_timeout = '1min'"});
-  connection.run({fmt::format("SELECT pg_advisory_lock({})", kLayoutLock)}, kLongPatience);
+  connection.run({fmt::format("SELECT pg_advisory_lock({})", kLayoutLock)}, kLongTimeout);
   const Rows found =
       connection.run({"SELECT to_regnamespace('ctxvc'), to_regclass('ctxvc.layout')"});
   if (found.is_null(0, 1)) {
@@ -38,15 +58,19 @@ void prepare_tables(Connection& connection) {
     statements.push_back({fmt::format("INSERT INTO ctxvc.layout VALUES ({})", kLayoutVersion)});
     connection.run(statements);
   }
-  const int64_t version = connection.run({"SELECT max(version) FROM ctxvc.layout"}).number(0, 0);
-  if (version != kLayoutVersion) {
+  if (stored_layout(connection) == 1) {
+    std::vector<Statement> statements;
+    for (const char* sql : kFromLayout1) statements.push_back({sql});
+    connection.run(statements, kLongTimeout);
+  }
+  if (const int64_t version = stored_layout(connection); version != kLayoutVersion) {
     refuse("the tables in PostgreSQL have layout {}, and this ctxvc knows only {}; upgrade it",
            version, kLayoutVersion);
   }
   // Check the role's rights now, rather than fail at the first write or erasure.
   const Rows foreign = connection.run(
       {"SELECT relname::text FROM pg_class WHERE relnamespace = 'ctxvc'::regnamespace"
-       " AND relname IN ('layout', 'context_rows', 'index_rows')"
+       " AND relname IN ('layout', 'context_data', 'index_data')"
        " AND NOT pg_has_role(relowner, 'USAGE')"});
   if (foreign.size() != 0) {
     fail(ErrorCode::kUnavailable,
@@ -61,7 +85,7 @@ Table table_of(std::string_view key) {
 }
 
 const char* name_of(Table table) {
-  return table == Table::kContextRows ? "ctxvc.context_rows" : "ctxvc.index_rows";
+  return table == Table::kContextRows ? "ctxvc.context_data" : "ctxvc.index_data";
 }
 
 const char* primary_key_of(Table table) {

@@ -4,8 +4,8 @@
 #include "storage/store.h"
 
 // Maps keys to the two SQL tables. A key that starts with `C` is followed by its context's id, and
-// is stored in `context_rows`, whose primary key starts with that id. Every other key is stored in
-// `index_rows`, with its batch's owner in a separate column. Those rows are read in order to find a
+// is stored in `context_data`, whose primary key starts with that id. Every other key is stored in
+// `index_data`, with its batch's owner in a separate column. Those rows are read in order to find a
 // context, so they are looked up by key alone.
 namespace ctxvc::storage::postgres {
 
@@ -17,7 +17,7 @@ enum class Table { kContextRows, kIndexRows };
 Table table_of(std::string_view key);
 const char* name_of(Table table);
 const char* primary_key_of(Table table);
-// The context id within `key`. Empty for a key of `index_rows`.
+// The context id within `key`. Empty for a key of `index_data`.
 std::string_view context_of(std::string_view key);
 
 // An SQL condition that selects one row. `context` and `key` are SQL expressions.

@@ -5,7 +5,7 @@
 namespace ctxvc::storage::postgres {
 namespace {
 
-constexpr Patience kAskAgainAfter{20};
+constexpr Timeout kAskAgainAfter{20};
 
 // Lists whatever stops VACUUM from removing the rows that transactions up to $1 deleted. A
 // transaction that has written counts whichever database it is in, because it holds back every new
@@ -27,9 +27,9 @@ constexpr char kHolders[] = R"(
 
 }  // namespace
 
-void vacuum(Connection& connection, Patience patience) {
+void vacuum(Connection& connection, Timeout timeout) {
   const int64_t now = connection.run({"SELECT txid_current()"}).number(0, 0);
-  const auto deadline = std::chrono::steady_clock::now() + patience;
+  const auto deadline = std::chrono::steady_clock::now() + timeout;
   for (;;) {
     const Rows holders = connection.run({kHolders, {Parameter::number(now)}});
     if (holders.size() == 0) break;
@@ -43,8 +43,8 @@ void vacuum(Connection& connection, Patience patience) {
   connection.run({"SET lock_timeout = '1min'"});
   // Without FREEZE, VACUUM skips any page that someone is reading. Truncating the table would lock
   // out writers.
-  connection.run({"VACUUM (FREEZE, TRUNCATE false) ctxvc.context_rows, ctxvc.index_rows"},
-                 kLongPatience);
+  connection.run({"VACUUM (FREEZE, TRUNCATE false) ctxvc.context_data, ctxvc.index_data"},
+                 kLongTimeout);
   if (const auto& warning = connection.warning()) {
     fail(ErrorCode::kUnavailable, "PostgreSQL did not remove the erased rows: {}", *warning);
   }

@@ -22,7 +22,7 @@ uint64_t minus(uint64_t from, uint64_t amount) { return from - std::min(from, am
 
 }  // namespace
 
-DiskReserve::Loan::Loan(DiskReserve& room) : disk_reserve_(room) {
+DiskReserve::Loan::Loan(DiskReserve& reserve) : disk_reserve_(reserve) {
   const MutexLock lock(disk_reserve_.mutex_);
   ++disk_reserve_.loans_;
   if (disk_reserve_.free_bytes() >= disk_reserve_.reserve_bytes()) return;

@@ -26,7 +26,7 @@ class DiskReserve {
   // disk is short without it.
   class Loan {
    public:
-    explicit Loan(DiskReserve& room);
+    explicit Loan(DiskReserve& reserve);
     ~Loan();
     Loan(const Loan&) = delete;
     Loan& operator=(const Loan&) = delete;

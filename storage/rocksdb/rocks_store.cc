@@ -27,7 +27,7 @@ namespace {
 using Timer = std::chrono::steady_clock;
 
 // How often the free space is measured, and recovery from a fault is retried.
-constexpr auto kJobsPause = std::chrono::milliseconds(500);
+constexpr auto kMaintenancePause = std::chrono::milliseconds(500);
 
 class RocksStore final : public Store {
  public:
@@ -51,7 +51,7 @@ class RocksStore final : public Store {
     check(rocksdb::DB::Open(tuned, folder_, &db), "open");
     db_.reset(db);
     synced_ = db_->GetLatestSequenceNumber();
-    refresh_room();
+    refresh_reserve();
     controller_ = std::jthread([this](const std::stop_token& stop) { keep_up(stop); });
   }
 
@@ -135,7 +135,7 @@ class RocksStore final : public Store {
     remove_dead_files(*db_);
     // Otherwise a power cut could bring the deleted files back.
     check(files_->sync_folder(), "clean");
-    refresh_room();
+    refresh_reserve();
     // Blocks of the deleted files would otherwise stay in the cache until they were evicted.
     db_->GetOptions()
         .table_factory->GetOptions<rocksdb::BlockBasedTableOptions>()
@@ -190,7 +190,7 @@ class RocksStore final : public Store {
     return total;
   }
 
-  void refresh_room() { disk_reserve_.refresh(count_bytes(DiskReserve::kReserveBytesMax)); }
+  void refresh_reserve() { disk_reserve_.refresh(count_bytes(DiskReserve::kReserveBytesMax)); }
 
   void mark_synced(uint64_t sequence) {
     for (uint64_t known = synced_; known < sequence;)
@@ -221,7 +221,7 @@ class RocksStore final : public Store {
       if (!status.ok()) db_->Delete({}, "").PermitUncheckedError();
     }
     faults_->end_recovery(status);
-    if (!status.ok()) next_recovery_ = Timer::now() + kJobsPause;
+    if (!status.ok()) next_recovery_ = Timer::now() + kMaintenancePause;
     return status;
   }
 
@@ -238,9 +238,9 @@ class RocksStore final : public Store {
   void keep_up(const std::stop_token& stop) {
     std::optional<DiskReserve::Loan> for_compaction;
     bool compacts = true;
-    while (pause_unless_stopped(stop, kJobsPause)) {
+    while (pause_unless_stopped(stop, kMaintenancePause)) {
       for_compaction.reset();
-      refresh_room();
+      refresh_reserve();
       if (faults_->compaction_lacks_room()) for_compaction.emplace(disk_reserve_);
       // A compaction that meets damage would fail for ever, and RocksDB would stall all writes
       // while it waited for compaction to catch up.

@@ -19,7 +19,7 @@ using ::testing::IsEmpty;
 class BackupFolders : public BackupTest {
  protected:
   BackupFolders() {
-    backup_folders::move_in(store(), "here");
+    backup_folders::keep_only_those_of(store(), "here");
     say("My locker is 4471-B.");
     say_in("other", "My door is 9082-C.");
     back_up();
@@ -76,8 +76,8 @@ TEST_F(BackupFolders, OneThatIsReleasedIsNotWaitedFor) {
 }
 
 TEST_F(BackupFolders, ACopyOfTheStoreWritesInNone) {
-  EXPECT_THAT(backup_folders::move_in(store(), "here"), IsEmpty());
-  EXPECT_EQ(backup_folders::move_in(store(), "elsewhere").size(), 1);
+  EXPECT_THAT(backup_folders::keep_only_those_of(store(), "here"), IsEmpty());
+  EXPECT_EQ(backup_folders::keep_only_those_of(store(), "elsewhere").size(), 1);
   forget_text("4471-B");
   updater_.step();
   EXPECT_THAT(restore()->contents(), ElementsAre("My locker is 4471-B."));

@@ -125,7 +125,7 @@ TEST_F(Restore, AValueInItsGracePeriodStaysHiddenAndGoesOnTime) {
     const auto copy = restore({number});
     EXPECT_THAT(copy->contents(), ElementsAre(kCut));
     const Serial receipt =
-        copy->database->engine().repository.open(kContext)->header().hidden_erasures.at(0);
+        copy->database->engine().repository.open(kContext)->header().pending_erasures.at(0);
     unforget(copy->database->engine().repository, {kContext, "", receipt});
     EXPECT_THAT(copy->contents(), ElementsAre(kSaid));
   }
@@ -149,7 +149,7 @@ TEST_F(Restore, AForgetThatWasUndoneErasesNothing) {
   back_up();
   forget_text(kSecret, 24h);
   back_up();
-  const Serial receipt = repository().open(kContext)->header().hidden_erasures.at(0);
+  const Serial receipt = repository().open(kContext)->header().pending_erasures.at(0);
   unforget(repository(), {kContext, "", receipt});
   back_up();
   clock_.advance(25h);

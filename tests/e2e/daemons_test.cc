@@ -113,14 +113,14 @@ TEST_F(Daemons, NoneKeepsACommitThatAFailoverHasUndone) {
   // After the failover, each gets no, one or two commits before daemon 1 looks again.
   const Words contexts = {"none", "one", "two"};
   for (const std::string& context : contexts) on(0).ok({"append", context, "user", "kept"});
-  Postgres::query(url, "CREATE TABLE standby AS TABLE ctxvc.context_rows");
+  Postgres::query(url, "CREATE TABLE standby AS TABLE ctxvc.context_data");
   for (const std::string& context : contexts) {
     on(2).ok({"append", context, "user", "undone"});
     ASSERT_THAT(contents(1, context), ElementsAre("kept", "undone"));
   }
   ASSERT_EQ(count_in(1, {"search", "undone"}, "undone"), 3);
-  Postgres::query(url, "DELETE FROM ctxvc.context_rows");
-  Postgres::query(url, "INSERT INTO ctxvc.context_rows TABLE standby");
+  Postgres::query(url, "DELETE FROM ctxvc.context_data");
+  Postgres::query(url, "INSERT INTO ctxvc.context_data TABLE standby");
   server.kill_primary();
   server.restart_primary();
   for (size_t i = 0; i < daemons.size(); ++i) {
@@ -308,10 +308,10 @@ TEST_F(Daemons, WritersThatNeverPauseAllGetTheirTurns) {
 TEST_F(Daemons, AClaimThatADeadDaemonLeftIsTakenOver) {
   on(0).ok({"append", "c", "user", "1"});
   Postgres::query(url,
-                  "INSERT INTO ctxvc.index_rows SELECT DISTINCT context, 'W' || context, 'x'::bytea"
-                  " FROM ctxvc.context_rows");
+                  "INSERT INTO ctxvc.index_data SELECT DISTINCT context, 'W' || context, 'x'::bytea"
+                  " FROM ctxvc.context_data");
   on(1).ok({"append", "c", "user", "2"});
-  EXPECT_EQ(Postgres::query(url, "SELECT count(*) FROM ctxvc.index_rows WHERE key >= 'W'"), "0");
+  EXPECT_EQ(Postgres::query(url, "SELECT count(*) FROM ctxvc.index_data WHERE key >= 'W'"), "0");
 }
 
 TEST_F(Daemons, ScheduledWorkIsDoneOnceThoughItsDaemonHasDied) {

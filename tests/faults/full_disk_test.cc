@@ -83,7 +83,7 @@ TEST_F(FullDisk, TheSchedulerErasesAndDropsOnAFullDisk) {
   purge_pending(database_->engine().repository);
   EXPECT_EQ(database_->sweep().contexts, 0);
   EXPECT_EQ(database_->verify("").contexts, 1);
-  EXPECT_TRUE(database_->engine().repository.open("chat")->header().hidden_erasures.empty());
+  EXPECT_TRUE(database_->engine().repository.open("chat")->header().pending_erasures.empty());
 }
 
 TEST_F(FullDisk, TurnsDontAskForFreeSpace) {

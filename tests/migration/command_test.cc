@@ -81,7 +81,7 @@ TEST_F(MigrateCommand, ThereAndBackWithAKillInEachMove) {
   ASSERT_THAT(moved, exits(0));
   EXPECT_THAT(moved.out, HasSubstr("The source still holds everything"));
   EXPECT_EQ(Postgres::query(url,
-                            "SELECT count(*) FROM ctxvc.context_rows"
+                            "SELECT count(*) FROM ctxvc.context_data"
                             " WHERE position('555-0132' IN value) > 0"),
             "0");
 

@@ -48,8 +48,8 @@ void in_parallel(int count, const std::function<void(int)>& work) {
 
 class SharedStore : public ::testing::Test {
  protected:
-  std::unique_ptr<Store> open(std::chrono::milliseconds patience = 20s) const {
-    return open_postgres_store({.url = url_, .patience = patience});
+  std::unique_ptr<Store> open(std::chrono::milliseconds timeout = 20s) const {
+    return open_postgres_store({.url = url_, .timeout = timeout});
   }
   std::string query(const std::string& sql) const { return Postgres::query(url_, sql); }
 
@@ -58,17 +58,17 @@ class SharedStore : public ::testing::Test {
 
 TEST_F(SharedStore, DaemonsThatStartTogetherMakeOneSetOfTables) {
   in_parallel(6, [&](int i) { put(*open(), std::to_string(i), "v"); });
-  EXPECT_EQ(query("SELECT count(*) FROM ctxvc.index_rows"), "6");
+  EXPECT_EQ(query("SELECT count(*) FROM ctxvc.index_data"), "6");
   EXPECT_EQ(query("SELECT count(*) FROM ctxvc.layout"), "1");
-  query("UPDATE ctxvc.layout SET version = 2");
-  EXPECT_FAILS(open(), kInvalid, "layout 2");
+  query("UPDATE ctxvc.layout SET version = 3");
+  EXPECT_FAILS(open(), kInvalid, "layout 3");
 }
 
 TEST_F(SharedStore, EveryRowCarriesItsContext) {
   put(*open(), kRow, "v");
   put(*open(), "D", "v");
-  EXPECT_EQ(query("SELECT encode(context, 'escape') FROM ctxvc.context_rows"), kContext);
-  EXPECT_EQ(query("SELECT encode(context, 'escape') FROM ctxvc.index_rows"), kContext);
+  EXPECT_EQ(query("SELECT encode(context, 'escape') FROM ctxvc.context_data"), kContext);
+  EXPECT_EQ(query("SELECT encode(context, 'escape') FROM ctxvc.index_data"), kContext);
 }
 
 TEST_F(SharedStore, OnlyOneDaemonFindsAKeyAbsent) {
@@ -117,13 +117,13 @@ TEST_F(SharedStore, HintsReachOthersAndAGapIsAnnounced) {
 TEST_F(SharedStore, PurgeRemovesDeadRowsOnceNothingHoldsThem) {
   const auto store = open(1s);
   query("CREATE EXTENSION pageinspect");
-  query("ALTER TABLE ctxvc.context_rows ALTER value SET STORAGE EXTERNAL");
+  query("ALTER TABLE ctxvc.context_data ALTER value SET STORAGE EXTERNAL");
   const auto rows_in_pages = [&] {
     return query(
         "SELECT count(t_data) FROM pg_class, unnest(ARRAY[oid, reltoastrelid]) AS part,"
         " generate_series(0, pg_relation_size(part) / 8192 - 1) AS page,"
         " heap_page_items(get_raw_page(part::regclass::text, page))"
-        " WHERE relname = 'context_rows'");
+        " WHERE relname = 'context_data'");
   };
   const Range all{"C", "D"};
   const auto fill_and_erase = [&] {
@@ -173,8 +173,8 @@ TEST(PostgresServer, ABadUrlOrRoleIsExplainedWithoutThePassword) {
   Postgres::query(admin, "CREATE SCHEMA ctxvc AUTHORIZATION app");
   const Range all{"", "z"};
   open_postgres_store({own})->purge({&all, 1});
-  Postgres::query(admin, "ALTER TABLE ctxvc.index_rows OWNER TO postgres");
-  EXPECT_THAT(message_for(own), HasSubstr("must own the table ctxvc.index_rows"));
+  Postgres::query(admin, "ALTER TABLE ctxvc.index_data OWNER TO postgres");
+  EXPECT_THAT(message_for(own), HasSubstr("must own the table ctxvc.index_data"));
   server.kill_primary();
   EXPECT_THAT(message_for(own), HasSubstr("Connection refused"));
 }
@@ -220,7 +220,7 @@ TEST(PostgresServer, ACommitThatTheStandbyLacksIsNeverCalledDurable) {
   Postgres server(Postgres::kWithSynchronousStandby);
   const std::string url = server.new_database();
   Postgres::query(url, "ALTER ROLE postgres SET synchronous_commit = off");
-  const auto store = open_postgres_store({.url = url, .patience = 2s});
+  const auto store = open_postgres_store({.url = url, .timeout = 2s});
   server.kill_standby();
   const std::string waiting = " FROM pg_stat_activity WHERE wait_event = 'SyncRep'";
   std::thread canceller([&] { Postgres::await(url, "SELECT pg_cancel_backend(pid)" + waiting); });
@@ -257,8 +257,7 @@ TEST(PostgresServer, PurgeClaimsNothingWhileASlotKeepsRows) {
   Postgres::query(standby, "ALTER SYSTEM SET hot_standby_feedback = on");
   Postgres::query(standby, "SELECT pg_reload_conf()");
   Postgres::await(admin, "SELECT xmin IS NOT NULL FROM pg_replication_slots");
-  const auto store =
-      open_postgres_store({.url = server.url("postgres", "app:app"), .patience = 1s});
+  const auto store = open_postgres_store({.url = server.url("postgres", "app:app"), .timeout = 1s});
   server.kill_standby();
   const Range all{"", "z"};
   EXPECT_FAILS(store->purge({&all, 1}), kUnavailable, "the replication slot behind");
@@ -269,7 +268,7 @@ TEST(PostgresServer, PurgeClaimsNothingWhileASlotKeepsRows) {
 TEST(PostgresServer, AConnectionLostInACommitLeavesItsOutcomeUnknown) {
   Postgres server(Postgres::kWithSynchronousStandby);
   const std::string url = server.new_database();
-  const auto store = open_postgres_store({.url = url, .patience = 1min});
+  const auto store = open_postgres_store({.url = url, .timeout = 1min});
   server.kill_standby();
   std::thread killer([&] {
     Postgres::await(url, "SELECT true FROM pg_stat_activity WHERE wait_event = 'SyncRep'");

@@ -44,12 +44,12 @@ class MergedFacts {
 };
 
 // Tells which of a context's values no erasure has touched, without reading the values.
-class Untouched {
+class UnerasedValues {
  public:
-  Untouched() = default;
+  UnerasedValues() = default;
   // Reading the erasures pays off only if there are far more facts than erasures. Otherwise
   // `contains` is always false, and the caller reads each value.
-  Untouched(Context& context, const State& state) {
+  UnerasedValues(Context& context, const State& state) {
     constexpr size_t kFactsMin = 256;
     const uint64_t epoch = context.epoch();
     is_known_ = epoch == 0 || state.facts().size() > kFactsMin + 8 * epoch;
@@ -60,8 +60,8 @@ class Untouched {
     }
     std::ranges::sort(reached_);
   }
-  static Untouched all() {
-    Untouched every;
+  static UnerasedValues all() {
+    UnerasedValues every;
     every.is_known_ = true;
     return every;
   }
@@ -91,18 +91,18 @@ size_t Reading::for_each_key(size_t skipped,
 
 void Reading::for_each_found(
     Patches patches, const std::function<void(const std::string&, const Found&)>& visit) const {
-  std::vector<Untouched> untouched = {Untouched(context_, state_)};
+  std::vector<UnerasedValues> unerased = {UnerasedValues(context_, state_)};
   for (const Ancestor& each : ancestors()) {
-    untouched.push_back(each.epoch == 0 ? Untouched::all() : Untouched());
+    unerased.push_back(each.epoch == 0 ? UnerasedValues::all() : UnerasedValues());
     if (each.epoch == 0) continue;
-    each.borrow([&](Context& it) { untouched.back() = Untouched(it, each.version->state); });
+    each.borrow([&](Context& it) { unerased.back() = UnerasedValues(it, each.version->state); });
   }
   MergedFacts facts(state_, ancestors());
   for (auto step = facts.next(); step.entry != nullptr; step = facts.next()) {
     const auto& [key, fact] = *step.entry;
     const bool stands_alone = !step.is_contested && fact->when == ValueId::kNone &&
                               (!lineage_ || fact->derived_from.empty());
-    if (stands_alone && untouched[step.holder].contains(fact->value)) {
+    if (stands_alone && unerased[step.holder].contains(fact->value)) {
       visit(key, judged(fact, step.holder == 0 ? nullptr : &ancestors()[step.holder - 1]));
     } else if (const std::optional<Found> found = find(key, patches)) {
       visit(key, *found);

@@ -22,7 +22,7 @@ class Tracer {
     bool rewinds = false;  // A branch is read where it stood at `now`, not at its head.
     bool serves_shadows = false;
     std::span<const Pin> recorded;  // Pins that override where the links point.
-    const Lineage::Copier* copier = nullptr;
+    const Lineage::OpenView* open_view = nullptr;
   };
 
   Tracer(Engine& engine, const Context& child, Time now, Way way)
@@ -133,10 +133,10 @@ class Tracer {
       lineage_.overflows = true;
       return false;
     }
-    std::shared_ptr<Context> copy = way_.copier != nullptr ? (*way_.copier)(id) : nullptr;
-    if (way_.copier != nullptr && !copy) return false;
+    std::shared_ptr<Context> view = way_.open_view != nullptr ? (*way_.open_view)(id) : nullptr;
+    if (way_.open_view != nullptr && !view) return false;
     Node node;
-    Ancestor& ancestor = node.ancestor.emplace(engine_.repository, id, name, std::move(copy));
+    Ancestor& ancestor = node.ancestor.emplace(engine_.repository, id, name, std::move(view));
     ancestor.borrow([&](Context& context) {
       if (context.lease().expires_at() <= engine_.repository.clock().now()) return;
       ancestor.version = find_version(context, node);
@@ -169,18 +169,18 @@ class Tracer {
 }  // namespace
 
 Ancestor::Ancestor(Repository& repository, const ContextId& id, std::string name,
-                   std::shared_ptr<Context> copy)
-    : id(id), name(std::move(name)), repository_(&repository), copy_(std::move(copy)) {}
+                   std::shared_ptr<Context> view)
+    : id(id), name(std::move(name)), repository_(&repository), view_(std::move(view)) {}
 
 void Ancestor::borrow(const std::function<void(Context&)>& use) const {
-  if (!copy_) {
-    if (const auto handle = repository_->try_lock(name, std::chrono::milliseconds(1))) {
-      if (*handle && (*handle)->id() == id) use(**handle);
+  if (!view_) {
+    if (const auto transaction = repository_->try_lock(name, std::chrono::milliseconds(1))) {
+      if (*transaction && (*transaction)->id() == id) use(**transaction);
       return;
     }
-    copy_ = repository_->view(id);
+    view_ = repository_->view(id);
   }
-  if (copy_) use(*copy_);
+  if (view_) use(*view_);
 }
 
 Lineage Lineage::current(Engine& engine, Context& context, const State& state, Time now) {
@@ -205,9 +205,10 @@ Lineage Lineage::pinned(Engine& engine, Context& context, const std::vector<Pin>
   return Tracer(engine, context, engine.repository.clock().now(), {}).trace({}, pins);
 }
 
-Lineage Lineage::of_copies(Engine& engine, Context& context, std::vector<Link> links,
-                           std::vector<Pin> pins, Time now, const Copier& copier) {
-  return Tracer(engine, context, now, {.copier = &copier}).trace(std::move(links), std::move(pins));
+Lineage Lineage::of_views(Engine& engine, Context& context, std::vector<Link> links,
+                          std::vector<Pin> pins, Time now, const OpenView& open_view) {
+  return Tracer(engine, context, now, {.open_view = &open_view})
+      .trace(std::move(links), std::move(pins));
 }
 
 std::string Lineage::encode_pins() const {

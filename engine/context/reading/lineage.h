@@ -13,10 +13,10 @@ namespace ctxvc {
 // One version of a context that another inherits from. Not thread-safe.
 class Ancestor {
  public:
-  // If `copy` is given, it is a view of the context. All reads then use it, and touch neither the
+  // If `view` is given, it is a view of the context. All reads then use it, and touch neither the
   // context's lock nor the cache.
   Ancestor(Repository& repository, const ContextId& id, std::string name,
-           std::shared_ptr<Context> copy = nullptr);
+           std::shared_ptr<Context> view = nullptr);
 
   // Calls `use` with the ancestor's context, unless it has been dropped. The caller holds a child's
   // lock, so this waits only briefly for the ancestor's lock, and then reads a view instead. That
@@ -31,7 +31,7 @@ class Ancestor {
 
  private:
   Repository* repository_;
-  mutable std::shared_ptr<Context> copy_;
+  mutable std::shared_ptr<Context> view_;
 };
 
 // A link, with the commit that it resolved to. The "holder" is the context whose state has the
@@ -69,10 +69,10 @@ struct Lineage {
   static Lineage pinned(Engine& engine, Context& context, const std::vector<Pin>& pins);
 
   // Gives a view of a context, or null if it is gone.
-  using Copier = std::function<std::shared_ptr<Context>(const ContextId&)>;
-  // Follows links and pins through the views that `copier` gives, for a scan of many contexts.
-  static Lineage of_copies(Engine& engine, Context& context, std::vector<Link> links,
-                           std::vector<Pin> pins, Time now, const Copier& copier);
+  using OpenView = std::function<std::shared_ptr<Context>(const ContextId&)>;
+  // Follows links and pins through the views that `open_view` gives, for a scan of many contexts.
+  static Lineage of_views(Engine& engine, Context& context, std::vector<Link> links,
+                          std::vector<Pin> pins, Time now, const OpenView& open_view);
 
   std::string encode_pins() const;
 };

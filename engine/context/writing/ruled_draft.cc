@@ -124,13 +124,13 @@ bool RuledDraft::apply_ruling(const std::string& key, const Fact& standing, cons
   }
   journal_.decisions.push_back(std::move(decision));
 
-  if (ruling.verdict == Verdict::kHeld) hold(key, offered);
+  if (ruling.verdict == Verdict::kHeld) add_claim(key, offered);
   return ruling.verdict == Verdict::kReplaced;
 }
 
 // Stores the offer as the key's claim. A key has only one claim, so the stronger is kept. The
 // journal records them all.
-void RuledDraft::hold(const std::string& key, const FactPtr& offered) {
+void RuledDraft::add_claim(const std::string& key, const FactPtr& offered) {
   if (const FactPtr claim = reading().waiting_claim(key)) {
     const bool repeats = same_value(*claim, *offered) && claim->authority == offered->authority;
     if (repeats || arbitrate({*claim, *offered}).verdict == Verdict::kKept) return;

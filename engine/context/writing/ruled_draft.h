@@ -83,7 +83,7 @@ class RuledDraft {
   // Records the ruling, holds the offer if it says so, and returns whether the offer won.
   bool apply_ruling(const std::string& key, const Fact& standing, const FactPtr& offered,
                     Ruling ruling);
-  void hold(const std::string& key, const FactPtr& offered);
+  void add_claim(const std::string& key, const FactPtr& offered);
   void write_entry(Time time, ValueId metadata);
   Reading reading_of(const State& state) const;
   bool has_new_pins(const Reading& after) const;

@@ -61,6 +61,7 @@ std::string details_of(const CommitRequest& request) {
     optional(trust);
     optional(pii);
     out.integer(priority.value_or(0)).real(confidence.value_or(1));
+    if (priority == 0) out.number(0);  // It differs from none, which keeps the key's priority.
     out.duration(ttl.value_or(Duration::zero()));
     for (const std::string_view name : derived_from) out.text(name);
   }

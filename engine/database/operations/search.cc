@@ -55,7 +55,7 @@ class Search {
     std::vector<Match> own;
   };
   // A fact of an ancestor that matches the query.
-  struct Offer {
+  struct InheritedMatch {
     ContextId holder;
     Index::Entry entry;
   };
@@ -64,7 +64,7 @@ class Search {
 
   bool is_live_in(const Index& index, const Index::Entry& entry) const;
   void alert(const ContextId& id, const std::vector<ValueId>& asked_for);
-  std::vector<Offer> offers_to(const Reading& reading);
+  std::vector<InheritedMatch> inherited_matches_of(const Reading& reading);
   void add_facts_of_child(const Child& child);
   std::optional<Hit> read(const Match& match, double score);
 
@@ -78,7 +78,8 @@ class Search {
   std::vector<Place> places_;
   std::vector<Match> matches_;
   std::vector<Child> children_;
-  std::map<std::string, std::vector<Offer>> offers_;  // Keyed by the `inherits` document.
+  std::map<std::string, std::vector<InheritedMatch>>
+      inherited_;  // Keyed by the `inherits` document.
   // So that a fact that many contexts inherit is one hit.
   std::set<std::pair<ContextId, ValueId>> facts_found_;
   std::map<ContextId, SaveVersion> versions_;  // The version of each index that was searched.
@@ -135,43 +136,44 @@ void Search::alert(const ContextId& id, const std::vector<ValueId>& asked_for) {
   });
 }
 
-std::vector<Search::Offer> Search::offers_to(const Reading& reading) {
-  std::vector<Offer> offers;
+std::vector<Search::InheritedMatch> Search::inherited_matches_of(const Reading& reading) {
+  std::vector<InheritedMatch> inherited;
   for (const Ancestor& ancestor : reading.ancestors()) {
     with_index(ancestor.id, [&](const Index& index) {
       for (const auto& [key, fact] : ancestor.version->state.facts()) {
         const Index::Entry* entry = index.find(fact->value);
         if (entry != nullptr && is_live(*fact, {ancestor.version->commit->turn, now_}) &&
             query_.matches(entry->sketch)) {
-          offers.push_back({ancestor.id, *entry});
+          inherited.push_back({ancestor.id, *entry});
         }
       }
     });
   }
-  return offers;
+  return inherited;
 }
 
 void Search::add_facts_of_child(const Child& child) {
-  const auto is_found = [&](const Offer& offer) {
-    return facts_found_.contains({offer.holder, offer.entry.item.value});
+  const auto is_found = [&](const InheritedMatch& match) {
+    return facts_found_.contains({match.holder, match.entry.item.value});
   };
-  auto offers = offers_.find(child.links);
-  if (child.own.empty() && offers != offers_.end() && std::ranges::all_of(offers->second, is_found))
+  auto inherited = inherited_.find(child.links);
+  if (child.own.empty() && inherited != inherited_.end() &&
+      std::ranges::all_of(inherited->second, is_found))
     return;
   const View context = engine_.repository.view(child.context.id);
   if (!context) return;
   const Reading reading(engine_, *context, child.state, {child.turn, now_},
                         Reading::current_lineage(engine_, *context, child.state, now_));
-  if (offers == offers_.end()) {
+  if (inherited == inherited_.end()) {
     // In a rollout, equal links lead to different versions.
     const Lineage& lineage = *reading.lineage();
     const bool is_split = std::ranges::any_of(
         lineage.resolved_links,
         [](const ResolvedLink& resolved) { return !resolved.link.canary.empty(); });
     const auto [place, is_new] =
-        offers_.try_emplace(child.links + (is_split ? lineage.encode_pins() : ""));
-    if (is_new) place->second = offers_to(reading);
-    offers = place;
+        inherited_.try_emplace(child.links + (is_split ? lineage.encode_pins() : ""));
+    if (is_new) place->second = inherited_matches_of(reading);
+    inherited = place;
   }
 
   const auto wins = [&](const ContextId& holder, const Item& item) {
@@ -184,7 +186,7 @@ void Search::add_facts_of_child(const Child& child) {
   for (const Match& match : child.own) {
     if (wins(context->id(), match.item)) matches_.push_back(match);
   }
-  for (const auto& [holder, entry] : offers->second) {
+  for (const auto& [holder, entry] : inherited->second) {
     const std::optional<Reading::Found> found = wins(holder, entry.item);
     if (!found) continue;
     matches_.push_back({places_.size(), ranking_.consider(entry.sketch).value(), entry.item});

@@ -68,10 +68,10 @@ struct Subject {
 
   std::vector<Anchor> anchors_from(View answer, const messages::Parts& parts) const {
     std::vector<Anchor> anchors;
-    const auto add = [&](std::string value, std::string span, bool is_telling) {
+    const auto add = [&](std::string value, std::string span, bool is_informative) {
       anchors.push_back({key_for(inputs[0].key, fmt::format("m{}", anchors.size())),
                          std::move(value), std::move(span), *answer["confidence"].number(),
-                         is_telling, is_telling ? inputs : std::vector{inputs[0]}});
+                         is_informative, is_informative ? inputs : std::vector{inputs[0]}});
     };
     // Skip a name that is not in the message: the model made it up.
     for (const View each : answer["names"].elements()) {

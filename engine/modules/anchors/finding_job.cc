@@ -121,7 +121,7 @@ class AnchorCollector {
            .value = std::move(value),
            .span = span_of(part, text, entity.begin, entity.end),
            .confidence = entity.confidence,
-           .is_telling = entity.is_relative && entity.confidence > entities::kDoubtful,
+           .is_informative = entity.is_relative && entity.confidence > entities::kDoubtful,
            .inputs = {message}});
     }
   }

@@ -70,7 +70,7 @@ void Bookmark::move(RuledDraft& draft, uint64_t position) const {
   put(draft, {.key = key_,
               .value = std::to_string(std::max(position, position_)),
               .source = "model:anchors",
-              .priority = kSilentPriority});
+              .priority = kRedundantPriority});
 }
 
 void store(RuledDraft& draft, std::span<const Anchor> anchors, std::string_view source) {
@@ -94,7 +94,7 @@ void store(RuledDraft& draft, std::span<const Anchor> anchors, std::string_view 
                 .source = source,
                 .confidence = anchor.confidence,
                 .span = anchor.span,
-                .priority = anchor.is_telling ? kTellingPriority : kSilentPriority,
+                .priority = anchor.is_informative ? kInformativePriority : kRedundantPriority,
                 .derived_from = {ids.begin(), ids.end()}});
   }
   const State after = draft.draft().state();

@@ -36,7 +36,7 @@ struct Anchor {
   std::string value;  // JSON, as is the span.
   std::string span;
   double confidence = entities::kCertain;
-  bool is_telling = false;
+  bool is_informative = false;
   std::vector<Entry> inputs;  // The message that it is about comes first.
 };
 

@@ -56,7 +56,7 @@ void hide_from_prompt(const Reading& reading, const policy::Policy& policy,
   size_t shown = 0;
   for (auto it = anchors.rbegin(); it != anchors.rend() && shown < kShownMax; ++it) {
     const Fact& fact = *(*it)->value;
-    if (fact.priority >= kTellingPriority && is_live(fact, reading.moment()) &&
+    if (fact.priority >= kInformativePriority && is_live(fact, reading.moment()) &&
         is_current(reading.state(), **it)) {
       shown += hidden.erase(&fact);
     }

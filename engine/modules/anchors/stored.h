@@ -13,8 +13,8 @@ inline constexpr std::string_view kKeyPrefix = "anchor/";
 inline constexpr std::string_view kKind = "anchor";
 // Priorities of anchors. A "telling" anchor says more than its message does, as a resolved relative
 // date does, and may be shown in a prompt. The others are "silent".
-inline constexpr int32_t kTellingPriority = -1;
-inline constexpr int32_t kSilentPriority = -2;
+inline constexpr int32_t kInformativePriority = -1;
+inline constexpr int32_t kRedundantPriority = -2;
 
 // Whether the fact is an anchor that a job may replace or remove. Once a person has confirmed it,
 // it no longer is.

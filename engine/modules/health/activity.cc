@@ -92,8 +92,9 @@ void Activity::count(const ContextId& id, std::string_view name, Figure figure, 
   add(&track(id, name), name, figure, value, now);
 }
 
-void Activity::offer(const ContextId& id, std::string_view name, const render::Prompt& prompt,
-                     const std::function<entities::Lexicon()>& lexicon, Time now) {
+void Activity::sample_prompt(const ContextId& id, std::string_view name,
+                             const render::Prompt& prompt,
+                             const std::function<entities::Lexicon()>& lexicon, Time now) {
   MutexLock lock(mutex_);
   if (samples_.size() >= kSamplesMax) return;
   Tracked& tracked = track(id, name);
@@ -114,7 +115,7 @@ void Activity::offer(const ContextId& id, std::string_view name, const render::P
   samples_.push_back(std::move(sample));
 }
 
-void Activity::weigh_prompts() {
+void Activity::measure_prompts() {
   // Held throughout, so that on return every earlier sample is counted, even one that another
   // thread had taken.
   const MutexLock weighing(weighing_mutex_);

@@ -40,11 +40,11 @@ class Activity {
 
   // Adds one observation to a figure that is a rate.
   void count(const ContextId& id, std::string_view name, Figure figure, double value, Time now);
-  // Samples a prompt. `weigh_prompts` later measures the samples' entity density, which is too slow
-  // to do during a render.
-  void offer(const ContextId& id, std::string_view name, const render::Prompt& prompt,
-             const std::function<entities::Lexicon()>& lexicon, Time now);
-  void weigh_prompts();
+  // Samples a prompt. `measure_prompts` later measures the samples' entity density, which is too
+  // slow to do during a render.
+  void sample_prompt(const ContextId& id, std::string_view name, const render::Prompt& prompt,
+                     const std::function<entities::Lexicon()>& lexicon, Time now);
+  void measure_prompts();
   // Records the figures that are read from state (see `is_rate`) in the trend. Does nothing for a
   // context whose rates are not being tracked.
   void note_state(Scope scope, const Means& means, Time now);

@@ -68,7 +68,7 @@ Health health_of(Engine& engine, Metrics& metrics, Scope scope, std::optional<Ti
     health.means = survey.measure_active(chosen.some.front(), scope.context).value_or(health.means);
     survey.visit(chosen.some.front(), [&](Context& it) { health.alerts = alerts_in(it, from); });
   }
-  metrics.activity.weigh_prompts();
+  metrics.activity.measure_prompts();
   const bool has_all_counts =
       add_rates(metrics.activity, engine.repository.clock().now(), scope, since, health.means);
   health.sampled = health.contexts < chosen.total || !has_all_counts;

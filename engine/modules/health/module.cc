@@ -66,7 +66,7 @@ void HealthModule::observe_render(const Reading& reading, const policy::Policy& 
                                   const render::Options&, const render::Prompt* served) {
   if (served == nullptr) return;
   const Context& context = reading.context();
-  metrics_.activity.offer(
+  metrics_.activity.sample_prompt(
       context.id(), context.name(), *served, [&] { return renderer_.lexicon(reading, policy); },
       reading.moment().time);
 }

@@ -90,13 +90,13 @@ Chosen choose(Engine& engine, Scope scope, size_t count_max) {
 bool Survey::is_spent() const { return steps_ > kStepsMax; }
 
 std::shared_ptr<Context> Survey::load(const ContextId& id) const {
-  std::shared_ptr<Context> copy = engine_.repository.view(id);
-  return copy && now_ < copy->lease().expires_at() ? copy : nullptr;
+  std::shared_ptr<Context> view = engine_.repository.view(id);
+  return view && now_ < view->lease().expires_at() ? view : nullptr;
 }
 
 bool Survey::visit(const ContextId& id, const std::function<void(Context&)>& look) {
   try {
-    if (const auto copy = load(id)) look(*copy);
+    if (const auto view = load(id)) look(*view);
     return true;
   } catch (const ConcurrentChange&) {
     return false;  // A retry would count part of the context twice.
@@ -106,26 +106,26 @@ bool Survey::visit(const ContextId& id, const std::function<void(Context&)>& loo
   }
 }
 
-VersionPtr Survey::version(Context& copy, Serial serial) {
-  VersionPtr version = copy.version(serial);
+VersionPtr Survey::version(Context& view, Serial serial) {
+  VersionPtr version = view.version(serial);
   steps_ += version->commit->replay_cost + version->state.size();
   return version;
 }
 
-LineagePtr Survey::lineage(Context& copy, std::vector<Link> links, std::vector<Pin> pins) {
+LineagePtr Survey::lineage(Context& view, std::vector<Link> links, std::vector<Pin> pins) {
   if (links.empty() && pins.empty()) return nullptr;
   size_t bytes = 0;
   for (const auto& [id, kept] : ancestors_) bytes += kept ? kept->memory_bytes() : 0;
   if (ancestors_.size() > kAncestorsKeptMax || (ancestors_.size() > 1 && bytes > kAncestorBytesMax))
     ancestors_.clear();
-  const auto copier = [&](const ContextId& id) {
+  const auto open_view = [&](const ContextId& id) {
     const auto [place, is_new] = ancestors_.try_emplace(id);
     if (is_new) place->second = load(id);
     if (is_new && place->second) steps_ += raw(place->second->last_serial());
     return place->second;
   };
   return std::make_shared<Lineage>(
-      Lineage::of_copies(engine_, copy, std::move(links), std::move(pins), now_, copier));
+      Lineage::of_views(engine_, view, std::move(links), std::move(pins), now_, open_view));
 }
 
 Mean Survey::age_in(const Ancestor& ancestor) {
@@ -140,16 +140,16 @@ Mean Survey::age_in(const Ancestor& ancestor) {
   return age;
 }
 
-Means Survey::measure(Context& copy, VersionPtr at_hand) {
+Means Survey::measure(Context& view, VersionPtr at_hand) {
   Means means;
-  const Ref* main = copy.find_ref(kMainBranch, now_);
+  const Ref* main = view.find_ref(kMainBranch, now_);
   if (main == nullptr) return means;
   const VersionPtr head = at_hand && at_hand->commit->serial == main->head
                               ? std::move(at_hand)
-                              : version(copy, main->head);
-  const Reading reading(engine_, copy, head, now_,
-                        lineage(copy, unrevoked_links_of(copy, head->state), {}));
-  for_each_live(copy, head->state, reading.moment(), [&](const Fact& fact) {
+                              : version(view, main->head);
+  const Reading reading(engine_, view, head, now_,
+                        lineage(view, unrevoked_links_of(view, head->state), {}));
+  for_each_live(view, head->state, reading.moment(), [&](const Fact& fact) {
     means[kVerified].add_if(trust_at(fact, now_) == Trust::kVerified);
     add_age(means[kAge], fact, now_);
   });
@@ -166,8 +166,8 @@ std::optional<Means> Survey::measure_active(const ContextId& id, std::string_vie
     if (const Ref* main = (*locked)->find_ref(kMainBranch, now_))
       at_hand = (*locked)->versions().find(main->head);
   }
-  const std::shared_ptr<Context> copy = load(id);
-  return copy ? std::optional(measure(*copy, std::move(at_hand))) : std::nullopt;
+  const std::shared_ptr<Context> view = load(id);
+  return view ? std::optional(measure(*view, std::move(at_hand))) : std::nullopt;
 }
 
 }  // namespace ctxvc::health

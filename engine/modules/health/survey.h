@@ -33,12 +33,12 @@ class Survey {
   // Calls `look` with a view, unless the context is gone. Returns false if it could not be read,
   // because it is damaged or was trimmed meanwhile.
   bool visit(const ContextId& id, const std::function<void(Context&)>& look);
-  VersionPtr version(Context& copy, Serial serial);
-  LineagePtr lineage(Context& copy, std::vector<Link> links, std::vector<Pin> pins);
+  VersionPtr version(Context& view, Serial serial);
+  LineagePtr lineage(Context& view, std::vector<Link> links, std::vector<Pin> pins);
 
   // Measures the figures of state at the head of `main`. If `at_hand` is the version of that head,
   // it saves a replay.
-  Means measure(Context& copy, VersionPtr at_hand = nullptr);
+  Means measure(Context& view, VersionPtr at_hand = nullptr);
   // Like `measure`, for a context that is in use, whose head is probably cached. Empty if it is
   // gone.
   std::optional<Means> measure_active(const ContextId& id, std::string_view name);

@@ -97,7 +97,7 @@ void ThresholdMonitor::look_at_contexts(const std::stop_token& stop) {
 
 void ThresholdMonitor::step(const std::stop_token& stop) {
   Activity& activity = metrics_.activity;
-  activity.weigh_prompts();
+  activity.measure_prompts();
   const Time now = engine_.repository.clock().now();
   if (abs(now - looked_at_) < activity.settings().every) return;
   // Skip erasures on the first run, when the scheduler has yet to catch up on what fell due while

@@ -18,8 +18,8 @@ constexpr Duration kIdleMax = std::chrono::days(7);
 void Circuits::Circuit::note_if_good() {
   // A run of green validations can span commits, so a branch that moves too often for any one
   // commit to have enough samples can still be found good.
-  const bool did_well = is_disgraced ? green_run >= std::max(rules.min_samples, samples / 2)
-                                     : std::max(samples, green_run) >= rules.min_samples;
+  const bool did_well = has_been_too_red ? green_run >= std::max(rules.min_samples, samples / 2)
+                                         : std::max(samples, green_run) >= rules.min_samples;
   if (did_well) good = current;
 }
 
@@ -46,12 +46,12 @@ void Circuits::add(const CircuitId& id, const policy::Breaker* given, const Samp
   const policy::Breaker& rules = circuit.rules;
 
   if (circuit.current.commit != sample.commit || circuit.current.rev != sample.rev) {
-    circuit.is_disgraced |= circuit.window.is_over(rules, circuit.last_seen);
+    circuit.has_been_too_red |= circuit.window.is_over(rules, circuit.last_seen);
     circuit.note_if_good();
     circuit.current = {std::string(sample.rev), sample.commit};
     circuit.current_since = sample.time;
     circuit.samples = 0;
-    circuit.is_disgraced = false;
+    circuit.has_been_too_red = false;
   }
   circuit.last_seen = sample.time;
   ++circuit.samples;
@@ -82,7 +82,7 @@ std::vector<CircuitId> Circuits::review(Time now) {
       if (circuit.current_since + circuit.rules.span <= now) circuit.note_if_good();
       continue;
     }
-    circuit.is_disgraced = true;
+    circuit.has_been_too_red = true;
     if (circuit.is_open ? id.kind != Kind::kPolicy && !circuit.holders.empty()
                         : circuit.window.is_due(circuit.rules, now)) {
       due.push_back(id);

@@ -91,8 +91,9 @@ class Circuits {
 
     Target current;
     Time current_since;
-    uint64_t samples = 0;       // Validations of `current`.
-    bool is_disgraced = false;  // The share of red validations has been too high under `current`.
+    uint64_t samples = 0;  // Validations of `current`.
+    bool has_been_too_red =
+        false;  // The share of red validations has been too high under `current`.
     uint64_t green_run = 0;
     std::optional<Target> good;
 

@@ -22,7 +22,7 @@ void RedWindow::Slice::add(const Slice& other) {
   for (const auto& [reader, count] : other.red_by_reader) red_by_reader[reader] += count;
 }
 
-uint64_t RedWindow::Slice::telling_red(const policy::Breaker& rules) const {
+uint64_t RedWindow::Slice::red_without_outliers(const policy::Breaker& rules) const {
   if (red_by_reader.size() < rules.min_contexts) return 0;
   std::vector<uint64_t> counts;
   counts.reserve(red_by_reader.size());
@@ -68,7 +68,7 @@ bool RedWindow::is_over(const policy::Breaker& rules, Time now) {
       break;
     }
   }
-  if (is_too_many(rules, recent.telling_red(rules), recent.green)) return true;
+  if (is_too_many(rules, recent.red_without_outliers(rules), recent.green)) return true;
   over_since_.reset();
   return false;
 }
@@ -80,7 +80,7 @@ bool RedWindow::is_due(const policy::Breaker& rules, Time now) {
   }
   Slice all;
   for (const Slice& slice : slices_) all.add(slice);
-  const uint64_t red = all.telling_red(rules);
+  const uint64_t red = all.red_without_outliers(rules);
   return all.green + red >= rules.min_samples && is_too_many(rules, red, all.green);
 }
 

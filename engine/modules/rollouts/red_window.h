@@ -36,7 +36,7 @@ class RedWindow {
     void add(const Slice& other);
     // The red count, with the worst readers capped at the count of the `min_contexts`-th worst, so
     // that a few readers alone can't trip the breaker.
-    uint64_t telling_red(const policy::Breaker& rules) const;
+    uint64_t red_without_outliers(const policy::Breaker& rules) const;
   };
 
   void drop_old(const policy::Breaker& rules, Time now);

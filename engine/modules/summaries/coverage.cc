@@ -96,23 +96,23 @@ bool is_running_summary(std::string_view key, const Fact& fact) {
 std::optional<Coverage> coverage_of(const Reading& reading, const Fact& summary) {
   const ValuePtr span = reading.readable(summary.span);
   if (!span || !reading.readable(summary.value)) return std::nullopt;
-  const std::optional<Coverage> claimed = parse(json::View(span->bytes));
-  if (!claimed) return std::nullopt;
+  const std::optional<Coverage> stated = parse(json::View(span->bytes));
+  if (!stated) return std::nullopt;
 
   const State::Messages& all = reading.state().messages();
   const auto known = matched(reading, summary);
   if (known->messages) {
-    if (!claimed->is_same_in(*known->messages, all)) return std::nullopt;
+    if (!stated->is_same_in(*known->messages, all)) return std::nullopt;
   } else {
     Coverage found;
-    found.extend(reading, claimed->last);
+    found.extend(reading, stated->last);
     // The last message has no successor to reveal an edit, so compare its age with the summary's.
-    if (found != *claimed || found.messages == 0 || all.find(found.last)->value > summary.value) {
+    if (found != *stated || found.messages == 0 || all.find(found.last)->value > summary.value) {
       return std::nullopt;
     }
   }
   known->messages = all;
-  return claimed;
+  return stated;
 }
 
 void vouch_for(const Reading& reading, const Fact& summary) {

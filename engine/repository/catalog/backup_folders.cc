@@ -27,7 +27,7 @@ std::string mark_key(const ContextId& context, Serial erasure) {
 
 }  // namespace
 
-std::vector<Folder> move_in(storage::Store& store, std::string_view home) {
+std::vector<Folder> keep_only_those_of(storage::Store& store, std::string_view home) {
   const std::string hash(sha256({home}).view());
   if (store.get(folder_key()) == hash) return {};
   std::vector<Folder> foreign = list(store);

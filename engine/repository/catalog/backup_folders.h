@@ -21,7 +21,7 @@ struct Folder {
 // Call this before serving. `home` identifies the store's location, and so tells it from its
 // copies, which must not write to the original's backup folders. If the folders were recorded under
 // a different home, this removes them from the list and returns them.
-std::vector<Folder> move_in(storage::Store& store, std::string_view home);
+std::vector<Folder> keep_only_those_of(storage::Store& store, std::string_view home);
 
 void put(storage::Store& store, const Folder& folder);
 // Removes a folder from the list. Returns whether it was listed.

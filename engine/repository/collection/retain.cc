@@ -154,7 +154,7 @@ class Retainer {
   }
 
   void spare_as_damaged(const Names::Entry& entry) {
-    list({entry.name, Action::kSpared, 0, "it or an heir is damaged; run `verify`"});
+    list({entry.name, Action::kSpared, 0, "it or a child is damaged; run `verify`"});
   }
 
   void list(Retained::Entry entry) {

@@ -94,13 +94,13 @@ class AffectedValuesFinder {
       whole_.erase(earlier.author);
       whole_.erase(earlier.reason);
     }
-    for (const ValueId id : whole_) reach_.partial.erase(id);
-    reach_.copies_left =
+    for (const ValueId id : whole_) affected_.partial.erase(id);
+    affected_.copies_left =
         std::ranges::count_if(near_, [&](ValueId id) { return !whole_.contains(id); });
     std::erase_if(whole_, [&](ValueId id) { return !stored_.contains(id); });
-    reach_.whole.assign(whole_.begin(), whole_.end());
+    affected_.whole.assign(whole_.begin(), whole_.end());
     describe();
-    return std::move(reach_);
+    return std::move(affected_);
   }
 
  private:
@@ -138,15 +138,15 @@ class AffectedValuesFinder {
     // Only a `forget` of a text may cut the policy. If a key's value appears in the policy, it is
     // merely one of the values that the policy allows, so it is only reported.
     const bool is_text = target_.scope == Erasure::Scope::kText;
-    if (is_document) (is_text ? reach_.keys : reach_.names).insert("(the policy)");
+    if (is_document) (is_text ? affected_.keys : affected_.names).insert("(the policy)");
     if (is_document && !is_text) return;
     if (cut->nothing_left) {
       whole_.insert(id);
     } else if (value.status == Value::Status::kPresent) {
-      reach_.partial[id] = std::move(cut->cuts);
+      affected_.partial[id] = std::move(cut->cuts);
     } else {
       if (!cuts_made_) cuts_made_ = cuts_made(context_.erasures());
-      reach_.partial[id] = to_original(std::move(cut->cuts), (*cuts_made_)[id]);
+      affected_.partial[id] = to_original(std::move(cut->cuts), (*cuts_made_)[id]);
     }
   }
 
@@ -154,31 +154,31 @@ class AffectedValuesFinder {
   // whole.
   void follow_derivations() {
     for (const auto& [id, fact] : inventory_.facts) {
-      if (std::ranges::any_of(fact.inputs, [&](ValueId input) { return is_reached(input); })) {
+      if (std::ranges::any_of(fact.inputs, [&](ValueId input) { return is_affected(input); })) {
         whole_.insert(id);
       }
       // A patch means something else once its condition has been cut, so it is erased whole too.
-      if (fact.when != ValueId::kNone && is_reached(fact.when)) whole_.insert(id);
+      if (fact.when != ValueId::kNone && is_affected(fact.when)) whole_.insert(id);
       for (const ValueId part : {fact.span, fact.when}) {
         if (part != ValueId::kNone && whole_.contains(id)) whole_.insert(part);
       }
     }
   }
 
-  bool is_reached(ValueId id) const {
-    return whole_.contains(id) || reach_.partial.contains(id) || target_.partial.contains(id);
+  bool is_affected(ValueId id) const {
+    return whole_.contains(id) || affected_.partial.contains(id) || target_.partial.contains(id);
   }
 
   void describe() {
     std::unordered_set<MessageId> messages;
     for (const auto& [value, id] : inventory_.messages) {
-      if (is_reached(value)) messages.insert(id);
+      if (is_affected(value)) messages.insert(id);
     }
-    reach_.messages = messages.size();
+    affected_.messages = messages.size();
     for (const auto& [id, fact] : inventory_.facts) {
       const bool holds_text = report_name(fact.key);
-      if (is_reached(id) && !holds_text && reach_.keys.size() < kNamesReportedMax) {
-        reach_.keys.insert(fact.key);
+      if (is_affected(id) && !holds_text && affected_.keys.size() < kNamesReportedMax) {
+        affected_.keys.insert(fact.key);
       }
     }
     for (const auto& [name, ref] : context_.refs()) report_name(name);
@@ -188,7 +188,8 @@ class AffectedValuesFinder {
 
   bool report_name(std::string_view name) {
     auto cut = target_.texts ? target_.texts->redact(name) : std::nullopt;
-    if (cut && reach_.names.size() < kNamesReportedMax) reach_.names.insert(std::move(cut->bytes));
+    if (cut && affected_.names.size() < kNamesReportedMax)
+      affected_.names.insert(std::move(cut->bytes));
     return cut.has_value();
   }
 
@@ -200,7 +201,7 @@ class AffectedValuesFinder {
   std::vector<ValueId> near_;
   // Loaded when the first value that has already been cut is met.
   std::optional<std::map<ValueId, Cuts>> cuts_made_;
-  AffectedValues reach_;
+  AffectedValues affected_;
 };
 
 }  // namespace

@@ -63,7 +63,7 @@ class Replayer {
     return context_.epoch() != epoch;
   }
 
-  bool reach_arrivals(Serial serial, Serial first, const OldForms& old_forms) {
+  bool add_arrivals(Serial serial, Serial first, const OldForms& old_forms) {
     Erasure erasure = context_.erasure(serial);
     Work work(erasure);
     work.whole = {erasure.whole.begin(), erasure.whole.end()};
@@ -248,12 +248,12 @@ class Replayer {
   }
 
   void carry_out(Erasure& erasure, const Work& work) {
-    if (erasure.status == Status::kHidden) pending(erasure, work);
+    if (erasure.status == Status::kHidden) hide_values(erasure, work);
     if (erasure.status == Status::kErased) overwrite(erasure, work);
     record(transaction_, erasure);
   }
 
-  void pending(Erasure& erasure, const Work& work) {
+  void hide_values(Erasure& erasure, const Work& work) {
     for (const auto& [id, cuts] : work.partial) {
       erasure.partial.push_back(id);
       erasure.pending_cuts[id] = joined(erasure.pending_cuts[id], cuts);
@@ -301,9 +301,9 @@ size_t replay(Repository& repository, Transaction& transaction,
   return applied;
 }
 
-bool reach_arrivals(Repository& repository, Transaction& transaction, Serial erasure, Serial first,
-                    const OldForms& old_forms) {
-  return Replayer(repository, transaction, {}).reach_arrivals(erasure, first, old_forms);
+bool add_arrivals(Repository& repository, Transaction& transaction, Serial erasure, Serial first,
+                  const OldForms& old_forms) {
+  return Replayer(repository, transaction, {}).add_arrivals(erasure, first, old_forms);
 }
 
 }  // namespace ctxvc

@@ -33,7 +33,7 @@ using OldForms = std::map<ValueId, Value>;
 // Extends one of this copy's erasures to the rows from serial `first` on, which have arrived from a
 // copy that didn't know of the erasure. Returns false if the texts to search for can't all be
 // recovered from either copy.
-bool reach_arrivals(Repository& repository, Transaction& transaction, Serial erasure, Serial first,
-                    const OldForms& old_forms);
+bool add_arrivals(Repository& repository, Transaction& transaction, Serial erasure, Serial first,
+                  const OldForms& old_forms);
 
 }  // namespace ctxvc

@@ -25,9 +25,9 @@ bool names_category(const json::Member& member) {
          RE2::FullMatch(member.value.text(), kWord);
 }
 
-class TraceReader {
+class SearchTextReader {
  public:
-  explicit TraceReader(const std::function<void(const SearchText&)>& visit) : visit_(visit) {}
+  explicit SearchTextReader(const std::function<void(const SearchText&)>& visit) : visit_(visit) {}
 
   void add(std::string_view text, bool is_category = false) {
     if (text.empty() || text == kForgotten) return;
@@ -95,7 +95,7 @@ privacy::Finder texts_hidden_by(const Erasure& erasure, const Values& values) {
 
 void for_each_search_text(std::string_view value,
                           const std::function<void(const SearchText&)>& visit) {
-  TraceReader reader(visit);
+  SearchTextReader reader(visit);
   const json::View view(value);
   if (view.is_object() || view.is_array()) reader.add(value);
   reader.add_leaves(view);

@@ -52,9 +52,9 @@ void put_erasure(Context& context, Erasure& erasure) {
   context.batch().put(keys::of(context.id(), Row::kErasure, erasure.serial), erasure.encode());
   erasure_index::put_erasure(context.batch(), context.id(), erasure);
   Header& header = context.edit_header();
-  std::erase(header.hidden_erasures, erasure.serial);
-  if (erasure.status == Erasure::Status::kHidden) header.hidden_erasures.push_back(erasure.serial);
-  std::ranges::sort(header.hidden_erasures);
+  std::erase(header.pending_erasures, erasure.serial);
+  if (erasure.status == Erasure::Status::kHidden) header.pending_erasures.push_back(erasure.serial);
+  std::ranges::sort(header.pending_erasures);
 }
 
 // The new epoch invalidates every cache of this context, both ours and the callers'.
@@ -84,7 +84,7 @@ void put_remains(Context& context, Erasure& erasure, ValueId id, Value rest, Cut
 
 void hide(Transaction& transaction, Erasure& erasure, std::string_view author, std::string reason) {
   Context& context = *transaction;
-  if (context.header().hidden_erasures.size() >= kHiddenErasuresMax &&
+  if (context.header().pending_erasures.size() >= kHiddenErasuresMax &&
       erasure.erase_at > transaction.now()) {
     refuse("context {} has {} erasures in their grace period; wait, or forget with `now`",
            in_quotes(context.name()), kHiddenErasuresMax);

@@ -17,14 +17,26 @@ std::string format_row(const Salt& salt, std::optional<uint64_t> upgrading_from 
 }
 
 // Returns false if another daemon has changed the row first.
-bool replace_format_row(storage::Store& store, std::optional<std::string> before,
-                        std::string after) {
-  storage::Batch batch{.makes_room = before.has_value()};
+bool replace_format_row(storage::Store& store, std::optional<std::string> before, std::string after,
+                        bool may_use_reserve = false) {
+  storage::Batch batch{.makes_room = may_use_reserve};
   batch.require(format_key(), std::move(before));
   batch.put(format_key(), std::move(after));
   if (!store.write(batch)) return false;
   store.sync();
   return true;
+}
+
+// This write is refused unless the disk's reserve is whole, and the upgrade's later writes may use
+// that reserve. So a full disk stops an upgrade before it has changed anything.
+void begin_upgrade(storage::Store& store, const std::string& before, std::string after) {
+  try {
+    replace_format_row(store, before, std::move(after));
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kUnavailable) throw;
+    fail(error.code(), "the store is not upgraded, and its old release can still open it: {}",
+         error.what());
+  }
 }
 
 }  // namespace
@@ -41,7 +53,7 @@ void end_upgrade(storage::Store& store) {
   const std::string row = store.get(format_key()).value();
   Decoder in(row);
   in.number();
-  replace_format_row(store, row, format_row(in.id<Salt>()));
+  replace_format_row(store, row, format_row(in.id<Salt>()), /*may_use_reserve=*/true);
 }
 
 Salt open_format(storage::Store& store, Random& random) {
@@ -58,7 +70,7 @@ Salt open_format(storage::Store& store, Random& random) {
            version, kFormatVersion);
     }
     const auto salt = in.id<Salt>();
-    if (version < kFormatVersion) replace_format_row(store, row, format_row(salt, version));
+    if (version < kFormatVersion) begin_upgrade(store, *row, format_row(salt, version));
     return salt;
   }
   bool has_rows = false;

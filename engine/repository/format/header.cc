@@ -13,7 +13,7 @@ constexpr char kTagged = '\0';
 // added to `Header` or `SaveVersion` but not here.
 template <typename AnyHeader, typename Visit>
 void for_each_field(AnyHeader& header, Visit visit) {
-  auto& [name, last_serial, lease, version, due, jobs_due, epoch_began_at, hidden_erasures,
+  auto& [name, last_serial, lease, version, due, jobs_due, epoch_began_at, pending_erasures,
          is_inherited, is_graph_thread, shared_values, imported, import_has_added, unknown] =
       header;
   auto& [epoch, epoch_salt, rewrites, saves, server_run_id, nonce] = version;
@@ -30,7 +30,7 @@ void for_each_field(AnyHeader& header, Visit visit) {
   visit(11, due);
   visit(12, jobs_due);
   visit(13, epoch_began_at);
-  visit(14, hidden_erasures);
+  visit(14, pending_erasures);
   visit(15, is_inherited);
   visit(16, is_graph_thread);
   visit(17, shared_values);
@@ -87,8 +87,8 @@ Header decode_format_1(Decoder in) {
   header.import_has_added = in.choice(true);
   header.shared_values.resize(in.count());
   for (ValueId& id : header.shared_values) get(in, id);
-  header.hidden_erasures.resize(in.count());
-  for (Serial& serial : header.hidden_erasures) get(in, serial);
+  header.pending_erasures.resize(in.count());
+  for (Serial& serial : header.pending_erasures) get(in, serial);
   if (in.done()) return header;
   // Two numbers, each with two counts packed into it.
   const uint64_t saves = in.number();

@@ -20,8 +20,8 @@ struct Header {
   Time due = kNever;       // The scheduler has nothing to do here before then.
   Time jobs_due = kNever;  // When the policy's jobs should next run on `main`.
 
-  Serial epoch_began_at{};              // `last_serial` when the epoch last rose.
-  std::vector<Serial> hidden_erasures;  // The pending erasures, oldest first.
+  Serial epoch_began_at{};               // `last_serial` when the epoch last rose.
+  std::vector<Serial> pending_erasures;  // The pending erasures, oldest first.
 
   bool is_inherited = false;     // Other contexts' commits may refer to any commit of this one.
   bool is_graph_thread = false;  // Whether one of its commits is a LangGraph checkpoint.

@@ -203,7 +203,7 @@ std::vector<Erasure> Context::erasures() const { return read_erasures(rows_, id_
 void Context::load_pending_erasures() {
   try {
     std::vector<PendingErasure> pending_erasures;
-    for (const Serial serial : header_->hidden_erasures)
+    for (const Serial serial : header_->pending_erasures)
       pending_erasures.push_back({erasure(serial)});
     values_.set_pending_erasures(std::move(pending_erasures));
   } catch (...) {
@@ -270,7 +270,7 @@ void Context::save() {
   const auto stored =
       stored_header_ ? std::optional(Header::decode(*stored_header_)) : std::nullopt;
   if (stored && (std::exchange(announces_rewrite_, false) ||
-                 stored->hidden_erasures != header_->hidden_erasures ||
+                 stored->pending_erasures != header_->pending_erasures ||
                  keys::is_rewrite(id_, *stored, *batch_))) {
     // Format 1 counted rewrites only in the guard's row, unless the store was shared.
     const uint64_t guarded = rewrite_guard_.row ? Decoder(*rewrite_guard_.row).number() : 0;

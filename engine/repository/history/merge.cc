@@ -58,11 +58,11 @@ class Planner {
     const FactChange take{key, their_fact};
     const bool disputed = value_of(base) == kDisputed;
     if ((!disputed && same_write(theirs, base)) || same_write(ours, theirs)) return;
-    const bool untouched = !disputed && same_write(ours, base);
-    if (!untouched && ours != nullptr && theirs != nullptr &&
+    const bool unerased = !disputed && same_write(ours, base);
+    if (!unerased && ours != nullptr && theirs != nullptr &&
         same_statement(values_, *ours, *theirs)) {
       if (theirs->observed_at > ours->observed_at) plan_.changes.emplace_back(take);
-    } else if (untouched || same_content(values_, ours, base)) {
+    } else if (unerased || same_content(values_, ours, base)) {
       plan_.changes.emplace_back(take);
     } else if (!same_content(values_, theirs, base)) {
       collide(key, value_of(base), value_of(ours), value_of(theirs), take);

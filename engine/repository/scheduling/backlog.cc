@@ -35,7 +35,7 @@ Backlog backlog_of(Repository& repository) {
     const Header header = Header::decode(*row);
     if (header.due > now) continue;
     backlog.lag = std::max(backlog.lag, now - header.due);
-    for (const Serial serial : header.hidden_erasures) {
+    for (const Serial serial : header.pending_erasures) {
       if (erasures.size() < kRowsMax) erasures.insert(keys::of(id, keys::Row::kErasure, serial));
     }
   }

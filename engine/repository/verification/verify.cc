@@ -28,7 +28,7 @@ class Verifier {
   Verified run() {
     // Ignore the pending erasures, because hidden values are still stored and must be intact.
     context_.values().set_pending_erasures({});
-    attempt("its erasures", [&] { read_ledger(); });
+    attempt("its erasures", [&] { read_erasures(); });
     attempt("its commits", [&] {
       log_.for_each(context_.last_serial(), [&](const Commit& commit) {
         ++result_.commits;
@@ -69,7 +69,7 @@ class Verifier {
     if (!sound) fail(ErrorCode::kDamaged, "{}", problem);
   }
 
-  void read_ledger() {
+  void read_erasures() {
     std::vector<Serial> hidden;
     for (const Erasure& erasure : context_.erasures()) {
       if (erasure.status == Erasure::Status::kHidden) hidden.push_back(erasure.serial);
@@ -83,7 +83,7 @@ class Verifier {
     }
     // Reads apply only the pending erasures that the header lists, so a missing one would expose
     // hidden values.
-    require(std::ranges::is_permutation(hidden, context_.header().hidden_erasures),
+    require(std::ranges::is_permutation(hidden, context_.header().pending_erasures),
             "the header does not list those in their grace period");
   }
 

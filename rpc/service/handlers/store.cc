@@ -29,26 +29,26 @@ kj::Promise<void> stop(Call call) {
   return ping(std::move(call));
 }
 
-void put_status(const DaemonStatus& vitals, wire::Status::Builder out) {
+void put_status(const DaemonStatus& figures, wire::Status::Builder out) {
   put_about(out.initAbout());
-  out.setReady(vitals.ready);
-  put(vitals.problems, out.initProblems(vitals.problems.size()));
-  out.setStartedAt(to_wire(vitals.started_at));
-  out.setContexts(vitals.contexts);
-  out.setDiskBytes(vitals.store.disk_bytes);
-  out.setMemoryBytes(vitals.memory_bytes);
-  out.setCacheBytes(vitals.store.cache.bytes);
-  out.setCacheBytesMax(vitals.cache_bytes_max);
-  out.setConnections(vitals.connections);
-  out.setCalls(vitals.calls);
-  out.setFailures(vitals.failures);
-  out.setSchedulerLag(vitals.store.backlog.lag.count());
-  out.setErasuresOverdue(vitals.store.backlog.erasures_overdue);
+  out.setReady(figures.ready);
+  put(figures.problems, out.initProblems(figures.problems.size()));
+  out.setStartedAt(to_wire(figures.started_at));
+  out.setContexts(figures.contexts);
+  out.setDiskBytes(figures.store.disk_bytes);
+  out.setMemoryBytes(figures.memory_bytes);
+  out.setCacheBytes(figures.store.cache.bytes);
+  out.setCacheBytesMax(figures.cache_bytes_max);
+  out.setConnections(figures.connections);
+  out.setCalls(figures.calls);
+  out.setFailures(figures.failures);
+  out.setSchedulerLag(figures.store.backlog.lag.count());
+  out.setErasuresOverdue(figures.store.backlog.erasures_overdue);
 }
 
 kj::Promise<void> status(Call call) {
-  return call.parts.monitor.status().then([call](const DaemonStatus& vitals) mutable {
-    put_status(vitals, call.answer<wire::Status>().initOk());
+  return call.parts.monitor.status().then([call](const DaemonStatus& figures) mutable {
+    put_status(figures, call.answer<wire::Status>().initOk());
   });
 }
 

@@ -12,7 +12,11 @@
 namespace ctxvc::bundle {
 
 inline constexpr std::string_view kMagic = "ctxvc bundle 2\n";
-inline constexpr std::string_view kFormat1Magic = "ctxvc bundle 1\n";
+
+// Whether the bytes start as a bundle of a version that this release reads.
+inline bool has_known_magic(std::string_view bytes) {
+  return bytes.starts_with(kMagic) || bytes.starts_with("ctxvc bundle 1\n");
+}
 
 inline constexpr size_t kBytesMax = 1024 * limits::kMiB;
 inline constexpr size_t kRecordBytesMax = 128 * limits::kMiB;
@@ -30,7 +34,7 @@ enum class Record : uint8_t {
   kErasure,
   kRef,
   kEnd,
-  kLinkRemoval,
+  kLinkRevocation,
 };
 
 // Extends the running checksum by one record. The last record holds the checksum of all before it.

@@ -154,7 +154,7 @@ void Packer::write_link_revocations() {
     Encoder record;
     record.text(parent).time(removal.time).number(lists.size());
     for (const Digest& list : lists) record.bytes(list.view());
-    out_.add(Record::kLinkRemoval, record.take());
+    out_.add(Record::kLinkRevocation, record.take());
   }
 }
 

@@ -23,13 +23,13 @@ class Parser {
       ++records_;
       spend(1);
       require(!in_.done(), "its end is missing");
-      const Record kind = in_.choice(Record::kLinkRemoval);
+      const Record kind = in_.choice(Record::kLinkRevocation);
       const std::string_view payload = in_.text();
       require(payload.size() <= kRecordBytesMax, "a record is too large");
       require((kind == Record::kHead) == (records_ == 1), "its head is out of place");
       if (kind == Record::kEnd) {
         require(payload == sum.view() && in_.done(), "it does not match its checksum");
-        check_ledger();
+        check_erasures();
         return std::move(bundle_);
       }
       sum = chain(sum, kind, payload);
@@ -48,7 +48,7 @@ class Parser {
   void read(Record kind, Decoder& in) {
     if (kind == Record::kHead) return read_head(in);
     if (kind == Record::kValue) return read_value(in);
-    if (kind == Record::kLinkRemoval) return read_link_removal(in);
+    if (kind == Record::kLinkRevocation) return read_link_removal(in);
     const Serial serial = serial_from(in);
     if (kind == Record::kBase) return add(serial, {in.id<CommitId>()});
     if (kind == Record::kCommit) return read_commit(serial, in.rest());
@@ -205,7 +205,7 @@ class Parser {
     Bundle::LinkRevocation removal{in.time()};
     check_time(removal.time);
     for (size_t left = in.count(); left > 0; --left) removal.lists.insert(in.id<Digest>());
-    add_once(bundle_.link_removals, parent, std::move(removal));
+    add_once(bundle_.link_revocations, parent, std::move(removal));
   }
 
   void read_ref(Serial serial, std::string_view row) {
@@ -222,7 +222,7 @@ class Parser {
   }
 
   // Checks that the erased and redacted values match the erasures, as `verify` will require.
-  void check_ledger() const {
+  void check_erasures() const {
     std::set<ValueId> explained;
     for (const auto& [serial, forget] : bundle_.erasures) {
       const bool is_in_force = forget.entry.status != Erasure::Status::kRestored;
@@ -263,7 +263,7 @@ class Parser {
 }  // namespace
 
 Bundle parse(std::string_view bytes) {
-  if (!bytes.starts_with(kMagic) && !bytes.starts_with(kFormat1Magic)) {
+  if (!has_known_magic(bytes)) {
     const bool is_newer = bytes.size() > kMagic.size() && bytes.starts_with("ctxvc bundle ");
     refuse("{}", is_newer ? "the bundle is damaged, or of a newer version; upgrade ctxvc"
                           : "this is not a bundle; `bundle` makes one");

@@ -102,7 +102,7 @@ std::string Transfers::hold(const UnbundleRequest& part, std::string_view upload
   std::unique_ptr<Transfer> transfer = resume(upload, owner_of(part));
   transfer->append(part.bytes);
   // Refuse a file that is not a bundle at its first part, rather than after a large upload.
-  if (transfer->bytes.size() > kMagic.size() && !transfer->bytes.starts_with(kMagic)) {
+  if (transfer->bytes.size() > kMagic.size() && !has_known_magic(transfer->bytes)) {
     parse(transfer->bytes);
   }
   return suspend(std::move(transfer));

@@ -154,11 +154,11 @@ class Receiver {
     if (!bundle_.linked.empty()) list_as_child(repository_, context_, Serial{raw(first) - 1});
     LinkRevocations removals = link_revocations_of(context_);
     const LinkRevocations before = removals;
-    for (const auto& [parent, theirs] : bundle_.link_removals) removals[parent];
+    for (const auto& [parent, theirs] : bundle_.link_revocations) removals[parent];
     for (auto& [parent, removal] : removals) {
-      const auto sent = bundle_.link_removals.find(parent);
+      const auto sent = bundle_.link_revocations.find(parent);
       const Bundle::LinkRevocation theirs =
-          sent != bundle_.link_removals.end() ? sent->second : Bundle::LinkRevocation();
+          sent != bundle_.link_revocations.end() ? sent->second : Bundle::LinkRevocation();
       const bool is_news = !before.contains(parent) || theirs.time > removal.time;
       if (!is_news && bundle_.linked.empty()) continue;
       removal.time = std::max(removal.time, theirs.time);
@@ -245,7 +245,7 @@ class Receiver {
     const Time oldest = oldest_arrival();
     for (const Erasure& erasure : own) {
       const bool has_looked =
-          reach_arrivals(repository_, transaction_, erasure.serial, first, old_forms);
+          add_arrivals(repository_, transaction_, erasure.serial, first, old_forms);
       if (!has_looked && oldest <= erasure.requested_at)
         result_.unmatched.push_back(erasure.serial);
     }

@@ -115,9 +115,11 @@ void end_move(storage::Store& target, const std::string& version) {
 
 Migrated migrate(storage::Store& source, storage::Store& target, const Clock& clock, Random& random,
                  const Options& options) {
+  if (!source.get(version_key()))
+    refuse("the source holds no whole store; check the direction of the move");
+  // Upgrades an older format, and refuses a newer one, whose rows may have other owners.
+  open_repository(source, clock, random);
   const std::optional<std::string> version = source.get(version_key());
-  if (!version) refuse("the source holds no whole store; check the direction of the move");
-  open_format(source, random);  // Refuses a newer format, whose rows may have other owners.
   const WriteDetector writers(source);
 
   const Holds holds = what_target_holds(target, *version);

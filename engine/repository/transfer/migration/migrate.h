@@ -25,8 +25,9 @@ struct Migrated {
 };
 
 // Makes `target` a copy of `source`, with every id, compares their rows and verifies the copy.
-// Only then can the target be served. The source is only read. After a failure or a crash, another
-// call goes on from what the target has, whatever has happened to the source.
+// Only then can the target be served. The source is only read, once it has the present format.
+// After a failure or a crash, another call goes on from what the target has, whatever has happened
+// to the source.
 //
 // Throws kInvalid if the source holds no store, or if the target holds anything but an unfinished
 // or exact copy of it; kUnavailable if the source is written to meanwhile; and kDamaged if the copy

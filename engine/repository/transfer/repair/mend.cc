@@ -72,7 +72,7 @@ class Mender {
     std::map<ValueId, Digest> remainders;
     for_each_row(Row::kErasure, [&](std::string_view key, std::string_view row) {
       Erasure erasure = Erasure::decode(Serial{keys::last_number(key)}, row);
-      const auto& hidden = context_.header().hidden_erasures;
+      const auto& hidden = context_.header().pending_erasures;
       if (erasure.status == Erasure::Status::kHidden &&
           std::ranges::find(hidden, erasure.serial) == hidden.end()) {
         // The header doesn't list it as pending, so this is an outdated version of the row.
@@ -123,7 +123,7 @@ class Mender {
     context_.batch().erase(keys::under(key(Row::kCheckpoint)));
     std::set<Serial> checkpoints;
     context_.commits().for_each(context_.last_serial(), [&](Commit commit) {
-      if (!restore(commit)) {
+      if (!keep_commit(commit)) {
         orphans_.emplace(commit.serial, Kept{commit.id, commit.depth, commit.parents});
         return context_.batch().erase(key(Row::kCommit, commit.serial));
       }
@@ -145,7 +145,7 @@ class Mender {
   }
 
   // Returns whether the commit can be kept. If it has lost values, it is rewritten without them.
-  bool restore(Commit& commit) {
+  bool keep_commit(Commit& commit) {
     std::vector<CommitId> parents;
     for (const Serial parent : commit.parents) {
       if (!kept_.contains(parent)) return false;

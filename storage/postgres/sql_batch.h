@@ -11,13 +11,13 @@ namespace ctxvc::storage::postgres {
 // An absent row can't be locked, so the locks are advisory: one for each context, and one for each
 // key of `index_rows`. A failed condition disables the writes through a setting that lasts for the
 // transaction. Raising an error instead would fill the server's log with lost races.
-class Transaction {
+class SqlBatch {
  public:
-  explicit Transaction(const Batch& batch);
+  explicit SqlBatch(const Batch& batch);
 
   std::span<const Statement> statements() const { return statements_; }
   // The time to add to the usual timeout, for the batch's size.
-  Patience extra_patience() const { return extra_patience_; }
+  Timeout extra_timeout() const { return extra_patience_; }
   bool conditions_held(std::span<const Rows> answers) const;
 
  private:
@@ -28,7 +28,7 @@ class Transaction {
 
   std::vector<Statement> statements_;
   size_t conditions_;
-  Patience extra_patience_{};
+  Timeout extra_patience_{};
 };
 
 }  // namespace ctxvc::storage::postgres

@@ -1,4 +1,4 @@
-#include "storage/postgres/transaction.h"
+#include "storage/postgres/sql_batch.h"
 
 #include <algorithm>
 #include <set>
@@ -14,7 +14,7 @@ using Write = Batch::Write;
 // this limit locks the whole store instead.
 constexpr size_t kLocksMax = 48;
 constexpr size_t kBytesPerMillisecond = 2048, kRowsPerMillisecond = 2;
-constexpr Patience kRangePatience = std::chrono::minutes(1);
+constexpr Timeout kRangePatience = std::chrono::minutes(1);
 constexpr char kConditionsHold[] = "current_setting('ctxvc.conditions') = 'hold'";
 
 // The number of a key's advisory lock. It is an FNV-1a hash, because every daemon must compute the
@@ -29,7 +29,7 @@ int64_t lock_of(std::string_view key) {
 
 }  // namespace
 
-Transaction::Transaction(const Batch& batch) : conditions_(batch.conditions.size()) {
+SqlBatch::SqlBatch(const Batch& batch) : conditions_(batch.conditions.size()) {
   lock(batch);
   for (const Batch::Condition& condition : batch.conditions) check(condition);
   // An empty batch serves as a sync. A commit waits for the WAL, and so for all earlier commits,
@@ -48,13 +48,13 @@ Transaction::Transaction(const Batch& batch) : conditions_(batch.conditions.size
       erase({write.key, write.operand});
     }
   }
-  extra_patience_ += Patience(bytes / kBytesPerMillisecond + last.size() / kRowsPerMillisecond);
+  extra_patience_ += Timeout(bytes / kBytesPerMillisecond + last.size() / kRowsPerMillisecond);
   std::map<std::pair<Table, Write::Kind>, std::vector<const Write*>> alike;
   for (const auto& [key, write] : last) alike[{table_of(key), write->kind}].push_back(write);
   for (const auto& [kind, writes] : alike) apply(writes, batch.owner);
 }
 
-bool Transaction::conditions_held(std::span<const Rows> answers) const {
+bool SqlBatch::conditions_held(std::span<const Rows> answers) const {
   return std::ranges::all_of(answers.subspan(1, conditions_),
                              [](const Rows& failures) { return failures.size() == 0; });
 }
@@ -62,7 +62,7 @@ bool Transaction::conditions_held(std::span<const Rows> answers) const {
 // Takes the locks in ascending order, so that batches can't deadlock on them. An erased range locks
 // only its first key, even if it extends beyond what that lock covers. That is safe because it can
 // only remove rows, and `check` locks every row that a condition reads.
-void Transaction::lock(const Batch& batch) {
+void SqlBatch::lock(const Batch& batch) {
   std::set<int64_t> locks;
   for (const Batch::Condition& condition : batch.conditions) locks.insert(lock_of(condition.key));
   for (const Write& write : batch.writes) locks.insert(lock_of(write.key));
@@ -76,7 +76,7 @@ void Transaction::lock(const Batch& batch) {
        {Parameter::array(std::vector(locks.begin(), locks.end()))}});
 }
 
-void Transaction::check(const Batch::Condition& condition) {
+void SqlBatch::check(const Batch::Condition& condition) {
   const Table table = table_of(condition.key);
   statements_.push_back(
       {fmt::format("SELECT set_config('ctxvc.conditions', 'failed', true)"
@@ -86,18 +86,18 @@ void Transaction::check(const Batch::Condition& condition) {
         Parameter::bytes(condition.value)}});
 }
 
-void Transaction::erase(const Range& range) {
+void SqlBatch::erase(const Range& range) {
   for (const Piece& piece : pieces_of(range)) {
     statements_.push_back({fmt::format("DELETE FROM {} WHERE {} AND {}", name_of(piece.table),
                                        piece.condition(), kConditionsHold),
                            piece.parameters()});
     extra_patience_ =
-        std::max(extra_patience_, piece.is_in_one_context() ? kRangePatience : kLongPatience);
+        std::max(extra_patience_, piece.is_in_one_context() ? kRangePatience : kLongTimeout);
   }
 }
 
 // Adds one statement for `writes`, which must all be of the same kind and for the same table.
-void Transaction::apply(std::span<const Write* const> writes, std::string_view owner) {
+void SqlBatch::apply(std::span<const Write* const> writes, std::string_view owner) {
   const Table table = table_of(writes.front()->key);
   std::vector<std::string_view> contexts, keys, values;
   for (const Write* write : writes) {
