@@ -10,7 +10,7 @@ struct Ruling {
 };
 
 struct Dispute {
-  const Fact& standing;
+  const Fact& current;
   const Fact& offered;  // For a removal, a placeholder fact with the remover's source.
   bool critical = false;
   bool forced = false;

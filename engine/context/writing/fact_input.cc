@@ -177,9 +177,9 @@ std::shared_ptr<Fact> make_fact(const FactSetting& setting, const FactInput& inp
   fact->decay = kept.decay;
   fact->priority = input.priority.value_or(
       existing == nullptr && field != nullptr ? field->priority.value_or(0) : kept.priority);
-  const auto standing =
+  const auto current =
       setting.reading.lineage() ? setting.reading.find(std::string(input.key)) : std::nullopt;
-  fact->pii = input.pii.value_or(kept.pii || (standing && standing->fact->pii)) || flagged;
+  fact->pii = input.pii.value_or(kept.pii || (current && current->fact->pii)) || flagged;
   apply_policy(setting.policy, input.key, *fact);
 
   fact->turn = draft.moment().turn;

@@ -81,7 +81,7 @@ bool RuledDraft::outranked_by_hidden(const std::string& key, const FactPtr& offe
   }
   return !apply_ruling(
       key, *hidden, offered,
-      arbitrate({.standing = *hidden, .offered = *offered, .forced = writer_.forces}));
+      arbitrate({.current = *hidden, .offered = *offered, .forced = writer_.forces}));
 }
 
 bool RuledDraft::arbitrate_offer(const std::string& key, const FactPtr& offered,
@@ -90,21 +90,20 @@ bool RuledDraft::arbitrate_offer(const std::string& key, const FactPtr& offered,
   // A removal is arbitrated against the context's own fact, even if an inherited one wins the key.
   const FactPtr* own = is_retirement(*offered) ? draft_.state().facts().find(key) : nullptr;
   if (own != nullptr && !is_live(**own, now.moment())) return true;
-  const std::optional<FactView> standing =
-      own != nullptr ? now.view(key, *own) : now.live_fact(key);
-  if (!standing) return !outranked_by_hidden(key, offered);
-  Fact held = *standing->fact;
+  const std::optional<FactView> current = own != nullptr ? now.view(key, *own) : now.live_fact(key);
+  if (!current) return !outranked_by_hidden(key, offered);
+  Fact held = *current->fact;
   // The journal can't refer to another context's values.
-  if (!standing->inherited_from.empty()) held.value = held.source = ValueId::kNone;
+  if (!current->inherited_from.empty()) held.value = held.source = ValueId::kNone;
   const bool critical = is_critical(key);
   const bool is_older = offered->observed_at_given && held.observed_at_given &&
                         offered->observed_at < held.observed_at;
-  const bool same_source = standing->source == source_of(context().values(), *offered);
+  const bool same_source = current->source == source_of(context().values(), *offered);
   if (same_source && !is_older) return offered_is_later;
-  const bool same_reach = !standing->inherited_from.empty() ||
-                          bytes_of(standing->when) == context().values().text(offered->when);
+  const bool same_reach = !current->inherited_from.empty() ||
+                          bytes_of(current->when) == context().values().text(offered->when);
   if (!is_retirement(*offered) && same_reach &&
-      json::equivalent(json::View(standing->value->bytes),
+      json::equivalent(json::View(current->value->bytes),
                        json::View(context().values().text(offered->value)))) {
     // The offer repeats the current value. A weaker source must not take the key over by agreeing,
     // or it could then change the value unopposed.
@@ -116,9 +115,9 @@ bool RuledDraft::arbitrate_offer(const std::string& key, const FactPtr& offered,
       arbitrate({held, *offered, critical && !same_source, writer_.forces, offered_is_later}));
 }
 
-bool RuledDraft::apply_ruling(const std::string& key, const Fact& standing, const FactPtr& offered,
+bool RuledDraft::apply_ruling(const std::string& key, const Fact& current, const FactPtr& offered,
                               Ruling ruling) {
-  Decision decision{key, side_of(standing), side_of(*offered), ruling.verdict, ruling.ground};
+  Decision decision{key, side_of(current), side_of(*offered), ruling.verdict, ruling.ground};
   if (decision.offered.value != ValueId::kNone) {
     for (const Input& input : offered->derived_from) decision.offered_inputs.push_back(input.value);
   }
@@ -205,8 +204,8 @@ void RuledDraft::offer_deprecation(const std::string& key, std::string_view sour
 
 void RuledDraft::settle(const std::string& key, FactPtr fact, const Fact& disputed,
                         Verdict verdict) {
-  const Fact* standing = draft_.state().fact(key);
-  journal_.decisions.push_back({key, side_of(standing != nullptr ? *standing : disputed),
+  const Fact* current = draft_.state().fact(key);
+  journal_.decisions.push_back({key, side_of(current != nullptr ? *current : disputed),
                                 side_of(disputed), verdict, Decision::Ground::kResolved});
   if (draft_.state().claims().find(key) != nullptr) draft_.apply(ClaimChange{key, nullptr});
   if (fact) draft_.apply(FactChange{key, std::move(fact)});

@@ -81,7 +81,7 @@ class RuledDraft {
   bool arbitrate_offer(const std::string& key, const FactPtr& offered,
                        bool offered_is_later = true);
   // Records the ruling, holds the offer if it says so, and returns whether the offer won.
-  bool apply_ruling(const std::string& key, const Fact& standing, const FactPtr& offered,
+  bool apply_ruling(const std::string& key, const Fact& current, const FactPtr& offered,
                     Ruling ruling);
   void add_claim(const std::string& key, const FactPtr& offered);
   void write_entry(Time time, ValueId metadata);

@@ -43,10 +43,10 @@ void RuledDraft::offer_theirs(const Collision& collision, const State& base, Ser
   if (common == nullptr || common->value != collision.base)
     common = ours != nullptr ? ours : theirs.get();
   const bool theirs_is_live = theirs && is_live(*theirs, draft_.moment());
-  const auto judge_against = [&](const Fact& standing, bool theirs_is_later) {
+  const auto judge_against = [&](const Fact& current, bool theirs_is_later) {
     return apply_ruling(
-        key, standing, theirs,
-        arbitrate({standing, *theirs, is_critical(key), writer_.forces, theirs_is_later}));
+        key, current, theirs,
+        arbitrate({current, *theirs, is_critical(key), writer_.forces, theirs_is_later}));
   };
 
   bool wins = false;

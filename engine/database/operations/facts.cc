@@ -44,14 +44,14 @@ Time valid_from(const Context& context, const Fact& fact) {
 }
 
 void settle_claim(RuledDraft& draft, const std::string& key, const Fact& claim, bool accept) {
-  const Fact* standing = draft.draft().state().fact(key);
+  const Fact* current = draft.draft().state().fact(key);
   std::shared_ptr<Fact> fact;
   if (accept && claim.standing != Standing::kDeprecated) {
     fact = with_standing(claim, Standing::kLive);
     fact->turn = draft.draft().moment().turn;
     confirm(*fact);
-  } else if (accept && standing != nullptr) {
-    fact = with_standing(*standing, Standing::kDeprecated);
+  } else if (accept && current != nullptr) {
+    fact = with_standing(*current, Standing::kDeprecated);
   }
   draft.settle(key, std::move(fact), claim, accept ? Verdict::kReplaced : Verdict::kKept);
 }

@@ -125,11 +125,11 @@ bool may_set(const Reading& head, const policy::Policy& policy, const Lesson& le
           [&](const PendingErasure& pending) { return pending.covers(own->value); })) {
     return false;
   }
-  const std::optional<FactView> standing = head.live_fact(lesson.key);
-  if (!standing) return true;
+  const std::optional<FactView> current = head.live_fact(lesson.key);
+  if (!current) return true;
   const policy::Field* field = policy.field(lesson.key);
-  return is_guess(*standing->fact) && (field == nullptr || !field->critical) &&
-         !json::equivalent(json::View(standing->value->bytes), json::View(lesson.value));
+  return is_guess(*current->fact) && (field == nullptr || !field->critical) &&
+         !json::equivalent(json::View(current->value->bytes), json::View(lesson.value));
 }
 
 jobs::Done learn(RuledDraft& draft, const Lesson& lesson, const std::vector<Observation>& seen) {

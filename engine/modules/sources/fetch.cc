@@ -91,9 +91,9 @@ std::vector<Offer> offers_in(RuledDraft& draft, std::span<const Fetch> fetches,
 
 // The fact that the policy's checks would see if the offer won its key.
 policy::LiveFact as_fact(const Offer& offer, const policy::Facts& facts) {
-  const auto standing = facts(offer.fill.key);
+  const auto current = facts(offer.fill.key);
   policy::LiveFact fact{json::View(offer.value), Authority::kApi, Trust::kVerified,
-                        offer.fetch.time, standing && standing->pii};
+                        offer.fetch.time, current && current->pii};
   for (const Input& input : offer.fetch.inputs) {
     const policy::LiveFact given = facts(input.name).value();
     fact.trust = std::min(fact.trust, given.trust);
@@ -111,10 +111,9 @@ std::vector<policy::Finding> findings_on(RuledDraft& draft, std::span<Offer* con
   keys.reserve(offered.size());
   for (const auto& [key, fact] : offered) keys.push_back(key);
   const policy::Facts after = [&](const std::string& key) -> std::optional<policy::LiveFact> {
-    const auto standing = before(key);
+    const auto current = before(key);
     const auto found = offered.find(key);
-    if (found == offered.end() || (standing && standing->authority > Authority::kApi))
-      return standing;
+    if (found == offered.end() || (current && current->authority > Authority::kApi)) return current;
     return found->second;
   };
   return check_write(draft.policy(), before, after, keys, policy::Moves::kOneStep);

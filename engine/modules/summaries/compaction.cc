@@ -122,9 +122,9 @@ struct Successor {
   jobs::Done write(RuledDraft& draft, std::string_view heading, std::string_view body,
                    std::string_view source, std::string message) const {
     const Reading now = draft.reading();
-    const Fact* standing = now.state().fact(kRunningSummaryKey);
+    const Fact* current = now.state().fact(kRunningSummaryKey);
     if (!draft.policy().sections.find<policy::Compaction>() || is_key_taken(now) ||
-        (standing != nullptr ? standing->value : ValueId::kNone) != replaces ||
+        (current != nullptr ? current->value : ValueId::kNone) != replaces ||
         !coverage.is_same_in(messages, now.state().messages())) {
       return {};
     }

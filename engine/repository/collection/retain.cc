@@ -33,7 +33,7 @@ struct Pass {
   Time drop_before;
   Time trim_before;
   bool dry_run = false;
-  std::span<const RetentionRule> standing;
+  std::span<const RetentionRule> configured;
 };
 
 // A context that has its own ttl is never dropped as idle, only when that ttl expires.
@@ -54,7 +54,7 @@ class Retainer {
         return other.prefix.size() > rule.prefix.size() && covers(other.prefix, entry.name);
       };
       if (stop_.stop_requested() || std::ranges::any_of(rules_, overrules)) continue;
-      attempt(entry, [&] { visit(entry, pass, std::ranges::any_of(pass.standing, overrules)); });
+      attempt(entry, [&] { visit(entry, pass, std::ranges::any_of(pass.configured, overrules)); });
     }
     std::ranges::stable_sort(std::span(result_.contexts).subspan(listed), {},
                              &Retained::Entry::name);
@@ -173,7 +173,7 @@ class Retainer {
 }  // namespace
 
 Retained retain(Repository& repository, std::span<const RetentionRule> rules, bool dry_run,
-                std::span<const RetentionRule> standing) {
+                std::span<const RetentionRule> configured) {
   for (const RetentionRule& rule : rules) {
     require_duration(rule.drop_idle, "`drop_idle`");
     require_duration(rule.trim_after, "`trim_after`");
@@ -184,7 +184,7 @@ Retained retain(Repository& repository, std::span<const RetentionRule> rules, bo
     retainer.apply(rule, {.drop_before = cutoff_for(rule.drop_idle, now),
                           .trim_before = cutoff_for(rule.trim_after, now),
                           .dry_run = dry_run,
-                          .standing = standing});
+                          .configured = configured});
   }
   Retained result = std::move(retainer).finish();
   if (dry_run) return result;

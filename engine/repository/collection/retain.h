@@ -26,10 +26,10 @@ struct Retained {
 };
 
 // Applies the rules now, a context at a time, and returns once the bytes have been purged.
-// `standing` is the configured rules. A context is spared if one of those covers it with a longer
+// A context is spared if one of the `configured` rules covers it with a longer
 // prefix.
 Retained retain(Repository& repository, std::span<const RetentionRule> rules, bool dry_run,
-                std::span<const RetentionRule> standing = {});
+                std::span<const RetentionRule> configured = {});
 
 // Applies the rules periodically. Each rule trims at most once in a tenth of its `trim_after`.
 class Retention {

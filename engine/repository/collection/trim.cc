@@ -109,10 +109,10 @@ void keep_derivations(std::vector<Change>& changes, const State& state, const Pl
       const auto link = plan.derivations.find(input.value);
       if (link == plan.derivations.end() || !kept.insert(input.value).second) continue;
       const FactChange& version = link->second;
-      const FactPtr* standing = state.facts().find(version.key);
-      if (standing != nullptr && (*standing)->value == input.value) continue;
+      const FactPtr* current = state.facts().find(version.key);
+      if (current != nullptr && (*current)->value == input.value) continue;
       changes.emplace_back(version);
-      changes.emplace_back(FactChange{version.key, standing != nullptr ? *standing : nullptr});
+      changes.emplace_back(FactChange{version.key, current != nullptr ? *current : nullptr});
       waiting.push_back(version.fact);
     }
   }

@@ -29,9 +29,9 @@ CommitPtr latest_checkpoint(Context& context, Serial head) {
 }
 
 bool is_channel(Values& values, const Commit& checkpoint, const std::string& key,
-                const Fact* standing) {
-  if (standing != nullptr && standing->authority == Authority::kApi &&
-      values.text(standing->source) == "lg") {
+                const Fact* current) {
+  if (current != nullptr && current->authority == Authority::kApi &&
+      values.text(current->source) == "lg") {
     return true;
   }
   // An empty channel has no fact, but the checkpoint still lists its version under `cv`.
@@ -52,14 +52,14 @@ void guard_graph_thread(const Draft& draft, std::string_view metadata,
 
   for (const Change& change : draft.changes()) {
     const auto* set = std::get_if<FactChange>(&change);
-    const Fact* standing = set != nullptr ? draft.before().fact(set->key) : nullptr;
+    const Fact* current = set != nullptr ? draft.before().fact(set->key) : nullptr;
     // Allow a person to resolve a claim. The change is the graph's own, and only waited for review.
     const auto settles_it = [&](const Decision& decision) {
       return decision.key == set->key && decision.ground == Decision::Ground::kResolved;
     };
-    const bool changes_channel = set != nullptr && !same_write(set->fact.get(), standing) &&
+    const bool changes_channel = set != nullptr && !same_write(set->fact.get(), current) &&
                                  std::ranges::none_of(decisions, settles_it) &&
-                                 is_channel(context.values(), *checkpoint, set->key, standing);
+                                 is_channel(context.values(), *checkpoint, set->key, current);
     if (!changes_channel && !std::holds_alternative<MessageChange>(change)) continue;
     refuse(
         "{} is a LangGraph thread, whose next checkpoint would undo this change to {}; update the "

@@ -28,7 +28,7 @@ struct Decision {
   };
 
   std::string key;
-  Side standing;
+  Side standing;  // The fact that the key had. The protocol gives it this name.
   Side offered;
   Verdict verdict;
   Ground ground;
