@@ -197,7 +197,7 @@ void Transaction::remove_rows(bool tells_backups) {
             repository_.names_.key_of(context->name()));
   erasure_index::drop(repository_.store_, batch, context->id());
   if (tells_backups)
-    backup_folders::add_mark(batch, repository_.random_, context->id(), Serial::kNone);
+    backup_folders::add_reminder(batch, repository_.random_, context->id(), Serial::kNone);
   const bool concerns_children = may_have_watched_children(repository_, *context);
   if (!repository_.store_.write(batch)) throw ConcurrentChange(context->id());
   repository_.names_.changed(context->name(), std::nullopt);

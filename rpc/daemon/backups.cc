@@ -34,7 +34,7 @@ void save_ledger_of_old_store(const DataFolder& data, const backup::Folder& fold
   }
   backup::Ledger ledger = fs::exists(path) ? backup::load_ledger(path, folder) : backup::Ledger{};
   const size_t unreadable = backup::update_despite_damage(
-      ledger, *old, backup::read_marks(folder, plan.manifest), SystemClock().now());
+      ledger, *old, backup::read_extents(folder, plan.manifest), SystemClock().now());
   backup::save_ledger(path, folder, ledger);
   if (unreadable > 0) {
     fmt::print("Contexts whose erasures in the old store can't be read, and are not applied: {}\n",

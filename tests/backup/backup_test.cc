@@ -147,7 +147,7 @@ TEST_F(BackupTest, OneMessageInALargeContextIsAllThatIsReadAndWritten) {
     backup::Folder folder(path_, backup::id_of(store()));
     const backup::Manifest last = folder.manifest(2);
     Meter meter(store());
-    copy_contexts(meter, backup::survey(meter), folder, last.packs, read_marks(folder, last));
+    copy_contexts(meter, backup::survey(meter), folder, last.packs, read_extents(folder, last));
     EXPECT_LT(meter.bytes, 5000);
     EXPECT_LT(folder.bytes_added(), 1000);
   }

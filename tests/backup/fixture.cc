@@ -99,7 +99,7 @@ Rows lasting_rows(storage::Reader& store) {
   store.scan(keys::under(""), [&](std::string_view key, std::string_view value) {
     const keys::Table table{key[0]};
     using enum keys::Table;
-    if (!std::set{kRestoreGeneration, kPurges, kBackupFolders, kLedgerMarks}.contains(table))
+    if (!std::set{kRestoreGeneration, kPurges, kBackupFolders, kLedgerReminders}.contains(table))
       rows.emplace(key, value);
     return true;
   });

@@ -53,7 +53,7 @@ class BackupTarget final : public EngineTarget {
     try {
       const backup::Folder folder(copy.path());
       const backup::Plan plan = backup::plan_restore(folder, 0, {});
-      backup::read_marks(folder, plan.manifest);
+      backup::read_extents(folder, plan.manifest);
       restored = storage::open_rocks_store({data.path()});
       backup::restore(folder, plan, *restored, clock_, random_);
     } catch (const Error& error) {

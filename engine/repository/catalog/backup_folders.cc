@@ -21,8 +21,8 @@ std::string folder_key(std::string_view tag = "") {
   return keys::start(Table::kBackupFolders).bytes(tag).take();
 }
 
-std::string mark_key(const ContextId& context, Serial erasure) {
-  return keys::start(Table::kLedgerMarks).bytes(context.view()).fixed(raw(erasure)).take();
+std::string reminder_key(const ContextId& context, Serial erasure) {
+  return keys::start(Table::kLedgerReminders).bytes(context.view()).fixed(raw(erasure)).take();
 }
 
 }  // namespace
@@ -65,23 +65,25 @@ std::vector<Folder> list(storage::Reader& store) {
   return folders;
 }
 
-ContextId Mark::context() const { return Decoder(std::string_view(key).substr(1)).id<ContextId>(); }
+ContextId Reminder::context() const {
+  return Decoder(std::string_view(key).substr(1)).id<ContextId>();
+}
 
-// The row is a salt, which tells the mark from a later one with the same key, and then the tag of
-// each folder that has been updated.
-bool Mark::has_reached(const Folder& folder) const {
+// The row is a salt, which tells the reminder from a later one with the same key, and then the tag
+// of each folder that has been updated.
+bool Reminder::has_reached(const Folder& folder) const {
   return row.find(tag_of(folder.path), sizeof(Salt)) != std::string::npos;
 }
 
-void Mark::set_reached(const Folder& folder) { row += tag_of(folder.path); }
+void Reminder::set_reached(const Folder& folder) { row += tag_of(folder.path); }
 
-void add_mark(storage::Batch& batch, Random& random, const ContextId& context, Serial erasure) {
-  batch.put(mark_key(context, erasure), std::string(random.draw<Salt>().view()));
+void add_reminder(storage::Batch& batch, Random& random, const ContextId& context, Serial erasure) {
+  batch.put(reminder_key(context, erasure), std::string(random.draw<Salt>().view()));
 }
 
-std::vector<Mark> marks(storage::Reader& store) {
-  std::vector<Mark> all;
-  store.scan(keys::under(keys::start(Table::kLedgerMarks).take()),
+std::vector<Reminder> reminders(storage::Reader& store) {
+  std::vector<Reminder> all;
+  store.scan(keys::under(keys::start(Table::kLedgerReminders).take()),
              [&](std::string_view key, std::string_view row) {
                all.push_back({std::string(key), std::string(row)});
                return true;
@@ -89,7 +91,8 @@ std::vector<Mark> marks(storage::Reader& store) {
   return all;
 }
 
-void replace_mark(storage::Store& store, const Mark& before, const Mark& after, bool is_done) {
+void replace_reminder(storage::Store& store, const Reminder& before, const Reminder& after,
+                      bool is_done) {
   storage::Batch batch{.owner = std::string(before.context().view()), .makes_room = true};
   batch.require(before.key, before.row);
   is_done ? batch.erase(before.key) : batch.put(before.key, after.row);
@@ -97,11 +100,11 @@ void replace_mark(storage::Store& store, const Mark& before, const Mark& after, 
 }
 
 uint64_t count_behind(storage::Reader& store, const ContextId& context, Serial erasure) {
-  const auto row = store.get(mark_key(context, erasure));
+  const auto row = store.get(reminder_key(context, erasure));
   if (!row) return 0;
-  const Mark mark{.row = *row};
+  const Reminder reminder{.row = *row};
   return std::ranges::count_if(list(store),
-                               [&](const Folder& it) { return !mark.has_reached(it); });
+                               [&](const Folder& it) { return !reminder.has_reached(it); });
 }
 
 }  // namespace ctxvc::backup_folders

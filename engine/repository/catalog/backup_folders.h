@@ -30,7 +30,7 @@ std::vector<Folder> list(storage::Reader& store);
 
 // A reminder that the ledgers must be updated with a context's erasures, or with its drop. It
 // records which folders have been updated so far.
-struct Mark {
+struct Reminder {
   std::string key;
   std::string row;
 
@@ -39,13 +39,14 @@ struct Mark {
   void set_reached(const Folder& folder);
 };
 
-// Adds a mark to the batch that changes the context. `erasure` is kNone if the change has no
+// Adds a reminder to the batch that changes the context. `erasure` is kNone if the change has no
 // receipt, as with a drop.
-void add_mark(storage::Batch& batch, Random& random, const ContextId& context, Serial erasure);
-std::vector<Mark> marks(storage::Reader& store);
-// Replaces the mark with `after`, or removes it if `is_done`. This is a compare-and-swap, which
-// does nothing if the mark has changed since `before` was read.
-void replace_mark(storage::Store& store, const Mark& before, const Mark& after, bool is_done);
+void add_reminder(storage::Batch& batch, Random& random, const ContextId& context, Serial erasure);
+std::vector<Reminder> reminders(storage::Reader& store);
+// Replaces the reminder with `after`, or removes it if `is_done`. This is a compare-and-swap, which
+// does nothing if the reminder has changed since `before` was read.
+void replace_reminder(storage::Store& store, const Reminder& before, const Reminder& after,
+                      bool is_done);
 
 // How many folders' ledgers lack the latest change to this erasure.
 uint64_t count_behind(storage::Reader& store, const ContextId& context, Serial erasure);

@@ -252,8 +252,8 @@ class Forgetter {
     erasure_index::add_forget(*transaction, began_at_);
     erasure_index::add_unseen(*transaction);
     if (found) return;
-    backup_folders::add_mark(transaction->batch(), repository_.random(), transaction->id(),
-                             Serial::kNone);
+    backup_folders::add_reminder(transaction->batch(), repository_.random(), transaction->id(),
+                                 Serial::kNone);
     transaction.save();
   }
 

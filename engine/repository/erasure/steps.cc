@@ -61,7 +61,7 @@ void put_erasure(Context& context, Erasure& erasure) {
 void record(Transaction& transaction, Erasure& erasure) {
   Context& context = *transaction;
   put_erasure(context, erasure);
-  backup_folders::add_mark(context.batch(), context.random(), context.id(), erasure.serial);
+  backup_folders::add_reminder(context.batch(), context.random(), context.id(), erasure.serial);
   Header& header = context.edit_header();
   header.version.epoch = next_epoch(context.store(), header.version.epoch);
   header.epoch_began_at = header.last_serial;

@@ -24,14 +24,14 @@ enum class Table : char {
   // release of the daemon serves it. The value is the source's kFormat row, which identifies the
   // source.
   kMoveUnderWay = 'M',
-  kNames = 'N',         // bucket
-  kPurges = 'P',        // context, serial: erased bytes may still be in a file.
-  kLedgerMarks = 'Q',   // context, serial: an erasure that is not yet in the backups' ledgers.
-  kRequests = 'R',      // day, hash
-  kTokens = 'T',        // hash
-  kUnseen = 'U',        // context: up to when a `forget` may have missed removed commits.
-  kReservations = 'W',  // context: a daemon that lost a race for the context writes next.
-  kErasureIndex = 'X',  // context, and perhaps an erasure's id. These rows outlive the context.
+  kNames = 'N',            // bucket
+  kPurges = 'P',           // context, serial: erased bytes may still be in a file.
+  kLedgerReminders = 'Q',  // context, serial: an erasure that is not yet in the backups' ledgers.
+  kRequests = 'R',         // day, hash
+  kTokens = 'T',           // hash
+  kUnseen = 'U',           // context: up to when a `forget` may have missed removed commits.
+  kReservations = 'W',     // context: a daemon that lost a race for the context writes next.
+  kErasureIndex = 'X',     // context, and perhaps an erasure's id. These rows outlive the context.
 };
 
 // The kinds of row within one context. A context's keys are contiguous, so that dropping or purging

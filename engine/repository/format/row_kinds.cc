@@ -49,7 +49,7 @@ std::optional<TableKind> kind_of(Table table) {
     case Table::kMoveUnderWay:  return TableKind{kThisStore, kNone};
     case Table::kNames:         return TableKind{kEveryCopy, kAfterName};
     case Table::kPurges:        return TableKind{kThisStore, kKeyStart};
-    case Table::kLedgerMarks:   return TableKind{kThisStore, kKeyStart};
+    case Table::kLedgerReminders:   return TableKind{kThisStore, kKeyStart};
     case Table::kRequests:      return TableKind{kEveryCopy, kValueStart};
     case Table::kTokens:        return TableKind{kEveryCopy, kNone};
     case Table::kUnseen:        return TableKind{kEveryCopy, kKeyStart};

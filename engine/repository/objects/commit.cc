@@ -236,10 +236,10 @@ Commit decode_commit(Serial serial, std::string_view row) {
   Commit commit{.serial = serial, .id = in.id<CommitId>()};
   commit.depth = in.number();
   commit.replay_cost = in.number();
-  const uint64_t marks = in.number();
-  commit.follows_checkpoint = (marks & 1) != 0;
-  commit.scheduled_before = marks >> 2;
-  if ((marks & 2) != 0) commit.seal = in.id<Digest>();
+  const uint64_t flags = in.number();
+  commit.follows_checkpoint = (flags & 1) != 0;
+  commit.scheduled_before = flags >> 2;
+  if ((flags & 2) != 0) commit.seal = in.id<Digest>();
   for (Serial& shortcut : commit.shortcuts) shortcut = reader.ancestor();
   commit.parents.resize(in.count());
   for (Serial& parent : commit.parents) parent = reader.ancestor();

@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 // The earlier backup that an incremental backup builds on.
 struct Base {
   std::vector<Pack> packs;
-  Marks marks;
+  Extents extents;
   Time time;
 };
 
@@ -36,7 +36,7 @@ Base newest_readable(const Folder& folder) {
   for (auto numbers = folder.numbers(); !numbers.empty(); numbers.pop_back()) {
     auto base = unless_damaged([&] {
       const Manifest manifest = folder.manifest(numbers.back());
-      return Base{manifest.packs, read_marks(folder, manifest), manifest.time};
+      return Base{manifest.packs, read_extents(folder, manifest), manifest.time};
     });
     if (base) return std::move(*base);
   }
@@ -45,20 +45,20 @@ Base newest_readable(const Folder& folder) {
 
 // The contexts of all the folder's backups. A ledger that is rebuilt after being lost must record
 // the drops since every backup, not only since the last one.
-Marks marks_of_all(const Folder& folder) {
-  Marks all;
+Extents extents_of_all(const Folder& folder) {
+  Extents all;
   for (const uint64_t number : folder.numbers()) {
-    auto marks = unless_damaged([&] { return read_marks(folder, folder.manifest(number)); });
-    if (marks) all.merge(*marks);
+    auto extents = unless_damaged([&] { return read_extents(folder, folder.manifest(number)); });
+    if (extents) all.merge(*extents);
   }
   return all;
 }
 
-std::vector<Pack> copy_onto(const Base& base, storage::Reader& store, const Marks& current,
+std::vector<Pack> copy_onto(const Base& base, storage::Reader& store, const Extents& current,
                             Folder& folder) {
   if (std::ranges::all_of(base.packs, [&](const Pack& pack) { return folder.has(pack.rows); })) {
     auto packs = unless_damaged(
-        [&] { return copy_contexts(store, current, folder, base.packs, base.marks); });
+        [&] { return copy_contexts(store, current, folder, base.packs, base.extents); });
     if (packs) return std::move(*packs);
   }
   // Damage was found, so take a full backup. If the damage is in the store, this reports it.
@@ -71,12 +71,12 @@ Taken take_into(Folder& folder, Repository& repository, const Request& request) 
   // A ledger that is older than the last backup was replaced with an old copy, and has missed
   // erasures. It is rebuilt like a new one.
   if (ledger.time < base.time) ledger.time = Time();
-  const Marks known = ledger.is_new() ? marks_of_all(folder) : base.marks;
+  const Extents known = ledger.is_new() ? extents_of_all(folder) : base.extents;
 
   Taken taken{.time = repository.clock().now()};
   auto snapshot = repository.store().snapshot();
   repository.sync();  // A backup must hold nothing that a power cut could undo in the store.
-  const Marks current = survey(*snapshot);
+  const Extents current = survey(*snapshot);
   taken.contexts = current.size();
 
   // Save the ledger first, so that no backup is ever newer than the ledger.

@@ -20,14 +20,14 @@ void for_each(storage::Reader& store, const storage::Range& range, const RowVisi
   });
 }
 
-// The rows of one context that its mark is made from.
-struct MarkedRows {
+// The rows of one context that its extent is made from.
+struct ExtentRows {
   ContextId id;
   std::optional<std::string> header;
   std::string rewrites;
   Encoder refs;
 
-  // Keeps the row if the mark needs it, and returns whether it does.
+  // Keeps the row if the extent needs it, and returns whether it does.
   bool add(std::string_view key, std::string_view row) {
     const Row kind = row_of(key);
     if (kind == Row::kHeader) header = row;
@@ -42,7 +42,7 @@ struct MarkedRows {
     return keys::of(id, kind < Row::kRewrites ? Row::kRewrites : Row::kRef);
   }
 
-  Mark mark(uint64_t restore_generation) {
+  Extent extent(uint64_t restore_generation) {
     if (!header) fail(ErrorCode::kDamaged, "a context's header is missing; run `verify`");
     const Header decoded = Header::decode(*header);
     return {
@@ -54,31 +54,32 @@ struct MarkedRows {
   }
 };
 
-Digest anchor_of(storage::Reader& store, const ContextId& id, const Mark& mark) {
-  return sha256({store.get(keys::of(id, Row::kCommit, mark.last_commit)).value_or(""),
-                 store.get(keys::of(id, Row::kValue, mark.last_value)).value_or("")});
+Digest anchor_of(storage::Reader& store, const ContextId& id, const Extent& extent) {
+  return sha256({store.get(keys::of(id, Row::kCommit, extent.last_commit)).value_or(""),
+                 store.get(keys::of(id, Row::kValue, extent.last_value)).value_or("")});
 }
 
-// Whether the rows that were copied under the mark `was` are unchanged, apart from the header and
+// Whether the rows that were copied under the extent `was` are unchanged, apart from the header and
 // the refs.
-bool has_only_grown(storage::Reader& store, const ContextId& id, const Mark& was, const Mark& is) {
+bool has_only_grown(storage::Reader& store, const ContextId& id, const Extent& was,
+                    const Extent& is) {
   return was.past == is.past && (was.head == is.head || (was.last_serial <= is.last_serial &&
                                                          was.anchor == anchor_of(store, id, was)));
 }
 
 class Copier {
  public:
-  Copier(storage::Reader& store, PackWriter& out, const ContextId& id, const Mark& mark)
-      : store_(store), out_(out), id_(id), mark_(mark) {}
+  Copier(storage::Reader& store, PackWriter& out, const ContextId& id, const Extent& extent)
+      : store_(store), out_(out), id_(id), extent_(extent) {}
 
   void copy_whole() {
     copy(keys::under(keys::of_context(id_)));
     finish();
   }
 
-  void copy_growth(const Mark& was) {
-    mark_.last_commit = was.last_commit;
-    mark_.last_value = was.last_value;
+  void copy_growth(const Extent& was) {
+    extent_.last_commit = was.last_commit;
+    extent_.last_value = was.last_value;
     const Serial first = next(was.last_serial);
     const uint64_t commits = copy_commits(first);
     // The kinds come in the order of their letters, so the header precedes the refs. A restore
@@ -91,7 +92,7 @@ class Copier {
         continue;
       if (row != Row::kNote) {
         copy(from(row, keys::first_new_number(kind, was.last_serial, was.imported)));
-      } else if (commits < raw(mark_.last_serial) - raw(was.last_serial)) {
+      } else if (commits < raw(extent_.last_serial) - raw(was.last_serial)) {
         // Notes sort by their commit, so finding new ones scans them all. Do it only if some of the
         // new serials are not commits.
         copy_notes(first);
@@ -109,8 +110,8 @@ class Copier {
   void add(std::string_view key, std::string_view value) {
     out_.add(key, value);
     const Row row = row_of(key);
-    if (row == Row::kCommit) mark_.last_commit = Serial{keys::last_number(key)};
-    if (row == Row::kValue) mark_.last_value = ValueId{keys::last_number(key)};
+    if (row == Row::kCommit) extent_.last_commit = Serial{keys::last_number(key)};
+    if (row == Row::kValue) extent_.last_value = ValueId{keys::last_number(key)};
   }
 
   void copy(const storage::Range& range) {
@@ -143,33 +144,33 @@ class Copier {
   }
 
   void finish() {
-    mark_.anchor = anchor_of(store_, id_, mark_);
-    out_.mark(id_, mark_);
+    extent_.anchor = anchor_of(store_, id_, extent_);
+    out_.set_extent(id_, extent_);
   }
 
   storage::Reader& store_;
   PackWriter& out_;
   ContextId id_;
-  Mark mark_;
+  Extent extent_;
 };
 
 }  // namespace
 
-Marks survey(storage::Reader& store) {
+Extents survey(storage::Reader& store) {
   const uint64_t restore_generation = restore_generation_of(store);
   // One scan runs through many small contexts, and seeks past the rest of a large one. Starting a
   // new scan costs as much as stepping over this many rows.
   constexpr size_t kStepsMax = 16;
   constexpr size_t kBytesPerStep = 1024;
-  Marks marks;
-  std::optional<MarkedRows> rows;
+  Extents extents;
+  std::optional<ExtentRows> rows;
   size_t steps = 0;  // How many of the current context's other rows the scan has stepped over.
   const storage::Range all = keys::all_of(keys::Table::kContexts);
   for (std::optional<std::string> first = all.first; first;) {
     store.scan({*std::exchange(first, {}), all.end},
                [&](std::string_view key, std::string_view row) {
                  if (rows && rows->id != context_of(key)) {
-                   marks.emplace(rows->id, rows->mark(restore_generation));
+                   extents.emplace(rows->id, rows->extent(restore_generation));
                    rows.reset();
                    steps = 0;
                  }
@@ -180,22 +181,22 @@ Marks survey(storage::Reader& store) {
                  return !first;
                });
   }
-  if (rows) marks.emplace(rows->id, rows->mark(restore_generation));
-  return marks;
+  if (rows) extents.emplace(rows->id, rows->extent(restore_generation));
+  return extents;
 }
 
-std::vector<Pack> copy_contexts(storage::Reader& store, const Marks& current, Folder& folder,
-                                const std::vector<Pack>& packs, const Marks& marks) {
+std::vector<Pack> copy_contexts(storage::Reader& store, const Extents& current, Folder& folder,
+                                const std::vector<Pack>& packs, const Extents& extents) {
   std::set<ContextId> discarded;
-  for (const auto& [id, was] : marks) {
+  for (const auto& [id, was] : extents) {
     const auto is = current.find(id);
     if (is == current.end() || !has_only_grown(store, id, was, is->second)) discarded.insert(id);
   }
   PackWriter out(folder);
   out.carry_over(packs, discarded);
   for (const auto& [id, is] : current) {
-    const auto was = marks.find(id);
-    if (was == marks.end() || discarded.contains(id)) {
+    const auto was = extents.find(id);
+    if (was == extents.end() || discarded.contains(id)) {
       Copier(store, out, id, is).copy_whole();
     } else if (was->second.head != is.head) {
       Copier(store, out, id, is).copy_growth(was->second);

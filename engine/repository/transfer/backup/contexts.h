@@ -3,7 +3,7 @@
 #include "engine/repository/transfer/backup/packs.h"
 
 // Incremental backup: finds what has changed in each context since the last backup, and copies only
-// that. It compares the context's `Mark` in that backup with its present one:
+// that. It compares the context's `Extent` in that backup with its present one:
 //
 // - `head` is a hash of the context's header and refs, which nearly every write changes.
 // - `past` is a hash of the fields that change when rows are altered or removed, rather than added.
@@ -12,13 +12,13 @@
 //   diverged.
 namespace ctxvc::backup {
 
-// Returns the present mark of every context. `anchor`, `last_commit` and `last_value` are not
+// Returns the present extent of every context. `anchor`, `last_commit` and `last_value` are not
 // filled in yet.
-Marks survey(storage::Reader& store);
+Extents survey(storage::Reader& store);
 
-// Copies the `current` contexts, and returns the new backup's packs. `packs` and `marks` are those
-// of the previous backup, and are empty for a full backup.
-std::vector<Pack> copy_contexts(storage::Reader& store, const Marks& current, Folder& folder,
-                                const std::vector<Pack>& packs, const Marks& marks);
+// Copies the `current` contexts, and returns the new backup's packs. `packs` and `extents` are
+// those of the previous backup, and are empty for a full backup.
+std::vector<Pack> copy_contexts(storage::Reader& store, const Extents& current, Folder& folder,
+                                const std::vector<Pack>& packs, const Extents& extents);
 
 }  // namespace ctxvc::backup

@@ -47,7 +47,7 @@ StoreId owner_of(const std::string& path) {
   return Decoder(read_record(path + kOwnerName, "backup folder")).id<StoreId>();
 }
 
-void mark_as_ours(const std::string& path, const StoreId& store) {
+void extent_as_ours(const std::string& path, const StoreId& store) {
   for (const std::string& name : names_in(path)) {
     // The folder may be the root of a file system, which has lost+found.
     if (name == kUnfinishedName || name == "lost+found") continue;
@@ -93,7 +93,7 @@ Folder::Folder(const std::string& path) : path_(existing(path)), lock_(path, O_R
 Folder::Folder(const std::string& path, const StoreId& store)
     : path_(made(path)), lock_(path, O_RDONLY), store_(store) {
   lock(true);
-  if (!fs::exists(path_ + kOwnerName)) mark_as_ours(path_, store);
+  if (!fs::exists(path_ + kOwnerName)) extent_as_ours(path_, store);
   if (owner_of(path_) != store) {
     refuse("{} holds the backups of another store; give each store a folder of its own", path_);
   }

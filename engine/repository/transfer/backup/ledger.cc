@@ -153,18 +153,18 @@ void save_ledger(const std::string& path, const Folder& folder, const Ledger& le
   write_record(path, "ledger", out.take());
 }
 
-void update(Ledger& ledger, storage::Reader& store, const Marks& known, const Marks& current,
+void update(Ledger& ledger, storage::Reader& store, const Extents& known, const Extents& current,
             Time now) {
   ledger.contexts.emplace();
-  for (const auto& [context, mark] : current) {
+  for (const auto& [context, extent] : current) {
     ledger.contexts->insert(context);
     ledger.dropped.erase(context);  // A restore may have brought it back.
     const auto was = known.find(context);
-    if (ledger.is_new() || was == known.end() || was->second.past != mark.past) {
+    if (ledger.is_new() || was == known.end() || was->second.past != extent.past) {
       ledger.add(context, read_ledger(store, context));
     }
   }
-  for (const auto& [context, mark] : known) {
+  for (const auto& [context, extent] : known) {
     if (!current.contains(context)) note_drop(ledger, context);
   }
   for (const auto& [context, entries] : ledger.erasures) {
@@ -197,7 +197,7 @@ void update(Ledger& ledger, storage::Reader& store, const ContextId& context) {
     ledger.survivors[context].read(store, context);
 }
 
-size_t update_despite_damage(Ledger& ledger, storage::Reader& store, Marks known, Time now) {
+size_t update_despite_damage(Ledger& ledger, storage::Reader& store, Extents known, Time now) {
   // Include the store's other contexts, since a later restore may use a backup that has them.
   can_read([&] { known.merge(survey(store)); });
   std::set<ContextId> unreadable;

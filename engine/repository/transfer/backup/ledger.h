@@ -41,7 +41,7 @@ void save_ledger(const std::string& path, const Folder& folder, const Ledger& le
 
 // Brings the ledger up to date with a store that has the `current` contexts. `known` is the
 // contexts of an earlier backup. Unless the ledger is new, it must be no older than that backup.
-void update(Ledger& ledger, storage::Reader& store, const Marks& known, const Marks& current,
+void update(Ledger& ledger, storage::Reader& store, const Extents& known, const Extents& current,
             Time now);
 // Updates the ledger for one context. The ledger's time, `contexts` and `tokens` are unchanged.
 void update(Ledger& ledger, storage::Reader& store, const ContextId& context);
@@ -49,6 +49,6 @@ void update(Ledger& ledger, storage::Reader& store, const ContextId& context);
 // Updates the ledger from a store that may be damaged. It covers the `known` contexts, and the
 // others if they can be listed. Returns how many contexts can't be read. If the store's tokens
 // can't be read, they all count as revoked.
-size_t update_despite_damage(Ledger& ledger, storage::Reader& store, Marks known, Time now);
+size_t update_despite_damage(Ledger& ledger, storage::Reader& store, Extents known, Time now);
 
 }  // namespace ctxvc::backup

@@ -10,21 +10,21 @@
 namespace ctxvc::backup {
 namespace {
 
-// Updates one folder's ledger, and records that in `marks`. Returns the error's message if it
+// Updates one folder's ledger, and records that in `reminders`. Returns the error's message if it
 // fails.
 std::string tell(Repository& repository, const backup_folders::Folder& folder,
-                 std::vector<backup_folders::Mark>& marks) {
+                 std::vector<backup_folders::Reminder>& reminders) {
   std::set<ContextId> contexts;
-  for (const backup_folders::Mark& mark : marks) {
-    if (!mark.has_reached(folder)) contexts.insert(mark.context());
+  for (const backup_folders::Reminder& reminder : reminders) {
+    if (!reminder.has_reached(folder)) contexts.insert(reminder.context());
   }
   try {
     if (!contexts.empty()) add_to_ledger(repository, folder.path, contexts);
   } catch (const Error& error) {
     return error.what();
   }
-  for (backup_folders::Mark& mark : marks) {
-    if (!mark.has_reached(folder)) mark.set_reached(folder);
+  for (backup_folders::Reminder& reminder : reminders) {
+    if (!reminder.has_reached(folder)) reminder.set_reached(folder);
   }
   return "";
 }
@@ -32,26 +32,26 @@ std::string tell(Repository& repository, const backup_folders::Folder& folder,
 // The caller must hold `JobLocks::backup`.
 void tell_all(Repository& repository, std::vector<backup_folders::Folder> folders) {
   storage::Store& store = repository.store();
-  const std::vector<backup_folders::Mark> before = backup_folders::marks(store);
-  std::vector<backup_folders::Mark> marks = before;
+  const std::vector<backup_folders::Reminder> before = backup_folders::reminders(store);
+  std::vector<backup_folders::Reminder> reminders = before;
   for (backup_folders::Folder& folder : folders) {
-    const std::string problem = tell(repository, folder, marks);
+    const std::string problem = tell(repository, folder, reminders);
     if (std::exchange(folder.problem, problem) != problem) backup_folders::put(store, folder);
   }
-  // A folder that another daemon has registered meanwhile doesn't need these marks, because its
+  // A folder that another daemon has registered meanwhile doesn't need these reminders, because its
   // ledger is newer than they are.
-  for (size_t i = 0; i < marks.size(); ++i) {
+  for (size_t i = 0; i < reminders.size(); ++i) {
     const bool is_done =
-        std::ranges::all_of(folders, [&](const auto& it) { return marks[i].has_reached(it); });
-    if (is_done || marks[i].row != before[i].row)
-      backup_folders::replace_mark(store, before[i], marks[i], is_done);
+        std::ranges::all_of(folders, [&](const auto& it) { return reminders[i].has_reached(it); });
+    if (is_done || reminders[i].row != before[i].row)
+      backup_folders::replace_reminder(store, before[i], reminders[i], is_done);
   }
 }
 
 }  // namespace
 
 void update_ledgers(Repository& repository, IfBusy if_busy) {
-  // With no folders, leave the marks for `LedgerUpdater` to remove, so that no caller waits.
+  // With no folders, leave the reminders for `LedgerUpdater` to remove, so that no caller waits.
   if (backup_folders::list(repository.store()).empty()) return;
   std::unique_lock lock(repository.job_locks().backup, std::try_to_lock);
   if (!lock && if_busy == IfBusy::kWait) lock.lock();

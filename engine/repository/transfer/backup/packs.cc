@@ -12,12 +12,12 @@ constexpr size_t kBlobRawBytes = 8 * limits::kMiB;
 
 std::string encode(const Index& index) {
   Encoder out;
-  for (const auto& [context, mark] : index) {
-    out.bytes(context.view()).number(mark.has_value());
-    if (!mark) continue;
-    out.bytes(mark->head.view()).bytes(mark->past.view()).bytes(mark->anchor.view());
-    out.number(raw(mark->last_serial)).number(raw(mark->last_commit));
-    out.number(raw(mark->last_value)).number(mark->imported);
+  for (const auto& [context, extent] : index) {
+    out.bytes(context.view()).number(extent.has_value());
+    if (!extent) continue;
+    out.bytes(extent->head.view()).bytes(extent->past.view()).bytes(extent->anchor.view());
+    out.number(raw(extent->last_serial)).number(raw(extent->last_commit));
+    out.number(raw(extent->last_value)).number(extent->imported);
   }
   return out.take();
 }
@@ -77,22 +77,22 @@ Index read_index(const Folder& folder, const Pack& pack) {
   const std::string bytes = folder.get(pack.index);
   Index index;
   for (Decoder in(bytes); !in.done();) {
-    std::optional<Mark>& mark = index[in.id<ContextId>()];
+    std::optional<Extent>& extent = index[in.id<ContextId>()];
     if (!in.choice(true)) continue;
-    mark = Mark{in.id<Digest>(),     in.id<Digest>(),      in.id<Digest>(), Serial{in.number()},
-                Serial{in.number()}, ValueId{in.number()}, in.number()};
+    extent = Extent{in.id<Digest>(),     in.id<Digest>(),      in.id<Digest>(), Serial{in.number()},
+                    Serial{in.number()}, ValueId{in.number()}, in.number()};
   }
   return index;
 }
 
-Marks read_marks(const Folder& folder, const Manifest& manifest) {
-  Marks marks;
+Extents read_extents(const Folder& folder, const Manifest& manifest) {
+  Extents extents;
   for (const Pack& pack : manifest.packs) {
-    for (const auto& [context, mark] : read_index(folder, pack)) {
-      if (mark) marks[context] = *mark;
+    for (const auto& [context, extent] : read_index(folder, pack)) {
+      if (extent) extents[context] = *extent;
     }
   }
-  return marks;
+  return extents;
 }
 
 std::vector<Blob> copy_tables(storage::Reader& store, Folder& folder) {
@@ -127,8 +127,8 @@ void PackWriter::carry_over(const std::vector<Pack>& packs, const std::set<Conte
       for_each_row(folder_, packs[i].rows, [&](std::string_view key, std::string_view value) {
         if (index.contains(context_of(key))) add(key, value);
       });
-      for (const auto& [context, mark] : index) {
-        if (mark) index_[context] = mark;
+      for (const auto& [context, extent] : index) {
+        if (extent) index_[context] = extent;
       }
     }
   }

@@ -18,8 +18,9 @@ using RowVisitor = std::function<void(std::string_view key, std::string_view val
 
 void for_each_row(const Folder& folder, const Blob& blob, const RowVisitor& visit);
 
-// Records how much of a context a backup has copied. contexts.h explains the hashes.
-struct Mark {
+// How much of a context a backup has copied: the `mark` of docs/format.md. contexts.h explains the
+// hashes.
+struct Extent {
   Digest head;
   Digest past;
   Digest anchor;
@@ -29,13 +30,13 @@ struct Mark {
   uint64_t imported = 0;
 };
 
-// The contexts that a pack has rows of. One whose rows go on in the next pack has no mark.
-using Index = std::map<ContextId, std::optional<Mark>>;
+// The contexts that a pack has rows of. One whose rows go on in the next pack has no extent.
+using Index = std::map<ContextId, std::optional<Extent>>;
 Index read_index(const Folder& folder, const Pack& pack);
 
-// The latest mark of each context in a backup.
-using Marks = std::map<ContextId, Mark>;
-Marks read_marks(const Folder& folder, const Manifest& manifest);
+// The latest extent of each context in a backup.
+using Extents = std::map<ContextId, Extent>;
+Extents read_extents(const Folder& folder, const Manifest& manifest);
 
 // Copies the rows that belong to no context. Unchanged rows produce the same blobs as before, so
 // backups share them.
@@ -67,7 +68,7 @@ class PackWriter {
 
   void add(std::string_view key, std::string_view value);
   // Call this after adding the context's rows.
-  void mark(const ContextId& context, const Mark& mark) { index_[context] = mark; }
+  void set_extent(const ContextId& context, const Extent& extent) { index_[context] = extent; }
 
   std::vector<Pack> finish();
 

@@ -9,11 +9,11 @@ namespace {
 
 constexpr std::string_view kInventoryMagic = "ctxvc inventory 1\n";
 
-Mark start_of(std::string_view hash) { return Mark{Decoder(hash).fixed()}; }
+ItemHash start_of(std::string_view hash) { return ItemHash{Decoder(hash).fixed()}; }
 
 // Serials and value ids differ between copies, so a journal entry is identified by its time,
 // branch, keys and outcomes.
-Mark shape_of(const JournalEntry& entry) {
+ItemHash shape_of(const JournalEntry& entry) {
   Encoder out;
   out.time(entry.time).text(entry.branch);
   for (const Decision& each : entry.decisions) out.text(each.key).number(raw(each.verdict));
@@ -23,13 +23,13 @@ Mark shape_of(const JournalEntry& entry) {
 
 }  // namespace
 
-Mark mark_of(const CommitId& commit) { return start_of(commit.view()); }
+ItemHash item_hash_of(const CommitId& commit) { return start_of(commit.view()); }
 
-Mark mark_of(const Note& note) { return start_of(note.digest.view()); }
+ItemHash item_hash_of(const Note& note) { return start_of(note.digest.view()); }
 
-Mark mark_of_value(const Digest& digest) { return start_of(digest.view()); }
+ItemHash item_hash_of_value(const Digest& digest) { return start_of(digest.view()); }
 
-Mark mark_of(const LedgerEntry& entry) {
+ItemHash item_hash_of(const LedgerEntry& entry) {
   LedgerEntry shared{.id = entry.id, .status = entry.status};
   if (entry.status != Erasure::Status::kRestored) {
     shared.whole = entry.whole;
@@ -56,11 +56,11 @@ void for_each_note(const Context& context,
 }
 
 void for_each_entry(const Context& context,
-                    const std::function<void(Mark, const JournalEntry&)>& visit) {
-  std::unordered_map<Mark, uint64_t> repeats;
+                    const std::function<void(ItemHash, const JournalEntry&)>& visit) {
+  std::unordered_map<ItemHash, uint64_t> repeats;
   read_journal(context, Serial::kNone, context.last_serial(), [&](const JournalEntry& entry) {
-    const Mark shape = shape_of(entry);
-    visit(Mark{raw(shape) + repeats[shape]++}, entry);
+    const ItemHash shape = shape_of(entry);
+    visit(ItemHash{raw(shape) + repeats[shape]++}, entry);
     return true;
   });
 }
@@ -68,13 +68,13 @@ void for_each_entry(const Context& context,
 Inventory Inventory::of(const Context& context) {
   Inventory has{context.id()};
   context.commits().for_each(context.last_serial(), [&](const Commit& commit) {
-    has.marks.push_back(mark_of(commit.id));
+    has.items.push_back(item_hash_of(commit.id));
     if (commit.seal) has.trimmed_to = std::max(has.trimmed_to, commit.time);
   });
   for_each_note(context,
-                [&](Serial, Serial, const Note& note) { has.marks.push_back(mark_of(note)); });
-  for_each_entry(context, [&](Mark mark, const JournalEntry&) { has.marks.push_back(mark); });
-  std::ranges::sort(has.marks);
+                [&](Serial, Serial, const Note& note) { has.items.push_back(item_hash_of(note)); });
+  for_each_entry(context, [&](ItemHash hash, const JournalEntry&) { has.items.push_back(hash); });
+  std::ranges::sort(has.items);
   return has;
 }
 
@@ -83,9 +83,9 @@ std::string Inventory::encode() const {
   out.bytes(kInventoryMagic).bytes(context.view()).time(trimmed_to).number(erased.size());
   for (const auto& [erasure, values] : erased) {
     out.bytes(erasure.view()).number(values.size());
-    for (const Mark value : values) out.fixed(raw(value));
+    for (const ItemHash value : values) out.fixed(raw(value));
   }
-  for (const Mark mark : marks) out.fixed(raw(mark));
+  for (const ItemHash hash : items) out.fixed(raw(hash));
   return out.take();
 }
 
@@ -97,15 +97,15 @@ Inventory Inventory::decode(std::string_view bytes) {
     if (in.bytes(kInventoryMagic.size()) != kInventoryMagic) Decoder::malformed();
     has = {in.id<ContextId>(), in.time()};
     for (size_t left = in.count(); left > 0; --left) {
-      std::vector<Mark>& values = has.erased[in.id<ErasureId>()];
+      std::vector<ItemHash>& values = has.erased[in.id<ErasureId>()];
       values.resize(in.count());
-      for (Mark& value : values) value = Mark{in.fixed()};
+      for (ItemHash& value : values) value = ItemHash{in.fixed()};
     }
-    while (!in.done()) has.marks.push_back(Mark{in.fixed()});
+    while (!in.done()) has.items.push_back(ItemHash{in.fixed()});
   } catch (const Error&) {
     refuse("the inventory is malformed; pass it on exactly as `inventory` returned it");
   }
-  std::ranges::sort(has.marks);
+  std::ranges::sort(has.items);
   return has;
 }
 
@@ -119,12 +119,12 @@ std::string take_inventory(Repository& repository, std::string_view context) {
   if (!copy) return {};
   Inventory has = Inventory::of(*copy);
   for (const LedgerEntry& entry : ledger) {
-    has.marks.push_back(mark_of(entry));
+    has.items.push_back(item_hash_of(entry));
     if (entry.status != Erasure::Status::kErased || entry.scope == Erasure::Scope::kContext)
       continue;
-    std::vector<Mark>& values = has.erased[entry.id];
-    for (const Digest& value : entry.whole) values.push_back(mark_of_value(value));
-    for (const auto& [value, cuts] : entry.partial) values.push_back(mark_of_value(value));
+    std::vector<ItemHash>& values = has.erased[entry.id];
+    for (const Digest& value : entry.whole) values.push_back(item_hash_of_value(value));
+    for (const auto& [value, cuts] : entry.partial) values.push_back(item_hash_of_value(value));
   }
   return has.encode();
 }

@@ -14,14 +14,14 @@
 namespace ctxvc::bundle {
 
 // Eight bytes that identify a commit, a note, a value, a journal entry or an erasure. They are the
-// same in every copy of a context.
-enum class Mark : uint64_t {};
+// same in every copy of a context. docs/format.md calls this a `mark`.
+enum class ItemHash : uint64_t {};
 
-Mark mark_of(const CommitId& commit);
-Mark mark_of(const Note& note);
-Mark mark_of_value(const Digest& digest);
-// An erasure's mark changes with its status, and with the values that it lists.
-Mark mark_of(const LedgerEntry& entry);
+ItemHash item_hash_of(const CommitId& commit);
+ItemHash item_hash_of(const Note& note);
+ItemHash item_hash_of_value(const Digest& digest);
+// An erasure's hash changes with its status, and with the values that it lists.
+ItemHash item_hash_of(const LedgerEntry& entry);
 
 // Whether the entry records a step of an erasure. Each copy writes such entries for itself.
 bool is_about_erasure(const JournalEntry& entry);
@@ -30,19 +30,19 @@ bool is_about_erasure(const JournalEntry& entry);
 void for_each_note(const Context& context,
                    const std::function<void(Serial commit, Serial own, const Note&)>& visit);
 void for_each_entry(const Context& context,
-                    const std::function<void(Mark, const JournalEntry&)>& visit);
+                    const std::function<void(ItemHash, const JournalEntry&)>& visit);
 
 // What one store has of a context. A receiver sends this, so that the bundle can leave those out.
 struct Inventory {
   ContextId context;
   // That store has trimmed its history up to this time, and wants no older journal entries.
   Time trimmed_to = Time::min();
-  std::vector<Mark> marks;  // Sorted. Empty if that store has no such context.
+  std::vector<ItemHash> items;  // Sorted. Empty if that store has no such context.
   // The values that each of its erasures has erased or cut. That store needs their original bytes
   // from the sender, in order to know which texts to search for in the new commits.
-  std::map<ErasureId, std::vector<Mark>> erased;
+  std::map<ErasureId, std::vector<ItemHash>> erased;
 
-  bool has(Mark mark) const { return std::ranges::binary_search(marks, mark); }
+  bool has(ItemHash hash) const { return std::ranges::binary_search(items, hash); }
 
   // The context's inventory, without its erasures. `take_inventory` adds those.
   static Inventory of(const Context& context);

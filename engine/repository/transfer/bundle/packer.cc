@@ -36,7 +36,7 @@ Packer::Packer(Repository& repository, std::string_view context, const Inventory
   is_inherited_ = context_->is_inherited() || repository.children().has_any(*context_);
   cuts_made_ = cuts_made(erasures_);
   for (const LedgerEntry& entry : ledger_) {
-    is_known_.push_back(receiver.has(mark_of(entry)));
+    is_known_.push_back(receiver.has(item_hash_of(entry)));
     if (entry.status != Erasure::Status::kHidden) continue;
     hidden_whole_.insert(entry.whole.begin(), entry.whole.end());
     for (const auto& [value, cuts] : entry.partial) {
@@ -52,7 +52,7 @@ Packer::Packer(Repository& repository, std::string_view context, const Inventory
 void Packer::choose(const Inventory& receiver, bool erasures_only) {
   std::vector<Node> nodes;
   context_->commits().for_each(context_->last_serial(), [&](const Commit& commit) {
-    nodes.push_back({commit.serial, commit.parents, receiver.has(mark_of(commit.id))});
+    nodes.push_back({commit.serial, commit.parents, receiver.has(item_hash_of(commit.id))});
   });
   const auto find = [&](Serial serial) -> Node* {
     const auto found = std::ranges::lower_bound(nodes, serial, {}, &Node::serial);
@@ -66,7 +66,7 @@ void Packer::choose(const Inventory& receiver, bool erasures_only) {
   // Always name one common commit, which proves to the receiver that this is a copy of its context.
   if (const auto common = std::ranges::find(nodes, true, &Node::is_there); common != nodes.end()) {
     common->is_wanted = true;
-  } else if (!receiver.marks.empty() && receiver.context != context_->id()) {
+  } else if (!receiver.items.empty() && receiver.context != context_->id()) {
     refuse(
         "{} has no history in common with the receiver's context; give it another name there with "
         "`as`",
@@ -91,15 +91,15 @@ void Packer::choose(const Inventory& receiver, bool erasures_only) {
     }
     for_each_note(*context_, [&](Serial commit, Serial own, const Note& note) {
       Node* node = find(commit);
-      if (node == nullptr || receiver.has(mark_of(note))) return;
+      if (node == nullptr || receiver.has(item_hash_of(note))) return;
       node->is_wanted |= node->is_there;
       if (node->is_wanted) later.push_back({Record::kNote, own, raw(commit)});
     });
-    for_each_entry(*context_, [&](Mark mark, const JournalEntry& entry) {
+    for_each_entry(*context_, [&](ItemHash hash, const JournalEntry& entry) {
       const bool is_wanted = is_about_erasure(entry)
-                                 ? receiver.marks.empty()
-                                 : !receiver.has(mark) && entry.time > receiver.trimmed_to;
-      if (is_wanted) later.push_back({Record::kJournal, entry.serial, raw(mark)});
+                                 ? receiver.items.empty()
+                                 : !receiver.has(hash) && entry.time > receiver.trimmed_to;
+      if (is_wanted) later.push_back({Record::kJournal, entry.serial, raw(hash)});
     });
   }
   for (const Node& node : nodes) {
@@ -123,13 +123,14 @@ void Packer::want_old_forms(const Inventory& receiver) {
   };
   std::set<ErasureId> known;
   for (const Erasure& erasure : erasures_) known.insert(erasure.id);
-  std::unordered_set<Mark> erased;
+  std::unordered_set<ItemHash> erased;
   for (const auto& [erasure, values] : receiver.erased) {
     if (!known.contains(erasure)) erased.insert(values.begin(), values.end());
   }
   if (erased.empty() || std::ranges::none_of(items_, has_values)) return;
   context_->values().for_each_stored([&](ValueId id, const Value& value) {
-    if (value.status == Value::Status::kPresent && erased.contains(mark_of_value(value.digest())) &&
+    if (value.status == Value::Status::kPresent &&
+        erased.contains(item_hash_of_value(value.digest())) &&
         !context_->values().as_if_erased(id, value)) {
       want(id);
     }

@@ -27,7 +27,7 @@ class Packer {
   struct Item {
     Record kind;
     Serial serial;
-    uint64_t detail = 0;  // A note's commit, an entry's mark, or an erasure's index.
+    uint64_t detail = 0;  // A note's commit, an entry's hash, or an erasure's index.
   };
 
   void choose(const Inventory& receiver, bool erasures_only);

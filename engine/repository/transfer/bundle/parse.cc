@@ -167,7 +167,7 @@ class Parser {
   }
 
   void read_entry(Serial serial, Decoder& in) {
-    const Mark mark{in.fixed()};
+    const ItemHash hash{in.fixed()};
     const std::string_view row = in.rest();
     const JournalEntry entry = decode_journal(serial, row);
     spend(entry.decisions.size() + entry.notices.size());
@@ -177,7 +177,7 @@ class Parser {
                                               : bundle_.erasure_ids.contains(notice.erasure),
               "an erasure is missing");
     }
-    add_once(bundle_.journal, serial, Bundle::Entry{mark, row});
+    add_once(bundle_.journal, serial, Bundle::Entry{hash, row});
   }
 
   void read_erasure(Serial serial, Decoder& in) {

@@ -35,7 +35,7 @@ struct Bundle {
     Note note;
   };
   struct Entry {
-    Mark mark;
+    ItemHash hash;
     std::string_view row;
   };
   struct Forget {

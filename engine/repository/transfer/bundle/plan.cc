@@ -182,13 +182,13 @@ class Planner {
     for (const auto& [serial, attached] : bundle_.notes) {
       const bool has_commit =
           plan_.commits.contains(attached.commit) || plan_.local_commits.contains(attached.commit);
-      if (has_commit && !inventory_.has(mark_of(attached.note))) plan_.notes.insert(serial);
+      if (has_commit && !inventory_.has(item_hash_of(attached.note))) plan_.notes.insert(serial);
     }
     for (const auto& [serial, stored] : bundle_.journal) {
       const JournalEntry entry = decode_journal(serial, stored.row);
       if (doubtful_.contains(serial)) continue;
       const bool is_wanted = is_about_erasure(entry) ? context_.is_new()
-                                                     : !inventory_.has(stored.mark) &&
+                                                     : !inventory_.has(stored.hash) &&
                                                            entry.time > inventory_.trimmed_to;
       if (is_wanted) plan_.journal.insert(serial);
     }

@@ -9,8 +9,8 @@ namespace ctxvc::migration {
 
 // Finds what would make the rows of `target` equal to those of `source`, a bounded stretch of keys
 // at a time, and gives it to `take` in batches of one owner each. `take` may write to `target`.
-// The version, the mark of a move, the marks for purging and daemons' claims are each store's own,
-// and are passed over. Returns how many rows of the source it compared.
+// The rows for the format, an unfinished move, purges and reservations are each store's own, and
+// are passed over. Returns how many rows of the source it compared.
 uint64_t for_each_difference(storage::Reader& source, storage::Reader& target,
                              const std::function<void(const storage::Batch&)>& take);
 
