@@ -141,7 +141,7 @@ class Tracer {
       if (context.lease().expires_at() <= engine_.repository.clock().now()) return;
       ancestor.version = find_version(context, node);
       ancestor.epoch = context.epoch();
-      ancestor.rewrite_guard = context.rewrite_guard();
+      ancestor.rewrite_count = context.rewrite_count();
     });
     if (!ancestor.version) return false;
     child.parents.push_back(&nodes_.emplace_back(std::move(node)));

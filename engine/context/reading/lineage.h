@@ -27,7 +27,7 @@ class Ancestor {
   std::string name;
   VersionPtr version;
   uint64_t epoch = 0;
-  RewriteGuard rewrite_guard;  // For a write that pins this version.
+  RewriteCount rewrite_count;  // For a write that pins this version.
 
  private:
   Repository* repository_;

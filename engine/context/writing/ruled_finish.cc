@@ -91,7 +91,7 @@ void RuledDraft::pin_ancestors(const Reading& after) {
       ChildIndex::add_pin(context(), ancestor.id);
     }
     if (pin == known.end() || pin->commit != ancestor.version->commit->id) {
-      context().require_kept(ancestor.rewrite_guard, ancestor.version->commit.get());
+      context().require_kept(ancestor.rewrite_count, ancestor.version->commit.get());
     }
   }
   draft_.apply(DocumentChange{Document::kPins, draft_.values().add(encode_pins(after))});

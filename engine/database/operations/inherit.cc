@@ -17,7 +17,7 @@ bool is_about_canary(const InheritRequest& request) {
 struct Prepared {
   Link link;
   ChildIndex::LinksVersion links_version;
-  RewriteGuard parent;
+  RewriteCount parent;
 };
 
 // Resolves the request's link. A branch or tag is kept by name, and any other revision becomes the
@@ -40,7 +40,7 @@ Prepared prepare_link(Engine& engine, const InheritRequest& request) {
     parent->mark_inherited();
     parent.save_in_passing();
   }
-  return {std::move(link), std::move(links_version), parent->rewrite_guard()};
+  return {std::move(link), std::move(links_version), parent->rewrite_count()};
 }
 
 // Adds conditions to the child's batch, so that it fails if what `prepare_link` read has changed.

@@ -26,7 +26,7 @@ class InheritedCommits {
 };
 
 // Call this before the final check of a parent's children, if anything is then to be removed. It
-// changes the parent's `RewriteGuard`. So a child's write that has read the parent but is not yet
+// changes the parent's `RewriteCount`. So a child's write that has read the parent but is not yet
 // saved fails its compare-and-swap, and is retried.
 void stop_pins_in_flight(Repository& repository, Transaction& parent);
 

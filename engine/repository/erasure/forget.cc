@@ -91,7 +91,7 @@ void finish_erasure(Repository& repository, const ContextId& context, Serial ser
 
 // Whether a backup or a copy may hold values of the context that the store no longer does.
 bool may_have_lost_values(const Context& context) {
-  return context.rewrite_guard().row || restore_generation_of(context.store()) != 0;
+  return context.rewrite_count().row || restore_generation_of(context.store()) != 0;
 }
 
 bool has_been_trimmed(const Context& context) {

@@ -16,14 +16,14 @@ void for_each_field(AnyHeader& header, Visit visit) {
   auto& [name, last_serial, lease, version, due, jobs_due, epoch_began_at, pending_erasures,
          is_inherited, is_graph_thread, shared_values, imported, import_has_added, unknown] =
       header;
-  auto& [epoch, epoch_salt, rewrites, saves, server_run_id, nonce] = version;
+  auto& [epoch, epoch_salt, rewrite_count, saves, server_run_id, nonce] = version;
   visit(1, name);
   visit(2, last_serial);
   visit(3, lease.ttl);
   visit(4, lease.renewed_at);
   visit(5, epoch);
   visit(6, epoch_salt);
-  visit(7, rewrites);
+  visit(7, rewrite_count);
   visit(8, saves);
   visit(9, server_run_id);
   visit(10, nonce);
@@ -92,11 +92,11 @@ Header decode_format_1(Decoder in) {
   if (in.done()) return header;
   // Two numbers, each with two counts packed into it.
   const uint64_t saves = in.number();
-  const uint64_t rewrites = in.number();
+  const uint64_t rewrite_count = in.number();
   header.version.saves = saves >> 24;
   header.version.nonce = saves % (1U << 24);
-  header.version.server_run_id = rewrites >> 32;
-  header.version.rewrites = static_cast<uint32_t>(rewrites);
+  header.version.server_run_id = rewrite_count >> 32;
+  header.version.rewrite_count = static_cast<uint32_t>(rewrite_count);
   return header;
 }
 

@@ -9,7 +9,7 @@
 
 namespace ctxvc {
 
-// The row that every save of a context rewrites. Its fields are stored with tags, so a new one
+// The row that every save of a context replaces. Its fields are stored with tags, so a new one
 // needs only a line in header.cc, and no new format.
 struct Header {
   std::string name;

@@ -39,7 +39,7 @@ enum class Table : char {
 enum class Row : char {
   kCommit = 'c',   // serial
   kErasure = 'e',  // serial
-  kRewrites = 'g',
+  kRewriteCount = 'g',
   kHeader = 'h',
   kIdIndex = 'i',     // the start of a commit id, serial
   kJournal = 'j',     // serial

@@ -49,15 +49,15 @@ RefTable read_refs_with(storage::Store& store, const ContextId& id,
 std::unique_ptr<Context> Context::load(storage::Store& store, Random& random, const ContextId& id,
                                        Access access) {
   std::optional<std::string> row;
-  std::optional<std::string> guard;
-  store.get_many(std::array{keys::of(id, Row::kRewrites), keys::of(id, Row::kHeader)},
+  std::optional<std::string> rewrite_count;
+  store.get_many(std::array{keys::of(id, Row::kRewriteCount), keys::of(id, Row::kHeader)},
                  [&](std::string_view key, std::string_view found) {
-                   (Row{key.back()} == Row::kHeader ? row : guard) = found;
+                   (Row{key.back()} == Row::kHeader ? row : rewrite_count) = found;
                    return true;
                  });
   if (!row) return nullptr;
   auto context = std::make_unique<Context>(store, random, id, Header::decode(*row), access);
-  context->rewrite_guard_.row = std::move(guard);
+  context->rewrite_count_.row = std::move(rewrite_count);
   context->stored_header_ = row;
   if (context->checked_) context->checked_->start_from(context->save_version());
   // On a shared store, other daemons can move refs at any time, so all refs are read now, together
@@ -81,7 +81,7 @@ Context::Context(storage::Store& store, Random& random, const ContextId& id, Hea
       header_(std::make_unique<Header>(std::move(header))),
       values_(rows_, id),
       batch_(std::make_unique<storage::Batch>()),
-      rewrite_guard_{id},
+      rewrite_count_{id},
       quiet_checks_(kQuietChecksMin) {}  // A context's creator is usually its next writer.
 
 Context::~Context() = default;
@@ -224,8 +224,8 @@ void Context::run_jobs_by(Time time) { edit_header().jobs_due = std::min(header_
 void Context::put_off_jobs_until(Time time) { edit_header().jobs_due = time; }
 void Context::use_disk_reserve() { batch().makes_room = true; }
 
-void Context::require_kept(const RewriteGuard& parent, const Commit* pinned) {
-  batch().require(keys::of(parent.context, Row::kRewrites), parent.row);
+void Context::require_kept(const RewriteCount& parent, const Commit* pinned) {
+  batch().require(keys::of(parent.context, Row::kRewriteCount), parent.row);
   if (pinned != nullptr) batch_->require(CommitLog::index_key(parent.context, *pinned), "");
 }
 
@@ -272,11 +272,11 @@ void Context::save() {
   if (stored && (std::exchange(announces_rewrite_, false) ||
                  stored->pending_erasures != header_->pending_erasures ||
                  keys::is_rewrite(id_, *stored, *batch_))) {
-    // Format 1 counted rewrites only in the guard's row, unless the store was shared.
-    const uint64_t guarded = rewrite_guard_.row ? Decoder(*rewrite_guard_.row).number() : 0;
-    version.rewrites = std::max(version.rewrites, guarded) + 1;
-    rewrite_guard_.row = Encoder().number(version.rewrites).take();
-    batch_->put(keys::of(id_, Row::kRewrites), *rewrite_guard_.row);
+    // Format 1 counted rewrites only in the count's own row, unless the store was shared.
+    const uint64_t in_row = rewrite_count_.row ? Decoder(*rewrite_count_.row).number() : 0;
+    version.rewrite_count = std::max(version.rewrite_count, in_row) + 1;
+    rewrite_count_.row = Encoder().number(version.rewrite_count).take();
+    batch_->put(keys::of(id_, Row::kRewriteCount), *rewrite_count_.row);
   }
   const std::string key = keys::of(id_, Row::kHeader);
   if (store_.is_shared()) {

@@ -18,9 +18,10 @@ struct Header;
 struct JournalEntry;
 class VersionCheckedReader;
 
-// A context's count of rewrites at the time it was read, for use in a compare-and-swap. See
+// A context's rewrite count at the time it was read. The count is in the header, and also in a row
+// of its own, so that a compare-and-swap on it isn't failed by other saves. See
 // `Context::require_kept`.
-struct RewriteGuard {
+struct RewriteCount {
   ContextId context;
   std::optional<std::string> row;
 };
@@ -91,10 +92,10 @@ class Context {
 
   // `gc`, trims and retention keep only the commits that children had pinned when they began, so a
   // write that pins a parent's commit could race with them. The writer therefore takes the parent's
-  // `rewrite_guard` when it reads the parent, and passes it to the child's `require_kept`. The
+  // `rewrite_count` when it reads the parent, and passes it to the child's `require_kept`. The
   // child's save then fails if any of them has since begun on the parent, or if `pinned` is gone.
-  const RewriteGuard& rewrite_guard() const { return rewrite_guard_; }
-  void require_kept(const RewriteGuard& parent, const Commit* pinned = nullptr);
+  const RewriteCount& rewrite_count() const { return rewrite_count_; }
+  void require_kept(const RewriteCount& parent, const Commit* pinned = nullptr);
 
   // The rest is for the repository's own code. Outside it, the types involved are incomplete.
 
@@ -153,7 +154,7 @@ class Context {
   bool unsaved_ = false;
   bool announces_rewrite_ = false;
   std::optional<std::string> stored_header_;
-  RewriteGuard rewrite_guard_;
+  RewriteCount rewrite_count_;
   Time stored_due_ = kNever;
   uint64_t quiet_checks_ = 0;
 };

@@ -13,7 +13,7 @@ struct SaveVersion {
   // one is dropped and then unbundled again. It also salts the fingerprints of requests.
   Salt epoch_salt;
   // How many saves have altered or removed rows other than the header and the refs.
-  uint64_t rewrites = 0;
+  uint64_t rewrite_count = 0;
 
   // These are used only on a shared store. A failover there can undo saves that a daemon has read,
   // and later saves then reuse their numbers. So each save also records the store's
@@ -27,8 +27,9 @@ struct SaveVersion {
   bool only_grew_since(const SaveVersion& earlier) const {
     const bool follows =
         saves > earlier.saves || (saves == earlier.saves && nonce == earlier.nonce);
-    return follows && server_run_id == earlier.server_run_id && rewrites == earlier.rewrites &&
-           epoch == earlier.epoch && epoch_salt == earlier.epoch_salt;
+    return follows && server_run_id == earlier.server_run_id &&
+           rewrite_count == earlier.rewrite_count && epoch == earlier.epoch &&
+           epoch_salt == earlier.epoch_salt;
   }
 
   bool operator==(const SaveVersion&) const = default;

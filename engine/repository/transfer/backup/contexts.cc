@@ -24,22 +24,22 @@ void for_each(storage::Reader& store, const storage::Range& range, const RowVisi
 struct ExtentRows {
   ContextId id;
   std::optional<std::string> header;
-  std::string rewrites;
+  std::string rewrite_count;
   Encoder refs;
 
   // Keeps the row if the extent needs it, and returns whether it does.
   bool add(std::string_view key, std::string_view row) {
     const Row kind = row_of(key);
     if (kind == Row::kHeader) header = row;
-    if (kind == Row::kRewrites) rewrites = row;
+    if (kind == Row::kRewriteCount) rewrite_count = row;
     if (kind == Row::kRef) refs.text(key).text(row);
-    return kind == Row::kHeader || kind == Row::kRewrites || kind == Row::kRef;
+    return kind == Row::kHeader || kind == Row::kRewriteCount || kind == Row::kRef;
   }
 
   // The key at which to resume the scan after a row of another kind, to find the next such row.
   std::string next_after(Row kind) const {
     if (kind > Row::kRef) return keys::under(keys::of_context(id)).end;
-    return keys::of(id, kind < Row::kRewrites ? Row::kRewrites : Row::kRef);
+    return keys::of(id, kind < Row::kRewriteCount ? Row::kRewriteCount : Row::kRef);
   }
 
   Extent extent(uint64_t restore_generation) {
@@ -48,7 +48,7 @@ struct ExtentRows {
     return {
         .head = sha256({Encoder().text(*header).take(), refs.take()}),
         .past = sha256({Encoder().number(restore_generation).number(decoded.version.epoch).take(),
-                        decoded.version.epoch_salt.view(), rewrites}),
+                        decoded.version.epoch_salt.view(), rewrite_count}),
         .last_serial = decoded.last_serial,
         .imported = decoded.imported};
   }

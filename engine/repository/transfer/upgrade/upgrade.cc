@@ -140,7 +140,7 @@ class ContextUpgrade {
 
   // Format 1 didn't note which commits it removed, so any from before its last write may be one.
   void note_what_forgetting_missed() {
-    if (!context_.rewrite_guard().row) return;
+    if (!context_.rewrite_count().row) return;
     const std::optional<Time> forgot_at =
         erasure_index::last_forget(context_.store(), context_.id());
     if (forgot_at) {
