@@ -69,6 +69,23 @@ class Reader {
   // Visits the rows of a range in ascending order, from one snapshot. A shared store reads a long
   // range in chunks, and only each chunk is from one snapshot.
   virtual void scan(const Range& range, const Visitor& visit) = 0;
+
+  // Like `scan`, for a `visit` that returns nothing and sees every row.
+  template <typename Visit>
+  void for_each(const Range& range, const Visit& visit) {
+    scan(range, [&](std::string_view key, std::string_view value) {
+      visit(key, value);
+      return true;
+    });
+  }
+  bool has_any(const Range& range) {
+    bool found = false;
+    scan(range, [&](std::string_view, std::string_view) {
+      found = true;
+      return false;
+    });
+    return found;
+  }
 };
 
 class Store : public Reader {

@@ -196,7 +196,7 @@ class Digester {
   void read_reports(const ContextId& id) {
     digest_.partial |= !survey_.visit(id, [&](Context& context) {
       std::vector<std::pair<Serial, Note>> notes;
-      read_all_notes(context, [&](Serial reply, const Note& note) {
+      read_all_notes(context, [&](Serial reply, Serial, const Note& note) {
         if (note.time >= since_) notes.emplace_back(reply, note);
         return notes.size() < kNotesMax;
       });

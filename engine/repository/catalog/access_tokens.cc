@@ -64,10 +64,9 @@ Grant AccessTokens::revoke(std::string_view id) const {
   std::optional<Grant> revoked;
   storage::Batch batch{.makes_room = true};
   if (const auto start = from_hex(id); start && start->size() == kIdBytes) {
-    store_.scan(keys::under(key_with(*start)), [&](std::string_view key, std::string_view row) {
+    store_.for_each(keys::under(key_with(*start)), [&](std::string_view key, std::string_view row) {
       revoked = decode(key, row);
       batch.erase(std::string(key));
-      return true;
     });
   }
   // The caller may have passed a token instead of an id, so the message doesn't quote `id`.

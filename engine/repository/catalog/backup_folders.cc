@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/repository/format/keys.h"
+#include "engine/repository/format/row_kinds.h"
 #include "storage/store.h"
 
 namespace ctxvc::backup_folders {
@@ -56,18 +56,15 @@ bool release(storage::Store& store, const std::string& path) {
 
 std::vector<Folder> list(storage::Reader& store) {
   std::vector<Folder> folders;
-  store.scan(keys::under(folder_key()), [&](std::string_view key, std::string_view row) {
+  store.for_each(keys::under(folder_key()), [&](std::string_view key, std::string_view row) {
     Decoder in(row);
     if (key != folder_key()) folders.push_back({std::string(in.text()), std::string(in.text())});
-    return true;
   });
   std::ranges::sort(folders, {}, &Folder::path);
   return folders;
 }
 
-ContextId Reminder::context() const {
-  return Decoder(std::string_view(key).substr(1)).id<ContextId>();
-}
+ContextId Reminder::context() const { return keys::context_of(key); }
 
 // The row is a salt, which tells the reminder from a later one with the same key, and then the tag
 // of each folder that has been updated.
@@ -83,11 +80,10 @@ void add_reminder(storage::Batch& batch, Random& random, const ContextId& contex
 
 std::vector<Reminder> reminders(storage::Reader& store) {
   std::vector<Reminder> all;
-  store.scan(keys::under(keys::start(Table::kLedgerReminders).take()),
-             [&](std::string_view key, std::string_view row) {
-               all.push_back({std::string(key), std::string(row)});
-               return true;
-             });
+  store.for_each(keys::all_of(Table::kLedgerReminders),
+                 [&](std::string_view key, std::string_view row) {
+                   all.push_back({std::string(key), std::string(row)});
+                 });
   return all;
 }
 

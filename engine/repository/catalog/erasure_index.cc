@@ -110,22 +110,20 @@ std::optional<Time> last_forget(storage::Reader& store, const ContextId& context
 
 std::map<ContextId, Time> last_forgets(storage::Reader& store) {
   std::map<ContextId, Time> times;
-  store.scan(keys::all_of(keys::Table::kErasureIndex),
-             [&](std::string_view key, std::string_view row) {
-               Decoder in(key.substr(1));
-               const auto context = in.id<ContextId>();
-               if (in.done() && !row.empty()) times.emplace(context, times_in(row).back());
-               return true;
-             });
+  store.for_each(keys::all_of(keys::Table::kErasureIndex),
+                 [&](std::string_view key, std::string_view row) {
+                   Decoder in(key.substr(1));
+                   const auto context = in.id<ContextId>();
+                   if (in.done() && !row.empty()) times.emplace(context, times_in(row).back());
+                 });
   return times;
 }
 
 std::set<ErasureId> erasures_of(storage::Reader& store, const ContextId& context) {
   const std::string prefix = key_of(context);
   std::set<ErasureId> ids;
-  store.scan(keys::under(prefix), [&](std::string_view key, std::string_view) {
+  store.for_each(keys::under(prefix), [&](std::string_view key, std::string_view) {
     if (key != prefix) ids.insert(Decoder(key.substr(prefix.size())).id<ErasureId>());
-    return true;
   });
   return ids;
 }

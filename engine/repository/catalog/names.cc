@@ -21,9 +21,8 @@ std::vector<Names::Entry> decode_bucket(std::string_view row) {
 
 template <typename Visit>
 void scan_names(storage::Reader& store, Visit visit) {
-  store.scan(keys::all_of(keys::Table::kNames), [&](std::string_view, std::string_view row) {
+  store.for_each(keys::all_of(keys::Table::kNames), [&](std::string_view, std::string_view row) {
     for (Names::Entry& entry : decode_bucket(row)) visit(entry);
-    return true;
   });
 }
 

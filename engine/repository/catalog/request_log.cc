@@ -83,12 +83,10 @@ void RequestLog::remove_old(Time now) const {
     last_day_in_use_ = next_day_in_use(store_, day_of(now) + 1) ? INT64_MAX : day_of(now) + 1;
   }
   const storage::Range old{key_of(0, ""), key_of(day_of(now) - 1, "")};
+  if (!store_.has_any(old)) return;
   storage::Batch batch{.makes_room = true};
-  store_.scan(old, [&](std::string_view, std::string_view) {
-    batch.erase(old);
-    return false;
-  });
-  if (!batch.writes.empty()) std::ignore = store_.write(batch);
+  batch.erase(old);
+  std::ignore = store_.write(batch);
 }
 
 }  // namespace ctxvc

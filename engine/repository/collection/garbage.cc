@@ -8,7 +8,7 @@
 #include "engine/repository/format/keys.h"
 #include "engine/repository/format/row_kinds.h"
 #include "engine/repository/history/journal.h"
-#include "engine/repository/objects/note.h"
+#include "engine/repository/history/notes.h"
 
 namespace ctxvc {
 namespace {
@@ -32,11 +32,9 @@ void erase_commit(Transaction& transaction, const Commit& commit) {
     if (place == keys::RowKind::Place::kIdIndex) batch.erase(CommitLog::index_key(id, commit));
     if (place == keys::RowKind::Place::kOfCommit) batch.erase(keys::of(id, row, commit.serial));
     if (place != keys::RowKind::Place::kUnderCommit) continue;
-    transaction->rows().scan(keys::under(keys::of(id, row, commit.serial)),
-                             [&](std::string_view key, std::string_view) {
-                               batch.erase(std::string(key));
-                               return true;
-                             });
+    transaction->rows().for_each(
+        keys::under(keys::of(id, row, commit.serial)),
+        [&](std::string_view key, std::string_view) { batch.erase(std::string(key)); });
   }
 }
 
@@ -44,15 +42,14 @@ void erase_commit(Transaction& transaction, const Commit& commit) {
 // recorded, so that importing the transcript again doesn't bring its message back.
 void unlink_imports(Transaction& transaction, const std::vector<ValueId>& leaving) {
   std::vector<std::pair<std::string, uint64_t>> unlinked;
-  transaction->rows().scan(keys::under(keys::of(transaction->id(), Row::kImported)),
-                           [&](std::string_view key, std::string_view row) {
-                             Decoder in(row);
-                             const uint64_t message = in.fixed();
-                             if (std::ranges::binary_search(leaving, ValueId{in.number()})) {
-                               unlinked.emplace_back(key, message);
-                             }
-                             return true;
-                           });
+  transaction->rows().for_each(keys::under(keys::of(transaction->id(), Row::kImported)),
+                               [&](std::string_view key, std::string_view row) {
+                                 Decoder in(row);
+                                 const uint64_t message = in.fixed();
+                                 if (std::ranges::binary_search(leaving, ValueId{in.number()})) {
+                                   unlinked.emplace_back(key, message);
+                                 }
+                               });
   for (auto& [key, message] : unlinked) {
     batch_with_room(transaction).put(std::move(key), Encoder().fixed(message).number(0).take());
   }
@@ -70,12 +67,11 @@ void Garbage::survey(const Context& context, Time now, const std::set<Serial>& i
     const bool is_spared = commit.time >= spared_from_ || surveyed_ != Serial::kNone;
     (is_spared ? heads : commits_).push_back(commit.serial);
   });
-  context.rows().scan({keys::of(context.id(), Row::kValue, value_id(next(surveyed_), 0)),
-                       keys::of(context.id(), Row::kValue, value_id(next(last), 0))},
-                      [&](std::string_view key, std::string_view) {
-                        values_.push_back(ValueId{keys::last_number(key)});
-                        return true;
-                      });
+  context.rows().for_each({keys::of(context.id(), Row::kValue, value_id(next(surveyed_), 0)),
+                           keys::of(context.id(), Row::kValue, value_id(next(last), 0))},
+                          [&](std::string_view key, std::string_view) {
+                            values_.push_back(ValueId{keys::last_number(key)});
+                          });
   surveyed_ = last;
 
   mark_commits(context, std::move(heads));
@@ -114,24 +110,16 @@ void Garbage::mark_other_uses(const Context& context) {
   });
   // An erased value's row is kept, because it holds the digest by which other copies of the context
   // identify the value.
-  context.rows().scan(keys::under(keys::of(context.id(), Row::kErasure)),
-                      [&](std::string_view, std::string_view row) {
-                        const Erasure erasure = Erasure::decode(Serial::kNone, row);
-                        use({erasure.author, erasure.reason});
-                        if (erasure.status == Erasure::Status::kRestored) return true;
-                        use(erasure.whole);
-                        use(erasure.partial);
-                        return true;
-                      });
-  context.rows().scan(keys::under(keys::of(context.id(), Row::kNote)),
-                      [&](std::string_view key, std::string_view row) {
-                        key.remove_suffix(sizeof(Serial));
-                        const Note note = Note::decode(row);
-                        if (is_reached(Serial{keys::last_number(key)})) {
-                          use({note.author, note.content});
-                        }
-                        return true;
-                      });
+  for (const Erasure& erasure : context.erasures()) {
+    use({erasure.author, erasure.reason});
+    if (erasure.status == Erasure::Status::kRestored) continue;
+    use(erasure.whole);
+    use(erasure.partial);
+  }
+  read_all_notes(context, [&](Serial commit, Serial, const Note& note) {
+    if (is_reached(commit)) use({note.author, note.content});
+    return true;
+  });
 }
 
 uint64_t Garbage::remove(Repository& repository, Transaction& transaction) {

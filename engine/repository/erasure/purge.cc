@@ -10,15 +10,14 @@ void purge_pending(Repository& repository) {
   const MutexLock lock(repository.job_locks().purge);
   std::vector<storage::Range> ranges;
   std::vector<storage::Batch> done;
-  repository.store().scan(keys::all_of(keys::Table::kPurges),
-                          [&](std::string_view key, std::string_view also) {
-                            const auto id = keys::context_of(key);
-                            ranges.push_back(keys::under(keys::of_context(id)));
-                            if (!also.empty()) ranges.push_back(keys::under(std::string(also)));
-                            done.push_back({.owner = std::string(id.view()), .makes_room = true});
-                            done.back().erase(std::string(key));
-                            return true;
-                          });
+  repository.store().for_each(
+      keys::all_of(keys::Table::kPurges), [&](std::string_view key, std::string_view also) {
+        const auto id = keys::context_of(key);
+        ranges.push_back(keys::under(keys::of_context(id)));
+        if (!also.empty()) ranges.push_back(keys::under(std::string(also)));
+        done.push_back({.owner = std::string(id.view()), .makes_room = true});
+        done.back().erase(std::string(key));
+      });
   if (ranges.empty()) return;
   try {
     repository.store().purge(ranges);

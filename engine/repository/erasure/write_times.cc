@@ -1,8 +1,7 @@
 #include "engine/repository/erasure/write_times.h"
 
-#include "engine/repository/format/keys.h"
 #include "engine/repository/history/journal.h"
-#include "engine/repository/objects/note.h"
+#include "engine/repository/history/notes.h"
 
 namespace ctxvc {
 
@@ -13,11 +12,10 @@ WriteTimes::WriteTimes(Context& context) {
     times_.emplace(entry.serial, entry.time);
     return true;
   });
-  context.rows().scan(keys::under(keys::of(context.id(), keys::Row::kNote)),
-                      [&](std::string_view key, std::string_view row) {
-                        times_.emplace(Serial{keys::last_number(key)}, Note::decode(row).time);
-                        return true;
-                      });
+  read_all_notes(context, [&](Serial, Serial own, const Note& note) {
+    times_.emplace(own, note.time);
+    return true;
+  });
 }
 
 bool WriteTimes::is_after(ValueId id, Time time) const {

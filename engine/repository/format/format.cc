@@ -73,12 +73,7 @@ Salt open_format(storage::Store& store, Random& random) {
     if (version < kFormatVersion) begin_upgrade(store, *row, format_row(salt, version));
     return salt;
   }
-  bool has_rows = false;
-  store.scan(keys::under(""), [&](std::string_view, std::string_view) {
-    has_rows = true;
-    return false;
-  });
-  if (has_rows) {
+  if (store.has_any(keys::under(""))) {
     if (store.get(key)) return open_format(store, random);  // Another daemon was just ahead.
     fail(ErrorCode::kFailed, "the data folder holds another program's database; choose another");
   }

@@ -95,11 +95,11 @@ void CommitLog::for_each(Serial start, Serial last,
   // Scan in chunks, because an open scan delays the purging of files.
   for (uint64_t first = raw(start); first <= raw(last); first += kWindowMax) {
     const uint64_t end = std::min(first + kWindowMax, raw(last) + 1);
-    store_.scan({keys::of(context_, Row::kCommit, first), keys::of(context_, Row::kCommit, end)},
-                [&](std::string_view key, std::string_view row) {
-                  visit(decode_commit(Serial{keys::last_number(key)}, row));
-                  return true;
-                });
+    store_.for_each(
+        {keys::of(context_, Row::kCommit, first), keys::of(context_, Row::kCommit, end)},
+        [&](std::string_view key, std::string_view row) {
+          visit(decode_commit(Serial{keys::last_number(key)}, row));
+        });
   }
 }
 

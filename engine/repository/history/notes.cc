@@ -18,11 +18,12 @@ void read_notes(const Context& context, Serial commit, Serial first,
 }
 
 void read_all_notes(const Context& context,
-                    const std::function<bool(Serial commit, const Note&)>& visit) {
+                    const std::function<bool(Serial commit, Serial own, const Note&)>& visit) {
   context.rows().scan(keys::under(keys::of(context.id(), keys::Row::kNote)),
                       [&](std::string_view key, std::string_view row) {
+                        const Serial own{keys::last_number(key)};
                         key.remove_suffix(sizeof(Serial));
-                        return visit(Serial{keys::last_number(key)}, Note::decode(row));
+                        return visit(Serial{keys::last_number(key)}, own, Note::decode(row));
                       });
 }
 

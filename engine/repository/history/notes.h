@@ -15,6 +15,6 @@ void read_notes(const Context& context, Serial commit, Serial first,
                 const std::function<bool(Serial, const Note&)>& visit);
 // Like `read_notes`, for the notes of all commits, in the order of their commits.
 void read_all_notes(const Context& context,
-                    const std::function<bool(Serial commit, const Note&)>& visit);
+                    const std::function<bool(Serial commit, Serial own, const Note&)>& visit);
 
 }  // namespace ctxvc

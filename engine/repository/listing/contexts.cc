@@ -68,10 +68,7 @@ ContextId drop(Repository& repository, std::string_view context) {
 std::vector<ContextId> with_notes(Repository& repository, std::vector<ContextId> ids) {
   std::set<ContextId> found(ids.begin(), ids.end());
   std::erase_if(found, [&](const ContextId& id) {
-    bool has_none = true;
-    repository.store().scan(keys::under(keys::of(id, keys::Row::kNote)),
-                            [&](std::string_view, std::string_view) { return has_none = false; });
-    return has_none;
+    return !repository.store().has_any(keys::under(keys::of(id, keys::Row::kNote)));
   });
   std::erase_if(ids, [&](const ContextId& id) { return !found.contains(id); });
   return ids;

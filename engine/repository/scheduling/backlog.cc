@@ -3,7 +3,7 @@
 #include <set>
 
 #include "engine/repository/format/header.h"
-#include "engine/repository/format/keys.h"
+#include "engine/repository/format/row_kinds.h"
 #include "engine/repository/objects/erasure.h"
 #include "engine/repository/scheduling/sweep.h"
 
@@ -23,13 +23,7 @@ Backlog backlog_of(Repository& repository) {
 
   // Work that failed is listed up to kSweepRetryAfter in the future, so scan that far. The
   // context's header still has the time at which the work first fell due.
-  std::set<ContextId> due;
-  store.scan({keys::due(Time(), {}), keys::due(now + kSweepRetryAfter + Duration(1), {})},
-             [&](std::string_view key, std::string_view) {
-               due.insert(Decoder(key.substr(1 + sizeof(uint64_t))).id<ContextId>());
-               return due.size() < kRowsMax;
-             });
-  for (const ContextId& id : due) {
+  for (const auto& [time, id] : list_due(repository, now + kSweepRetryAfter, kRowsMax)) {
     const auto row = store.get(keys::of(id, keys::Row::kHeader));
     if (!row) continue;
     const Header header = Header::decode(*row);
@@ -41,8 +35,7 @@ Backlog backlog_of(Repository& repository) {
   }
 
   store.scan(keys::all_of(keys::Table::kPurges), [&](std::string_view key, std::string_view) {
-    erasures.insert(keys::of(Decoder(key.substr(1)).id<ContextId>(), keys::Row::kErasure,
-                             keys::last_number(key)));
+    erasures.insert(keys::of(keys::context_of(key), keys::Row::kErasure, keys::last_number(key)));
     return ++backlog.purges < kRowsMax;
   });
   for (const std::string& key : erasures) {
@@ -50,8 +43,7 @@ Backlog backlog_of(Repository& repository) {
     if (row &&
         Erasure::decode(Serial{keys::last_number(key)}, *row).erase_at < now - kOverdueAfter) {
       ++backlog.erasures_overdue;
-      backlog.overdue.emplace_back(Decoder(std::string_view(key).substr(1)).id<ContextId>(),
-                                   Serial{keys::last_number(key)});
+      backlog.overdue.emplace_back(keys::context_of(key), Serial{keys::last_number(key)});
     }
   }
   return backlog;

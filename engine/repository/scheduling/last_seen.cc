@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "engine/repository/format/keys.h"
+#include "engine/repository/scheduling/sweep.h"
 
 namespace ctxvc {
 namespace {
@@ -31,15 +32,9 @@ bool has_lapsed_lease(Repository& repository, const ContextId& id, Time now) {
 }
 
 bool would_drop(Repository& repository, Time now) {
-  std::vector<ContextId> due;
-  repository.store().scan(
-      {keys::due(Time(), {}), keys::due(now + Duration(1), {})},
-      [&](std::string_view key, std::string_view) {
-        due.push_back(Decoder(key.substr(1 + sizeof(uint64_t))).id<ContextId>());
-        return true;
-      });
-  return std::ranges::any_of(due,
-                             [&](const auto& id) { return has_lapsed_lease(repository, id, now); });
+  return std::ranges::any_of(list_due(repository, now), [&](const auto& due) {
+    return has_lapsed_lease(repository, due.second, now);
+  });
 }
 
 }  // namespace

@@ -17,6 +17,7 @@ constexpr size_t kContextsPerSweepMax = 256;
 // Bounds one visit, so that turns can take the lock in between when many branches fall due
 // together.
 constexpr size_t kRefsPerVisitMax = 512;
+
 // Returns up to kRefsPerVisitMax refs that are due, and schedules another visit for the rest. They
 // are sorted by head, so that each state is a short replay from an earlier one.
 std::vector<Ref> take_due_refs(Context& context, Time now) {
@@ -83,15 +84,21 @@ bool sweep_row(Repository& repository, Time time, const ContextId& id, const Ten
 
 }  // namespace
 
-SweepReport sweep(Repository& repository, const TendBranch& tend) {
-  const Time now = repository.clock().now();
+std::vector<std::pair<Time, ContextId>> list_due(Repository& repository, Time until,
+                                                 size_t count_max) {
   std::vector<std::pair<Time, ContextId>> due;
-  repository.store().scan({keys::due(Time(), {}), keys::due(now + Duration(1), {})},
+  repository.store().scan({keys::due(Time(), {}), keys::due(until + Duration(1), {})},
                           [&](std::string_view key, std::string_view) {
                             Decoder in(key.substr(1));
                             due.push_back({Time(Duration(in.fixed())), in.id<ContextId>()});
-                            return due.size() < kContextsPerSweepMax;
+                            return due.size() < count_max;
                           });
+  return due;
+}
+
+SweepReport sweep(Repository& repository, const TendBranch& tend) {
+  const Time now = repository.clock().now();
+  const auto due = list_due(repository, now, kContextsPerSweepMax);
   SweepReport report{.contexts = due.size()};
   for (const auto& row : due) {
     const Time time = row.first;

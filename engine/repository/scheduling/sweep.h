@@ -19,6 +19,10 @@ struct SweepReport {
   std::vector<ContextId> jobs;
 };
 
+// The first rows of the index of due work, up to and including the time `until`.
+std::vector<std::pair<Time, ContextId>> list_due(Repository& repository, Time until,
+                                                 size_t count_max = SIZE_MAX);
+
 // Does the work that is due on a branch, and sets the branch's next `due` time.
 using TendBranch = std::function<void(Context&, const std::string& branch, Time now)>;
 

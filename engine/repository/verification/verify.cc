@@ -138,13 +138,12 @@ class Verifier {
   }
 
   void check_notes() {
-    context_.rows().scan(
+    context_.rows().for_each(
         keys::under(keys::of(context_.id(), Row::kNote)),
         [&](std::string_view key, std::string_view row) {
           const Note note = Note::decode(row);
           require(digest_of(note.content, Serial{keys::last_number(key)}) == note.digest,
                   "one does not match its digest");
-          return true;
         });
   }
 

@@ -13,13 +13,6 @@ namespace {
 
 using keys::Row;
 
-void for_each(storage::Reader& store, const storage::Range& range, const RowVisitor& visit) {
-  store.scan(range, [&](std::string_view key, std::string_view value) {
-    visit(key, value);
-    return true;
-  });
-}
-
 // The rows of one context that its extent is made from.
 struct ExtentRows {
   ContextId id;
@@ -115,7 +108,7 @@ class Copier {
   }
 
   void copy(const storage::Range& range) {
-    for_each(store_, range, [&](std::string_view key, std::string_view row) { add(key, row); });
+    store_.for_each(range, [&](std::string_view key, std::string_view row) { add(key, row); });
   }
 
   void copy_row(const std::string& key) {
@@ -124,7 +117,7 @@ class Copier {
 
   uint64_t copy_commits(Serial first) {
     uint64_t count = 0;
-    for_each(store_, from(Row::kCommit, first), [&](std::string_view key, std::string_view row) {
+    store_.for_each(from(Row::kCommit, first), [&](std::string_view key, std::string_view row) {
       const Commit commit = decode_commit(Serial{keys::last_number(key)}, row);
       add(key, row);
       add(CommitLog::index_key(id_, commit), "");
@@ -137,10 +130,10 @@ class Copier {
   }
 
   void copy_notes(Serial first) {
-    for_each(store_, keys::under(keys::of(id_, Row::kNote)),
-             [&](std::string_view key, std::string_view row) {
-               if (Serial{keys::last_number(key)} >= first) add(key, row);
-             });
+    store_.for_each(keys::under(keys::of(id_, Row::kNote)),
+                    [&](std::string_view key, std::string_view row) {
+                      if (Serial{keys::last_number(key)} >= first) add(key, row);
+                    });
   }
 
   void finish() {

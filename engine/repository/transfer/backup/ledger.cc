@@ -21,10 +21,8 @@ void note_drop(Ledger& ledger, const ContextId& context) {
 
 void read_tokens(Ledger& ledger, storage::Reader& store) {
   ledger.tokens.clear();
-  store.scan(keys::all_of(keys::Table::kTokens), [&](std::string_view key, std::string_view) {
-    ledger.tokens.emplace(key);
-    return true;
-  });
+  store.for_each(keys::all_of(keys::Table::kTokens),
+                 [&](std::string_view key, std::string_view) { ledger.tokens.emplace(key); });
 }
 
 // Records a `forget`'s time. Returns whether the values that survived it have yet to be read.

@@ -212,9 +212,7 @@ Plan plan_restore(const Folder& folder, uint64_t number, const std::vector<std::
 
 Restored restore(const Folder& folder, const Plan& plan, storage::Store& store, const Clock& clock,
                  Random& random) {
-  store.scan(keys::under(""), [](std::string_view, std::string_view) -> bool {
-    refuse("the store to restore into is not empty");
-  });
+  if (store.has_any(keys::under(""))) refuse("the store to restore into is not empty");
   const Verdict verdict = verdict_of(plan);
   Loader loader(store, verdict, plan.with_dropped);
   loader.load(folder, plan.manifest);

@@ -17,11 +17,10 @@ uint64_t start_of_digest(const Value& value) { return Decoder(value.digest().vie
 
 void Survivors::read(storage::Reader& store, const ContextId& context) {
   Survivors found{forgot_at};
-  store.scan(keys::under(keys::of(context, keys::Row::kValue)),
-             [&](std::string_view, std::string_view row) {
-               found.values.push_back(start_of_digest(Value::decode(row)));
-               return true;
-             });
+  store.for_each(keys::under(keys::of(context, keys::Row::kValue)),
+                 [&](std::string_view, std::string_view row) {
+                   found.values.push_back(start_of_digest(Value::decode(row)));
+                 });
   update(found);
 }
 

@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "engine/repository/format/keys.h"
+#include "engine/repository/history/notes.h"
 
 namespace ctxvc::bundle {
 namespace {
@@ -44,15 +44,10 @@ bool is_about_erasure(const JournalEntry& entry) {
 
 void for_each_note(const Context& context,
                    const std::function<void(Serial, Serial, const Note&)>& visit) {
-  context.rows().scan(keys::under(keys::of(context.id(), keys::Row::kNote)),
-                      [&](std::string_view key, std::string_view row) {
-                        const Serial own{keys::last_number(key)};
-                        key.remove_suffix(sizeof(Serial));
-                        if (own <= context.last_serial()) {
-                          visit(Serial{keys::last_number(key)}, own, Note::decode(row));
-                        }
-                        return true;
-                      });
+  read_all_notes(context, [&](Serial commit, Serial own, const Note& note) {
+    if (own <= context.last_serial()) visit(commit, own, note);
+    return true;
+  });
 }
 
 void for_each_entry(const Context& context,

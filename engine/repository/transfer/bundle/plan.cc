@@ -216,15 +216,14 @@ void Holdings::catch_up(const Context& context) {
   while (raw(read_) < last && !wanted_.empty()) {
     const Serial first = next(read_);
     read_ = Serial{std::min(raw(read_) + kStretch, last)};
-    context.rows().scan({keys::of(context.id(), keys::Row::kValue, value_id(first, 0)),
-                         keys::of(context.id(), keys::Row::kValue, value_id(next(read_), 0))},
-                        [&](std::string_view key, std::string_view row) {
-                          const auto found = wanted_.find(Value::decode(row).digest());
-                          if (found != wanted_.end()) {
-                            values_[found->second] = ValueId{keys::last_number(key)};
-                          }
-                          return true;
-                        });
+    context.rows().for_each({keys::of(context.id(), keys::Row::kValue, value_id(first, 0)),
+                             keys::of(context.id(), keys::Row::kValue, value_id(next(read_), 0))},
+                            [&](std::string_view key, std::string_view row) {
+                              const auto found = wanted_.find(Value::decode(row).digest());
+                              if (found != wanted_.end()) {
+                                values_[found->second] = ValueId{keys::last_number(key)};
+                              }
+                            });
   }
 }
 

@@ -86,9 +86,9 @@ Holds what_target_holds(storage::Store& target, const std::string& version) {
   const auto unfinished = target.get(keys::only_row_of(keys::Table::kMoveUnderWay));
   if (finished == version) return Holds::kAll;
   if (!finished && unfinished == version) return Holds::kPart;
-  target.scan(keys::under(""), [&](std::string_view, std::string_view) -> bool {
+  if (target.has_any(keys::under(""))) {
     refuse("the target holds {}another store; choose an empty one", unfinished ? "part of " : "");
-  });
+  }
   return Holds::kNothing;
 }
 

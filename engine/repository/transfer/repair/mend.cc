@@ -42,11 +42,7 @@ class Mender {
 
   template <typename Visit>
   void for_each_row(Row row, Visit visit) {
-    context_.rows().scan(keys::under(keys::of(context_.id(), row)),
-                         [&](std::string_view key, std::string_view bytes) {
-                           visit(key, bytes);
-                           return true;
-                         });
+    context_.rows().for_each(keys::under(keys::of(context_.id(), row)), visit);
   }
 
   template <typename... Numbers>

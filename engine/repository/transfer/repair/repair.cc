@@ -85,10 +85,7 @@ class Triage {
 
   template <typename Visit>
   void for_each_row(const storage::Range& range, Visit visit) {
-    store_.scan(range, [&](std::string_view key, std::string_view row) {
-      visit(key, row);
-      return true;
-    });
+    store_.for_each(range, [&](std::string_view key, std::string_view row) { visit(key, row); });
   }
 
   void lose(std::string context, std::string what) {
@@ -119,7 +116,7 @@ class Triage {
     });
     for (storage::Range rest = all_of(Table::kContexts); !rest.first.empty();) {
       store_.scan({std::exchange(rest.first, ""), rest.end}, [&](std::string_view key, auto) {
-        const auto id = Decoder(key.substr(1)).id<ContextId>();
+        const auto id = keys::context_of(key);
         contexts_.try_emplace(id);
         rest.first = keys::under(keys::of_context(id)).end;
         return false;

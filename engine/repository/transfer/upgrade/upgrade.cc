@@ -8,7 +8,7 @@
 #include "engine/repository/erasure/steps.h"
 #include "engine/repository/format/format.h"
 #include "engine/repository/format/header.h"
-#include "engine/repository/format/keys.h"
+#include "engine/repository/format/row_kinds.h"
 #include "engine/repository/history/graph_thread.h"
 #include "engine/repository/history/journal_row.h"
 #include "engine/repository/history/revoked_links.h"
@@ -120,13 +120,12 @@ class ContextUpgrade {
     constexpr size_t kWritesPerBatchMax = 4096;
     if (!context_.header().import_has_added) return;
     std::set<Serial> writers;
-    context_.rows().scan(keys::under(keys::of(context_.id(), Row::kImported)),
-                         [&](std::string_view, std::string_view row) {
-                           Decoder in(row);
-                           in.fixed();
-                           writers.insert(writer_of(ValueId{in.number()}));
-                           return true;
-                         });
+    context_.rows().for_each(keys::under(keys::of(context_.id(), Row::kImported)),
+                             [&](std::string_view, std::string_view row) {
+                               Decoder in(row);
+                               in.fixed();
+                               writers.insert(writer_of(ValueId{in.number()}));
+                             });
     CommitLog log = context_.commits();
     for (auto serial = writers.rbegin(); serial != writers.rend(); ++serial) {
       const CommitPtr stored = log.find(*serial);
@@ -163,7 +162,7 @@ std::optional<ContextId> next_context(storage::Reader& store,
   if (after) rest.first = keys::under(keys::of_context(*after)).end;
   std::optional<ContextId> found;
   store.scan(rest, [&](std::string_view key, std::string_view) {
-    found = Decoder(key.substr(1)).id<ContextId>();
+    found = keys::context_of(key);
     return false;
   });
   return found;
