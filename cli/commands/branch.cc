@@ -1,4 +1,3 @@
-#include "base/json.h"
 #include "cli/call.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/parse.h"

@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "base/json.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "cli/call.h"

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "engine/context/reading/reading.h"
-#include "engine/repository/objects/cuts.h"
 
 namespace ctxvc {
 namespace {

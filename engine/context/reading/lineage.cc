@@ -7,7 +7,6 @@
 #include <span>
 #include <utility>
 
-#include "base/json.h"
 #include "engine/repository/history/revision.h"
 #include "engine/repository/history/revoked_links.h"
 

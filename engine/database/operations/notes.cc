@@ -1,7 +1,6 @@
 #include "engine/repository/history/notes.h"
 
 #include "base/json_writer.h"
-#include "engine/context/writing/write.h"
 #include "engine/database/database.h"
 #include "engine/repository/history/job_commits.h"
 #include "engine/repository/history/page.h"

@@ -7,7 +7,6 @@
 
 #include "engine/context/reading/journal_views.h"
 #include "engine/repository/catalog/names.h"
-#include "engine/repository/history/journal_row.h"
 
 namespace ctxvc::health {
 namespace {

@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "engine/context/writing/ruled_draft.h"
-#include "engine/modules/rollouts/controller.h"
 #include "engine/repository/history/job_commits.h"
 #include "engine/repository/history/journal.h"
 #include "engine/repository/history/revoked_links.h"

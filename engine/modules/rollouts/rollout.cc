@@ -3,12 +3,9 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/json.h"
 #include "engine/context/writing/relink.h"
 #include "engine/modules/rollouts/controller.h"
-#include "engine/prompt/render/receipt.h"
 #include "engine/repository/history/revoked_links.h"
-#include "engine/repository/objects/input.h"
 
 namespace ctxvc::rollouts {
 namespace {

@@ -8,7 +8,6 @@
 #include "engine/repository/collection/trim.h"
 #include "engine/repository/erasure/purge.h"
 #include "engine/repository/format/job_locks.h"
-#include "engine/repository/format/keys.h"
 #include "engine/repository/objects/input.h"
 #include "engine/repository/verification/verify.h"
 

@@ -5,7 +5,6 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "engine/repository/format/erasure_rows.h"
 #include "engine/repository/history/journal.h"
 
 namespace ctxvc {

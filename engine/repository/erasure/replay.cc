@@ -7,7 +7,6 @@
 #include "engine/repository/erasure/search_texts.h"
 #include "engine/repository/erasure/steps.h"
 #include "engine/repository/erasure/write_times.h"
-#include "engine/repository/format/erasure_rows.h"
 #include "engine/repository/format/keys.h"
 #include "engine/text/redaction/finder.h"
 

@@ -8,15 +8,6 @@
 namespace ctxvc::keys {
 namespace {
 
-template <typename Kind>
-std::vector<Kind> all_letters() {
-  std::vector<Kind> all;
-  for (char letter = 'A'; letter <= 'z'; ++letter) {
-    if (kind_of(Kind{letter})) all.push_back(Kind{letter});
-  }
-  return all;
-}
-
 bool is_growth(const storage::Batch::Write& write, const Header& stored) {
   const Row row = row_of(write.key);
   const RowKind kind = kind_of(row).value();
@@ -84,8 +75,13 @@ std::optional<RowKind> kind_of(Row row) {
   return std::nullopt;
 }
 
-std::vector<Table> all_tables() { return all_letters<Table>(); }
-std::vector<Row> all_rows() { return all_letters<Row>(); }
+std::vector<Row> all_rows() {
+  std::vector<Row> all;
+  for (char letter = 'A'; letter <= 'z'; ++letter) {
+    if (kind_of(Row{letter})) all.push_back(Row{letter});
+  }
+  return all;
+}
 
 ContextId context_of(std::string_view key) { return Decoder(key.substr(1)).id<ContextId>(); }
 

@@ -50,7 +50,6 @@ struct RowKind {
 // Both return nothing for an unknown letter.
 std::optional<TableKind> kind_of(Table table);
 std::optional<RowKind> kind_of(Row row);
-std::vector<Table> all_tables();
 std::vector<Row> all_rows();
 
 // Both take a key of the table `kContexts`.

@@ -3,12 +3,9 @@
 #include <algorithm>
 #include <tuple>
 
-#include "base/json.h"
 #include "engine/repository/erasure/steps.h"
 #include "engine/repository/format/header.h"
-#include "engine/repository/format/job_locks.h"
 #include "engine/repository/format/keys.h"
-#include "engine/repository/history/job_commits.h"
 
 namespace ctxvc {
 namespace {

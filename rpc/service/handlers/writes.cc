@@ -1,5 +1,4 @@
 #include "base/error.h"
-#include "base/json.h"
 #include "engine/database/database.h"
 #include "engine/repository/objects/input.h"
 #include "messages/speaker.h"

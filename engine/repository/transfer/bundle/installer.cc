@@ -2,7 +2,6 @@
 
 #include "base/limits.h"
 #include "engine/repository/erasure/steps.h"
-#include "engine/repository/format/erasure_rows.h"
 #include "engine/repository/format/header.h"
 #include "engine/repository/format/keys.h"
 #include "engine/repository/history/checkpoint.h"

@@ -6,7 +6,6 @@
 #include "engine/repository/collection/inherited.h"
 #include "engine/repository/erasure/purge.h"
 #include "engine/repository/erasure/replay.h"
-#include "engine/repository/format/erasure_rows.h"
 #include "engine/repository/format/header.h"
 #include "engine/repository/format/keys.h"
 #include "engine/repository/history/graph_thread.h"
