@@ -97,7 +97,7 @@ class RandomHistory : public BackupTest, public ::testing::WithParamInterface<in
         return tag(text);
       case 12: {
         Transaction transaction = repository().open(kContext);
-        trim_history(repository(), transaction, transaction.now() - 10min);
+        trim_history(transaction, transaction.now() - 10min);
         return;
       }
       default:

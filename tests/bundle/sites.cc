@@ -56,7 +56,7 @@ Serial Site::forget_text(std::string_view text, Duration grace) {
 
 void Site::trim() {
   Transaction transaction = repository().open(kContext);
-  trim_history(repository(), transaction, transaction.now());
+  trim_history(transaction, transaction.now());
 }
 
 void TwoSites::wait(Duration time) {

@@ -122,7 +122,7 @@ void Garbage::mark_other_uses(const Context& context) {
   });
 }
 
-uint64_t Garbage::remove(Repository& repository, Transaction& transaction) {
+uint64_t Garbage::remove(Transaction& transaction) {
   for (const auto& [name, ref] : Context::Refs(transaction->refs())) {
     if (ref.lease.expires_at() <= transaction.now()) transaction->erase_ref(ref);
   }

@@ -23,7 +23,7 @@ class Garbage {
   // Removes the garbage, and returns how many commits it removed. The last survey must have been
   // made under this transaction. Saves in bounded batches, each of which leaves a context that
   // passes `verify`.
-  uint64_t remove(Repository& repository, Transaction& transaction);
+  uint64_t remove(Transaction& transaction);
 
  private:
   void mark_commits(const Context& context, std::vector<Serial> heads);

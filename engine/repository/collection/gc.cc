@@ -28,7 +28,7 @@ uint64_t collect(Repository& repository, const ContextId& id) {
     throw ConcurrentChange();
   stop_pins_in_flight(repository, *transaction);
   garbage.survey(**transaction, transaction->now(), inherited.find(repository, **transaction));
-  return garbage.empty() ? 0 : garbage.remove(repository, *transaction);
+  return garbage.empty() ? 0 : garbage.remove(*transaction);
 }
 
 }  // namespace

@@ -143,8 +143,8 @@ class Retainer {
       std::optional<Transaction> transaction = repository_.open(entry.id);
       if (!transaction) return;
       stop_pins_in_flight(repository_, *transaction);
-      removed = trim_history(repository_, *transaction, pass.trim_before,
-                             inherited.find(repository_, **transaction));
+      removed =
+          trim_history(*transaction, pass.trim_before, inherited.find(repository_, **transaction));
     }
     if (removed == 0) return;
     ++result_.contexts_trimmed;

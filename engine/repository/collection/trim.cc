@@ -181,8 +181,7 @@ std::optional<uint64_t> count_trimmable(const Context& context, Time cutoff,
   return has_old ? std::optional(Planner(context, cutoff, inherited).plan().removed) : std::nullopt;
 }
 
-uint64_t trim_history(Repository& repository, Transaction& transaction, Time cutoff,
-                      const std::set<Serial>& inherited) {
+uint64_t trim_history(Transaction& transaction, Time cutoff, const std::set<Serial>& inherited) {
   const Plan plan = Planner(*transaction, cutoff, inherited).plan();
 
   seal_commits(*transaction, plan);
@@ -195,7 +194,7 @@ uint64_t trim_history(Repository& repository, Transaction& transaction, Time cut
   Garbage garbage(cutoff);
   garbage.survey(*transaction, transaction.now(), inherited);
   if (garbage.empty()) return 0;
-  const uint64_t removed = garbage.remove(repository, transaction);
+  const uint64_t removed = garbage.remove(transaction);
   transaction->use_disk_reserve();
   transaction->batch().put(keys::purge(transaction->id(), transaction->take_serial()), "");
   transaction.save();

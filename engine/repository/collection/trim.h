@@ -18,7 +18,7 @@ std::optional<uint64_t> count_trimmable(const Context& context, Time cutoff,
 // Trims the history, and returns how many commits it removed. Also removes the journal's entries
 // from before the cutoff, except those about erasures, and the values that nothing uses any more.
 // The caller must hold `JobLocks::collection`.
-uint64_t trim_history(Repository& repository, Transaction& transaction, Time cutoff,
+uint64_t trim_history(Transaction& transaction, Time cutoff,
                       const std::set<Serial>& inherited = {});
 
 }  // namespace ctxvc

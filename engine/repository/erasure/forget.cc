@@ -293,7 +293,7 @@ class Forgetter {
 };
 
 // Undoes the context's pending erasures for which `is_chosen` holds.
-void unhide_chosen(Repository& repository, Transaction& transaction,
+void unhide_chosen(Transaction& transaction,
                    const std::function<bool(const PendingErasure&)>& is_chosen,
                    std::vector<Receipt>& restored) {
   erase_due(transaction);  // The grace period ends on time, however late the scheduler is.
@@ -401,7 +401,7 @@ std::vector<Receipt> unforget(Repository& repository, const UnforgetRequest& req
     repository.resuming([&] {
       Transaction transaction = repository.lock(name);
       if (request.prefix.empty()) transaction.require();
-      if (transaction) unhide_chosen(repository, transaction, is_chosen, restored);
+      if (transaction) unhide_chosen(transaction, is_chosen, restored);
     });
   }
   return restored;
