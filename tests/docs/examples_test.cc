@@ -5,10 +5,12 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 
 #include "base/json.h"
 #include "tests/docs/manual.h"
 #include "tests/e2e/harness.h"
+#include "tests/support/modules.h"
 #include "tests/support/postgres.h"
 #include "tests/support/stand_in.h"
 
@@ -102,6 +104,13 @@ class Page : public Sandbox, public ::testing::WithParamInterface<std::string> {
 };
 
 TEST_P(Page, WorksAsItIsWritten) {
+  const std::multimap<std::string, std::string> modules_by_page = {
+      {"docs/anchors.md", "anchors"},   {"docs/health.md", "health"},
+      {"docs/rollouts.md", "rollouts"}, {"docs/sources.md", "sources"},
+      {"docs/upkeep.md", "learning"},   {"docs/upkeep.md", "summaries"}};
+  for (const auto& [page, name] : modules_by_page) {
+    if (page == GetParam() && !has_module(name)) GTEST_SKIP() << "it describes the module " << name;
+  }
   const std::string examples = script_of(GetParam());
   if (examples.empty()) return;
   if (examples.find("postgres") != std::string::npos) variables["URL"] = fresh_postgres_database();

@@ -1,85 +1,15 @@
+#include "tests/e2e/daemons.h"
+
 #include <algorithm>
-#include <array>
 #include <csignal>
 #include <filesystem>
 
-#include "tests/e2e/harness.h"
-#include "tests/modules/completions.h"
 #include "tests/support/postgres.h"
 
 namespace ctxvc::testing {
 namespace {
 
 using ::testing::SizeIs;
-
-// Three daemons on one database. In a script, `on N WORDS` runs ctxvc against one of them, and
-// `post N OPERATION JSON` calls it over HTTP and prints the status.
-class Daemons : public Sandbox {
- protected:
-  void SetUp() override { start_all(""); }
-
-  void TearDown() override {
-    for (const auto& daemon : daemons) {
-      if (daemon && expects_no_warning) {
-        EXPECT_THAT(daemon->err(), Not(HasSubstr("warning")));
-      }
-    }
-  }
-
-  void start_all(const std::string& settings) {
-    variables["DATABASE"] = url;
-    folder.write("daemon.yaml", "postgres: {url_env: DATABASE}\n" + settings);
-    daemons = {};
-    for (size_t i = 0; i < daemons.size(); ++i) {
-      daemons.at(i) = std::make_unique<Process>(
-          Words{program("ctxvcd"), "--config", "daemon.yaml", "--socket", socket(i)}, variables,
-          folder.path());
-    }
-    for (size_t i = 0; i < daemons.size(); ++i) {
-      ASSERT_TRUE(eventually([&] { return on(i).run({"ping"}).exit == 0; }))
-          << daemons.at(i)->err();
-    }
-  }
-
-  std::string socket(size_t i) const { return folder / fmt::format("socket{}", i); }
-
-  Daemons& on(size_t i) {
-    variables["CTXVC_ADDRESS"] = "unix:" + socket(i);
-    return *this;
-  }
-
-  Result script(const std::string& text) const {
-    return shell(R"(on() { CTXVC_ADDRESS=unix:$PWD/socket$1 ctxvc "${@:2}"; }
-        post() { curl -s -o /dev/null -w '%{http_code}\n' --unix-socket socket$1 \
-                      localhost/v1/$2 -d "$3" "${@:4}"; }
-        )" + text);
-  }
-
-  Words contents(size_t i, const std::string& context) {
-    return each(on(i).ok({"show", context}).json()["messages"], "content");
-  }
-
-  // Enough that the daemon's next write counts on its cache.
-  void settle_on(size_t i, const std::string& context) {
-    for (int read = 0; read < 10; ++read) on(i).ok({"show", context});
-  }
-
-  size_t count_in(size_t i, const Words& words, std::string_view part) {
-    const std::string out = on(i).ok(words).out;
-    size_t count = 0;
-    for (size_t at = out.find(part); at != std::string::npos; at = out.find(part, at + 1)) ++count;
-    return count;
-  }
-
-  std::string url = fresh_postgres_database();
-  std::array<std::unique_ptr<Process>, 3> daemons;
-  bool expects_no_warning = true;
-
- public:
-  using Sandbox::ok;
-  using Sandbox::run;
-  using Sandbox::start;
-};
 
 TEST_F(Daemons, EachSeesWhatAnotherHasWritten) {
   on(0).ok({"append", "c", "user", "apples"});
@@ -323,43 +253,6 @@ TEST_F(Daemons, ScheduledWorkIsDoneOnceThoughItsDaemonHasDied) {
   ASSERT_TRUE(eventually([&] { return count_in(2, {"log", "c"}, "Deprecate expired") > 0; }));
   EXPECT_EQ(count_in(1, {"log", "c"}, "Deprecate expired"), 1);
   on(2).ok({"verify"});
-}
-
-TEST_F(Daemons, ASummaryIsWrittenOnce) {
-  StandIn model([](auto&) { return completion("Aim: fewer texts."); });
-  start_all(fmt::format("model: {{url: '{}', name: tiny}}", model.url("/v1/chat/completions")));
-  on(0).ok({"policy", "set", "c", folder.write("policy.yaml", "compaction: {after: 3, keep: 1}")});
-  for (size_t i = 0; i < 4; ++i) on(i % 3).ok({"append", "c", "user", "no sms"});
-  ASSERT_TRUE(eventually([&] {
-    return on(1).run({"get", "c", "conversation_summary"}).exit == 0;
-  }));
-  EXPECT_THAT(on(2).ok({"log", "c", "--key", "conversation_summary"}).json()["commits"].elements(),
-              SizeIs(1));
-}
-
-TEST_F(Daemons, ACanarysCountsAddUpAndItIsWithdrawnOnce) {
-  expects_no_warning = false;
-  ASSERT_THAT(script(R"(on 0 set kb days 14 && on 0 tag kb v3 && on 0 set kb days 30 &&
-      on 0 tag kb v4 && on 1 inherit prod kb v3 && on 2 inherit c prod &&
-      on 1 inherit prod kb --canary v4 --percent 100)"),
-              exits(0));
-  for (size_t i = 0; i < daemons.size(); ++i) on(i).ok({"append", "c", "user", "How long?"});
-  for (const auto& daemon : daemons) daemon->signal(SIGTERM);
-  for (const auto& daemon : daemons) EXPECT_THAT(daemon->wait(), exits(0));
-  start_all("");
-  const Result report = on(0).ok({"rollout", "prod"});
-  EXPECT_EQ(report.json()["canary"]["commits_accepted"].raw(), "3");
-
-  on(0).ok({"policy", "set", "prod",
-            folder.write("policy.yaml",
-                         "fields: {knowledge: {days: {values: ['14']}}}\n"
-                         "breaker: {for: 1s, min_samples: 1, min_contexts: 1}")});
-  EXPECT_EQ(script(R"(for d in 0 1 2; do
-      (for i in $(seq 600); do on $d validate c &>/dev/null && echo green && exit; sleep 0.05; done) &
-      done; wait)")
-                .out,
-            "green\ngreen\ngreen\n");
-  EXPECT_EQ(count_in(1, {"log", "prod"}, "Withdraw the canary"), 1);
 }
 
 TEST_F(Daemons, RepairAndRestoreRefuse) {

@@ -1,4 +1,5 @@
 #include "tests/e2e/harness.h"
+#include "tests/support/modules.h"
 
 namespace ctxvc::testing {
 namespace {
@@ -12,6 +13,9 @@ TEST_F(Examples, TheDemoRunsToItsEnd) {
 }
 
 TEST_F(Examples, TheReturnsDeskShowsEachPartAtWork) {
+  for (const char* name : {"anchors", "learning", "rollouts", "sources", "summaries"}) {
+    if (!has_module(name)) GTEST_SKIP() << "the tour needs the module " << name;
+  }
   const Result tour = shell("'" CTXVC_SOURCE_DIR "/examples/returns-desk/run.sh'");
   ASSERT_THAT(tour, exits(0));
   size_t place = 0;

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "tests/http/peer.h"
+#include "tests/support/modules.h"
 
 namespace ctxvc::testing {
 namespace {
@@ -105,13 +106,24 @@ class Operations : public Http {
     EXPECT_EQ(reply.body, shell("ctxvc --json " + command).out) << command;
   }
 
+  // Whether the build has the module. If not, checks that calls of its operations say so.
+  bool offers(std::string_view module, const Words& its_operations) {
+    if (has_module(module)) return true;
+    for (const std::string& operation : its_operations) {
+      EXPECT_THAT(call_with(operation, ""), answers(500, "doesn't have that operation"));
+    }
+    return false;
+  }
+
   std::optional<Contract> contract;
   std::set<std::string> called;
 };
 
 TEST_F(Operations, EachAnswersAsTheCommandDoesAndAsTheDocumentSays) {
   const std::string policy =
-      "{fields: {session: {n: {type: integer}}}, sources: {s: {fill: {n: /n}}}}";
+      has_module("sources")
+          ? "{fields: {session: {n: {type: integer}}}, sources: {s: {fill: {n: /n}}}}"
+          : "{fields: {session: {n: {type: integer}}}}";
   folder.write("policy.yaml", policy);
   const std::string turn =
       R"("append":[{"role":"user","content":"euros"}],"set":{"a":{"value":1.10,"ttl":"24h"},"b":{"value":null}})";
@@ -128,7 +140,9 @@ TEST_F(Operations, EachAnswersAsTheCommandDoesAndAsTheDocumentSays) {
   both_write("rollback", R"("rev":"side")", "rollback c side");
   both_write("note", R"("rev":"main","note":5)", "note c main 5");
   both_write("policy/set", R"("policy":)" + json::quote(policy), "policy set c policy.yaml");
-  both_write("refresh", R"("sources":["s"])", "refresh c --only s");
+  if (offers("sources", {"refresh"})) {
+    both_write("refresh", R"("sources":["s"])", "refresh c --only s");
+  }
   both_write("deprecate", R"("key":"s","branch":"side")", "deprecate c s -b side");
   both_write("restore", R"("key":"s","branch":"side")", "restore c s -b side");
   both_write("resolve", R"("key":"k","choice":"accept","branch":"side")",
@@ -142,8 +156,10 @@ TEST_F(Operations, EachAnswersAsTheCommandDoesAndAsTheDocumentSays) {
   both_write("inherit", R"("from":"base","canary":"v2","percent":5)",
              "inherit c base --canary v2 --percent 5");
   both_write("feedback", R"("kind":"wrong_fact","text":"No")", "feedback c wrong_fact No");
-  same(call_with("rollout", ""), 200, "rollout h");
-  both_write("rollout", R"("action":"withdraw")", "rollout c --withdraw");
+  if (offers("rollouts", {"rollout"})) {
+    same(call_with("rollout", ""), 200, "rollout h");
+    both_write("rollout", R"("action":"withdraw")", "rollout c --withdraw");
+  }
 
   for (const std::string operation : {"show", "log", "export", "branch", "tag", "validate",
                                       "review", "audit", "verify", "blame"}) {
@@ -172,9 +188,11 @@ TEST_F(Operations, EachAnswersAsTheCommandDoesAndAsTheDocumentSays) {
 
   EXPECT_EQ(keys_of(call("ui", "{}").json()), keys_of(ok({"ui", "--no-open"}).json()));
   same(call("du", "{}"), 200, "du");
-  same(call_with("digest", ""), 200, "digest h");
-  // Its figures move with the clock.
-  EXPECT_EQ(keys_of(call_with("health", "").json()), keys_of(ok({"health", "h"}).json()));
+  if (offers("health", {"digest", "health"})) {
+    same(call_with("digest", ""), 200, "digest h");
+    // Its figures move with the clock.
+    EXPECT_EQ(keys_of(call_with("health", "").json()), keys_of(ok({"health", "h"}).json()));
+  }
   EXPECT_EQ(keys_of(call("status", "{}").json()), keys_of(ok({"status"}).json()));
 
   EXPECT_EQ(keys_of(call("backup", R"({"folder":")" + folder / "saved" + "\"}").json()),

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "tests/policy/world.h"
+#include "tests/support/modules.h"
 
 namespace ctxvc::policy {
 namespace {
@@ -24,6 +25,18 @@ Words parser_accepts(std::string yaml, std::string_view stranger) {
     for (std::string word; std::getline(list >> std::ws, word, ',');) words.insert(word);
   }
   return words;
+}
+
+// Whether the YAML starts with the section of a module that the build lacks.
+bool needs_absent_module(std::string_view yaml) {
+  const std::map<std::string_view, std::string_view> modules_by_section = {
+      {"anchors", "anchors"},
+      {"breaker", "rollouts"},
+      {"compaction", "summaries"},
+      {"learn", "learning"},
+      {"sources", "sources"}};
+  const auto found = modules_by_section.find(yaml.substr(0, yaml.find(':')));
+  return found != modules_by_section.end() && !testing::has_module(found->second);
 }
 
 TEST(EditorsSchema, AgreesWithTheParser) {
@@ -64,9 +77,11 @@ TEST(EditorsSchema, AgreesWithTheParser) {
     for (const json::View choice : definition["enum"].elements()) words.insert(choice.text());
     if (words.empty()) continue;
     ASSERT_TRUE(places.contains(name)) << name;
+    ++compared;
+    if (needs_absent_module(places.at(name))) continue;
+    if (name.empty()) std::erase_if(words, needs_absent_module);
     const char* stranger = definition["enum"] ? "zzzzzzzzzzzz" : "zzzzzzzzzzzz: 1";
     EXPECT_EQ(parser_accepts(places.at(name), stranger), words) << name;
-    ++compared;
   }
   EXPECT_EQ(compared, places.size());
 }

@@ -40,8 +40,11 @@ inline Policy policy_of(std::string_view yaml) {
   return *testing::all_sections().parse(yaml, "p.yaml");
 }
 
+// The example's policy, without the modules' sections, which come last.
 inline Policy example() {
-  return policy_of(testing::read_file(CTXVC_SOURCE_DIR "/examples/returns-desk.policy.yaml"));
+  const std::string yaml =
+      testing::read_file(CTXVC_SOURCE_DIR "/examples/returns-desk.policy.yaml");
+  return policy_of(yaml.substr(0, yaml.find("\nanchors:")));
 }
 
 }  // namespace ctxvc::policy

@@ -1,4 +1,4 @@
-#include "tests/e2e/harness.h"
+#include "tests/e2e/daemons.h"
 #include "tests/modules/completions.h"
 
 namespace ctxvc::testing {
@@ -40,6 +40,18 @@ TEST_F(Compaction, AKeyThatIsPastedIntoTheConfigurationIsNotRepeated) {
     EXPECT_THAT(result.err, HasSubstr(setting + " names"));
     EXPECT_THAT(result.err, Not(HasSubstr("sk-secret")));
   }
+}
+
+TEST_F(Daemons, ASummaryIsWrittenOnce) {
+  StandIn model([](auto&) { return completion("Aim: fewer texts."); });
+  start_all(fmt::format("model: {{url: '{}', name: tiny}}", model.url("/v1/chat/completions")));
+  on(0).ok({"policy", "set", "c", folder.write("policy.yaml", "compaction: {after: 3, keep: 1}")});
+  for (size_t i = 0; i < 4; ++i) on(i % 3).ok({"append", "c", "user", "no sms"});
+  ASSERT_TRUE(eventually([&] {
+    return on(1).run({"get", "c", "conversation_summary"}).exit == 0;
+  }));
+  EXPECT_THAT(on(2).ok({"log", "c", "--key", "conversation_summary"}).json()["commits"].elements(),
+              ::testing::SizeIs(1));
 }
 
 }  // namespace
