@@ -55,6 +55,29 @@ std::string_view trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(" \t\r") + 1);
 }
 
+bool starts_in_any_case(std::string_view text, std::string_view start) {
+  return text.size() >= start.size() && ::strncasecmp(text.data(), start.data(), start.size()) == 0;
+}
+
+// KJ joins the values of a repeated header and drops empty ones, so this counts in the raw head.
+size_t count_host_lines(std::string_view head) {
+  constexpr std::string_view kName = "Host";
+  size_t count = 0;
+  for (size_t end = 0; (end = head.find('\n')) != std::string_view::npos;) {
+    head.remove_prefix(end + 1);
+    if (!starts_in_any_case(head, kName)) continue;
+    const size_t next = head.find_first_not_of(" \t", kName.size());
+    if (next != std::string_view::npos && head[next] == ':') ++count;
+  }
+  return count;
+}
+
+// Refuses only what could be read as either of two hosts: a list, or a user's name before the host.
+// Clients of a Unix socket make up a host in many ways, such as from the socket's path.
+bool is_one_host(std::string_view host) {
+  return host.find_first_of(" \t@") == std::string_view::npos;
+}
+
 kj::StringPtr phrase_of(unsigned status) {
   constexpr std::array<std::pair<unsigned, const char*>, 13> kPhrases = {
       {{200, "OK"},
@@ -161,6 +184,7 @@ kj::Promise<void> Channel::parse_head() {
     return refuse(malformed("its first line must be like POST /v1/show HTTP/1.1"));
   }
   if (head_.find('\0') != std::string::npos) return refuse(malformed("a header holds a NUL"));
+  const size_t host_lines = count_host_lines(head_);
   // KJ wants the last header's line break, and not the empty line.
   auto parsed =
       headers_.tryParseRequest({head_.data(), head_.size() - (head_.ends_with("\r\n") ? 2 : 1)});
@@ -168,9 +192,28 @@ kj::Promise<void> Channel::parse_head() {
     return refuse(malformed(parsed.get<kj::HttpHeaders::ProtocolError>().description.cStr()));
   }
   method_ = parsed.get<kj::HttpHeaders::Request>().method;
-  target_ = parsed.get<kj::HttpHeaders::Request>().url.cStr();
+  host_ = header("Host");
+  if (host_lines > 1 || (host_lines == 0 && !is_http_1_0_) || !is_one_host(host_)) {
+    return refuse(malformed("it must have one Host header, like `Host: localhost`"));
+  }
   keeps_alive_ =
       !is_http_1_0_ && ascii_lower(header("Connection")).find("close") == std::string::npos;
+  return parse_target(parsed.get<kj::HttpHeaders::Request>().url.cStr());
+}
+
+// A target may be a whole URL, whose host then counts in place of the header (RFC 9112, 3.2.2).
+kj::Promise<void> Channel::parse_target(std::string_view target) {
+  if (starts_in_any_case(target, "http://") || starts_in_any_case(target, "https://")) {
+    target.remove_prefix(target.find("//") + 2);
+    host_ = target.substr(0, target.find_first_of("/?#"));
+    if (host_.empty() || !is_one_host(host_)) {
+      return refuse(malformed("a URL in its first line must have a host, and no user's name"));
+    }
+    target.remove_prefix(host_.size());
+  }
+  const size_t mark = std::min(target.find('?'), target.size());
+  path_ = mark == 0 ? "/" : target.substr(0, mark);
+  query_ = target.substr(std::min(mark + 1, target.size()));
   return kj::READY_NOW;
 }
 

@@ -43,7 +43,12 @@ class Channel {
   // Releases the previous request, and reads the request line and headers of the next.
   kj::Promise<void> read_head();
   kj::HttpMethod method() const { return method_; }
-  std::string_view target() const { return target_; }
+  // The parts of the request's target, still percent-encoded.
+  std::string_view path() const { return path_; }
+  std::string_view query() const { return query_; }
+  // The host and port that the request is for: those in its target if that is a whole URL, and
+  // otherwise its `Host`. Empty if it names none.
+  std::string_view host() const { return host_; }
   // Looks up a header, ignoring the name's letter case. Empty if the request has none.
   std::string_view header(std::string_view name) const;
 
@@ -72,6 +77,7 @@ class Channel {
   kj::Promise<void> read_more();
   kj::Promise<void> rest_of_head(size_t searched);
   kj::Promise<void> parse_head();
+  kj::Promise<void> parse_target(std::string_view target);
   kj::Promise<std::string> read_line();
   kj::Promise<void> read_chunks(std::string& body);
   kj::Promise<void> read_trailer(size_t lines);
@@ -89,11 +95,13 @@ class Channel {
   size_t dropped_bytes_ = 0;
   std::optional<Refusal> refusal_;
 
-  // The current request. The headers and the target point into `head_`.
+  // The current request. The headers and the parts of the target point into `head_`.
   std::string head_;
   kj::HttpHeaders headers_;
   kj::HttpMethod method_ = kj::HttpMethod::POST;
-  std::string_view target_;
+  std::string_view host_;
+  std::string_view path_;
+  std::string_view query_;
   size_t body_bytes_ = 0;
   bool is_http_1_0_ = false;
   bool keeps_alive_ = false;

@@ -14,7 +14,7 @@ std::string host_name(std::string_view host) {
 
 // Defends against DNS rebinding, by checking `Host`, and cross-site requests, by checking `Origin`.
 std::optional<Refusal> check_origin(const Exchange& exchange, const ListenerRules& rules) {
-  const std::string_view host = exchange.header("Host");
+  const std::string_view host = exchange.channel.host();
   // Browsers always send a Host; a health check in HTTP/1.0 may not.
   if (!rules.hosts.empty() && !host.empty() &&
       std::ranges::count(rules.hosts, host_name(host)) == 0) {
@@ -56,11 +56,8 @@ kj::Promise<void> Server::turn_away(kj::Own<kj::AsyncIoStream> stream) {
 kj::Promise<void> Server::serve_requests(Channel& channel, const ListenerRules& rules) {
   return channel.read_head()
       .then([this, &channel, &rules] {
-        const std::string_view target = channel.target();
-        const size_t mark = std::min(target.find('?'), target.size());
-        auto exchange =
-            kj::heap<Exchange>(Exchange{channel, channel.method(), target.substr(0, mark),
-                                        target.substr(std::min(mark + 1, target.size()))});
+        auto exchange = kj::heap<Exchange>(
+            Exchange{channel, channel.method(), channel.path(), channel.query()});
         auto answered = answer(*exchange, rules);
         return answered.attach(kj::mv(exchange));
       })

@@ -272,5 +272,15 @@ TEST_F(Access, OriginAndHostAreChecked) {
               answers(403));
 }
 
+TEST_F(Access, TheHostOfAWholeUrlIsCheckedInPlaceOfTheHeader) {
+  EXPECT_THAT(remote().ask(get_request("http://other.example/healthz")),
+              answers(403, "other.example"));
+  EXPECT_THAT(remote().ask("GET http://localhost/healthz HTTP/1.1\r\nHost: other.example\r\n\r\n"),
+              answers(200));
+  EXPECT_THAT(
+      remote().ask(get_request("http://localhost:1/healthz", "Origin: http://localhost\r\n")),
+      answers(403, "origin"));
+}
+
 }  // namespace
 }  // namespace ctxvc::testing

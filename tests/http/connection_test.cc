@@ -47,6 +47,15 @@ TEST_P(Connection, AMalformedRequestGetsItsReasonAndTheLastWord) {
       {"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", 400, "first line"},
       {secret + " / HTTP/1.1\r\n\r\n", 400, "not valid HTTP"},
       {head(secret), 400, "not valid HTTP"},
+      {"GET /healthz HTTP/1.1\r\nHostname: localhost\r\n\r\n", 400, "one Host"},
+      {"GET http://localhost/healthz HTTP/1.1\r\n\r\n", 400, "one Host"},
+      {head("Host: localhost"), 400, "one Host"},
+      {head("hOST : " + secret), 400, "one Host"},
+      {"GET /healthz HTTP/1.1\r\nHost:\r\nHost: localhost\r\n\r\n", 400, "one Host"},
+      {"GET /healthz HTTP/1.0\nHost: localhost\nHost: localhost\n\n", 400, "one Host"},
+      {"GET /healthz HTTP/1.1\r\nHost: localhost:1, " + secret + "\r\n\r\n", 400, "one Host"},
+      {get_request("http:///healthz"), 400, "must have a host"},
+      {get_request("http://localhost:1@" + secret + "/healthz"), 400, "no user's name"},
       {head(secret + std::string(": a\0b", 5)), 400, "NUL"},
       {head(secret + ": " + std::string(70'000, 'x')), 431, "64 KiB"},
       {head("Content-Length: " + secret), 400, "Content-Length"},
@@ -138,6 +147,16 @@ TEST_P(Connection, HeadHasNoBodyAndOldPeersGetTheirClose) {
     other.send(old);
     expect_last(other, 200, "ok");
   }
+}
+
+TEST_P(Connection, ATargetMayBeAWholeUrl) {
+  Peer peer = connect();
+  for (const char* url : {"http://localhost/healthz", "HTTPS://[::1]:7/healthz?a=http://b/"})
+    EXPECT_THAT(peer.ask(get_request(url)), answers(200, "ok")) << url;
+  for (const char* url : {"http://localhost", "http://localhost:7?a=/healthz"})
+    EXPECT_THAT(peer.ask(get_request(url)), answers(200, "<!doctype html>")) << url;
+  EXPECT_THAT(peer.ask(get_request("http://localhost/v1/watch?context=c", credentials)).head,
+              HasSubstr("text/event-stream"));
 }
 
 TEST_P(Connection, ASlowPeerIsLetGo) {

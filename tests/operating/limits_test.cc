@@ -188,7 +188,7 @@ TEST_F(Limits, OnTheCommandsInput) {
 
 TEST_F(Limits, OnHttp) {
   const auto head = [](const std::string& header) {
-    return "POST /v1/commit HTTP/1.1\r\n" + header + "\r\n\r\n";
+    return "POST /v1/commit HTTP/1.1\r\nHost: localhost\r\n" + header + "\r\n\r\n";
   };
   EXPECT_THAT(local().ask(head("X: " + text_of(64 * 1024))), answers(431, "64 KiB"));
   EXPECT_THAT(local().ask(head("Content-Length: 62914561")), answers(413, "60 MiB"));

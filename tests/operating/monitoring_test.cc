@@ -96,8 +96,9 @@ TEST_F(Monitoring, JsonLogsCarryWellFormedTraceIdsAndNoOtherText) {
       post_request("show", R"({"context":"c"})", fmt::format("traceparent: {}\r\n", kPrivate)));
   const std::string tool =
       R"({"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"history"}})";
-  local().ask(fmt::format("POST /mcp?context=c HTTP/1.1\r\nContent-Length: {}\r\n{}\r\n{}",
-                          tool.size(), header, tool));
+  local().ask(fmt::format(
+      "POST /mcp?context=c HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}\r\n{}\r\n{}",
+      tool.size(), header, tool));
 
   Words calls;
   std::istringstream log(daemon->err());
