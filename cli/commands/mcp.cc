@@ -36,6 +36,23 @@ class Uninterrupted {
   sigset_t before_{};
 };
 
+// Answers each request in `line`, which is one message or a batch, with `fault`. Empty if there is
+// no request to answer.
+std::string failure_for(std::string_view line, const json_rpc::Fault& fault) {
+  const auto answer_to = [&](json::View message) {
+    const std::string id = json_rpc::id_of(message);
+    return id == "null" || !message["method"] ? "" : json_rpc::error_response(id, fault);
+  };
+  const json::View parsed = json::check(line) ? json::View() : json::View(line);
+  if (!parsed.is_array()) return answer_to(parsed);
+  json::Array answers;
+  for (const json::View message : parsed.elements()) {
+    if (const std::string answer = answer_to(message); !answer.empty())
+      answers.add(json::Raw{answer});
+  }
+  return answers.empty() ? "" : answers.json();
+}
+
 // Hands lines to the daemon one at a time, and so in their order, and prints its answers.
 class Relay {
  public:
@@ -73,10 +90,7 @@ class Relay {
       print(ask_daemon(line));
     } catch (const Error& error) {
       tell(error.what());
-      const std::string_view message = without_bom(line);
-      const std::string id = json::check(message) ? "null" : json_rpc::id_of(json::View(message));
-      if (id == "null") return;
-      print(json_rpc::error_response(id, {json_rpc::Code::kInternalError, error.what()}));
+      print(failure_for(without_bom(line), {json_rpc::Code::kInternalError, error.what()}));
     }
   }
 

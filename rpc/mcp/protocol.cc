@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/json_writer.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "rpc/mcp/tool.h"
 #include "rpc/wire/json_rpc.h"
@@ -17,10 +18,13 @@ using json_rpc::Code;
 using json_rpc::Fault;
 
 constexpr std::string_view kStatelessVersion = "2026-07-28";
-// Newest first. They differ in nothing that a server of tools uses, except that 2025-03-26 allowed
-// batches.
+// Newest first. They differ in nothing that a server of tools uses, except for batches.
 constexpr std::array<std::string_view, 4> kHandshakeVersions = {"2025-11-25", "2025-06-18",
                                                                 "2025-03-26", "2024-11-05"};
+// This revision requires a server to take batches, and the later ones have none.
+constexpr std::string_view kBatchVersion = "2025-03-26";
+constexpr size_t kBatchBytesMax = 4 * limits::kMiB;
+constexpr size_t kBatchMessagesMax = 100;
 constexpr std::string_view kVersionKey = "io.modelcontextprotocol/protocolVersion";
 constexpr std::string_view kCapabilitiesKey = "io.modelcontextprotocol/clientCapabilities";
 constexpr std::string_view kServerInfoKey = "io.modelcontextprotocol/serverInfo";
@@ -235,8 +239,12 @@ class Request {
   Envelope envelope_;
 };
 
+Response invalid_request(std::string id, std::string why) {
+  return Envelope{std::move(id)}.fault({Code::kInvalidRequest, std::move(why)}, 400);
+}
+
 std::optional<std::string> flaw_in(json::View message) {
-  if (!message.is_object()) return "a message must be one JSON object; batches are not supported";
+  if (!message.is_object()) return "a message must be a JSON object";
   if (message["jsonrpc"].text() != "2.0") return R"(a message must have "jsonrpc": "2.0")";
   // This is a response, not a request. The server sends no requests, but must not reply to a
   // response.
@@ -245,6 +253,69 @@ std::optional<std::string> flaw_in(json::View message) {
   if (message["id"] && json_rpc::id_of(message) == "null") return "`id` must be a string or number";
   if (message["params"] && !message["params"].is_object()) return "`params` must be an object";
   return std::nullopt;
+}
+
+kj::Promise<Response> answer_message(gateway::Gateway& gateway, const Caller& caller,
+                                     json::View message, const std::optional<Headers>& headers) {
+  if (const auto flaw = flaw_in(message)) return invalid_request(json_rpc::id_of(message), *flaw);
+  if (!message["id"] || !message["method"]) return Response{.http_status = 202};
+  return Request(message, headers).answer(gateway, caller);
+}
+
+// Answers the messages of a batch one after another, so that each sees what those before it wrote.
+class BatchRun {
+ public:
+  BatchRun(gateway::Gateway& gateway, Caller caller, const std::vector<json::View>& messages)
+      : gateway_(gateway), caller_(std::move(caller)) {
+    for (const json::View message : messages) messages_.emplace_back(message.raw());
+  }
+
+  kj::Promise<Response> answer_from(size_t index) {
+    if (index == messages_.size()) {
+      return answers_.empty() ? Response{.http_status = 202} : Response{answers_.json()};
+    }
+    return answer(json::View(messages_[index])).then([this, index](const Response& response) {
+      if (!response.json.empty()) answers_.add(json::Raw{response.json});
+      return answer_from(index + 1);
+    });
+  }
+
+ private:
+  kj::Promise<Response> answer(json::View message) {
+    const bool is_forbidden = message["method"].text() == "initialize" ||
+                              message["params"]["_meta"][kVersionKey].text() == kStatelessVersion;
+    if (is_forbidden && message["id"]) {
+      return invalid_request(json_rpc::id_of(message), "send this request alone, not in a batch");
+    }
+    return answer_message(gateway_, caller_, message, std::nullopt);
+  }
+
+  gateway::Gateway& gateway_;
+  Caller caller_;
+  std::vector<std::string> messages_;
+  json::Array answers_;
+};
+
+// No session records which revision a client agreed to. Those of the later revisions name theirs in
+// an HTTP header, so a batch is taken unless that header rules it out.
+kj::Promise<Response> answer_batch(gateway::Gateway& gateway, const Caller& caller, json::View list,
+                                   const std::optional<Headers>& headers) {
+  const std::string_view version = headers ? headers->version : "";
+  if (!version.empty() && !(has_handshake(version) && version <= kBatchVersion)) {
+    return invalid_request(
+        "null", fmt::format("the protocol version {} has no batches; send one message at a time",
+                            in_quotes(version)));
+  }
+  std::vector<json::View> messages;
+  if (list.raw().size() <= kBatchBytesMax) messages = list.elements();
+  if (messages.empty() || messages.size() > kBatchMessagesMax) {
+    return invalid_request("null",
+                           fmt::format("a batch must have 1 to {} messages, in at most {} MiB",
+                                       kBatchMessagesMax, kBatchBytesMax / limits::kMiB));
+  }
+  auto batch = kj::heap<BatchRun>(gateway, caller, messages);
+  auto answered = batch->answer_from(0);
+  return answered.attach(kj::mv(batch));
 }
 
 }  // namespace
@@ -258,11 +329,8 @@ kj::Promise<Response> respond(gateway::Gateway& gateway, const Caller& caller,
     return Envelope().fault({Code::kParseError, error.what()}, 400);
   }
   const json::View parsed(message);
-  if (const auto flaw = flaw_in(parsed)) {
-    return Envelope{json_rpc::id_of(parsed)}.fault({Code::kInvalidRequest, *flaw}, 400);
-  }
-  if (!parsed["id"] || !parsed["method"]) return Response{.http_status = 202};
-  return Request(parsed, headers).answer(gateway, caller);
+  return parsed.is_array() ? answer_batch(gateway, caller, parsed, headers)
+                           : answer_message(gateway, caller, parsed, headers);
 }
 
 }  // namespace ctxvc::mcp

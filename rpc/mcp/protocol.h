@@ -23,7 +23,8 @@ struct Response {
   unsigned http_status = 200;
 };
 
-// Answers one message, whatever bytes it holds. `gateway` must outlive the promise.
+// Answers one message or one batch, whatever bytes it holds. A batch's messages run in order, and
+// one that fails doesn't stop the rest. `gateway` must outlive the promise.
 kj::Promise<Response> respond(gateway::Gateway& gateway, const Caller& caller,
                               std::string_view message, const std::optional<Headers>& headers);
 

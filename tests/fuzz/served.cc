@@ -131,17 +131,26 @@ class McpTarget final : public LineTarget {
       const bool is_json = !json::check(without_bom(line));
       const View message = is_json ? View(without_bom(line)) : View();
       if (reply.json.empty()) {
-        EXPECT_TRUE(is_json && (!message["id"] || !message["method"]));
+        for (const View each : messages_in(message))
+          EXPECT_TRUE(is_json && (!each["id"] || !each["method"]));
         return;
       }
       ASSERT_NO_FATAL_FAILURE(expect_json(reply.json));
       EXPECT_THAT(reply.json, Not(HasSubstr("\n")));
-      const View answer(reply.json);
-      EXPECT_NE(answer["result"].is_object(), answer["error"].is_object()) << reply.json;
-      EXPECT_NE(answer["error"]["code"].raw(), "-32603") << reply.json;
-      EXPECT_TRUE(!answer["result"] || answer["id"].raw() == message["id"].raw()) << reply.json;
-      EXPECT_THAT(answer["result"]["content"].raw(), Not(HasSubstr("internal error:")));
+      std::vector<std::string_view> ids;
+      for (const View each : messages_in(message)) ids.push_back(each["id"].raw());
+      for (const View answer : messages_in(View(reply.json))) {
+        EXPECT_NE(answer["result"].is_object(), answer["error"].is_object()) << reply.json;
+        EXPECT_NE(answer["error"]["code"].raw(), "-32603") << reply.json;
+        EXPECT_TRUE(!answer["result"] || std::ranges::count(ids, answer["id"].raw()) > 0)
+            << reply.json;
+        EXPECT_THAT(answer["result"]["content"].raw(), Not(HasSubstr("internal error:")));
+      }
     });
+  }
+
+  static std::vector<View> messages_in(View line) {
+    return line.is_array() ? line.elements() : std::vector{line};
   }
 
   const mcp::Caller caller_{

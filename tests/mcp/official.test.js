@@ -101,6 +101,27 @@ for (const kind of clients) {
   }
 }
 
+// The SDK sends and reads batches only over HTTP.
+test("SDK 1 sends a batch in 2025-03-26", async (t) => {
+  const transport = transports.HTTP(clients[0], t.name);
+  const answers = [];
+  transport.onmessage = (answer) => answers.push(answer);
+  transport.setProtocolVersion("2025-03-26");
+  await transport.start();
+  t.after(() => transport.close());
+  const call = (id, params) => ({ jsonrpc: "2.0", id, method: "tools/call", params });
+  await transport.send([
+    call(1, { name: "remember", arguments: { key: "pet", value: "walrus" } }),
+    { jsonrpc: "2.0", method: "notifications/roots/list_changed" },
+    call(2, { name: "recall" }),
+  ]);
+  assert.deepEqual(
+    answers.map(({ id }) => id),
+    [1, 2],
+  );
+  assert.equal(answers[1].result.structuredContent.facts[0].value, "walrus");
+});
+
 // The suite can't send a token. This adds one, and leaves `Host` and `Origin` as they came.
 async function startProxy() {
   const proxy = http.createServer((request, response) => {

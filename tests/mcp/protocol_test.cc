@@ -5,6 +5,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "base/json_writer.h"
 #include "tests/mcp/fixture.h"
 
 namespace ctxvc::testing {
@@ -21,6 +22,16 @@ Words lines_in(const std::string& text) {
   return lines;
 }
 
+// "ID CODE" for each answer to a batch. A result has no code.
+Words outcomes_in(std::string_view batch) {
+  Words outcomes;
+  for (const json::View answer : json::View(batch).elements())
+    outcomes.push_back(fmt::format("{} {}", answer["id"].raw(), error_code(answer.raw())));
+  return outcomes;
+}
+
+constexpr const char* kNotification = R"({"jsonrpc":"2.0","method":"notifications/initialized"})";
+
 std::string remember_line(int number) {
   return fmt::format(R"({{"jsonrpc":"2.0","id":{0},"method":"tools/call",)"
                      R"("params":{{"name":"remember","arguments":{{"key":"n","value":{0}}}}}}})"
@@ -31,6 +42,13 @@ std::string remember_line(int number) {
 class Protocol : public McpClient, public ::testing::WithParamInterface<Transport> {
  protected:
   Protocol() { transport = GetParam(); }
+
+  // As a client of 2025-03-26 sends it, with no header for the version.
+  Result send_batch(const Words& messages) const {
+    std::string batch = json::Array::of_raw(messages).json();
+    std::erase(batch, '\n');
+    return transport == Transport::kHttp ? post(batch) : run({"mcp"}, batch);
+  }
 };
 
 INSTANTIATE_TEST_SUITE_P(, Protocol, ::testing::Values(Transport::kStdio, Transport::kHttp));
@@ -71,7 +89,46 @@ TEST_P(Protocol, EachRevisionCallsTools) {
   }
 }
 
+TEST_P(Protocol, ABatchRunsInOrderAndAnswersEachRequest) {
+  Words messages = {remember_line(1),
+                    kNotification,
+                    "5",
+                    "[]",
+                    request("resources/list"),
+                    request("initialize", R"("protocolVersion":"2025-03-26")"),
+                    remember_line(2),
+                    request("tools/call", R"("name":"recall")")};
+  revision = Revision::kStateless;
+  messages.push_back(request("tools/list"));
+  const Result answers = send_batch(messages);
+  ASSERT_THAT(outcomes_in(answers.out), ElementsAre("1 ", "null -32600", "null -32600", "7 -32601",
+                                                    "7 -32600", "2 ", "7 ", "7 -32600"));
+  EXPECT_THAT(answers.out, HasSubstr(R"("key":"n","value":2,)"));
+  EXPECT_EQ(lines_in(answers.out).size(), 1);
+  EXPECT_EQ(send_batch({kNotification, kNotification}).out, "");
+}
+
+TEST_P(Protocol, ABatchPastALimitRunsNothing) {
+  const std::string padding = request("ping", R"("a":")" + std::string(4 << 20, 'x') + '"');
+  for (const Words& batch :
+       {Words(), Words(101, remember_line(1)), Words{remember_line(1), padding}})
+    EXPECT_THAT(send_batch(batch).out, HasSubstr("1 to 100 messages, in at most 4 MiB"));
+  EXPECT_EQ(ok({"ls"})["contexts"], "[]");
+  EXPECT_EQ(outcomes_in(send_batch(Words(100, remember_line(1))).out), Words(100, "1 "));
+}
+
 using Http = McpClient;
+
+TEST_F(Http, TheRevisionsThatHaveNoBatchesGetNone) {
+  const std::string batch = "[" + request("ping") + "]";
+  for (const auto& [version, status] :
+       {std::pair("2025-03-26", 200), std::pair("2025-06-18", 400), std::pair("2026-07-28", 400),
+        std::pair("1999-01-01", 400)}) {
+    EXPECT_EQ(post(batch, {fmt::format("MCP-Protocol-Version: {}", version)}).exit, status)
+        << version;
+  }
+  EXPECT_EQ(post(fmt::format("[{}]", kNotification)).exit, 202);
+}
 
 TEST_F(Http, HeadersMustAgreeWithTheBody) {
   const auto outcome = [&](const std::string& body, const Words& headers) {
@@ -145,6 +202,22 @@ TEST_F(Stdio, OutlivesARestartOfTheDaemon) {
   start_daemon();
   EXPECT_EQ(lines_in(relay.wait().out).size(), 2);
   EXPECT_EQ(value("memory", "n"), "2");
+}
+
+TEST_F(Stdio, WithTheDaemonGoneEachRequestGetsAnError) {
+  ASSERT_EQ(::mkfifo((folder / "pipe").c_str(), S_IRWXU), 0);
+  Process relay({"bash", "-c", "exec ctxvc mcp < pipe"}, variables, folder.path());
+  std::ofstream pipe(folder / "pipe");
+  pipe << remember_line(1) << std::flush;
+  ASSERT_TRUE(eventually([&] { return !relay.out().empty(); }));
+  stop_daemon();
+  pipe << fmt::format("[{0},{1},{0}]\n[{1}]\nnot json\n{0}\n", request("ping"), kNotification);
+  pipe.close();
+  const Words answers = lines_in(relay.wait().out);
+  start_daemon();
+  ASSERT_EQ(answers.size(), 3);
+  EXPECT_THAT(outcomes_in(answers[1]), ElementsAre("7 -32603", "7 -32603"));
+  EXPECT_EQ(error_code(answers[2]), "-32603");
 }
 
 TEST_F(Stdio, WritesToTheBranchOfATry) {
