@@ -11,9 +11,11 @@ namespace {
 
 Object schema_of(const Parameter& parameter) {
   Object schema;
-  if (parameter.type == kText) schema.add_if_any("type", "string");
-  if (parameter.type == kFlag) schema.add_if_any("type", "boolean");
-  if (parameter.type == json::Type::kNumber) schema.add_if_any("type", "integer").add("minimum", 1);
+  if (parameter.type == json::Type::kNumber) {
+    schema.add("type", "integer").add("minimum", 1);
+  } else {
+    schema.add("type", parameter.type == kFlag ? "boolean" : "string");
+  }
   schema.add_if_any("enum", json::Array::of(parameter.choices));
   return schema.add_if_any("description", parameter.description);
 }

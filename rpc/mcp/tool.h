@@ -9,7 +9,9 @@ namespace ctxvc::mcp {
 
 struct Parameter {
   std::string_view name;
-  json::Type type;  // kAbsent for any value; kNumber for a whole number.
+  // kNumber stands for a whole number. kAbsent takes any value, but is declared as a string: Gemini
+  // refuses a parameter with no type, and some of its clients refuse one with several.
+  json::Type type;
   std::string_view description;
   bool required = false;
   std::vector<std::string_view> choices;

@@ -27,11 +27,21 @@ Report report_of_write(wire::Committed::Reader done) {
   return reply;
 }
 
+// A model that keeps to the schema can give only a string, so `json_value` lets it spell any other
+// value in one. Without that flag a string stays a string, however much it looks like a number.
+std::string value_to_remember(const Call& call) {
+  const json::View value = call.argument("value");
+  if (!value.is_string() || !call.argument("json_value").is_true()) return std::string(value.raw());
+  std::string spelt = value.text();
+  json::require_valid(spelt, "with `json_value`, the text in `value`");
+  return spelt;
+}
+
 kj::Promise<Report> remember(Call& call) {
   const Grant& grant = call.caller().grant;
   Object request = commit_request(call, "branch");
   request.add_if_any("key", call.text("key"))
-      .add("value", json::Raw{call.argument("value").raw()})
+      .add("value", json::Raw{value_to_remember(call)})
       .add_if_any("kind", call.text("kind"))
       .add_if_any("ttl", call.text("ttl"))
       .add_if_any("source", fmt::format("{}:{}", name_of(grant.authority), grant.name));
@@ -133,7 +143,9 @@ std::vector<Tool> writing_tools() {
        "old one in the history. It can't replace what a source of higher authority has set.",
        Tool::Effect::kAdds,
        {{"key", kText, "A short, stable name, such as `preferred_currency`.", kRequired},
-        {"value", json::Type::kAbsent, "The fact: text, or any other JSON value.", kRequired},
+        {"value", json::Type::kAbsent, "The fact, as text.", kRequired},
+        {"json_value", kFlag,
+         "True if `value` is written in JSON, to store a number, a boolean, a list or an object."},
         {"kind", kText, "`fact` (the default), or `preference` for what stays important longer."},
         {"ttl", kText, "How long it stays true, such as `90s`, `24h` or `7d`. Default: for ever."},
         {"pii", kFlag, "True for personal data, which is stored but reads back as [masked]."},

@@ -58,7 +58,12 @@ const transports = {
 };
 
 async function useEveryTool(client) {
-  const unused = new Set((await client.listTools()).tools.map((tool) => tool.name));
+  const { tools } = await client.listTools();
+  for (const { name, inputSchema } of tools) {
+    for (const [parameter, { type }] of Object.entries(inputSchema.properties))
+      assert.ok(["string", "integer", "boolean"].includes(type), `${name}: ${parameter}`);
+  }
+  const unused = new Set(tools.map((tool) => tool.name));
   const call = async (name, args = {}) => {
     const result = await client.callTool({ name, arguments: args });
     assert.equal(result.isError, false, result.content[0].text);

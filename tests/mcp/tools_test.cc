@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/json.h"
 #include "tests/mcp/fixture.h"
 
 namespace ctxvc::testing {
@@ -70,6 +71,20 @@ TEST_P(Tools, APolicyAppliesAsOnAnyOtherPath) {
   const Result direct = run({"set", "memory", "age", "old", "--json"});
   EXPECT_EQ(failure("remember", R"({"key":"age","value":"old"})"),
             "invalid: " + direct.json()["error"]["message"].text());
+}
+
+TEST_P(Tools, RememberTakesAnyValueItselfOrSpeltInAString) {
+  for (const char* any : {"42", R"("42")", R"("")", "null", "false", "[1.50]", R"({"a":{}})"}) {
+    call("remember", fmt::format(R"({{"key":"a","value":{}}})", any));
+    call("remember", fmt::format(R"({{"key":"b","value":{},"json_value":true}})",
+                                 json::quote(fmt::format(" {}\n", any))));
+    const Result recalled = call("recall");
+    for (const json::View fact : recalled.json()["facts"].elements())
+      EXPECT_EQ(fact["value"].raw(), any);
+  }
+  call("remember", R"({"key":"c","value":[1],"json_value":true})");
+  EXPECT_THAT(failure("remember", R"({"key":"a","value":"1,\"pii\":false","json_value":true})"),
+              HasSubstr("with `json_value`"));
 }
 
 TEST_P(Tools, StayWithinTheirLimits) {
