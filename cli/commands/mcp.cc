@@ -6,6 +6,7 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/parse.h"
 #include "cli/daemon.h"
+#include "cli/page.h"
 #include "cli/system.h"
 #include "rpc/wire/json_rpc.h"
 
@@ -120,7 +121,8 @@ class Relay {
 
   void print(const std::string& message) {
     if (message.empty()) return;
-    call_.out.json(message);
+    // Node's readline also ends a line at U+2028 and U+2029, and Python's splitlines at U+0085.
+    call_.out.json(printable_json(message));
     call_.out.flush();
   }
 

@@ -1,5 +1,6 @@
 #include "rpc/http/event_stream.h"
 
+#include <absl/strings/str_replace.h>
 #include <kj/compat/url.h>
 
 #include <utility>
@@ -28,14 +29,21 @@ std::string query_as_json(std::string_view query) {
   refuse("the query is malformed; percent-encode its values as UTF-8");
 }
 
-// JSON has no raw line breaks, so stored text can't inject a field into the event stream.
+// A JSON string can't hold a raw CR or LF, but it can hold Unicode's other line breaks, at which
+// some readers split too. With those escaped, stored text can't inject a field into the stream.
+std::string event_lines(std::string_view name, std::string_view json) {
+  const std::string data =
+      absl::StrReplaceAll({json.data(), json.size()},
+                          {{"\u0085", "\\u0085"}, {"\u2028", "\\u2028"}, {"\u2029", "\\u2029"}});
+  return fmt::format("event: {}\ndata: {}\n", name, data);
+}
+
 std::string frames_of(wire::Events::Reader batch) {
   const auto kinds = capnp::Schema::from<wire::Events::Kind>().getEnumerants();
   std::string frames;
   for (const auto event : batch.getEvents()) {
     if (!frames.empty()) frames += '\n';
-    frames += fmt::format("event: {}\ndata: {}\n",
-                          wire::json_name(kinds[static_cast<uint16_t>(event.getEvent())]),
+    frames += event_lines(wire::json_name(kinds[static_cast<uint16_t>(event.getEvent())]),
                           wire::to_json(event));
   }
   return frames + fmt::format("id: {}\n\n", wire::view(batch.getCursor()));
@@ -84,8 +92,9 @@ class EventStream {
 
   kj::Promise<void> end_with(gateway::Answer failure) {
     if (!is_open_) return exchange_.send(std::move(failure));
-    return exchange_.channel.send_part(fmt::format("event: error\ndata: {}\n\n", failure.json))
-        .then([this] { return exchange_.channel.send_part(""); });
+    return exchange_.channel.send_part(event_lines("error", failure.json) + '\n').then([this] {
+      return exchange_.channel.send_part("");
+    });
   }
 
   Site& site_;

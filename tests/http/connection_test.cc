@@ -223,6 +223,12 @@ TEST_F(Events, ResumeAfterARestartAndMissNothing) {
   EXPECT_THAT(again.until("dropped"), ::testing::EndsWith("event: dropped"));
 }
 
+TEST_F(Events, HoldNoneOfUnicodesLineBreaks) {
+  Peer peer = watching(local(), get_request(target));
+  write("a\u2028b\u2029c\u0085d é");
+  EXPECT_THAT(peer.until("\nid: "), HasSubstr(R"("message":"a\u2028b\u2029c\u0085d é")"));
+}
+
 TEST_F(Events, AMistakeGetsItsStatus) {
   write("first");
   EXPECT_THAT(local().ask(get_request("/v1/watch")), answers(400));

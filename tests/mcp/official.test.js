@@ -106,6 +106,24 @@ for (const kind of clients) {
   }
 }
 
+test("Unicode's line breaks are escaped on standard output, and reach the SDK intact", async (t) => {
+  const value = { "a\u2028": ["b\u2029c\u0085d"] };
+  const client = new Client1(info);
+  await client.connect(transports.stdio(clients[0], "breaks"));
+  t.after(() => client.close());
+  await client.callTool({ name: "remember", arguments: { key: "k", value } });
+  const { structuredContent, content } = await client.callTool({ name: "recall" });
+  assert.deepEqual(structuredContent.facts[0].value, value);
+  assert.deepEqual(JSON.parse(content[0].text), structuredContent);
+
+  const relay = run("ctxvc", ["mcp", "--context", "breaks", ...address]);
+  const request = { jsonrpc: "2.0", id: "\u2028", method: "tools/call", params: { name: "recall" } };
+  relay.child.stdin.end(JSON.stringify(request));
+  const { stdout } = await relay;
+  assert.doesNotMatch(stdout, /[\u0085\u2028\u2029]/);
+  assert.equal(JSON.parse(stdout).id, request.id);
+});
+
 // The SDK sends and reads batches only over HTTP.
 test("SDK 1 sends a batch in 2025-03-26", async (t) => {
   const transport = transports.HTTP(clients[0], t.name);
