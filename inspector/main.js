@@ -73,7 +73,7 @@ fill(
     h(
       "a",
       { class: "brand", href: "#" },
-      h("img", { src: "/page/icon.svg", alt: "", width: 24, height: 24 }),
+      h("img", { src: "page/icon.svg", alt: "", width: 24, height: 24 }),
       "ctxvc",
     ),
     title,

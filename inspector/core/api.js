@@ -1,5 +1,5 @@
 import { decodeAnswer } from "./json.js";
-import { currentToken } from "./session.js";
+import { currentToken, isFromDaemon, post } from "./session.js";
 
 /** Gets the events `signed-out` and `stopped`, which concern the whole page. */
 export const connection = new EventTarget();
@@ -31,18 +31,20 @@ export function unlessMissing(error) {
  */
 export async function call(operation, request, { signal, value } = {}) {
   const members = JSON.stringify(request);
+  const body = value === undefined ? members : `${members.slice(0, -1)},"value":${value}}`;
   let response, text;
   try {
-    response = await fetch(`/v1/${operation}`, {
-      method: "POST",
-      headers: { Authorization: `Bearer ${currentToken()}` },
-      body: value === undefined ? members : `${members.slice(0, -1)},"value":${value}}`,
-      signal,
-    });
+    const headers = { Authorization: `Bearer ${currentToken()}` };
+    response = await post(`v1/${operation}`, headers, { body, signal });
     text = (await response.text()).trimEnd();
   } catch (error) {
     if (!signal?.aborted) connection.dispatchEvent(new Event("stopped"));
     throw error;
+  }
+  if (!isFromDaemon(response)) {
+    if (response.status >= 500) connection.dispatchEvent(new Event("stopped"));
+    // Not its status, since a proxy's 404 doesn't say that a context is missing.
+    throw new ApiError(502, `a proxy answered with status ${response.status}`);
   }
   document.body.classList.toggle("read-only", response.headers.get("Ctxvc-Access") === "read-only");
   const answer = decodeAnswer(text);

@@ -1,7 +1,7 @@
 // Whole pages that say what is wrong, and what to type.
 import { h } from "../core/dom.js";
 import { currentRoute } from "../core/route.js";
-import { currentToken, hasSpentLink, setToken } from "../core/session.js";
+import { currentToken, hasSpentLink, setToken, whyLinkFailed } from "../core/session.js";
 import { button, field, form, row, submit } from "../core/widgets.js";
 
 /** @param {string} title @param {string} text @param {string} commands @param {import("../core/dom.js").Child[]} rest */
@@ -22,6 +22,22 @@ function reopening() {
   return ["ctxvc ui", ...(isPlain(context) ? [context, rev].filter(isPlain) : [])].join(" ");
 }
 
+/** A title, and a text that leads up to the command. */
+function whySignedOut() {
+  const forNewLink = "For a new link, run this on the daemon's machine:";
+  if (currentToken())
+    return [
+      "Your sign-in has expired",
+      "The token has expired or was revoked. This command signs you in again:",
+    ];
+  if (whyLinkFailed())
+    return ["Signing in failed", `The answer was: ${whyLinkFailed()}. ${forNewLink}`];
+  return [
+    hasSpentLink() ? "This link has been used, or has expired" : "Sign in",
+    `A link from ctxvc ui signs in once, within ten minutes. ${forNewLink}`,
+  ];
+}
+
 /** @param {() => void} resume */
 export function signedOutPage(resume) {
   const token = h("input", {
@@ -34,15 +50,7 @@ export function signedOutPage(resume) {
     setToken(token.value.trim());
     resume();
   };
-  const [title, text] = currentToken()
-    ? [
-        "Your sign-in has expired",
-        "The token has expired or was revoked. This command signs you in again:",
-      ]
-    : [
-        hasSpentLink() ? "This link has been used, or has expired" : "Sign in",
-        "A link from ctxvc ui signs in once, within ten minutes. For a new one, run this on the daemon's machine:",
-      ];
+  const [title, text] = whySignedOut();
   return advice(
     title,
     text,

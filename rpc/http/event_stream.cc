@@ -85,7 +85,10 @@ class EventStream {
       return exchange_.channel.send_part(frames).then([this] { return poll(); });
     };
     if (std::exchange(is_open_, true)) return send();
-    return exchange_.channel.start_stream(exchange_.headers_for("text/event-stream"))
+    kj::HttpHeaders with = exchange_.headers_for("text/event-stream");
+    // Otherwise nginx holds events back until it has a buffer full of them.
+    with.add("X-Accel-Buffering", "no");
+    return exchange_.channel.start_stream(with)
         .then(kj::mv(send))
         .exclusiveJoin(exchange_.channel.peer_gone());
   }

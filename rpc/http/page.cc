@@ -14,10 +14,12 @@ constexpr const char* kContentSecurityPolicy =
     "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
     "require-trusted-types-for 'script'; trusted-types 'none'";
 
+// The index is served only at the root, since its links are relative.
 const PageFile* file_at(std::string_view path) {
+  constexpr std::string_view kIndex = "/page/index.html";
+  if (path == kIndex) return nullptr;
   const auto files = page_files();
-  const auto found =
-      std::ranges::find(files, path == "/" ? "/page/index.html" : path, &PageFile::path);
+  const auto found = std::ranges::find(files, path == "/" ? kIndex : path, &PageFile::path);
   return found == files.end() ? nullptr : &*found;
 }
 

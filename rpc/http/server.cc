@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "rpc/http/page.h"
 
 namespace ctxvc::http {
 namespace {
@@ -12,21 +13,49 @@ std::string host_name(std::string_view host) {
   return ascii_lower(host.ends_with(']') ? host : host.substr(0, colon));
 }
 
-// Defends against DNS rebinding, by checking `Host`, and cross-site requests, by checking `Origin`.
+bool is_listed(std::string_view host, const ListenerRules& rules) {
+  return std::ranges::count(rules.hosts, host_name(host)) > 0;
+}
+
+// Whether the inspector made this call to its own origin. Behind a proxy that rewrites `Host`,
+// comparing that with `Origin` can't tell. But a browser lets a page send `Ctxvc-Page` to another
+// origin only after a CORS preflight, which the daemon never grants. In case a proxy grants it, the
+// browser's own verdict in `Sec-Fetch-Site` counts too, where there is one.
+bool is_same_origin_call(const Exchange& exchange) {
+  const std::string_view site = exchange.header("Sec-Fetch-Site");
+  return !exchange.header("Ctxvc-Page").empty() && (site.empty() || site == "same-origin");
+}
+
+// Defends against DNS rebinding, by checking the name that the browser used, and against cross-site
+// requests, by checking `Origin`.
 std::optional<Refusal> check_origin(const Exchange& exchange, const ListenerRules& rules) {
-  const std::string_view host = exchange.channel.host();
-  // Browsers always send a Host; a health check in HTTP/1.0 may not.
-  if (!rules.hosts.empty() && !host.empty() &&
-      std::ranges::count(rules.hosts, host_name(host)) == 0) {
+  const auto unlisted = [](std::string_view header, std::string_view value) {
     return Refusal{
         403, ErrorCode::kDenied,
-        fmt::format("the Host {} is not this daemon's; add it to `hosts` in the configuration",
-                    in_quotes(host))};
-  }
+        fmt::format("the {} {} is not this daemon's; add it to `hosts` in the configuration",
+                    header, in_quotes(value))};
+  };
+  const std::string host = ascii_lower(exchange.channel.host());
+  // Browsers always send a Host; a health check in HTTP/1.0 may not.
+  if (!rules.hosts.empty() && !host.empty() && !is_listed(host, rules))
+    return unlisted("Host", host);
+
+  constexpr std::string_view kPlain = "http://";
   const std::string origin = ascii_lower(exchange.header("Origin"));
-  if (origin.empty() || origin == "http://" + ascii_lower(host) ||
-      origin == "https://" + ascii_lower(host)) {
+  if (origin.empty() || origin == "http://" + host || origin == "https://" + host)
     return std::nullopt;
+  // Chromium sends an Origin for a module script, which can't carry a header of ours. Any page can
+  // already request these files with no Origin, and they hold nothing of the store.
+  if (is_page(exchange.path)) return std::nullopt;
+  if (rules.needs_token && is_same_origin_call(exchange)) {
+    // A page under a rebound name is of the same origin too. With TLS, the proxy's certificate
+    // rules that out. Without it, the name must be a listed one.
+    if (origin.starts_with("https://")) return std::nullopt;
+    if (origin.starts_with(kPlain)) {
+      const std::string name = origin.substr(kPlain.size());
+      if (is_listed(name, rules)) return std::nullopt;
+      return unlisted("origin's host", host_name(name));
+    }
   }
   return Refusal{403, ErrorCode::kDenied, "pages from another origin may not call this daemon"};
 }

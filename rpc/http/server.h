@@ -12,7 +12,8 @@ namespace ctxvc::http {
 // The access rules of one listener.
 struct ListenerRules {
   bool needs_token = false;
-  // The names that `Host` may give, in lower case and without a port. Empty allows any.
+  // The names that `Host` may give, in lower case and without a port. Empty allows any. A proxy
+  // without TLS can serve the inspector only under a name that is listed here.
   std::vector<std::string> hosts;
 };
 

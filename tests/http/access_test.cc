@@ -272,6 +272,29 @@ TEST_F(Access, OriginAndHostAreChecked) {
               answers(403));
 }
 
+TEST_F(Access, OnlyTheInspectorsOwnCallsMayHaveAProxysOrigin) {
+  start_with("hosts: [proxy.example]");
+  const std::string token = bearer(token_for("{}"));
+  const auto status = [&](Peer peer, const std::string& origin, const std::string& more) {
+    return peer.ask(post_request("ls", "", token + "Origin: " + origin + "\r\n" + more)).status;
+  };
+  const std::string page = "Ctxvc-Page: 1\r\n";
+  for (const char* origin : {"http://proxy.example:8", "http://localhost:8", "https://a.example"}) {
+    SCOPED_TRACE(origin);
+    EXPECT_EQ(status(remote(), origin, page), 200);
+    EXPECT_EQ(status(remote(), origin, page + "Sec-Fetch-Site: same-origin\r\n"), 200);
+    EXPECT_EQ(status(remote(), origin, page + "Sec-Fetch-Site: same-site\r\n"), 403);
+    EXPECT_EQ(status(remote(), origin, ""), 403);
+    EXPECT_EQ(status(local(), origin, page), 403);
+  }
+  for (const char* origin :
+       {"http://a.example", "http://proxy.example.a.example", "null", "http://"})
+    EXPECT_EQ(status(remote(), origin, page), 403) << origin;
+  EXPECT_THAT(remote().ask(get_request("/page/main.js", "Origin: http://a.example\r\n")),
+              answers(200));
+  EXPECT_THAT(remote().ask(get_request("http://a.example/page/main.js")), answers(403));
+}
+
 TEST_F(Access, TheHostOfAWholeUrlIsCheckedInPlaceOfTheHeader) {
   EXPECT_THAT(remote().ask(get_request("http://other.example/healthz")),
               answers(403, "other.example"));

@@ -93,7 +93,9 @@ export function launchBrowser() {
   const onPath = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium"));
   const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
   assert(executablePath, "put chromium on PATH, or set CHROMIUM");
-  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+  // Names under .test stand for a server on the network, which a browser trusts less than localhost.
+  const names = ["--host-resolver-rules=MAP *.test 127.0.0.1", "--no-proxy-server"];
+  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic", ...names] });
 }
 
 /** A tab in a profile of its own. `faults` gets what must never happen in it. */
