@@ -20,7 +20,8 @@ constexpr Duration kRetryAfterMax = 1h;
 constexpr size_t kFailedQuestionsMax = 4096;
 constexpr std::string_view kTrivialData = R"([{"role":"user","text":"Hello"}])";
 
-http_client::Request request_for(const ModelSettings& settings, const Question& question) {
+http_client::Request request_for(const ModelSettings& settings, const Question& question,
+                                 bool in_json_mode) {
   // OpenAI refuses `json_object` unless a message has the word JSON. No cap on tokens is sent,
   // since servers and models disagree on its name.
   const std::string instructions =
@@ -31,7 +32,7 @@ http_client::Request request_for(const ModelSettings& settings, const Question& 
   messages.add(json::Object().add("role", "system").add("content", instructions));
   messages.add(json::Object().add("role", "user").add("content", question.data));
   json::Object body = json::Object().add("model", settings.name).add("messages", messages);
-  if (question.wants_json) body.add("response_format", json::Object().add("type", "json_object"));
+  if (in_json_mode) body.add("response_format", json::Object().add("type", "json_object"));
   http_client::Request request{.url = settings.url,
                                .json = body.json(),
                                .timeout = settings.timeout,
@@ -45,8 +46,34 @@ Answer hopeless(const std::string& problem) {
   return {.problem = "the model " + problem, .is_hopeless = true};
 }
 
-// An error's own message may quote the key or the input, so only its codes are looked at.
+// Gemini puts its error in a list.
+json::View error_in(json::View body) {
+  const std::vector<json::View> list = body.elements();
+  return (list.empty() ? body : list.front())["error"];
+}
+
+// Gemini and xAI answer a bad key with status 400, and may say so only in the message. Only its
+// start is matched, since the rest may quote the input.
+bool blames_key(json::View error) {
+  static const RE2 kAboutKey(
+      R"((?i)^(?:(?:please pass a valid|incorrect|invalid|missing|or) )*(?:api key|authorization header)\b)");
+  const auto has_reason = [](json::View detail) {
+    return detail["reason"].text().starts_with("API_KEY_");
+  };
+  return error["code"].text() == "invalid_api_key" ||
+         std::ranges::any_of(error["details"].elements(), has_reason) ||
+         RE2::PartialMatch((error.is_string() ? error : error["message"]).text(), kAboutKey);
+}
+
+bool is_bad_request(const http_client::Reply& reply) {
+  return reply.status == 400 || reply.status == 422;
+}
+
+// An error's own message may quote the key or the input, so it is never passed on.
 Answer read_error(const http_client::Reply& reply, json::View error) {
+  if (reply.status == 401 || (is_bad_request(reply) && blames_key(error))) {
+    return outage(reply.problem() + "; check the key");
+  }
   const std::string code = error["code"].text();
   if (code == "context_length_exceeded" || reply.status == 413) {
     return hopeless("takes no input of this length");
@@ -57,12 +84,10 @@ Answer read_error(const http_client::Reply& reply, json::View error) {
   }
   // Servers have no common error code for an input that is too long. Blame the question, not the
   // endpoint, so that one long input doesn't stop all the others.
-  if (reply.status == 400 || reply.status == 422) {
+  if (is_bad_request(reply)) {
     return hopeless(fmt::format("refused the request with status {}", reply.status));
   }
-  return outage(reply.problem() + (reply.status == 401   ? "; check the key"
-                                   : reply.status == 404 ? "; check `url` and `name`"
-                                                         : ""));
+  return outage(reply.problem() + (reply.status == 404 ? "; check `url` and `name`" : ""));
 }
 
 // Some servers give the content as a list of parts, which may include the model's reasoning.
@@ -77,7 +102,7 @@ std::string text_of(json::View content) {
 Answer read_answer(const http_client::Reply& reply, bool wants_json) {
   if (!reply.failure.empty()) return outage(reply.failure);
   const json::View body = json::check(reply.body) ? json::View() : json::View(reply.body);
-  if (!reply.succeeded()) return read_error(reply, body["error"]);
+  if (!reply.succeeded()) return read_error(reply, error_in(body));
   const std::vector<json::View> choices = body["choices"].elements();
   if (choices.empty()) return outage("its reply is not a chat completion");
 
@@ -88,8 +113,9 @@ Answer read_answer(const http_client::Reply& reply, bool wants_json) {
   }
   if (reason == "length") return hopeless("was cut off before the end of its answer");
   std::string text = text_of(message["content"]);
-  static const RE2 kFenced(R"((?s)^```\w*\n(.*)```$)");
-  if (wants_json) RE2::Replace(&text, kFenced, R"(\1)");
+  // Outside JSON mode, a model may put a code fence or a sentence around the object.
+  static const RE2 kSurrounded(R"((?s)^[^{]*(\{.*\})[^}]*$)");
+  if (wants_json) RE2::Replace(&text, kSurrounded, R"(\1)");
   if (is_blank(text)) return hopeless("answered with no text");
   if (wants_json && (json::check(text) || !json::View(text).is_object())) {
     return hopeless("answered with something other than a JSON object");
@@ -126,12 +152,14 @@ void Model::set_problem(std::optional<std::string> problem) {
 
 Step Model::ask(const ContextId& context, const Question& question, Use use) {
   const std::pair asker(context, question.instructions);
-  std::vector requests = {request_for(settings_, question)};
+  const bool in_json_mode = question.wants_json && has_json_mode_;
+  std::vector requests = {request_for(settings_, question, in_json_mode)};
   if (failed_.contains(asker)) {
     requests.push_back(request_for(
-        settings_, {question.instructions, std::string(kTrivialData), question.wants_json}));
+        settings_, {question.instructions, std::string(kTrivialData), question.wants_json},
+        in_json_mode));
   }
-  auto finish = [this, asker, place = calls_, wants_json = question.wants_json,
+  auto finish = [this, asker, place = calls_, wants_json = question.wants_json, in_json_mode,
                  use = std::move(use)](RuledDraft& draft,
                                        std::span<const http_client::Reply> replies) mutable {
     place.reset();
@@ -143,6 +171,11 @@ Step Model::ask(const ContextId& context, const Question& question, Use use) {
     }
     if (answer.is_hopeless) {
       const Answer trivial = read_answer(replies.back(), wants_json);
+      if (trivial.is_hopeless && in_json_mode && is_bad_request(replies.back())) {
+        // The input isn't at fault, so try without the one option that a server may lack.
+        has_json_mode_ = false;
+        return Done{};
+      }
       if (trivial.is_hopeless) {
         answer = {.problem = trivial.problem +
                              ", even for a trivial input; check `url`, `name` and the key"};

@@ -41,7 +41,8 @@ class Model {
   //
   // A wrong API key or model name can look like a question that the model refuses. So a question
   // that has failed once is sent again with a trivial one, and is hopeless only if the trivial one
-  // succeeds.
+  // succeeds. If the server refuses the trivial one in JSON mode (`response_format`), as LM Studio
+  // does, the step does nothing, and later questions ask for JSON only in their instructions.
   Step ask(const ContextId& context, const Question& question, Use use);
 
   // Why the endpoint is failing, if it is. Thread-safe.
@@ -56,7 +57,8 @@ class Model {
   // discards also frees its slot.
   std::shared_ptr<const int> calls_ = std::make_shared<const int>();
   Time closed_until_;
-  int outages_ = 0;  // Consecutive failures of the endpoint.
+  int outages_ = 0;            // Consecutive failures of the endpoint.
+  bool has_json_mode_ = true;  // Until the server has refused it.
   // Questions that have failed once, by context and instructions.
   std::set<std::pair<ContextId, std::string>> failed_;
 

@@ -241,7 +241,10 @@ class ExtractionTest : public AnchorsTest {
 
   std::string answer_;
   int status_ = 200;
-  StandIn server_{[this](auto&) {
+  std::string refused_ = "nothing so far";  // A request that has this text gets status 400.
+  StandIn server_{[this](const StandIn::Request& request) {
+    if (request.body.find(refused_) != std::string::npos)
+      return StandIn::Reply{R"({"error":"No."})", 400};
     return StandIn::Reply{
         fmt::format(R"({{"choices":[{{"finish_reason":"stop","message":{{"content":{}}}}}]}})",
                     json::quote(answer_)),
@@ -286,6 +289,46 @@ TEST_F(ExtractionTest, AnAnswerOfAnotherFormStoresNothingAndIsNotAskedAgain) {
     EXPECT_THAT(stored(), IsEmpty()) << answer;
   }
   EXPECT_EQ(warnings_.size(), asked);
+}
+
+TEST_F(ExtractionTest, AServerWithNoJsonModeIsAskedWithoutIt) {
+  refused_ = "json_object";
+  answer_ = R"({"names":["Ada","Bea"],"request":null,"intent":null,"confidence":1})";
+  say("Ada");
+  for (int i = 0; i < 3; ++i) run_upkeep(5s);
+  EXPECT_THAT(stored(), ElementsAre(HasSubstr("Ada")));
+  const size_t asked = server_.requests().size();
+  say("Bea");
+  run_upkeep();
+  EXPECT_THAT(stored(), ElementsAre(HasSubstr("Ada"), HasSubstr("Bea")));
+  EXPECT_EQ(server_.requests().size(), asked + 1);
+}
+
+TEST_F(ExtractionTest, ARefusedInputLeavesJsonModeOn) {
+  refused_ = "Ada";
+  answer_ = R"({"names":[],"request":null,"intent":null,"confidence":1})";
+  say("Ada");
+  for (int i = 0; i < 3; ++i) run_upkeep(5s);
+  refused_ = "nothing now";
+  say("Bea");
+  run_upkeep(1min);
+  EXPECT_EQ(server_.requests().size(), 4);
+  for (const auto& request : server_.requests())
+    EXPECT_THAT(request.body, HasSubstr("json_object"));
+}
+
+TEST_F(ExtractionTest, TheObjectIsFoundAmidReasoningProseAndFences) {
+  size_t found = 0;
+  for (const auto& [before, after] :
+       {std::pair("```json\n", "\n```"), std::pair("Here it is:\n```json\n", "\n```\nDone."),
+        std::pair("<think>{\"names\"?}</think>", ""), std::pair("Say {a}.\n</think>\n", "")}) {
+    const std::string name = fmt::format("Ada{}", ++found);
+    answer_ = fmt::format(R"({}{{"names":["{}"],"request":null,"intent":null,"confidence":1}}{})",
+                          before, name, after);
+    say(name);
+    run_upkeep(1min);
+    EXPECT_EQ(stored().size(), found) << answer_;
+  }
 }
 
 TEST_F(ExtractionTest, AnOutageHoldsUpNoOtherAnchorAndIsMadeUpFor) {

@@ -291,7 +291,8 @@ TEST_F(CompactionTest, WhatTheModelWillNotSummariseIsExtracted) {
   for (const StandIn::Reply& reply :
        {completion_of(R"("content":null,"refusal":"No.")", "stop"), completion("Aim: a", "length"),
         completion("", "content_filter"), completion_of(R"("content":null)", "tool_calls"),
-        api_error(400, "context_length_exceeded"), api_error(400, "other"), api_error(422, "")}) {
+        api_error(400, "context_length_exceeded"), api_error(400, "other"), api_error(422, ""),
+        api_error(400, "other", "Can't read this input: Invalid API key")}) {
     StandIn server([&](auto& request) {
       return request.body.find("question") == std::string::npos ? completion("Hello.") : reply;
     });
@@ -324,6 +325,28 @@ TEST_F(CompactionTest, AnEndpointThatTakesNoQuestionIsAProblemAndLeavesNoExtract
     EXPECT_THAT(summary(), HasSubstr("Aim: mended"));
     EXPECT_EQ(model_->problem(), std::nullopt);
   }
+}
+
+TEST_F(CompactionTest, ABadKeyIsReportedAtOnceEvenWithStatus400) {
+  for (const char* body :
+       {R"([{"error":{"code":400,"message":"Please pass a valid API key"}}])",
+        R"([{"error":{"code":400,"message":"Missing or invalid Authorization header."}}])",
+        R"({"error":{"code":400,"message":"API key not valid. Please pass a valid API key."}})",
+        R"([{"error":{"code":400,"details":[{},{"reason":"API_KEY_INVALID"}]}}])",
+        R"({"code":"invalid-argument","error":"Incorrect API key provided: sk-secret"})",
+        R"({"error":{"code":"invalid_api_key"}})"}) {
+    SCOPED_TRACE(body);
+    StandIn server([&](auto&) { return StandIn::Reply{body, 400}; });
+    use_model(server);
+    talk(11);
+    for (size_t calls = 1; calls <= 2; ++calls) {
+      run_upkeep(10min);
+      EXPECT_EQ(model_->problem(),
+                "the model endpoint: it answered with status 400; check the key");
+      EXPECT_EQ(server.requests().size(), calls);
+    }
+  }
+  EXPECT_EQ(commits_of_job(), 0);
 }
 
 TEST_F(CompactionTest, AModelsReasoningIsNotItsSummary) {
