@@ -46,7 +46,8 @@ Reply<wire::Events> poll_across_restart(Call& call, const std::string& cursor) {
 
 void print_event(Call& call, wire::Events::Event::Reader event) {
   if (call.json()) {
-    call.out.json(wire::to_json(event));
+    // This escapes U+2028 and the like, at which some readers end a line.
+    call.out.json(printable_json(wire::to_json(event)));
   } else if (event.getEvent() == wire::Events::Kind::DROPPED) {
     call.out.line({{"dropped", Style::kRed}});
   } else if (event.hasNotice()) {

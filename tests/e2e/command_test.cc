@@ -196,6 +196,14 @@ TEST_F(Commands, WatchMissesNothingAcrossARestart) {
   EXPECT_THAT(result.out, ::testing::EndsWith("{\"event\":\"dropped\"}\n"));
 }
 
+TEST_F(Commands, WatchPrintsNoneOfUnicodesLineBreaks) {
+  const std::string first = ok({"append", "c", "user", "1"})["commit"];
+  ok({"append", "c", "user", "2", "-m", "a\u2028b\u2029c\u0085d é", "--metadata",
+      "{\t\"a\":\r\n1}"});
+  EXPECT_THAT(ok({"watch", "c", "--since", first, "-n", "1"}).out,
+              AllOf(HasSubstr(R"("a\u2028b\u2029c\u0085d é")"), HasSubstr(R"({"a":1})")));
+}
+
 TEST_F(Commands, AClosedPipeIsQuietAndAFailedWriteIsNot) {
   ok({"commit", "c"}, fmt::format(R"({{"append":[{{"content":"{:x<1000000}"}}]}})", ""));
   const Result piped = shell("ctxvc show c | head -c 6");
