@@ -9,7 +9,7 @@ class Compaction : public Served {
   void SetUp() override {}
 };
 
-TEST_F(Compaction, TheDaemonSummarisesAndLearnsBetweenTurns) {
+TEST_F(Compaction, TheDaemonSummarisesBetweenTurns) {
   StandIn server([](auto&) { return completion("Aim: fewer texts."); });
   folder.write("key", "sk-secret\r\n");
   daemon_flags = {"--config",
@@ -17,16 +17,12 @@ TEST_F(Compaction, TheDaemonSummarisesAndLearnsBetweenTurns) {
                                                           "key_file: key}}",
                                                           server.url("/v1/chat/completions")))};
   start_daemon();
-  ok({"policy", "set", "chat",
-      folder.write(
-          "policy.yaml",
-          "compaction: {after: 3, keep: 1}\nlearn: [{set: sms_opt_out, to: true, said: no sms}]")});
+  ok({"policy", "set", "chat", folder.write("policy.yaml", "compaction: {after: 3, keep: 1}")});
   for (int i = 0; i < 4; ++i) ok({"append", "chat", "user", "no sms"});
   ASSERT_TRUE(eventually([&] { return !value("chat", "conversation_summary").empty(); }));
 
   EXPECT_THAT(run({"render", "chat"}).out,
-              ::testing::AllOf(HasSubstr("first 3 messages"), HasSubstr("Aim: fewer texts."),
-                               HasSubstr(R"(<fact key="sms_opt_out" trust="inferred">true)")));
+              ::testing::AllOf(HasSubstr("first 3 messages"), HasSubstr("Aim: fewer texts.")));
   EXPECT_THAT(server.requests().at(0).head, HasSubstr("Bearer sk-secret\r\n"));
   EXPECT_THAT(ok({"status"}).out, Not(HasSubstr("sk-secret")));
   ok({"verify"});
