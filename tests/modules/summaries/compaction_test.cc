@@ -7,6 +7,7 @@
 #include "tests/modules/jobs_fixture.h"
 #include "tests/support/all_sections.h"
 #include "tests/support/errors.h"
+#include "tests/support/modules.h"
 
 namespace ctxvc::testing {
 namespace {
@@ -202,6 +203,7 @@ TEST_F(CompactionTest, UndoingAForgetBringsTheTextBackIntoTheSummary) {
 }
 
 TEST_F(CompactionTest, IdsOutliveASummaryThatLeavesThemOut) {
+  if (!has_module("anchors")) GTEST_SKIP() << "only the module anchors says what an id is";
   StandIn server([](auto&) { return completion("Some orders."); });
   use_model(server);
   committed(database().set_policy(
