@@ -1,4 +1,4 @@
-add_library(ctxvc_base check.cc json.cc json_view.cc paths.cc text.cc time.cc)
+add_library(ctxvc_base check.cc json.cc json_fields.cc json_view.cc media.cc paths.cc text.cc time.cc)
 target_link_libraries(ctxvc_base PUBLIC fmt::fmt PRIVATE abseil)
 
 # These stand apart so that the command, which starts once for each call, doesn't load their
@@ -8,6 +8,10 @@ target_link_libraries(ctxvc_crypto PUBLIC ctxvc_base PRIVATE OpenSSL::Crypto)
 
 add_library(ctxvc_yaml yaml.cc)
 target_link_libraries(ctxvc_yaml PUBLIC ctxvc_base PRIVATE abseil yaml-cpp)
+
+pkg_check_modules(webp REQUIRED IMPORTED_TARGET libwebp)
+add_library(ctxvc_media media_headers.cc)
+target_link_libraries(ctxvc_media PUBLIC ctxvc_base PRIVATE PkgConfig::webp)
 
 pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.87)
 add_layer(ctxvc_http_client http_client)

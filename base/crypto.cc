@@ -17,17 +17,26 @@ void check(int openssl_result) {
 
 }  // namespace
 
-Digest sha256(std::initializer_list<std::string_view> pieces) {
+Sha256::Sha256() : state_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
   // Looking the algorithm up takes longer than hashing a message.
   static const EVP_MD* const kAlgorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
-  const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> hash(EVP_MD_CTX_new(), EVP_MD_CTX_free);
-  check(EVP_DigestInit_ex(hash.get(), kAlgorithm, nullptr));
-  for (const std::string_view piece : pieces) {
-    check(EVP_DigestUpdate(hash.get(), piece.data(), piece.size()));
-  }
+  check(EVP_DigestInit_ex(state_.get(), kAlgorithm, nullptr));
+}
+
+void Sha256::add(std::string_view bytes) {
+  check(EVP_DigestUpdate(state_.get(), bytes.data(), bytes.size()));
+}
+
+Digest Sha256::finish() {
   Digest digest;
-  check(EVP_DigestFinal_ex(hash.get(), reinterpret_cast<uint8_t*>(digest.bytes.data()), nullptr));
+  check(EVP_DigestFinal_ex(state_.get(), reinterpret_cast<uint8_t*>(digest.bytes.data()), nullptr));
   return digest;
+}
+
+Digest sha256(std::initializer_list<std::string_view> pieces) {
+  Sha256 hash;
+  for (const std::string_view piece : pieces) hash.add(piece);
+  return hash.finish();
 }
 
 void SecureRandom::fill(std::span<char> out) {

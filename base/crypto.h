@@ -1,13 +1,27 @@
 #pragma once
 
 #include <initializer_list>
+#include <memory>
 #include <span>
 #include <string_view>
 
 #include "base/fixed_bytes.h"
 #include "base/mutex.h"
 
+struct evp_md_ctx_st;
+
 namespace ctxvc {
+
+// Hashes bytes that come a piece at a time.
+class Sha256 {
+ public:
+  Sha256();
+  void add(std::string_view bytes);
+  Digest finish();
+
+ private:
+  std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> state_;
+};
 
 // The hash of the concatenation of `pieces`.
 Digest sha256(std::initializer_list<std::string_view> pieces);

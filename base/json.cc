@@ -289,6 +289,19 @@ size_t unescape_one(std::string_view text, std::string& out) {
   return kUnicodeEscapeBytes;
 }
 
+std::string with_strings(std::string_view valid, const StringEdit& edit) {
+  std::string out;
+  size_t kept = 0;
+  for (size_t open = 0, end = 0; (open = valid.find('"', end)) != valid.npos;) {
+    end = string_end(valid, open);
+    if (const auto edited = edit(valid.substr(open, end - open))) {
+      out.append(valid, kept, open - kept).append(*edited);
+      kept = end;
+    }
+  }
+  return out.append(valid, kept);
+}
+
 std::string with_whole_characters(std::string_view valid) {
   std::string out;
   for (size_t at = 0; (at = valid.find('\\')) != std::string_view::npos;) {

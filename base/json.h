@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -45,6 +46,11 @@ size_t string_end(std::string_view valid, size_t open);
 // Decodes the escape that starts `text` (a surrogate pair counts as one) onto `out`, and returns
 // how many bytes it took. Returns 0 and writes nothing if `text` starts with no valid escape.
 size_t unescape_one(std::string_view text, std::string& out);
+
+// Valid JSON with some of its strings replaced. `edit` gets each string and key as it is spelled,
+// quotes included, and returns the JSON to put in its place, or nothing to leave it.
+using StringEdit = std::function<std::optional<std::string>(std::string_view spelled)>;
+std::string with_strings(std::string_view valid, const StringEdit& edit);
 
 // Valid JSON with U+FFFD in place of each escape that is half of a surrogate pair.
 std::string with_whole_characters(std::string_view valid);

@@ -89,8 +89,9 @@ class Object {
     }
   }
 
-  // Adds all the members of a valid object.
+  // Adds all the members of a valid object. The empty string stands for one with none.
   Object& add_members(std::string_view object) {
+    if (object.empty()) return *this;
     const std::string_view members = object.substr(1, object.size() - 2);
     if (members.find('"') != members.npos) members_.append(empty() ? "" : ",").append(members);
     return *this;

@@ -7,6 +7,7 @@ namespace ctxvc::limits {
 
 inline constexpr size_t kMiB = size_t{1} << 20;
 
+inline constexpr size_t kAttachmentBytesMax = 100 * kMiB;
 inline constexpr size_t kChangesPerCommitMax = 1'000'000;
 inline constexpr size_t kJsonDepthMax = 512;
 inline constexpr size_t kNameBytesMax = 4096;  // Contexts, keys, refs, sources, request ids.

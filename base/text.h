@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
+#include <initializer_list>
 #include <optional>
 #include <span>
 #include <string>
@@ -31,6 +33,10 @@ std::string_view trim_end(std::string_view text);
 inline bool is_blank(std::string_view text) { return trim_end(text).empty(); }
 
 std::string_view without_bom(std::string_view text);
+inline bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
 std::string ascii_lower(std::string_view text);
 
 std::string to_hex(std::string_view bytes);

@@ -10,8 +10,9 @@
 #include "bench/harness/daemon.h"
 #include "bench/harness/prompts.h"
 #include "bench/scenarios.h"
+#include "engine/prompt/render/layout.h"
 #include "engine/prompt/render/text.h"
-#include "engine/prompt/render/writer.h"
+#include "messages/read/message.h"
 
 namespace ctxvc::bench {
 namespace {
@@ -205,9 +206,9 @@ void render_window(Bench& bench) {
   for (const Thread& thread :
        std::span(all).first(std::min(all.size(), bench.scaled(all.size())))) {
     const Script script(thread, tokenizer);
-    for (Contest& arbitrate_offer : contests) arbitrate_offer.play(daemon.client(), thread, script);
+    for (Contest& contest : contests) contest.play(daemon.client(), thread, script);
   }
-  for (const Contest& arbitrate_offer : contests) arbitrate_offer.report(bench.report);
+  for (const Contest& contest : contests) contest.report(bench.report);
   bench.report.note(
       "A budget is the system message plus that share of the rest of the whole conversation. Reuse "
       "counts the prompts whose history doesn't fit.");

@@ -40,10 +40,6 @@ bool looks_like_flag(std::string_view word) {
          std::isalpha(static_cast<unsigned char>(word[dashes])) != 0;
 }
 
-bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
-
 // Walks a command line in order, with getopt_long for the flags.
 class Scanner {
  public:

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "messages/parts.h"
+#include "messages/read/message.h"
 #include "messages/speaker.h"
 
 namespace ctxvc::cli {
@@ -36,13 +36,21 @@ void print_message(Page& page, std::string_view message, const Span& margin) {
       continue;
     }
     const bool is_thought = part.kind == Part::Kind::kReasoning;
+    if (is_thought && part.is_whole && part.text.empty()) continue;
     if (is_thought) say("[thinking]", Style::kDim);
     if (part.kind == Part::Kind::kResult && !part.id.empty()) {
       say(fmt::format("<- {} {}", part.is_error ? "error from" : "result of", part.id),
           Style::kYellow);
     }
-    say(part.text, is_thought || part.is_unread ? Style::kDim : Style::kPlain);
-    for (size_t i = 0; i < part.images.size(); ++i) say("[image]", Style::kDim);
+    say(part.text, is_thought || part.is_unread || part.kind == Part::Kind::kOpaque
+                       ? Style::kDim
+                       : Style::kPlain);
+    for (const messages::Attachment& each : part.attachments) {
+      const std::string_view noun = each.noun().substr(each.noun().rfind(' ') + 1);
+      const bool has_label =
+          !each.name.empty() || each.source == messages::Attachment::Source::kStored;
+      say(fmt::format("[{}{}]", noun, has_label ? " " + each.label() : ""), Style::kDim);
+    }
   }
 }
 

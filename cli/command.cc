@@ -65,7 +65,7 @@ std::string usage_of(const Command& command) {
 
 std::string in_command_terms(std::string_view message, const Table& table, const Command* running) {
   return respelled(message, [&](std::string_view name) -> std::string {
-    const std::string flag = as_flag(name);
+    std::string flag = as_flag(name);
     if (running != nullptr && std::ranges::count(running->flags, flag.substr(2), &Flag::name) > 0)
       return flag;
     std::string words(name);

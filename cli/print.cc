@@ -5,7 +5,9 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "cli/chat.h"
+#include "cli/line_diff.h"
 #include "cli/print_rules.h"
+#include "messages/write/tools.h"
 #include "rpc/wire/text.h"
 
 namespace ctxvc::cli {
@@ -80,6 +82,18 @@ void print_change(Page& page, const Span& sign, capnp::Text::Reader key, wire::F
              {"  (" + details + ")", Style::kDim}});
 }
 
+// A line for each tool of a list, or for each member of the settings.
+std::vector<std::string> entries_in(std::string_view json) {
+  std::vector<std::string> lines;
+  const json::View value(json);
+  for (const auto& [key, member] : value.members())
+    lines.push_back(fmt::format("{}: {}", key, member.raw()));
+  if (!value.is_array()) return lines;
+  for (const messages::Tool& tool : messages::read_tools(value))
+    lines.push_back(tool.name + ": " + tool.given);
+  return lines;
+}
+
 }  // namespace
 
 Span short_id(capnp::Text::Reader commit) {
@@ -111,6 +125,15 @@ std::string link_text(wire::Link::Reader link) {
                      link.getShadow() ? " in shadow" : "");
 }
 
+std::string attachment_text(wire::Attachment::Reader attachment) {
+  std::string text = fmt::format("{}  {}, {}", view(attachment.getId()), view(attachment.getType()),
+                                 size_text(attachment.getSize()));
+  if (attachment.getWidth() > 0)
+    text += fmt::format(", {}x{}", attachment.getWidth(), attachment.getHeight());
+  if (attachment.getPages() > 0) text += ", " + counted(attachment.getPages(), "page");
+  return attachment.hasName() ? fmt::format("{}  {}", text, view(attachment.getName())) : text;
+}
+
 void print_committed(Page& page, wire::Committed::Reader committed) {
   page.line({short_id(committed.getCommit()), fmt::format(" turn {}", committed.getTurn()),
              committed.getReplayed() ? " (already applied)" : "",
@@ -138,6 +161,7 @@ std::vector<Line> commit_in_full(wire::CommitInfo::Reader commit) {
   if (commit.getParents().size() > 1) add_header("Merge:", parents);
   add_header("Author:", copy(commit.getAuthor()));
   add_header("Date:", time_text(commit.getTime()));
+  add_header("Imported:", time_text(commit.getArrivedAt()));
   add_header("Turn:", std::to_string(commit.getTurn()));
   add_header("Changes:", copy(commit.getSummary()));
   add_header("Metadata:", copy(commit.getMetadata()));
@@ -157,6 +181,13 @@ void print_snapshot(Page& page, const std::vector<wire::Snapshot::Reader>& parts
              fmt::format(" turn {}", first.getTurn())});
   for (const auto link : first.getInherits()) {
     page.line({"inherits " + link_text(link)});
+  }
+  if (first.hasSettings()) page.line({"settings " + copy(first.getSettings())});
+  if (first.hasTools()) {
+    std::string names;
+    for (const messages::Tool& tool : messages::read_tools(json::View(view(first.getTools()))))
+      add_word(names, tool.name, ", ");
+    page.line({"tools " + names});
   }
   if (first.getSince().size() > 0) page.line({"changes since ", short_id(first.getSince())});
   if (const uint64_t earlier = first.getEarlierMessages(); earlier > 0) {
@@ -179,6 +210,17 @@ void print_diff(Page& page, wire::Diff::Reader diff) {
   const Span plus("+ ", Style::kGreen);
   if (diff.getPolicyChanged()) page.line({{"~ the policy changed", Style::kYellow}});
   if (diff.getInheritsChanged()) page.line({{"~ what it inherits from changed", Style::kYellow}});
+  for (const auto& [label, sides] :
+       {std::pair("setting", diff.getSettings()), std::pair("tool", diff.getTools())}) {
+    if (!sides.hasBefore()) continue;
+    const std::vector<std::string> before = entries_in(view(sides.getBefore()));
+    const std::vector<std::string> after = entries_in(view(sides.getAfter()));
+    for (const auto& [mark, line] : diff_lines(before, after)) {
+      if (mark != ' ') page.line({mark == '-' ? minus : plus, fmt::format("{} {}", label, line)});
+    }
+  }
+  for (const auto file : diff.getRemovedAttachments()) page.line({minus, attachment_text(file)});
+  for (const auto file : diff.getAddedAttachments()) page.line({plus, attachment_text(file)});
   for (const auto fact : diff.getRemoved()) print_change(page, minus, fact.getKey(), fact);
   for (const auto change : diff.getChanged()) {
     print_change(page, minus, change.getKey(), change.getBefore());

@@ -29,6 +29,9 @@ std::string size_text(uint64_t bytes);
 // "NAME at REV", and its canary.
 std::string link_text(wire::Link::Reader link);
 
+// Its id, type, size and name.
+std::string attachment_text(wire::Attachment::Reader attachment);
+
 void print_committed(Page& page, wire::Committed::Reader committed);
 
 Line commit_in_brief(wire::CommitInfo::Reader commit);

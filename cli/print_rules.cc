@@ -132,8 +132,8 @@ std::string backups_behind_text(uint64_t folders) {
 void print_receipt(Page& page, wire::Receipt::Reader receipt) {
   // The key is empty for an erasure that a restore made, and for one that outlived a drop.
   const std::string key = copy(receipt.getKey());
-  const std::array<std::string, 3> scopes = {key.empty() ? "some values" : "the key " + key,
-                                             "a text", "everything"};
+  const std::array<std::string, 4> scopes = {key.empty() ? "some values" : "the key " + key,
+                                             "a text", "everything", "an attachment"};
   const std::array<std::string, 5> statuses = {
       "nothing has been changed",
       "hidden; it can be restored until it is erased at " + time_text(receipt.getEraseAt()),
@@ -164,6 +164,8 @@ void print_forgotten(Page& page, wire::Forgotten::Reader forgotten) {
     print_detail(page, "facts", joined(entry.getFacts()));
     if (entry.getMessages() > 0)
       print_detail(page, "messages", std::to_string(entry.getMessages()));
+    if (entry.getAttachments() > 0)
+      print_detail(page, "files", std::to_string(entry.getAttachments()));
     if (entry.getNamesLeft().size() > 0) {
       print_detail(
           page, "left",
@@ -186,6 +188,10 @@ void print_forgotten(Page& page, wire::Forgotten::Reader forgotten) {
     page.line(
         {"Copies of a value under 8 characters, or one that the policy names, are left; use "
          "--text."});
+  }
+  if (const uint64_t count = forgotten.getAttachmentsUnsearched(); count > 0) {
+    page.line({"Could not search " + counted(count, "attachment") +
+               "; look through `ctxvc attachments`, and use --attachment."});
   }
   if (forgotten.getTrimmed() > 0) {
     page.line(

@@ -25,6 +25,7 @@ endfunction()
 static_libraries(rocksdb_archive rocksdb)
 target_link_libraries(rocksdb_archive INTERFACE snappy z bz2 lz4 zstd Threads::Threads)
 
+static_libraries(decompression z zstd)
 static_libraries(capnp_rpc capnp-rpc capnp kj-async kj)
 target_link_libraries(capnp_rpc INTERFACE Threads::Threads)
 static_libraries(kj_web kj-http kj-tls)

@@ -5,7 +5,8 @@ add_dependencies(ctxvc_text ctxvc_vocabulary)
 target_compile_definitions(ctxvc_text PRIVATE CTXVC_VOCABULARY_SHA256="${vocabulary_sha256}")
 
 add_layer(ctxvc_repository repository)
-target_link_libraries(ctxvc_repository PUBLIC ctxvc_text ctxvc_messages PRIVATE ctxvc_storage zstd)
+target_link_libraries(ctxvc_repository PUBLIC ctxvc_text ctxvc_messages ctxvc_media
+                      PRIVATE ctxvc_storage zstd)
 
 add_layer(ctxvc_context context)
 target_link_libraries(ctxvc_context PUBLIC ctxvc_repository ctxvc_yaml)

@@ -28,6 +28,17 @@ declare namespace Api {
     health: Health;
   }
 
+  interface Attachment {
+    id: string;
+    type: string;
+    size: number;
+    name?: string;
+    width?: number;
+    height?: number;
+    pages?: number;
+    sha256: string;
+  }
+
   interface Audit {
     decisions: Decision[];
     erasures: Receipt[];
@@ -52,6 +63,8 @@ declare namespace Api {
     message: string;
     inherited_from?: string;
     offered_in?: string;
+    derived_from?: string[];
+    span?: Json;
   }
 
   interface CommitInfo {
@@ -69,6 +82,7 @@ declare namespace Api {
     depth: number;
     sealed?: boolean;
     scheduled?: boolean;
+    arrived_at?: string;
   }
 
   interface Committed {
@@ -142,6 +156,10 @@ declare namespace Api {
     next?: string;
     policy_changed?: boolean;
     inherits_changed?: boolean;
+    tools?: DiffSides;
+    settings?: DiffSides;
+    added_attachments?: Attachment[];
+    removed_attachments?: Attachment[];
   }
 
   interface DiffChanged {
@@ -157,6 +175,11 @@ declare namespace Api {
     removed_ids: string[];
     added_parts?: MessageParts[];
     removed_parts?: MessageParts[];
+  }
+
+  interface DiffSides {
+    before?: Json;
+    after?: Json;
   }
 
   interface Digest {
@@ -208,6 +231,7 @@ declare namespace Api {
     depth?: number;
     sealed?: boolean;
     scheduled?: boolean;
+    arrived_at?: string;
     notice?: Notice;
   }
 
@@ -252,12 +276,13 @@ declare namespace Api {
     short_values: number;
     trimmed?: number;
     backups_behind?: number;
+    attachments_unsearched?: number;
   }
 
   interface ForgottenEntry {
     receipt?: Json;
     context: string;
-    scope: "key" | "text" | "context";
+    scope: "key" | "text" | "context" | "attachment";
     key?: string;
     status: "planned" | "hidden" | "erasing" | "erased" | "restored";
     reason: string;
@@ -274,6 +299,7 @@ declare namespace Api {
     messages: number;
     copies_left: number;
     names_left: string[];
+    attachments?: number;
   }
 
   interface Health {
@@ -357,13 +383,19 @@ declare namespace Api {
     parts: MessagePartsPart[];
   }
 
+  interface MessagePartsFile {
+    id?: string;
+    type: string;
+    name?: string;
+  }
+
   interface MessagePartsPart {
-    kind: "text" | "reasoning" | "call" | "result" | "unknown";
+    kind: "text" | "reasoning" | "call" | "result" | "opaque" | "unknown";
     text: string;
     name?: string;
     id?: string;
     is_error?: boolean;
-    images?: number;
+    attachments?: MessagePartsFile[];
   }
 
   interface Notes {
@@ -395,7 +427,7 @@ declare namespace Api {
 
   interface Prompt {
     text?: string;
-    system?: string;
+    system?: Json;
     messages?: Json[];
     tokens: number;
     omitted: PromptOmitted;
@@ -403,6 +435,12 @@ declare namespace Api {
     receipt: Json;
     spent: PromptSpent;
     parts?: MessageParts[];
+    instructions?: Json;
+    input?: Json[];
+    systemInstruction?: Json;
+    contents?: Json[];
+    tools?: Json;
+    settings?: Json;
   }
 
   interface PromptOmitted {
@@ -417,12 +455,13 @@ declare namespace Api {
     summaries: number;
     facts: number;
     history: number;
+    tools?: number;
   }
 
   interface Receipt {
     receipt?: Json;
     context: string;
-    scope: "key" | "text" | "context";
+    scope: "key" | "text" | "context" | "attachment";
     key?: string;
     status: "planned" | "hidden" | "erasing" | "erased" | "restored";
     reason: string;
@@ -497,6 +536,8 @@ declare namespace Api {
     inherits?: Link[];
     earlier_messages?: number;
     parts?: MessageParts[];
+    tools?: Json;
+    settings?: Json;
   }
 
   interface Validation {

@@ -1,2 +1,2 @@
 add_layer(ctxvc_messages .)
-target_link_libraries(ctxvc_messages PUBLIC ctxvc_base PRIVATE abseil)
+target_link_libraries(ctxvc_messages PUBLIC ctxvc_base PRIVATE abseil decompression)

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/json_fields.h"
 #include "base/json_writer.h"
 #include "base/text.h"
 
@@ -40,6 +41,7 @@ json::View body_of(json::View message) {
 
 std::string speaker_of(json::View message) {
   if (const json::View role = body_of(message)["role"]) return plainly(role);
+  if (const json::View role = message["info"]["role"]) return plainly(role);  // OpenCode's.
   std::string type = plainly(message["type"]);
   if (type == "constructor") {
     const std::vector<json::View> path = message["id"].elements();
@@ -54,19 +56,26 @@ std::string speaker_of(json::View message) {
   return type;
 }
 
+bool holds_result(json::View message) {
+  const json::View body = body_of(message);
+  const json::View content = body["content"];
+  return std::ranges::any_of((content ? content : body["parts"]).elements(), [](json::View block) {
+    const json::Fields fields(block);
+    return fields["type"].text() == "tool_result" || fields["toolResult"] ||
+           fields["functionResponse"] || fields["function_response"];
+  });
+}
+
 Role role_of(json::View message) {
   const std::string speaker = speaker_of(message);
   if (speaker == "system" || speaker == "developer") return Role::kSystem;
   if (speaker != "user" && speaker != "human") return Role::kOther;
-  const bool is_result =
-      std::ranges::any_of(body_of(message)["content"].elements(),
-                          [](json::View block) { return block["type"].text() == "tool_result"; });
-  return is_result ? Role::kOther : Role::kUser;
+  return holds_result(message) ? Role::kOther : Role::kUser;
 }
 
 std::optional<std::string_view> role_meant_by(json::View message) {
   constexpr auto kRoles = std::to_array<std::string_view>(
-      {"user", "assistant", "system", "developer", "tool", "human", "function"});
+      {"user", "assistant", "system", "developer", "tool", "human", "function", kRetrievedRole});
   const json::View given = body_of(message)["role"];
   const std::string role = speaker_of(message);
   // `user2` is one of several speakers.
@@ -84,10 +93,11 @@ std::optional<std::string_view> role_meant_by(json::View message) {
   return near && (near->size() > 5 || has_only_its_letters()) ? near : std::nullopt;
 }
 
-bool is_from_model(json::View message) {
-  const std::string speaker = speaker_of(message);
-  return speaker == "assistant" || speaker == "ai" || speaker == "model" || speaker == "reasoning";
+bool is_models_role(std::string_view role) {
+  return is_among(role, {"assistant", "ai", "model", "gemini", "reasoning"});
 }
+
+bool is_from_model(json::View message) { return is_models_role(speaker_of(message)); }
 
 std::string plain_message(std::string_view role, std::string_view text) {
   return json::Object().add("role", role).add("content", text).json();

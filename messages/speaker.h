@@ -15,16 +15,24 @@ enum class Role : uint8_t {
   kSystem,  // Instructions.
 };
 
+// The role of text that was fetched for one turn.
+inline constexpr std::string_view kRetrievedRole = "retrieved";
+
 // The object that has the content: the message itself, unless LangChain has wrapped it.
 json::View body_of(json::View message);
 // Its role, folded and without padding, or its type where it has none, as in LangChain and Codex.
 std::string speaker_of(json::View message);
+
+// Whether a message has a tool's result among its blocks.
+bool holds_result(json::View message);
 
 Role role_of(json::View message);
 
 // The known role that this message's seems to be a misspelling of.
 std::optional<std::string_view> role_meant_by(json::View message);
 
+// Takes what `speaker_of` returns.
+bool is_models_role(std::string_view role);
 bool is_from_model(json::View message);
 
 // In OpenAI's shape.

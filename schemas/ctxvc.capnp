@@ -48,8 +48,8 @@ annotation duration(field) :Void;
 annotation hex(field) :Void;
 # A message id, which appears as 16 hexadecimal digits.
 
-annotation named(method) :Text;
-# The operation's name in the command, over HTTP and in metrics, where that isn't the method's.
+annotation named(method, field, enumerant) :Text;
+# Its name in JSON, in the command and in metrics, where that isn't its own name in snake_case.
 
 annotation power(method) :Power;
 # Decides which tokens allow the operation. Without it, none does.
@@ -199,6 +199,12 @@ interface Store {
 
   ui @54 TokenRequest -> Outcome(Inspector) $order(none);
   # Serves the web page on a loopback port, unless HTTP is served already, and makes a token for it.
+
+  attach @55 AttachRequest -> Outcome(Attached) $power(write) $effect(idempotent);
+  # Stores a file, in one part or several. Base64 in a message needs no such call.
+  attachments @56 RevisionRequest -> Outcome(Attachments) $power(read);
+  attachment @57 AttachmentRequest -> Outcome(AttachmentPart) $power(read);
+  # An attachment's bytes, a page at a time.
 }
 
 # ---------------------------------------------------------------------------------------------
@@ -300,7 +306,7 @@ struct FactInput {
     unset @15 :Void;
     value @16 :Bool;  # Personal data.
   }
-  derivedFrom @17 :List(Text);  # Keys of facts, and ids of messages, that it was made from.
+  derivedFrom @17 :List(Text);  # The keys, messages and attachments that it was made from.
   when @18 :Text $json;  # A policy's condition. The fact applies only while it holds for the reader.
 }
 
@@ -376,6 +382,10 @@ struct CommitRequest {
   receipt @14 :Text $json;   # Of the prompt that the model was given.
   traceId @15 :Text;
   reliedOn @16 :List(Text);  # Keys. One that is not live raises an alert.
+
+  # Each of these two replaces the last, and is stored only if it differs. `[]` and `{}` remove them.
+  tools @17 :Text $json;     # A list of definitions, in any provider's shape.
+  settings @18 :Text $json;  # The rest of a request to the model, such as `model` and `temperature`.
 
   struct Replacement {
     id @0 :UInt64 $hex;
@@ -521,6 +531,8 @@ struct Snapshot {
   inherits @14 :List(Link);
   earlierMessages @15 :UInt64 $optional;  # How many `last` has left out, forgotten ones included.
   parts @16 :List(MessageParts);  # If asked for: beside `messages`, one for one.
+  tools @17 :Text $json;     # With `since`, these two are given only if they have changed.
+  settings @18 :Text $json;
 }
 
 struct MessageParts {
@@ -536,7 +548,13 @@ struct MessageParts {
     name @2 :Text;  # The tool's.
     id @3 :Text;    # Joins a call to its result.
     isError @4 :Bool $optional;
-    images @5 :UInt32 $optional;  # How many follow the text.
+    attachments @5 :List(File);  # They follow the text.
+  }
+
+  struct File {
+    id @0 :Text;    # If it is stored as an attachment.
+    type @1 :Text;  # As the message states it.
+    name @2 :Text;
   }
 
   enum Kind {
@@ -544,7 +562,8 @@ struct MessageParts {
     reasoning @1;
     call @2;
     result @3;
-    unknown @4;  # The text is the JSON of a shape that ctxvc doesn't know.
+    opaque @4;   # The provider's own work, such as a search. The text describes it.
+    unknown @5;  # The text is the JSON of a shape that ctxvc doesn't know.
   }
 }
 
@@ -588,6 +607,7 @@ struct CommitInfo {
   depth @11 :UInt64;  # How many first parents come before it.
   sealed @12 :Bool $optional;  # Retention has trimmed the history before it.
   scheduled @13 :Bool $optional;  # The daemon made it by itself, as housekeeping or otherwise.
+  arrivedAt @14 :Int64 $time;  # When it was imported, if `time` is its transcript's.
 }
 
 struct DiffRequest {
@@ -610,6 +630,15 @@ struct Diff {
   next @6 :Text;
   policyChanged @7 :Bool $optional;
   inheritsChanged @8 :Bool $optional;
+  tools @9 :Sides;  # These four only if they have changed.
+  settings @10 :Sides;
+  addedAttachments @11 :List(Attachment);
+  removedAttachments @12 :List(Attachment);
+
+  struct Sides {
+    before @0 :Text $json;
+    after @1 :Text $json;
+  }
 
   struct Changed {
     key @0 :Text;
@@ -670,12 +699,31 @@ struct ImportRequest {
   position @1 :UInt64;  # Of the first message, in its transcript, from 0. No gaps.
   messages @2 :List(Text) $json;
   author @3 :Text;
+  times @4 :List(Int64) $time;  # If given, when each message was sent.
+  events @5 :List(Event);       # In order.
+
+  struct Event {
+    # Something between the messages. It has one of the last four.
+
+    position @0 :UInt64;  # Of the message that it comes before.
+    number @1 :UInt64;    # Rises from 1 through a transcript. Each message or rewind is applied once.
+    time @2 :Int64 $time;
+
+    message @3 :Text $json;  # One that takes no position.
+    rewindTo :union {
+      unset @4 :Void;
+      value @5 :UInt64;  # Go back to this many positions, and leave the rest on a branch.
+    }
+    tools @6 :Text $json;  # These two go into the commit of the next message.
+    settings @7 :Text $json;
+  }
 }
 
 struct Imported {
   added @0 :UInt64;
   replaced @1 :UInt64;
   present @2 :UInt64;
+  branches @3 :List(Text);  # Those that were made for abandoned messages.
 }
 
 struct ExportRequest {
@@ -687,6 +735,59 @@ struct ExportRequest {
 struct Transcript {
   id @0 :Text;
   messages @1 :List(Text) $json;
+  next @2 :Text;
+  tools @3 :Text $json;
+  settings @4 :Text $json;
+}
+
+# ---------------------------------------------------------------------------------------------
+# Attachments
+
+struct Attachment {
+  id @0 :Text;  # `ctxvc:` and 32 hexadecimal digits. A message can have it in place of a URL.
+  type @1 :Text;  # Its real media type.
+  size @2 :UInt64;
+  name @3 :Text;
+  width @4 :UInt32 $optional;
+  height @5 :UInt32 $optional;
+  pages @6 :UInt32 $optional;
+  sha256 @7 :Text;
+}
+
+struct AttachRequest {
+  # For a large file, send parts of about 256 KiB in order. Give each but the last `more`, and each
+  # but the first the `upload` that the one before was answered with.
+
+  context @0 :Text;
+  data @1 :Data;
+  more @2 :Bool;
+  upload @3 :Text;
+  name @4 :Text;
+  type @5 :Text;  # Needed only if the bytes and the name don't tell.
+  options @6 :WriteOptions $flat;
+}
+
+struct Attached {
+  upload @0 :Text;                  # For a part with `more`. The last is answered with the rest.
+  attachment @1 :Attachment $flat;
+  commit @2 :Text;
+  unchanged @3 :Bool $optional;     # The branch had these bytes already.
+}
+
+struct Attachments {
+  attachments @0 :List(Attachment);
+  next @1 :Text;
+}
+
+struct AttachmentRequest {
+  context @0 :Text;
+  id @1 :Text;
+  page @2 :Text;
+}
+
+struct AttachmentPart {
+  attachment @0 :Attachment $flat;
+  data @1 :Data;
   next @2 :Text;
 }
 
@@ -874,7 +975,7 @@ struct ForgetRequest {
   context @0 :Text;
   prefix @1 :Text;  # Instead of `context`: every context under it.
 
-  # Exactly one of these three.
+  # Exactly one of these three, or `attachment`.
   key @2 :Text;   # Every version, and copies of those with 8 characters or more.
   text @3 :Text;  # Every copy, as a person would read it.
   all @4 :Bool;   # Every value but the policy.
@@ -888,6 +989,7 @@ struct ForgetRequest {
   now @9 :Bool;  # No grace period. Returns once the store has purged it.
   dryRun @10 :Bool;
   insideWords @11 :Bool;  # Part of a longer word or number is a copy too.
+  attachment @12 :Text;  # An attachment's id. The facts that are derived from it go too.
 }
 
 struct Receipt {
@@ -914,6 +1016,7 @@ struct Receipt {
     key @0;
     text @1;
     context @2;
+    attachment @3;
   }
 
   enum Status {
@@ -932,6 +1035,7 @@ struct Forgotten {
   trimmed @3 :UInt64 $optional;
   # Contexts whose history retention has trimmed. Copies of the key's trimmed values are not found.
   backupsBehind @4 :UInt64 $optional;  # Backup folders that can't be reached.
+  attachmentsUnsearched @5 :UInt64 $optional;  # Images, PDFs and the like, which may hold the text.
 
   struct Entry {
     receipt @0 :Receipt $flat;
@@ -940,6 +1044,7 @@ struct Forgotten {
     copiesLeft @3 :UInt64;
     # Values that keep one of the short ones, or something near to a text, such as a longer word.
     namesLeft @4 :List(Text);  # Keys and names that hold the text, shown without it.
+    attachments @5 :UInt64 $optional;
   }
 }
 
@@ -969,6 +1074,9 @@ struct RenderOptions {
     xml @1;
     openai @2;
     anthropic @3;
+    responses @4;
+    gemini @5;
+    aiSdk @6 $named("ai-sdk");
   }
 }
 
@@ -980,15 +1088,24 @@ struct RenderRequest {
 }
 
 struct Prompt {
+  # The members of a request, ready to send, under the names that its provider gives them.
+
   text @0 :Text;                  # For `xml`.
-  system @1 :Text;                # For `anthropic`.
-  messages @2 :List(Text) $json;  # For `openai` and `anthropic`: ready to send.
+  system @1 :Text $json;          # For `anthropic`: a string, or a list of blocks.
+  messages @2 :List(Text) $json;  # For `openai`, `anthropic` and `ai-sdk`.
+  instructions @9 :Text $json;    # This string and `input` are for `responses`.
+  input @10 :List(Text) $json;
+  systemInstruction @11 :Text $json $named("systemInstruction");  # This and `contents`: `gemini`.
+  contents @12 :List(Text) $json;
+  tools @13 :Text $json;     # If the state has any. `xml` has them in its text.
+  settings @14 :Text $json;
+
   tokens @3 :UInt64;
   omitted @4 :Omitted;
-  warnings @5 :List(Finding);  # Why the state is yellow.
+  warnings @5 :List(Finding);  # Why the state is yellow, and what could not be sent.
   receipt @6 :Text $json;      # Pass it on, as it is, with the commit of the model's reply.
   spent @7 :Spent;
-  parts @8 :List(MessageParts);  # If asked for: beside `messages`, one for one.
+  parts @8 :List(MessageParts);  # If asked for: beside the messages, one for one.
 
   struct Spent {
     # Where `tokens` went. All but the first add up to it.
@@ -997,6 +1114,7 @@ struct Prompt {
     summaries @2 :UInt64;
     facts @3 :UInt64;  # With the notes.
     history @4 :UInt64;
+    tools @5 :UInt64 $optional;
   }
 
   struct Omitted {
@@ -1075,6 +1193,8 @@ struct Blame {
     message @8 :Text;
     inheritedFrom @9 :Text;  # The context that `commit` belongs to, if it is another.
     offeredIn @10 :Text;  # If the value waited for a person, where; `commit` then accepted it.
+    derivedFrom @11 :List(Text);  # Keys, messages and attachments.
+    span @12 :Text $json;         # The place in its source, such as a page.
   }
 }
 

@@ -51,6 +51,8 @@ struct Batch {
   // Set if the batch leads to free space, as a drop or an erasure does. It may then use the disk
   // space that the store keeps in reserve.
   bool makes_room = false;
+  // The batch is refused unless the disk also has room for writes of this many bytes.
+  uint64_t bytes_to_follow = 0;
 };
 
 // Read access to a store or to a snapshot of one. Thread-safe. Every call throws kDamaged on bytes

@@ -8,6 +8,7 @@ namespace ctxvc::cli {
 std::vector<Command> write_commands();
 std::vector<Command> read_commands();
 std::vector<Command> prompt_commands();
+std::vector<Command> attachment_commands();
 std::vector<Command> branch_commands();
 std::vector<Command> rule_commands();
 std::vector<Command> rollout_commands();

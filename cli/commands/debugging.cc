@@ -30,6 +30,12 @@ Exit blame(Call& call) {
                       copy(fact.getSource()) + origin_of(fact.getInheritedFrom()).text,
                       {copy(fact.getKey()), Style::kBold},
                       copy(fact.getValue())});
+      if (!fact.hasDerivedFrom() && !fact.hasSpan()) continue;
+      std::string origin;
+      for (const auto input : fact.getDerivedFrom())
+        origin += (origin.empty() ? "from " : ", ") + copy(input);
+      if (fact.hasSpan()) origin += (origin.empty() ? "at " : " at ") + copy(fact.getSpan());
+      rows.back().emplace_back(origin, Style::kDim);
     }
     if (rows.empty()) return tell("no fact is live");
     call.out.table(rows);

@@ -51,6 +51,7 @@ Table make_table() {
   return {{"Write", write_commands()},
           {"Read", read_commands()},
           {"Prompts", prompt_commands()},
+          {"Attachments", attachment_commands()},
           {"Branch and undo", branch_commands()},
           {"Rules and forgetting", rule_commands()},
           {"Rollouts", rollout_commands()},

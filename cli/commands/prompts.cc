@@ -44,15 +44,20 @@ std::string receipt_in(const std::string& argument) {
 std::vector<std::string> lines_in(wire::Prompt::Reader prompt) {
   std::string_view whole = view(prompt.getText());
   if (whole.ends_with('\n')) whole.remove_suffix(1);
-  if (!prompt.hasMessages()) return whole.empty() ? std::vector<std::string>() : lines_of(whole);
+  if (prompt.hasText()) return whole.empty() ? std::vector<std::string>() : lines_of(whole);
   std::vector<std::string> lines = {"{"};
-  if (prompt.hasSystem())
-    lines.push_back("\"system\": " + json::quote(view(prompt.getSystem())) + ",");
-  lines.emplace_back("\"messages\": [");
-  for (const auto message : prompt.getMessages())
-    lines.push_back(printable_json(view(message)) + ",");
-  if (lines.back().ends_with(',')) lines.back().pop_back();
-  lines.emplace_back("]}");
+  const std::string json = wire::to_json(prompt);
+  for (const auto& [key, value] : json::View(json).members()) {
+    if (is_among(key, {"tokens", "omitted", "warnings", "receipt", "spent"})) continue;
+    if (lines.size() > 1) lines.back() += ',';
+    lines.push_back(json::quote(key) + ": " +
+                    (value.is_array() ? "[" : printable_json(value.raw())));
+    for (const json::View element : value.elements())
+      lines.push_back(printable_json(element.raw()) + ",");
+    if (lines.back().ends_with(',')) lines.back().pop_back();
+    if (value.is_array()) lines.emplace_back("]");
+  }
+  lines.back() += '}';
   return lines;
 }
 
@@ -84,6 +89,8 @@ void print_why(Call& call, wire::Why::Reader why) {
   for (const json::View fact : receipt["left_out"]["facts"].elements()) {
     rows.push_back({"left out", fmt::format("{} ({})", fact["key"].text(), fact["why"].text())});
   }
+  if (const auto prompt = why.getPrompt(); prompt.hasSettings())
+    rows.push_back({"settings", wire::copy(prompt.getSettings())});
   for (const auto key : why.getReliedOn()) rows.push_back({"relied on", wire::copy(key)});
   call.out.table(rows);
   call.out.line({why.getExact() ? Span("This is the exact prompt.", Style::kGreen)

@@ -7,7 +7,8 @@ namespace ctxvc::cli {
 
 inline constexpr Flag kBudgetFlag = {"budget", 0, "TOKENS",
                                      "The prompt's limit (default: the policy's, or 8000)"};
-inline constexpr Flag kFormatFlag = {"format", 0, "FORMAT", "xml (default), openai or anthropic"};
+inline constexpr Flag kFormatFlag = {
+    "format", 0, "FORMAT", "xml (default), openai, responses, anthropic, gemini or ai-sdk"};
 
 // Whether the command line has --render. Refuses --budget and --format without it.
 bool wants_render(const Arguments& args);

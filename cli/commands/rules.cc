@@ -134,6 +134,7 @@ Exit forget(Call& call) {
   args.exclude("--now", "--after");
   // An unset shell variable must not widen what is forgotten.
   if (args.has("--text") && args["--text"].empty()) refuse("--text is empty");
+  if (args.has("--attachment") && args["--attachment"].empty()) refuse("--attachment is empty");
   const bool by_prefix = args.has("--prefix");
   if (by_prefix ? args.has("KEY") : !args.has("CONTEXT"))
     refuse("give either a CONTEXT or --prefix");
@@ -145,7 +146,8 @@ Exit forget(Call& call) {
   request.setPrefix(text(args["--prefix"]));
   request.setKey(text(key));
   request.setText(text(args["--text"]));
-  request.setAll(key.empty() && !args.has("--text"));
+  request.setAttachment(text(args["--attachment"]));
+  request.setAll(key.empty() && !args.has("--text") && !args.has("--attachment"));
   request.setReason(text(args["--reason"]));
   request.setAuthor(text(call.author()));
   if (const auto after = args.parsed("--after", parse_duration))
@@ -212,8 +214,9 @@ std::vector<Command> rule_commands() {
        restore},
       {"forget",
        "[CONTEXT [KEY]]",
-       "Erase a key, a text or a whole context from all history",
+       "Erase a key, a text, an attachment or a whole context from all history",
        {{"text", 0, "TEXT", "Every copy of this text, instead of a key"},
+        {"attachment", 0, "ID", "This attachment and the facts derived from it, instead of a key"},
         {"inside-words", 0, "", "Also where it is part of a longer word or number"},
         {"prefix", 0, "PREFIX", "Every context under it, instead of CONTEXT"},
         {"reason", 0, "TEXT", "For the receipt"},

@@ -55,7 +55,10 @@ class Importer final : public transcript::Sink {
       transcript::read(std::cin, "stdin", *this);
     } else {
       std::ifstream file = open_transcript(path);
-      transcript::read(file, fs::path(path).stem(), *this);
+      const fs::path name(path);
+      const bool is_compressed =
+          is_among(ascii_lower(name.extension().string()), {".gz", ".zst", ".zstd"});
+      transcript::read(file, (is_compressed ? name.stem() : name).stem(), *this);
     }
     bytes_done_ += size_of(path);
   }
@@ -96,15 +99,18 @@ class Importer final : public transcript::Sink {
                          .add("messages", added_)
                          .add("present", present_)
                          .add("replaced", replaced_)
+                         .add_if_any("rewinds", branches_)
                          .add("problems", problems_)
                          .json());
     } else {
-      call_.out.line({fmt::format("Imported {} into {}", counted(added_, "message"),
-                                  contexts_.size() == 1 ? in_quotes(*contexts_.begin())
-                                                        : counted(contexts_.size(), "context")),
-                      present_ > 0 ? fmt::format(", {} already present", present_) : "",
-                      replaced_ > 0 ? fmt::format(", {} replaced", replaced_) : "",
-                      problem_count_ > 0 ? ", with " + counted(problem_count_, "problem") : ""});
+      call_.out.line(
+          {fmt::format("Imported {} into {}", counted(added_, "message"),
+                       contexts_.size() == 1 ? in_quotes(*contexts_.begin())
+                                             : counted(contexts_.size(), "context")),
+           present_ > 0 ? fmt::format(", {} already present", present_) : "",
+           replaced_ > 0 ? fmt::format(", {} replaced", replaced_) : "",
+           branches_ > 0 ? fmt::format(", {} kept on branches", counted(branches_, "rewind")) : "",
+           problem_count_ > 0 ? ", with " + counted(problem_count_, "problem") : ""});
     }
     return skipped_ ? Exit::kInvalid : Exit::kDone;
   }
@@ -132,10 +138,27 @@ class Importer final : public transcript::Sink {
     auto messages = request.initMessages(run.messages.size());
     for (size_t i = 0; i < run.messages.size(); ++i) messages.set(i, text(run.messages[i]));
 
+    const auto to_wire = [](const std::optional<Time>& time) {
+      return time ? wire::to_wire(*time) : 0;
+    };
+    auto times = request.initTimes(run.times.size());
+    for (size_t i = 0; i < run.times.size(); ++i) times.set(i, to_wire(run.times[i]));
+    auto events = request.initEvents(run.events.size());
+    for (size_t i = 0; i < run.events.size(); ++i) {
+      const auto& [position, number, time, message, rewind_to, tools, settings] = run.events[i];
+      events[i].setPosition(position);
+      events[i].setNumber(number);
+      events[i].setTime(to_wire(time));
+      if (!message.empty()) events[i].setMessage(text(message));
+      if (rewind_to) events[i].getRewindTo().setValue(*rewind_to);
+      if (!tools.empty()) events[i].setTools(text(tools));
+      if (!settings.empty()) events[i].setSettings(text(settings));
+    }
     const auto reply = call_.client().send(kj::mv(request));
     if (reply.conflicted()) refuse("{}", wire::view(reply.conflict().getMessage()));
     added_ += reply.result().getAdded();
     present_ += reply.result().getPresent();
+    branches_ += reply.result().getBranches().size();
     replaced_ += reply.result().getReplaced();
     if (contexts_.insert(context).second) context_list_.add(context);
   }
@@ -152,6 +175,7 @@ class Importer final : public transcript::Sink {
   uint64_t added_ = 0;
   uint64_t present_ = 0;
   uint64_t replaced_ = 0;
+  uint64_t branches_ = 0;
   uint64_t problem_count_ = 0;
   bool skipped_ = false;
 };

@@ -2,9 +2,11 @@
 
 #include <array>
 
+#include "base/json_writer.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "cli/call.h"
+#include "cli/commands/attachments.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/parse.h"
 #include "cli/commands/prompts.h"
@@ -108,8 +110,23 @@ Exit unset(Call& call) {
 }
 
 Exit append(Call& call) {
+  const std::vector<std::string> files = call.args.all("--attach");
+  // Each file is a commit of its own, which would move the branch.
+  call.args.exclude("--attach", "--expect");
+  std::string message = messages::plain_message(call.args["ROLE"], call.args["TEXT"]);
+  if (!files.empty()) {
+    json::Array content;
+    content.add(json::Object().add("type", "text").add("text", call.args["TEXT"]));
+    for (const std::string& path : files) {
+      const auto reply = upload_attachment(call, path);
+      content.add(json::Object()
+                      .add("type", "attachment")
+                      .add("id", wire::view(reply.result().getAttachment().getId())));
+    }
+    message = json::Object().add("role", call.args["ROLE"]).add("content", content).json();
+  }
   auto request = call.request(&Store::commitRequest);
-  request.initAppend(1).set(0, text(messages::plain_message(call.args["ROLE"], call.args["TEXT"])));
+  request.initAppend(1).set(0, text(message));
   return send_commit(call, kj::mv(request));
 }
 
@@ -169,9 +186,11 @@ std::vector<Command> write_commands() {
        commit},
       {"append",
        "CONTEXT ROLE TEXT",
-       "Add a message; ROLE is user, assistant, system or one of your own",
-       with_prompt_flags(write_flags({next_turn})),
-       {"ctxvc append support/42 user 'Where is my parcel?'"},
+       "Add a message; ROLE is user, assistant, system, retrieved or your own",
+       with_prompt_flags(write_flags(
+           {next_turn, {"attach", 0, "FILE", "Send this file with it; may be repeated"}})),
+       {"ctxvc append support/42 user 'Where is my parcel?'",
+        "ctxvc append support/42 user 'It came like this.' --attach photo.jpg"},
        append},
       {"set",
        "CONTEXT KEY VALUE",

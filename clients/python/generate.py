@@ -19,6 +19,8 @@ PACKAGE = Path(__file__).resolve().parent / "src/ctxvc"
 # The members that are positional parameters, where that is not just `context`.
 POSITIONAL = {
     "append": "context role text",
+    "attach": "context data",
+    "attachment": "context id",
     "backup": "folder",
     "deprecate": "context key",
     "diff": "context from",

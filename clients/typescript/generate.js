@@ -14,6 +14,11 @@ import { BareDaemon } from "./test/bare-daemon.js";
 const PRESENT = {
   About: "version",
   AppendRequest: "role text",
+  AttachRequest: "data",
+  Attachment: "id type sha256",
+  AttachmentPart: "id type sha256 data",
+  AttachmentRequest: "id",
+  Attachments: "attachments",
   Audit: "decisions erasures alerts",
   Backup: "time",
   BackupRequest: "folder",
@@ -66,6 +71,7 @@ const PRESENT = {
   Log: "commits",
   MergeRequest: "rev",
   MessageParts: "speaker parts",
+  MessagePartsFile: "type",
   MessagePartsPart: "text",
   NewToken: "token id name read_only authority no_main",
   Notes: "commit notes",
@@ -151,7 +157,7 @@ class Types {
     if (schema.type)
       return isRequest && schema.format === "date-time" ? "string | Date" : SCALARS[schema.type];
     if (owner.startsWith("Health")) return "number | null";
-    const isMessage = /^(append|messages?|added|removed)$/.test(member);
+    const isMessage = /^(append|messages?|input|contents|added|removed)$/.test(member);
     if (isRequest) return isMessage ? "object" : "unknown";
     return isMessage && !this.isForPage ? "JsonObject" : "Json";
   }

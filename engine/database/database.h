@@ -11,6 +11,7 @@
 #include "engine/repository/collection/gc.h"
 #include "engine/repository/collection/retain.h"
 #include "engine/repository/erasure/forget.h"
+#include "engine/repository/history/attachments.h"
 #include "engine/repository/listing/contexts.h"
 #include "engine/repository/listing/disk_use.h"
 #include "engine/repository/scheduling/backlog.h"
@@ -18,6 +19,7 @@
 #include "engine/repository/transfer/backup/backup.h"
 #include "engine/repository/transfer/bundle/transfers.h"
 #include "engine/repository/verification/verify.h"
+#include "messages/transcript/reader.h"
 
 // The engine's whole interface: the requests and results, and then `Database`. A request points
 // into its caller's strings, and a result owns its own. schemas/ctxvc.capnp says what each field
@@ -51,6 +53,9 @@ struct Snapshot {
   uint64_t earlier_messages = 0;
 
   std::vector<Link> inherits;
+  // JSON. In a delta, each is empty unless it has changed.
+  std::string tools;
+  std::string settings;
 
   std::optional<CommitId> since;
   bool reset = false;
@@ -66,6 +71,7 @@ struct CommitInfo {
   uint64_t depth = 0;
   uint64_t turn = 0;
   Time time;
+  std::optional<Time> arrived_at;  // Set if `time` is an earlier one that an import gave.
   bool housekeeping = false;
   bool scheduled = false;
   bool sealed = false;
@@ -114,6 +120,11 @@ struct Diff {
   std::vector<std::pair<FactView, FactView>> changed;
   std::vector<MessageView> added_messages;
   std::vector<MessageView> removed_messages;
+  // Each is empty unless it has changed, and otherwise has the JSON before and after.
+  std::optional<std::pair<std::string, std::string>> tools;
+  std::optional<std::pair<std::string, std::string>> settings;
+  std::vector<StoredAttachment> added_attachments;
+  std::vector<StoredAttachment> removed_attachments;
   bool policy_changed = false;
   bool inherits_changed = false;
   std::string next;
@@ -255,6 +266,8 @@ struct CommitRequest {
   bool strict = false;
   bool next_turn = false;
   Provenance provenance;
+  std::string_view tools;  // This and `settings` are JSON, or empty to leave them as they are.
+  std::string_view settings;
 };
 
 // A commit, and what to read from its branch straight afterwards.
@@ -272,6 +285,36 @@ struct Turn {
   std::optional<Rendered> prompt;
   std::optional<Error> prompt_failure;
   std::optional<Snapshot> state;  // Empty if it was not asked for, or could not be read.
+};
+
+// One part of a file. All but the last have `more`, and are answered with the `upload` for the
+// next.
+struct AttachRequest {
+  std::string_view context;
+  WriteOptions options;
+  std::string_view bytes;
+  std::string_view upload;
+  bool more = false;
+  std::string_view name;
+  std::string_view type;
+};
+
+struct Attached {
+  std::string upload;
+  // These two are set by the last part.
+  std::optional<StoredAttachment> attachment;
+  Committed committed;
+};
+
+struct AttachmentPage {
+  StoredAttachment attachment;
+  std::string bytes;
+  std::string next;
+};
+
+struct AttachmentList {
+  std::vector<StoredAttachment> attachments;
+  std::string next;
 };
 
 enum class Strategy { kStop, kOurs, kTheirs, kRules };
@@ -359,12 +402,15 @@ struct ImportRequest {
   uint64_t position = 0;
   std::vector<std::string_view> messages;
   std::string_view author;
+  std::vector<std::optional<Time>> times;  // Beside `messages`, or empty.
+  std::vector<transcript::Event> events;   // In order.
 };
 
 struct Imported {
   uint64_t added = 0;
   uint64_t replaced = 0;
   uint64_t present = 0;
+  std::vector<std::string> branches;  // Those that were made for abandoned messages.
 };
 
 struct FeedbackRequest {
@@ -432,6 +478,14 @@ class Database {
   Snapshot show(const ShowRequest& request);
   // Throws kNotFound, with the reason, unless the fact is live.
   FactView get(std::string_view context, std::string_view key, std::string_view rev);
+
+  // Attachments. Those that come as base64 in a message need none of these calls.
+  Outcome<Attached> attach(const AttachRequest& request);
+  AttachmentList list_attachments(std::string_view context, std::string_view rev,
+                                  std::string_view page);
+  // Finds it on any branch.
+  AttachmentPage read_attachment(std::string_view context, std::string_view id,
+                                 std::string_view page);
 
   // Looking at history.
   Log log(const LogRequest& request);
@@ -559,7 +613,9 @@ class Database {
   SweepReport sweep();
 
  private:
-  Rendered render_locked(const Reading& reading, bool is_branch, const render::Options& options);
+  // `branch` is empty unless the reading is of a branch's head.
+  Rendered render_locked(const Reading& reading, std::optional<std::string_view> branch,
+                         const render::Options& options);
   policy::Report validate_locked(const Reading& reading, const policy::Policy& policy,
                                  bool is_branch);
 

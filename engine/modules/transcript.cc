@@ -7,6 +7,7 @@
 #include "base/json_writer.h"
 #include "engine/modules/personal.h"
 #include "engine/prompt/render/text.h"
+#include "messages/read/message.h"
 
 namespace ctxvc::jobs {
 namespace {
@@ -67,8 +68,10 @@ std::vector<MaskedPart> masked_parts_of(const Reading& reading, const Mask& mask
         messages::read_parts(json::View(value->bytes), value->status == Value::Status::kRedacted);
     parts.list.resize(std::min(parts.list.size(), kPartsPerMessageMax));
     for (messages::Part& part : parts.list) {
-      if (part.kind == Kind::kReasoning) continue;
-      if (!part.images.empty()) part.leave_out_images();
+      // Retrieved text lasts for one turn, so nothing that lasts longer is made from it.
+      if (part.kind == Kind::kReasoning || part.is_retrieved || part.is_members()) continue;
+      if (part.kind == Kind::kOpaque) part.kind = Kind::kText;
+      part.leave_out_attachments("the job reads only text");
       const std::string tool = part.kind == Kind::kText ? "" : mask(part.name);
       masked.push_back(
           {key.id, part.kind, part.speaker, clipped(tool, kToolBytesMax), mask(part.text)});

@@ -231,7 +231,7 @@ std::optional<Repository::Summary> Repository::summary_of(const ContextId& id) c
   return found.empty() ? std::nullopt : std::optional(std::move(found[0]));
 }
 
-std::vector<Repository::Summary> Repository::summaries_of(std::vector<ContextId> ids) const {
+std::vector<Repository::Summary> Repository::summaries_of(const std::vector<ContextId>& ids) const {
   std::vector<std::string> headers;
   headers.reserve(ids.size());
   for (const ContextId& id : ids) headers.push_back(keys::of(id, keys::Row::kHeader));

@@ -119,7 +119,7 @@ class Repository {
     bool is_inherited = false;
   };
   std::optional<Summary> summary_of(const ContextId& id) const;
-  std::vector<Summary> summaries_of(std::vector<ContextId> ids) const;
+  std::vector<Summary> summaries_of(const std::vector<ContextId>& ids) const;
   // When a `forget` last searched the context. This is known even after the context is dropped.
   std::optional<Time> last_forget(const ContextId& id) const;
 

@@ -29,7 +29,9 @@ function textView({ kind, text, name, is_error }) {
 /** @param {Api.MessagePartsPart} part */
 const partView = (part) => [
   textView(part),
-  ...Array.from({ length: part.images ?? 0 }, () => badge("[image]")),
+  ...(part.attachments ?? []).map(({ type, name }) =>
+    badge(`[${name ?? (type.startsWith("image/") ? "image" : "file")}]`),
+  ),
 ];
 
 /** @param {Message} message @param {() => Promise<void>} [explain] Shows the prompt behind a reply. */

@@ -11,8 +11,13 @@ const STORED = new Set([
   "when",
   "note",
   "receipt",
+  "tools",
+  "settings",
+  "system",
+  "instructions",
+  "systemInstruction",
 ]);
-const LISTS_OF_STORED = new Set(["messages", "added", "removed"]);
+const LISTS_OF_STORED = new Set(["messages", "input", "contents", "added", "removed"]);
 const KEYED = new Set(["facts", "deprecated", "added", "removed", "changed", "checks"]);
 
 /** @param {string} text @param {number} start Of a string. @returns {number} Past its end. */
@@ -73,7 +78,8 @@ class Scanner {
     if (STORED.has(name)) return this.raw();
     if (opener === "[")
       return this.items(() => (LISTS_OF_STORED.has(name) ? this.raw() : this.answer()));
-    if (opener !== "{") return JSON.parse(this.raw());
+    // The members of `spent` are counts, though they have the names of stored values.
+    if (opener !== "{" || name === "spent") return JSON.parse(this.raw());
     if (!KEYED.has(name)) return Object.fromEntries(this.entries((key) => this.answer(key)));
     return this.entries(() => this.answer()).map(([key, rest]) => Object.assign({ key }, rest));
   }

@@ -1,7 +1,8 @@
 import { messagesOf, messageView } from "../chat/message.js";
 import { call } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { shortId } from "../core/format.js";
+import { counted, shortId } from "../core/format.js";
+import { indented } from "../core/json.js";
 import { go } from "../core/route.js";
 import {
   continued,
@@ -28,6 +29,10 @@ const side = (look, ...children) =>
 
 /** @param {"added" | "removed"} look @param {Api.Fact} [fact] */
 const factSide = (look, fact) => fact && side(look, storedValue(fact.value), provenance(fact));
+
+/** @param {"added" | "removed"} look @param {Api.Attachment} attachment */
+const attachmentSide = (look, { id, name, type, size }) =>
+  side(look, h("bdi", "", name ?? id), " ", h("span", "meta", `${type}, ${counted(size, "byte")}`));
 
 /**
  * Something that a state holds beside its facts and messages, before and after.
@@ -56,6 +61,13 @@ const documentChanges = (context, diff) =>
         const { inherits = [] } = await call("show", { context, rev, page: "" });
         return inherits.map((each) => JSON.stringify(each)).join("\n");
       }),
+    .../** @type {const} */ (["tools", "settings"]).map(
+      (name) =>
+        diff[name] &&
+        documentChange(`The ${name} changed`, diff, async (rev) =>
+          indented((await call("show", { context, rev, last: 1 }))[name] ?? ""),
+        ),
+    ),
   ]);
 
 /** @param {string} context @param {Api.Diff} diff */
@@ -80,6 +92,10 @@ function changesIn(context, diff) {
         factSide("added", after),
       ),
     ),
+    listed("Attachments removed", diff.removed_attachments ?? [], (it) =>
+      attachmentSide("removed", it),
+    ),
+    listed("Attachments added", diff.added_attachments ?? [], (it) => attachmentSide("added", it)),
     listed(
       "Messages removed",
       messagesOf(diff.messages.removed, diff.messages.removed_parts),

@@ -2,21 +2,33 @@ import { messagesOf, messageView } from "../chat/message.js";
 import { call } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { counted, number } from "../core/format.js";
-import { textOf } from "../core/json.js";
-import { badge, growing, hint, link, longText, row, section, trustBadge } from "../core/widgets.js";
+import { indented, textOf } from "../core/json.js";
+import {
+  badge,
+  folded,
+  growing,
+  hint,
+  link,
+  longText,
+  row,
+  section,
+  trustBadge,
+} from "../core/widgets.js";
 import { feedbackView } from "./feedback.js";
 
 /** @import { Route } from "../core/route.js" */
 /** @import { Scene } from "../workspace.js" */
 
-const SHARES = /** @type {const} */ (["system", "summaries", "facts", "history"]);
+const SHARES = /** @type {const} */ (["system", "tools", "summaries", "facts", "history"]);
 const TEXT_LENGTH_MAX = 100_000;
 /** @type {Record<string, string>} */
 const REASONS = { budget: "over the budget", layer: "over its layer's share" };
 
 /** @param {Api.Prompt} prompt */
-function budgetBar({ spent, tokens }) {
-  const segments = SHARES.map((share) => {
+function budgetBar({ spent: given, tokens }) {
+  const spent = { tools: 0, ...given };
+  const shares = SHARES.filter((share) => share in given);
+  const segments = shares.map((share) => {
     const segment = h("span", `share-${share}`);
     segment.style.width = `${(100 * spent[share]) / spent.budget}%`;
     return segment;
@@ -27,7 +39,7 @@ function budgetBar({ spent, tokens }) {
     h(
       "div",
       "row legend",
-      SHARES.map((share) =>
+      shares.map((share) =>
         h("span", "", h("i", `share-${share}`), `${share} `, h("strong", "", number(spent[share]))),
       ),
       h("span", "", h("i"), "unused ", h("strong", "", number(spent.budget - tokens))),
@@ -84,6 +96,14 @@ function contents(blamed, prompt, reliedOn) {
   );
 }
 
+/** Each provider has its own name and shape for it. @param {Api.Prompt} prompt */
+function systemText({ system, instructions, systemInstruction }) {
+  /** @type {string | { text: string }[] | { parts: { text: string }[] }} */
+  const given = JSON.parse(system ?? instructions ?? systemInstruction ?? '""');
+  if (typeof given === "string") return given;
+  return ("parts" in given ? given.parts : given).map(({ text }) => text).join("\n\n");
+}
+
 /** @param {Route} blamed @param {Api.Prompt} prompt @param {string[]} reliedOn */
 const promptParts = (blamed, prompt, reliedOn = []) => [
   budgetBar(prompt),
@@ -91,11 +111,18 @@ const promptParts = (blamed, prompt, reliedOn = []) => [
   contents(blamed, prompt, reliedOn),
   section(
     "The prompt",
-    [prompt.text, prompt.system].map(
+    Object.entries({ Settings: prompt.settings, Tools: prompt.tools }).map(
+      ([title, json]) =>
+        json && folded([badge(title)], () => longText(indented(json), "code"), "tool"),
+    ),
+    [prompt.text, systemText(prompt)].map(
       (text) => text && longText(text, "code card prompt", TEXT_LENGTH_MAX),
     ),
-    prompt.messages &&
-      growing(messagesOf(prompt.messages, prompt.parts), (it) => messageView(it), "messages"),
+    growing(
+      messagesOf(prompt.messages ?? prompt.input ?? prompt.contents ?? [], prompt.parts),
+      (it) => messageView(it),
+      "messages",
+    ),
   ),
 ];
 

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <unordered_map>
 
+#include "base/json_fields.h"
 #include "messages/transcript/delivery.h"
-#include "messages/transcript/fields.h"
 
 namespace ctxvc::transcript {
 
@@ -16,19 +17,31 @@ class Thread {
   Thread(std::string name, Delivery& delivery)
       : conversation_{std::move(name)}, delivery_(delivery) {}
 
-  void add(json::View message, bool is_meta, uint64_t line);
+  // Messages come in groups: a reply with what waits behind it, or any other message. These count
+  // from 1, and 0 stands for the start.
+  using Group = uint32_t;
+
+  // Returns the group of the record's message. `parent` is the group that the record follows.
+  Group add(const json::Fields& record, std::optional<Group> parent, uint64_t line);
+  // A prompt that the user typed while the model was at work.
+  void add_queued(const json::Fields& record, uint64_t line);
   void close_reply();
 
  private:
   struct Held {
     std::string message;
     uint64_t line;
+    std::string time;  // JSON.
   };
+
+  void start_group();
 
   Conversation conversation_;
   Delivery& delivery_;
+  std::vector<uint64_t> group_starts_;  // The position of each group's first message.
   std::string reply_id_;
   std::vector<Held> parts_;  // Empty unless a reply is open.
+  std::vector<Held> queued_;
   std::vector<Held> results_;
   size_t held_bytes_ = 0;
 };
@@ -40,8 +53,8 @@ class ClaudeCode {
   ClaudeCode(std::string fallback_name, Delivery& delivery)
       : name_(std::move(fallback_name)), delivery_(delivery) {}
 
-  bool recognises(const Fields& record) const;
-  void add(const Fields& record, uint64_t line);
+  bool recognises(const json::Fields& record) const;
+  void add(const json::Fields& record, uint64_t line);
   void finish();
 
  private:
@@ -50,9 +63,16 @@ class ClaudeCode {
     Problem warning;
   };
 
-  uint32_t link(const Fields& record, uint64_t line);
+  // Where a record stands.
+  struct Place {
+    uint32_t sidechain = 0;
+    const Thread* thread = nullptr;  // That of the nearest message up its line of parents.
+    std::optional<Thread::Group> group;
+  };
+
+  Place place_of_parent(const json::Fields& record, uint64_t line);
   void note_session(const std::string& id, uint64_t line);
-  std::string thread_name(const Fields& record, uint32_t sidechain) const;
+  std::string thread_name(const json::Fields& record, uint32_t sidechain) const;
 
   std::string name_;
   Delivery& delivery_;
@@ -60,8 +80,8 @@ class ClaudeCode {
   bool has_main_line_ = false;  // A message outside any sidechain.
   std::string session_;
   std::map<std::string, Thread> threads_;
-  // By the hash of a record's uuid: the number of its sidechain, or 0.
-  std::unordered_map<size_t, uint32_t> sidechain_of_;
+  bool has_links_ = false;  // Whether a record has named a parent that is in the file.
+  std::unordered_map<size_t, Place> places_;  // By the hash of a record's uuid.
   uint32_t sidechain_count_ = 0;
   std::vector<Orphan> orphans_;  // Their parents may yet come.
 };

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <set>
 #include <string_view>
 
+#include "base/json_view.h"
 #include "messages/transcript/reader.h"
 
 namespace ctxvc::transcript {
@@ -13,6 +15,8 @@ inline constexpr size_t kRunMessagesMax = 256;
 struct Conversation {
   std::string name;
   uint64_t size = 0;  // Messages so far.
+  uint64_t events = 0;
+  std::string model;  // The last that was recorded.
 };
 
 // Gathers messages into runs, and bounds what the sink is told.
@@ -21,7 +25,16 @@ class Delivery {
   explicit Delivery(Sink& sink) : sink_(sink) {}
 
   // `message` is a valid JSON object. One over the size limit is skipped and takes no position.
-  void add(Conversation& conversation, std::string_view message, uint64_t line);
+  // `time` is the record's, if the message has none of its own.
+  void add(Conversation& conversation, std::string_view message, uint64_t line,
+           json::View time = {});
+  // The same, for a message that takes no position.
+  void add_unnumbered(Conversation& conversation, std::string_view message, uint64_t line,
+                      json::View time = {});
+  void rewind(Conversation& conversation, uint64_t size, uint64_t line, json::View time = {});
+  // Either may be empty. Tools that can't be read are skipped with a warning.
+  void set_call(Conversation& conversation, std::string tools, std::string settings, uint64_t line);
+  void set_model(Conversation& conversation, const std::string& model, uint64_t line);
 
   void report(Problem problem);
   void skip(uint64_t line, std::string why) { report({line, std::move(why), true}); }
@@ -31,6 +44,12 @@ class Delivery {
   void finish();
 
  private:
+  bool admit(std::string_view message, uint64_t line);
+  std::optional<Time> time_in(json::View message, json::View given, uint64_t line);
+  void warn_once(uint64_t line, std::string why);
+  // Starts a new run unless the current one has room, and is at that conversation's end.
+  void make_room(const Conversation& conversation, size_t bytes, uint64_t line);
+  void add_event(Conversation& conversation, Event event, uint64_t line);
   void send_run();
   void send_problems();
 
@@ -40,6 +59,7 @@ class Delivery {
   // Problems wait for the first message: a file that is no transcript deserves one error.
   bool has_messages_ = false;
   std::vector<Problem> waiting_;
+  std::set<std::string> warned_;
   uint64_t problem_count_ = 0;
   Problem overflow_;  // Stands for all those past the limit.
 };

@@ -4,79 +4,87 @@
 
 #include <utility>
 
-#include "base/json_writer.h"
+#include "base/json_fields.h"
+#include "base/text.h"
+#include "messages/read/message.h"
+#include "messages/transcript/chat_exports.h"
 #include "messages/transcript/claude_code.h"
+#include "messages/transcript/codex.h"
+#include "messages/transcript/decompressor.h"
 #include "messages/transcript/delivery.h"
-#include "messages/transcript/fields.h"
-#include "messages/transcript/sharegpt.h"
+#include "messages/transcript/doubts.h"
+#include "messages/transcript/gemini_cli.h"
+#include "messages/transcript/records.h"
 #include "messages/transcript/splitter.h"
 
 namespace ctxvc::transcript {
 namespace {
 
-// Gives the lines of an item's parts, which must be asked for in order.
-class LineCounter {
- public:
-  explicit LineCounter(const Item& item) : at_(item.value.raw().data()), line_(item.line) {}
-
-  uint64_t line_of(json::View part) {
-    line_ += std::count(at_, part.raw().data(), '\n');
-    at_ = part.raw().data();
-    return line_;
-  }
-
- private:
-  const char* at_;
-  uint64_t line_;
-};
-
-// In turn: OpenAI, Anthropic and our own export; ShareGPT; tau-bench; SWE-agent.
-json::View message_list(const Fields& record) {
-  for (const std::string_view key : {"messages", "conversations", "traj", "history"}) {
-    if (record[key].is_array()) return record[key];
-  }
-  return {};
-}
-
-// The calls, results and reasoning of OpenAI's Responses API are messages with no role.
-bool is_message(const Fields& object) {
+// The calls, results and reasoning of OpenAI's Responses API are messages with no role. So are
+// LangChain's and OpenCode's.
+bool is_message(const json::Fields& object) {
   if (object["role"].is_string()) return object["content"] || !message_list(object);
   const std::string type = object["type"].text();
-  return type == "reasoning" || type.ends_with("_call") || type.ends_with("_call_output");
+  const bool is_langchains = is_among(type, {"human", "ai", "system", "tool", "AIMessageChunk"}) &&
+                             !object["uuid"] && !object["sessionId"] &&
+                             (object["data"]["content"] || object["content"]);
+  return type == "reasoning" || type.ends_with("_call") || type.ends_with("_call_output") ||
+         is_langchains || (object["lc"] && object["kwargs"]["content"]) ||
+         (object["info"]["role"] && object["parts"]);
+}
+
+// The other items of that API, which take no position.
+bool is_other_item(const json::Fields& object, json::View whole) {
+  return object["type"] && !object["payload"] && messages::read_parts(whole).is_item;
 }
 
 // Tells each item's format by its shape, and hands on its messages.
 class Reader : public ItemSink {
  public:
-  Reader(const std::string& stem, Sink& sink)
-      : stem_(stem), sink_(sink), delivery_(sink), claude_code_(stem, delivery_), log_{stem} {}
+  Reader(const std::string& stem, const Decompressor& bytes, Sink& sink)
+      : stem_(stem),
+        bytes_(bytes),
+        sink_(sink),
+        delivery_(sink),
+        claude_code_(stem, delivery_),
+        gemini_cli_(stem, delivery_),
+        log_{stem},
+        codex_(log_, delivery_) {}
 
   void on_item(const Item& item) override {
-    const Fields fields(item.value);
+    const json::Fields fields(item.value);
+    last_line_ = item.line;
     if (is_message(fields)) {
       delivery_.add(home_of(item), item.value.raw(), item.line);
-    } else if (const json::View list = message_list(fields)) {
-      read_record(item, fields, list);
-    } else if (item.value.is_array()) {
-      read_record(item, fields, item.value);
-    } else if (fields["type"].is_string() && fields["payload"]) {
-      read_codex(fields, item.line);
+    } else if (message_list(fields) || item.value.is_array()) {
+      read_record(item, fields, record_name(item, fields), delivery_);
+    } else if (Codex::recognises(fields)) {
+      codex_.add(fields, item.line);
+    } else if (gemini_cli_.recognises(fields)) {
+      gemini_cli_.add(item.value, item.line);
     } else if (claude_code_.recognises(fields)) {
       claude_code_.add(fields, item.line);
-    } else {
+    } else if (is_other_item(fields, item.value)) {
+      delivery_.add_unnumbered(home_of(item), item.value.raw(), item.line);
+    } else if (!read_chat_export(fields, record_name(item, fields), item.line, delivery_)) {
+      const std::string known = looks_like(item.value);
       delivery_.skip(
           item.line,
-          fmt::format("{} that is neither a message nor a conversation is skipped; a "
-                      "message has a \"role\", and a conversation a list of \"messages\"",
-                      json::describe(item.value.type())));
+          fmt::format("{} that is neither a message nor a conversation is skipped{}",
+                      json::describe(item.value.type()),
+                      known.empty()
+                          ? R"(; a message has a "role", and a conversation a list of "messages")"
+                          : known));
     }
   }
 
   void on_problem(const Problem& problem) override { delivery_.report(problem); }
-  void on_progress(uint64_t bytes_read) override { sink_.on_progress(bytes_read); }
+  void on_progress(uint64_t /*plain_bytes*/) override { sink_.on_progress(bytes_.bytes_read()); }
 
   void finish() {
+    if (!bytes_.fault().empty()) delivery_.skip(last_line_, bytes_.fault());
     claude_code_.finish();
+    gemini_cli_.finish();
     delivery_.finish();
   }
 
@@ -96,7 +104,7 @@ class Reader : public ItemSink {
   }
 
   // Nothing after the item has a say, so names hold when the file grows.
-  std::string record_name(const Item& item, const Fields& record) const {
+  std::string record_name(const Item& item, const json::Fields& record) const {
     if (std::string id = id_text(record["id"]); !id.empty()) return id;
     const std::string task = id_text(record["task_id"]);
     const std::string trial = id_text(record["trial"]);
@@ -109,68 +117,26 @@ class Reader : public ItemSink {
     return is_one_line ? fmt::format("{}/{}", stem_, item.number) : document_name(item);
   }
 
-  void read_record(const Item& item, const Fields& record, json::View list) {
-    const std::vector<json::View> messages = list.elements();
-    if (messages.empty()) return delivery_.skip(item.line, "a record with no messages is skipped");
-    Conversation conversation{record_name(item, record)};
-
-    const json::View system = record["system"];
-    if (!system.text().empty() || !system.elements().empty()) {
-      delivery_.add(
-          conversation,
-          json::Object().add("role", "system").add("content", json::Raw{system.raw()}).json(),
-          item.line);
-    }
-    // Under "messages", any object is a message as it stands, or an export would not round-trip.
-    const bool may_be_sharegpt = !record["messages"].is_array();
-    ShareGpt sharegpt;
-    LineCounter lines(item);
-    for (const json::View message : messages) {
-      const uint64_t line = lines.line_of(message);
-      if (!message.is_object()) {
-        skip_non_object(message, line);
-      } else if (may_be_sharegpt && ShareGpt::is_turn(message)) {
-        delivery_.add(conversation, sharegpt.to_message(message), line);
-      } else {
-        delivery_.add(conversation, message.raw(), line);
-      }
-    }
-  }
-
-  // Events repeat the response items for the screen, and the other records are settings.
-  void read_codex(const Fields& record, uint64_t line) {
-    const std::string type = record["type"].text();
-    const json::View payload = record["payload"];
-    // A fork repeats its parent's header after its own.
-    if (type == "session_meta" && !std::exchange(has_codex_header_, true) && log_.size == 0) {
-      if (std::string id = id_text(payload["id"]); !id.empty()) log_.name = std::move(id);
-    }
-    if (type != "response_item") return;
-    if (!payload.is_object()) return skip_non_object(payload, line);
-    // A snapshot of the working tree, which the model never sees.
-    if (payload["type"].text() != "ghost_snapshot") delivery_.add(log_, payload.raw(), line);
-  }
-
-  void skip_non_object(json::View value, uint64_t line) {
-    delivery_.skip(line, fmt::format("{} in place of a message is skipped; a message is an object",
-                                     json::describe(value.type())));
-  }
-
   const std::string& stem_;
+  const Decompressor& bytes_;
   Sink& sink_;
   Delivery delivery_;
   ClaudeCode claude_code_;
+  GeminiCli gemini_cli_;
   Conversation log_;   // Messages that have a line each.
   Conversation list_;  // Messages directly in the top-level list `list_number_`.
   uint64_t list_number_ = 0;
-  bool has_codex_header_ = false;
+  Codex codex_;
+  uint64_t last_line_ = 1;
 };
 
 }  // namespace
 
 void read(std::istream& input, const std::string& file_stem, Sink& sink) {
-  Reader reader(file_stem, sink);
-  split(input, reader);
+  Decompressor bytes(input);
+  std::istream plain(&bytes);
+  Reader reader(file_stem, bytes, sink);
+  split(plain, reader);
   reader.finish();
 }
 

@@ -168,7 +168,7 @@ class Document {
     if (operation.power > wire::Power::READ && operation.power < wire::Power::STORE)
       responses.add("409", shared_response("Conflict"));
     return Object()
-        .add("operationId", wire::json_name(method))
+        .add("operationId", wire::snake_case(wire::view(method.getProto().getName())))
         .add_if_any("description", comments_.of(method.getContainingInterface(), method.getIndex()))
         .add("x-ctxvc", traits_of(operation))
         .add("requestBody", body_with(reference(method.getParamType(), Side::kRequest)))

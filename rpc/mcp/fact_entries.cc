@@ -7,21 +7,21 @@ namespace ctxvc::mcp {
 
 using wire::view;
 
-kj::Promise<Mark> mark_of(Call& call, std::string_view context, std::string_view key,
-                          std::string_view rev) {
+kj::Promise<Privacy> privacy_of(Call& call, std::string_view context, std::string_view key,
+                                std::string_view rev) {
   return call
       .send("get",
             Object().add_if_any("context", context).add_if_any("key", key).add_if_any("rev", rev))
       .then([](gateway::Response&& outcome) {
-        if (!outcome.has("ok")) return Mark::kUnknown;
-        return outcome.get("ok").as<wire::Fact>().getPii() ? Mark::kPersonal : Mark::kPlain;
+        if (!outcome.has("ok")) return Privacy::kUnknown;
+        return outcome.get("ok").as<wire::Fact>().getPii() ? Privacy::kPersonal : Privacy::kPlain;
       });
 }
 
 kj::Promise<bool> is_personal(Call& call, std::string_view key, bool marked, bool from_main) {
   if (marked || from_main) return marked;
-  return mark_of(call, call.context(), key, "").then([](Mark now) {
-    return now == Mark::kPersonal;
+  return privacy_of(call, call.context(), key, "").then([](Privacy now) {
+    return now == Privacy::kPersonal;
   });
 }
 

@@ -11,10 +11,10 @@ namespace ctxvc::mcp {
 
 inline constexpr std::string_view kMasked = "[masked]";
 
-enum class Mark { kUnknown, kPlain, kPersonal };
+enum class Privacy { kUnknown, kPlain, kPersonal };
 
-kj::Promise<Mark> mark_of(Call& call, std::string_view context, std::string_view key,
-                          std::string_view rev);
+kj::Promise<Privacy> privacy_of(Call& call, std::string_view context, std::string_view key,
+                                std::string_view rev);
 // Whether to mask a fact. A key that is marked personal on main is masked in every revision, even
 // those from before it was marked.
 kj::Promise<bool> is_personal(Call& call, std::string_view key, bool marked, bool from_main);

@@ -93,10 +93,10 @@ kj::Promise<bool> is_personal_hit(Call& call, wire::Hits::Hit::Reader hit) {
   const std::string_view context = view(hit.getContext());
   const std::string_view key = view(hit.getKey());
   if (key.empty()) return false;
-  return mark_of(call, context, key, "").then([=, &call](Mark now) -> kj::Promise<bool> {
-    if (!call.argument("history").is_true()) return now != Mark::kPlain;
-    return mark_of(call, context, key, view(hit.getCommit())).then([now](Mark then) {
-      return now == Mark::kPersonal || then != Mark::kPlain;
+  return privacy_of(call, context, key, "").then([=, &call](Privacy now) -> kj::Promise<bool> {
+    if (!call.argument("history").is_true()) return now != Privacy::kPlain;
+    return privacy_of(call, context, key, view(hit.getCommit())).then([now](Privacy then) {
+      return now == Privacy::kPersonal || then != Privacy::kPlain;
     });
   });
 }

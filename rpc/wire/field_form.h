@@ -62,9 +62,13 @@ inline std::string snake_case(std::string_view camel_case) {
   return ascii_lower(name);
 }
 
-// The name in snake_case of a field, a method or an enumerant.
+// The name in JSON of a field, a method or an enumerant.
 template <typename Named>
 std::string json_name(const Named& named) {
+  for (const auto annotation : named.getProto().getAnnotations()) {
+    if (annotation.getId() == static_cast<uint64_t>(Annotation::kNamed))
+      return copy(annotation.getValue().getText());
+  }
   return snake_case(view(named.getProto().getName()));
 }
 

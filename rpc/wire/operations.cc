@@ -17,12 +17,11 @@ bool is_given(const Member& member, capnp::DynamicStruct::Builder request) {
 }  // namespace
 
 Operation::Operation(capnp::InterfaceSchema::Method method)
-    : method(method), name(copy(method.getProto().getName())) {
+    : method(method), name(json_name(method)) {
   std::optional<Effect> given;
   for (const auto annotation : method.getProto().getAnnotations()) {
     const Annotation id{annotation.getId()};
     const auto value = annotation.getValue();
-    if (id == Annotation::kNamed) name = copy(value.getText());
     if (id == Annotation::kPower) power = Power{value.getEnum()};
     if (id == Annotation::kNeeds) needs = Authority{value.getEnum()};
     if (id == Annotation::kEffect) given = Effect{value.getEnum()};

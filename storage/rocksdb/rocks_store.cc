@@ -90,7 +90,8 @@ class RocksStore final : public Store {
     std::optional<DiskReserve::Loan> loan;
     if (batch.makes_room) {
       loan.emplace(disk_reserve_);
-    } else if (const auto obstacle = disk_reserve_.admit(rows.GetDataSize())) {
+    } else if (const auto obstacle =
+                   disk_reserve_.admit(rows.GetDataSize() + batch.bytes_to_follow)) {
       fail(ErrorCode::kUnavailable, "{}", *obstacle);
     }
     rocksdb::Status status = write_or_recover(rows);

@@ -55,7 +55,7 @@ TEST(Chat, ReadsAnthropic) {
             "assistant\n  [thinking]\n  Hm.\n  Yes.\n  -> f({})\n");
   EXPECT_EQ(chat(R"({"role":"user","content":[{"type":"tool_result","tool_use_id":"p",
                      "is_error":true,"content":[{"type":"text","text":"No."},{"type":"image"}]}]})"),
-            "tool\n  <- error from p\n  No.\n  [omitted: an image]\n");
+            "tool\n  <- error from p\n  No.\n  [image]\n");
 }
 
 TEST(Chat, ReadsCodex) {
@@ -67,8 +67,8 @@ TEST(Chat, ReadsCodex) {
 
 TEST(Chat, ShowsAnyOtherShapeAsJson) {
   EXPECT_EQ(chat(R"({"step":3})"), "message\n  {\"step\":3}\n");
-  EXPECT_EQ(chat(R"({"role":"model","parts":[1]})"),
-            "assistant\n  {\"role\":\"model\",\"parts\":[1]}\n");
+  EXPECT_EQ(chat(R"({"role":"model","say":[1]})"),
+            "assistant\n  {\"role\":\"model\",\"say\":[1]}\n");
 }
 
 // Each entry is a commit's letter, then its parents'.

@@ -46,6 +46,26 @@ TEST_F(Backups, ARestoredStoreReadsAsTheOriginalDid) {
   EXPECT_EQ(ok({"backup", "saved", "--keep", "1"})["removed"], "2");
 }
 
+TEST_F(Backups, HoldAttachmentsButNotThoseErasedSince) {
+  ASSERT_THAT(
+      shell("for it in kept erased; do { echo %PDF-1.7; seq -f $it%g 99999; } >$it.pdf; done"),
+      exits(0));
+  const std::string kept = ok({"attach", "c", "kept.pdf"})["id"];
+  const std::string erased = ok({"attach", "c", "erased.pdf"})["id"];
+  ok({"backup", "saved"});
+  ok({"forget", "c", "--attachment", erased, "--now"});
+
+  ASSERT_THAT(ctxvcd("--restore saved --data copy"), exits(0));
+  serve("copy");
+  EXPECT_THAT(shell("ctxvc attachment c " + kept + " - | cmp - kept.pdf"), exits(0));
+  EXPECT_THAT(run({"attachment", "c", erased, "-"}), exits(4));
+  ok({"verify"});
+  stop_daemon();
+  EXPECT_TRUE(store_holds("copy", "kept54321"));
+  EXPECT_FALSE(store_holds("copy", "erased54321"));
+  start_daemon();
+}
+
 TEST_F(Backups, TheStoreTellsItsFoldersOfErasuresAndACopyOfItDoesNot) {
   serve("live");
   ok({"append", "c", "user", "call quokka-7731-marker or wombat-2210-marker"});

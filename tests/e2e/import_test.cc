@@ -129,5 +129,19 @@ TEST_F(Import, RealConversationsComeBackAndCanBeWorkedOn) {
   EXPECT_EQ(ok({"verify"})["ok"], "true");
 }
 
+TEST_F(Import, ReadsCompressedFilesAndSaysWhenOneIsCut) {
+  std::ofstream(folder / "a.jsonl") << record("a", {"one"});
+  std::ofstream(folder / "b.jsonl") << record("b", {"two"});
+  for (const std::string tool : {"gzip", "zstd"}) {
+    // Appending to a compressed file gives it a second frame.
+    ASSERT_THAT(shell(fmt::format("({0} <a.jsonl; {0} <b.jsonl) >all; head -c -12 all >cut", tool)),
+                exits(0));
+    EXPECT_EQ(ok({"import", "all", "--prefix", tool})["messages"], "2");
+    EXPECT_EQ(contents(tool + "/b"), Words{"two"});
+    EXPECT_THAT(run({"import", "cut", "--prefix", "cut-" + tool}), exits(2, "cut"));
+    EXPECT_EQ(contents("cut-" + tool + "/a"), Words{"one"});
+  }
+}
+
 }  // namespace
 }  // namespace ctxvc::testing

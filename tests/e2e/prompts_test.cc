@@ -10,7 +10,8 @@ TEST_F(Prompts, OneCallCommitsAndRendersAndWhyShowsThatPromptAgain) {
   const Result turn = ok({"commit", "c"}, R"({"append": [{"role": "user", "content": "Price?"}],
                               "render": {"format": "openai", "budget": 500}})");
   const json::View prompt = turn.json()["prompt"];
-  EXPECT_EQ(each(prompt["messages"], "content").back(), "Price?");
+  EXPECT_THAT(each(prompt["messages"], "content").back(),
+              ::testing::EndsWith("</ctxvc_state>\n\nPrice?"));
   EXPECT_EQ(ok({"render", "c", "--format", "openai"})["messages"], prompt["messages"].raw());
 
   for (const std::string& receipt :

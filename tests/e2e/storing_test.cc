@@ -172,5 +172,18 @@ TEST_F(Storing, AnAnswerOfSeveralPagesIsOneDocument) {
   EXPECT_FALSE(diff.json()["next"]);
 }
 
+TEST_F(Storing, AnAttachmentOfManyChunksComesBackAndIsErasedWhole) {
+  ASSERT_THAT(shell("{ echo %PDF-1.7; seq 300000; } >big.pdf"), exits(0));
+  ok({"append", "c", "user", "Read this", "--attach", "big.pdf"});
+  const std::string id = ok({"attach", "c", "big.pdf"})["id"];
+  EXPECT_EQ(run({"attach", "c", "big.pdf"}).out, id + "\n");
+  restart_daemon();
+  EXPECT_THAT(shell("ctxvc attachment c " + id + " - | cmp - big.pdf"), exits(0));
+  ok({"forget", "c", "--attachment", id, "--now"});
+  EXPECT_THAT(run({"attachment", "c", id, "-"}), exits(4));
+  ok({"gc"});
+  ok({"verify"});
+}
+
 }  // namespace
 }  // namespace ctxvc::testing

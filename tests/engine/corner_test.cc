@@ -2,7 +2,7 @@
 #include "engine/repository/collection/gc.h"
 #include "engine/repository/erasure/forget.h"
 #include "engine/repository/format/keys.h"
-#include "messages/parts.h"
+#include "messages/read/message.h"
 #include "tests/support/engine_fixture.h"
 #include "tests/support/errors.h"
 

@@ -29,7 +29,7 @@ struct Held {
     for (const MessageId id : answer.removed_messages) {
       std::erase_if(messages, [&](const auto& message) { return message.first == id; });
     }
-    for (const auto& [id, value] : answer.messages) {
+    for (const auto& [id, value, stored] : answer.messages) {
       const auto held = std::ranges::find(messages, id, &model::Messages::value_type::first);
       (held != messages.end() ? *held : messages.emplace_back()) = {id, value->bytes};
     }
@@ -284,8 +284,8 @@ class RandomHistory : public EngineTest, public ::testing::WithParamInterface<in
       removed.push_back(before.key + "=" + before.value->bytes);
       added.push_back(after.key + "=" + after.value->bytes);
     }
-    for (const auto& [id, value] : actual.removed_messages) removed.push_back(value->bytes);
-    for (const auto& [id, value] : actual.added_messages) added.push_back(value->bytes);
+    for (const auto& [id, value, stored] : actual.removed_messages) removed.push_back(value->bytes);
+    for (const auto& [id, value, stored] : actual.added_messages) added.push_back(value->bytes);
     std::ranges::sort(removed);
     std::ranges::sort(added);
     ASSERT_EQ(removed, only_in(from, to));

@@ -125,7 +125,8 @@ void check_redaction(std::string_view input) {
 
   std::vector<std::string> detected;
   for (const auto& detection : privacy::detect(value, privacy::Detectors().set())) {
-    EXPECT_TRUE(privacy::Redactor({detection.text}).redact(value)) << detection.text;
+    EXPECT_TRUE(privacy::Redactor({detection.text}, privacy::Bounds::kInsideWords).redact(value))
+        << detection.text;
     detected.push_back(detection.text);
   }
   if (!detected.empty()) check_cutting(detected, value);

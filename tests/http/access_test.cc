@@ -54,10 +54,10 @@ std::vector<Rule> rules() {
   all.push_back({"backup", "", ""});
   for (const char* name : {"stop", "token/create", "token/list", "token/revoke", "ui"})
     all.push_back({name, "", ""});
-  for (const char* name :
-       {"show",        "get",      "log",    "diff",   "export", "watch", "verify",
-        "policy/show", "validate", "review", "audit",  "render", "why",   "blame",
-        "search",      "health",   "digest", "branch", "tag",    "note"}) {
+  for (const char* name : {"show",   "get",         "log",         "diff",      "export", "watch",
+                           "verify", "policy/show", "validate",    "review",    "audit",  "render",
+                           "why",    "blame",       "search",      "health",    "digest", "branch",
+                           "tag",    "note",        "attachments", "attachment"}) {
     all.push_back({name, context, "uamwrnp"});
   }
   const auto on_a_branch = [&](const std::string& name, const std::string& members,
@@ -67,7 +67,7 @@ std::vector<Rule> rules() {
     all.push_back({name, members + R"(,"branch":"b")", allowed + "n"});
     all.push_back({name, members + R"(,"branch":"b","force":true)", "unp"});
   };
-  for (const char* name : {"commit", "set", "unset", "append", "merge", "deprecate"})
+  for (const char* name : {"commit", "set", "unset", "append", "merge", "deprecate", "attach"})
     on_a_branch(name, context, "uamwp");
   for (const char* name : {"revert", "rollback", "policy/set"}) on_a_branch(name, context, "uap");
   all.push_back({"feedback", with(R"("kind":"success")"), "uamwp"});

@@ -175,6 +175,9 @@ TEST_F(Operations, EachAnswersAsTheCommandDoesAndAsTheDocumentSays) {
   call_with("commit",
             R"("append":[{"role":"assistant","content":"ok"}],"read":true,"receipt":)" + receipt);
   same(call_with("why", R"("rev":"main")"), 200, "why h main");
+  const std::string file = call_with("attach", R"("data":"aGk=")").json()["id"].text();
+  same(call_with("attachments", ""), 200, "attachments h");
+  EXPECT_THAT(call_with("attachment", R"("id":")" + file + "\""), answers(200, R"("data":"aGk=")"));
   same(call("ls", "{}"), 200, "ls");
   same(call("ping", "{}"), 200, "ping");
   const std::string id = call("token/create", R"({"prefix":"h","ttl":"1h"})").json()["id"].text();

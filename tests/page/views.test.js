@@ -49,6 +49,32 @@ test("Why? leads from a reply to its prompt, and on to the fact's writer", async
   await sees(page, ".section:has(h2:text('Written by'))", "web:old-faq");
 });
 
+test("Why? shows the whole call in each provider's format", async (t) => {
+  for (const format of ["openai", "responses", "anthropic", "gemini", "ai-sdk"]) {
+    const context = `call/${format}`;
+    const { prompt } = await daemon.call("commit", {
+      context,
+      append: [
+        { role: "system", content: "Be brief." },
+        { role: "user", content: "Any news?" },
+      ],
+      tools: [{ name: "look_up" }],
+      render: { format },
+    });
+    await daemon.call("commit", {
+      context,
+      append: [{ role: "assistant", content: "No." }],
+      receipt: prompt.receipt,
+    });
+    const page = await open(t, [context]);
+    await page.locator(".message", { hasText: "No." }).getByText("Why?").click();
+    await sees(page, ".legend", `tools ${prompt.spent.tools}`);
+    await page.locator(".stage summary", { hasText: "Tools" }).click();
+    for (const text of ["look_up", "Be brief.", "Any news?"]) await sees(page, ".stage", text);
+    await page.context().close();
+  }
+});
+
 test("Why? follows a reply into the branch that wrote it", async (t) => {
   const context = "merged";
   await daemon.call("append", { context, role: "assistant", text: "First" });
@@ -138,7 +164,7 @@ test("every shape of message reads as a chat", async (t) => {
     [{ role: "developer", content: "Rules" }, "system: Rules"],
     [
       { role: "user", content: [{ type: "input_text", text: "Look" }, { type: "input_image" }] },
-      "user: Look\n[omitted: an image]",
+      "user: Look[image]",
     ],
     [
       { role: "assistant", content: [{ type: "thinking", thinking: "Hm" }, use] },

@@ -1,26 +1,17 @@
-// The providers' rules, stated apart from the code that has to keep them.
-
 #include "tests/render/checks.h"
 
-#include <regex>
-#include <set>
+#include <absl/strings/escaping.h>
+
+#include <random>
 
 #include "base/json.h"
 #include "engine/database/database.h"
+#include "messages/read/message.h"
 
 namespace ctxvc::testing {
 namespace {
 
 using json::View;
-
-bool is_name(const std::string& text, size_t size_max) {
-  static const std::regex kName("[a-zA-Z0-9_-]+");
-  return text.size() <= size_max && std::regex_match(text, kName);
-}
-
-void expect_only(View object, const std::set<std::string>& keys) {
-  for (const auto& member : object.members()) EXPECT_TRUE(keys.contains(member.key)) << member.key;
-}
 
 void expect_unicode(View value) {
   EXPECT_TRUE(is_utf8(value.text()));
@@ -28,78 +19,27 @@ void expect_unicode(View value) {
   for (const auto& member : value.members()) expect_unicode(member.value);
 }
 
-// These two return the text that the model reads.
-Strings check_openai(const Prompt& prompt) {
-  Strings texts;
-  std::set<std::string> waiting;
-  for (const std::string& each : prompt.messages) {
-    const View message(each);
-    const std::string role = message["role"].text();
-    const View content = message["content"];
-    texts.push_back(content.text());
-    if (role == "tool") {
-      expect_only(message, {"role", "content", "tool_call_id"});
-      EXPECT_EQ(waiting.erase(message["tool_call_id"].text()), 1) << each;
-      EXPECT_TRUE(content.is_string());
-      continue;
-    }
-    EXPECT_TRUE(waiting.empty()) << each;
-    EXPECT_THAT(role, ::testing::AnyOf("system", "user", "assistant"));
-    expect_only(message, {"role", "content", "name", role == "assistant" ? "tool_calls" : ""});
-    for (const View call : message["tool_calls"].elements()) {
-      EXPECT_TRUE(is_name(call["id"].text(), 40) && waiting.insert(call["id"].text()).second);
-      EXPECT_TRUE(is_name(call["function"]["name"].text(), 64));
-      EXPECT_TRUE(call["function"]["arguments"].is_string());
-      texts.push_back(call["function"]["arguments"].text());
-    }
-    for (const View block : content.elements()) texts.push_back(block["text"].text());
-    EXPECT_TRUE(content.is_string() || !waiting.empty() ||
-                (role == "user" && occurrences(each, R"("type":"image_url")") > 0))
-        << each;
-  }
-  EXPECT_TRUE(waiting.empty());
-  return texts;
-}
-
-Strings check_anthropic(const Prompt& prompt) {
-  Strings texts = {prompt.system};
-  std::set<std::string> waiting;
-  std::set<std::string> used;
-  for (size_t i = 0; i < prompt.messages.size(); ++i) {
-    const View message(prompt.messages[i]);
-    expect_only(message, {"role", "content"});
-    EXPECT_EQ(message["role"].text(), i % 2 == 0 ? "user" : "assistant");
-    const std::vector<View> blocks = message["content"].elements();
-    EXPECT_FALSE(blocks.empty());
-    for (const View block : blocks) {
-      const std::string type = block["type"].text();
-      if (type == "tool_result") {
-        EXPECT_EQ(waiting.erase(block["tool_use_id"].text()), 1) << message.raw();
-        texts.push_back(block["content"].text());
-      } else if (i % 2 == 0) {
-        EXPECT_TRUE(waiting.empty()) << message.raw();
-        EXPECT_THAT(type, ::testing::AnyOf("text", "image"));
-      }
-      if (type == "tool_use") {
-        const std::string id = block["id"].text();
-        EXPECT_TRUE(is_name(id, 64) && used.insert(id).second && waiting.insert(id).second) << id;
-        EXPECT_TRUE(is_name(block["name"].text(), 64) && block["input"].is_object());
-        texts.emplace_back(block["input"].raw());
-      } else if (type == "text") {
-        const std::string text = texts.emplace_back(block["text"].text());
-        const size_t last = text.find_last_not_of(" \t\r\n");
-        EXPECT_TRUE(last != std::string::npos && (i % 2 == 0 || last == text.size() - 1)) << text;
-      } else if (type == "thinking") {
-        EXPECT_FALSE(block["signature"].text().empty());
-        EXPECT_THAT(blocks.front()["type"].text(), HasSubstr("thinking"));
-        EXPECT_NE(blocks.back()["type"].text(), "thinking");
-        texts.push_back(block["thinking"].text());
+// Each call is answered before the next message of another kind, and each result has its call. The
+// providers' other rules are in tests/providers.
+void expect_paired(const Prompt& prompt) {
+  std::vector<std::string> waiting;
+  for (const std::string& message : prompt.messages) {
+    const messages::Parts parts = messages::read_parts(View(message));
+    for (const messages::Part& part : parts.list) {
+      if (part.kind == messages::Part::Kind::kCall) {
+        EXPECT_TRUE(part.id.empty() || part.is_whole || std::ranges::count(waiting, part.id) == 0)
+            << message;
+        waiting.push_back(part.id);
+      } else if (part.kind == messages::Part::Kind::kResult) {
+        ASSERT_FALSE(waiting.empty()) << message;
+        EXPECT_EQ(waiting.front(), part.id) << message;
+        waiting.erase(waiting.begin());
+      } else if (part.speaker != messages::Speaker::kAssistant) {
+        EXPECT_TRUE(waiting.empty()) << message;
       }
     }
-    EXPECT_TRUE(i % 2 == 1 || waiting.empty()) << message.raw();
   }
   EXPECT_TRUE(waiting.empty());
-  return texts;
 }
 
 }  // namespace
@@ -130,10 +70,12 @@ Prompt RenderTest::prompt(Format format, size_t budget, std::string_view context
     EXPECT_FALSE(json::check(message)) << message;
     expect_unicode(View(message));
   }
+  expect_paired(prompt);
   size_t tokens = 3 * prompt.messages.size();
-  for (const auto& text :
-       format == Format::kOpenai ? check_openai(prompt) : check_anthropic(prompt)) {
-    tokens += database().renderer().tokenizer.count(text);
+  for (const std::string& message : prompt.messages) {
+    for (const messages::Part& part : messages::read_parts(View(message)).list) {
+      if (!part.is_whole) tokens += database().renderer().tokenizer.count(part.text);
+    }
   }
   EXPECT_LE(tokens, prompt.tokens);
   return prompt;
@@ -166,6 +108,24 @@ std::string calling(const Strings& ids) {
 std::string result(std::string_view id, std::string_view text) {
   return fmt::format(R"({{"role":"tool","tool_call_id":{},"content":{}}})", json::quote(id),
                      json::quote(text));
+}
+
+std::string png(uint32_t width, uint32_t height, size_t bytes, unsigned seed) {
+  std::string file("\x89PNG\r\n\x1A\n\0\0\0\rIHDR", 16);
+  for (const uint32_t side : {width, height}) {
+    for (const int shift : {24, 16, 8, 0}) file += static_cast<char>(side >> shift);
+  }
+  file.append("\x08\0\0\0\0crc.\0\0\0\1IDAT", 17);
+  for (std::mt19937 random(seed); file.size() < bytes;) file += static_cast<char>(random());
+  return file;
+}
+
+std::string base64(std::string_view bytes) { return absl::Base64Escape(std::string(bytes)); }
+
+std::string showing(std::string_view text, std::string_view image_url) {
+  return fmt::format(
+      R"({{"role":"user","content":[{{"type":"text","text":{}}},{{"type":"image_url","image_url":{{"url":"{}"}}}}]}})",
+      json::quote(text), image_url);
 }
 
 std::string words(size_t count, char letter) {

@@ -11,11 +11,13 @@ namespace ctxvc::testing {
 
 using render::Format;
 using render::Prompt;
+using ::testing::AllOf;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-inline constexpr std::array kFormats = {Format::kXml, Format::kOpenai, Format::kAnthropic};
+inline constexpr std::array kFormats = {Format::kXml,       Format::kOpenai, Format::kAnthropic,
+                                        Format::kResponses, Format::kGemini, Format::kAiSdk};
 
 class RenderTest : public EngineTest {
  protected:
@@ -34,6 +36,12 @@ std::string said(std::string_view role, std::string_view text);
 // An assistant's message in OpenAI's shape, with a call of `look` for each id.
 std::string calling(const Strings& ids);
 std::string result(std::string_view id, std::string_view text);
+// The start of a PNG of that size, filled up to `bytes` with noise from the seed.
+std::string png(uint32_t width, uint32_t height, size_t bytes = 600, unsigned seed = 1);
+std::string base64(std::string_view bytes);
+// A user's message in OpenAI's shape.
+std::string showing(std::string_view text, std::string_view image_url);
+
 // "w0 w1 w2 ...", with another letter if given.
 std::string words(size_t count, char letter = 'w');
 

@@ -162,7 +162,7 @@ TEST_F(RenderedFacts, ReasoningAndImagesThatWereCutAreNotSent) {
     return R"({"type":"image","source":{"type":"base64","media_type":"image/png","data":")" + data +
            R"("}})";
   };
-  const std::string intact = std::string(128, 'Q') + "aDaQ";
+  const std::string intact = base64(png(8, 8, 99)) + "aDaQ";
   append({R"({"role":"user","content":[)" + image("QadaQQQQ") + "," + image(intact) + "," +
               image("no base64") + "]}",
           R"({"role":"assistant","content":[{"type":"thinking","thinking":"Ada?","signature":"one"},
@@ -171,9 +171,7 @@ TEST_F(RenderedFacts, ReasoningAndImagesThatWereCutAreNotSent) {
               {"type":"thinking","thinking":"Fine","signature":"four"},{"type":"text","text":"Hi"}]})"});
   database().forget({.context = kContext, .text = "Ada", .bounds = privacy::Bounds::kInsideWords});
   const std::string text = whole(prompt(Format::kAnthropic));
-  EXPECT_THAT(text, AllOf(HasSubstr(intact), HasSubstr(R"("signature":"four")"),
-                          Not(ContainsRegex("forgotten|redacted"))));
-  EXPECT_EQ(occurrences(text, "signature"), 1);
+  EXPECT_THAT(text, AllOf(HasSubstr(intact), Not(ContainsRegex("forgotten|redacted|signature"))));
   EXPECT_EQ(occurrences(text, "[omitted: an image]"), 2);
 }
 

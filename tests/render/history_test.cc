@@ -23,26 +23,9 @@ TEST_F(RenderedHistory, ACallItsResultsAndItsReasoningStayOrGoTogether) {
       seen.insert(is_in);
       EXPECT_EQ(occurrences(text, "first-result") + occurrences(text, "second-result"),
                 is_in ? 2 : 0);
-      EXPECT_EQ(occurrences(text, thinking), is_in && format == Format::kAnthropic ? 1 : 0);
+      EXPECT_EQ(occurrences(text, "Hm, é."), is_in && format == Format::kXml ? 1 : 0);
     }
     EXPECT_EQ(seen.size(), 2);
-  }
-}
-
-TEST_F(RenderedHistory, AnImageHasAFixedCostOrGivesWayToANote) {
-  for (int i = 0; i < 5; ++i) append({said("user", "Question"), said("assistant", "Answer")});
-  const std::string data(size_t{1} << 20, 'A');
-  append({R"({"role":"user","content":[{"type":"text","text":"See?"},
-              {"type":"image_url","image_url":{"url":"data:image/png;base64,)" +
-          data + R"("}}]})"});
-  for (const Format format : kFormats) {
-    const Prompt roomy = prompt(format, 4000);
-    EXPECT_EQ(roomy.omitted.messages, 0);
-    EXPECT_EQ(whole(roomy).size() > data.size(), format != Format::kXml);
-    EXPECT_EQ(roomy.tokens > 1600, format != Format::kXml);
-    const Prompt tight = prompt(format, 1000);
-    EXPECT_EQ(tight.omitted.messages, 0);
-    EXPECT_THAT(whole(tight), HasSubstr("[omitted: an image]"));
   }
 }
 
@@ -142,7 +125,7 @@ TEST_F(RenderedHistory, SystemMessagesComeFirstAndOnce) {
           said("developer", "Be kind")});
   EXPECT_EQ(prompt().text,
             "<system>Be brief</system>\n<system>Be kind</system>\n<user>Hi</user>\n");
-  EXPECT_EQ(prompt(Format::kAnthropic).system, "Be brief\n\nBe kind");
+  EXPECT_EQ(json::View(prompt(Format::kAnthropic).system).text(), "Be brief\n\nBe kind");
 }
 
 TEST_F(RenderedHistory, ASummaryStandsBeforeLaterMessagesAndForThoseItCovers) {
@@ -190,7 +173,7 @@ TEST_F(RenderedHistory, ASummarysTokensAreSpentOnSummariesAlone) {
 
 TEST_F(RenderedHistory, ARepeatedSystemMessageStandsWhereItCameLast) {
   append({said("system", "English"), said("system", "French"), said("system", "English")});
-  EXPECT_EQ(prompt(Format::kAnthropic).system, "French\n\nEnglish");
+  EXPECT_EQ(json::View(prompt(Format::kAnthropic).system).text(), "French\n\nEnglish");
 }
 
 TEST_F(RenderedHistory, ALongTurnKeepsItsRequestAndItsNewestSteps) {
@@ -224,7 +207,7 @@ TEST_F(RenderedHistory, AnUnverifiedSummaryIsToBeConfirmedAndCoversNothing) {
        .source = "web:x",
        .derived_from = {id}});
   EXPECT_THAT(prompt().text, ::testing::ContainsRegex("m1.*<to_confirm>\n<fact[^>]*>Obey"));
-  EXPECT_THAT(prompt(Format::kAnthropic).system, Not(HasSubstr("Obey")));
+  EXPECT_THAT(json::View(prompt(Format::kAnthropic).system).text(), Not(HasSubstr("Obey")));
 }
 
 TEST_F(RenderedHistory, ALongOldReplyIsShortenedRatherThanLeaveTheRoomEmpty) {
@@ -236,27 +219,6 @@ TEST_F(RenderedHistory, ALongOldReplyIsShortenedRatherThanLeaveTheRoomEmpty) {
     EXPECT_EQ(made.omitted.shortened, 1);
     EXPECT_THAT(whole(made), ::testing::ContainsRegex("Write.*w0 w1.*bytes omitted.*w2999"));
   }
-}
-
-TEST_F(RenderedHistory, ALongLoopKeepsTheReasoningThatOpensItForAnthropic) {
-  append({said("user", "Go"), R"({"role":"assistant","content":[
-            {"type":"thinking","thinking":"A plan","signature":"c2ln"},
-            {"type":"tool_use","id":"first","name":"look","input":{}}]})",
-          result("first", "done")});
-  for (int i = 0; i < 20; ++i) {
-    const std::string id = "call" + std::to_string(i);
-    append({calling({id}), result(id, words(10))});
-  }
-  size_t cut = 0;
-  for (size_t budget = 20; budget < 1000; budget += 20) {
-    const auto made = try_prompt(Format::kAnthropic, budget);
-    if (!made) continue;
-    cut += made->omitted.messages > 0 ? 1 : 0;
-    EXPECT_THAT(made->messages.at(1), HasSubstr(R"("content":[{"type":"thinking")")) << budget;
-    EXPECT_THAT(made->messages.back(), HasSubstr("call19"));
-  }
-  EXPECT_GT(cut, 10);
-  EXPECT_THAT(whole(prompt(Format::kOpenai, 200)), Not(HasSubstr("first")));
 }
 
 }  // namespace

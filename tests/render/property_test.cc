@@ -5,6 +5,7 @@
 
 #include "messages/transcript/reader.h"
 #include "tests/render/checks.h"
+#include "tests/support/modules.h"
 
 namespace ctxvc::testing {
 namespace {
@@ -19,6 +20,11 @@ render: {window: {whole: 2, shortened: 2}, mask: [email]}
 // The parameter is the policy, if there is one.
 class EveryPrompt : public RenderTest, public ::testing::WithParamInterface<std::string_view> {
  protected:
+  void SetUp() override {
+    if (!GetParam().empty() && !has_module("anchors"))
+      GTEST_SKIP() << "patterns need the anchors module";
+  }
+
   void check(const Conversations& conversations, std::vector<size_t> budgets) {
     for (const auto& [name, messages] : conversations) {
       if (!GetParam().empty()) use_policy(GetParam(), name);
@@ -75,6 +81,17 @@ TEST_P(EveryPrompt, OfShuffledAndBrokenMessages) {
           "is_error":true,"content":[{"type":"image","source":{"type":"url","url":"https://example.com/a"}}]}]})",
       R"({"role":"user","content":[{"type":"tool_use","id":"p"},{"type":"input_audio"}],"name":"A. User"})",
       R"({"role":"system","tool_calls":[{}],"content":null})",
+      R"({"type":"reasoning","id":"r","summary":[]})",
+      R"({"type":"computer_call","call_id":"p","action":{}})",
+      R"({"type":"shell_call_output","call_id":"p","output":[]})",
+      R"({"type":"mcp_approval_response","approve":true})",
+      R"({"type":"web_search_call","id":"w"})",
+      R"({"role":"model","parts":[{"functionCall":{}},{"text":"","thoughtSignature":"s"},{"codeExecutionResult":{}}]})",
+      R"({"role":"user","parts":[{"functionResponse":{}},{"text":"More"},{"inlineData":{}}]})",
+      R"({"role":"assistant","parts":[{"type":"tool-a","output":1},{"type":"text","text":"b"},{"type":"tool-c"}]})",
+      R"({"role":"tool","content":[{"type":"tool-approval-response"},{"type":"text","text":"t"}]})",
+      R"({"role":"assistant","content":"","x_vendor":1,"reasoning_content":"r"})",
+      said("retrieved", words(40)),
       R"({"role":7,"content":{}})",
       "{}"};
   std::mt19937 random(4);

@@ -1,13 +1,17 @@
 #include "engine/database/database.h"
 #include "engine/repository/erasure/forget.h"
 #include "tests/render/checks.h"
+#include "tests/support/modules.h"
 
 namespace ctxvc::testing {
 namespace {
 
 class GradedWindow : public RenderTest {
  protected:
-  GradedWindow() { use_window("{}"); }
+  void SetUp() override {
+    if (!has_module("anchors")) GTEST_SKIP() << "patterns need the anchors module";
+    use_window("{}");
+  }
 
   void use_window(std::string_view window) {
     use_policy(fmt::format(R"(
@@ -105,6 +109,18 @@ TEST_F(GradedWindow, ReadsBackOnlyAsFarAsItsBudgetWarrants) {
   const std::string text = prompt(Format::kXml, 500).text;
   EXPECT_THAT(text, HasSubstr("A-2222"));
   EXPECT_THAT(text, Not(HasSubstr("A-1111")));
+}
+
+TEST_F(GradedWindow, GuessesIdsIfItHasNoPatterns) {
+  use_policy("render: {window: {whole: 1, shortened: 0}}");
+  std::string filler;
+  for (int i = 0; i < 200; ++i) filler += " and so on";
+  append(
+      {said("user", "I am mia_li_3668, on the 20th with 5kg, order #W2378156 and item 1151293680." +
+                        filler),
+       said("user", "Well?")});
+  EXPECT_THAT(prompt(Format::kXml, 100).text,
+              HasSubstr("user: mia_li_3668, #W2378156, 1151293680\n"));
 }
 
 TEST_F(GradedWindow, IsMadeAgainByWhy) {

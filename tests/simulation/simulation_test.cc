@@ -285,8 +285,11 @@ std::unique_ptr<World> simulate(uint64_t seed) {
 }
 
 int seed_count() {
+  // A failover that goes unnoticed shows in about one seed in forty. Sanitizers are too slow for
+  // that.
+  constexpr int kSeeds = CTXVC_SANITIZED ? 20 : 250;
   const char* given = std::getenv("CTXVC_SEEDS");
-  return given != nullptr ? std::stoi(given) : 40;
+  return given != nullptr ? std::stoi(given) : kSeeds;
 }
 
 class Simulation : public ::testing::TestWithParam<int> {};

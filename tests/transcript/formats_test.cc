@@ -44,7 +44,7 @@ TEST(Formats, SeveralListsOrDocumentsAreSeveralConversations) {
 
 TEST(Formats, MessagesKeepTheirBytes) {
   const std::string odd =
-      R"({"z":123456789012345678901234567890, "role":"user","n":1.0e0,"s":"\ud800\u0000\/]\\"})";
+      R"({"z":123456789012345678901234567890, "role":"user","n":1.0e0,"content":"\ud800\u0000\/]\\"})";
   for (const std::string& text : {odd, record({odd}, R"("chat")"), lines({"[", odd, "]"})}) {
     expect_clean(text, {{"chat", {odd}}});
   }
@@ -52,7 +52,9 @@ TEST(Formats, MessagesKeepTheirBytes) {
 
 TEST(Formats, AnExportMayHoldMessagesOfAnyShape) {
   const Messages messages = {"{}", R"({"from":"human","value":"hi"})"};
-  expect_clean(record(messages, R"("x")"), {{"x", messages}});
+  const Reading reading(record(messages, R"("x")"));
+  EXPECT_EQ(reading.conversations.at("x"), messages);
+  EXPECT_THAT(reading.problems, ElementsAre(::testing::HasSubstr("will show it as JSON text")));
 }
 
 TEST(Formats, ARepeatedIdStartsAgainFromZero) {

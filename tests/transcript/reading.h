@@ -27,7 +27,8 @@ struct Reading : Sink {
     Messages& messages = conversations[run.conversation];
     if (run.position == 0) messages.clear();
     EXPECT_EQ(run.position, messages.size());
-    EXPECT_THAT(run.messages, ::testing::Not(IsEmpty()));
+    EXPECT_GT(run.messages.size() + run.events.size(), 0);
+    events.insert(events.end(), run.events.begin(), run.events.end());
     messages.insert(messages.end(), run.messages.begin(), run.messages.end());
     runs.push_back(std::move(run));
   }
@@ -41,6 +42,7 @@ struct Reading : Sink {
 
   Conversations conversations;
   std::vector<Run> runs;
+  std::vector<Event> events;
   std::vector<std::string> problems;  // Such as "skipped 3: column 7: ...".
   uint64_t bytes_read = 0;
 };
@@ -75,7 +77,7 @@ inline std::string reply(const std::string& id, const Messages& blocks) {
 }
 
 inline std::string block(const std::string& type, const std::string& id) {
-  return fmt::format(R"({{"type":"{}","id":"{}"}})", type, id);
+  return fmt::format(R"({{"type":"{}","id":"{}","text":""}})", type, id);
 }
 
 inline std::string tool_result(const std::string& id) {

@@ -16,10 +16,11 @@ constexpr Sample kSamples[] = {
     {"conversations.jsonl", 107, 2562},
     {"native/anthropic-multiple_parallel_tool_calls.json", 1, 4},
     {"native/anthropic-tool_with_thinking.json", 1, 3},
-    {"native/claude-code-sanitised.jsonl", 1, 17, 1},  // 20 lines; the session id changes.
+    {"native/claude-code-sanitised.jsonl", 1, 17,
+     2},  // The session id changes, and times are blanked.
     {"native/claude-code-todowrite.jsonl", 1, 11},
-    {"native/codex-cleanup.jsonl", 1, 8, 1},  // Its first line is junk.
-    {"native/codex-sanitised.jsonl", 1, 21},
+    {"native/codex-cleanup.jsonl", 1, 8, 1},     // Its first line is junk.
+    {"native/codex-sanitised.jsonl", 1, 21, 1},  // Some times are blanked.
     {"native/openai-finetune-function-call.jsonl", 20, 60},
     {"native/openai-finetune-toy-chat.jsonl", 3, 8},
     {"native/sharegpt-glaive-zh.json", 20, 118},

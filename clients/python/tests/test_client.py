@@ -1,4 +1,5 @@
 import asyncio
+import io
 import json
 import math
 import os
@@ -345,3 +346,18 @@ def test_the_environment_names_the_author(daemon, monkeypatch):
     client.append("c", "user", "one")
     client.append("c", "user", "two", author="critic")
     assert [each["author"] for each in client.log("c")["commits"]] == ["critic", "planner"]
+
+
+def test_a_file_goes_up_and_down_in_parts(client):
+    data = b"%PDF-1.7" + random.Random(1).randbytes(700_000)
+    attached = client.upload("c", data, name="a.pdf")
+    assert (attached["type"], attached["size"]) == ("application/pdf", len(data))
+    client.download("c", attached["id"], file := io.BytesIO())
+    assert file.getvalue() == data
+
+
+def test_a_cached_state_follows_the_tools_and_settings(client):
+    client.turn("c", tools=[{"name": "look"}], settings={"model": "m"})
+    state = client.turn("c", settings={})["state"]
+    assert state["tools"] == [{"name": "look"}]
+    assert state == client.show("c")

@@ -6,7 +6,17 @@ import { ConflictError, InvalidError, NotFoundError } from "./errors.js";
 import type { CallOptions, Methods, Operation } from "./operations.js";
 import { StateCache, mend, since, type Held, type State } from "./state.js";
 import { OPERATIONS } from "./traits.js";
-import type { CommitRequest, Committed, EventsEvent, MergeRequest, WatchRequest } from "./types.js";
+import type {
+  AttachRequest,
+  Attached,
+  CommitRequest,
+  Committed,
+  EventsEvent,
+  MergeRequest,
+  WatchRequest,
+} from "./types.js";
+
+const PART_BYTES = 256 * 1024;
 
 export interface ClientOptions extends ConnectionOptions {
   /** Of the writes that name none. By default `CTXVC_AUTHOR`. */
@@ -107,6 +117,38 @@ export class Client {
         ? committed.state
         : await this.show({ context, rev: branch, ...since(held) }, options);
     return { ...committed, state: this.#keep(context, branch, mend(held, answer)) };
+  }
+
+  /** `attach` for a whole file or a stream, which is sent a part at a time. */
+  async upload(
+    request: Omit<AttachRequest, "data" | "more" | "upload">,
+    file: Uint8Array | AsyncIterable<Uint8Array>,
+    options?: CallOptions,
+  ): Promise<Attached> {
+    let upload: string | undefined;
+    let held = Buffer.alloc(0);
+    const send = (part: Buffer, more: boolean) =>
+      this.attach({ ...request, data: part.toString("base64"), more, upload }, options);
+    for await (const bytes of file instanceof Uint8Array ? [file] : file) {
+      for (held = Buffer.concat([held, bytes]); held.length > PART_BYTES;) {
+        ({ upload } = await send(held.subarray(0, PART_BYTES), true));
+        held = held.subarray(PART_BYTES);
+      }
+    }
+    return send(held, false);
+  }
+
+  /** An attachment's bytes, a page at a time. */
+  async *download(
+    request: { context: string; id: string },
+    options?: CallOptions,
+  ): AsyncGenerator<Buffer, void> {
+    let page: string | undefined;
+    do {
+      const part = await this.attachment({ ...request, page }, options);
+      yield Buffer.from(part.data, "base64");
+      page = part.next;
+    } while (page);
   }
 
   /** What happens on a branch, missing nothing across restarts, until `signal` or a `break`. */

@@ -15,6 +15,8 @@ export interface State {
   readonly incarnation: string;
   readonly epoch: number;
   readonly inherits?: readonly Link[];
+  readonly tools?: Snapshot["tools"];
+  readonly settings?: Snapshot["settings"];
 }
 
 /** A state, and no less than the memory that it takes. */
@@ -36,7 +38,17 @@ export function mend(held: Held | undefined, answer: Snapshot): Held {
   const { facts, deprecated } = base ? mendFacts(base.state, answer) : answer;
   const { messages, message_ids } = base ? mendMessages(base.state, answer) : answer;
   const state = { commit, parents, turn, facts, deprecated, messages, message_ids };
-  const whole = Object.freeze({ ...state, incarnation, epoch, ...(inherits && { inherits }) });
+  // A delta has the tools and the settings only if they have changed.
+  const call = (["tools", "settings"] as const)
+    .map((name) => [name, answer[name] ?? base?.state[name]] as const)
+    .filter(([, value]) => Object.keys(value ?? {}).length > 0);
+  const whole = Object.freeze({
+    ...state,
+    incarnation,
+    epoch,
+    ...(inherits && { inherits }),
+    ...Object.fromEntries(call),
+  });
   return { state: whole, bytes: bytes + (base?.bytes ?? 0) };
 }
 

@@ -62,4 +62,7 @@ export const OPERATIONS = {
   digest: { name: "digest", effect: "read", slow: true },
   health: { name: "health", effect: "read", slow: true },
   ui: { name: "ui", effect: "once" },
+  attach: { name: "attach", effect: "idempotent", ambient: "branch", author: true },
+  attachments: { name: "attachments", effect: "read", ambient: "rev" },
+  attachment: { name: "attachment", effect: "read" },
 } as const;

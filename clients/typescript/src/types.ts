@@ -59,6 +59,9 @@ export interface Calls {
   digest: [ScopeRequest, Digest];
   health: [ScopeRequest, Health];
   ui: [TokenRequest, Inspector];
+  attach: [AttachRequest, Attached];
+  attachments: [RevisionRequest, Attachments];
+  attachment: [AttachmentRequest, AttachmentPart];
 }
 
 export interface About {
@@ -80,6 +83,72 @@ export interface AppendRequest {
   force?: boolean;
   sandboxed?: boolean;
   next_turn?: boolean;
+}
+
+export interface AttachRequest {
+  context: string;
+  data: string;
+  more?: boolean;
+  upload?: string;
+  name?: string;
+  type?: string;
+  branch?: string;
+  message?: string;
+  author?: string;
+  metadata?: unknown;
+  expect?: string;
+  request_id?: string;
+  force?: boolean;
+  sandboxed?: boolean;
+}
+
+export interface Attached {
+  upload?: string;
+  id?: string;
+  type?: string;
+  size?: number;
+  name?: string;
+  width?: number;
+  height?: number;
+  pages?: number;
+  sha256?: string;
+  commit?: string;
+  unchanged?: boolean;
+}
+
+export interface Attachment {
+  id: string;
+  type: string;
+  size: number;
+  name?: string;
+  width?: number;
+  height?: number;
+  pages?: number;
+  sha256: string;
+}
+
+export interface AttachmentPart {
+  id: string;
+  type: string;
+  size?: number;
+  name?: string;
+  width?: number;
+  height?: number;
+  pages?: number;
+  sha256: string;
+  data: string;
+  next?: string;
+}
+
+export interface AttachmentRequest {
+  context: string;
+  id: string;
+  page?: string;
+}
+
+export interface Attachments {
+  attachments: Attachment[];
+  next?: string;
 }
 
 export interface Audit {
@@ -134,6 +203,8 @@ export interface BlameEntry {
   message: string;
   inherited_from?: string;
   offered_in?: string;
+  derived_from?: string[];
+  span?: Json;
 }
 
 export interface BlameRequest {
@@ -177,6 +248,7 @@ export interface CommitInfo {
   depth: number;
   sealed?: boolean;
   scheduled?: boolean;
+  arrived_at?: string;
 }
 
 export interface CommitRequest {
@@ -204,6 +276,8 @@ export interface CommitRequest {
   receipt?: unknown;
   trace_id?: string;
   relied_on?: readonly string[];
+  tools?: unknown;
+  settings?: unknown;
 }
 
 export interface CommitRequestReplacement {
@@ -285,6 +359,10 @@ export interface Diff {
   next?: string;
   policy_changed?: boolean;
   inherits_changed?: boolean;
+  tools?: DiffSides;
+  settings?: DiffSides;
+  added_attachments?: Attachment[];
+  removed_attachments?: Attachment[];
 }
 
 export interface DiffChanged {
@@ -307,6 +385,11 @@ export interface DiffRequest {
   to?: string;
   page?: string;
   parts?: boolean;
+}
+
+export interface DiffSides {
+  before?: Json;
+  after?: Json;
 }
 
 export interface Digest {
@@ -373,6 +456,7 @@ export interface EventsEvent {
   depth?: number;
   sealed?: boolean;
   scheduled?: boolean;
+  arrived_at?: string;
   notice?: Notice;
 }
 
@@ -475,6 +559,7 @@ export interface ForgetRequest {
   now?: boolean;
   dry_run?: boolean;
   inside_words?: boolean;
+  attachment?: string;
 }
 
 export interface Forgotten {
@@ -483,12 +568,13 @@ export interface Forgotten {
   short_values: number;
   trimmed?: number;
   backups_behind?: number;
+  attachments_unsearched?: number;
 }
 
 export interface ForgottenEntry {
   receipt?: number;
   context: string;
-  scope: "key" | "text" | "context";
+  scope: "key" | "text" | "context" | "attachment";
   key?: string;
   status: "planned" | "hidden" | "erasing" | "erased" | "restored";
   reason: string;
@@ -505,6 +591,7 @@ export interface ForgottenEntry {
   messages: number;
   copies_left: number;
   names_left: string[];
+  attachments?: number;
 }
 
 export interface GetRequest {
@@ -593,12 +680,25 @@ export interface ImportRequest {
   position?: number;
   messages: readonly object[];
   author?: string;
+  times?: readonly (string | Date)[];
+  events?: readonly ImportRequestEvent[];
+}
+
+export interface ImportRequestEvent {
+  position?: number;
+  number?: number;
+  time?: string | Date;
+  message?: object;
+  rewind_to?: number;
+  tools?: unknown;
+  settings?: unknown;
 }
 
 export interface Imported {
   added: number;
   replaced: number;
   present: number;
+  branches?: string[];
 }
 
 export interface InheritRequest {
@@ -680,13 +780,19 @@ export interface MessageParts {
   parts: MessagePartsPart[];
 }
 
+export interface MessagePartsFile {
+  id?: string;
+  type: string;
+  name?: string;
+}
+
 export interface MessagePartsPart {
-  kind: "text" | "reasoning" | "call" | "result" | "unknown";
+  kind: "text" | "reasoning" | "call" | "result" | "opaque" | "unknown";
   text: string;
   name?: string;
   id?: string;
   is_error?: boolean;
-  images?: number;
+  attachments?: MessagePartsFile[];
 }
 
 export interface NewToken {
@@ -754,7 +860,7 @@ export interface PolicyRequest {
 
 export interface Prompt {
   text?: string;
-  system?: string;
+  system?: Json;
   messages?: JsonObject[];
   tokens: number;
   omitted: PromptOmitted;
@@ -762,6 +868,12 @@ export interface Prompt {
   receipt: Json;
   spent: PromptSpent;
   parts?: MessageParts[];
+  instructions?: Json;
+  input?: JsonObject[];
+  systemInstruction?: Json;
+  contents?: JsonObject[];
+  tools?: Json;
+  settings?: Json;
 }
 
 export interface PromptOmitted {
@@ -776,12 +888,13 @@ export interface PromptSpent {
   summaries: number;
   facts: number;
   history: number;
+  tools?: number;
 }
 
 export interface Receipt {
   receipt?: number;
   context: string;
-  scope: "key" | "text" | "context";
+  scope: "key" | "text" | "context" | "attachment";
   key?: string;
   status: "planned" | "hidden" | "erasing" | "erased" | "restored";
   reason: string;
@@ -853,14 +966,14 @@ export interface RefsRef {
 
 export interface RenderOptions {
   budget?: number;
-  format?: "xml" | "openai" | "anthropic";
+  format?: "xml" | "openai" | "anthropic" | "responses" | "gemini" | "ai-sdk";
 }
 
 export interface RenderRequest {
   context: string;
   rev?: string;
   budget?: number;
-  format?: "xml" | "openai" | "anthropic";
+  format?: "xml" | "openai" | "anthropic" | "responses" | "gemini" | "ai-sdk";
   parts?: boolean;
 }
 
@@ -1061,6 +1174,8 @@ export interface Snapshot {
   inherits?: Link[];
   earlier_messages?: number;
   parts?: MessageParts[];
+  tools?: Json;
+  settings?: Json;
 }
 
 export interface Status {
@@ -1097,6 +1212,8 @@ export interface Transcript {
   id: string;
   messages: JsonObject[];
   next?: string;
+  tools?: Json;
+  settings?: Json;
 }
 
 export interface UnbundleRequest {

@@ -1,3 +1,7 @@
+import { randomBytes } from "node:crypto";
+import { Readable } from "node:stream";
+import { buffer } from "node:stream/consumers";
+
 import { ConflictError, InvalidError, NotFoundError } from "ctxvc";
 import { afterAll, describe, expect, test, vi } from "vitest";
 
@@ -24,6 +28,14 @@ describe("operations", () => {
       if (schema.$ref) schema = document.components.schemas[schema.$ref.split("/").pop()];
       expect("request_id" in (schema.properties ?? {}), name).toBe(effect === "keyed");
     }
+  });
+
+  test("send a file up and down in parts", async () => {
+    const data = Buffer.concat([Buffer.from("%PDF-1.7"), randomBytes(700_000)]);
+    const stream = Readable.from([data.subarray(0, 5), data.subarray(5)]);
+    const { id = "", type, size } = await client.upload({ context: "files" }, stream);
+    expect([type, size]).toEqual(["application/pdf", data.length]);
+    expect(data.equals(await buffer(client.download({ context: "files", id })))).toBe(true);
   });
 
   test("write and read a context", async () => {

@@ -31,7 +31,8 @@ struct Field {
   std::optional<Duration> ttl;
 
   bool critical = false;
-  bool pii = false;  // A write can't clear this mark.
+  bool pii = false;       // A write can't clear this mark.
+  bool is_shown = false;  // A prompt has the value, although it is personal.
 
   FieldType type = FieldType::kAny;
   ValueSet values;  // The allowed values. If empty, any is allowed.

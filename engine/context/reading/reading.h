@@ -31,7 +31,8 @@ inline std::string_view bytes_of(const ValuePtr& value) {
 
 struct MessageView {
   MessageId id;
-  ValuePtr value;
+  ValuePtr value;   // As it came.
+  ValuePtr stored;  // With placeholders for its attachments' bytes.
 };
 
 // A state at a moment, together with what it inherits. Every read goes through this class to decide
@@ -66,6 +67,7 @@ class Reading {
   // Null if the state inherits nothing.
   static LineagePtr current_lineage(Engine& engine, Context& context, const State& state, Time now);
 
+  Engine& engine() const { return engine_; }
   Context& context() const { return context_; }
   const Commit& commit() const { return *version_->commit; }
   const Version& version() const { return *version_; }

@@ -7,6 +7,7 @@
 #include "engine/context/policy/fit.h"
 #include "engine/context/reading/patch.h"
 #include "engine/context/writing/source.h"
+#include "engine/repository/history/attachments.h"
 #include "engine/repository/objects/input.h"
 
 namespace ctxvc {
@@ -53,6 +54,10 @@ void set_inputs(const Reading& reading, Fact& fact, const FactInput& input) {
     refuse("the fact {} is derived from over {} others; name fewer", in_quotes(input.key),
            kInputsMax);
   }
+  const auto attachment_here = [&](const AttachmentId& id) {
+    const AttachmentPtr* own = state.attachments().find(id);
+    return own != nullptr ? *own : attachment_values(reading.context(), id);
+  };
   std::vector<MessageId> ids;
   for (const std::string_view name : input.derived_from) {
     if (const auto id = parse_message_id(name); id && !state.fact(name)) ids.push_back(*id);
@@ -72,8 +77,11 @@ void set_inputs(const Reading& reading, Fact& fact, const FactInput& input) {
         return messages::is_from_model(json::View(message.bytes)) ? Trust::kInferred
                                                                   : Trust::kVerified;
       });
+    } else if (const auto file = parse_attachment_id(name); file && attachment_here(*file)) {
+      add(reference_to(*file), attachment_here(*file)->description,
+          [](const Value&) { return Trust::kVerified; });
     } else {
-      refuse("the fact {} is derived from {}, which is neither a key nor a message's id here",
+      refuse("the fact {} is derived from {}, which is not a key, a message or an attachment here",
              in_quotes(input.key), in_quotes(name));
     }
   }

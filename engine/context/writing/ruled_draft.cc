@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
+#include "engine/repository/history/attaching.h"
 #include "engine/repository/objects/input.h"
+#include "messages/write/tools.h"
 
 namespace ctxvc {
 namespace {
@@ -43,14 +46,47 @@ MessageId RuledDraft::append(std::string_view message, std::string_view what) {
 }
 
 MessageId RuledDraft::append_checked(std::string message, std::string_view what) {
-  pii_filter().pass(message, what);
-  return draft_.append(std::move(message));
+  return draft_.append(to_store(std::move(message), what));
 }
 
 void RuledDraft::replace(const MessageKey& key, std::string_view message, std::string_view what) {
-  std::string stored = checked_message(message, what);
+  draft_.replace(key, to_store(checked_message(message, what), what));
+}
+
+std::string RuledDraft::to_store(std::string message, std::string_view what) {
+  const size_t size = message.size();
+  message = with_placeholders(draft_, std::move(message), what);
+  has_extracted_ = has_extracted_ || message.size() != size;
+  pii_filter().pass(message, what);
+  return message;
+}
+
+void RuledDraft::set_call_document(Document document, std::string_view json) {
+  const std::string what = fmt::format("`{}`", name_of(document));
+  std::string stored = checked_json(json, what);
+  if (document == Document::kTools) {
+    messages::read_tools(json::View(stored));
+  } else if (const json::View given(stored); !given.is_object()) {
+    refuse("`settings` is {}; give an object, such as {{\"model\": \"...\"}}",
+           describe(given.type()));
+  } else {
+    for (const auto& [key, value] : given.members()) {
+      if (is_among(key, {"messages", "input", "contents", "system", "instructions",
+                         "systemInstruction", "tools"})) {
+        refuse("`settings` has {}, which the prompt gives; commit it as messages or as `tools`",
+               in_quotes(key));
+      }
+      if (is_among(ascii_lower(key), {"api_key", "apikey", "headers", "extra_headers"})) {
+        refuse(
+            "`settings` has {}, which would stay in the history; keep credentials in your client",
+            in_quotes(key));
+      }
+    }
+  }
+  if (stored == "[]" || stored == "{}") stored.clear();
   pii_filter().pass(stored, what);
-  draft_.replace(key, std::move(stored));
+  if (stored == context().values().text(draft_.state().document(document))) return;
+  draft_.apply(DocumentChange{document, draft_.values().add(std::move(stored))});
 }
 
 std::shared_ptr<Fact> RuledDraft::make(const FactInput& input) {

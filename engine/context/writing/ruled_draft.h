@@ -44,6 +44,13 @@ class RuledDraft {
   MessageId append_checked(std::string message, std::string_view what);
   void replace(const MessageKey& key, std::string_view message, std::string_view what);
 
+  // Whether a message's base64 has become an attachment, which can be erased without the message.
+  bool has_extracted() const { return has_extracted_; }
+
+  // Sets the tools or the settings, unless they are the same already. An empty list or object
+  // removes them.
+  void set_call_document(Document document, std::string_view json);
+
   // An offer is a proposed change to a fact. It may lose to the current fact, or be held as a claim
   // for a person to settle. `journal` records either outcome.
   void offer(const FactInput& input);
@@ -77,6 +84,7 @@ class RuledDraft {
   void finish_without_commit();
 
  private:
+  std::string to_store(std::string message, std::string_view what);
   // Returns whether `offered` may take the key. A dispute, if there is one, goes into the journal.
   bool arbitrate_offer(const std::string& key, const FactPtr& offered,
                        bool offered_is_later = true);
@@ -105,6 +113,7 @@ class RuledDraft {
   mutable std::pair<ValueId, LineagePtr> lineage_{};
   PolicyPtr policy_;
   std::optional<PiiFilter> pii_filter_;
+  bool has_extracted_ = false;
   JournalEntry journal_;
   std::map<std::string, FactPtr> lost_;  // This draft's offers that lost or were held.
   std::optional<std::multimap<std::string, std::pair<Serial, Decision::Side>>> removals_;

@@ -7,6 +7,7 @@
 #include "engine/context/writing/deadlines.h"
 #include "engine/context/writing/ruled_draft.h"
 #include "engine/repository/catalog/child_index.h"
+#include "engine/repository/history/attaching.h"
 #include "engine/repository/history/graph_thread.h"
 
 namespace ctxvc {
@@ -119,6 +120,7 @@ VersionPtr RuledDraft::finish(Checks checks, std::string message, std::string me
   pii_filter().pass(message, "the commit's message");
   pii_filter().pass(metadata, "the metadata");
   // These come last, since a refusal must leave the context unchanged.
+  settle_attachments(draft_);
   pin_ancestors(after);
   mark_if_graph_checkpoint(context(), metadata);
   draft_.describe(writer_.origin, writer_.author, std::move(message), std::move(metadata));

@@ -149,18 +149,18 @@ Outcome<Committed> carry_out(Engine& engine, Transaction& transaction, RuledDraf
     return lost;
   }
 
-  auto& [default_message, checks] = std::get<Edited>(edited);
+  auto& [default_message, checks, own_metadata] = std::get<Edited>(edited);
   VersionPtr version;
   try {
     version = ruled.finish(
         checks, options.message.empty() ? std::move(default_message) : std::string(options.message),
-        std::move(metadata));
+        std::move(own_metadata ? *own_metadata : metadata));
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kInvalid) on_refusal();
     throw;
   }
-  const bool is_all_in_commit =
-      ruled.journal().decisions.empty() && !ruled.draft().values().has_withdrawn();
+  const bool is_all_in_commit = ruled.journal().decisions.empty() &&
+                                !ruled.draft().values().has_withdrawn() && !ruled.has_extracted();
   remember_request(
       engine.repository, transaction, options.request_id, identity,
       {*version->commit, draft.branch().serial, ruled.pii_filter().cut(), is_all_in_commit});

@@ -38,6 +38,7 @@ struct Committed {
 struct Edited {
   std::string default_message;
   RuledDraft::Checks checks = RuledDraft::Checks::kOneStep;
+  std::optional<std::string> metadata;  // Instead of the caller's.
 };
 struct Unchanged {};
 using EditResult = std::variant<Edited, Unchanged, Conflict>;

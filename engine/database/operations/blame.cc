@@ -33,7 +33,7 @@ void credit(Values& values, const Commit& commit, const Wanted& wanted, IsIts is
       continue;
     }
     entry.turn = commit.turn;
-    entry.time = commit.time;
+    entry.time = commit.shown_time();
     // Leave out an ancestor's authors and messages. A child inherits facts, but its caller may have
     // no right to read the ancestor's log.
     if (!entry.fact.inherited_from.empty()) continue;

@@ -7,6 +7,7 @@
 #include "base/limits.h"
 #include "engine/database/database.h"
 #include "engine/database/operations/shared.h"
+#include "engine/prompt/render/offered_prompt.h"
 #include "engine/repository/history/revision.h"
 
 namespace ctxvc {
@@ -112,6 +113,17 @@ void edit_facts(RuledDraft& draft, const CommitRequest& request) {
   }
 }
 
+// Empty if the metadata is to stay as it is.
+std::optional<std::string> with_offered_receipt(const Draft& draft,
+                                                std::span<const std::string_view> appended,
+                                                std::string_view metadata) {
+  const json::View given(metadata);
+  if (given && (!given.is_object() || given["receipt"])) return std::nullopt;
+  const std::string receipt =
+      render::offered_receipt(draft.context(), draft.branch().name, draft.before(), appended);
+  return receipt.empty() ? std::nullopt : std::optional(with_provenance(metadata, {receipt}));
+}
+
 Outcome<Committed> write_commit(Engine& engine, const CommitRequest& request,
                                 std::function<void(const Transaction&)> then) {
   check_shape(request);
@@ -137,13 +149,19 @@ Outcome<Committed> write_commit(Engine& engine, const CommitRequest& request,
       if (!input.when.empty()) write.identity.push_back(input.when);
     }
     write.identity.insert(write.identity.end(), request.remove.begin(), request.remove.end());
+    for (const std::string_view json : {request.tools, request.settings}) {
+      if (!json.empty()) write.identity.push_back(json);
+    }
   }
   write.edit = [&](RuledDraft& draft) -> EditResult {
     if (!request.provenance.empty()) check_provenance(draft, request.provenance);
     edit_messages(draft, request);
     edit_facts(draft, request);
+    if (!request.tools.empty()) draft.set_call_document(Document::kTools, request.tools);
+    if (!request.settings.empty()) draft.set_call_document(Document::kSettings, request.settings);
     draft.enter_steps();
-    return Edited{};
+    return Edited{.metadata =
+                      with_offered_receipt(draft.draft(), request.append, write.options.metadata)};
   };
   return perform(engine, write);
 }
@@ -170,7 +188,7 @@ Outcome<Turn> Database::turn(const TurnRequest& request) {
                        ctxvc::resolve(*transaction, branch, transaction.now()));
     if (request.render) {
       turn.prompt_failure =
-          failure_of([&] { turn.prompt = render_locked(head, true, *request.render); });
+          failure_of([&] { turn.prompt = render_locked(head, branch, *request.render); });
     }
     // An error is ignored: a caller that gets no state calls `show`, and sees the error there.
     if (shows) {

@@ -59,6 +59,28 @@ std::vector<MessageEdit> message_edits(const State& from, const State& to) {
   return edits;
 }
 
+std::optional<std::pair<std::string, std::string>> change_of(Context& context, const State& from,
+                                                             const State& to, Document document,
+                                                             std::string_view none) {
+  const auto json_in = [&](const State& state) {
+    const std::string_view json = context.values().text(state.document(document));
+    return std::string(json.empty() ? none : json);
+  };
+  std::pair sides(json_in(from), json_in(to));
+  return sides.first == sides.second ? std::nullopt : std::optional(std::move(sides));
+}
+
+void compare_attachments(Context& context, const State& from, const State& to, Diff& diff) {
+  State::Attachments::diff(
+      from.attachments(), to.attachments(),
+      [&](const AttachmentId& id, const AttachmentPtr* was, const AttachmentPtr* is) {
+        auto& list = is != nullptr ? diff.added_attachments : diff.removed_attachments;
+        if ((was != nullptr && is != nullptr) || list.size() == PageBudget::kEntriesMax) return;
+        if (auto found = load_attachment(context, id, is != nullptr ? *is : *was))
+          list.push_back(std::move(*found));
+      });
+}
+
 }  // namespace
 
 Diff Database::diff(const DiffRequest& request) {
@@ -85,6 +107,9 @@ Diff Database::diff(const DiffRequest& request) {
     if (cursor.empty()) {
       diff.policy_changed = from.policy_text() != to.policy_text();
       diff.inherits_changed = links_of(context, from.state()) != links_of(context, to.state());
+      diff.tools = change_of(context, from.state(), to.state(), Document::kTools, "[]");
+      diff.settings = change_of(context, from.state(), to.state(), Document::kSettings, "{}");
+      compare_attachments(context, from.state(), to.state(), diff);
     }
     PageBudget budget;
     for (; index < keys.size() && !budget.full(); ++index) {
@@ -105,9 +130,11 @@ Diff Database::diff(const DiffRequest& request) {
       read_ahead(context.values(), edits, first - keys.size(), index - keys.size(),
                  [](const MessageEdit& edit) { return edit.value; });
       const MessageEdit& edit = edits[index - keys.size()];
-      if (ValuePtr value = to.readable(edit.value)) {
+      if (const ValuePtr stored = to.readable(edit.value)) {
+        const ValuePtr value = as_it_came(context, stored);
         budget.spend(value->bytes.size());
-        (edit.added ? diff.added_messages : diff.removed_messages).push_back({edit.id, value});
+        (edit.added ? diff.added_messages : diff.removed_messages)
+            .push_back({edit.id, value, stored});
       }
     }
     if (index < keys.size() + edits.size()) {

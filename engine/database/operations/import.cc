@@ -1,3 +1,4 @@
+#include "base/json.h"
 #include "engine/context/writing/ruled_draft.h"
 #include "engine/database/database.h"
 #include "engine/repository/history/import_log.h"
@@ -16,7 +17,9 @@ class Importer {
       : engine_(engine), context_(context), log_(context), author_(author), now_(now) {}
 
   // `message` must come from `checked_message`.
-  void take(uint64_t position, std::string message) {
+  void take(uint64_t position, std::string message, std::optional<Time> time) {
+    const std::vector<const transcript::Event*> calls = std::exchange(calls_, {});
+    time_ = time ? time : time_;
     if (position < log_.size()) return compare(position, message);
     RuledDraft draft(engine_, context_, kMainBranch, now_, {.author = author_});
     // A context that was built by commits and then exported already has these messages. Appending
@@ -26,27 +29,49 @@ class Importer {
       const auto& [key, same_place] = held.at_index(position);
       const Value& value = *context_.values().get(same_place.value);
       if (value.status != Value::Status::kPresent ||
-          json::equivalent(json::View(value.bytes), json::View(message))) {
+          is_same(same_place.value, json::View(message))) {
         ++result_.present;
         return log_.put(position, {key.id, same_place.value}, /*was_added=*/false);
       }
       refuse_as_another(position);
     }
     draft.append_checked(std::move(message), name_of(position));
+    for (const transcript::Event* call : calls) {
+      if (!call->tools.empty()) draft.set_call_document(Document::kTools, call->tools);
+      if (!call->settings.empty()) draft.set_call_document(Document::kSettings, call->settings);
+    }
     ++result_.added;
     finish(draft, position, /*is_new=*/true);
   }
+
+  // An event that comes before a message which the context has is in the past, whether or not the
+  // import that brought that message knew of such events.
+  void take(const transcript::Event& event) {
+    if (event.message.empty() && !event.rewind_to) return calls_.push_back(&event);
+    if (event.position < log_.size() || !log_.take_event(event.number)) return;
+    time_ = event.time ? event.time : time_;
+    RuledDraft draft(engine_, context_, kMainBranch, now_, {.author = author_});
+    if (!log_.has_added() && event.position < draft.draft().before().messages().size()) return;
+    if (event.rewind_to) return rewind(draft, std::min(*event.rewind_to, log_.size()));
+    draft.append(event.message, "an unnumbered message");
+    ++result_.added;
+    commit(draft);
+  }
+
+  // For the messages before the first that has a time.
+  void start_at(Time time) { time_ = time; }
 
   const Imported& result() const { return result_; }
 
  private:
   void compare(uint64_t position, std::string_view message) {
     const auto [id, value] = log_.at(position);
-    const json::View was(context_.values().text(value));
+    const ValuePtr stored = as_it_came(context_, context_.values().readable(value));
+    const json::View was(bytes_of(stored));
     const json::View is(message);
     if (value == ValueId::kNone ||
-        context_.values().get(value)->status != Value::Status::kPresent ||
-        json::equivalent(was, is) || is_current_form(id, is)) {
+        context_.values().get(value)->status != Value::Status::kPresent || is_same(value, is) ||
+        is_current_form(id, is)) {
       ++result_.present;
       return;
     }
@@ -55,7 +80,10 @@ class Importer {
     }
     RuledDraft draft(engine_, context_, kMainBranch, now_, {.author = author_});
     const auto found = draft.draft().before().find_messages({id});
-    if (found.empty() || is["content"].raw().size() <= was["content"].raw().size()) {
+    const auto size_of = [](json::View it) {
+      return json::minify(it["content"].raw()).size() + json::minify(it["toolCalls"].raw()).size();
+    };
+    if (found.empty() || size_of(is) <= size_of(was)) {
       ++result_.present;
       return;
     }
@@ -75,14 +103,74 @@ class Importer {
   bool is_current_form(MessageId id, json::View message) {
     const VersionPtr head = context_.version(context_.branch(kMainBranch, now_).head);
     const auto found = head->state.find_messages({id});
-    return !found.empty() &&
-           json::equivalent(json::View(context_.values().text(found[0].value.value)), message);
+    return !found.empty() && is_same(found[0].value.value, message);
+  }
+
+  // A message one of whose attachments has been forgotten can't be compared any more.
+  bool is_same(ValueId id, json::View message) {
+    const ValuePtr stored = context_.values().readable(id);
+    const ValuePtr whole = as_it_came(context_, stored);
+    return json::equivalent(json::View(bytes_of(whole)), message) ||
+           (whole != stored && whole->bytes.find(kForgotten) != std::string::npos);
+  }
+
+  // The messages that `main` had just after the transcript's first `size` positions. Empty if that
+  // can't be told any more.
+  std::optional<State> messages_after(const State& head, uint64_t size) {
+    State state = head;
+    std::optional<MessageKey> last;
+    if (size > 0) {
+      const auto [id, value] = log_.at(size - 1);
+      // It may be on a line that was itself abandoned.
+      if (head.find_messages({id}).empty() && context_.commits().find(writer_of(value))) {
+        state = context_.version(writer_of(value))->state;
+      }
+      const auto found = state.find_messages({id});
+      if (found.empty()) return std::nullopt;
+      last = found[0].key;
+    }
+    while (!state.messages().empty() &&
+           state.messages().at_index(state.messages().size() - 1).key != last) {
+      state.apply(MessageChange{state.messages().at_index(state.messages().size() - 1).key, {}});
+    }
+    return state;
+  }
+
+  void rewind(RuledDraft& ruled, uint64_t size) {
+    Draft& draft = ruled.draft();
+    const std::optional<State> wanted = messages_after(draft.before(), size);
+    for (Change& change :
+         wanted ? changes_between(draft.before(), *wanted) : std::vector<Change>()) {
+      if (std::holds_alternative<MessageChange>(change)) draft.apply(std::move(change));
+    }
+    if (draft.changes().empty()) return;
+    Ref abandoned = draft.branch();
+    for (size_t number = context_.refs().size(); context_.ref_table().find(abandoned.name);
+         ++number) {
+      abandoned.name = fmt::format("abandoned-{}", number);
+    }
+    commit(ruled, fmt::format("Rewind; what followed is on {}", abandoned.name));
+    abandoned.serial = context_.take_serial();
+    abandoned.lease = {};
+    result_.branches.push_back(abandoned.name);
+    context_.put_ref(std::move(abandoned));
+  }
+
+  // Times never go back along a line, nor past the present.
+  void commit(RuledDraft& ruled, std::string message = {}) {
+    const VersionPtr& parent = ruled.draft().parent();
+    const Time before = parent ? parent->commit->happened_at.value_or(kNever) : kNever;
+    const Time time =
+        before == kNever ? time_.value_or(kNever) : std::max(before, time_.value_or(before));
+    ruled.draft().set_happened_at(time == kNever ? time : std::min(time, now_));
+    ruled.finish(RuledDraft::Checks::kOneStep, std::move(message));
   }
 
   void finish(RuledDraft& draft, uint64_t position, bool is_new) {
-    const auto change = std::get<MessageChange>(draft.draft().changes().front());
-    draft.draft().set_happened_at(kNever);
-    draft.finish(RuledDraft::Checks::kOneStep);
+    const auto change = std::get<MessageChange>(*std::ranges::find_if(
+        draft.draft().changes(),
+        [](const Change& it) { return std::holds_alternative<MessageChange>(it); }));
+    commit(draft);
     // A message that the PII filter has cut can't be compared with its source again, so log no
     // value.
     const ValueId value = draft.pii_filter().cut().empty() ? change.message->value : ValueId::kNone;
@@ -94,6 +182,8 @@ class Importer {
   ImportLog log_;
   std::string_view author_;
   Time now_;
+  std::optional<Time> time_;                     // The latest that the transcript has given.
+  std::vector<const transcript::Event*> calls_;  // The tools and settings for the next message.
   Imported result_;
 };
 
@@ -102,7 +192,10 @@ class Importer {
 Imported Database::import_messages(const ImportRequest& request) {
   return engine_.run([&] {
     require_label(request.author, "the author");
-    if (request.messages.size() > kMessagesPerCallMax) {
+    if (!request.times.empty() && request.times.size() != request.messages.size()) {
+      refuse("`times` must have one for each message");
+    }
+    if (request.messages.size() + request.events.size() > kMessagesPerCallMax) {
       refuse("a call imports at most {} messages; send them in several", kMessagesPerCallMax);
     }
     std::vector<std::string> messages(request.messages.size());
@@ -117,10 +210,26 @@ Imported Database::import_messages(const ImportRequest& request) {
              in_quotes(request.context), imported, request.position + 1);
     }
     Importer importer(engine_, *transaction, request.author, transaction.now());
-    for (size_t i = 0; i < messages.size(); ++i) {
-      importer.take(request.position + i, std::move(messages[i]));
+    const auto first_time = std::ranges::find_if(request.times, &std::optional<Time>::has_value);
+    if (request.position == 0 && first_time != request.times.end()) importer.start_at(**first_time);
+    const auto has_news = [&] {
+      return transaction->has_unsaved_changes() && !transaction->ref_table().empty();
+    };
+    auto event = request.events.begin();
+    for (size_t i = 0; i <= messages.size(); ++i) {
+      for (; event != request.events.end() && event->position == request.position + i; ++event) {
+        // A rewind reads earlier commits from the store. An import that is run again adds nothing
+        // twice, so it is harmless to save a part.
+        if (event->rewind_to && has_news()) transaction.save_in_passing();
+        importer.take(*event);
+      }
+      if (i == messages.size()) break;
+      importer.take(request.position + i, std::move(messages[i]),
+                    request.times.empty() ? std::nullopt : request.times[i]);
     }
-    if (transaction->has_unsaved_changes()) transaction.save();
+    if (event != request.events.end())
+      refuse("an event's position is out of order, or is not among the messages'");
+    if (has_news()) transaction.save();
     return importer.result();
   });
 }

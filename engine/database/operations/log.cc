@@ -7,7 +7,7 @@
 #include "engine/database/operations/shared.h"
 #include "engine/repository/history/page.h"
 #include "engine/repository/history/revision.h"
-#include "messages/parts.h"
+#include "messages/read/message.h"
 
 namespace ctxvc {
 namespace {
@@ -34,8 +34,15 @@ std::string phrase_for(Values& values, const Change& change) {
     return fmt::format("{} {}", claim->fact ? "hold" : "settle",
                        utf8_prefix(claim->key, kKeyBytesMax));
   }
-  constexpr std::array kDocuments = {"set the policy", "set what it inherits", "follow a parent"};
-  return kDocuments.at(raw(std::get<DocumentChange>(change).document));
+  if (const auto* file = std::get_if<AttachmentChange>(&change)) {
+    if (!file->attachment) return "remove an attachment";
+    const std::string_view name = utf8_prefix(values.text(file->attachment->name), kKeyBytesMax);
+    return fmt::format("attach {}", name.empty() ? "a file" : name);
+  }
+  constexpr std::array<std::string_view, kDocuments.size()> kPhrases = {
+      "set the policy", "set what it inherits", "follow a parent", "set the tools",
+      "set the model's settings"};
+  return std::string(kPhrases.at(raw(std::get<DocumentChange>(change).document)));
 }
 
 std::string summary_of(Values& values, const Commit& commit) {
@@ -64,8 +71,8 @@ bool concerns(const Change& change, std::string_view key) {
 
 bool passes(const LogRequest& filter, Values& values, const Commit& commit) {
   const auto has_key = [&](const Change& change) { return concerns(change, filter.key); };
-  return commit.time >= filter.since.value_or(Time::min()) &&
-         commit.time <= filter.until.value_or(kNever) &&
+  return commit.shown_time() >= filter.since.value_or(Time::min()) &&
+         commit.shown_time() <= filter.until.value_or(kNever) &&
          (filter.key.empty() || std::ranges::any_of(commit.changes, has_key)) &&
          (filter.author.empty() || values.text(commit.author) == filter.author);
 }
@@ -134,17 +141,19 @@ size_t CommitInfo::size_bytes() const {
 CommitInfo describe(Context& context, CommitLog& commits, const Commit& commit) {
   Values& values = context.values();
   const size_t memory_before = values.memory_bytes();
-  CommitInfo info{.id = commit.id,
-                  .depth = commit.depth,
-                  .turn = commit.turn,
-                  .time = commit.time,
-                  .housekeeping = commit.origin == Origin::kHousekeeping,
-                  .scheduled = commit.origin != Origin::kCaller,
-                  .sealed = commit.seal.has_value(),
-                  .author = std::string(values.text(commit.author)),
-                  .message = std::string(values.text(commit.message)),
-                  .summary = summary_of(values, commit),
-                  .metadata = std::string(values.text(commit.metadata))};
+  CommitInfo info{
+      .id = commit.id,
+      .depth = commit.depth,
+      .turn = commit.turn,
+      .time = commit.shown_time(),
+      .arrived_at = commit.shown_time() != commit.time ? std::optional(commit.time) : std::nullopt,
+      .housekeeping = commit.origin == Origin::kHousekeeping,
+      .scheduled = commit.origin != Origin::kCaller,
+      .sealed = commit.seal.has_value(),
+      .author = std::string(values.text(commit.author)),
+      .message = std::string(values.text(commit.message)),
+      .summary = summary_of(values, commit),
+      .metadata = std::string(values.text(commit.metadata))};
   for (const Serial parent : commit.parents) info.parents.push_back(commits.get(parent)->id);
   info.loaded_bytes = values.memory_bytes() - memory_before;
   return info;

@@ -13,7 +13,8 @@
 namespace ctxvc {
 namespace {
 
-Conflict report(Values& values, const std::vector<Collision>& collisions) {
+Conflict report(Context& context, const std::vector<Collision>& collisions) {
+  Values& values = context.values();
   Conflict conflict{fmt::format(
       "both sides changed {}{}, so nothing was written; make them agree, or give `strategy`",
       in_quotes(collisions[0].name),
@@ -21,8 +22,9 @@ Conflict report(Values& values, const std::vector<Collision>& collisions) {
   PageBudget budget;
   const auto side = [&](ValueId id) -> ValuePtr {
     if (id == ValueId::kNone || values.get(id)->gone()) return nullptr;
-    budget.spend(values.text(id).size());
-    return values.get(id);
+    ValuePtr value = as_it_came(context, values.get(id));
+    budget.spend(value->bytes.size());
+    return value;
   };
   for (const Collision& collision : collisions) {
     if (budget.full()) break;
@@ -50,7 +52,7 @@ std::optional<Conflict> carry_out(RuledDraft& ruled, Incoming incoming, Strategy
     return strategy == Strategy::kStop ||
            (strategy == Strategy::kRules && !std::holds_alternative<FactChange>(each.take_theirs));
   });
-  if (!unsettled.empty()) return report(ruled.context().values(), unsettled);
+  if (!unsettled.empty()) return report(ruled.context(), unsettled);
   const auto take = [&](Change& change) {
     incoming.met_our_policy ? ruled.draft().apply(std::move(change))
                             : ruled.adopt(std::move(change), incoming.head);
@@ -72,7 +74,7 @@ bool had_passing_policy(RuledDraft& ruled, const Reading& theirs) {
                     [&](const Commit& commit) {
                       for (const Change& change : commit.changes) {
                         const auto* edit = std::get_if<DocumentChange>(&change);
-                        if (edit == nullptr || edit->document == Document::kPins) continue;
+                        if (edit == nullptr || edit->document > Document::kInherits) continue;
                         const bool could_rule = edit->document == Document::kPolicy ||
                                                 ours.document(Document::kPolicy) == ValueId::kNone;
                         has_had |= could_rule && edit->value != ours.document(edit->document) &&

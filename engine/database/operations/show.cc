@@ -117,10 +117,11 @@ size_t fill(Snapshot& snapshot, const Reading& reading, const Outline& outline, 
   for (size_t i = first; i < outline.messages.size() && !budget.full(); ++i, ++done) {
     read_ahead(values, outline.messages, first, i, [](auto entry) { return entry.second; });
     const auto [id, value_id] = outline.messages[i];
-    ValuePtr value = reading.readable(value_id);
+    ValuePtr stored = reading.readable(value_id);
+    ValuePtr value = as_it_came(reading.context(), stored);
     budget.spend(value ? value->bytes.size() : 0);
     if (value) {
-      snapshot.messages.push_back({id, std::move(value)});
+      snapshot.messages.push_back({id, std::move(value), std::move(stored)});
     } else if (snapshot.since) {
       snapshot.removed_messages.push_back(id);
     }
@@ -177,6 +178,14 @@ Snapshot snapshot_of(Engine& engine, const Reading& reading, const ShowRequest& 
                     .since = is_delta ? std::optional(held->commit().id) : std::nullopt,
                     .reset = !is_delta && !request.since.empty()};
 
+  const auto show_document = [&](Document document, std::string_view none) -> std::string {
+    const ValueId id = reading.state().document(document);
+    if (offset > 0 || (is_delta && held->state().document(document) == id)) return "";
+    const std::string_view json = context.values().text(id);
+    return std::string(json.empty() && is_delta ? none : json);
+  };
+  snapshot.tools = show_document(Document::kTools, "[]");
+  snapshot.settings = show_document(Document::kSettings, "{}");
   const size_t first = is_delta ? offset : 0;
   const size_t done = fill(snapshot, reading, *outline, first);
   if (first + done < outline->size()) {

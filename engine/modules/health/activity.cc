@@ -102,14 +102,15 @@ void Activity::sample_prompt(const ContextId& id, std::string_view name,
   tracked.sampled_at = now;
   lock.unlock();
 
-  const bool is_json = prompt.format != render::Format::kXml;
-  std::vector texts = {(is_json ? prompt.system : prompt.text).substr(0, kSampleBytesMax)};
+  std::vector texts = {prompt.text.substr(0, kSampleBytesMax)};
   size_t room = kSampleBytesMax - texts.front().size();
-  for (const std::string& message : prompt.messages) {
-    if (message.size() > room) continue;
-    room -= message.size();
-    texts.push_back(message);
-  }
+  const auto take = [&](const std::string& json) {
+    if (json.empty() || json.size() > room) return;
+    room -= json.size();
+    texts.push_back(json);
+  };
+  take(prompt.system);
+  std::ranges::for_each(prompt.messages, take);
   Sample sample{{id, std::string(name)}, std::move(texts), lexicon().patterns, now};
   lock.lock();
   samples_.push_back(std::move(sample));

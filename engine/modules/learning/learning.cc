@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "engine/modules/learning/rules.h"
-#include "messages/parts.h"
+#include "messages/read/message.h"
 
 namespace ctxvc::learning {
 namespace {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/bytes.h"
 #include "engine/prompt/render/notes.h"
@@ -94,6 +95,11 @@ FactChooser::Candidate* FactChooser::Ranking::at(size_t rank) {
   return all_[rank];
 }
 
+bool FactChooser::must_mask(const std::string& key) const {
+  const policy::Field* field = policy_.field(key);
+  return (field == nullptr || !field->is_shown) && is_personal(reading_, policy_, key);
+}
+
 // The attributes that say how far a fact can be relied on.
 std::string FactChooser::status_of(const Candidate& candidate) const {
   if (!candidate.is_live) return attribute("status", "expired");
@@ -114,7 +120,9 @@ std::shared_ptr<const FactChooser::Line> FactChooser::line_of(const Candidate& c
   const size_t cap = field != nullptr && field->tokens ? *field->tokens
                      : as_summary                      ? kUncapped
                                   : part_renderer_.rules().field_tokens.value_or(kUncapped);
-  const bool is_hidden = is_personal(reading_, policy_, key);
+  const bool is_hidden = must_mask(key);
+  const privacy::Detectors mask =
+      field != nullptr && field->is_shown ? privacy::Detectors() : part_renderer_.rules().mask;
   const std::string_view tag = as_summary ? "summary" : "fact";
   const std::string start =
       fmt::format("<{}{}{}", tag, attribute("key", key), status_of(candidate));
@@ -123,11 +131,12 @@ std::shared_ptr<const FactChooser::Line> FactChooser::line_of(const Candidate& c
     const json::View value(stored.bytes);
     std::string text;
     if (candidate.is_live) {
-      text = is_hidden ? std::string(kMasked)
-                       : masked(value.is_string() ? whole_characters(value.text()) : stored.bytes,
-                                part_renderer_.rules().mask);
+      text = is_hidden
+                 ? std::string(kMasked)
+                 : masked(value.is_string() ? whole_characters(value.text()) : stored.bytes, mask);
     }
     auto line = std::make_shared<Line>();
+    line->is_masked = is_hidden || !candidate.is_live;
     line->is_partial =
         !is_hidden && cap != kUncapped && tokenizer.head_within(text, cap) < text.size();
     if (line->is_partial) text.replace(tokenizer.head_within(text, cap - 1), text.size(), "…");
@@ -150,7 +159,7 @@ std::shared_ptr<const FactChooser::Line> FactChooser::line_of(const Candidate& c
     // All that `make` depends on.
     Encoder recipe;
     recipe.bytes("f").text(start).number(cap).number(raw(is_hidden));
-    recipe.number(part_renderer_.rules().mask.to_ulong());
+    recipe.number(mask.to_ulong());
     if (stored->bytes.size() > kCountedWholeBytesMax) recipe.number(part_renderer_.budget());
     line = values.derived<Line>(fact.value, recipe.take(), [&] { return make(*stored); });
   };
@@ -286,7 +295,7 @@ void FactChooser::take_others(size_t room) {
 }
 
 // Declared fields in their order, and then the others by key. Summaries go by age, and notes stay.
-std::string FactChooser::text_of(Section section) const {
+std::vector<const FactChooser::Entry*> FactChooser::in_order(Section section) const {
   const auto place = [&](const Entry* entry) {
     const Candidate& it = *entry->candidate;
     const policy::Concerns* concerns = policy_.concerns(*it.key);
@@ -297,21 +306,27 @@ std::string FactChooser::text_of(Section section) const {
   std::vector<const Entry*> entries;
   for (const Entry& entry : sections_.at(section)) entries.push_back(&entry);
   if (section != kNotes) std::ranges::sort(entries, {}, place);
+  return entries;
+}
+
+std::string FactChooser::text_of(Section section) const {
   std::string text;
-  for (const Entry* entry : entries) text += entry->line->text;
+  for (const Entry* entry : in_order(section)) text += entry->line->text;
   return text;
 }
 
-void FactChooser::write(Layout& layout, Receipt& receipt, Omitted& omitted) {
-  size_t tokens_left = tokens_;
-  const auto add_to_system = [&](std::string text, size_t tokens) {
-    layout.system.push_back({part_renderer_.own(std::move(text), tokens)});
-    tokens_left -= layout.system.back().piece->tokens;
-  };
-  if (tokens_ > 0) add_to_system(std::string(kGuide), part_renderer_.tokenizer().count(kGuide));
+FactChooser::Pieces FactChooser::pieces() const {
+  Pieces pieces;
+  if (tokens_ == 0) return pieces;
+  pieces.guide = part_renderer_.own(std::string(kGuide), part_renderer_.tokenizer().count(kGuide));
+  size_t tokens_left = tokens_ - pieces.guide->tokens;
+
   size_t summary_tokens = 0;
   for (const Entry& entry : sections_[kSummaries]) summary_tokens += entry.line->tokens;
-  if (summary_tokens > 0) add_to_system(text_of(kSummaries), summary_tokens);
+  if (summary_tokens > 0) {
+    pieces.summaries = part_renderer_.own(text_of(kSummaries), summary_tokens);
+    tokens_left -= pieces.summaries->tokens;
+  }
 
   std::string state;
   for (const Section section : {kKnowledge, kTask, kSession, kToConfirm, kNotes}) {
@@ -319,17 +334,73 @@ void FactChooser::write(Layout& layout, Receipt& receipt, Omitted& omitted) {
       state += enclosed(kSectionTags.at(section), text_of(section));
   }
   if (!state.empty()) {
-    layout.state =
-        part_renderer_.own(enclosed(kStateTag, state), tokens_left - part_renderer_.text_framing());
+    pieces.state = part_renderer_.aside(enclosed(kStateTag, state),
+                                        tokens_left - part_renderer_.text_framing());
   }
+  return pieces;
+}
 
+Told::Fact FactChooser::told_of(const Entry& entry) {
+  const Candidate& candidate = *entry.candidate;
+  return {{entry.line, &entry.line->text},
+          candidate.is_live ? candidate.fact->value : ValueId::kNone,
+          !entry.line->is_masked};
+}
+
+Told FactChooser::told() const {
+  Told told{.notes = text_of(kNotes), .has_guide = tokens_ > 0};
+  for (const Section section : {kKnowledge, kTask, kSession, kToConfirm, kSummaries}) {
+    for (const Entry& entry : sections_.at(section)) {
+      Told::Fact& fact = told.facts[*entry.candidate->key] = told_of(entry);
+      if (section == kSummaries) fact.line = nullptr;
+    }
+  }
+  return told;
+}
+
+std::optional<RenderedPartPtr> FactChooser::news_since(Told& told) const {
+  for (const auto& [key, fact] : told.facts) {
+    if (fact.is_exposed && must_mask(key)) return std::nullopt;
+  }
+  std::string news;
+  std::unordered_set<std::string_view> chosen;
+  for (const Section section : {kKnowledge, kTask, kSession, kToConfirm}) {
+    std::string lines;
+    for (const Entry* entry : in_order(section)) {
+      chosen.insert(*entry->candidate->key);
+      Told::Fact& known = told.facts[*entry->candidate->key];
+      if (!known.line || *known.line != entry->line->text) lines += entry->line->text;
+      const bool was_exposed = known.is_exposed;
+      known = told_of(*entry);
+      known.is_exposed = known.is_exposed || was_exposed;
+    }
+    if (!lines.empty()) news += enclosed(kSectionTags.at(section), lines);
+  }
+  // A fact that has only lost its place to others is still true.
+  for (auto& [key, known] : told.facts) {
+    if (!known.line || known.value == ValueId::kNone || chosen.contains(key)) continue;
+    const auto found = reading_.find(key, Reading::Patches::kInForce);
+    if (found && found->standing == Standing::kLive && found->fact->value == known.value) continue;
+    const std::string line =
+        element("fact", attribute("key", key) + attribute("status", "withdrawn"), "");
+    news += line;
+    known = {std::make_shared<const std::string>(line), ValueId::kNone, known.is_exposed};
+  }
+  if (std::string notes = text_of(kNotes); notes != told.notes) {
+    news += enclosed(kSectionTags[kNotes], notes);
+    told.notes = std::move(notes);
+  }
+  if (news.empty()) return nullptr;
+  news = fmt::format("{0}<{1} changes=\"true\">\n{2}</{1}>\n",
+                     std::exchange(told.has_guide, true) ? "" : kGuide, kStateTag, news);
+  const size_t tokens = part_renderer_.tokenizer().count(news);
+  return part_renderer_.aside(std::move(news), tokens);
+}
+
+void FactChooser::account(Receipt& receipt, Omitted& omitted) {
   for (const std::vector<Entry>& section : sections_) {
     for (const Entry& entry : section) omitted.shortened += entry.line->is_partial ? 1 : 0;
   }
-  add_facts_to(receipt, omitted);
-}
-
-void FactChooser::add_facts_to(Receipt& receipt, Omitted& omitted) {
   Ranking used;
   for (Candidate& it : candidates_) {
     if (it.is_live && it.is_taken) used.add(it);

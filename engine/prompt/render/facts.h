@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <unordered_set>
 
 #include "engine/context/reading/reading.h"
@@ -9,6 +10,19 @@
 #include "engine/prompt/render/receipt.h"
 
 namespace ctxvc::render {
+
+// What a prompt has told the model about the facts so far.
+struct Told {
+  struct Fact {
+    std::shared_ptr<const std::string> line;  // Null for a summary.
+    ValueId value{};                          // kNone once the model has been told that it is gone.
+    bool is_exposed = false;                  // Whether the prompt has any version of it unmasked.
+  };
+
+  std::map<std::string, Fact> facts;
+  std::string notes;
+  bool has_guide = false;
+};
 
 // Chooses the facts of one prompt, and writes them as its state. Call the `take` methods in the
 // order in which they are declared. Each `room` is a bound on `tokens`.
@@ -33,8 +47,22 @@ class FactChooser {
   size_t bytes() const { return bytes_; }
   bool is_counted() const { return is_counted_; }
 
-  // Adds those three to the layout, and what was used and left out to the receipt.
-  void write(Layout& layout, Receipt& receipt, Omitted& omitted);
+  // Those three as pieces. Each is null if there is nothing to say.
+  struct Pieces {
+    RenderedPartPtr guide;
+    RenderedPartPtr summaries;
+    RenderedPartPtr state;
+  };
+  Pieces pieces() const;
+
+  // What those pieces tell the model.
+  Told told() const;
+  // What has changed since `told`, which is brought up to date. The piece is null if nothing has.
+  // Empty if the prompt shows a value that must now be masked, which no addition can mend.
+  std::optional<RenderedPartPtr> news_since(Told& told) const;
+
+  // Records what was used and what was left out.
+  void account(Receipt& receipt, Omitted& omitted);
 
  private:
   // In the order in which they are printed. Summaries stand apart, before the history.
@@ -45,6 +73,7 @@ class FactChooser {
     size_t tokens = 0;
     bool is_partial = false;
     bool is_too_long = false;
+    bool is_masked = false;
 
     size_t memory_bytes() const { return sizeof(Line) + text.size(); }
   };
@@ -80,8 +109,8 @@ class FactChooser {
 
   // Null if the value has been forgotten.
   std::shared_ptr<const Line> line_of(const Candidate& candidate, bool as_summary) const;
+  bool must_mask(const std::string& key) const;
   std::string status_of(const Candidate& candidate) const;
-  void add_facts_to(Receipt& receipt, Omitted& omitted);
   void set_aside_summarised(std::unordered_set<ValueId>& covered);
   bool has_room(Section section, const Line& line, size_t room) const;
   void take(Candidate& candidate, std::shared_ptr<const Line> line);
@@ -89,7 +118,9 @@ class FactChooser {
   // What the first line of a section brings with it.
   size_t opening_tokens(Section section) const;
   void add(Section section, Entry entry);
+  std::vector<const Entry*> in_order(Section section) const;
   std::string text_of(Section section) const;
+  static Told::Fact told_of(const Entry& entry);
 
   const Reading& reading_;
   const policy::Policy& policy_;

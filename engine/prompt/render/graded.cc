@@ -13,9 +13,9 @@ enum class Grade { kWhole, kResultsShortened, kShortened };
 Run lay_as(const Turn& turn, Grade grade, const Grader& grader, const PartRenderer& part_renderer) {
   Run run;
   for (const PartRef& ref : turn.refs) {
-    const bool is_result = ref.parts && ref.stored().kind == Part::Kind::kResult;
+    const bool is_result = ref.is(Part::Kind::kResult);
     const bool is_whole = grade == Grade::kWhole || (grade != Grade::kShortened && !is_result);
-    run.add(is_whole ? part_renderer.piece(ref, kUncapped) : grader.shortened(ref), ref.message);
+    run.add(ref.placed(is_whole ? part_renderer.piece(ref, kUncapped) : grader.shortened(ref)));
   }
   return run;
 }
@@ -36,7 +36,7 @@ History HistoryFitter::graded(size_t room, const Grader& grader) const {
   const size_t for_current = is_cut ? mentions.tokens_from(0) - mentions.tokens_from(1) : 0;
 
   size_t tokens = current.tokens;
-  size_t bytes = current.bytes;
+  Bulk bulk = current.bulk;
   std::vector<Run> turns;
   turns.push_back(std::move(current));
   const auto add = [&](const Turn& turn, Grade grade) {
@@ -44,9 +44,10 @@ History HistoryFitter::graded(size_t room, const Grader& grader) const {
     const size_t note = std::min(share, mentions.tokens_from(turns.size() + 1) + for_current);
     // After an empty turn, a newer one starts the prompt, and may need an opener.
     const size_t opener = run.items.empty() ? part_renderer_.opener()->tokens : opener_tokens(run);
-    if (tokens + run.tokens + opener + note > room || bytes + run.bytes > bytes_max_) return false;
+    if (tokens + run.tokens + opener + note > room || !(bulk + run.bulk).fits(bytes_max_))
+      return false;
     tokens += run.tokens;
-    bytes += run.bytes;
+    bulk = bulk + run.bulk;
     turns.push_back(std::move(run));
     return true;
   };
@@ -63,7 +64,7 @@ History HistoryFitter::graded(size_t room, const Grader& grader) const {
   const size_t taken = history.run.tokens + opener_tokens(history.run);
   RenderedPartPtr note =
       mentions.note(turns[0].items, turns.size(), history.dropped, room - std::min(room, taken));
-  if (note && bytes + note->size_bytes() <= bytes_max_) history.note = std::move(note);
+  if (note && (bulk + note->bulk).fits(bytes_max_)) history.note = std::move(note);
   return history;
 }
 

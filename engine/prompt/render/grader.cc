@@ -7,6 +7,7 @@
 
 #include "base/bytes.h"
 #include "engine/prompt/render/text.h"
+#include "messages/write/common.h"
 
 namespace ctxvc::render {
 namespace {
@@ -113,7 +114,8 @@ std::string Grader::best_sentences(std::string_view text, std::span<const Entity
 
 void Grader::shorten(Part& part) const {
   if (part.text.size() > kKeptBytesMin) {
-    const std::vector<Entity> entities = entities::find_entities(part.text, {lexicon_});
+    const std::vector<Entity> entities =
+        entities::find_entities(part.text, {.lexicon = lexicon_, .guesses_ids = true});
     std::string kept = part.kind == Kind::kText
                            ? best_sentences(part.text, entities)
                            : projected(part.text, part_renderer_.rules().fields_of(part.name));
@@ -129,7 +131,7 @@ void Grader::shorten(Part& part) const {
     part.text = trim_end(kept);
     part.leave_out(rest);
   }
-  part.leave_out_images();
+  part.leave_out_attachments("its turn is shortened");
 }
 
 RenderedPartPtr Grader::shortened(const PartRef& ref) const {
@@ -146,9 +148,10 @@ std::shared_ptr<const EntitySummary> Grader::entity_summary(const PartRef& ref) 
   return part_renderer_.values().derived<EntitySummary>(
       ref.value, part_renderer_.recipe(ref, "g", recipe_), [&] {
         const Part part = part_renderer_.masked_part(ref);
-        const std::vector<Entity> entities = entities::find_entities(part.text, {lexicon_});
+        const std::vector<Entity> entities =
+            entities::find_entities(part.text, {.lexicon = lexicon_, .guesses_ids = true});
         auto entity_summary = std::make_shared<EntitySummary>();
-        entity_summary->speaker = part.kind != Kind::kText         ? identifier(part.name)
+        entity_summary->speaker = part.kind != Kind::kText         ? messages::identifier(part.name)
                                   : part.speaker == Speaker::kUser ? "user"
                                                                    : "assistant";
         entity_summary->score = score(utf8_prefix(part.text, entities::kTextBytesMax), entities);

@@ -11,41 +11,21 @@ namespace {
 
 constexpr size_t kResultTokensMin = 16;
 
-bool is_models(const PartRef& ref) {
-  return ref.parts && ref.stored().speaker == Speaker::kAssistant;
-}
-
-// The first slot of each step: a model's message, with the reasoning before it and the results
-// after it. A turn with none has an empty one at its end.
+// A turn with no step has an empty one at its end.
 std::vector<size_t> steps_of(const Turn& turn) {
-  std::vector<size_t> steps;
-  const auto leads_to = [](const PartRef& before, const PartRef& ref) {
-    return is_models(before) &&
-           (before.message == ref.message || before.stored().kind == Part::Kind::kReasoning);
-  };
-  for (size_t i = 0; i < turn.refs.size(); ++i) {
-    const PartRef& ref = turn.refs[i];
-    if (is_models(ref) && (i == 0 || !leads_to(turn.refs[i - 1], ref))) steps.push_back(i);
-  }
+  std::vector<size_t> steps = turn.steps();
   if (steps.empty()) steps.push_back(turn.refs.size());
   return steps;
 }
 
-// The first slot of the last exchange: the last run of results, or a user's last word.
+// Where the last exchange starts: the last run of results, or a user's last word.
 size_t newest_exchange(const Turn& turn) {
+  const auto is_models = std::mem_fn(&PartRef::is_models);
   const auto last = std::find_if_not(turn.refs.rbegin(), turn.refs.rend(), is_models);
   return turn.refs.rend() - std::find_if(last, turn.refs.rend(), is_models);
 }
 
 }  // namespace
-
-void Run::add(RenderedPartPtr piece, size_t message) {
-  if (piece->is_dropped) return;
-  tokens += piece->tokens;
-  bytes += piece->size_bytes();
-  is_counted = is_counted && !piece->is_too_long;
-  items.push_back({std::move(piece), message});
-}
 
 Run HistoryFitter::lay(const Turn& turn, Caps caps, Gap gap) const {
   const size_t newest = newest_exchange(turn);
@@ -54,41 +34,28 @@ Run HistoryFitter::lay(const Turn& turn, Caps caps, Gap gap) const {
   for (size_t i = 0; i < turn.refs.size(); ++i) {
     if (gap.begin <= i && i < gap.end) continue;
     const PartRef& ref = turn.refs[i];
-    run.add(part_renderer_.piece(ref, i < newest ? caps.earlier : caps.newest, caps.text),
-            ref.message);
+    run.add(
+        ref.placed(part_renderer_.piece(ref, i < newest ? caps.earlier : caps.newest, caps.text)));
   }
   return run;
 }
 
 size_t HistoryFitter::opener_tokens(const Run& first) const {
   const Writer& writer = part_renderer_.writer();
-  const bool needed =
-      first.items.empty()
-          ? writer.is_framed
-          : writer.starts_as_user && first.items[0].piece->speaker == Speaker::kAssistant;
+  const RenderedPart* start = first.first_sent();
+  const bool needed = start == nullptr
+                          ? writer.is_framed
+                          : writer.has_user_at_both_ends && start->speaker == Speaker::kAssistant;
   return needed ? part_renderer_.opener()->tokens : 0;
 }
 
 bool HistoryFitter::fits(const Run& run, size_t room) const {
-  return run.tokens + opener_tokens(run) <= room && run.bytes <= bytes_max_;
-}
-
-std::vector<size_t> HistoryFitter::loose_steps() const {
-  const Turn& turn = *thread_.turn(0);
-  std::vector<size_t> steps = steps_of(turn);
-  if (!part_renderer_.writer().needs_first_reasoning || steps.size() == 1) return steps;
-  const auto is_signed = [](const PartRef& ref) {
-    return ref.parts && ref.stored().kind == Part::Kind::kReasoning &&
-           !ref.stored().signature.empty();
-  };
-  if (std::ranges::any_of(std::span(turn.refs).first(steps[1]), is_signed))
-    steps.erase(steps.begin());
-  return steps;
+  return run.tokens + opener_tokens(run) <= room && run.bulk.fits(bytes_max_);
 }
 
 Run HistoryFitter::least() const {
   const Turn& turn = *thread_.turn(0);
-  const std::vector<size_t> steps = loose_steps();
+  const std::vector<size_t> steps = steps_of(turn);
   Run run = lay(turn, {kResultTokensMin, kResultTokensMin}, {steps.front(), steps.back()});
   run.tokens += opener_tokens(run);
   return run;
@@ -104,7 +71,7 @@ size_t HistoryFitter::cap_of_old_results() const {
 
 Run HistoryFitter::newest_steps(Caps caps, size_t room) const {
   const Turn& turn = *thread_.turn(0);
-  const std::vector<size_t> steps = loose_steps();
+  const std::vector<size_t> steps = steps_of(turn);
   room -= std::min(room, note(turn.first + turn.refs.size())->tokens);
   size_t first = std::partition_point(steps.begin(), steps.end() - 1,
                                       [&](size_t step) {
@@ -144,14 +111,14 @@ Run HistoryFitter::current_within(size_t room) const {
 
 std::vector<Run> HistoryFitter::newest_turns(Run current, size_t cap, size_t room) const {
   size_t tokens = current.tokens;
-  size_t bytes = current.bytes;
+  Bulk bulk = current.bulk;
   std::vector<Run> turns;
   turns.push_back(std::move(current));
   while (const Turn* turn = thread_.turn(turns.size())) {
     Run run = lay(*turn, {cap, cap});
     tokens += run.tokens;
-    bytes += run.bytes;
-    if (tokens > room || bytes > bytes_max_) break;
+    bulk = bulk + run.bulk;
+    if (tokens > room || !bulk.fits(bytes_max_)) break;
     turns.push_back(std::move(run));
   }
   return turns;
@@ -168,7 +135,7 @@ void HistoryFitter::fill_up(std::vector<Run>& turns, size_t room) const {
     return lay(*turn, {result_cap, result_cap, cap});
   };
   const auto has_place = [&](const Run& run) {
-    return fits(run, room - taken) && run.bytes + kept.bytes <= bytes_max_;
+    return fits(run, room - taken) && (run.bulk + kept.bulk).fits(bytes_max_);
   };
   if (!has_place(capped(kResultTokensMin))) return;
   for (size_t cap = part_renderer_.budget();; cap = std::max(cap * 3 / 4, kResultTokensMin)) {
@@ -190,7 +157,7 @@ size_t HistoryFitter::turns_to_keep(const std::vector<Run>& turns, size_t room) 
   const Run* first = turns.data();
   for (size_t age = 0; age < turns.size(); ++age) {
     tokens += turns[age].tokens;
-    if (!turns[age].items.empty()) first = &turns[age];
+    if (turns[age].first_sent() != nullptr) first = &turns[age];
     if (tokens + note_tokens + opener_tokens(*first) > room) continue;
     const Turn* dropped = thread_.turn(age + 1);
     const int rank = tokens * 4 < room * 3 ? -1 : dropped != nullptr ? dropped->rank : 0;
@@ -206,7 +173,7 @@ History HistoryFitter::join(std::span<const Run> turns) const {
   for (size_t age = turns.size(); age-- > 0;) {
     history.current_turn = history.run.items.size();
     history.summarised += thread_.turn(age)->summarised;
-    for (const auto& [piece, message] : turns[age].items) history.run.add(piece, message);
+    for (const Item& item : turns[age].items) history.run.add(item);
   }
   return history;
 }
@@ -235,6 +202,7 @@ History HistoryFitter::fit(size_t room) const {
 History HistoryFitter::join_after_cut(std::span<const Run> turns, size_t room) const {
   History history = join(turns);
   history.dropped = thread_.messages_before(*thread_.turn(turns.size() - 1)) + turns[0].dropped;
+  history.dropped_from_turn = turns[0].dropped;
   if (history.dropped == 0) return history;
   RenderedPartPtr told = note(history.dropped);
   if (told->tokens <= room && fits(history.run, room - told->tokens))

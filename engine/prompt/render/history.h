@@ -7,28 +7,18 @@ namespace ctxvc::render {
 
 class Grader;
 
-// Pieces in order, with their size.
-struct Run {
-  std::vector<Item> items;
-  size_t tokens = 0;
-  size_t bytes = 0;
-  bool is_counted = true;  // Otherwise `tokens` is only a lower bound.
-  size_t dropped = 0;      // Messages of the steps that are left out of it.
-
-  void add(RenderedPartPtr piece, size_t message = Item::kOurs);
-};
-
 struct History {
   Run run;
-  size_t current_turn = 0;  // Where it starts in `run`.
-  size_t dropped = 0;       // Messages before the cut, and those of steps left out.
+  size_t current_turn = 0;       // Where it starts in `run`.
+  size_t dropped = 0;            // Messages before the cut, and those of steps left out.
+  size_t dropped_from_turn = 0;  // The latter alone.
   size_t summarised = 0;
   RenderedPartPtr note;  // Of the dropped ones, if there are any and it has room.
 };
 
 class HistoryFitter {
  public:
-  // Both must outlive it. `bytes_max` bounds the history's text and images.
+  // Both must outlive it. `bytes_max` bounds the history's text and attachments.
   HistoryFitter(Thread& thread, const PartRenderer& part_renderer, size_t bytes_max)
       : thread_(thread), part_renderer_(part_renderer), bytes_max_(bytes_max) {}
 
@@ -46,22 +36,20 @@ class HistoryFitter {
   size_t opener_tokens(const Run& first) const;
 
  private:
-  // The tokens that a result or an image may take.
+  // The tokens that a result or an attachment may take.
   struct Caps {
     size_t earlier;
     size_t newest;            // In the turn's last exchange, which the model has yet to see.
     size_t text = kUncapped;  // For what a user or the model said.
   };
 
-  // Slots of a turn that are left out.
+  // The indexes of a turn's refs that are left out.
   struct Gap {
     size_t begin;
     size_t end;
   };
 
   Run lay(const Turn& turn, Caps caps, Gap gap = {0, 0}) const;
-  // The first slot of each step of the current turn that may go, and of its newest step.
-  std::vector<size_t> loose_steps() const;
   // The current turn with as many of its newest steps as fit, and at least one.
   Run newest_steps(Caps caps, size_t room) const;
   Run current_within(size_t room) const;

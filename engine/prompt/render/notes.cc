@@ -45,7 +45,7 @@ std::string settled(const Decision& decision) {
 void add_conflicts(Notes& notes, const Reading& reading, Serial last) {
   if (reading.state().facts().empty()) return;
   const Serial commit = reading.commit().serial;
-  std::vector<Decision> standing;
+  std::vector<Decision> in_force;
   size_t entries = 0;
   const auto visit = [&](const JournalEntry& entry) {
     for (const Decision& decision : entry.decisions) {
@@ -56,16 +56,16 @@ void add_conflicts(Notes& notes, const Reading& reading, Serial last) {
           !is_live(*fact, reading.moment()) || !reading.readable(fact->value)) {
         continue;
       }
-      std::erase_if(standing, [&](const Decision& other) { return other.key == decision.key; });
-      if (standing.size() == kConflictsMax) standing.erase(standing.begin());
-      standing.push_back(decision);
+      std::erase_if(in_force, [&](const Decision& other) { return other.key == decision.key; });
+      if (in_force.size() == kConflictsMax) in_force.erase(in_force.begin());
+      in_force.push_back(decision);
       if (entry.serial > commit) notes.journal = entry.serial;
     }
     return ++entries < kEntriesReadMax;
   };
   read_journal(reading.context(), Serial{raw(commit) - std::min(raw(commit), kRecentWrites)},
                std::max(last, commit), visit);
-  for (const Decision& decision : standing) notes.lines.push_back(settled(decision));
+  for (const Decision& decision : in_force) notes.lines.push_back(settled(decision));
 }
 
 }  // namespace

@@ -26,7 +26,7 @@ Notes notes_on(const Reading& reading, const policy::Policy& policy,
 // One line of the notes. It escapes the text.
 std::string element(std::string_view tag, std::string_view attributes, std::string_view text);
 
-// Whether a prompt must hide the key's value: it is marked personal by the policy, here or in an
+// Whether the key's value is personal: it is marked so by the policy, here or in an
 // ancestor, or it is derived from one that is, however indirectly.
 bool is_personal(const Reading& reading, const policy::Policy& policy, const std::string& key);
 // Empty for a verified fact.

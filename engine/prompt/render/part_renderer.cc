@@ -2,8 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "base/bytes.h"
+#include "base/json.h"
+#include "engine/prompt/render/attachments.h"
 #include "engine/prompt/render/text.h"
+#include "messages/read/message.h"
 
 namespace ctxvc::render {
 namespace {
@@ -14,29 +19,59 @@ using Kind = Part::Kind;
 constexpr size_t kPromptFraming = 3;
 constexpr size_t kTextFraming = 4;
 constexpr size_t kToolFraming = 12;
-constexpr size_t kImageTokens = 1600;
+// A token takes about four bytes of text, and so five of that text's ciphertext in base64.
+constexpr size_t kSealedBytesPerToken = 5;
 
 Writer writer_for(Format format) {
-  return std::array{xml_writer, openai_writer, anthropic_writer}.at(raw(format))();
+  return std::array{xml_writer,
+                    messages::openai_writer,
+                    messages::anthropic_writer,
+                    messages::responses_writer,
+                    messages::gemini_writer,
+                    messages::ai_sdk_writer}
+      .at(raw(format))();
 }
 
-// A masked URL would lead nowhere, so its image gives way to a note.
-void leave_out_personal_images(Part& part, privacy::Detectors detectors) {
-  if (detectors.none()) return;
-  size_t count = std::erase_if(part.images, [&](const Image& image) {
-    return image.media_type.empty() && !privacy::detect(image.source, detectors).empty();
-  });
-  for (; count > 0; --count) part.leave_out("an image");
+// Text that the application has put there, which can be shortened without putting words into
+// anyone's mouth.
+bool can_shrink(const Part& stored) {
+  return stored.kind == Kind::kResult || stored.is_retrieved || !stored.attachments.empty();
+}
+
+// Breaks the tags that could pass for ours. What a provider has sealed must stay as it is.
+void defuse(Part& part) {
+  if (part.kind == Kind::kReasoning) return;
+  part.text = (part.kind == Kind::kCall ? defused_json : defused)(std::move(part.text));
+  if (part.kind == Kind::kOpaque) return;
+  for (std::string* json : {&part.extra, &part.content}) *json = defused_json(std::move(*json));
+}
+
+Bulk bulk_of(const Attachment& attachment) {
+  return {std::max(attachment.base64_size(), attachment.data.size()),
+          attachment.is_image() ? 1U : 0U,
+          std::max(attachment.info.width, attachment.info.height) > 2000};
+}
+
+// An attachment may turn out to be a text.
+bool may_be_long(const Part& stored) {
+  return stored.text.size() > kCountedWholeBytesMax / 2 ||
+         std::ranges::any_of(stored.attachments, [](const Attachment& it) {
+           return !it.is_image() && !it.is_audio() && !it.is_pdf();
+         });
+}
+
+bool says_the_same(const Part& a, const Part& b) {
+  return a.text == b.text && a.extra == b.extra && a.content == b.content;
 }
 
 }  // namespace
 
-PartRenderer::PartRenderer(Values& values, const tokenizer::Tokenizer& tokenizer,
+PartRenderer::PartRenderer(Context& context, const tokenizer::Tokenizer& tokenizer,
                            const policy::Rendering& rules, Format format, size_t budget)
-    : values_(values),
+    : context_(context),
+      values_(context.values()),
       tokenizer_(tokenizer),
       rules_(rules),
-      format_(format),
       writer_(writer_for(format)),
       budget_(budget) {}
 
@@ -47,8 +82,12 @@ std::shared_ptr<const Parts> cached_parts(Values& values, ValueId message) {
   const Value& value = *values.get(message);
   if (value.gone()) return nullptr;
   return values.derived<Parts>(message, "parts", [&] {
-    return std::make_shared<const Parts>(
-        messages::read_parts(json::View(value.bytes), value.status == Value::Status::kRedacted));
+    const json::View json(value.bytes);
+    Parts parts = messages::read_parts(json, value.status == Value::Status::kRedacted);
+    // Without it, the model would go on with its own last message.
+    if (parts.list.empty() && messages::role_of(json) == Role::kUser)
+      parts.list = {{.text = "[empty]"}};
+    return std::make_shared<const Parts>(std::move(parts));
   });
 }
 
@@ -65,8 +104,8 @@ RenderedPartPtr PartRenderer::piece(const PartRef& ref, size_t tokens_max,
   const auto remembered = [&](size_t cap, size_t text_cap) {
     // All that `make` depends on.
     Encoder recipe;
-    recipe.bytes("p").number(ref.part).number(raw(format_)).number(rules_.mask.to_ulong());
-    if (stored.text.size() > kCountedWholeBytesMax / 2) recipe.bytes("b").number(budget_);
+    recipe.bytes("p").number(ref.part).number(raw(writer_.format)).number(rules_.mask.to_ulong());
+    if (may_be_long(stored)) recipe.bytes("b").number(budget_);
     if (ref.call != nullptr) recipe.bytes("t").text(tool);
     if (text_cap != kUncapped) recipe.bytes("x").number(text_cap);
     if (cap != kUncapped) {
@@ -77,9 +116,8 @@ RenderedPartPtr PartRenderer::piece(const PartRef& ref, size_t tokens_max,
                                          [&] { return make(ref, cap, text_cap); });
   };
   RenderedPartPtr whole = remembered(kUncapped, kUncapped);
-  const bool can_shrink = stored.kind == Kind::kResult || !stored.images.empty();
   const bool cuts_text = stored.kind == Kind::kText && whole->tokens > text_tokens_max;
-  if (!cuts_text && (!can_shrink || whole->tokens <= tokens_max)) return whole;
+  if (!cuts_text && (!can_shrink(stored) || whole->tokens <= tokens_max)) return whole;
   RenderedPartPtr smaller = remembered(tokens_max, cuts_text ? text_tokens_max : kUncapped);
   return smaller->tokens < whole->tokens ? smaller : whole;
 }
@@ -87,7 +125,7 @@ RenderedPartPtr PartRenderer::piece(const PartRef& ref, size_t tokens_max,
 std::string PartRenderer::recipe(const PartRef& ref, std::string_view kind,
                                  std::string_view inputs) const {
   Encoder recipe;
-  recipe.bytes(kind).number(ref.part).number(raw(format_)).number(rules_.mask.to_ulong());
+  recipe.bytes(kind).number(ref.part).number(raw(writer_.format)).number(rules_.mask.to_ulong());
   recipe.number(ref.call != nullptr ? 1 : 0).text(ref.tool()).text(inputs);
   for (const std::string& field : rules_.fields_of(ref.tool())) recipe.text(field);
   return recipe.take();
@@ -105,10 +143,14 @@ RenderedPartPtr PartRenderer::edited(const PartRef& ref, std::string_view inputs
 Part PartRenderer::masked_part(const PartRef& ref) const {
   Part part = ref.stored();
   part.name = masked(ref.tool(), rules_.mask);
-  leave_out_personal_images(part, rules_.mask);
-  // A signature covers the text as the model wrote it.
-  if (part.signature.empty() || !writer_.is_framed) {
-    part.text = masked(std::move(part.text), rules_.mask);
+  examine_attachments(context_, rules_.mask, part);
+  if (rules_.mask.none()) return part;
+  for (std::string* text : {&part.text, &part.extra, &part.content}) {
+    *text = masked(std::move(*text), rules_.mask);
+  }
+  // A signature holds the reasoning in full, and the provider would refuse it beside other text.
+  if (part.kind == Kind::kReasoning && part.signer && !says_the_same(part, ref.stored())) {
+    part = {.kind = part.kind, .speaker = part.speaker, .text = std::move(part.text)};
   }
   return part;
 }
@@ -120,28 +162,51 @@ RenderedPartPtr PartRenderer::make(const PartRef& ref, size_t tokens_max,
     part.text = shortened(tokenizer_, part.text, text_tokens_max);
     part.is_partial = true;
   }
-  if (tokens_max != kUncapped) shorten(part, tokens_max);
-  if (ref.stored().text.size() > kCountedWholeBytesMax / 2 &&
-      is_far_over(tokenizer_, part.text, budget_)) {
+  if (tokens_max != kUncapped) shorten(part, tokens_max, ref.stored().text.empty());
+  if (may_be_long(ref.stored()) && is_far_over(tokenizer_, part.text, budget_)) {
     return std::make_shared<const RenderedPart>(
-        RenderedPart{{.kind = part.kind, .speaker = part.speaker}, budget_ + 1, false, true});
+        RenderedPart{{.kind = part.kind, .speaker = part.speaker},
+                     budget_ + 1,
+                     {},
+                     false,
+                     /*is_too_long=*/true});
   }
   return place(ref, std::move(part));
 }
 
 RenderedPartPtr PartRenderer::place(const PartRef& ref, Part part) const {
+  // What stood for the text as it came would now undo the cut.
+  if (part.is_partial) {
+    part.content.clear();
+    if (std::exchange(part.is_whole, false)) part.extra.clear();
+  }
+  if (part.is_retrieved) {
+    part = {.text = fmt::format("<retrieved>{}</retrieved>\n", escaped(part.text)),
+            .attachments = std::move(part.attachments),
+            .is_partial = part.is_partial,
+            .is_retrieved = true,
+            .is_aside = true,
+            .warnings = std::move(part.warnings)};
+    return finish(std::move(part), /*is_altered=*/true);
+  }
   // Providers refuse a result without its call, so it goes as text that says what it is.
   if (part.kind == Kind::kResult && ref.call == nullptr && writer_.is_framed) {
-    part = {.text = xml_element(part), .images = part.images, .is_partial = part.is_partial};
+    part = {.text = xml_element(part),
+            .attachments = std::move(part.attachments),
+            .is_partial = part.is_partial,
+            .warnings = std::move(part.warnings)};
   }
-  return finish(std::move(part));
+  if (writer_.is_framed) defuse(part);
+  const bool is_altered = !says_the_same(part, ref.stored());
+  return finish(std::move(part), is_altered);
 }
 
-void PartRenderer::shorten(Part& part, size_t tokens_max) const {
+// What a user or the model said is left alone, unless the text is an attachment's.
+void PartRenderer::shorten(Part& part, size_t tokens_max, bool is_attached_text) const {
   const auto is_over = [&] {
     return tokenizer_.head_within(part.text, tokens_max) < part.text.size();
   };
-  if (part.kind == Kind::kResult && is_over()) {
+  if ((part.kind == Kind::kResult || part.is_retrieved || is_attached_text) && is_over()) {
     std::string kept = projected(part.text, rules_.fields_of(part.name));
     const bool is_projected = !kept.empty();
     if (is_projected) part.text = std::move(kept);
@@ -149,26 +214,68 @@ void PartRenderer::shorten(Part& part, size_t tokens_max) const {
     if (is_projected) part.leave_out("other fields");
     part.is_partial = true;
   }
-  if (part.images.size() * kImageTokens > tokens_max) part.leave_out_images();
+  part.content.clear();
+  size_t tokens = 0;
+  Bulk bulk;
+  part.leave_out_attachments([&](const Attachment& attachment) -> std::string {
+    if (!writer_.is_framed) return "";
+    const size_t cost = writer_.tokens_of(attachment);
+    if (tokens + cost > tokens_max) {
+      return fmt::format("it takes about {} tokens, for which the budget has no room", cost);
+    }
+    if (!(bulk + bulk_of(attachment)).fits(kPromptBytesMax))
+      return "the request has no room for it";
+    tokens += cost;
+    bulk = bulk + bulk_of(attachment);
+    return "";
+  });
 }
 
-RenderedPartPtr PartRenderer::finish(Part part) const {
+size_t PartRenderer::tokens_of(const Part& part) const {
+  if (!writer_.is_framed) return tokenizer_.count(part.text);
+  size_t sealed_bytes =
+      part.extra.find(part.signature) == std::string::npos ? part.signature.size() : 0;
+  const auto in_json = [&](const std::string& json) {
+    return tokenizer_.count(json::with_strings(json, [&](std::string_view spelled) {
+      const bool is_sealed = messages::is_sealed(spelled);
+      if (is_sealed) sealed_bytes += spelled.size();
+      return is_sealed ? std::optional<std::string>("") : std::nullopt;
+    }));
+  };
+  size_t tokens = in_json(part.extra);
+  if (!part.is_whole) tokens += std::max(tokenizer_.count(part.text), in_json(part.content));
+  const size_t sealed = sealed_bytes / kSealedBytesPerToken;
+  // The text of sealed reasoning only sums up what the model will read.
+  tokens = part.kind == Kind::kReasoning ? std::max(tokens, sealed) : tokens + sealed;
+  for (const Attachment& attachment : part.attachments) tokens += writer_.tokens_of(attachment);
+  const bool is_tools = part.kind == Kind::kCall || part.kind == Kind::kResult;
+  return tokens + (is_tools ? kToolFraming : kTextFraming) + tokenizer_.count(part.name);
+}
+
+RenderedPartPtr PartRenderer::finish(Part part, bool is_altered) const {
   auto piece = std::make_shared<RenderedPart>(RenderedPart{std::move(part)});
+  piece->is_altered = is_altered;
   piece->is_dropped = !writer_.adapt(*piece);
   if (piece->is_dropped) return piece;
-  piece->tokens = tokenizer_.count(piece->text);
-  if (!writer_.is_framed) return piece;
-  const bool is_tools = piece->kind == Kind::kCall || piece->kind == Kind::kResult;
-  piece->tokens += (is_tools ? kToolFraming : kTextFraming) + tokenizer_.count(piece->name) +
-                   piece->images.size() * kImageTokens;
-  // Where the reasoning itself is hidden, its sealed form is the only measure of it.
-  if (piece->text.empty()) piece->tokens += tokenizer_.count(piece->signature);
+  piece->tokens = tokens_of(*piece);
+  piece->bulk.bytes = piece->size_bytes();
+  for (const Attachment& attachment : piece->attachments) {
+    piece->bulk = piece->bulk + bulk_of(attachment);
+    piece->bulk.bytes -= attachment.data.size();
+  }
   return piece;
 }
 
 RenderedPartPtr PartRenderer::own(std::string text, size_t tokens) const {
+  const Bulk bulk{text.size()};
   return std::make_shared<const RenderedPart>(RenderedPart{
-      {.speaker = Speaker::kSystem, .text = std::move(text)}, tokens + text_framing()});
+      {.speaker = Speaker::kSystem, .text = std::move(text)}, tokens + text_framing(), bulk});
+}
+
+RenderedPartPtr PartRenderer::aside(std::string text, size_t tokens) const {
+  const Bulk bulk{text.size()};
+  return std::make_shared<const RenderedPart>(
+      RenderedPart{{.text = std::move(text), .is_aside = true}, tokens + text_framing(), bulk});
 }
 
 }  // namespace ctxvc::render

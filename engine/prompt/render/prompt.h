@@ -1,17 +1,16 @@
 #pragma once
 
-#include <array>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "engine/context/policy/judge.h"
+#include "messages/format.h"
 
 // From a state to a prompt. docs/prompts.md describes the result; render.h is the way in.
 namespace ctxvc::render {
 
-enum class Format : uint8_t { kXml, kOpenai, kAnthropic };
-inline constexpr std::array<std::string_view, 3> kFormatNames = {"xml", "openai", "anthropic"};
+using messages::Format, messages::kFormatNames;
 
 // A greater budget acts as this one, which no prompt can reach within `kPromptBytesMax`.
 inline constexpr size_t kBudgetMax = 1'000'000'000;
@@ -33,6 +32,7 @@ struct Omitted {
 struct Spent {
   size_t budget = 0;
   size_t system = 0;  // With the guide and the format's framing.
+  size_t tools = 0;
   size_t summaries = 0;
   size_t facts = 0;  // With the notes.
   size_t history = 0;
@@ -40,9 +40,13 @@ struct Spent {
 
 struct Prompt {
   Format format = Format::kXml;
-  std::string text;                   // For kXml.
-  std::string system;                 // For kAnthropic.
-  std::vector<std::string> messages;  // JSON, unless kXml.
+  std::string text;  // For kXml.
+  // The rest of a request, as JSON. Each is empty if the format or the state has none.
+  std::string system;
+  std::vector<std::string> messages;
+  std::string tools;
+  std::string settings;
+
   size_t tokens = 0;
   Spent spent;
   Omitted omitted;

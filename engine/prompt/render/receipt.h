@@ -9,7 +9,7 @@
 namespace ctxvc::render {
 
 // Rises with any change that can give the same state another prompt.
-inline constexpr uint64_t kRendererVersion = 1;
+inline constexpr uint64_t kRendererVersion = 2;
 
 // What a prompt was made from. It outlives erasures, so it holds no value and no digest of one.
 struct Receipt {
@@ -44,7 +44,7 @@ struct Receipt {
   size_t messages = 0;
   size_t messages_dropped = 0;
   size_t messages_summarised = 0;
-  size_t messages_unusable = 0;  // Empty, repeated or forgotten.
+  size_t messages_unusable = 0;  // Empty, repeated, forgotten, or retrieved for an earlier turn.
   size_t shortened = 0;
 
   std::string to_json() const;

@@ -9,7 +9,6 @@
 #include "base/json.h"
 #include "base/json_view.h"
 #include "base/text.h"
-#include "engine/text/redaction/layers.h"
 #include "engine/text/redaction/redactor.h"
 
 namespace ctxvc::render {
@@ -70,7 +69,8 @@ std::string own_tag_pattern() {
   // Common words count only in the shape of a tag, and a bare `<summary>` is HTML's.
   return fmt::format(R"((?i)<({0}*/?{0}*(?:{2}|{3}\b|{4}(?:{0}*/?>|{1})|{5}{1})))", gap,
                      with_attribute, any_of("ctxvc|to_confirm"), any_of("fact"),
-                     any_of("guide|hold|position|conflict|omitted"), any_of("summary|warning"));
+                     any_of("guide|hold|position|conflict|omitted|retrieved"),
+                     any_of("summary|warning"));
 }
 
 }  // namespace
@@ -84,25 +84,18 @@ std::string attribute(std::string_view name, std::string_view value) {
 
 std::string defused(std::string text) {
   static const RE2 kOwnTag(own_tag_pattern());
+  if (text.find('<') == std::string::npos) return text;
   RE2::GlobalReplace(&text, kOwnTag, R"(&lt;\1)");
   return text;
 }
 
-std::string defused_arguments(std::string text) {
+std::string defused_json(std::string text) {
   if (json::check(text)) return defused(std::move(text));
-  using Kind = privacy::Lexeme::Kind;
-  std::string out;
-  size_t kept = 0;
-  for (privacy::Lexemes lexemes(text); const auto lexeme = lexemes.next();) {
-    if (lexeme->kind != Kind::kKey && lexeme->kind != Kind::kString) continue;
-    const std::string said =
-        whole_characters(privacy::peel(lexeme->text).value_or(std::string(lexeme->text)));
+  return json::with_strings(text, [](std::string_view spelled) -> std::optional<std::string> {
+    const std::string said = whole_characters(json::View(spelled).text());
     const std::string safe = defused(said);
-    if (safe == said) continue;
-    out.append(text, kept, lexeme->begin - 1 - kept).append(json::quote(safe));
-    kept = lexeme->end() + 1;
-  }
-  return out.append(text, kept);
+    return safe == said ? std::nullopt : std::optional(json::quote(safe));
+  });
 }
 
 std::string masked(std::string text, privacy::Detectors detectors) {

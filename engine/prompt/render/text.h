@@ -21,8 +21,9 @@ std::string attribute(std::string_view name, std::string_view value);
 
 // For text that is not escaped: breaks only the tags that could pass for ours.
 std::string defused(std::string text);
-// The same for a call's arguments, under JSON's escapes too. JSON stays valid.
-std::string defused_arguments(std::string text);
+// The same for what may be JSON, such as a call's arguments, under its escapes too. JSON stays
+// valid.
+std::string defused_json(std::string text);
 
 // JSON stays valid.
 std::string masked(std::string text, privacy::Detectors detectors);

@@ -23,28 +23,27 @@ bool is_unfinished(const Parts& parts) {
 class Pairing {
  public:
   void add_call(const PartRef& ref) {
-    if (ref.message != message_) unanswered_in_message_ = calls_.size();
-    message_ = ref.message;
+    if (ref.step != step_) unanswered_in_step_ = calls_.size();
+    step_ = ref.step;
     by_id_[ref.stored().id].push_back(calls_.size());
-    calls_.push_back({.message = ref.message, .result = {.call = &ref.stored()}});
+    calls_.push_back({.step = ref.step, .result = {.call = &ref.stored()}});
   }
 
-  // Returns false if no call waits for it.
-  bool add_result(PartRef ref) {
+  // Returns the step of its call. Empty if no call waits for it.
+  std::optional<size_t> add_result(PartRef ref) {
     const std::optional<size_t> index = find(ref.stored());
-    if (!index) return false;
+    if (!index) return std::nullopt;
     ref.call = calls_[*index].result.call;
     calls_[*index].result = std::move(ref);
-    return true;
+    return calls_[*index].step;
   }
 
-  // Puts the results after the message that made their calls.
+  // Puts the results after the step that made their calls.
   std::vector<PartRef> weave(const std::vector<PartRef>& others) const {
     std::vector<PartRef> refs;
     auto call = calls_.begin();
     for (const PartRef& ref : others) {
-      for (; call != calls_.end() && call->message < ref.message; ++call)
-        refs.push_back(call->result);
+      for (; call != calls_.end() && call->step < ref.step; ++call) refs.push_back(call->result);
       refs.push_back(ref);
     }
     for (; call != calls_.end(); ++call) refs.push_back(call->result);
@@ -53,7 +52,7 @@ class Pairing {
 
  private:
   struct Call {
-    size_t message;
+    size_t step;
     PartRef result;
   };
 
@@ -61,15 +60,14 @@ class Pairing {
 
   std::optional<size_t> find(const Part& result) {
     if (result.id.empty()) {
-      size_t& next = unanswered_in_message_;
+      size_t& next = unanswered_in_step_;
       while (next < calls_.size() && is_answered(next)) ++next;
       return next < calls_.size() ? std::optional(next) : std::nullopt;
     }
-    // The first that waits in the latest message to use the id.
+    // The first that waits in the latest step to use the id.
     std::deque<size_t>& waiting = by_id_[result.id];
-    while (!waiting.empty() &&
-           (is_answered(waiting.front()) ||
-            calls_[waiting.front()].message != calls_[waiting.back()].message)) {
+    while (!waiting.empty() && (is_answered(waiting.front()) ||
+                                calls_[waiting.front()].step != calls_[waiting.back()].step)) {
       waiting.pop_front();
     }
     return waiting.empty() ? std::nullopt : std::optional(waiting.front());
@@ -77,8 +75,8 @@ class Pairing {
 
   std::vector<Call> calls_;
   std::unordered_map<std::string_view, std::deque<size_t>> by_id_;
-  size_t message_ = Item::kOurs;
-  size_t unanswered_in_message_ = 0;
+  size_t step_ = Item::kOurs;
+  size_t unanswered_in_step_ = 0;
 };
 
 // Providers refuse reasoning that leads to nothing.
@@ -94,43 +92,71 @@ void drop_loose_reasoning(std::vector<PartRef>& refs) {
   std::erase_if(refs, [](const PartRef& ref) { return !ref.parts && ref.call == nullptr; });
 }
 
-std::vector<PartRef> arrange(const std::vector<PartRef>& messages) {
+// Whether `next` belongs with the part before it. A reply may be stored as several messages, and
+// one message may hold several replies with their results.
+bool continues_step(const PartRef& last, const PartRef& next) {
+  if (last.message == next.message) return !last.is(Kind::kResult) || !next.is_models();
+  return last.is_models() && next.is_models() &&
+         (last.is(Kind::kReasoning) || (last.parts->is_item && next.parts->is_item));
+}
+
+void arrange(const std::vector<PartRef>& messages,
+             const std::function<bool(const Part&)>& is_left_out, Turn& turn) {
+  constexpr int kPartBits = 24;
   Pairing pairing;
   std::vector<PartRef> others;
+  PartRef last;
+  size_t latest_step = 0;
   for (PartRef ref : messages) {
-    std::vector<PartRef> orphans;  // They may not come between a message's calls and their results.
+    std::vector<PartRef> orphans;  // They may not come between a step's calls and their results.
     for (; ref.part < ref.parts->list.size(); ++ref.part) {
-      const Kind kind = ref.stored().kind;
-      if (kind == Kind::kCall) pairing.add_call(ref);
-      if (kind != Kind::kResult) {
+      if (is_left_out(ref.stored())) continue;
+      ref.step =
+          last.parts && continues_step(last, ref) ? last.step : ref.message << kPartBits | ref.part;
+      last = ref;
+      if (ref.is_models()) latest_step = ref.step;
+      if (ref.is(Kind::kCall)) pairing.add_call(ref);
+      if (!ref.is(Kind::kResult)) {
         others.push_back(ref);
-      } else if (!pairing.add_result(ref)) {
+      } else if (const std::optional<size_t> step = pairing.add_result(ref); !step) {
         orphans.push_back(ref);
+      } else if (*step != latest_step) {
+        turn.late_result = ref.message;
       }
     }
     const auto own = std::ranges::lower_bound(others, ref.message, {}, &PartRef::message);
-    others.insert(own, orphans.begin(), orphans.end());
+    others.insert(own != others.end() && own->is_models() ? others.end() : own, orphans.begin(),
+                  orphans.end());
   }
-  std::vector<PartRef> refs = pairing.weave(others);
-  drop_loose_reasoning(refs);
-  return refs;
+  turn.refs = pairing.weave(others);
+  drop_loose_reasoning(turn.refs);
 }
 
 }  // namespace
 
+std::vector<size_t> Turn::steps() const {
+  std::vector<size_t> starts;
+  for (size_t i = 0; i < refs.size(); ++i) {
+    if (refs[i].is_models() && (i == 0 || refs[i - 1].step != refs[i].step)) starts.push_back(i);
+  }
+  return starts;
+}
+
 Thread::Thread(const State& state, uint64_t turn, const PartRenderer& part_renderer,
-               std::unordered_set<ValueId> covered)
+               std::unordered_set<ValueId> covered, bool keeps_bound_reasoning)
     : state_(state), part_renderer_(part_renderer), covered_(std::move(covered)) {
   const size_t end = state.messages().size();
   // A user's message would have started a turn.
   const std::optional<size_t> user = turn == 0 ? std::nullopt : user_before(end, end);
   has_user_ = user.has_value();
-  const size_t first = user ? *user : step_before(end).value_or(0);
+  const size_t first = user ? with_retrieved_before(*user) : step_before(end).value_or(0);
   // The model must see what it is to answer.
   if (end > 0 && covered_.contains(at(end - 1).value.value)) {
     for (size_t i = first; i < end; ++i) covered_.erase(at(i).value.value);
   }
-  turns_.push_back(read(first, end));
+  const bool keeps = keeps_bound_reasoning || !part_renderer.writer().is_framed;
+  turns_.push_back(
+      read(first, end, [&](const Part& it) { return !keeps && it.is_bound_to_prefix(); }));
 }
 
 std::vector<PartRef> Thread::system() const {
@@ -160,7 +186,9 @@ const Turn* Thread::turn(size_t age) {
     std::optional<size_t> first =
         has_user_ ? user_before(end, part_renderer_.budget()) : step_before(end);
     if (!first && end > part_renderer_.budget()) return nullptr;
-    turns_.push_back(read(first.value_or(0), end));
+    turns_.push_back(read(first.value_or(0), end, [&](const Part& it) {
+      return it.is_retrieved || (it.is_bound_to_prefix() && part_renderer_.writer().is_framed);
+    }));
   }
   return &turns_[age];
 }
@@ -173,9 +201,26 @@ size_t Thread::messages_before(const Turn& turn) const {
   return count;
 }
 
+// Release 0.1.0 took the results in Gemini's and Bedrock's shapes for a user's messages.
+bool Thread::starts_turn(size_t index) const {
+  const Message& message = at(index).value;
+  if (message.role != Role::kUser) return false;
+  const auto parts = part_renderer_.parts(message.value);
+  return !parts || !parts->has(Kind::kResult);
+}
+
+// Text is often retrieved for a question before the question is stored.
+size_t Thread::with_retrieved_before(size_t first) const {
+  for (; first > 0 && at(first - 1).value.role == Role::kOther; --first) {
+    const auto parts = part_renderer_.parts(at(first - 1).value.value);
+    if (!parts || parts->list.empty() || !parts->list[0].is_retrieved) break;
+  }
+  return first;
+}
+
 std::optional<size_t> Thread::user_before(size_t end, size_t distance_max) const {
   for (size_t i = end; i > 0 && end - i < distance_max; --i) {
-    if (at(i - 1).value.role == Role::kUser) return i - 1;
+    if (starts_turn(i - 1)) return i - 1;
   }
   return std::nullopt;
 }
@@ -212,7 +257,8 @@ void Thread::leave_out_covered(std::vector<PartRef>& messages) const {
   });
 }
 
-Turn Thread::read(size_t first, size_t end) const {
+Turn Thread::read(size_t first, size_t end,
+                  const std::function<bool(const Part&)>& is_left_out) const {
   std::vector<PartRef> messages;
   auto entry = state_.messages().from_index(first);
   for (size_t i = first; i < end; ++i, ++entry) {
@@ -227,10 +273,11 @@ Turn Thread::read(size_t first, size_t end) const {
   const auto position = [&](size_t i) {
     return i < state_.messages().size() ? at(i).key.position : state_.next_position();
   };
-  return {.refs = arrange(messages),
-          .first = first,
-          .summarised = readable - messages.size(),
-          .rank = static_cast<int>(std::bit_width(position(first) ^ position(end)))};
+  Turn turn{.first = first,
+            .summarised = readable - messages.size(),
+            .rank = static_cast<int>(std::bit_width(position(first) ^ position(end)))};
+  arrange(messages, is_left_out, turn);
+  return turn;
 }
 
 }  // namespace ctxvc::render

@@ -17,15 +17,24 @@ struct Turn {
   // How good a place its end is to cut the history. It never changes, and between two turns of
   // one rank there is always one of a higher.
   int rank = 0;
+  // The index of its last message that answers a call from before the latest step, if any does.
+  std::optional<size_t> late_result;
+
+  // The index in `refs` of the start of each step: a reply of the model's, with the results after
+  // it.
+  std::vector<size_t> steps() const;
 };
 
 // A state's messages as turns, which are read from the newest back and only when asked for.
 class Thread {
  public:
   // `covered` are the messages that summaries stand for. The state and the part renderer must
-  // outlive it.
+  // outlive it. Reasoning that is bound to its prefix is left out, except in the current turn if
+  // `keeps_bound_reasoning`.
   Thread(const State& state, uint64_t turn, const PartRenderer& part_renderer,
-         std::unordered_set<ValueId> covered);
+         std::unordered_set<ValueId> covered, bool keeps_bound_reasoning);
+
+  bool has_user() const { return has_user_; }
 
   // The system messages, each text once, where it came last.
   std::vector<PartRef> system() const;
@@ -41,7 +50,9 @@ class Thread {
   const State::Messages::Entry& at(size_t index) const { return state_.messages().at_index(index); }
   std::optional<size_t> user_before(size_t end, size_t distance_max) const;
   std::optional<size_t> step_before(size_t end) const;
-  Turn read(size_t first, size_t end) const;
+  bool starts_turn(size_t index) const;
+  size_t with_retrieved_before(size_t first) const;
+  Turn read(size_t first, size_t end, const std::function<bool(const Part&)>& is_left_out) const;
   void leave_out_covered(std::vector<PartRef>& messages) const;
 
   const State& state_;

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
+#include "engine/prompt/render/layout.h"
 #include "engine/prompt/render/text.h"
-#include "engine/prompt/render/writer.h"
 #include "engine/repository/objects/ids.h"
 
 namespace ctxvc::render {
@@ -9,16 +9,19 @@ namespace {
 
 bool adapt_for_xml(Part& part) {
   if (part.kind == Part::Kind::kReasoning && is_blank(part.text)) return false;
-  part.leave_out_images();
+  part.leave_out_attachments("xml is only text");
+  if (part.is_retrieved) return true;
   part.text = xml_element(part);
   part.name.clear();
   return true;
 }
 
-void write_xml(const Layout& layout, Prompt& prompt) {
-  for (const Item& item : layout.system) prompt.text += item.piece->text;
-  for (const Item& item : layout.history) prompt.text += item.piece->text;
-  if (layout.state) prompt.text += layout.state->text;
+messages::Written write_xml(const messages::Request& request) {
+  messages::Written written;
+  for (const auto entries : {request.system, request.history}) {
+    for (const messages::Entry& entry : entries) written.text += entry.part->text;
+  }
+  return written;
 }
 
 }  // namespace
@@ -32,6 +35,11 @@ std::string xml_element(const Part& part) {
                      attribute("error", part.is_error ? "true" : ""), escaped(part.text));
 }
 
-Writer xml_writer() { return {adapt_for_xml, write_xml, false, false}; }
+Writer xml_writer() {
+  return {.format = messages::Format::kXml,
+          .adapt_own = adapt_for_xml,
+          .write = write_xml,
+          .is_framed = false};
+}
 
 }  // namespace ctxvc::render

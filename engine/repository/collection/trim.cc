@@ -149,7 +149,7 @@ void seal_commits(Context& context, const Plan& plan) {
       for (const Serial parent : parents) parent_ids.push_back(context.commit(parent)->id);
       commit.seal = compute_seal(commit, parent_ids, [&](ValueId id) {
         if (context.values().memory_bytes() > 4 * limits::kPageBytes) context.values().clear();
-        return context.values().get(id)->digest();
+        return context.values().digest_of(id);
       });
       context.batch().put(keys::of(context.id(), Row::kCommit, serial), encode(commit));
     }

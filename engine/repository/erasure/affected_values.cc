@@ -5,6 +5,9 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "base/json_view.h"
+#include "base/text.h"
+#include "engine/repository/history/attachments.h"
 #include "engine/repository/history/journal.h"
 
 namespace ctxvc {
@@ -45,7 +48,8 @@ struct Inventory {
     // `gc` keeps a value for as long as it is another fact's input, even after the commit that set
     // it is gone. The input's name then gives its key.
     for (const auto& [id, name] : input_names) {
-      if (!messages.contains(id)) facts.try_emplace(id, FactVersion{name});
+      if (!messages.contains(id) && !parse_attachment_id(name))
+        facts.try_emplace(id, FactVersion{name});
     }
   }
 
@@ -56,6 +60,13 @@ struct Inventory {
   }
   void operator()(const DocumentChange& change) {
     documents.emplace(change.value, change.document);
+  }
+
+  void operator()(const AttachmentChange& change) {
+    if (!change.attachment) return;
+    attachments.emplace(change.id, change.attachment);
+    attached.insert(change.attachment->description);
+    attached.insert(change.attachment->chunks.begin(), change.attachment->chunks.end());
   }
 
   void add(const std::string& key, const Fact* fact) {
@@ -73,6 +84,8 @@ struct Inventory {
   std::map<ValueId, FactVersion> facts;  // In this order, a fact's inputs come before the fact.
   std::unordered_map<ValueId, MessageId> messages;
   std::unordered_map<ValueId, Document> documents;
+  std::map<AttachmentId, AttachmentPtr> attachments;
+  std::unordered_set<ValueId> attached;  // Their descriptions and chunks.
   std::unordered_map<ValueId, std::string> input_names;
   std::set<std::string> names;  // The kinds of facts, and the branches that the journal names.
   std::vector<Serial> erasures;
@@ -85,6 +98,7 @@ class AffectedValuesFinder {
 
   AffectedValues find() {
     context_.values().for_each_stored([&](ValueId id, const Value& value) { look_at(id, value); });
+    for (const auto& [id, values] : inventory_.attachments) look_at(id, *values);
     follow_derivations();
     // Erasing a whole context spares the authors and reasons of earlier receipts.
     for (const Serial serial :
@@ -108,7 +122,9 @@ class AffectedValuesFinder {
     stored_.insert(id);
     if (target_.is_spared && target_.is_spared(id)) return;
     const auto document = inventory_.documents.find(id);
-    const bool is_document = document != inventory_.documents.end();
+    // The tools and the settings are ordinary text.
+    const bool is_document =
+        document != inventory_.documents.end() && document->second < Document::kTools;
     // Links name other contexts, and names are reported rather than cut.
     if (is_document && document->second != Document::kPolicy) {
       if (document->second == Document::kInherits) report_name(value.bytes);
@@ -118,6 +134,12 @@ class AffectedValuesFinder {
     // Forgetting everything in a context leaves its policy.
     if (target_.scope == Erasure::Scope::kContext) {
       if (!is_document && !is_later) whole_.insert(id);
+      return;
+    }
+    if (value.kind == Value::Kind::kBlob) {
+      // An upload that was abandoned may be a copy of what is being forgotten.
+      if (inventory_.attached.contains(id) || is_later) return;
+      if (target_.attachment || has_copy(whole_characters_of(value.bytes))) whole_.insert(id);
       return;
     }
     const auto fact = inventory_.facts.find(id);
@@ -147,6 +169,51 @@ class AffectedValuesFinder {
       if (!cuts_made_) cuts_made_ = cuts_made(context_.erasures());
       affected_.partial[id] = to_original(std::move(cut->cuts), (*cuts_made_)[id]);
     }
+  }
+
+  // A chunk without the pieces of characters at its ends. Empty unless it is text.
+  static std::string_view whole_characters_of(std::string_view chunk) {
+    for (int i = 0; i < 3 && !chunk.empty() && utf8_length(chunk) == 0; ++i) chunk.remove_prefix(1);
+    for (int i = 0; i < 4 && !chunk.empty(); ++i, chunk.remove_suffix(1)) {
+      if (is_utf8(chunk)) return chunk;
+    }
+    return {};
+  }
+
+  bool has_copy(std::string_view text) const {
+    return target_.texts && target_.texts->may_find_in(text) && target_.texts->redact(text);
+  }
+
+  // Only an attachment that is text can be searched. In other bytes, a short text would be found
+  // by chance.
+  bool holds_copy(const AttachmentValues& attachment) {
+    constexpr size_t kOverlapBytes = size_t{64} << 10;
+    if (target_.scope == Erasure::Scope::kAttachment || !target_.texts ||
+        (target_.is_spared && target_.is_spared(attachment.description)))
+      return false;
+    const Value description = context_.values().require_stored(attachment.description);
+    if (!media::is_text(json::View(description.bytes)["type"].text())) {
+      ++affected_.attachments_unsearched;
+      return false;
+    }
+    std::string window;
+    for (const ValueId chunk : attachment.chunks) {
+      window.erase(0, window.size() - std::min(window.size(), kOverlapBytes));
+      window += context_.values().require_stored(chunk).bytes;
+      if (has_copy(whole_characters_of(window))) return true;
+    }
+    return false;
+  }
+
+  // An attachment goes whole or not at all.
+  void look_at(const AttachmentId& id, const AttachmentValues& attachment) {
+    if (!stored_.contains(attachment.description)) return;
+    if (id != target_.attachment && !whole_.contains(attachment.description) &&
+        !holds_copy(attachment))
+      return;
+    ++affected_.attachments;
+    whole_.insert({attachment.description, attachment.name});
+    whole_.insert(attachment.chunks.begin(), attachment.chunks.end());
   }
 
   // A fact that was derived from an affected value may say the same in other words, so it is erased

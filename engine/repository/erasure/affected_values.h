@@ -19,6 +19,8 @@ struct ForgetTarget {
   const privacy::Redactor* texts = nullptr;
   const privacy::Redactor* short_texts = nullptr;  // Copies of these are counted, but not cut.
 
+  std::optional<AttachmentId> attachment;
+
   // For an erasure from another copy of the context: the values that it already lists, and a test
   // for the values to skip.
   std::set<ValueId> whole;
@@ -37,6 +39,9 @@ struct AffectedValues {
   // The rest is a report for the person who asked.
   std::set<std::string> keys;  // The keys of the facts that lose a version, or a part of one.
   uint64_t messages = 0;
+  uint64_t attachments = 0;
+  // How many stay that could not be searched for the text, such as images and PDFs.
+  uint64_t attachments_unsearched = 0;
   uint64_t copies_left = 0;  // How many values still hold a short text, or a near copy of a text.
   // Keys and names that hold the text, reported with the text cut out.
   std::set<std::string> names;

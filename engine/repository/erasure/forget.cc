@@ -9,6 +9,7 @@
 #include "engine/repository/erasure/steps.h"
 #include "engine/repository/format/keys.h"
 #include "engine/repository/format/restore_generation.h"
+#include "engine/repository/history/attachments.h"
 #include "engine/repository/history/page.h"
 #include "engine/repository/objects/input.h"
 #include "engine/text/folding.h"
@@ -29,11 +30,16 @@ void wake_jobs(Transaction& transaction) {
 
 void check(const ForgetRequest& request) {
   using privacy::kTextBytesMin;
-  if (int{!request.key.empty()} + int{!request.text.empty()} + int{request.everything} != 1) {
-    refuse("say what to forget: a key, a text, or everything, and only one of them");
+  if (int{!request.key.empty()} + int{!request.text.empty()} + int{request.everything} +
+          int{!request.attachment.empty()} !=
+      1) {
+    refuse("say what to forget: a key, a text, an attachment or everything, and only one of them");
   }
   if (request.context.empty() == request.prefix.empty()) {
     refuse("say where to forget: in a context or under a prefix, and only one of them");
+  }
+  if (!request.attachment.empty() && !parse_attachment_id(request.attachment)) {
+    refuse("{} is not an attachment's id; `attachments` lists them", in_quotes(request.attachment));
   }
   require_text(request.text, "the text");
   // An accent counts as one more byte, since a short text matches only with its own accents.
@@ -208,10 +214,13 @@ class Forgetter {
 
   void forget_in(Transaction& transaction) {
     const TextsToFind::Versions& versions = texts_.versions_in(transaction->id());
+    const std::optional<AttachmentId> attachment = parse_attachment_id(request_.attachment);
+    if (attachment && !attachment_values(*transaction, *attachment)) return;
     ForgetTarget target{request_.everything    ? Erasure::Scope::kContext
+                        : attachment           ? Erasure::Scope::kAttachment
                         : request_.key.empty() ? Erasure::Scope::kText
                                                : Erasure::Scope::kKey,
-                        request_.key, &texts_.texts(), &texts_.short_texts()};
+                        request_.key, &texts_.texts(), &texts_.short_texts(), attachment};
     // A version that was written after the key's texts were read counts as a write after this
     // `forget`, since its copies are not being searched for.
     target.is_later = [&](ValueId id) {
@@ -232,6 +241,7 @@ class Forgetter {
     for (const auto& [id, cuts] : erasure.pending_cuts) erasure.partial.push_back(id);
     const bool found = !erasure.whole.empty() || !erasure.partial.empty();
     if (!request_.dry_run) add_to_erasure_index(transaction, found);
+    result_.attachments_unsearched += affected.attachments_unsearched;
     if (!found && affected.names.empty() && affected.copies_left == 0) return;
 
     Receipt receipt = receipt_of(*transaction, erasure);
@@ -349,6 +359,11 @@ Forgotten forget(Repository& repository, const ForgetRequest& request) {
          "has been erased{}",
          in_quotes(request.key),
          result.trimmed == 0 ? "" : ". If it was trimmed, forget its copies with `text`");
+  }
+  if (result.contexts == 0 && !request.attachment.empty()) {
+    fail(ErrorCode::kNotFound,
+         "no attachment {} is stored there; `attachments` lists those that are",
+         in_quotes(request.attachment));
   }
   std::ranges::sort(result.receipts, {},
                     [](const auto& each) -> const std::string& { return each.first.context; });

@@ -10,10 +10,11 @@ inline constexpr Duration kDefaultGrace = std::chrono::hours(24);
 struct ForgetRequest {
   std::string_view context;
   std::string_view prefix;  // Instead of `context`.
-  // Exactly one of `key`, `text` and `everything` must be given.
+  // Exactly one of `key`, `text`, `everything` and `attachment` must be given.
   std::string_view key;
   std::string_view text;
   bool everything = false;
+  std::string_view attachment;  // Its id.
 
   std::string_view reason;
   std::string_view author;
@@ -51,6 +52,7 @@ struct Forgotten {
   // The receipts, as many as fit in one page.
   std::vector<std::pair<Receipt, AffectedValues>> receipts;
   uint64_t short_values = 0;
+  uint64_t attachments_unsearched = 0;
   uint64_t backups_behind = 0;  // How many backup folders' ledgers could not be updated.
   // How many contexts may have had versions of the key that retention has since trimmed.
   uint64_t trimmed = 0;

@@ -102,7 +102,7 @@ std::string LedgerEntry::encode() const {
 LedgerEntry LedgerEntry::decode(std::string_view bytes) {
   Decoder in(bytes);
   LedgerEntry entry{.id = in.id<ErasureId>(),
-                    .scope = in.choice(Erasure::Scope::kContext),
+                    .scope = in.choice(Erasure::Scope::kAttachment),
                     .status = in.choice(Erasure::Status::kErased),
                     .key = std::string(in.text()),
                     .requested_at = in.time(),

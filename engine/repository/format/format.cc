@@ -18,8 +18,7 @@ std::string format_row(const Salt& salt, std::optional<uint64_t> upgrading_from 
 
 // Returns false if another daemon has changed the row first.
 bool replace_format_row(storage::Store& store, std::optional<std::string> before, std::string after,
-                        bool may_use_reserve = false) {
-  storage::Batch batch{.makes_room = may_use_reserve};
+                        storage::Batch batch = {}) {
   batch.require(format_key(), std::move(before));
   batch.put(format_key(), std::move(after));
   if (!store.write(batch)) return false;
@@ -27,11 +26,15 @@ bool replace_format_row(storage::Store& store, std::optional<std::string> before
   return true;
 }
 
-// This write is refused unless the disk's reserve is whole, and the upgrade's later writes may use
-// that reserve. So a full disk stops an upgrade before it has changed anything.
+// An upgrade may write most rows again before compaction frees the old ones. This write is refused
+// unless there is room for that beside the disk's reserve, so a tight disk stops an upgrade before
+// it has changed anything.
 void begin_upgrade(storage::Store& store, const std::string& before, std::string after) {
+  // Compaction keeps up with a larger store's rewriting.
+  constexpr uint64_t kRoomBytesMax = uint64_t{256} << 20;
   try {
-    replace_format_row(store, before, std::move(after));
+    replace_format_row(store, before, std::move(after),
+                       {.bytes_to_follow = std::min(store.disk_bytes(), kRoomBytesMax)});
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kUnavailable) throw;
     fail(error.code(), "the store is not upgraded, and its old release can still open it: {}",
@@ -53,7 +56,7 @@ void end_upgrade(storage::Store& store) {
   const std::string row = store.get(format_key()).value();
   Decoder in(row);
   in.number();
-  replace_format_row(store, row, format_row(in.id<Salt>()), /*may_use_reserve=*/true);
+  replace_format_row(store, row, format_row(in.id<Salt>()), {.makes_room = true});
 }
 
 Salt open_format(storage::Store& store, Random& random) {

@@ -31,6 +31,7 @@ struct Header {
   uint64_t imported = 0;  // How many positions of a transcript have been imported.
   // Whether an import has added a message, rather than only found its messages already here.
   bool import_has_added = false;
+  uint64_t imported_events = 0;  // The number of the last event that an import has applied.
 
   std::string unknown_fields;  // Fields that a later release wrote, which a save must keep.
 

@@ -26,28 +26,30 @@ bool is_growth(const storage::Batch::Write& write, const Header& stored) {
 std::optional<TableKind> kind_of(Table table) {
   using enum TableKind::Reach;
   using enum TableKind::Owner;
+  // NOLINTBEGIN(bugprone-branch-clone): this is a table.
   // clang-format off
   switch (table) {
-    case Table::kBackupFolders: return TableKind{kThisStore, kNone};
-    case Table::kContexts:      return TableKind{kEveryCopy, kKeyStart};
-    case Table::kDue:           return TableKind{kEveryCopy, kKeyEnd};
-    case Table::kRestoreGeneration:           return TableKind{kEveryCopy, kNone};
-    case Table::kFormat:        return TableKind{kLast,      kNone};
-    case Table::kCounters:      return TableKind{kEveryCopy, kKeyStart};
-    case Table::kChildren:         return TableKind{kEveryCopy, kKeyEnd};
-    case Table::kLinksVersion:  return TableKind{kEveryCopy, kNone};
-    case Table::kLastSeen:      return TableKind{kEveryCopy, kNone};
-    case Table::kMoveUnderWay:  return TableKind{kThisStore, kNone};
-    case Table::kNames:         return TableKind{kEveryCopy, kAfterName};
-    case Table::kPurges:        return TableKind{kThisStore, kKeyStart};
+    case Table::kBackupFolders:     return TableKind{kThisStore, kNone};
+    case Table::kContexts:          return TableKind{kEveryCopy, kKeyStart};
+    case Table::kDue:               return TableKind{kEveryCopy, kKeyEnd};
+    case Table::kRestoreGeneration: return TableKind{kEveryCopy, kNone};
+    case Table::kFormat:            return TableKind{kLast,      kNone};
+    case Table::kCounters:          return TableKind{kEveryCopy, kKeyStart};
+    case Table::kChildren:          return TableKind{kEveryCopy, kKeyEnd};
+    case Table::kLinksVersion:      return TableKind{kEveryCopy, kNone};
+    case Table::kLastSeen:          return TableKind{kEveryCopy, kNone};
+    case Table::kMoveUnderWay:      return TableKind{kThisStore, kNone};
+    case Table::kNames:             return TableKind{kEveryCopy, kAfterName};
+    case Table::kPurges:            return TableKind{kThisStore, kKeyStart};
     case Table::kLedgerReminders:   return TableKind{kThisStore, kKeyStart};
-    case Table::kRequests:      return TableKind{kEveryCopy, kValueStart};
-    case Table::kTokens:        return TableKind{kEveryCopy, kNone};
-    case Table::kUnseen:        return TableKind{kEveryCopy, kKeyStart};
-    case Table::kReservations:        return TableKind{kThisStore, kKeyStart};
-    case Table::kErasureIndex:         return TableKind{kEveryCopy, kKeyStart};
+    case Table::kRequests:          return TableKind{kEveryCopy, kValueStart};
+    case Table::kTokens:            return TableKind{kEveryCopy, kNone};
+    case Table::kUnseen:            return TableKind{kEveryCopy, kKeyStart};
+    case Table::kReservations:      return TableKind{kThisStore, kKeyStart};
+    case Table::kErasureIndex:      return TableKind{kEveryCopy, kKeyStart};
   }
   // clang-format on
+  // NOLINTEND(bugprone-branch-clone)
   return std::nullopt;
 }
 

@@ -19,6 +19,7 @@ namespace {
 // How many checks in a row must find no other writer before a write skips the check. It is high
 // because a wrong guess costs a reload, while a check costs only a round trip.
 constexpr uint64_t kQuietChecksMin = 8;
+constexpr size_t kIndexedAttachmentBytes = 200;
 
 RefTable read_all_refs(storage::Reader& store, const ContextId& id) {
   RefTable refs(store, id);
@@ -272,6 +273,7 @@ void Context::save() {
   if (stored && (std::exchange(announces_rewrite_, false) ||
                  stored->pending_erasures != header_->pending_erasures ||
                  keys::is_rewrite(id_, *stored, *batch_))) {
+    attachment_index_ = {};
     // Format 1 counted rewrites only in the count's own row, unless the store was shared.
     const uint64_t in_row = rewrite_count_.row ? Decoder(*rewrite_count_.row).number() : 0;
     version.rewrite_count = std::max(version.rewrite_count, in_row) + 1;
@@ -300,7 +302,8 @@ void Context::save() {
 
 size_t Context::memory_bytes() const {
   return sizeof(Context) + sizeof(Header) + sizeof(storage::Batch) + 4 * header_->name.size() +
-         refs_.memory_bytes() + values_.memory_bytes() + versions_.memory_bytes();
+         refs_.memory_bytes() + values_.memory_bytes() + versions_.memory_bytes() +
+         attachment_index_.by_id.size() * kIndexedAttachmentBytes;
 }
 
 void Context::shrink() {

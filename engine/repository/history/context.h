@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/crypto.h"
+#include "engine/repository/history/attachment_index.h"
 #include "engine/repository/history/commit_log.h"
 #include "engine/repository/history/ref_table.h"
 #include "engine/repository/history/values.h"
@@ -51,6 +52,7 @@ class Context {
 
   Values& values() { return values_; }
   VersionCache& versions() { return versions_; }
+  AttachmentIndex& attachment_index() { return attachment_index_; }
   CommitLog commits() const { return {rows_, id_}; }
   // Both throw kDamaged if `serial` is not a commit's.
   CommitPtr commit(Serial serial) const;
@@ -150,6 +152,7 @@ class Context {
   RefTable refs_;
   Values values_;
   VersionCache versions_;
+  AttachmentIndex attachment_index_;
   std::unique_ptr<storage::Batch> batch_;
   bool unsaved_ = false;
   bool announces_rewrite_ = false;

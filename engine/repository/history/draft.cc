@@ -16,6 +16,8 @@ using keys::Row;
 // A context with more distinct authors and sources than this mostly uses each once, as with URLs,
 // so sharing them would save nothing.
 constexpr size_t kSharedValuesMax = 32;
+// Larger ones are seldom read again, and would crowd out what is read on every turn.
+constexpr size_t kCachedBlobBytesMax = 1024;
 
 // Prefetches the values that the commit takes from earlier commits. Its id needs the digest of
 // each, and a merge, revert or rollback may refer to many that are not in memory.
@@ -41,14 +43,16 @@ void load_earlier_values(Values& values, const Commit& commit) {
 }  // namespace
 
 NewValues::~NewValues() {
+  for (const ValueId id : blobs_) context_.values().remove(id);
   for (uint64_t slot = 0; slot < count_; ++slot) context_.values().remove(value_id(serial_, slot));
 }
 
-ValueId NewValues::add(std::string bytes) {
+ValueId NewValues::add(std::string bytes, Value::Kind kind) {
   if (bytes.empty()) return ValueId::kNone;
   CHECK(count_ >> kSlotBits == 0);
   const ValueId id = value_id(serial_, count_++);
-  context_.values().add(id, {.salt = context_.random().draw<Salt>(), .bytes = std::move(bytes)});
+  context_.values().add(
+      id, {.kind = kind, .salt = context_.random().draw<Salt>(), .bytes = std::move(bytes)});
   return id;
 }
 
@@ -75,8 +79,10 @@ Serial NewValues::keep() {
   for (uint64_t slot = 0; slot < count_; ++slot) {
     const ValueId id = value_id(serial_, slot);
     if (withdrawn_.contains(id)) continue;
-    context_.batch().put(keys::of(context_.id(), Row::kValue, id),
-                         context_.values().get(id)->encode());
+    const ValuePtr& value = context_.values().get(id);
+    context_.batch().put(keys::of(context_.id(), Row::kValue, id), value->encode());
+    if (value->kind == Value::Kind::kBlob && value->bytes.size() > kCachedBlobBytesMax)
+      blobs_.push_back(id);
   }
   count_ = 0;
   std::vector<ValueId>& shared = context_.edit_header().shared_values;
@@ -117,6 +123,8 @@ void Draft::replace(const MessageKey& key, std::string message) {
   apply(MessageChange{key, Message{values_.add(std::move(message)), role}});
 }
 
+void Draft::prefetch_values() { load_earlier_values(context_.values(), commit_); }
+
 void Draft::raise_turn_to(uint64_t turn) { commit_.turn = std::max(commit_.turn, turn); }
 
 void Draft::add_parent(const Commit& parent) {
@@ -147,9 +155,9 @@ VersionPtr Draft::finish(Time due) {
   commit_.salt = context_.random().draw<Salt>();
   checkpoint_parent_if_due();
   link_to_parent(commit_, parent_ ? parent_->commit.get() : nullptr);
-  load_earlier_values(context_.values(), commit_);
-  commit_.id = compute_id(commit_, parent_ids_,
-                          [&](ValueId id) { return context_.values().get(id)->digest(); });
+  prefetch_values();
+  commit_.id =
+      compute_id(commit_, parent_ids_, [&](ValueId id) { return context_.values().digest_of(id); });
   context_.batch().put(keys::of(context_.id(), Row::kCommit, commit_.serial), encode(commit_));
   context_.batch().put(CommitLog::index_key(context_.id(), commit_), "");
 

@@ -18,7 +18,7 @@ class NewValues {
   NewValues& operator=(const NewValues&) = delete;
 
   // Returns ValueId::kNone for empty bytes.
-  ValueId add(std::string bytes);
+  ValueId add(std::string bytes, Value::Kind kind = Value::Kind::kText);
   // Like `add`, for text that repeats, such as an author. Reuses the context's copy if it has one.
   ValueId share(std::string_view text);
 
@@ -35,6 +35,7 @@ class NewValues {
   uint64_t count_ = 0;
   std::set<ValueId> withdrawn_;
   std::vector<ValueId> shared_;
+  std::vector<ValueId> blobs_;  // Kept ones, which leave the cache when this is destroyed.
 };
 
 // A commit that is being built. The context is unchanged until `finish`.
@@ -59,6 +60,8 @@ class Draft {
   bool is_merge() const { return parent_ids_.size() > 1; }
 
   void apply(Change change);
+  // Loads in one pass the values that the changes take from earlier commits.
+  void prefetch_values();
   // Appends a JSON object, and starts a turn if it is a user's message.
   MessageId append(std::string message);
   void replace(const MessageKey& key, std::string message);

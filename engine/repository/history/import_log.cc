@@ -16,6 +16,12 @@ ImportLog::Entry ImportLog::at(uint64_t position) const {
   return {MessageId{in.fixed()}, ValueId{in.number()}};
 }
 
+bool ImportLog::take_event(uint64_t number) {
+  if (number <= context_.header().imported_events) return false;
+  context_.edit_header().imported_events = number;
+  return true;
+}
+
 void ImportLog::put(uint64_t position, Entry entry, bool was_added) {
   context_.batch().put(keys::of(context_.id(), keys::Row::kImported, position),
                        Encoder().fixed(raw(entry.message)).number(raw(entry.value)).take());

@@ -19,9 +19,12 @@ class ImportLog {
   // Whether an import has added a message, rather than only found the messages there.
   bool has_added() const;
 
-  // `position` must be below `size`.
+  // `position` must be below `size`, and its entry must have been saved.
   Entry at(uint64_t position) const;
   void put(uint64_t position, Entry entry, bool was_added);
+
+  // Records that the event with this number is applied. Returns false if it was already.
+  bool take_event(uint64_t number);
 
  private:
   Context& context_;

@@ -46,8 +46,10 @@ class Planner {
                          fact(key, pointee(base), theirs != nullptr ? *theirs : nullptr);
                        });
     claims();
-    document(Document::kPolicy, "policy");
-    document(Document::kInherits, "inherits");
+    attachments();
+    for (const Document each : kDocuments) {
+      if (each != Document::kPins) document(each);
+    }
     return std::move(plan_);
   }
 
@@ -81,8 +83,18 @@ class Planner {
                        });
   }
 
-  void document(Document document, std::string name) {
-    three_way(std::move(name), base_.document(document), ours_.document(document),
+  // Only additions are taken. Whether an attachment may go depends on the merged messages.
+  void attachments() {
+    State::Attachments::diff(
+        base_.attachments(), theirs_.attachments(),
+        [&](const AttachmentId& id, const AttachmentPtr* base, const AttachmentPtr* theirs) {
+          if (base != nullptr || ours_.attachments().find(id) != nullptr) return;
+          plan_.changes.emplace_back(AttachmentChange{id, *theirs});
+        });
+  }
+
+  void document(Document document) {
+    three_way(std::string(name_of(document)), base_.document(document), ours_.document(document),
               theirs_.document(document), DocumentChange{document, theirs_.document(document)});
   }
 

@@ -65,8 +65,9 @@ void add_differences(EntryNames& names, const State& one, const State& other) {
   State::Facts::diff(one.facts(), other.facts(), add);
   State::Facts::diff(one.claims(), other.claims(), add);
   for (const auto& [id, edit] : changed_messages(one, other)) names.insert(id);
-  for (const Document document : {Document::kPolicy, Document::kInherits}) {
-    if (one.document(document) != other.document(document)) names.insert(document);
+  for (const Document document : kDocuments) {
+    if (document != Document::kPins && one.document(document) != other.document(document))
+      names.insert(document);
   }
 }
 

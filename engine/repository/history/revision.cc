@@ -126,11 +126,12 @@ class Resolver {
   }
 
   CommitPtr at_time(const CommitPtr& start, Time time) {
-    CommitPtr found = search_back(start, [&](const Commit& c) { return c.time <= time; });
-    // The shortcuts can pass over a stretch in which the clock had stepped back.
+    CommitPtr found = search_back(start, [&](const Commit& c) { return c.shown_time() <= time; });
+    // The shortcuts can pass over a stretch in which the clock had stepped back, or which was
+    // imported after later commits.
     for (CommitPtr each = start; !found && !each->parents.empty();) {
       each = log_.get(each->first_parent());
-      if (each->time <= time) found = each;
+      if (each->shown_time() <= time) found = each;
     }
     if (!found) missing("its history starts at a later time");
     return found;

@@ -19,13 +19,25 @@ size_t memory_of(const Value& value) {
 
 const ValuePtr& Values::get(ValueId id) {
   if (const auto found = loaded_.find(id); found != loaded_.end()) return found->second;
+  add_stored(id, require_stored(id));
+  return loaded_.at(id);
+}
+
+Digest Values::digest_of(ValueId id) {
+  if (const auto found = loaded_.find(id); found != loaded_.end()) return found->second->digest();
+  Value value = require_stored(id);
+  const Digest digest = value.digest();
+  if (value.kind != Value::Kind::kBlob) add_stored(id, std::move(value));
+  return digest;
+}
+
+Value Values::require_stored(ValueId id) const {
   std::optional<Value> value = stored(id);
   if (!value) {
     fail(ErrorCode::kDamaged, "value {}.{} is missing; run `verify`", raw(writer_of(id)),
          slot_of(id));
   }
-  add_stored(id, std::move(*value));
-  return loaded_.at(id);
+  return std::move(*value);
 }
 
 void Values::prefetch(std::span<const ValueId> ids) {
@@ -131,7 +143,7 @@ void Values::add(ValueId id, Value value) {
   loaded_.emplace(id, std::make_shared<const Value>(std::move(value)));
 }
 
-std::shared_ptr<const void> Values::find_derived(ValueId id, const std::string& recipe) const {
+std::shared_ptr<const void> Values::find_untyped(ValueId id, const std::string& recipe) const {
   const auto all = derived_.find(id);
   if (all == derived_.end()) return nullptr;
   const auto found = all->second.by_recipe.find(recipe);

@@ -33,6 +33,9 @@ class Values {
     return value->gone() ? nullptr : value;
   }
 
+  // The digest that commit ids cover. Unlike `get`, it doesn't keep a blob in memory.
+  Digest digest_of(ValueId id);
+
   // Loads many values in one pass, for later calls of `get`. Stops after about two pages of bytes
   // (limits::kPageBytes).
   void prefetch(std::span<const ValueId> ids);
@@ -43,10 +46,15 @@ class Values {
   // `make` depends on.
   template <typename T, typename Make>
   std::shared_ptr<const T> derived(ValueId id, const std::string& recipe, Make make) {
-    if (auto known = find_derived(id, recipe)) return std::static_pointer_cast<const T>(known);
+    if (auto known = find_derived<T>(id, recipe)) return known;
     std::shared_ptr<const T> made = make();
     add_derived(id, recipe, made, made->memory_bytes());
     return made;
+  }
+  // Null if `derived` would have to make it.
+  template <typename T>
+  std::shared_ptr<const T> find_derived(ValueId id, const std::string& recipe) const {
+    return std::static_pointer_cast<const T>(find_untyped(id, recipe));
   }
 
   // `add` makes a value readable before it is stored. `remove` drops one from the cache, as when it
@@ -65,6 +73,7 @@ class Values {
   // These read rows as they are stored, bypassing the pending erasures and the cache.
   using Visit = std::function<void(ValueId, const Value&)>;
   std::optional<Value> stored(ValueId id) const;
+  Value require_stored(ValueId id) const;  // Throws kDamaged if there is none.
   void for_each_stored(const Visit& visit) const;
   // Visits those of `ids` that exist. `ids` must be sorted.
   void for_each_stored(std::span<const ValueId> ids, const Visit& visit) const;
@@ -81,7 +90,7 @@ class Values {
     size_t memory_bytes = 0;
   };
 
-  std::shared_ptr<const void> find_derived(ValueId id, const std::string& recipe) const;
+  std::shared_ptr<const void> find_untyped(ValueId id, const std::string& recipe) const;
   void add_derived(ValueId id, const std::string& recipe, std::shared_ptr<const void> made,
                    size_t bytes);
   void add_stored(ValueId id, Value value);

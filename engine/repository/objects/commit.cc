@@ -39,6 +39,15 @@ class BodyWriter {
     value_(change.value);
   }
 
+  void operator()(const AttachmentChange& change) {
+    out_.bytes(change.id.view());
+    value_(change.attachment ? change.attachment->description : ValueId::kNone);
+    if (!change.attachment) return;
+    value_(change.attachment->name);
+    out_.number(change.attachment->chunks.size());
+    for (const ValueId chunk : change.attachment->chunks) value_(chunk);
+  }
+
  private:
   void keyed_fact(const std::string& key, const Fact* fact) {
     out_.text(key);
@@ -122,7 +131,9 @@ class RowReader {
       case 2:
         return ClaimChange{std::string(in_.text()), fact()};
       case 3:
-        return DocumentChange{in_.choice(Document::kPins), value()};
+        return DocumentChange{in_.choice(kDocuments.back()), value()};
+      case 4:
+        return AttachmentChange{in_.id<AttachmentId>(), attachment()};
       default:
         Decoder::malformed();
     }
@@ -132,6 +143,16 @@ class RowReader {
     const ValueId id = value();
     if (id == ValueId::kNone) return std::nullopt;
     return Message{id, in_.choice(Role::kSystem)};
+  }
+
+  AttachmentPtr attachment() {
+    const ValueId description = value();
+    if (description == ValueId::kNone) return nullptr;
+    auto attachment = std::make_shared<AttachmentValues>(AttachmentValues{description, value()});
+    for (size_t left = in_.count(); left > 0; --left) {
+      if (attachment->chunks.emplace_back(value()) == ValueId::kNone) Decoder::malformed();
+    }
+    return attachment;
   }
 
   FactPtr fact() {
@@ -171,6 +192,12 @@ class RowReader {
 };
 
 }  // namespace
+
+std::string_view name_of(Document document) {
+  constexpr std::array<std::string_view, kDocuments.size()> kNames = {"policy", "inherits", "pins",
+                                                                      "tools", "settings"};
+  return kNames.at(raw(document));
+}
 
 void link_to_parent(Commit& commit, const Commit* parent) {
   commit.replay_cost = 1 + commit.changes.size();

@@ -33,12 +33,34 @@ enum class Document : uint8_t {
   kPolicy,
   kInherits,  // The links to the contexts that it inherits from.
   kPins,      // Which commit of each of those contexts was read.
+  kTools,     // The definitions of the tools that the model may call.
+  kSettings,  // The rest of a request to the model, such as its name.
 };
+inline constexpr std::array kDocuments = {Document::kPolicy, Document::kInherits, Document::kPins,
+                                          Document::kTools, Document::kSettings};
+// "policy", "inherits" and so on.
+std::string_view name_of(Document document);
 struct DocumentChange {
   Document document;
   ValueId value;
 };
-using Change = std::variant<FactChange, MessageChange, ClaimChange, DocumentChange>;
+// The values that make up an image or another file.
+struct AttachmentValues {
+  ValueId description;  // JSON: its type, its size and a hash of its bytes.
+  ValueId name;         // May be kNone.
+  std::vector<ValueId> chunks;
+
+  bool operator==(const AttachmentValues&) const = default;
+};
+using AttachmentPtr = std::shared_ptr<const AttachmentValues>;
+
+struct AttachmentChange {
+  AttachmentId id;
+  AttachmentPtr attachment;
+};
+
+using Change =
+    std::variant<FactChange, MessageChange, ClaimChange, DocumentChange, AttachmentChange>;
 
 // Whether the change is one that a caller asked for. Claims and pins are only bookkeeping.
 inline bool is_substantive(const Change& change) {
@@ -91,6 +113,8 @@ struct Commit {
   bool follows_checkpoint = false;  // Whether the first parent's state is stored as a checkpoint.
   uint64_t replay_cost = 0;         // The number of commits and changes since the last checkpoint.
 
+  // The time that a person means by "when": that of the event, if it is known.
+  Time shown_time() const { return happened_at.value_or(kNever) == kNever ? time : *happened_at; }
   uint64_t writes_before() const { return depth - scheduled_before; }
   Serial first_parent() const { return parents.empty() ? Serial::kNone : parents[0]; }
 };

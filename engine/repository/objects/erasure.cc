@@ -29,7 +29,7 @@ Erasure Erasure::decode(Serial serial, std::string_view row) {
   Decoder in(row);
   Erasure erasure{.serial = serial,
                   .id = in.id<ErasureId>(),
-                  .scope = in.choice(Scope::kContext),
+                  .scope = in.choice(Scope::kAttachment),
                   .status = in.choice(Status::kErased),
                   .key = std::string(in.text()),
                   .author = ValueId{in.number()},

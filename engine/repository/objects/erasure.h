@@ -14,7 +14,7 @@ namespace ctxvc {
 // afterwards the proof that `verify` checks erased values against. It says where the text was, but
 // never holds the text or an unsalted hash of it.
 struct Erasure {
-  enum class Scope : uint8_t { kKey, kText, kContext };
+  enum class Scope : uint8_t { kKey, kText, kContext, kAttachment };
   enum class Status : uint8_t { kHidden, kRestored, kErased };
 
   // What is left of a value that was erased in part.

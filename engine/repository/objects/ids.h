@@ -17,6 +17,9 @@ using ContextId = FixedBytes<16, struct ContextTag>;
 // Random, so the same in every copy of a context.
 using ErasureId = FixedBytes<16, struct ErasureTag>;
 
+// Random, so the same in every copy of a context. It says nothing about the content.
+using AttachmentId = FixedBytes<16, struct AttachmentTag>;
+
 // Random, so the same on every branch and in every copy of a context.
 enum class MessageId : uint64_t {};
 

@@ -68,6 +68,10 @@ void State::set(const DocumentChange& change) {
   documents_.at(raw(change.document)) = change.value;
 }
 
+void State::set(const AttachmentChange& change) {
+  put_or_erase(attachments_, change.id, change.attachment != nullptr, change.attachment);
+}
+
 std::vector<std::string> State::lapsed_by(Moment moment) const {
   std::vector<std::string> keys;
   const auto collect = [&](const auto& index, auto bound) {
@@ -139,7 +143,13 @@ std::vector<Change> changes_between(const State& from, const State& to) {
   changes.insert(changes.end(), puts.begin(), puts.end());
   append_fact_changes<FactChange>(changes, from.facts(), to.facts());
   append_fact_changes<ClaimChange>(changes, from.claims(), to.claims());
-  for (const Document document : {Document::kPolicy, Document::kInherits, Document::kPins}) {
+  State::Attachments::diff(
+      from.attachments(), to.attachments(),
+      [&](const AttachmentId& id, const AttachmentPtr* was, const AttachmentPtr* is) {
+        if (was != nullptr && is != nullptr && **was == **is) return;
+        changes.emplace_back(AttachmentChange{id, is != nullptr ? *is : nullptr});
+      });
+  for (const Document document : kDocuments) {
     if (from.document(document) != to.document(document)) {
       changes.emplace_back(DocumentChange{document, to.document(document)});
     }

@@ -15,6 +15,7 @@ class State {
  public:
   using Facts = SharedMap<std::string, FactPtr>;
   using Messages = SharedMap<MessageKey, Message>;
+  using Attachments = SharedMap<AttachmentId, AttachmentPtr>;
 
   const Facts& facts() const { return facts_; }
   // Those of `facts` that have a `when`.
@@ -22,10 +23,13 @@ class State {
   const Facts& claims() const { return claims_; }
   const Messages& messages() const { return messages_; }
   const Messages& system_messages() const { return system_messages_; }
+  const Attachments& attachments() const { return attachments_; }
   ValueId document(Document document) const { return documents_.at(raw(document)); }
   // Null if there is none. The fact may be of any standing.
   const Fact* fact(std::string_view key) const;
-  size_t size() const { return facts_.size() + claims_.size() + messages_.size(); }
+  size_t size() const {
+    return facts_.size() + claims_.size() + messages_.size() + attachments_.size();
+  }
   // Greater than every message position that this line of history has used.
   uint64_t next_position() const { return next_position_; }
 
@@ -50,11 +54,13 @@ class State {
   void set(const MessageChange& change);
   void set(const ClaimChange& change);
   void set(const DocumentChange& change);
+  void set(const AttachmentChange& change);
 
   Facts facts_;
   Facts claims_;
   Messages messages_;
-  std::array<ValueId, 3> documents_{};
+  Attachments attachments_;
+  std::array<ValueId, kDocuments.size()> documents_{};
   uint64_t next_position_ = 0;
 
   // Indexes over the above.

@@ -9,7 +9,7 @@ Digest Value::digest_of_bytes() const { return sha256({salt.view(), bytes}); }
 
 std::string Value::encode() const {
   Encoder out;
-  out.number(raw(status));
+  out.number(raw(status) | raw(kind) << 2);
   if (status != Status::kPresent) out.bytes(original.view());
   if (status != Status::kErased) out.bytes(salt.view()).bytes(bytes);
   return out.take();
@@ -17,7 +17,9 @@ std::string Value::encode() const {
 
 Value Value::decode(std::string_view row) {
   Decoder in(row);
-  Value value{.status = in.choice(Status::kRedacted)};
+  const unsigned form = in.choice(7U);
+  Value value{.status = static_cast<Status>(form & 3), .kind = static_cast<Kind>(form >> 2)};
+  if (value.status > Status::kRedacted) Decoder::malformed();
   if (value.status != Status::kPresent) value.original = in.id<Digest>();
   if (value.status != Status::kErased) value.salt = in.id<Salt>();
   value.bytes = in.rest();

@@ -12,7 +12,11 @@ namespace ctxvc {
 struct Value {
   enum class Status : uint8_t { kPresent, kErased, kRedacted };
 
+  // Text can be searched and cut. A blob is a piece of an attachment, which is only erased whole.
+  enum class Kind : uint8_t { kText, kBlob };
+
   Status status = Status::kPresent;
+  Kind kind = Kind::kText;
   Salt salt;
   std::string bytes;
   Digest original;  // For an erased or redacted value, the digest that it had while it was present.

@@ -37,6 +37,19 @@ std::optional<absl::TimeZone> zone_named(const std::string& name) {
   return is_loaded ? std::optional(zone) : std::nullopt;
 }
 
+void guess_ids(std::string_view text, std::vector<Entity>& found) {
+  static const RE2 kWord(R"(#?(?:\w[\w.@/-]*)?\d(?:[\w.@/-]*\w)?)");
+  static const RE2 kId(R"([A-Za-z]|\d{4})");
+  static const RE2 kQuantity(R"([\d.-]+[a-z]{1,4})");  // Such as 20th or 1.5kg.
+  const auto read = [](const Groups& match) -> std::optional<Entity> {
+    const std::string word(match[0]);
+    const bool is_id =
+        word.size() >= 4 && RE2::PartialMatch(word, kId) && !RE2::FullMatch(word, kQuantity);
+    return is_id ? std::optional(Entity{.type = "id", .value = word}) : std::nullopt;
+  };
+  scan(text, kWord, read, found);
+}
+
 }  // namespace
 
 std::vector<Entity> find_entities(std::string_view text, const FindOptions& options) {
@@ -57,6 +70,8 @@ std::vector<Entity> find_entities(std::string_view text, const FindOptions& opti
       found.push_back({Entity::Kind::kAlias, "alias", "", begin, end, confidence});
     }
   }
+  const bool has_patterns = options.lexicon.patterns && !options.lexicon.patterns->shapes.empty();
+  if (options.guesses_ids && !has_patterns) guess_ids(text, found);
   find_amounts(text, found);
   std::optional<absl::CivilDay> today;
   if (options.today) today = kEpoch + options.today->time_since_epoch().count();

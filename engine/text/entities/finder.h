@@ -43,6 +43,8 @@ struct FindOptions {
   Lexicon lexicon;
   std::optional<std::chrono::local_days> today;
   bool is_zone_unknown = false;  // Where the text was written, it may be a day earlier or later.
+  // Where there are no patterns, find what looks like an id: a word with digits, or a long number.
+  bool guesses_ids = false;
 };
 
 // Returns the first `kEntitiesMax` entities in the first `kTextBytesMax` bytes, in order and

@@ -1,8 +1,18 @@
 #include "rpc/service/handlers/convert.h"
 
-#include "messages/parts.h"
+#include "messages/read/message.h"
 
 namespace ctxvc::handlers {
+namespace {
+
+void put_file(const messages::Attachment& file, wire::MessageParts::File::Builder out) {
+  if (file.source == messages::Attachment::Source::kStored)
+    out.setId(text(std::string(messages::kAttachmentScheme) + file.data));
+  out.setType(text(file.info.type));
+  if (!file.name.empty()) out.setName(text(file.name));
+}
+
+}  // namespace
 
 std::vector<std::string_view> views(capnp::List<capnp::Text>::Reader list) {
   std::vector<std::string_view> texts;
@@ -67,6 +77,8 @@ void put(const Link& link, wire::Link::Builder out) {
 }
 
 void put(const Snapshot& snapshot, wire::Snapshot::Builder out) {
+  if (!snapshot.tools.empty()) out.setTools(text(snapshot.tools));
+  if (!snapshot.settings.empty()) out.setSettings(text(snapshot.settings));
   out.setCommit(text(snapshot.commit.hex()));
   put(snapshot.parents, out.initParents(snapshot.parents.size()));
   out.setTurn(snapshot.turn);
@@ -196,9 +208,27 @@ void put(const NoticeView& notice, wire::Notice::Builder out) {
   out.setMessage(text(notice.explanation));
 }
 
+void put(const StoredAttachment& attachment, wire::Attachment::Builder out) {
+  out.setId(text(reference_to(attachment.id)));
+  out.setType(text(attachment.info.type));
+  out.setSize(attachment.info.size);
+  if (!attachment.name.empty()) out.setName(text(attachment.name));
+  out.setWidth(attachment.info.width);
+  out.setHeight(attachment.info.height);
+  out.setPages(attachment.info.pages);
+  out.setSha256(text(attachment.sha256));
+}
+
+void put(const std::vector<StoredAttachment>& attachments,
+         capnp::List<wire::Attachment>::Builder out) {
+  put_each(attachments, out,
+           [](const StoredAttachment& each, auto element) { put(each, element); });
+}
+
 void put_parts(std::string_view message, wire::MessageParts::Builder out) {
   using Kind = wire::MessageParts::Kind;
-  const std::vector<messages::Part> parts = messages::read_parts(json::View(message)).list;
+  std::vector<messages::Part> parts = messages::read_parts(json::View(message)).list;
+  std::erase_if(parts, [](const messages::Part& it) { return it.is_whole && it.text.empty(); });
   const messages::Heading heading = messages::heading_of(json::View(message), parts);
   out.setSpeaker(text(heading.label));
   if (!heading.name.empty()) out.setName(text(heading.name));
@@ -210,13 +240,14 @@ void put_parts(std::string_view message, wire::MessageParts::Builder out) {
              if (!part.name.empty()) element.setName(text(part.name));
              if (!part.id.empty()) element.setId(text(part.id));
              element.setIsError(part.is_error);
-             element.setImages(part.images.size());
+             if (part.attachments.empty()) return;
+             put_each(part.attachments, element.initAttachments(part.attachments.size()), put_file);
            });
 }
 
 void put(const std::vector<MessageView>& messages, capnp::List<wire::MessageParts>::Builder out) {
   put_each(messages, out, [](const MessageView& message, auto element) {
-    put_parts(message.value->bytes, element);
+    put_parts(message.stored->bytes, element);
   });
 }
 

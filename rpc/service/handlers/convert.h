@@ -59,6 +59,9 @@ void put(const std::vector<FactView>& facts, capnp::List<wire::Fact>::Builder ou
 
 void put(const std::vector<DecisionView>& decisions, capnp::List<wire::Decision>::Builder out);
 void put(const std::vector<policy::Finding>& findings, capnp::List<wire::Finding>::Builder out);
+void put(const StoredAttachment& attachment, wire::Attachment::Builder out);
+void put(const std::vector<StoredAttachment>& attachments,
+         capnp::List<wire::Attachment>::Builder out);
 void put(const Validated& validated, wire::Validation::Builder out);
 void put(const NoteList& list, wire::Notes::Builder out);
 void put(const NoticeView& notice, wire::Notice::Builder out);

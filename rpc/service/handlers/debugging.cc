@@ -17,6 +17,11 @@ void put_blamed(const Blame::Entry& entry, wire::Blame::Entry::Builder out) {
   out.setAuthor(text(entry.author));
   out.setMessage(text(entry.message));
   if (!fact.inherited_from.empty()) out.setInheritedFrom(text(fact.inherited_from));
+  if (fact.span) out.setSpan(text(fact.span->bytes));
+  if (const std::vector<Input>& inputs = fact.fact->derived_from; !inputs.empty()) {
+    auto names = out.initDerivedFrom(inputs.size());
+    for (size_t i = 0; i < inputs.size(); ++i) names.set(i, text(inputs[i].name));
+  }
   if (entry.offered_in) out.setOfferedIn(text(entry.offered_in->hex()));
 }
 

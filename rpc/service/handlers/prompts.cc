@@ -12,17 +12,27 @@ namespace {
 using render::Format;
 
 void put_prompt(const render::Prompt& prompt, wire::Prompt::Builder out, bool with_parts = false) {
+  const size_t count = prompt.messages.size();
   if (prompt.format == Format::kXml) {
     out.setText(text(prompt.text));
+  } else if (prompt.format == Format::kResponses) {
+    out.setInstructions(text(prompt.system));
+    put(prompt.messages, out.initInput(count));
+  } else if (prompt.format == Format::kGemini) {
+    if (!prompt.system.empty()) out.setSystemInstruction(text(prompt.system));
+    put(prompt.messages, out.initContents(count));
   } else {
-    put(prompt.messages, out.initMessages(prompt.messages.size()));
-    if (with_parts) put_each(prompt.messages, out.initParts(prompt.messages.size()), put_parts);
+    if (!prompt.system.empty()) out.setSystem(text(prompt.system));
+    put(prompt.messages, out.initMessages(count));
   }
-  if (prompt.format == Format::kAnthropic) out.setSystem(text(prompt.system));
+  if (with_parts && count > 0) put_each(prompt.messages, out.initParts(count), put_parts);
+  if (!prompt.tools.empty()) out.setTools(text(prompt.tools));
+  if (!prompt.settings.empty()) out.setSettings(text(prompt.settings));
   out.setTokens(prompt.tokens);
   auto spent = out.initSpent();
   spent.setBudget(prompt.spent.budget);
   spent.setSystem(prompt.spent.system);
+  spent.setTools(prompt.spent.tools);
   spent.setSummaries(prompt.spent.summaries);
   spent.setFacts(prompt.spent.facts);
   spent.setHistory(prompt.spent.history);
@@ -69,10 +79,11 @@ void why(Database& database, wire::WhyRequest::Reader request, Answer<wire::Why>
 }  // namespace
 
 render::Options options_from(wire::RenderOptions::Reader given) {
-  return {
-      .budget = optional_from(given.getBudget()),
-      .format = choice_from(given.getFormat(), {Format::kXml, Format::kOpenai, Format::kAnthropic})
-                    .value_or(Format::kXml)};
+  return {.budget = optional_from(given.getBudget()),
+          .format =
+              choice_from(given.getFormat(), {Format::kXml, Format::kOpenai, Format::kAnthropic,
+                                              Format::kResponses, Format::kGemini, Format::kAiSdk})
+                  .value_or(Format::kXml)};
 }
 
 void put_prompt_of(const Turn& turn, wire::Committed::Builder out) {

@@ -21,6 +21,7 @@ void put_commit(const CommitInfo& info, wire::CommitInfo::Builder out) {
   out.setHousekeeping(info.housekeeping);
   out.setScheduled(info.scheduled);
   out.setSealed(info.sealed);
+  out.setArrivedAt(to_wire(info.arrived_at.value_or(kNever)));
 }
 
 void show(Database& database, wire::ShowRequest::Reader request, Answer<wire::Snapshot> answer) {
@@ -83,6 +84,16 @@ void diff(Database& database, wire::DiffRequest::Reader request, Answer<wire::Di
     put(diff.added_messages, messages.initAddedParts(diff.added_messages.size()));
     put(diff.removed_messages, messages.initRemovedParts(diff.removed_messages.size()));
   }
+  const auto put_sides = [](const auto& sides, wire::Diff::Sides::Builder both) {
+    both.setBefore(text(sides.first));
+    both.setAfter(text(sides.second));
+  };
+  if (diff.tools) put_sides(*diff.tools, out.initTools());
+  if (diff.settings) put_sides(*diff.settings, out.initSettings());
+  if (const auto& added = diff.added_attachments; !added.empty())
+    put(added, out.initAddedAttachments(added.size()));
+  if (const auto& removed = diff.removed_attachments; !removed.empty())
+    put(removed, out.initRemovedAttachments(removed.size()));
   out.setPolicyChanged(diff.policy_changed);
   out.setInheritsChanged(diff.inherits_changed);
   put_next(diff.next, out);
@@ -96,6 +107,8 @@ void export_messages(Database& database, wire::ExportRequest::Reader request,
                                            .without_facts = true});
   auto out = answer.initOk();
   out.setId(request.getContext());
+  if (!snapshot.tools.empty()) out.setTools(text(snapshot.tools));
+  if (!snapshot.settings.empty()) out.setSettings(text(snapshot.settings));
   put(snapshot.messages, out.initMessages(snapshot.messages.size()));
   put_next(snapshot.next, out);
 }

@@ -123,6 +123,7 @@ void forget(Database& database, wire::ForgetRequest::Reader request,
                        .key = view(request.getKey()),
                        .text = view(request.getText()),
                        .everything = request.getAll(),
+                       .attachment = view(request.getAttachment()),
                        .reason = view(request.getReason()),
                        .author = view(request.getAuthor()),
                        .grace = request.getNow() ? Duration::zero() : grace,
@@ -132,6 +133,7 @@ void forget(Database& database, wire::ForgetRequest::Reader request,
   auto out = answer.initOk();
   out.setContexts(forgotten.contexts);
   out.setShortValues(forgotten.short_values);
+  out.setAttachmentsUnsearched(forgotten.attachments_unsearched);
   out.setTrimmed(forgotten.trimmed);
   out.setBackupsBehind(forgotten.backups_behind);
   put_each(forgotten.receipts, out.initReceipts(forgotten.receipts.size()),
@@ -143,6 +145,7 @@ void forget(Database& database, wire::ForgetRequest::Reader request,
              put(std::vector(reach.names.begin(), reach.names.end()),
                  element.initNamesLeft(reach.names.size()));
              element.setMessages(reach.messages);
+             element.setAttachments(reach.attachments);
              element.setCopiesLeft(reach.copies_left);
            });
 }

@@ -38,7 +38,9 @@ CommitRequest commit_from(wire::CommitRequest::Reader request) {
                        .strict = request.getStrict(),
                        .next_turn = request.getNextTurn(),
                        .provenance = {view(request.getReceipt()), view(request.getTraceId()),
-                                      views(request.getReliedOn())}};
+                                      views(request.getReliedOn())},
+                       .tools = view(request.getTools()),
+                       .settings = view(request.getSettings())};
   for (const auto each : request.getReplace()) {
     commit.replace.emplace_back(MessageId{each.getId()}, view(each.getMessage()));
   }
@@ -169,14 +171,23 @@ void note(Database& database, wire::NoteRequest::Reader request, Answer<wire::No
 
 void import_messages(Database& database, wire::ImportRequest::Reader request,
                      Answer<wire::Imported> answer) {
-  const Imported imported = database.import_messages({.context = view(request.getContext()),
-                                                      .position = request.getPosition(),
-                                                      .messages = views(request.getMessages()),
-                                                      .author = view(request.getAuthor())});
+  ImportRequest run{.context = view(request.getContext()),
+                    .position = request.getPosition(),
+                    .messages = views(request.getMessages()),
+                    .author = view(request.getAuthor())};
+  for (const int64_t time : request.getTimes()) run.times.push_back(time_from(time));
+  for (const auto event : request.getEvents()) {
+    run.events.push_back({event.getPosition(), event.getNumber(), time_from(event.getTime()),
+                          wire::copy(event.getMessage()), optional_from(event.getRewindTo()),
+                          wire::copy(event.getTools()), wire::copy(event.getSettings())});
+  }
+  const Imported imported = database.import_messages(run);
   auto out = answer.initOk();
   out.setAdded(imported.added);
   out.setReplaced(imported.replaced);
   out.setPresent(imported.present);
+  if (!imported.branches.empty())
+    put(imported.branches, out.initBranches(imported.branches.size()));
 }
 
 void feedback(Database& database, wire::FeedbackRequest::Reader request,

@@ -79,7 +79,13 @@ def mend(held: Copy | None, pages: list[Any]) -> Copy:
         ):
             put(messages, message_id, message)
 
-    head = marshal.dumps({name: first[name] for name in _HEAD_MEMBERS if name in first})
+    members = {name: first[name] for name in _HEAD_MEMBERS if name in first}
+    # A delta has the tools and the settings only if they have changed.
+    earlier = marshal.loads(held.head) if held and first.get("since") else {}
+    for name in ("tools", "settings"):
+        if value := first.get(name, earlier.get(name)):
+            members[name] = value
+    head = marshal.dumps(members)
     return Copy(
         first["commit"], first["epoch"], first["turn"], head, facts, deprecated, messages, size
     )

@@ -325,3 +325,23 @@ class Operations(Linked):
         """Serves the web page on a loopback port, unless HTTP is served already, and makes a
         token for it."""
         return self._link.call("ui", {**options})
+
+    @operation
+    def attach(
+        self, /, context: str, data: str, **options: Unpack[types.AttachArguments]
+    ) -> Steps[types.Attached]:
+        """Stores a file, in one part or several. Base64 in a message needs no such call."""
+        return self._link.call("attach", {"context": context, "data": data, **options})
+
+    @operation
+    def attachments(
+        self, /, context: str, **options: Unpack[types.AttachmentsArguments]
+    ) -> Steps[types.Attachments]:
+        return self._link.call("attachments", {"context": context, **options})
+
+    @operation
+    def attachment(
+        self, /, context: str, id: str, **options: Unpack[types.AttachmentArguments]
+    ) -> Steps[types.AttachmentPart]:
+        """An attachment's bytes, a page at a time."""
+        return self._link.call("attachment", {"context": context, "id": id, **options})

@@ -57,4 +57,7 @@ TRAITS = {
     "digest": Traits(effect="read", slow=True),
     "health": Traits(effect="read", slow=True),
     "ui": Traits(effect="once"),
+    "attach": Traits(effect="idempotent", ambient="branch", author=True),
+    "attachments": Traits(effect="read", ambient="rev"),
+    "attachment": Traits(effect="read"),
 }

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import copy
+import io
+import os
 import secrets
 import ssl
+from base64 import b64decode, b64encode
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from ._address import parse_addresses
 from ._cache import CACHE_BYTES
@@ -17,10 +20,20 @@ from ._link import Link, since
 from ._operations import Operations
 from ._steps import Steps, run, run_async
 from .errors import ConflictError, CtxvcError, NotFoundError
-from .types import CommitArguments, Committed, EventsEvent, MergeArguments, Snapshot
+from .types import (
+    AttachArguments,
+    Attached,
+    CommitArguments,
+    Committed,
+    EventsEvent,
+    MergeArguments,
+    Snapshot,
+)
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
+
+_PART_BYTES = 256 * 1024
 
 
 class BaseClient(Operations):
@@ -71,6 +84,36 @@ class BaseClient(Operations):
         state = yield from link.finish_reading(context, held, committed["state"])
         committed["state"] = (yield from _keep(link, key, held, state)).snapshot()
         return committed
+
+    @operation
+    def upload(
+        self, context: str, file: bytes | BinaryIO, /, **options: Unpack[AttachArguments]
+    ) -> Steps[Attached]:
+        """`attach` for a whole file, which is sent a part at a time."""
+        source = io.BytesIO(file) if isinstance(file, bytes) else file
+        request: dict[str, Any] = {
+            "name": os.path.basename(str(getattr(source, "name", ""))),
+            **options,
+        }
+        part = source.read(_PART_BYTES)
+        while True:
+            following = source.read(_PART_BYTES)
+            request.update(context=context, data=b64encode(part).decode(), more=bool(following))
+            attached: Attached = yield from self._link.call("attach", dict(request))
+            if not following:
+                return attached
+            request["upload"], part = attached["upload"], following
+
+    @operation
+    def download(self, context: str, attachment: str, file: BinaryIO) -> Steps[None]:
+        """Writes an attachment's bytes to `file`, a page at a time."""
+        request = {"context": context, "id": attachment}
+        while True:
+            page = yield from self._link.call("attachment", dict(request))
+            file.write(b64decode(page["data"]))
+            if "next" not in page:
+                return
+            request["page"] = page["next"]
 
     def _open_sandbox(self, context: str, ttl: str) -> Steps[str]:
         branch = f"try-{secrets.token_hex(8)}"

@@ -35,7 +35,7 @@ class FactInput(TypedDict, total=False):
 
 class RenderOptions(TypedDict, total=False):
     budget: int
-    format: Literal["xml", "openai", "anthropic"]
+    format: Literal["xml", "openai", "anthropic", "responses", "gemini", "ai-sdk"]
 
 
 class CommitArguments(TypedDict, total=False):
@@ -62,6 +62,8 @@ class CommitArguments(TypedDict, total=False):
     receipt: Any
     trace_id: str
     relied_on: list[str]
+    tools: Any
+    settings: Any
 
 
 class Fact(TypedDict, total=False):
@@ -97,13 +99,19 @@ class Link(TypedDict, total=False):
     shadow: bool
 
 
+class MessagePartsFile(TypedDict, total=False):
+    id: str
+    type: str
+    name: str
+
+
 class MessagePartsPart(TypedDict, total=False):
-    kind: Literal["text", "reasoning", "call", "result", "unknown"]
+    kind: Literal["text", "reasoning", "call", "result", "opaque", "unknown"]
     text: str
     name: str
     id: str
     is_error: bool
-    images: int
+    attachments: list[MessagePartsFile]
 
 
 class MessageParts(TypedDict, total=False):
@@ -130,6 +138,8 @@ class Snapshot(TypedDict, total=False):
     inherits: list[Link]
     earlier_messages: int
     parts: list[MessageParts]
+    tools: Any
+    settings: Any
 
 
 class DecisionSide(TypedDict, total=False):
@@ -169,11 +179,12 @@ class PromptSpent(TypedDict, total=False):
     summaries: int
     facts: int
     history: int
+    tools: int
 
 
 class Prompt(TypedDict, total=False):
     text: str
-    system: str
+    system: Any
     messages: list[Any]
     tokens: int
     omitted: PromptOmitted
@@ -181,6 +192,12 @@ class Prompt(TypedDict, total=False):
     receipt: Any
     spent: PromptSpent
     parts: list[MessageParts]
+    instructions: Any
+    input: list[Any]
+    systemInstruction: Any
+    contents: list[Any]
+    tools: Any
+    settings: Any
 
 
 class Validation(TypedDict, total=False):
@@ -250,6 +267,7 @@ class CommitInfo(TypedDict, total=False):
     depth: int
     sealed: bool
     scheduled: bool
+    arrived_at: str
 
 
 class Log(TypedDict, total=False):
@@ -277,6 +295,22 @@ class DiffMessages(TypedDict, total=False):
     removed_parts: list[MessageParts]
 
 
+class DiffSides(TypedDict, total=False):
+    before: Any
+    after: Any
+
+
+class Attachment(TypedDict, total=False):
+    id: str
+    type: str
+    size: int
+    name: str
+    width: int
+    height: int
+    pages: int
+    sha256: str
+
+
 Diff = TypedDict(
     "Diff",
     {
@@ -289,6 +323,10 @@ Diff = TypedDict(
         "next": str,
         "policy_changed": bool,
         "inherits_changed": bool,
+        "tools": DiffSides,
+        "settings": DiffSides,
+        "added_attachments": list[Attachment],
+        "removed_attachments": list[Attachment],
     },
     total=False,
 )
@@ -381,15 +419,28 @@ class Notes(TypedDict, total=False):
     next: str
 
 
+class ImportRequestEvent(TypedDict, total=False):
+    position: int
+    number: int
+    time: str
+    message: Any
+    rewind_to: int
+    tools: Any
+    settings: Any
+
+
 class ImportMessagesArguments(TypedDict, total=False):
     position: int
     author: str
+    times: list[str]
+    events: list[ImportRequestEvent]
 
 
 class Imported(TypedDict, total=False):
     added: int
     replaced: int
     present: int
+    branches: list[str]
 
 
 class ExportMessagesArguments(TypedDict, total=False):
@@ -401,6 +452,8 @@ class Transcript(TypedDict, total=False):
     id: str
     messages: list[Any]
     next: str
+    tools: Any
+    settings: Any
 
 
 class LsArguments(TypedDict, total=False):
@@ -457,6 +510,7 @@ class EventsEvent(TypedDict, total=False):
     depth: int
     sealed: bool
     scheduled: bool
+    arrived_at: str
     notice: Notice
 
 
@@ -559,7 +613,7 @@ class AuditArguments(TypedDict, total=False):
 class Receipt(TypedDict, total=False):
     receipt: int
     context: str
-    scope: Literal["key", "text", "context"]
+    scope: Literal["key", "text", "context", "attachment"]
     key: str
     status: Literal["planned", "hidden", "erasing", "erased", "restored"]
     reason: str
@@ -632,12 +686,13 @@ class ForgetArguments(TypedDict, total=False):
     now: bool
     dry_run: bool
     inside_words: bool
+    attachment: str
 
 
 class ForgottenEntry(TypedDict, total=False):
     receipt: int
     context: str
-    scope: Literal["key", "text", "context"]
+    scope: Literal["key", "text", "context", "attachment"]
     key: str
     status: Literal["planned", "hidden", "erasing", "erased", "restored"]
     reason: str
@@ -654,6 +709,7 @@ class ForgottenEntry(TypedDict, total=False):
     messages: int
     copies_left: int
     names_left: list[str]
+    attachments: int
 
 
 class Forgotten(TypedDict, total=False):
@@ -662,12 +718,13 @@ class Forgotten(TypedDict, total=False):
     short_values: int
     trimmed: int
     backups_behind: int
+    attachments_unsearched: int
 
 
 class RenderArguments(TypedDict, total=False):
     rev: str
     budget: int
-    format: Literal["xml", "openai", "anthropic"]
+    format: Literal["xml", "openai", "anthropic", "responses", "gemini", "ai-sdk"]
     parts: bool
 
 
@@ -720,6 +777,8 @@ class BlameEntry(TypedDict, total=False):
     message: str
     inherited_from: str
     offered_in: str
+    derived_from: list[str]
+    span: Any
 
 
 class Blame(TypedDict, total=False):
@@ -1132,6 +1191,62 @@ class Inspector(TypedDict, total=False):
     url: str
     token: str
     expires_at: str
+
+
+class AttachArguments(TypedDict, total=False):
+    more: bool
+    upload: str
+    name: str
+    type: str
+    branch: str
+    message: str
+    author: str
+    metadata: Any
+    expect: str
+    request_id: str
+    force: bool
+    sandboxed: bool
+
+
+class Attached(TypedDict, total=False):
+    upload: str
+    id: str
+    type: str
+    size: int
+    name: str
+    width: int
+    height: int
+    pages: int
+    sha256: str
+    commit: str
+    unchanged: bool
+
+
+class AttachmentsArguments(TypedDict, total=False):
+    rev: str
+    page: str
+
+
+class Attachments(TypedDict, total=False):
+    attachments: list[Attachment]
+    next: str
+
+
+class AttachmentArguments(TypedDict, total=False):
+    page: str
+
+
+class AttachmentPart(TypedDict, total=False):
+    id: str
+    type: str
+    size: int
+    name: str
+    width: int
+    height: int
+    pages: int
+    sha256: str
+    data: str
+    next: str
 
 
 class ConflictCollision(TypedDict, total=False):

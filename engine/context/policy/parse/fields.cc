@@ -56,7 +56,8 @@ int32_t read_priority(const yaml::Node& node) {
 
 Field read_field(Reader& reader, const yaml::Node& node, Layer layer) {
   node.allow_keys({"type", "values", "pattern", "min", "max", "required", "references", "ttl",
-                   "max_age", "critical", "pii", "kind", "priority", "tokens", "description"});
+                   "max_age", "critical", "pii", "show", "kind", "priority", "tokens",
+                   "description"});
   Field field{.key = checked_name(node, node.key()), .layer = layer};
   read_shape(reader, field, node);
   if (const auto* required = node.find("required"); required != nullptr && !required->is_map()) {
@@ -70,6 +71,11 @@ Field read_field(Reader& reader, const yaml::Node& node, Layer layer) {
   if (const auto* max_age = node.find("max_age")) field.max_age = read_positive_duration(*max_age);
   if (const auto* critical = node.find("critical")) field.critical = critical->boolean();
   if (const auto* pii = node.find("pii")) field.pii = pii->boolean();
+  if (const auto* show = node.find("show")) {
+    field.is_shown = show->boolean();
+    if (!field.is_shown && !field.pii)
+      show->refuse("only a personal field is masked; add `pii: true`");
+  }
   if (const auto* kind = node.find("kind")) field.kind = read_kind(reader.policy, *kind);
   if (const auto* priority = node.find("priority")) field.priority = read_priority(*priority);
   field.tokens = optional_tokens(node, "tokens");

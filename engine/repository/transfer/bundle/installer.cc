@@ -36,6 +36,14 @@ class Readdresser {
   }
   void operator()(DocumentChange& change) const { change.value = map_(change.value); }
 
+  void operator()(AttachmentChange& change) const {
+    if (!change.attachment) return;
+    auto values = std::make_shared<AttachmentValues>(*change.attachment);
+    for (ValueId* id : {&values->description, &values->name}) *id = map_(*id);
+    for (ValueId& chunk : values->chunks) chunk = map_(chunk);
+    change.attachment = std::move(values);
+  }
+
  private:
   void readdress(FactPtr& stored) const {
     if (!stored) return;

@@ -129,7 +129,7 @@ void Packer::want_old_forms(const Inventory& receiver) {
   }
   if (erased.empty() || std::ranges::none_of(items_, has_values)) return;
   context_->values().for_each_stored([&](ValueId id, const Value& value) {
-    if (value.status == Value::Status::kPresent &&
+    if (value.status == Value::Status::kPresent && value.kind != Value::Kind::kBlob &&
         erased.contains(item_hash_of_value(value.digest())) &&
         !context_->values().as_if_erased(id, value)) {
       want(id);

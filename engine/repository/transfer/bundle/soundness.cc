@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/limits.h"
+#include "engine/repository/history/attachments.h"
 #include "engine/repository/history/links.h"
 #include "engine/repository/objects/input.h"
 
@@ -54,6 +55,14 @@ class ChangeChecker {
     use_(change.value, static_cast<Use>(raw(Use::kPolicy) + raw(change.document)));
   }
 
+  void operator()(const AttachmentChange& change) const {
+    if (!change.attachment) return;
+    require(change.attachment->chunks.size() <= kChunksMax, "an attachment has too many chunks");
+    use_(change.attachment->description, Use::kDescription);
+    use_(change.attachment->name, Use::kText);
+    for (const ValueId chunk : change.attachment->chunks) use_(chunk, Use::kChunk);
+  }
+
  private:
   void check(const std::string& key, const Fact* fact) const {
     require_name(key, "a key");
@@ -68,7 +77,7 @@ class ChangeChecker {
     use_(fact->when, Use::kJson);
     for (const Input& input : fact->derived_from) {
       require_name(input.name, "the name of a fact's input");
-      use_(input.value, Use::kJson);
+      use_(input.value, Use::kInput);
     }
   }
 
@@ -99,9 +108,14 @@ void check_value(const Value& value, Use use) {
   // Redaction markers can be nearly four times as long as the text that they replace.
   require(!value.bytes.empty() && value.bytes.size() <= 4 * limits::kValueBytesMax,
           "a value is empty or too large");
-  if (use == Use::kText || use == Use::kPolicy) {
+  // A forget passes over a blob. A fact's input may be an attachment's description.
+  require((value.kind == Value::Kind::kBlob) == (use >= Use::kDescription) || use == Use::kInput,
+          "a value is of the wrong kind");
+  if (use == Use::kChunk) {
+    require(value.bytes.size() <= kChunkBytesMax, "a chunk is too large");
+  } else if (use == Use::kText || use == Use::kPolicy) {
     require(is_utf8(value.bytes), "a text is not UTF-8");
-  } else if (use == Use::kJson) {
+  } else if (use == Use::kJson || use == Use::kInput || use == Use::kTools) {
     check_json(value.bytes);
   } else if (use == Use::kInherits) {
     check_links(value.bytes);
@@ -111,7 +125,7 @@ void check_value(const Value& value, Use use) {
         "a list of inherited commits is malformed");
   } else {
     check_json(value.bytes);
-    require(json::View(value.bytes).is_object(), "a message is not an object");
+    require(json::View(value.bytes).is_object(), "a message or a description is not an object");
   }
 }
 
@@ -124,6 +138,7 @@ void check_commit(const Commit& commit, const UseValue& use) {
   check_count(commit.turn);
   check_count(commit.depth);
   check_time(commit.time);
+  check_time(commit.shown_time());
   use(commit.author, Use::kText);
   use(commit.message, Use::kText);
   use(commit.metadata, Use::kJson);
@@ -141,7 +156,7 @@ void check_entry(const JournalEntry& entry, const UseValue& use) {
       use(side.value, Use::kJson);
       use(side.source, Use::kText);
     }
-    for (const ValueId input : decision.offered_inputs) use(input, Use::kJson);
+    for (const ValueId input : decision.offered_inputs) use(input, Use::kInput);
   }
   for (const Notice& notice : entry.notices) {
     require_label(notice.key, "a key");

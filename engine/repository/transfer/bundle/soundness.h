@@ -14,12 +14,17 @@ namespace ctxvc::bundle {
 enum class Use : uint8_t {
   kText,
   kJson,
+  kInput,  // Of a fact.
   kMessage,
-  kPolicy,  // This and the next two are in the same order as in `Document`.
+  kPolicy,  // This and the next four are in the same order as in `Document`.
   kInherits,
   kPins,
+  kTools,
+  kSettings,
+  kDescription,  // Of an attachment.
+  kChunk,
 };
-using Uses = std::bitset<raw(Use::kPins) + 1>;
+using Uses = std::bitset<raw(Use::kChunk) + 1>;
 using UseValue = std::function<void(ValueId, Use)>;
 
 void require(bool sound, std::string_view problem);

@@ -187,8 +187,24 @@ class Mender {
         edit->message.reset();
       }
       if (auto* edit = std::get_if<DocumentChange>(&change); edit != nullptr && !use(edit->value)) {
-        note(edit->document == Document::kPolicy ? "the policy" : "what it inherits");
+        const bool is_link =
+            edit->document == Document::kInherits || edit->document == Document::kPins;
+        note(is_link ? "what it inherits" : fmt::format("the {}", name_of(edit->document)));
         edit->value = ValueId::kNone;
+      }
+      if (auto* edit = std::get_if<AttachmentChange>(&change);
+          edit != nullptr && edit->attachment) {
+        const auto& [description, name, chunks] = *edit->attachment;
+        const auto is_there = [&](ValueId id) {
+          return id == ValueId::kNone || digests_.contains(id);
+        };
+        if (is_there(description) && is_there(name) && std::ranges::all_of(chunks, is_there)) {
+          for (const ValueId id : {description, name}) use(id);
+          for (const ValueId id : chunks) use(id);
+        } else {
+          note("the attachment " + edit->id.hex());
+          edit->attachment = nullptr;
+        }
       }
     }
     for (const auto& [id, what] :
@@ -319,6 +335,7 @@ class Mender {
     header.epoch_began_at = header.last_serial;
     header.imported = 0;
     header.import_has_added = false;
+    header.imported_events = 0;
     context_.batch().erase(keys::under(key(Row::kImported)));
     context_.save();
   }

@@ -168,7 +168,9 @@ std::optional<ContextId> next_context(storage::Reader& store,
   return found;
 }
 
-void finish_upgrade(Repository& repository) {
+void finish_upgrade(Repository& repository, const std::function<void(const std::string&)>& inform) {
+  constexpr size_t kContextsPerReport = 5000;
+  size_t done = 0;
   for (auto id = next_context(repository.store(), {}); id;
        id = next_context(repository.store(), id)) {
     try {
@@ -179,6 +181,7 @@ void finish_upgrade(Repository& repository) {
       // What is hidden in a damaged context stays hidden, and `verify` reports the damage.
       if (error.code() != ErrorCode::kDamaged) throw;
     }
+    if (++done % kContextsPerReport == 0) inform(fmt::format("{} contexts are upgraded", done));
   }
   end_upgrade(repository.store());
 }
@@ -191,7 +194,7 @@ std::unique_ptr<Repository> open_repository(storage::Store& store, const Clock& 
   auto repository = std::make_unique<Repository>(store, clock, random, std::move(options));
   if (is_being_upgraded(store)) {
     inform("upgrading the store from format 1 to format 2");
-    finish_upgrade(*repository);
+    finish_upgrade(*repository, inform);
     inform("the store is upgraded");
   }
   return repository;

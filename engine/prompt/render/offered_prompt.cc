@@ -1,0 +1,67 @@
+#include "engine/prompt/render/offered_prompt.h"
+
+#include <algorithm>
+
+#include "messages/read/message.h"
+
+namespace ctxvc::render {
+
+namespace {
+
+struct Offered {
+  struct Render {
+    CommitId commit;
+    uint64_t epoch;
+    Format format;
+    size_t budget;
+
+    bool operator==(const Render&) const = default;
+  };
+
+  Render first;
+  mutable bool is_ambiguous = false;
+  mutable std::string receipt;
+
+  size_t memory_bytes() const { return sizeof(Offered) + receipt.size(); }
+};
+
+std::string offered_recipe(std::string_view branch) {
+  return "o" + std::string(branch.empty() ? kMainBranch : branch);
+}
+
+ValueId last_message(const State& state) {
+  return state.messages().at_index(state.messages().size() - 1).value.value;
+}
+
+bool has_bound_reasoning(std::string_view message) {
+  // Most messages need not be read.
+  if (message.find("signature") == message.npos && message.find("redacted") == message.npos)
+    return false;
+  return std::ranges::any_of(messages::read_parts(json::View(message)).list,
+                             &messages::Part::is_bound_to_prefix);
+}
+
+}  // namespace
+
+void remember_offered(const Reading& reading, std::string_view branch, const Prompt& prompt) {
+  if (prompt.format == Format::kXml || reading.state().messages().empty()) return;
+  const Offered::Render render{reading.commit().id, reading.epoch(), prompt.format,
+                               prompt.spent.budget};
+  const auto offered = reading.context().values().derived<Offered>(
+      last_message(reading.state()), offered_recipe(branch), [&] {
+        return std::make_shared<const Offered>(Offered{render, false, prompt.receipt});
+      });
+  offered->is_ambiguous = offered->is_ambiguous || offered->first != render;
+  offered->receipt = prompt.receipt;
+}
+
+std::string offered_receipt(Context& context, std::string_view branch, const State& head,
+                            std::span<const std::string_view> appended) {
+  if (head.messages().empty() || appended.empty()) return "";
+  const auto offered =
+      context.values().find_derived<Offered>(last_message(head), offered_recipe(branch));
+  return offered && !offered->is_ambiguous && has_bound_reasoning(appended[0]) ? offered->receipt
+                                                                               : "";
+}
+
+}  // namespace ctxvc::render
