@@ -25,6 +25,7 @@ struct Reply {
   int status = 0;
   std::string body;
   Duration retry_after{};
+  bool is_late = false;  // The failure is that the time ran out.
 
   bool succeeded() const { return failure.empty() && status >= 200 && status < 300; }
   // Describes a request that did not succeed, for a log.

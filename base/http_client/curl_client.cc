@@ -79,6 +79,7 @@ class Transfer {
               : code == CURLE_OPERATION_TIMEDOUT
                   ? "it took over " + format_duration(request_.timeout)
                   : curl_easy_strerror(code));
+      reply_.is_late = code == CURLE_OPERATION_TIMEDOUT;
       return;
     }
     long status = 0;

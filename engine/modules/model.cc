@@ -164,10 +164,14 @@ Step Model::ask(const ContextId& context, const Question& question, Use use) {
                                        std::span<const http_client::Reply> replies) mutable {
     place.reset();
     Answer answer = read_answer(replies.front(), wants_json);
-    if (answer.is_hopeless && replies.size() == 1) {
+    if ((answer.is_hopeless || replies.front().is_late) && replies.size() == 1) {
       if (failed_.size() == kFailedQuestionsMax) failed_.erase(failed_.begin());
       failed_.insert(asker);
-      return Done{.problem = answer.problem};
+      if (answer.is_hopeless) return Done{.problem = answer.problem};
+    }
+    // A small model may repeat itself without end on one input, which must not stop all the others.
+    if (replies.front().is_late && replies.back().succeeded()) {
+      answer = hopeless("did not finish its answer in time");
     }
     if (answer.is_hopeless) {
       const Answer trivial = read_answer(replies.back(), wants_json);

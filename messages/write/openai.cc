@@ -30,7 +30,10 @@ bool adapt_for_openai(Part& part) {
                                    20'000'000});
   });
   if (part.kind == Part::Kind::kResult) part.name.clear();
-  if (part.kind == Part::Kind::kCall && is_blank(part.text)) part.text = "{}";
+  // Servers parse the arguments for their chat template, and refuse what is not an object.
+  if (part.kind == Part::Kind::kCall &&
+      (json::check(part.text) || !json::View(part.text).is_object()))
+    part.text = arguments_as_object(part.text);
   if (part.kind == Part::Kind::kCall ? part.origin != Format::kOpenai || !part.is_whole
                                      : part.kind == Part::Kind::kText && !part.name.empty()) {
     part.name = identifier(part.name);

@@ -150,28 +150,32 @@ class ResponsesInput {
   void add_call(const Part& call, const Part& result) {
     constexpr size_t kIdSizeMax = 64;
     const std::string& id = ids_.for_call(call.id.size() <= kIdSizeMax ? call.id : "");
+    const std::string members = members_of(call);
     json::Object item;
-    if (own_output_type(call, result).empty()) {
-      item.add("type", "function_call")
-          .add("call_id", id)
-          .add("name", call.name)
-          .add("arguments", call.text);
-      if (call.is_whole) return items_.push_back(item.json());
+    if (!own_output_type(call, result).empty()) {
+      if (id == call.id) return items_.push_back(members);
+      json::Fields others((json::View(members)));
+      others.take("call_id");
+      return items_.push_back(item.add("call_id", id).add_members(others.rest()).json());
     }
-    items_.push_back(item.add_members(members_of(call)).json());
+    item.add("type", "function_call")
+        .add("call_id", id)
+        .add("name", call.name)
+        .add("arguments", call.text);
+    items_.push_back(item.add_members(call.is_whole ? "" : members).json());
   }
 
   void add_output(const Part& call, const Part& result) {
     const std::string own_type = own_output_type(call, result);
-    const std::string& new_id = ids_.for_result();
+    const std::string& id = ids_.for_result();
     if (!own_type.empty() && result.is_whole) {
-      return add(json::Object().add("call_id", call.id), result);
+      return add(json::Object().add("call_id", id), result);
     }
     const std::string type = own_type.empty() ? "function_call_output" : own_type;
     json::Fields members((json::View(result.extra)));
     const bool is_as_it_came = members.take("type").text() == type;
     json::Object item;
-    item.add("type", type).add("call_id", own_type.empty() ? new_id : call.id);
+    item.add("type", type).add("call_id", id);
     json::Array blocks;
     if (is_as_it_came && !result.content.empty()) {
       item.add("output", json::Raw{result.content});

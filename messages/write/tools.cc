@@ -86,7 +86,8 @@ void read_tool(json::View given, std::vector<Tool>& out) {
 std::string written_tool(const Tool& tool, Format format) {
   json::Object out;
   if (format == Format::kResponses) out.add("type", "function");
-  out.add("name", identifier(tool.name)).add_if_any("description", tool.description);
+  // The chat template of gpt-oss fails without a description.
+  out.add("name", identifier(tool.name)).add("description", tool.description);
   constexpr std::array kSchemaKeys = {"inputSchema", "parameters",           "input_schema",
                                       "parameters",  "parametersJsonSchema", "inputSchema"};
   out.add(kSchemaKeys.at(static_cast<size_t>(format)), json::Raw{tool.schema});

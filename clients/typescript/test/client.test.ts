@@ -26,7 +26,9 @@ describe("operations", () => {
       expect(snakeCase).toBe(document.paths[`/v1/${name}`].post.operationId);
       let { schema } = document.paths[`/v1/${name}`].post.requestBody.content["application/json"];
       if (schema.$ref) schema = document.components.schemas[schema.$ref.split("/").pop()];
-      expect("request_id" in (schema.properties ?? {}), name).toBe(effect === "keyed");
+      // `attach` takes one among the options of every write, but is safe to repeat without it.
+      const takesId = effect === "keyed" || name === "attach";
+      expect("request_id" in (schema.properties ?? {}), name).toBe(takesId);
     }
   });
 

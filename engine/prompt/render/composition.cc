@@ -155,7 +155,7 @@ class Composer::Attempt {
 
   // The state changes often, so it comes as late as it can: in `xml` at the end, and otherwise just
   // before the user's message.
-  void lay_history(History& history, const RenderedPartPtr& state, Composition& made) const {
+  void lay_history(History& history, const RenderedPartPtr& state, Composition& made) {
     const Writer& writer = part_renderer_.writer();
     std::vector<Item>& items = history.run.items;
     made.current_turn = history.current_turn;
@@ -164,12 +164,10 @@ class Composer::Attempt {
                                     : items.end(),
                    {state});
     }
-    const RenderedPart* start = history.run.first_sent();
-    const bool lacks_start =
-        start == nullptr
-            ? writer.is_framed && (writer.format != Format::kOpenai || made.system.items.empty())
-            : writer.has_user_at_both_ends && start->speaker == Speaker::kAssistant;
-    if (lacks_start) {
+    // In OpenAI's shape, a system message is a message.
+    const bool is_only_system = writer.format == Format::kOpenai && !made.system.items.empty() &&
+                                history.run.first_sent() == nullptr;
+    if (fitter().needs_opener(history.run) && !is_only_system) {
       made.history.add({part_renderer_.opener()});
       ++made.current_turn;
     }

@@ -40,13 +40,19 @@ Run HistoryFitter::lay(const Turn& turn, Caps caps, Gap gap) const {
   return run;
 }
 
-size_t HistoryFitter::opener_tokens(const Run& first) const {
+bool HistoryFitter::needs_opener(const Run& first) const {
   const Writer& writer = part_renderer_.writer();
   const RenderedPart* start = first.first_sent();
-  const bool needed = start == nullptr
-                          ? writer.is_framed
-                          : writer.has_user_at_both_ends && start->speaker == Speaker::kAssistant;
-  return needed ? part_renderer_.opener()->tokens : 0;
+  if (start == nullptr) return writer.is_framed;
+  if (start->speaker != Speaker::kAssistant) return false;
+  // Qwen's chat template refuses a conversation that has no user's message at all.
+  const auto is_users = [](const Item& it) { return it.piece->speaker == Speaker::kUser; };
+  return writer.has_user_at_both_ends ||
+         (writer.format == Format::kOpenai && std::ranges::none_of(first.items, is_users));
+}
+
+size_t HistoryFitter::opener_tokens(const Run& first) const {
+  return needs_opener(first) ? part_renderer_.opener()->tokens : 0;
 }
 
 bool HistoryFitter::fits(const Run& run, size_t room) const {

@@ -32,7 +32,8 @@ class HistoryFitter {
   History fit(size_t room) const;
   // Instead of `fit`: the newest turns whole, the next shortened, and the rest as their entities.
   History graded(size_t room, const Grader& grader) const;
-  // What to set aside in case a prompt that starts with this run needs an opener.
+  // Whether a prompt that starts with this run needs a user's message before it, and its cost.
+  bool needs_opener(const Run& first) const;
   size_t opener_tokens(const Run& first) const;
 
  private:

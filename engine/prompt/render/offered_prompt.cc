@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "messages/read/message.h"
+#include "messages/speaker.h"
 
 namespace ctxvc::render {
 
@@ -57,11 +58,19 @@ void remember_offered(const Reading& reading, std::string_view branch, const Pro
 
 std::string offered_receipt(Context& context, std::string_view branch, const State& head,
                             std::span<const std::string_view> appended) {
-  if (head.messages().empty() || appended.empty()) return "";
-  const auto offered =
-      context.values().find_derived<Offered>(last_message(head), offered_recipe(branch));
-  return offered && !offered->is_ambiguous && has_bound_reasoning(appended[0]) ? offered->receipt
-                                                                               : "";
+  if (appended.empty() || !has_bound_reasoning(appended[0])) return "";
+  // Others may have added messages while the model was at work.
+  constexpr size_t kAddedMax = 16;
+  const size_t count = head.messages().size();
+  for (size_t added = 0; added < std::min(count, kAddedMax); ++added) {
+    const ValueId message = head.messages().at_index(count - 1 - added).value.value;
+    if (const auto offered =
+            context.values().find_derived<Offered>(message, offered_recipe(branch)))
+      return offered->is_ambiguous ? "" : offered->receipt;
+    if (messages::is_models_role(messages::speaker_of(json::View(context.values().text(message)))))
+      break;
+  }
+  return "";
 }
 
 }  // namespace ctxvc::render

@@ -9,8 +9,12 @@ namespace {
 
 using Kind = Part::Kind;
 
-bool uses_tools(const Parts& parts) {
-  return parts.has(Kind::kCall) || parts.has(Kind::kResult) || parts.has(Kind::kReasoning);
+// Whether a provider may refuse it without another message of its turn, or that one without it.
+bool is_interlocked(const Parts& parts) {
+  const bool is_models_item =
+      parts.is_item && !parts.list.empty() && parts.list[0].speaker == Speaker::kAssistant;
+  return is_models_item || parts.has(Kind::kCall) || parts.has(Kind::kResult) ||
+         parts.has(Kind::kReasoning);
 }
 
 // Whether what follows it belongs with it.
@@ -247,13 +251,13 @@ std::optional<size_t> Thread::step_before(size_t end) const {
   return start ? start : last_result;
 }
 
-// Calls, results and reasoning give way to a summary only all together.
+// Interlocked messages give way to a summary only all together.
 void Thread::leave_out_covered(std::vector<PartRef>& messages) const {
-  const bool tools_stay = std::ranges::any_of(messages, [&](const PartRef& ref) {
-    return uses_tools(*ref.parts) && !covered_.contains(ref.value);
+  const bool they_stay = std::ranges::any_of(messages, [&](const PartRef& ref) {
+    return is_interlocked(*ref.parts) && !covered_.contains(ref.value);
   });
   std::erase_if(messages, [&](const PartRef& ref) {
-    return covered_.contains(ref.value) && !(tools_stay && uses_tools(*ref.parts));
+    return covered_.contains(ref.value) && !(they_stay && is_interlocked(*ref.parts));
   });
 }
 

@@ -211,6 +211,14 @@ class ToolLoop {
         .lines;
   }
 
+  // Whether the message before the step is one that may have come while the model was at work.
+  bool follows_addition(size_t step) const {
+    const Message& before = now_.state().messages().at_index(first_of(step).message - 1).value;
+    const auto parts = part_renderer_.parts(before.value);
+    return before.role == Role::kSystem ||
+           (parts && std::ranges::any_of(parts->list, &Part::is_retrieved));
+  }
+
   // With no receipt, we know the prompt only if every render between the last message and the reply
   // would have given the same.
   bool had_one_prompt(const Basis& basis, const Reading& reading,
@@ -220,7 +228,7 @@ class ToolLoop {
       const auto* edit = std::get_if<DocumentChange>(&change);
       return edit != nullptr && edit->document == Document::kPins;
     };
-    if (basis.reply->first_parent() != writer_before(basis.step) ||
+    if (basis.reply->first_parent() != writer_before(basis.step) || follows_addition(basis.step) ||
         context_.epoch_rose_after(basis.commit->serial) ||
         std::ranges::any_of(reading.ancestors(), has_forgotten) ||
         std::ranges::any_of(basis.reply->changes, repins)) {

@@ -308,6 +308,21 @@ TEST_F(CompactionTest, WhatTheModelWillNotSummariseIsExtracted) {
   }
 }
 
+TEST_F(CompactionTest, AnAnswerThatNeverEndsHoldsUpNoOtherQuestion) {
+  StandIn server([&](auto& request) {
+    StandIn::Reply reply = completion("Hello.");
+    reply.is_held = request.body.find("question") != std::string::npos;
+    return reply;
+  });
+  use_model(server, 500ms);
+  talk(11);
+  run_upkeep();
+  EXPECT_NE(model_->problem(), std::nullopt);
+  run_upkeep(2min);
+  EXPECT_THAT(summary(), HasSubstr("Extract of the first"));
+  EXPECT_EQ(model_->problem(), std::nullopt);
+}
+
 TEST_F(CompactionTest, AnEndpointThatTakesNoQuestionIsAProblemAndLeavesNoExtract) {
   for (const StandIn::Reply& broken :
        {api_error(400, "unknown_model"), api_error(422, ""), completion("Aim: a", "length"),

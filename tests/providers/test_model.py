@@ -1,0 +1,63 @@
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+from ctxvc import Client
+from daemon import Daemon
+from openai import OpenAI
+
+import small_model
+from sdk_types import request_of
+
+
+@pytest.fixture(scope="module")
+def url():
+    if not shutil.which("llama-server"):
+        pytest.skip("install llama.cpp, or micromamba so that it can be fetched")
+    with small_model.serve() as base:
+        yield base
+
+
+def test_the_model_answers_from_a_fact_and_follows_its_change(client, url):
+    question = {"role": "user", "content": "What is my booking code?"}
+    client.commit("real", settings={"model": small_model.NAME, "max_tokens": 60})
+    with OpenAI(base_url=url, api_key="none") as model:
+        for code in ("QX7712", "ZB9043"):
+            prompt = client.commit(
+                "real",
+                append=[question],
+                set={"booking_code": {"value": code, "source": "api:desk"}},
+                render={"format": "openai"},
+            )["prompt"]
+            # The server's penalty, which keeps a summary from looping, would deter it from quoting.
+            request = request_of(prompt) | {"extra_body": {"repeat_penalty": 1}}
+            reply = model.chat.completions.create(**request).choices[0].message
+            assert code in reply.content
+            client.commit("real", append=[reply.model_dump()], receipt=prompt["receipt"])
+    assert client.why("real")["exact"]
+
+
+def test_the_model_does_the_summary_job(url):
+    said = [
+        ("user", "My bicycle arrived with a bent wheel, and I want a refund."),
+        ("assistant", "I am sorry about the bicycle. I have started the refund."),
+        ("user", "When will the courier collect it?"),
+        ("assistant", "The courier comes on Monday."),
+        ("user", "Thanks."),
+    ]
+    with tempfile.TemporaryDirectory() as name:
+        config = Path(name, "config.yaml")
+        config.write_text(f"model: {{url: '{url}/chat/completions', name: small, timeout: 2m}}")
+        with Daemon(Path(name), "--config", config) as daemon, Client(daemon.address) as client:
+            client.set_policy("c", "compaction: {after: 3, keep: 1}")
+            client.commit("c", append=[{"role": role, "content": text} for role, text in said])
+            deadline = time.monotonic() + 150
+            while "conversation_summary" not in (facts := client.show("c")["facts"]):
+                assert time.monotonic() < deadline
+                time.sleep(0.2)
+            summary = facts["conversation_summary"]
+            assert "extract" not in summary["source"]
+            assert "bicycle" in summary["value"]
+            assert client.render("c")["receipt"]["left_out"]["summarised"] == 4
