@@ -17,7 +17,9 @@ target_link_libraries(ctxvc_harness PUBLIC ctxvc_client ctxvc_database ctxvc_sto
 
 add_executable(ctxvc_bench
   main.cc
+  attachment.cc
   backup.cc
+  bill.cc
   branch.cc
   cli.cc
   footprint.cc

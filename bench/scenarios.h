@@ -16,7 +16,8 @@ void commits_from_many_connections(Bench& bench);
 void read_latest(Bench& bench);
 void read_old(Bench& bench);
 void render_cached(Bench& bench);
-void render_reuse(Bench& bench);
+void render_bill(Bench& bench);
+void turn_beside_attachment(Bench& bench);
 void render_window(Bench& bench);
 void branch_diff_merge(Bench& bench);
 void turn_under_policy(Bench& bench);
@@ -47,8 +48,9 @@ inline constexpr auto kScenarios = std::to_array<Scenario>({
     {"read/latest", "A cached read of the whole state, beside LRANGE", read_latest},
     {"read/old", "An uncached read of an old commit", read_old},
     {"render/time", "A cached render at 1,000 and 100,000 messages", render_cached},
-    {"render/reuse", "How much of a prompt repeats, beside a sliding window", render_reuse},
+    {"render/bill", "Anthropic's bill for input, beside the bill with no cache", render_bill},
     {"render/window", "Ids that a graded window keeps, beside a sliding window", render_window},
+    {"attachment", "Turns and memory while a 50 MiB file goes in and out", turn_beside_attachment},
     {"branch", "Branch, diff and merge at 100,000 facts, beside 100", branch_diff_merge},
     {"policy", "A turn under a 50-field policy, beside one under none", turn_under_policy},
     {"upkeep", "A turn with every job, patches and a canary, beside none", turn_with_upkeep},

@@ -175,6 +175,9 @@ class Contest {
                           100 - arms_[0].kept_percent()),
                    figure("sliding", "lost", "Sliding window", 100 - sliding_.kept_percent()),
                    at_most(0.5));
+    report.compare(fmt::format("bare_window_{}", percent_),
+                   figure("bare", "kept", "  kept without patterns", arms_[1].kept_percent()),
+                   {"kept_goal_percent", "Goal", 95}, at_least(1));
     const auto record = [&](std::string_view key, std::string_view label, const Tally& tally) {
       report.record(figure(key, "kept", fmt::format("  kept, {}", label), tally.kept_percent()));
       report.record(figure(key, "reuse", "    prompt reused", tally.reuse.percent()));

@@ -3,12 +3,16 @@
 #include <deque>
 #include <string>
 
+#include "bench/harness/corpus.h"
 #include "engine/text/tokenizer/tokenizer.h"
 
 // What prompts are measured with, and against. The tokenizer must outlive both.
 namespace ctxvc::bench {
 
 std::string role_in(const std::string& message);
+
+// The conversations one after another, as often as it takes, under the first system message alone.
+Thread one_conversation(std::span<const Thread> conversations, std::string name, size_t length);
 
 // The mean share of a prompt's tokens that repeat the start of the one before.
 class Reuse {
