@@ -50,6 +50,7 @@ struct Part {
   std::string cache_mark;  // The caller's own `cache_control`, as JSON.
 
   bool is_error = false;
+  bool is_filler = false;     // A result that stands in for one that was never stored.
   bool is_unread = false;     // Some of its text is the JSON of a shape that we don't know.
   bool is_partial = false;    // Something in it has given way to a note.
   bool is_retrieved = false;  // Text that was fetched for one turn, and is sent only in that turn.

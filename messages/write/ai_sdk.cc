@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <unordered_set>
 
 #include "base/text.h"
 #include "messages/speaker.h"
@@ -38,17 +39,43 @@ bool adapt_for_ai_sdk(Part& part) {
   return part.kind != Part::Kind::kReasoning || !part.text.empty() || !part.extra.empty();
 }
 
+// The ids of the calls that the history ends by approving or denying. The SDK supplies their
+// results itself, provided that they have none yet and that the answers are in the last message.
+std::unordered_set<std::string> calls_just_decided(std::span<const Entry> history) {
+  std::unordered_set<std::string> approvals;
+  std::unordered_set<std::string> calls;
+  bool is_at_end = true;
+  for (auto entry = history.rbegin(); entry != history.rend(); ++entry) {
+    const Part& part = *entry->part;
+    is_at_end = is_at_end && (part.speaker == Speaker::kTool || part.is_aside);
+    if (!is_at_end && approvals.empty()) break;
+    if (part.kind != Part::Kind::kOpaque) continue;
+    const json::View block(part.extra);
+    if (is_at_end && part.name == "tool-approval-response") {
+      approvals.insert(block["approvalId"].text());
+    } else if (part.name == "tool-approval-request" &&
+               approvals.erase(block["approvalId"].text())) {
+      calls.insert(block["toolCallId"].text());
+    }
+  }
+  return calls;
+}
+
 class AiSdkMessages {
  public:
-  explicit AiSdkMessages(const Request& request) : request_(request) {}
+  explicit AiSdkMessages(const Request& request)
+      : request_(request), decided_(calls_just_decided(request.history)) {}
 
   std::vector<std::string> write() && {
     std::vector<std::string> messages;
     if (!request_.system.empty())
       messages.push_back(plain_message("system", joined_text(request_.system, "\n\n")));
     const FoldedHistory history(request_);
-    for (const std::span<const Entry> run : runs_of(history.entries))
-      messages.push_back(message_of(run));
+    const std::vector<std::span<const Entry>> runs = runs_of(history.entries);
+    for (const std::span<const Entry> run : runs) messages.push_back(message_of(run));
+    // News about the facts goes before the step and its approvals, so that those stay last.
+    if (!decided_.empty() && runs.back()[0].part->is_aside)
+      std::rotate(messages.end() - 3, messages.end() - 1, messages.end());
     return messages;
   }
 
@@ -123,9 +150,11 @@ class AiSdkMessages {
       return block.add("toolName", part.name).add("input", json::Raw{part.text});
     }
     if (part.kind == Part::Kind::kResult) {
-      block.add("type", "tool-result").add("toolCallId", ids_.for_result());
-      return block.add("toolName", names_.at(answered_++))
-          .add("output", json::Raw{output_of(part)});
+      const std::string& id = ids_.for_result();
+      const std::string_view name = names_.at(answered_++);
+      if (part.is_filler && decided_.contains(id)) return block;
+      block.add("type", "tool-result").add("toolCallId", id);
+      return block.add("toolName", name).add("output", json::Raw{output_of(part)});
     }
     if (part.text.empty() && part.extra.empty()) return block;
     return block.add("type", part.kind == Part::Kind::kText ? "text" : "reasoning")
@@ -133,6 +162,7 @@ class AiSdkMessages {
   }
 
   const Request& request_;
+  const std::unordered_set<std::string> decided_;
   CallIds ids_;
   std::vector<std::string_view> names_;  // Of the calls so far.
   size_t answered_ = 0;

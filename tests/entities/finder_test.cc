@@ -16,9 +16,9 @@ namespace {
 const auto kToday = day_in("UTC", parse_time("2027-01-13T12:00:00Z"));
 
 // "text=value" for each, with a question mark if it is doubtful.
-std::string found_in(std::string_view text, FindOptions lookout = {.today = kToday}) {
+std::string found_in(std::string_view text, const FindOptions& options = {.today = kToday}) {
   std::string all;
-  for (const Entity& it : find_entities(text, lookout)) {
+  for (const Entity& it : find_entities(text, options)) {
     all += fmt::format("{}{}={}{}", all.empty() ? "" : "; ", it.in(text), it.value,
                        it.confidence < kConfidenceWithoutReview ? "?" : "");
   }

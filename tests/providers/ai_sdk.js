@@ -1,5 +1,6 @@
 // Reads a list of messages from each line, and answers with a line: empty if both major versions of
-// the AI SDK would send them to a model, and otherwise why not.
+// the AI SDK would send them to a model, and otherwise why not. The tool `refund` needs approval,
+// and each run of it is reported in the same way.
 import process from "node:process";
 import { createInterface } from "node:readline";
 
@@ -26,7 +27,12 @@ for await (const line of createInterface({ input: process.stdin })) {
     [six, MockLanguageModelV3],
     [seven, MockLanguageModelV4],
   ]) {
-    const request = { messages: JSON.parse(line), allowSystemInMessages: true };
+    const refund = sdk.tool({
+      inputSchema: sdk.jsonSchema({ type: "object" }),
+      needsApproval: true,
+      execute: async () => (problem += "refunded;"),
+    });
+    const request = { messages: JSON.parse(line), allowSystemInMessages: true, tools: { refund } };
     await sdk.generateText({ model: new Model(mock), ...request }).catch((error) => {
       problem = JSON.stringify(`${error.message} ${error.cause?.message ?? ""}`.slice(0, 2000));
     });

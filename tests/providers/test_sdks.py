@@ -47,6 +47,20 @@ def test_the_ai_sdk_refuses_a_call_with_no_result(client, contexts, ai_sdk):
     assert "missing" in ai_sdk(messages[:-1])
 
 
+@pytest.mark.parametrize("news", [{}, {"mood": {"value": "calm"}}])
+def test_the_ai_sdk_runs_a_call_that_has_just_been_approved(client, ai_sdk, news):
+    context = f"approval/{len(news)}"
+    step = [
+        {"type": "tool-call", "toolCallId": "c1", "toolName": "refund", "input": {}},
+        {"type": "tool-approval-request", "approvalId": "a1", "toolCallId": "c1"},
+    ]
+    answer = {"type": "tool-approval-response", "approvalId": "a1", "approved": True}
+    client.commit(context, append=[{"role": "user", "content": "Refund it."}])
+    client.commit(context, append=[{"role": "assistant", "content": step}])
+    client.commit(context, append=[{"role": "tool", "content": [answer]}], set=news)
+    assert ai_sdk(client.render(context, format="ai-sdk")["messages"]) == "refunded;refunded;"
+
+
 def test_the_stand_in_sees_a_change_before_signed_thinking():
     provider = Anthropic()
     request = {"system": "One", "messages": [{"role": "user", "content": "Go"}]}

@@ -97,7 +97,8 @@ RenderedPartPtr PartRenderer::piece(const PartRef& ref, size_t tokens_max,
     return finish({.kind = Kind::kResult,
                    .speaker = Speaker::kTool,
                    .text = "[no result was recorded]",
-                   .name = ref.call->name});
+                   .name = ref.call->name,
+                   .is_filler = true});
   }
   const Part& stored = ref.stored();
   const std::string& tool = ref.tool();

@@ -61,7 +61,7 @@ std::optional<RowKind> kind_of(Row row) {
   switch (row) {
     case Row::kCommit:       return RowKind{kSerial,   kAppend,  kOfCommit};
     case Row::kErasure:      return RowKind{kSerial,   kAppend};
-    case Row::kRewriteCount:     return RowKind{kNone,     kRewrite};
+    case Row::kRewriteCount: return RowKind{kNone,     kRewrite};
     case Row::kHeader:       return RowKind{kNone,     kReplace};
     case Row::kIdIndex:      return RowKind{kSerial,   kAppend,  kIdIndex};
     case Row::kJournal:      return RowKind{kSerial,   kAppend};
