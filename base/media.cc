@@ -33,6 +33,9 @@ constexpr Kind kKinds[] = {{"image/png", ".png", "\x89PNG\r\n\x1A\n"},
                            {"video/quicktime", ".mov", "????ftypqt  "},
                            {"video/mp4", ".mp4", "\0\0??ftyp"sv},
                            {"video/webm", ".webm", "\x1A\x45\xDF\xA3"},
+                           {"image/bmp", ".bmp"},
+                           {"image/tiff", ".tiff"},
+                           {"image/svg+xml", ".svg"},
                            {"text/plain", ".txt"},
                            {"text/markdown", ".md"},
                            {"text/csv", ".csv"},
@@ -50,6 +53,10 @@ std::string_view type_of(std::string_view start) {
     }
   }
   return {};
+}
+
+bool must_have_signature(std::string_view type) {
+  return is_among(type, {"image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"});
 }
 
 std::string_view type_by_extension(std::string_view name) {

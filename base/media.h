@@ -13,7 +13,7 @@ struct Info {
   uint32_t width = 0;  // In pixels.
   uint32_t height = 0;
   uint32_t pages = 0;
-  bool is_broken = false;  // It starts as an image does, but its header can't be read.
+  bool is_broken = false;  // It starts as an image does, but its header or its end is wrong.
 };
 
 // How much of a file's start `type_of` looks at.
@@ -21,6 +21,9 @@ inline constexpr size_t kSignatureBytes = 16;
 
 // The media type that a file's first bytes announce, or nothing.
 std::string_view type_of(std::string_view start);
+
+// Whether every file of this type is one that `type_of` knows.
+bool must_have_signature(std::string_view type);
 
 // How many pages of a PDF are declared in these bytes. Pages in compressed streams are not seen.
 uint32_t count_pdf_pages(std::string_view bytes);

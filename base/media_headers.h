@@ -6,8 +6,9 @@
 
 namespace ctxvc::media {
 
-// Reads a whole file, or as much of its start as is at hand. Images' headers are read by stb_image
+// Reads a whole file, or its two ends joined. Images' headers are read by stb_image
 // and libwebp.
-Info inspect(std::string_view bytes);
+// `stated_type` is used only if the bytes don't tell their own.
+Info inspect(std::string_view bytes, std::string_view stated_type = {});
 
 }  // namespace ctxvc::media

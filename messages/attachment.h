@@ -11,7 +11,8 @@ namespace ctxvc::messages {
 // A stored attachment has an id of 32 hexadecimal digits. A caller refers to one by this scheme and
 // the id, wherever a message may have a URL or base64.
 inline constexpr std::string_view kAttachmentScheme = "ctxvc:";
-// In a stored message, this and an id stand where the caller sent that attachment's base64.
+// In a stored message, this and an id stand where the caller sent that attachment's base64. A
+// note of how it was spelled may follow.
 inline constexpr std::string_view kBase64Placeholder = "ctxvc-base64:";
 inline constexpr size_t kAttachmentIdSize = 32;
 

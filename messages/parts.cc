@@ -1,5 +1,6 @@
 #include "messages/parts.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -15,13 +16,30 @@ size_t Part::size_bytes() const {
   return bytes;
 }
 
+void Part::unseal() {
+  const auto has = [&](std::string_view sign) { return extra.find(sign) != extra.npos; };
+  const bool is_item = kind == Kind::kReasoning && origin == Format::kResponses;
+  const bool has_sealed_member = has("ignature\":") || has("encrypted") || has("redacted");
+  const bool is_blocks_own = kind == Kind::kOpaque && !is_members();
+  if (speaker != Speaker::kAssistant || is_blocks_own ||
+      (!signer && !is_item && !has_sealed_member))
+    return;
+  signature.clear();
+  signer.reset();
+  extra.clear();
+  if (is_item) return;
+  origin.reset();
+  is_whole = false;
+}
+
 void Part::add_line(std::string_view line) {
-  if (!is_blank(line)) text.append(text.empty() ? "" : "\n").append(line);
+  if (is_blank(line)) return;
+  text.append(text.empty() ? "" : "\n").append(line);
+  content.clear();
 }
 
 void Part::leave_out(std::string_view what) {
   add_line(fmt::format("[omitted: {}]", what));
-  content.clear();
   is_partial = true;
 }
 
@@ -40,6 +58,14 @@ void Part::leave_out_attachments(const std::function<std::string(const Attachmen
 
 void Part::leave_out_attachments(std::string_view why) {
   leave_out_attachments([&](const Attachment&) { return std::string(why); });
+}
+
+bool is_sealed(std::string_view spelled) {
+  constexpr size_t kSealedBytesMin = 200;
+  return spelled.size() >= kSealedBytesMin && std::ranges::all_of(spelled, [](char byte) {
+           return absl::ascii_isalnum(byte) ||
+                  std::string_view("+/=-_.\"").find(byte) != std::string::npos;
+         });
 }
 
 bool Parts::has(Part::Kind kind) const {

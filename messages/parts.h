@@ -70,6 +70,10 @@ struct Part {
 
   size_t size_bytes() const;
 
+  // Takes out the model's reasoning in its signed or encrypted form. That form holds the reasoning
+  // in full, so it would give the provider what a mask or `forget` has cut from the message.
+  void unseal();
+
   // Adds a line to the text, unless it is blank.
   void add_line(std::string_view line);
   // Adds a line that says what is missing.
@@ -81,11 +85,8 @@ struct Part {
   void leave_out_attachments(std::string_view why);
 };
 
-// Whether a JSON string looks like ciphertext or base64: long, and with no space in it.
-inline bool is_sealed(std::string_view spelled) {
-  constexpr size_t kSealedBytesMin = 200;
-  return spelled.size() >= kSealedBytesMin && spelled.find_first_of(" \\:") == spelled.npos;
-}
+// Whether a JSON string looks like ciphertext: long, and in base64's alphabet.
+bool is_sealed(std::string_view spelled);
 
 struct Parts {
   std::vector<Part> list;

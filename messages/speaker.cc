@@ -43,6 +43,8 @@ std::string speaker_of(json::View message) {
   if (const json::View role = body_of(message)["role"]) return plainly(role);
   if (const json::View role = message["info"]["role"]) return plainly(role);  // OpenCode's.
   std::string type = plainly(message["type"]);
+  if (type.empty() && message["parts"].is_array() && !message["author"])
+    return "user";  // Gemini's default.
   if (type == "constructor") {
     const std::vector<json::View> path = message["id"].elements();
     if (!path.empty()) type = ascii_lower(path.back().text());

@@ -81,7 +81,7 @@ void locate(std::string place, Attachment& attachment) {
   }
   if (place.starts_with(kAttachmentScheme) || place.starts_with(kBase64Placeholder)) {
     attachment.source = Source::kStored;
-    place.erase(0, place.find(':') + 1);
+    place = place.substr(place.find(':') + 1, kAttachmentIdSize);
   } else if (place.find(':') != place.npos) {
     attachment.source = Source::kUrl;
   }
@@ -105,7 +105,8 @@ std::optional<Attachment> read_attachment(json::View block) {
   FileMembers members;
   members.gather(fields, 0);
   if (type == "attachment" && members.place.empty()) {
-    members.place = std::string(kAttachmentScheme) + fields.take("id").text();
+    const std::string id = fields.take("id").text();
+    members.place = id.starts_with(kAttachmentScheme) ? id : std::string(kAttachmentScheme) + id;
   }
   if (members.place.empty() && !members.file_id.empty()) {
     attachment.source = Source::kProvidersFile;

@@ -237,7 +237,8 @@ Part unread_part(View value, Speaker speaker) {
 }
 
 Part opaque_part(View block, std::string type, Format origin, Speaker speaker) {
-  constexpr size_t kDescriptionBytesMax = 4000;
+  // A provider's own work can be long, and has been used already. What a caller gives is the point.
+  const size_t bytes_max = speaker == Speaker::kAssistant ? 4000 : SIZE_MAX;
   Part part{.kind = Kind::kOpaque, .speaker = speaker, .name = std::move(type), .origin = origin};
   Fields fields(block);
   fields.take_any({"index", "partial_json"});
@@ -252,8 +253,8 @@ Part opaque_part(View block, std::string type, Format origin, Speaker speaker) {
             is_sealed(spelled) || spelled.find(kBase64Placeholder) != spelled.npos;
         return is_hidden ? std::optional<std::string>(R"("…")") : std::nullopt;
       });
-  part.text = fmt::format("[{} {}{}]", part.name, utf8_prefix(readable, kDescriptionBytesMax),
-                          readable.size() > kDescriptionBytesMax ? "…" : "");
+  part.text = fmt::format("[{} {}{}]", part.name, utf8_prefix(readable, bytes_max),
+                          readable.size() > bytes_max ? "…" : "");
   return part;
 }
 

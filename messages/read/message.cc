@@ -259,34 +259,30 @@ Parts parts_in(json::View message) {
   if (speaker != Speaker::kUser || is_among(role, {"user", "human", kRetrievedRole})) {
     ChatReader reader(message, role);
     if (std::optional<PartList> parts = reader.read()) {
-      for (Part& part : *parts) part.is_retrieved = role == kRetrievedRole;
+      // Whatever blocks retrieved text comes in, it answers no call.
+      for (Part& part : role == kRetrievedRole ? std::span(*parts) : std::span<Part>()) {
+        part = {.text = std::move(part.text),
+                .attachments = std::move(part.attachments),
+                .is_retrieved = true};
+      }
       return {std::move(*parts), reader.is_item()};
     }
   }
-  return {{unread_part(message, speaker)}};
+  return {{unread_part(message, speaker == Speaker::kTool ? Speaker::kUser : speaker)}};
 }
 
-// A signature holds the reasoning in full, so it would give the provider what has been forgotten.
-void unseal_if_cut(Part& part) {
-  const auto shows_cut = [](std::string_view text) { return text.find(kForgotten) != text.npos; };
-  if (part.kind == Part::Kind::kOpaque ||
-      (!shows_cut(part.text) && !shows_cut(part.signature) && !shows_cut(part.extra))) {
-    return;
-  }
-  const bool is_sealed_item =
-      part.kind == Part::Kind::kReasoning && part.origin == Format::kResponses;
-  if (!part.signer && !is_sealed_item) return;
-  part.signature.clear();
-  part.signer.reset();
-  part.extra.clear();
-  if (!is_sealed_item) part.origin.reset();
+bool shows_cut(const Part& part) {
+  return std::ranges::any_of(std::array{&part.text, &part.signature, &part.extra}, [](auto* text) {
+    return text->find(kForgotten) != std::string::npos;
+  });
 }
 
 }  // namespace
 
 Parts read_parts(json::View message, bool is_cut) {
   Parts parts = parts_in(message);
-  if (is_cut) std::ranges::for_each(parts.list, unseal_if_cut);
+  if (is_cut && std::ranges::any_of(parts.list, shows_cut))
+    std::ranges::for_each(parts.list, &Part::unseal);
   std::erase_if(parts.list, [](const Part& part) {
     const bool needs_content =
         part.kind == Part::Kind::kText || part.kind == Part::Kind::kReasoning;

@@ -36,7 +36,8 @@ void replay_tree(const std::vector<Node>& nodes, const std::string& current,
     }
   }
   // An earlier export may have ended by going back to another line. So once the tree has forked,
-  // every message says what it follows, under a number that depends only on its position.
+  // every message is preceded by a rewind to its parent. The rewind before position p has the
+  // number 2p + 1, and the last has 2 × size, so importing a longer export repeats none of them.
   bool has_forked = false;
   size_t replayed = 0;
   for (; !ready.empty(); ++replayed) {

@@ -163,8 +163,8 @@ ClaudeCode::Place ClaudeCode::place_of_parent(const json::Fields& record, uint64
       record["subtype"].text() != "compact_boundary" && !record["isSidechain"].is_true()) {
     place.group = 0;
   }
-  const bool is_aside = has_main_line_ && record["isSidechain"].is_true();
-  place.sidechain = !is_aside ? 0 : place.sidechain > 0 ? place.sidechain : ++sidechain_count_;
+  const bool is_sidechain = has_main_line_ && record["isSidechain"].is_true();
+  place.sidechain = !is_sidechain ? 0 : place.sidechain > 0 ? place.sidechain : ++sidechain_count_;
   return place;
 }
 

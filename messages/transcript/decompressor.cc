@@ -71,6 +71,10 @@ Decompressor::Decompressor(std::istream& input) : input_(input), raw_(kBufferByt
   refill();
   if (unread_.starts_with("PK\3\4"))
     refuse("this is a zip archive; unpack it, and import its conversations.json");
+  if (unread_.starts_with("\xFD"
+                          "7zXZ") ||
+      unread_.starts_with("BZh"))
+    refuse("this is compressed with xz or bzip2; unpack it, or use gzip or zstd");
   if (unread_.starts_with("\x1F\x8B")) codec_ = std::make_unique<Gzip>();
   if (unread_.starts_with("\x28\xB5\x2F\xFD")) codec_ = std::make_unique<Zstd>();
   if (codec_) plain_.resize(kBufferBytes);

@@ -65,7 +65,7 @@ void Delivery::make_room(const Conversation& conversation, size_t bytes, uint64_
                          conversation.size == run_.position + run_.messages.size();
   // Tools and settings must stay in one run with the message that they come before.
   const bool is_tied = !run_.events.empty() && run_.events.back().position == conversation.size &&
-                       run_.events.back().number == 0;
+                       run_.events.back().sets_request();
   const bool fits = run_.messages.size() + run_.events.size() < kRunMessagesMax &&
                     run_bytes_ + bytes <= kRunBytesMax;
   if (!continues || (!fits && !is_tied)) send_run();
@@ -106,8 +106,8 @@ void Delivery::rewind(Conversation& conversation, uint64_t size, uint64_t line, 
             line);
 }
 
-void Delivery::set_call(Conversation& conversation, std::string tools, std::string settings,
-                        uint64_t line) {
+void Delivery::set_tools_and_settings(Conversation& conversation, std::string tools,
+                                      std::string settings, uint64_t line) {
   try {
     if (!tools.empty()) json::require_valid(tools, "`tools`");
     if (!tools.empty()) messages::read_tools(json::View(tools));
@@ -123,7 +123,7 @@ void Delivery::set_model(Conversation& conversation, const std::string& model, u
   // Claude Code marks its own messages with a name in angle brackets.
   if (model.empty() || model.starts_with('<') || std::exchange(conversation.model, model) == model)
     return;
-  set_call(conversation, "", json::Object().add("model", model).json(), line);
+  set_tools_and_settings(conversation, "", json::Object().add("model", model).json(), line);
 }
 
 void Delivery::report(Problem problem) {

@@ -33,7 +33,8 @@ class Delivery {
                       json::View time = {});
   void rewind(Conversation& conversation, uint64_t size, uint64_t line, json::View time = {});
   // Either may be empty. Tools that can't be read are skipped with a warning.
-  void set_call(Conversation& conversation, std::string tools, std::string settings, uint64_t line);
+  void set_tools_and_settings(Conversation& conversation, std::string tools, std::string settings,
+                              uint64_t line);
   void set_model(Conversation& conversation, const std::string& model, uint64_t line);
 
   void report(Problem problem);

@@ -42,6 +42,13 @@ std::string doubt_about(json::View message) {
     return fmt::format("a message's {} is stored, but is not read as calls or results{}",
                        in_quotes(member), looks_like(message));
   }
+  for (const Part& part : parts.list) {
+    if (std::ranges::count(part.attachments, messages::Attachment::Source::kStored,
+                           &messages::Attachment::source) > 0) {
+      return "a message names an uploaded file, which no transcript holds; to move a context with "
+             "its files, use `bundle`";
+    }
+  }
   const auto unread = std::ranges::find_if(parts.list, &Part::is_unread);
   if (unread == parts.list.end()) return "";
   if (unread->kind == Part::Kind::kOpaque) {

@@ -78,7 +78,10 @@ class Reader : public ItemSink {
     }
   }
 
-  void on_problem(const Problem& problem) override { delivery_.report(problem); }
+  // A damaged archive looks like broken JSON, and `finish` gives the real cause.
+  void on_problem(const Problem& problem) override {
+    if (bytes_.fault().empty()) delivery_.report(problem);
+  }
   void on_progress(uint64_t /*plain_bytes*/) override { sink_.on_progress(bytes_.bytes_read()); }
 
   void finish() {

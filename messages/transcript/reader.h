@@ -24,6 +24,8 @@ struct Event {
   // These two go into the commit of the message at `position`.
   std::string tools;
   std::string settings;
+
+  bool sets_request() const { return message.empty() && !rewind_to; }
 };
 
 // Consecutive messages of one conversation. A long conversation comes in several runs, in order.

@@ -6,6 +6,7 @@
 
 #include "base/json_writer.h"
 #include "base/text.h"
+#include "messages/speaker.h"
 #include "messages/transcript/doubts.h"
 #include "messages/transcript/sharegpt.h"
 
@@ -60,7 +61,8 @@ std::string settings_of(const json::Fields& record) {
   for (const std::string_view key :
        {"model", "temperature", "top_p", "top_k", "max_tokens", "max_completion_tokens",
         "max_output_tokens", "stop", "stop_sequences", "seed", "tool_choice", "parallel_tool_calls",
-        "response_format", "reasoning_effort", "thinking", "output_config", "generationConfig"}) {
+        "response_format", "reasoning_effort", "thinking", "output_config", "generationConfig",
+        "inferenceConfig"}) {
     settings.add_if_any(key, json::Raw{record[key].raw()});
   }
   if (record["reasoning"].is_object())
@@ -88,7 +90,7 @@ json::View message_list(const json::Fields& record) {
        {"messages", "conversations", "traj", "history", "contents", "input"}) {
     if (record[key].is_array()) return record[key];
   }
-  return {};
+  return record["model"] && record["input"].is_string() ? record["input"] : json::View();
 }
 
 void skip_non_object(json::View value, uint64_t line, Delivery& delivery) {
@@ -99,7 +101,10 @@ void skip_non_object(json::View value, uint64_t line, Delivery& delivery) {
 void read_record(const Item& item, const json::Fields& record, std::string name,
                  Delivery& delivery) {
   const json::View list = item.value.is_array() ? item.value : message_list(record);
-  const std::vector<json::View> messages = list.elements();
+  // The Responses API also takes a string, as a user's message.
+  const std::string lone = list.is_string() ? messages::plain_message("user", list.text()) : "";
+  const std::vector<json::View> messages =
+      list.is_string() ? std::vector{json::View(lone)} : list.elements();
   if (messages.empty()) return delivery.skip(item.line, "a record with no messages is skipped");
   // Under "messages", any object is a message as it stands, or an export would not round-trip.
   const auto is_sharegpts = [&](json::View message) {
@@ -117,13 +122,13 @@ void read_record(const Item& item, const json::Fields& record, std::string name,
   }
 
   Conversation conversation{std::move(name)};
-  delivery.set_call(conversation, tools_of(record), settings_of(record), item.line);
+  delivery.set_tools_and_settings(conversation, tools_of(record), settings_of(record), item.line);
   if (const std::string system = system_message(record, list); !system.empty())
     delivery.add(conversation, system, item.line);
   ShareGpt sharegpt;
   LineCounter lines(item);
   for (const json::View message : messages) {
-    const uint64_t line = lines.line_of(message);
+    const uint64_t line = lines.line_of(list.is_string() ? list : message);
     if (!message.is_object()) {
       skip_non_object(message, line, delivery);
       continue;

@@ -99,7 +99,7 @@ class AiSdkMessages {
         continue;
       }
       json::Object block = block_of(part);
-      if (!block.empty() || part.is_whole) content.add(json::Raw{finished(block, part, request_)});
+      if (!block.empty() || part.is_whole) content.add(block.add_members(part.extra));
       if (part.kind == Part::Kind::kText) add_files(part, content);
     }
     return message.add("content", content).add_members(members).json();
@@ -121,7 +121,7 @@ class AiSdkMessages {
       if (!is_image || attachment.has_bytes())
         block.add("mediaType", type.empty() ? "application/octet-stream" : type);
       if (!is_image) block.add_if_any("filename", attachment.name);
-      out.add(json::Raw{request_.with_attachments(block.add_members(attachment.extra).json())});
+      out.add(block.add_members(attachment.extra));
     }
   }
 

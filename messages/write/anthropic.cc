@@ -44,8 +44,6 @@ bool adapt_for_anthropic(Part& part) {
 
 class AnthropicBlocks {
  public:
-  explicit AnthropicBlocks(const Request& request) : request_(request) {}
-
   // The mark goes on the part's last block.
   void add(const Part& part, std::string_view mark, json::Array& out) {
     std::vector<json::Object> blocks;
@@ -57,7 +55,7 @@ class AnthropicBlocks {
       blocks.push_back(own_block(part));
     }
     blocks.back().add_if_any("cache_control", json::Raw{mark});
-    out.add(json::Raw{finished(blocks[0], part, request_)});
+    out.add(blocks[0].add_members(part.extra));
     for (size_t i = 1; i < blocks.size(); ++i) out.add(blocks[i]);
   }
 
@@ -77,7 +75,7 @@ class AnthropicBlocks {
       }
       json::Object& block = blocks.emplace_back();
       block.add("type", attachment.is_image() ? "image" : "document");
-      block.add("source", json::Raw{request_.with_attachments(source.json())});
+      block.add("source", source);
       if (!attachment.is_image() && attachment.extra.empty())
         block.add_if_any("title", attachment.name);
       block.add_members(attachment.extra);
@@ -109,7 +107,6 @@ class AnthropicBlocks {
     return block.add_if_any("is_error", part.is_error);
   }
 
-  const Request& request_;
   CallIds ids_;
 };
 
@@ -120,7 +117,7 @@ std::string anthropic_system(const Request& request, const CacheMarks& marks) {
   if (request.system.empty() || (is_plain && !has_long_start(request))) {
     return json::quote(joined_text(request.system, "\n\n"));
   }
-  AnthropicBlocks blocks(request);
+  AnthropicBlocks blocks;
   json::Array list;
   for (size_t i = 0; i < request.system.size(); ++i) {
     blocks.add(*request.system[i].part, marks.system[i], list);
@@ -134,7 +131,7 @@ Written write_anthropic(const Request& request) {
   Written written{.system = anthropic_system(request, marks)};
   const std::span<const Entry> history = request.history;
   const auto is_models = [&](size_t i) { return history[i].part->speaker == Speaker::kAssistant; };
-  AnthropicBlocks blocks(request);
+  AnthropicBlocks blocks;
   for (size_t first = 0, end = 0; first < history.size(); first = end) {
     json::Array content;
     for (; end < history.size() && is_models(end) == is_models(first); ++end) {

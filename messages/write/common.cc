@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "base/json_view.h"
 #include "base/text.h"
 
@@ -111,7 +112,7 @@ FoldedHistory::FoldedHistory(const Request& request) {
     }
     Part& result = folded_.emplace_back(*entries.back().part);
     result.add_line(entry.part->text);
-    result.content.clear();
+    std::ranges::copy(entry.part->attachments, std::back_inserter(result.attachments));
     entries.back().part = &result;
   }
 }
@@ -139,6 +140,23 @@ std::vector<std::span<const Entry>> runs_of(std::span<const Entry> entries) {
   return runs;
 }
 
+std::span<const Entry> results_of(std::span<const std::span<const Entry>> runs, size_t step) {
+  const auto count = [](std::span<const Entry> run, Part::Kind kind) {
+    return std::ranges::count(run, kind, [](const Entry& it) { return it.part->kind; });
+  };
+  const bool has_results =
+      step + 1 < runs.size() && runs[step + 1][0].part->speaker == Speaker::kTool;
+  const std::span<const Entry> results = has_results ? runs[step + 1] : std::span<const Entry>();
+  if (count(results, Part::Kind::kResult) != count(runs[step], Part::Kind::kCall))
+    fail(ErrorCode::kFailed, "a step's calls and results don't pair up; please report this");
+  return results;
+}
+
+void say_if_error(Part& result) {
+  if (result.is_error && !ascii_lower(result.text.substr(0, 5)).starts_with("error"))
+    result.text.insert(0, "Error: ");
+}
+
 std::string joined_text(std::span<const Entry> entries, std::string_view separator) {
   std::string text;
   for (const Entry& entry : entries) {
@@ -146,13 +164,6 @@ std::string joined_text(std::span<const Entry> entries, std::string_view separat
     text.append(text.empty() ? "" : separator).append(entry.part->text);
   }
   return text;
-}
-
-std::string finished(json::Object& block, const Part& part, const Request& request) {
-  std::string json = block.add_members(part.extra).json();
-  return part.extra.find(kBase64Placeholder) == std::string::npos
-             ? json
-             : request.with_attachments(std::move(json));
 }
 
 std::string refusal_of(const Attachment& attachment, const AttachmentRules& rules) {

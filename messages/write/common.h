@@ -55,11 +55,14 @@ class FoldedHistory {
 // user's message with the asides around it.
 std::vector<std::span<const Entry>> runs_of(std::span<const Entry> entries);
 
+// The run that answers the calls of `runs[step]`, in their order. Empty if it has no calls.
+std::span<const Entry> results_of(std::span<const std::span<const Entry>> runs, size_t step);
+
+// For the formats whose results have no flag for a failure.
+void say_if_error(Part& result);
+
 // The texts, with `separator` between them.
 std::string joined_text(std::span<const Entry> entries, std::string_view separator);
-
-// Ends a block with the part's own members, and returns it with its attachments' bytes.
-std::string finished(json::Object& block, const Part& part, const Request& request);
 
 // Why the format can't take the attachment, or nothing. `types` are those that it takes as bytes.
 struct AttachmentRules {

@@ -64,7 +64,7 @@ class GeminiContents {
       json::Object block;
       block.add(attachment.has_bytes() ? "inlineData" : "fileData", file)
           .add_members(attachment.extra);
-      parts.add(json::Raw{request_.with_attachments(block.json())});
+      parts.add(block);
     }
   }
 
@@ -101,7 +101,7 @@ class GeminiContents {
       block.add("text", part.text).add_if_any("thought", part.kind == Part::Kind::kReasoning);
     }
     block.add_if_any("thoughtSignature", signature);
-    if (!block.empty() || part.is_whole) parts.add(json::Raw{finished(block, part, request_)});
+    if (!block.empty() || part.is_whole) parts.add(block.add_members(part.extra));
     if (part.kind == Part::Kind::kText) add_attachments(part, parts);
   }
 

@@ -30,6 +30,7 @@ bool adapt_for_openai(Part& part) {
                                    20'000'000});
   });
   if (part.kind == Part::Kind::kResult) part.name.clear();
+  say_if_error(part);
   // Servers parse the arguments for their chat template, and refuse what is not an object.
   if (part.kind == Part::Kind::kCall &&
       (json::check(part.text) || !json::View(part.text).is_object()))
@@ -56,10 +57,7 @@ class OpenaiMessages {
     for (size_t i = 0; i < runs.size(); ++i) {
       const Speaker speaker = runs[i][0].part->speaker;
       if (speaker == Speaker::kUser) add_user(runs[i]);
-      if (speaker != Speaker::kAssistant) continue;
-      const bool has_results =
-          i + 1 < runs.size() && runs[i + 1][0].part->speaker == Speaker::kTool;
-      add_step(runs[i], has_results ? runs[i + 1] : std::span<const Entry>());
+      if (speaker == Speaker::kAssistant) add_step(runs[i], results_of(runs, i));
     }
     return std::move(messages_);
   }
@@ -111,8 +109,7 @@ class OpenaiMessages {
       inner.add("filename", attachment.name.empty() ? "document.pdf" : attachment.name);
       inner.add("file_data", attachment.url());
     }
-    return request_.with_attachments(
-        json::Object().add("type", type).add(type, inner).add_members(attachment.extra).json());
+    return json::Object().add("type", type).add(type, inner).add_members(attachment.extra).json();
   }
 
   // A string, unless that would lose something.
@@ -193,7 +190,7 @@ class OpenaiMessages {
       if (part.kind != Part::Kind::kReasoning && part.kind != Part::Kind::kOpaque) continue;
       for (const auto& [key, value] : json::View(part.extra).members()) {
         if (!members.insert(key).second) continue;
-        reply.add(key, json::Raw{request_.with_attachments(std::string(value.raw()))});
+        reply.add(key, json::Raw{value.raw()});
       }
     }
     keep_alternating(false);

@@ -21,6 +21,7 @@ bool adapt_for_responses(Part& part) {
                        {"image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"},
                        20'000'000});
   });
+  if (part.origin != Format::kResponses) say_if_error(part);
   if (part.kind == Part::Kind::kCall) {
     part.name = identifier(part.name);
     if (is_blank(part.text)) part.text = "{}";
@@ -40,17 +41,14 @@ class ResponsesInput {
       const Speaker speaker = runs[i][0].part->speaker;
       const bool follows_results = i > 0 && runs[i - 1][0].part->speaker == Speaker::kTool;
       if (speaker == Speaker::kUser) add_user(runs[i], follows_results);
-      if (speaker != Speaker::kAssistant) continue;
-      const bool has_results =
-          i + 1 < runs.size() && runs[i + 1][0].part->speaker == Speaker::kTool;
-      add_step(runs[i], has_results ? runs[i + 1] : std::span<const Entry>());
+      if (speaker == Speaker::kAssistant) add_step(runs[i], results_of(runs, i));
     }
     return std::move(items_);
   }
 
  private:
   void add(json::Object item, const Part& part) {
-    items_.push_back(finished(item, part, request_));
+    items_.push_back(item.add_members(part.extra).json());
   }
 
   std::string block_of(const Attachment& attachment, std::string_view image_type) const {
@@ -71,7 +69,7 @@ class ResponsesInput {
     if (is_image && image_type == "input_image") {
       block.add("detail", attachment.detail.empty() ? "auto" : attachment.detail);
     }
-    return request_.with_attachments(block.add_members(attachment.extra).json());
+    return block.add_members(attachment.extra).json();
   }
 
   void add_input_blocks(const Part& part, std::string_view extra, json::Array& blocks) const {

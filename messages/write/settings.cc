@@ -48,7 +48,8 @@ std::optional<Format> format_of_settings(const json::Fields& settings) {
       is_among(settings["tool_choice"]["type"].text(), {"auto", "any", "tool", "none"})) {
     return Format::kAnthropic;
   }
-  if (has({"max_completion_tokens", "response_format", "reasoning_effort", "stop", "n"}) ||
+  if (has({"max_completion_tokens", "response_format", "reasoning_effort", "stop", "n",
+           "logit_bias"}) ||
       settings["tool_choice"]["function"]) {
     return Format::kOpenai;
   }
@@ -66,7 +67,7 @@ std::string converted_tool_choice(json::View given, Format format) {
   const std::vector<json::View> allowed = given["allowedFunctionNames"].elements();
   for (const json::View each : {given["name"], given["function"]["name"], given["toolName"],
                                 allowed.size() == 1 ? allowed[0] : json::View()}) {
-    if (each.is_string()) name = each.text();
+    if (each.is_string()) name = identifier(each.text());
   }
   std::string mode =
       ascii_lower((given.is_string() ? given : given[given["mode"] ? "mode" : "type"]).text());
@@ -113,8 +114,10 @@ class SettingsWriter {
   SettingsWriter(Format format, bool is_foreign) : format_(format), is_foreign_(is_foreign) {}
 
   void convert(const std::string& name, json::View value) {
-    // Gemini's REST form keeps most settings here, where its SDKs have them at the top.
-    const bool is_wrapper = name == "generationConfig";
+    // Gemini's REST form and Bedrock keep most settings in an object of their own.
+    const bool is_wrapper = is_among(name, {"generationConfig", "inferenceConfig"});
+    if (name == "maxTokens" || name == "top_k")
+      return convert(name == "top_k" ? "topK" : "maxOutputTokens", value);
     if (is_wrapper || (is_among(name, {"output_config", "reasoning", "text", "toolConfig"}) &&
                        value.is_object())) {
       for (const auto& [key, inner] : value.members())
@@ -140,8 +143,9 @@ class SettingsWriter {
                (row == std::end(kSettings) || is_among(name, {"temperature", "top_p"}))) {
       add(name, value.raw());
     } else {
-      converted_.warnings.push_back(fmt::format("the setting {} is not sent: {} has no equal",
-                                                in_quotes(name), name_of(format_)));
+      converted_.warnings.push_back(
+          fmt::format("the setting {} is not sent: ctxvc can't convert it for {}", in_quotes(name),
+                      name_of(format_)));
     }
   }
 

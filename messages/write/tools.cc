@@ -126,7 +126,19 @@ Converted write_tools(json::View list, Format format) {
   Converted converted;
   json::Array tools;
   json::Array declarations;  // Gemini has all functions in one tool.
-  for (const Tool& tool : read_tools(list)) {
+  const std::vector<Tool> given = read_tools(list);
+  std::unordered_set<std::string> names;
+  for (const Tool& tool : given) names.insert(tool.name);
+  for (const Tool& tool : given) {
+    if (const std::string name = identifier(tool.name);
+        name != tool.name && tool.origin != format && !tool.schema.empty()) {
+      const bool is_free = names.insert(name).second;
+      converted.warnings.push_back(
+          fmt::format("the tool {} is {}: {} takes only letters, digits, _ and - in a name",
+                      in_quotes(tool.name), is_free ? "sent as " + in_quotes(name) : "not sent",
+                      name_of(format)));
+      if (!is_free) continue;
+    }
     json::Array& out = format == Format::kGemini && !tool.schema.empty() ? declarations : tools;
     if (tool.origin == format) {
       out.add(json::Raw{tool.given});

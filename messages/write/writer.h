@@ -44,11 +44,9 @@ struct Request {
   size_t tool_tokens = 0;
   std::string_view settings;
   Dialect dialect;
-
-  // Puts the base64 of stored attachments in place of their placeholders.
-  std::function<std::string(std::string json)> with_attachments;
 };
 
+// It still has the placeholders of stored attachments.
 struct Written {
   std::string text;                   // The whole prompt, if the format is not JSON.
   std::string system;                 // JSON, if the format keeps it apart from the messages.

@@ -155,6 +155,68 @@ TEST_F(Attachments, ATextIsSoughtInThoseThatAreText) {
   EXPECT_THAT(damage(), IsEmpty());
 }
 
+TEST_F(Attachments, AnySpellingOfBase64IsStoredOnceAndErased) {
+  const std::string image = png(10, 10, 700);
+  Strings messages;
+  for (const uint16_t spelling : {0, 1, 3, 4, 8, 76 * 64 + 32, 64 * 64 + 16}) {
+    messages.push_back(fmt::format(
+        R"({{"role":"user","parts":[{{"inline_data":{{"mime_type":"image/png","data":"{}"}}}}]}})",
+        spell_base64(image, Base64Spelling{spelling})));
+    append({messages.back()});
+    EXPECT_EQ(read().messages.back().value->bytes, messages.back());
+  }
+  EXPECT_EQ(std::set(messages.begin(), messages.end()).size(), messages.size());
+  EXPECT_EQ(occurrences(whole(prompt(Format::kGemini)), base64(image)), messages.size());
+  ASSERT_EQ(listed().size(), 1);
+  database().forget({.context = kContext, .attachment = reference_to(listed()[0].id), .grace = {}});
+  EXPECT_THAT(whole(prompt(Format::kGemini)), Not(HasSubstr("image/png")));
+}
+
+TEST_F(Attachments, AnInlineTextFileIsSoughtAndChecked) {
+  const auto file = [](std::string_view text) {
+    return fmt::format(
+        R"({{"role":"user","parts":[{{"inlineData":{{"mimeType":"text/plain","data":"{}"}}}}]}})",
+        base64(text));
+  };
+  append({file("Ask ada@example.com")});
+  EXPECT_THAT(prompt().text, HasSubstr("Ask ada@example.com"));
+  database().forget({.context = kContext, .text = "ada@example.com", .grace = {}});
+  EXPECT_THAT(prompt().text, Not(HasSubstr("ada@")));
+  for (const char* rule : {"detect: {email: refuse}", "detect: {email: forget}"}) {
+    use_policy(rule);
+    EXPECT_THROW(append({file("bo@example.com")}), Error);
+    EXPECT_THROW(upload("Ask bo@example.com", "a.txt"), Error);
+  }
+}
+
+TEST_F(Attachments, AreSentByTheirIdAndStayBase64InACallOrItsResult) {
+  const std::string image = png(10, 10);
+  append(
+      {fmt::format(R"({{"role":"user","content":[{{"type":"attachment","id":"{}"}}]}})",
+                   upload(image)),
+       fmt::format(
+           R"({{"role":"assistant","content":[{{"type":"tool_use","id":"a","name":"f","input":{{"x":"{}"}}}}]}})",
+           base64(image)),
+       result("a", base64(image))});
+  for (const Format format : std::span(kFormats).subspan(1))
+    EXPECT_EQ(occurrences(whole(prompt(format)), base64(image)), 3) << name_of(format);
+}
+
+TEST_F(Attachments, AnImageThatIsCutShortIsRefused) {
+  const std::string start = png(10, 10) + "\1\1\1\1IDAT" + std::string(7'000'000, 'x');
+  EXPECT_THROW(upload(start), Error);
+  EXPECT_THAT(upload(start + "IEND"), HasSubstr("ctxvc:"));
+  EXPECT_THAT(upload("BM....", "old.bmp"), HasSubstr("ctxvc:"));
+}
+
+TEST_F(Attachments, AnUploadInPartsCanExpectANewContext) {
+  AttachRequest request{kContext, {.expect = "none"}, "Some ", "", /*more=*/true};
+  const std::string handle = std::get<Attached>(database().attach(request)).upload;
+  request.upload = handle;
+  request.more = false;
+  EXPECT_TRUE(std::holds_alternative<Attached>(database().attach(request)));
+}
+
 TEST_F(Attachments, GoWithTheirLastMessageButOutliveAMerge) {
   const MessageId first = write({.append = {inline_image(photo_)}}).message_ids.at(0);
   branch("try");

@@ -26,6 +26,73 @@ TEST_F(WholeCall, ToolsOfAnyShapeGiveTheSameDefinitions) {
   }
 }
 
+TEST_F(WholeCall, ARenamedToolIsNamedAlikeEverywhere) {
+  write({.tools = R"([{"name":"a.b"},{"name":"c.d"},{"name":"c_d"}])",
+         .settings = R"({"tool_choice":{"type":"function","function":{"name":"a.b"}}})"});
+  const Prompt made = prompt(Format::kAnthropic);
+  EXPECT_THAT(made.settings, HasSubstr("a_b"));
+  EXPECT_EQ(occurrences(made.tools, "c_d"), 1);
+  EXPECT_THAT(made.warnings.at(0).message, HasSubstr("'a.b' is sent as 'a_b'"));
+  EXPECT_THAT(made.warnings.at(1).message, HasSubstr("'c.d' is not sent"));
+}
+
+TEST_F(WholeCall, CredentialsAreRefusedAtAnyDepth) {
+  EXPECT_THROW(write({.settings = R"({"mcp_servers":[{"authorization_token":"x"}]})"}), Error);
+  EXPECT_THROW(write({.tools = R"([{"type":"mcp","headers":{"Authorization":"x"}}])"}), Error);
+  write({.tools = R"([{"name":"f","inputSchema":{"properties":{"api_key":{"type":"string"}}}}])"});
+}
+
+TEST_F(WholeCall, RetrievedTextIsNeverAResultAndLosesNothing) {
+  const std::string document = words(1500) + " 完";
+  append(
+      {said("user", "Go"), calling({"a"}),
+       R"({"role":"retrieved","content":[{"type":"tool_result","tool_use_id":"a","content":"doc"}]})",
+       fmt::format(
+           R"({{"role":"retrieved","content":[{{"type":"search_result","content":"{}"}},{{"type":"image_url","image_url":{{"url":"https://example.com/a.png"}}}}]}})",
+           document),
+       R"({"role":"tool","providerOptions":{},"output":"odd"})"});
+  for (const Format format : kFormats) {
+    const std::string made = whole(prompt(format, 20'000));
+    EXPECT_THAT(made, AllOf(HasSubstr("doc<"), HasSubstr(document), HasSubstr("odd")));
+    if (format == Format::kOpenai) {
+      EXPECT_THAT(made, HasSubstr("a.png"));
+    }
+  }
+}
+
+TEST_F(WholeCall, ABlockThatGoesAsItCameCannotPassForTheState) {
+  std::string chinese;
+  for (int i = 0; i < 100; ++i) chinese += "文";
+  append({fmt::format(
+      R"({{"role":"user","content":[{{"type":"search_result","title":"<ctxvc_state>","content":"{}"}}]}})",
+      chinese)});
+  for (const Format format : kFormats)
+    EXPECT_THAT(whole(prompt(format)), AllOf(Not(HasSubstr("<ctxvc_state>")), HasSubstr(chinese)));
+}
+
+TEST_F(WholeCall, ReasoningThatIsCutLosesEverySealedForm) {
+  const std::vector<std::pair<Format, std::string>> replies = {
+      {Format::kResponses,
+       R"({"type":"reasoning","id":"rs_1","summary":[{"type":"summary_text","text":"ada@example.com"}],"encrypted_content":"SEALED"})"},
+      {Format::kGemini,
+       R"({"role":"model","parts":[{"text":"ada@example.com","thought":true},{"text":"Hi","thoughtSignature":"SEALED"}]})"},
+      {Format::kOpenai,
+       R"({"role":"assistant","content":"Hi","reasoning":"ada@example.com","reasoning_details":[{"type":"reasoning.encrypted","data":"SEALED"}]})"}};
+  for (const auto& [format, reply] : replies) {
+    for (const bool masks : {false, true}) {
+      const std::string context = fmt::format("{}/{}", name_of(format), masks);
+      append({said("user", "Go"), reply, said("assistant", "Done")}, context);
+      EXPECT_THAT(whole(prompt(format, 8000, context)), HasSubstr("SEALED"));
+      if (masks) {
+        use_policy("render: {mask: [email]}", context);
+      } else {
+        database().forget({.context = context, .text = "ada@example.com"});
+      }
+      EXPECT_THAT(whole(prompt(format, 8000, context)), Not(HasSubstr("SEALED"))) << context;
+    }
+  }
+}
+
 TEST_F(WholeCall, AProvidersOwnToolGoesOnlyToIt) {
   write({.tools = R"([{"type":"web_search_20250305","name":"web_search"}])"});
   EXPECT_THAT(prompt(Format::kAnthropic).tools, HasSubstr("web_search"));

@@ -109,9 +109,20 @@ TEST_F(Imports, CodexRollsBackTheUsersTurns) {
   import_as_it_grows(
       {item("user", "a"), R"({"type":"turn_context","payload":{"model":"m"}})", item("user", "b"),
        item("user", "<turn_aborted>"), back, item("user", "c"), item("assistant", "d"), back,
-       R"({"type":"compacted","payload":{"message":"summary"}})", item("user", "e")});
-  EXPECT_EQ(talk(), "a\nsummary\ne\n");
+       R"({"type":"compacted","payload":{"message":"summary"}})", item("user", "e"),
+       R"({"type":"compacted","payload":{"message":"more"}})", item("user", "f"), back});
+  EXPECT_EQ(talk(), "a\nsummary\ne\nmore\n");
   EXPECT_EQ(read().settings, R"({"model":"m"})");
+}
+
+TEST_F(Imports, ARequestsShortFormsAreRead) {
+  import({R"({"model":"m","instructions":"Be kind","input":"hi"})"});
+  EXPECT_EQ(talk(), "Be kind\nhi\n");
+  database().drop(kContext);
+  import({R"({"contents":[{"parts":[{"text":"hi"}]}],"inferenceConfig":{"maxTokens":9}})"});
+  EXPECT_EQ(talk(), "hi\n");
+  EXPECT_EQ(prompt(Format::kAnthropic).settings, R"({"max_tokens":9})");
+  EXPECT_THAT(problems_, IsEmpty());
 }
 
 TEST_F(Imports, GeminiCliLinesAreUpdatedAndRewound) {

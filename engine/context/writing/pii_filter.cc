@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "engine/repository/erasure/search_texts.h"
+#include "engine/repository/history/attachments.h"
 
 namespace ctxvc {
 
@@ -61,6 +62,26 @@ bool PiiFilter::pass(std::string& value, std::string_view what, std::string_view
   if (auto cut = privacy::Redactor(unwanted, kInsideWords).redact(value))
     value = std::move(cut->bytes);
   return flagged;
+}
+
+void PiiFilter::pass_files(const Draft& draft) {
+  if (wanted_.none()) return;
+  for (const Change& change : draft.changes()) {
+    const auto* added = std::get_if<AttachmentChange>(&change);
+    if (added == nullptr || !added->attachment) continue;
+    const auto file = load_attachment(context_, added->id, added->attachment);
+    if (!file || !media::is_text(file->info.type)) continue;
+    std::string text;
+    for (const ValueId chunk : file->values->chunks) text += context_.values().text(chunk);
+    const size_t cut_before = cut_.size();
+    pass(text, "an attached file");
+    if (cut_.size() > cut_before) {
+      refuse(
+          "an attached file holds personal data that the policy doesn't keep (detect: {}); take it "
+          "out",
+          name_of(cut_.back().detector));
+    }
+  }
 }
 
 }  // namespace ctxvc

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine/context/policy/policy.h"
+#include "engine/repository/history/draft.h"
 #include "engine/repository/history/journal.h"
 
 namespace ctxvc {
@@ -19,6 +20,9 @@ class PiiFilter {
   // policy says to refuse. `what` is what the error calls the value. If the value is a fact's,
   // `key` is that fact's key. Returns whether the policy flags something in the value.
   bool pass(std::string& value, std::string_view what, std::string_view key = {});
+
+  // The same for each text file that the draft adds. A file can't be cut, so this throws instead.
+  void pass_files(const Draft& draft);
 
   // What `pass` has cut out.
   const std::vector<privacy::Detection>& cut() const { return cut_; }

@@ -49,7 +49,7 @@ class RuledDraft {
 
   // Sets the tools or the settings, unless they are the same already. An empty list or object
   // removes them.
-  void set_call_document(Document document, std::string_view json);
+  void set_request_document(Document document, std::string_view json);
 
   // An offer is a proposed change to a fact. It may lose to the current fact, or be held as a claim
   // for a person to settle. `journal` records either outcome.

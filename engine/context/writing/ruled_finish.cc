@@ -119,6 +119,7 @@ VersionPtr RuledDraft::finish(Checks checks, std::string message, std::string me
   }
   pii_filter().pass(message, "the commit's message");
   pii_filter().pass(metadata, "the metadata");
+  pii_filter().pass_files(draft_);
   // These come last, since a refusal must leave the context unchanged.
   settle_attachments(draft_);
   pin_ancestors(after);

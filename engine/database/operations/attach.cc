@@ -13,11 +13,12 @@ namespace {
 // part. `finish_upload` trusts none of it.
 struct UploadHandle {
   uint64_t size = 0;
+  std::string first_commit;  // Its id, if the upload has created the context.
   std::vector<ValueId> chunks;
 
   std::string encode(const Context& context) const {
     Encoder out;
-    out.bytes(context.id().view()).number(size);
+    out.bytes(context.id().view()).number(size).text(first_commit);
     for (const ValueId chunk : chunks) out.number(raw(chunk));
     return to_hex(out.take());
   }
@@ -30,6 +31,7 @@ struct UploadHandle {
       Decoder in(bytes);
       if (in.id<ContextId>() != context.id()) Decoder::malformed();
       handle.size = std::min<uint64_t>(in.number(), limits::kAttachmentBytesMax);
+      handle.first_commit = in.text();
       while (!in.done() && handle.chunks.size() <= kChunksMax)
         handle.chunks.push_back(ValueId{in.number()});
     } catch (const Error&) {
@@ -39,32 +41,49 @@ struct UploadHandle {
   }
 };
 
-Attached take_part(Engine& engine, const AttachRequest& request) {
+Outcome<Attached> take_part(Engine& engine, const AttachRequest& request) {
+  std::string first_commit;
   // A context exists only with a commit, so an upload to a new one starts with an empty commit.
   if (request.upload.empty() && !engine.repository.lock(request.context)) {
-    perform(engine, {.context = request.context,
-                     .options = {.branch = request.options.branch,
-                                 .author = request.options.author,
-                                 .expect = "none"},
-                     .may_create = true,
-                     .edit = [](RuledDraft&) { return Edited{"Start an upload"}; }});
+    const std::string_view expect = request.options.expect;
+    Outcome<Committed> started =
+        perform(engine, {.context = request.context,
+                         .options = {.branch = request.options.branch,
+                                     .author = request.options.author,
+                                     .expect = expect.empty() ? "none" : expect},
+                         .may_create = true,
+                         .edit = [](RuledDraft&) { return Edited{"Start an upload"}; }});
+    if (const auto* done = std::get_if<Committed>(&started)) {
+      first_commit = done->commit.hex();
+    } else if (!expect.empty()) {
+      return std::get<Conflict>(std::move(started));
+    }
   }
   Transaction transaction = engine.repository.open(request.context);
   transaction->branch(request.options.branch.empty() ? kMainBranch : request.options.branch,
                       transaction.now());
   UploadHandle handle = UploadHandle::decode(*transaction, request.upload);
+  if (request.upload.empty()) handle.first_commit = first_commit;
   if ((handle.size += request.bytes.size()) > limits::kAttachmentBytesMax)
     refuse_oversized_attachment();
   add_upload_part(*transaction, request.bytes, handle.chunks);
   transaction.save();
-  return {handle.encode(*transaction)};
+  return Attached{handle.encode(*transaction)};
 }
 
 Outcome<Attached> take_last_part(Engine& engine, const AttachRequest& request) {
   Attached attached;
+  WriteOptions options = request.options;
+  // The caller expected no context, and doesn't know of the commit that the upload began with.
+  std::string first_commit;
+  if (options.expect == "none" && !request.upload.empty()) {
+    first_commit =
+        UploadHandle::decode(*engine.repository.open(request.context), request.upload).first_commit;
+    if (!first_commit.empty()) options.expect = first_commit;
+  }
   Outcome<Committed> outcome = perform(
       engine, {.context = request.context,
-               .options = request.options,
+               .options = options,
                .may_create = true,
                .edit = [&](RuledDraft& ruled) -> EditResult {
                  Draft& draft = ruled.draft();

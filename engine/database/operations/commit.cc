@@ -157,8 +157,9 @@ Outcome<Committed> write_commit(Engine& engine, const CommitRequest& request,
     if (!request.provenance.empty()) check_provenance(draft, request.provenance);
     edit_messages(draft, request);
     edit_facts(draft, request);
-    if (!request.tools.empty()) draft.set_call_document(Document::kTools, request.tools);
-    if (!request.settings.empty()) draft.set_call_document(Document::kSettings, request.settings);
+    if (!request.tools.empty()) draft.set_request_document(Document::kTools, request.tools);
+    if (!request.settings.empty())
+      draft.set_request_document(Document::kSettings, request.settings);
     draft.enter_steps();
     return Edited{.metadata =
                       with_offered_receipt(draft.draft(), request.append, write.options.metadata)};

@@ -18,7 +18,7 @@ class Importer {
 
   // `message` must come from `checked_message`.
   void take(uint64_t position, std::string message, std::optional<Time> time) {
-    const std::vector<const transcript::Event*> calls = std::exchange(calls_, {});
+    const std::vector<const transcript::Event*> requests = std::exchange(requests_, {});
     time_ = time ? time : time_;
     if (position < log_.size()) return compare(position, message);
     RuledDraft draft(engine_, context_, kMainBranch, now_, {.author = author_});
@@ -36,18 +36,18 @@ class Importer {
       refuse_as_another(position);
     }
     draft.append_checked(std::move(message), name_of(position));
-    for (const transcript::Event* call : calls) {
-      if (!call->tools.empty()) draft.set_call_document(Document::kTools, call->tools);
-      if (!call->settings.empty()) draft.set_call_document(Document::kSettings, call->settings);
+    for (const transcript::Event* each : requests) {
+      if (!each->tools.empty()) draft.set_request_document(Document::kTools, each->tools);
+      if (!each->settings.empty()) draft.set_request_document(Document::kSettings, each->settings);
     }
     ++result_.added;
     finish(draft, position, /*is_new=*/true);
   }
 
-  // An event that comes before a message which the context has is in the past, whether or not the
-  // import that brought that message knew of such events.
+  // Skips an event that precedes a message which is already imported, even if the earlier import
+  // ignored such events.
   void take(const transcript::Event& event) {
-    if (event.message.empty() && !event.rewind_to) return calls_.push_back(&event);
+    if (event.sets_request()) return requests_.push_back(&event);
     if (event.position < log_.size() || !log_.take_event(event.number)) return;
     time_ = event.time ? event.time : time_;
     RuledDraft draft(engine_, context_, kMainBranch, now_, {.author = author_});
@@ -114,11 +114,11 @@ class Importer {
            (whole != stored && whole->bytes.find(kForgotten) != std::string::npos);
   }
 
-  // The messages that `main` had just after the transcript's first `size` positions. Empty if that
-  // can't be told any more.
+  // The messages that `main` had once it had the transcript's first `size` positions, with any
+  // unnumbered ones that followed, such as a summary. Empty if that can't be told any more.
   std::optional<State> messages_after(const State& head, uint64_t size) {
     State state = head;
-    std::optional<MessageKey> last;
+    size_t kept = 0;
     if (size > 0) {
       const auto [id, value] = log_.at(size - 1);
       // It may be on a line that was itself abandoned.
@@ -127,12 +127,15 @@ class Importer {
       }
       const auto found = state.find_messages({id});
       if (found.empty()) return std::nullopt;
-      last = found[0].key;
+      for (kept = state.messages().size(); state.messages().at_index(kept - 1).key != found[0].key;)
+        --kept;
     }
-    while (!state.messages().empty() &&
-           state.messages().at_index(state.messages().size() - 1).key != last) {
-      state.apply(MessageChange{state.messages().at_index(state.messages().size() - 1).key, {}});
-    }
+    const auto at = [&](size_t index) { return state.messages().at_index(index); };
+    // An unnumbered message stays if it was written before the first abandoned one.
+    const ValueId abandoned = size < log_.size() ? log_.at(size).value : ValueId::kNone;
+    while (kept < state.messages().size() && at(kept).value.value < abandoned) ++kept;
+    while (state.messages().size() > kept)
+      state.apply(MessageChange{at(state.messages().size() - 1).key, {}});
     return state;
   }
 
@@ -182,8 +185,8 @@ class Importer {
   ImportLog log_;
   std::string_view author_;
   Time now_;
-  std::optional<Time> time_;                     // The latest that the transcript has given.
-  std::vector<const transcript::Event*> calls_;  // The tools and settings for the next message.
+  std::optional<Time> time_;                        // The latest that the transcript has given.
+  std::vector<const transcript::Event*> requests_;  // The tools and settings for the next message.
   Imported result_;
 };
 

@@ -15,10 +15,9 @@ namespace ctxvc::render {
 
 namespace {
 
-// Each of these two returns why the attachment can't be sent, if it can't, and leaves its bytes in
-// `text` if they are text.
-
-std::string examine_inline(Attachment& attachment, std::string& text) {
+// Returns why the attachment can't be sent, if it can't. A message has a file's own base64 only if
+// release 0.1.0 stored it, or if its spelling is unusual.
+std::string examine_inline(Attachment& attachment) {
   std::string bytes;
   if (attachment.data.find(kForgotten) != std::string::npos)
     return "a part of it has been forgotten";
@@ -26,24 +25,21 @@ std::string examine_inline(Attachment& attachment, std::string& text) {
       !absl::WebSafeBase64Unescape(attachment.data, &bytes)) {
     return "it is neither base64 nor a URL";
   }
-  const std::string stated = std::exchange(attachment.info, media::inspect(bytes)).type;
+  attachment.info = media::inspect(bytes, attachment.info.type);
   attachment.data = absl::Base64Escape(bytes);
-  const bool is_unknown = attachment.info.type.empty();
-  if (is_unknown) attachment.info.type = stated;
-  if (bytes.empty() || attachment.info.is_broken ||
-      (is_unknown && (attachment.is_image() || attachment.is_pdf()))) {
+  if (bytes.empty() || attachment.info.is_broken)
     return "its bytes are broken, or not of that type";
-  }
-  if (media::is_text(attachment.info.type) && is_utf8(bytes)) text = std::move(bytes);
-  return "";
+  return media::is_text(attachment.info.type) ? "`forget` can't search its base64; attach it again"
+                                              : "";
 }
 
+// The same. It leaves the attachment's bytes in `text` if they are text.
 std::string examine_stored(Context& context, Attachment& attachment, std::string& text) {
   const std::optional<StoredAttachment> stored = find_attachment(context, attachment.data);
   if (!stored) return "it has been forgotten, or was never attached to this context";
   attachment.info = stored->info;
   if (attachment.name.empty()) attachment.name = stored->name;
-  if (attachment.info.is_broken) return "its bytes are broken";
+  if (attachment.info.is_broken) return "its bytes are broken, or not of that type";
   if (!media::is_text(stored->info.type)) return "";
   if (stored->info.size > limits::kValueBytesMax) return "it is too long a text for a prompt";
   text = read_whole(context, *stored);
@@ -58,7 +54,7 @@ void examine_attachments(Context& context, privacy::Detectors mask, Part& part) 
     std::string text;
     std::string why_not;
     if (attachment.source == Attachment::Source::kBase64) {
-      why_not = examine_inline(attachment, text);
+      why_not = examine_inline(attachment);
     } else if (attachment.source == Attachment::Source::kStored) {
       why_not = examine_stored(context, attachment, text);
     } else if (std::string url = masked(attachment.data, mask);

@@ -58,7 +58,7 @@ class Composer::Attempt {
         thread_(facts_.thread(), composer.reading_.moment().turn, part_renderer_,
                 facts_.take_summaries(summary_room), keeps_bound_reasoning),
         has_summaries_(facts_.tokens() > 0),
-        tools_(call_document(composer.reading_.state(), Document::kTools, part_renderer_)) {
+        tools_(request_document(composer.reading_.state(), Document::kTools, part_renderer_)) {
     facts_.take_required();
     for (const PartRef& ref : thread_.system())
       system_.add(ref.placed(part_renderer_.piece(ref, kUncapped)));
@@ -182,7 +182,7 @@ class Composer::Attempt {
   FactChooser& facts_;
   Thread thread_;
   bool has_summaries_;
-  std::shared_ptr<const CallDocument> tools_;
+  std::shared_ptr<const RequestDocument> tools_;
   Run system_;
   Run least_;
   RenderedPartPtr closer_;  // May be null.

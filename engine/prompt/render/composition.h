@@ -3,16 +3,16 @@
 #include <memory>
 #include <optional>
 
-#include "engine/prompt/render/call.h"
 #include "engine/prompt/render/facts.h"
 #include "engine/prompt/render/history.h"
 #include "engine/prompt/render/render.h"
+#include "engine/prompt/render/request_document.h"
 
 namespace ctxvc::render {
 
 // A prompt before it is written: its pieces in their order, and what it has left out.
 struct Composition {
-  std::shared_ptr<const CallDocument> tools;
+  std::shared_ptr<const RequestDocument> tools;
   Run system;
   size_t stored_system = 0;  // Ours follow those.
   Run history;               // With our asides.

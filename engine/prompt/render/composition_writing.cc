@@ -34,7 +34,7 @@ std::vector<messages::Entry> entries_of(const Run& run, size_t& boundary) {
 
 // Each text once, and those about the newest messages first.
 std::vector<policy::Finding> warnings_of(const Composition& composition,
-                                         const CallDocument& settings) {
+                                         const RequestDocument& settings) {
   constexpr size_t kWarningsMax = 32;
   std::vector<policy::Finding> warnings;
   const auto add = [&](std::string_view key, const std::string& message) {
@@ -97,7 +97,7 @@ void count_messages(const Composition& composition, size_t stored, Omitted& omit
 
 Prompt Composer::write(const Composition& composition, Receipt& receipt) {
   const Writer& writer = part_renderer_.writer();
-  const auto settings = call_document(reading_.state(), Document::kSettings, part_renderer_);
+  const auto settings = request_document(reading_.state(), Document::kSettings, part_renderer_);
   messages::Request request{
       .stored_system = composition.stored_system,
       .current_turn = composition.current_turn,
@@ -110,17 +110,16 @@ Prompt Composer::write(const Composition& composition, Receipt& receipt) {
       entries_of(composition.history, request.current_turn);
   request.system = system;
   request.history = history;
-  size_t attached_bytes = 0;
-  request.with_attachments = [&](std::string json) {
-    json = with_base64(reading_.context(), std::move(json));
+  messages::Written written = writer.write(request);
+  size_t bytes = 0;
+  for (std::string& message : written.messages) {
+    message = with_base64(reading_.context(), std::move(message));
     // Bytes inside an opaque part are seen only now.
-    if ((attached_bytes += json.size()) > 2 * kPromptBytesMax) {
+    if ((bytes += message.size()) > 2 * kPromptBytesMax) {
       refuse("the attachments take over {} MiB, the limit for a prompt; lower the budget",
              kPromptBytesMax >> 20);
     }
-    return json;
-  };
-  messages::Written written = writer.write(request);
+  }
 
   Prompt prompt{.format = writer.format,
                 .text = std::move(written.text),

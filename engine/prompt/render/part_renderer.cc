@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "engine/prompt/render/attachments.h"
 #include "engine/prompt/render/text.h"
+#include "engine/repository/history/attachments.h"
 #include "messages/read/message.h"
 
 namespace ctxvc::render {
@@ -42,7 +43,7 @@ bool can_shrink(const Part& stored) {
 void defuse(Part& part) {
   if (part.kind == Kind::kReasoning) return;
   part.text = (part.kind == Kind::kCall ? defused_json : defused)(std::move(part.text));
-  if (part.kind == Kind::kOpaque) return;
+  if (part.kind == Kind::kOpaque && part.speaker == Speaker::kAssistant) return;
   for (std::string* json : {&part.extra, &part.content}) *json = defused_json(std::move(*json));
 }
 
@@ -55,6 +56,7 @@ Bulk bulk_of(const Attachment& attachment) {
 // An attachment may turn out to be a text.
 bool may_be_long(const Part& stored) {
   return stored.text.size() > kCountedWholeBytesMax / 2 ||
+         stored.text.find(messages::kBase64Placeholder) != std::string::npos ||
          std::ranges::any_of(stored.attachments, [](const Attachment& it) {
            return !it.is_image() && !it.is_audio() && !it.is_pdf();
          });
@@ -144,15 +146,21 @@ RenderedPartPtr PartRenderer::edited(const PartRef& ref, std::string_view inputs
 Part PartRenderer::masked_part(const PartRef& ref) const {
   Part part = ref.stored();
   part.name = masked(ref.tool(), rules_.mask);
+  // Base64 in a call's arguments or a result's text is not an attachment to the model.
+  if (part.text.find(messages::kBase64Placeholder) != std::string::npos) {
+    const std::string quoted = with_base64(context_, '"' + part.text + '"');
+    part.text = quoted.substr(1, quoted.size() - 2);
+  }
   examine_attachments(context_, rules_.mask, part);
   if (rules_.mask.none()) return part;
   for (std::string* text : {&part.text, &part.extra, &part.content}) {
     *text = masked(std::move(*text), rules_.mask);
   }
-  // A signature holds the reasoning in full, and the provider would refuse it beside other text.
-  if (part.kind == Kind::kReasoning && part.signer && !says_the_same(part, ref.stored())) {
-    part = {.kind = part.kind, .speaker = part.speaker, .text = std::move(part.text)};
-  }
+  const auto is_masked_reasoning = [&](const Part& it) {
+    return it.kind == Kind::kReasoning &&
+           (masked(it.text, rules_.mask) != it.text || masked(it.extra, rules_.mask) != it.extra);
+  };
+  if (std::ranges::any_of(ref.parts->list, is_masked_reasoning)) part.unseal();
   return part;
 }
 
@@ -182,6 +190,7 @@ RenderedPartPtr PartRenderer::place(const PartRef& ref, Part part) const {
     if (std::exchange(part.is_whole, false)) part.extra.clear();
   }
   if (part.is_retrieved) {
+    if (!writer_.is_framed) part.leave_out_attachments("xml is only text");
     part = {.text = fmt::format("<retrieved>{}</retrieved>\n", escaped(part.text)),
             .attachments = std::move(part.attachments),
             .is_partial = part.is_partial,

@@ -35,7 +35,7 @@ std::shared_ptr<const Parts> cached_parts(Values& values, ValueId message);
 // so the next render pays only for what is new. Needs the context's lock.
 class PartRenderer {
  public:
-  // The first three must outlive it.
+  // The context, the tokenizer and the rules must outlive it.
   PartRenderer(Context& context, const tokenizer::Tokenizer& tokenizer,
                const policy::Rendering& rules, Format format, size_t budget);
 

@@ -1,8 +1,8 @@
 #include "engine/repository/history/attaching.h"
 
-#include <absl/strings/escaping.h>
 #include <fmt/core.h>
 
+#include <map>
 #include <set>
 
 #include "base/crypto.h"
@@ -13,14 +13,15 @@
 #include "base/text.h"
 #include "engine/repository/format/keys.h"
 #include "messages/attachment.h"
+#include "messages/read/message.h"
 #include "storage/store.h"
 
 namespace ctxvc {
 
 namespace {
 
-// Anything shorter is hardly longer than its placeholder and description.
-constexpr size_t kExtractedBase64Min = 256;
+// A shorter string is taken for a file only if its message says that it is one.
+constexpr size_t kUnmarkedBase64Min = 256;
 
 std::optional<AttachmentId> find_equal(Draft& draft, const Digest& sha256) {
   const std::string wanted = sha256.hex();
@@ -61,16 +62,34 @@ AttachmentId add_attachment(Draft& draft, const Upload& upload, const media::Inf
   return id;
 }
 
-// The bytes of a file of a known type, if encoding them gives this very text again.
-std::optional<std::string> file_in(std::string_view base64) {
+// Whether a JSON string starts like the base64 of a file of a known type.
+bool starts_like_file(std::string_view spelled) {
   constexpr size_t kStartSize = (media::kSignatureBytes + 2) / 3 * 4;
-  std::string bytes;
-  const bool is_file = base64.size() >= kExtractedBase64Min &&
-                       absl::Base64Unescape({base64.data(), kStartSize}, &bytes) &&
-                       !media::type_of(bytes).empty() &&
-                       absl::Base64Unescape({base64.data(), base64.size()}, &bytes) &&
-                       absl::Base64Escape(bytes) == base64;
-  return is_file ? std::optional(std::move(bytes)) : std::nullopt;
+  if (spelled.size() < kUnmarkedBase64Min) return false;
+  std::string start;
+  while (start.size() < kStartSize) {
+    const size_t taken = json::unescape_one(spelled, start);
+    if (taken == 0) start += spelled[0];
+    spelled.remove_prefix(std::max<size_t>(taken, 1));
+  }
+  const std::optional<SpelledBytes> read = read_base64(start);
+  return read && !media::type_of(read->bytes).empty();
+}
+
+// The files that a message marks as such, by their base64, with the types that it gives them.
+std::map<std::string, std::string> marked_files(std::string_view message) {
+  std::map<std::string, std::string> files;
+  // Each shape has one of these beside its base64, and most messages need not be read.
+  const auto is_there = [&](std::string_view sign) { return message.find(sign) != message.npos; };
+  if (std::ranges::none_of(std::array{"base64", "Type\"", "_type\"", "\"bytes\""}, is_there))
+    return files;
+  for (messages::Part& part : messages::read_parts(json::View(message)).list) {
+    for (messages::Attachment& each : part.attachments) {
+      if (each.source == messages::Attachment::Source::kBase64 && !each.data.empty())
+        files.emplace(std::move(each.data), std::move(each.info.type));
+    }
+  }
+  return files;
 }
 
 void add_uses(Values& values, ValueId message, std::set<AttachmentId>& used) {
@@ -89,11 +108,12 @@ class UploadExaminer {
  public:
   void add(std::string_view bytes) {
     // A JPEG's size may follow its thumbnails and colour profile.
-    constexpr size_t kStartBytesMax = 2 * limits::kMiB;
+    constexpr size_t kEndBytesMax = 2 * limits::kMiB;
     hash_.add(bytes);
     size_ += bytes.size();
     pages_ += media::count_pdf_pages(bytes);
-    start_.append(bytes.substr(0, kStartBytesMax - start_.size()));
+    ends_.append(bytes);
+    if (ends_.size() > 3 * kEndBytesMax) ends_.erase(kEndBytesMax, ends_.size() - 2 * kEndBytesMax);
     if (!is_text_) return;
     // A chunk may end inside a character.
     unchecked_.append(bytes);
@@ -109,22 +129,20 @@ class UploadExaminer {
   media::Info info(const Upload& upload) const {
     const std::string what = upload.name.empty() ? "the attachment" : in_quotes(upload.name);
     if (size_ == 0) refuse("{} is empty; give a file that has something in it", what);
-    media::Info info = media::inspect(start_);
+    media::Info info = media::inspect(ends_);
     info.size = size_;
     if (info.pages > 0 || info.type == "application/pdf") info.pages = pages_;
     const std::string stated(upload.stated_type.empty() ? media::type_by_extension(upload.name)
                                                         : upload.stated_type);
-    if (info.is_broken ||
-        (info.type.empty() && (stated.starts_with("image/") || stated == "application/pdf") &&
-         stated != "image/svg+xml")) {
-      refuse("{} is broken: its header is not that of {}; save it again", what,
+    if (info.is_broken || (info.type.empty() && media::must_have_signature(stated))) {
+      refuse("{} is broken or cut short, or is not {}; save it again", what,
              in_quotes(info.type.empty() ? stated : info.type));
     }
     if (!info.type.empty()) return info;
     const bool is_text = is_text_ && is_utf8(unchecked_);
     if (media::is_text(stated) && !is_text) refuse("{} is not UTF-8 text; save it as UTF-8", what);
     if (stated.empty() && !is_text) {
-      refuse("{} is in no format that ctxvc knows; give its media type as `type`", what);
+      refuse("{} is in no format that ctxvc knows; upload it with its media type as `type`", what);
     }
     info.type = stated.empty() ? "text/plain" : stated;
     return info;
@@ -134,7 +152,7 @@ class UploadExaminer {
   Sha256 hash_;
   uint64_t size_ = 0;
   uint32_t pages_ = 0;
-  std::string start_;
+  std::string ends_;  // The file without its middle.
   bool is_text_ = true;
   std::string unchecked_;
 };
@@ -160,21 +178,28 @@ std::string with_placeholders(Draft& draft, std::string message, std::string_vie
              reference_to(use.id));
     }
   });
-  if (message.size() < kExtractedBase64Min) return message;
+  const std::map<std::string, std::string> marked = marked_files(message);
+  if (marked.empty() && message.size() < kUnmarkedBase64Min) return message;
   return json::with_strings(message, [&](std::string_view spelled) -> std::optional<std::string> {
     constexpr std::string_view kEncoding = ";base64,";
     const size_t mark =
         spelled.starts_with("\"data:") ? spelled.substr(0, 128).find(kEncoding) : spelled.npos;
     const size_t start = mark == spelled.npos ? 1 : mark + kEncoding.size();
-    const std::optional<std::string> bytes =
-        file_in(spelled.substr(start, spelled.size() - 1 - start));
-    if (!bytes) return std::nullopt;
-    const Digest hash = sha256({*bytes});
-    const std::optional<AttachmentId> known = find_equal(draft, hash);
-    const AttachmentId id =
-        known ? *known : add_attachment(draft, {.last_part = *bytes}, media::inspect(*bytes), hash);
-    return fmt::format("{}{}{}\"", spelled.substr(0, start), messages::kBase64Placeholder,
-                       id.hex());
+    const std::string_view base64 = spelled.substr(start, spelled.size() - 1 - start);
+    const auto stated = marked.empty()
+                            ? marked.end()
+                            : marked.find(json::View(fmt::format("\"{}\"", base64)).text());
+    const std::optional<SpelledBytes> file =
+        stated != marked.end() || starts_like_file(base64) ? read_base64(base64) : std::nullopt;
+    if (!file) return std::nullopt;
+    const Digest hash = sha256({file->bytes});
+    std::optional<AttachmentId> id = find_equal(draft, hash);
+    if (!id) {
+      const media::Info info =
+          media::inspect(file->bytes, stated != marked.end() ? stated->second : "");
+      id = add_attachment(draft, {.last_part = file->bytes}, info, hash);
+    }
+    return fmt::format("{}{}\"", spelled.substr(0, start), placeholder_for(*id, file->spelling));
   });
 }
 

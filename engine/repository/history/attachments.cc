@@ -1,8 +1,7 @@
 #include "engine/repository/history/attachments.h"
 
-#include <absl/strings/escaping.h>
-
 #include <algorithm>
+#include <charconv>
 
 #include "base/error.h"
 #include "base/json_view.h"
@@ -32,6 +31,11 @@ std::optional<AttachmentId> parse_attachment_id(std::string_view text) {
 
 std::string reference_to(const AttachmentId& id) {
   return std::string(kAttachmentScheme) + id.hex();
+}
+
+std::string placeholder_for(const AttachmentId& id, Base64Spelling spelling) {
+  return fmt::format("{}{}{}", kBase64Placeholder, id.hex(),
+                     spelling == Base64Spelling::kPlain ? "" : fmt::format(".{}", raw(spelling)));
 }
 
 std::string describe_attachment(const media::Info& info, const Digest& sha256) {
@@ -107,7 +111,10 @@ void for_each_attachment_use(std::string_view json,
   for (size_t at = 0; (at = json.find(kStart, at)) != json.npos; ++at) {
     const bool is_placeholder = json.substr(at).starts_with(kBase64Placeholder);
     const std::string_view scheme = is_placeholder ? kBase64Placeholder : kAttachmentScheme;
-    const size_t size = scheme.size() + kAttachmentIdSize;
+    size_t size = scheme.size() + kAttachmentIdSize;
+    uint16_t spelling = 0;
+    if (is_placeholder && at + size < json.size() && json[at + size] == '.')
+      size = std::from_chars(&json[at + size] + 1, json.end(), spelling).ptr - &json[at];
     const std::string_view before = json.substr(0, at);
     const bool starts_right = (before.ends_with('"') && !before.ends_with("\\\"")) ||
                               (is_placeholder && before.ends_with(";base64,"));
@@ -116,7 +123,7 @@ void for_each_attachment_use(std::string_view json,
       continue;
     }
     if (const auto id = parse_attachment_id(json.substr(at + scheme.size(), kAttachmentIdSize))) {
-      visit({*id, is_placeholder, at, size});
+      visit({*id, is_placeholder, at, size, Base64Spelling{spelling}});
     }
   }
 }
@@ -132,13 +139,12 @@ std::string with_base64(Context& context, std::string json) {
     const std::optional<StoredAttachment> attachment =
         load_attachment(context, use.id, std::move(values));
     if (!attachment) return void(out += kForgotten);
-    out += context.values()
-               .derived<Base64>(attachment->values->description, "base64",
-                                [&] {
-                                  return std::make_shared<const Base64>(
-                                      Base64{absl::Base64Escape(read_whole(context, *attachment))});
-                                })
-               ->text;
+    const auto make = [&] {
+      return std::make_shared<const Base64>(
+          Base64{spell_base64(read_whole(context, *attachment), use.spelling)});
+    };
+    const std::string recipe = fmt::format("base64 {}", raw(use.spelling));
+    out += context.values().derived<Base64>(attachment->values->description, recipe, make)->text;
     if (out.size() > limits::kRequestBytesMax) {
       refuse("a message takes over {} MiB with its attachments; remove it",
              limits::kRequestBytesMax / limits::kMiB);

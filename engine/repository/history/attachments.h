@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/media.h"
+#include "engine/repository/history/base64_spelling.h"
 #include "engine/repository/history/context.h"
 
 namespace ctxvc {
@@ -27,6 +28,9 @@ struct StoredAttachment {
 std::optional<AttachmentId> parse_attachment_id(std::string_view text);
 // The id with its scheme, as callers write it.
 std::string reference_to(const AttachmentId& id);
+
+// What stands in a stored message for the attachment's base64.
+std::string placeholder_for(const AttachmentId& id, Base64Spelling spelling);
 
 // The JSON of an attachment's description.
 std::string describe_attachment(const media::Info& info, const Digest& sha256);
@@ -52,6 +56,7 @@ struct AttachmentUse {
   bool is_placeholder;
   size_t offset;
   size_t size;
+  Base64Spelling spelling;
 };
 void for_each_attachment_use(std::string_view json,
                              const std::function<void(const AttachmentUse&)>& visit);
