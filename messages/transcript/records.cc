@@ -48,7 +48,7 @@ std::string tools_of(const json::Fields& record) {
   for (const json::View tools : {record["tools"], record["functions"],
                                  record["toolConfig"]["tools"], record["config"]["tools"]}) {
     // ShareGPT has them as JSON in a string.
-    const std::string json = tools.is_string() ? tools.text() : std::string(tools.raw());
+    std::string json = tools.is_string() ? tools.text() : std::string(tools.raw());
     if (!is_among(json, {"", "[]", "null"})) return json;
   }
   return "";

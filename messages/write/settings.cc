@@ -121,7 +121,7 @@ class SettingsWriter {
     if (is_wrapper || (is_among(name, {"output_config", "reasoning", "text", "toolConfig"}) &&
                        value.is_object())) {
       for (const auto& [key, inner] : value.members())
-        convert(is_wrapper ? key : name + "." + key, inner);
+        convert(is_wrapper ? key : fmt::format("{}.{}", name, key), inner);
       return;
     }
     const auto* row = std::ranges::find_if(

@@ -66,7 +66,8 @@ class Agent {
 
   // Repeats the call until it is answered. `was_repeated_` then says if it may have run before.
   template <typename Make>
-  auto send(Make make) -> decltype(std::declval<Client>().send(make(std::declval<Store&>()))) {
+  auto send(const Make& make)
+      -> decltype(std::declval<Client>().send(make(std::declval<Store&>()))) {
     was_repeated_ = false;
     for (const auto deadline = std::chrono::steady_clock::now() + 1min;;) {
       try {

@@ -34,7 +34,7 @@ std::string read_file(const std::string& path) {
 std::optional<std::string> real_data(std::string_view name) {
   const char* folder = std::getenv("CTXVC_DATA");
   if (folder == nullptr) return std::nullopt;
-  const auto path = std::filesystem::path(folder) / name;
+  auto path = std::filesystem::path(folder) / name;
   if (!std::filesystem::exists(path)) return std::nullopt;
   return path;
 }

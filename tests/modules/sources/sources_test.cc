@@ -84,7 +84,8 @@ class Sources : public UpkeepTest {
       const std::function<void()>& meanwhile = [] {}, const RefreshRequest& request = {kContext}) {
     const RefreshPlan plan = plan_refresh(engine(), request, endpoints_);
     const auto replies = std::make_shared<std::promise<std::vector<http_client::Reply>>>();
-    client_->send(requests_of(plan.fetches), [replies](auto all) { replies->set_value(all); });
+    client_->send(requests_of(plan.fetches),
+                  [replies](auto all) { replies->set_value(std::move(all)); });
     const std::vector<http_client::Reply> all = replies->get_future().get();
     meanwhile();
     return std::get<Refreshed>(finish_refresh(engine(), request, plan, all));
