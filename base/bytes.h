@@ -36,6 +36,7 @@ class Encoder {
   }
   Encoder& text(std::string_view value) { return number(value.size()).bytes(value); }
 
+  size_t size() const { return out_.size(); }
   std::string take() { return std::move(out_); }
 
  private:
@@ -48,6 +49,7 @@ class Decoder {
   explicit Decoder(std::string_view input) : rest_(input) {}
 
   uint64_t number() {
+    if (!rest_.empty() && (rest_[0] & 0x80) == 0) return static_cast<uint8_t>(bytes(1)[0]);
     uint64_t value = 0;
     for (int shift = 0; shift < 64; shift += 7) {
       const auto byte = static_cast<uint8_t>(bytes(1)[0]);

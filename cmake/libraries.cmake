@@ -30,6 +30,7 @@ static_libraries(capnp_rpc capnp-rpc capnp kj-async kj)
 target_link_libraries(capnp_rpc INTERFACE Threads::Threads)
 static_libraries(kj_web kj-http kj-tls)
 target_link_libraries(kj_web INTERFACE capnp_rpc OpenSSL::SSL)
-static_libraries(abseil absl_time absl_time_zone absl_civil_time absl_strings absl_strings_internal
+static_libraries(abseil absl_raw_hash_set absl_hash absl_city absl_low_level_hash
+                 absl_time absl_time_zone absl_civil_time absl_strings absl_strings_internal
                  absl_int128 absl_base absl_spinlock_wait absl_throw_delegate
                  absl_raw_logging_internal)

@@ -1,6 +1,6 @@
 add_layer(ctxvc_text text)
 target_link_libraries(ctxvc_text PUBLIC ctxvc_crypto Threads::Threads
-                      PRIVATE abseil PkgConfig::re2 PkgConfig::pcre2 PkgConfig::icu)
+                      PRIVATE abseil PkgConfig::re2 PkgConfig::pcre2 PkgConfig::icu stemmer)
 add_dependencies(ctxvc_text ctxvc_vocabulary)
 target_compile_definitions(ctxvc_text PRIVATE CTXVC_VOCABULARY_SHA256="${vocabulary_sha256}")
 
@@ -12,7 +12,7 @@ add_layer(ctxvc_context context)
 target_link_libraries(ctxvc_context PUBLIC ctxvc_repository ctxvc_yaml)
 
 add_layer(ctxvc_prompt prompt)
-target_link_libraries(ctxvc_prompt PUBLIC ctxvc_context)
+target_link_libraries(ctxvc_prompt PUBLIC ctxvc_context PRIVATE abseil)
 
 # What all modules may use.
 file(GLOB sources CONFIGURE_DEPENDS modules/*.cc)

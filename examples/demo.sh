@@ -55,6 +55,9 @@ run 'ctxvc append ticket/81 assistant "To Mill Lane." --receipt turn.json --reli
 explain "Later, that receipt gives back exactly what the model saw."
 run 'ctxvc why ticket/81'
 
+explain "Days later, in another ticket, the prompt recalls what the question is about."
+run 'ctxvc append ticket/82 user "Which city did I say that I live in?" --render --recall-from ticket'
+
 heading "3. An agent tries something risky on a branch"
 
 cat >book-courier <<'SCRIPT'

@@ -351,6 +351,7 @@ declare namespace Api {
   interface Hits {
     hits: HitsHit[];
     total: number;
+    estimated?: boolean;
   }
 
   interface HitsHit {
@@ -456,6 +457,7 @@ declare namespace Api {
     facts: number;
     history: number;
     tools?: number;
+    recalled?: number;
   }
 
   interface Receipt {

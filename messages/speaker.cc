@@ -101,6 +101,21 @@ bool is_models_role(std::string_view role) {
 
 bool is_from_model(json::View message) { return is_models_role(speaker_of(message)); }
 
+std::string common_role_of(json::View message) {
+  std::string role = speaker_of(message);
+  if (is_among(role, {"system", "developer"})) return "system";
+  if (is_among(role, {"tool", "function"}) || role.ends_with("_output") || holds_result(message))
+    return "tool";
+  if (is_from_model(message)) return "assistant";
+  return is_among(role, {"", "human"}) ? "user" : role;
+}
+
+std::string name_in(json::View message) {
+  const json::View body = body_of(message);
+  const bool is_item = !body["role"] && !body["content"];  // Its `name` is a tool's that it calls.
+  return is_item ? "" : whole_characters(body["name"].text());
+}
+
 std::string plain_message(std::string_view role, std::string_view text) {
   return json::Object().add("role", role).add("content", text).json();
 }

@@ -35,6 +35,11 @@ std::optional<std::string_view> role_meant_by(json::View message);
 bool is_models_role(std::string_view role);
 bool is_from_model(json::View message);
 
+// The same for every shape: "system", "user", "assistant", "tool", or a role that is none of those.
+std::string common_role_of(json::View message);
+// The participant's or the tool's name. May be empty.
+std::string name_in(json::View message);
+
 // In OpenAI's shape.
 std::string plain_message(std::string_view role, std::string_view text);
 

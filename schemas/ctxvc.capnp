@@ -205,6 +205,9 @@ interface Store {
   attachments @56 RevisionRequest -> Outcome(Attachments) $power(read);
   attachment @57 AttachmentRequest -> Outcome(AttachmentPart) $power(read);
   # An attachment's bytes, a page at a time.
+
+  recall @58 RecallRequest -> Outcome(Recalled) $power(read) $order(none) $slow;
+  # The passages that best answer a question. It sees the writes that `search` sees.
 }
 
 # ---------------------------------------------------------------------------------------------
@@ -386,6 +389,8 @@ struct CommitRequest {
   # Each of these two replaces the last, and is stored only if it differs. `[]` and `{}` remove them.
   tools @17 :Text $json;     # A list of definitions, in any provider's shape.
   settings @18 :Text $json;  # The rest of a request to the model, such as `model` and `temperature`.
+
+  within @19 :Text $bound;  # As in `RenderRequest`.
 
   struct Replacement {
     id @0 :UInt64 $hex;
@@ -886,6 +891,7 @@ struct PolicyRequest {
   policy @1 :Text;  # YAML, as in docs/policy.md. Empty removes the policy.
   name @2 :Text;    # What an error calls it, such as its file.
   options @3 :WriteOptions $flat;
+  within @4 :Text $bound;  # A prefix outside which the policy may not recall.
 }
 
 struct Policy {
@@ -1068,6 +1074,8 @@ struct RenderOptions {
     value @1 :UInt64;  # Tokens. By default the policy's, or else 8,000. Zero is refused.
   }
   format @2 :Format;
+  recallFrom @3 :Text;  # A prefix whose other contexts recall draws on too. By default the policy's.
+  noRecall @4 :Bool $optional;
 
   enum Format {
     unset @0;  # `xml`.
@@ -1085,6 +1093,7 @@ struct RenderRequest {
   rev @1 :Text;
   options @2 :RenderOptions $flat;
   parts @3 :Bool $optional;  # Also give each message as `MessageParts`.
+  within @4 :Text $bound;    # A prefix outside which nothing is recalled.
 }
 
 struct Prompt {
@@ -1108,13 +1117,14 @@ struct Prompt {
   parts @8 :List(MessageParts);  # If asked for: beside the messages, one for one.
 
   struct Spent {
-    # Where `tokens` went. All but the first add up to it.
+    # Where `tokens` went. All but `budget` and `recalled` add up to it.
     budget @0 :UInt64;
     system @1 :UInt64;  # With the guide and the format's own framing.
     summaries @2 :UInt64;
     facts @3 :UInt64;  # With the notes.
     history @4 :UInt64;
     tools @5 :UInt64 $optional;
+    recalled @6 :UInt64 $optional;  # A part of `history`.
   }
 
   struct Omitted {
@@ -1128,6 +1138,7 @@ struct WhyRequest {
   context @0 :Text;
   rev @1 :Text;
   parts @2 :Bool $optional;  # Also give each message of the prompt as `MessageParts`.
+  within @3 :Text $bound;    # As in `RenderRequest`.
 }
 
 struct Why {
@@ -1199,16 +1210,21 @@ struct Blame {
 }
 
 struct SearchRequest {
-  text @0 :Text;     # Words, all of which must occur, and phrases in double quotes.
+  text @0 :Text;     # Words, all of which must occur in some form, and phrases in double quotes.
   context @1 :Text;  # With neither this nor `prefix`, the whole store.
   prefix @2 :Text;
   history @3 :Bool;  # Every version on every branch, not only what is live on `main`.
   limit @4 :UInt32;  # 20 by default, and at most 1,000.
+
+  role @5 :Text;  # `user`, `assistant`, `tool`, `system`, `retrieved`, `fact`, or an application's own.
+  since @6 :Int64 $time;
+  until @7 :Int64 $time;
 }
 
 struct Hits {
   hits @0 :List(Hit);  # The best first.
   total @1 :UInt64;    # With those past the limit.
+  estimated @2 :Bool $optional;  # `total` is extrapolated from the best few hundred.
 
   struct Hit {
     context @0 :Text;
@@ -1219,6 +1235,38 @@ struct Hits {
     key @5 :Text;        # For a fact.
     messageId @6 :Text;  # For a message.
     inheritedFrom @7 :Text;  # The context that `commit` belongs to, if it is another.
+  }
+}
+
+struct RecallRequest {
+  text @0 :Text;     # A question or a message, of any length.
+  context @1 :Text;  # With neither this nor `prefix`, the whole store.
+  prefix @2 :Text;
+  limit @3 :UInt32;    # 10 by default, and at most 1,000.
+  at @4 :Int64 $time;  # When it is asked, for words such as "last week". By default now.
+
+  role @5 :Text;  # These three are as in `SearchRequest`.
+  since @6 :Int64 $time;
+  until @7 :Int64 $time;
+}
+
+struct Recalled {
+  hits @0 :List(Passage);  # The best first, and one at most for each message or fact.
+
+  struct Passage {
+    context @0 :Text;
+    index :union {
+      unset @1 :Void;
+      value @2 :UInt64;  # For a message: its place, from 0, among those that `show` gives.
+    }
+    key @3 :Text;  # For a fact.
+    text @4 :Text;  # Masked as for a model. Of a long message, the best passage.
+    score @5 :Float64;
+    role @6 :Text;
+    name @7 :Text;  # The speaker's.
+    time @8 :Int64 $time;
+    messageId @9 :Text;
+    inheritedFrom @10 :Text;  # The context that holds the fact, if it is another.
   }
 }
 

@@ -1,5 +1,6 @@
 #include "cli/call.h"
 #include "cli/commands/commands.h"
+#include "cli/commands/parse.h"
 #include "cli/print.h"
 
 namespace ctxvc::cli {
@@ -53,23 +54,61 @@ void print_hits(Page& page, wire::Hits::Reader found) {
     page.line({"    " + copy(hit.getSnippet())});
   }
   if (found.getTotal() > found.getHits().size()) {
-    page.line({{fmt::format("The best {} of {}; -n shows more.", found.getHits().size(),
-                            found.getTotal()),
+    page.line({{fmt::format("The best {} of {}{}; -n shows more.", found.getHits().size(),
+                            found.getEstimated() ? "about " : "", found.getTotal()),
                 Style::kDim}});
   }
 }
 
-Exit search(Call& call) {
-  const Arguments& args = call.args;
+// `search` and `recall` share these.
+template <typename Request>
+void fill_query(const Arguments& args, Request& request) {
   args.exclude("--context", "--prefix");
   const auto limit = args.parsed("--limit", parse_number<uint64_t>);
   if (limit == 0U) refuse("--limit is 0; ask for at least one hit");
-  auto request = call.store().searchRequest();
   request.setText(text(args["TEXT"]));
   request.setContext(text(args["--context"]));
   request.setPrefix(text(args["--prefix"]));
-  request.setHistory(args.has("--history"));
   request.setLimit(std::min<uint64_t>(limit.value_or(0), UINT32_MAX));
+  request.setRole(text(args["--role"]));
+  request.setSince(moment_in(args, "--since"));
+  request.setUntil(moment_in(args, "--until"));
+}
+
+std::vector<Flag> query_flags(std::vector<Flag> own) {
+  own.insert(own.begin(),
+             {{"context", 0, "NAME", "Only in this context"},
+              {"prefix", 0, "PREFIX", "Only in the contexts under it"},
+              {"role", 0, "ROLE", "Only from user, assistant, tool, system, fact or your own"},
+              {"since", 0, "TIME", "Only from this time on, or this long ago"},
+              {"until", 0, "TIME", "Only up to this time, or this long ago"}});
+  return own;
+}
+
+Exit recall(Call& call) {
+  auto request = call.store().recallRequest();
+  fill_query(call.args, request);
+  request.setAt(moment_in(call.args, "--at"));
+  return call.answer(kj::mv(request), [&](wire::Recalled::Reader found) {
+    for (const auto hit : found.getHits()) {
+      const std::string place = hit.hasKey() ? "" : fmt::format(" #{}", hit.getIndex().getValue());
+      call.out.line({{copy(hit.getContext()) + place, Style::kMagenta},
+                     origin_of(hit.getInheritedFrom()),
+                     {fmt::format(" {}, {}", time_text(hit.getTime()),
+                                  copy(hit.hasName() ? hit.getName() : hit.getRole())),
+                      Style::kDim}});
+      for (const std::string& line : lines_of(wire::view(hit.getText())))
+        call.out.line({"    " + line});
+    }
+    if (found.getHits().size() == 0) tell("nothing found");
+  });
+}
+
+Exit search(Call& call) {
+  const Arguments& args = call.args;
+  auto request = call.store().searchRequest();
+  fill_query(args, request);
+  request.setHistory(args.has("--history"));
   return call.answer(kj::mv(request), [&](wire::Hits::Reader found) {
     print_hits(call.out, found);
     if (found.getTotal() > 0) return;
@@ -93,13 +132,20 @@ std::vector<Command> debugging_commands() {
       {"search",
        "TEXT",
        "Find messages and facts by words and \"phrases\", the best first",
-       {{"context", 0, "NAME", "Only in this context"},
-        {"prefix", 0, "PREFIX", "Only in the contexts under it"},
-        {"history", 0, "", "In every version on every branch, not only what is live on main"},
-        {"limit", 'n', "COUNT", "At most this many (default: 20)"}},
+       query_flags(
+           {{"history", 0, "", "In every version on every branch, not only what is live on main"},
+            {"limit", 'n', "COUNT", "At most this many (default: 20)"}}),
        {"ctxvc search ORD-123 --prefix support",
         "ctxvc search 'refund \"gift card\"' --context support/42 --history"},
        search},
+      {"recall",
+       "TEXT",
+       "Find the messages and facts that best answer a question",
+       query_flags(
+           {{"limit", 'n', "COUNT", "At most this many (default: 10)"},
+            {"at", 0, "TIME", "When it is asked, for words such as \"last week\" (default: now)"}}),
+       {"ctxvc recall 'Which currency did they want?' --prefix support"},
+       recall},
   };
 }
 

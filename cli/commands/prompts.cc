@@ -25,6 +25,9 @@ void fill(const Arguments& args, wire::RenderOptions::Builder options) {
   if (const auto format = args.parsed("--format", parse_enum<wire::RenderOptions::Format>)) {
     options.setFormat(*format);
   }
+  args.exclude("--recall-from", "--no-recall");
+  if (const auto prefix = args.find("--recall-from")) options.setRecallFrom(text(*prefix));
+  if (args.has("--no-recall")) options.setNoRecall(true);
 }
 
 // Reads a receipt from JSON, or from the file that `argument` names. It also accepts a whole
@@ -129,7 +132,7 @@ void print_changes(Page& page, const std::vector<DiffLine>& diff) {
 }  // namespace
 
 bool wants_render(const Arguments& args) {
-  for (const std::string_view flag : {"--budget", "--format"}) {
+  for (const std::string_view flag : {"--budget", "--format", "--recall-from", "--no-recall"}) {
     if (args.has(flag) && !args.has("--render")) refuse("{} is about a prompt; add --render", flag);
   }
   return args.has("--render");
@@ -140,6 +143,8 @@ std::vector<Flag> with_prompt_flags(std::vector<Flag> own) {
              {{"render", 0, "", "Print the new state as a prompt too"},
               kBudgetFlag,
               kFormatFlag,
+              kRecallFromFlag,
+              kNoRecallFlag,
               {"receipt", 0, "FILE", "Of the prompt that the model was given; or the JSON itself"},
               {"trace-id", 0, "TEXT", "Ties the commit to a trace"},
               {"relied-on", 0, "KEY", "A fact that the reply relied on; may be repeated"}});
@@ -198,7 +203,7 @@ std::vector<Command> prompt_commands() {
       {"render",
        "CONTEXT [REV]",
        "Print a state as a prompt within a budget of tokens",
-       {kBudgetFlag, kFormatFlag},
+       {kBudgetFlag, kFormatFlag, kRecallFromFlag, kNoRecallFlag},
        {"ctxvc render support/42", "ctxvc render support/42 --budget 4000 --format openai --json"},
        render},
       {"why",

@@ -10,7 +10,12 @@ inline constexpr Flag kBudgetFlag = {"budget", 0, "TOKENS",
 inline constexpr Flag kFormatFlag = {
     "format", 0, "FORMAT", "xml (default), openai, responses, anthropic, gemini or ai-sdk"};
 
-// Whether the command line has --render. Refuses --budget and --format without it.
+inline constexpr Flag kRecallFromFlag = {"recall-from", 0, "PREFIX",
+                                         "Also recall from the other contexts under it"};
+inline constexpr Flag kNoRecallFlag = {"no-recall", 0, "",
+                                       "Recall nothing, and choose facts by weight alone"};
+
+// Whether the command line has --render. Refuses the flags above without it.
 bool wants_render(const Arguments& args);
 
 // `own`, and the flags of a write that may be a model's reply or may return a prompt.

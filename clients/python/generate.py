@@ -38,6 +38,7 @@ POSITIONAL = {
     "revoke_token": "id",
     "rollback": "context rev",
     "search": "text",
+    "recall": "text",
     "set": "context key value",
     "set_policy": "context policy",
     "unbundle": "data",

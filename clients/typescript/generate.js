@@ -80,6 +80,8 @@ const PRESENT = {
   Policy: "commit policy",
   PolicyRequest: "policy",
   Prompt: "omitted receipt spent",
+  RecalledPassage: "context text role time",
+  Recalled: "hits",
   Receipt: "context reason author",
   Refreshed: "commit turn fields",
   RefreshedField: "source",
@@ -93,6 +95,7 @@ const PRESENT = {
   RevokeRequest: "id",
   Rollout: "link stable canary",
   SearchRequest: "text",
+  RecallRequest: "text",
   SetRequest: "key value",
   Snapshot: "commit parents facts deprecated messages message_ids incarnation",
   Status: "version format pid problems started_at",
@@ -104,7 +107,7 @@ const PRESENT = {
   VerifiedDamage: "context problem",
   Why: "commit",
 };
-const NEED_NO_CONTEXT = ["ForgetRequest", "ScopeRequest", "SearchRequest", "UnbundleRequest"];
+const NEED_NO_CONTEXT = ["ForgetRequest", "RecallRequest", "ScopeRequest", "SearchRequest", "UnbundleRequest"];
 /** The operations that the web page calls. */
 const PAGE_CALLS = `audit blame branch diff digest feedback forget health log ls merge note render
   policy/show resolve restore review search show tag watch why`.split(/\s+/);

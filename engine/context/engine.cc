@@ -16,7 +16,7 @@ DeferredSync::~DeferredSync() { --deferrals; }
 
 Engine::Engine(Repository& repository) : repository(repository) {
   repository.subscribe([this](const ChangeNotice& change) {
-    if (change.kind != ChangeNotice::Kind::kGrew) policies.release(change.context);
+    if (change.outdates_reads()) policies.release(change.context);
   });
 }
 

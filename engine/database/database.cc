@@ -16,20 +16,24 @@ using namespace std::chrono_literals;
 
 Database::Database(storage::Store& store, const Clock& clock, Random& random, Options options)
     : options_(std::move(options)),
-      indexes_(options_.cache_bytes / 2),
+      indexes_(options_.cache_bytes / 4 * 3, [this](const ContextId& id) { indexer_.hasten(id); }),
       repository_(open_repository(store, clock, random,
                                   {.cache_bytes = options_.cache_bytes,
                                    .bytes_lent = [this] { return indexes_.memory_bytes(); },
                                    .wake = options_.wake},
                                   options_.inform)),
+      indexer_(*repository_),
       engine_(*repository_),
-      renderer_{tokenizer::Tokenizer(options_.vocabulary_path)},
+      renderer_{tokenizer::Tokenizer(options_.vocabulary_path), &indexes_},
       http_(http_client::make_curl_client()),
       model_(options_.model ? std::make_shared<jobs::Model>(*options_.model) : nullptr),
       modules_(make_modules(
           {engine_, renderer_, *http_, model_, options_.module_settings, options_.warn})),
       transfers_(*repository_) {
-  repository_->subscribe([this](const ChangeNotice& change) { indexes_.notice(change); });
+  repository_->subscribe([this](const ChangeNotice& change) {
+    indexes_.notice(change);
+    indexer_.notice(change);
+  });
   for (const auto& each : modules_) {
     engine_.hooks.push_back(each.get());
     renderer_.hooks.push_back(each.get());
@@ -41,6 +45,11 @@ Database::~Database() {
   if (!scheduler_) return;
   scheduler_.reset();
   for (const auto& each : modules_) each->after_tasks();
+  try {
+    indexer_.finish(3s);
+  } catch (const Error&) {
+    // The first queries after the next start make what is missing.
+  }
 }
 
 SweepReport Database::sweep() {
@@ -66,6 +75,7 @@ void Database::start_background_work() {
   };
   const auto purge = [this](auto&) {
     transfers_.abandon_idle();
+    indexes_.scrub();
     repository_->requests().remove_old(clock().now());
     purge_pending(*repository_);
   };
@@ -75,6 +85,7 @@ void Database::start_background_work() {
       // The pause gathers drops and erasures, so that one pass over the files serves many.
       {"purging", 1s, purge},
       {"running jobs", {}, [runner](auto& stop) { runner->work(stop); }},
+      {"indexing", search::Indexer::kPause, [this](auto& stop) { indexer_.step(stop); }},
       {"updating backups", backup::LedgerUpdater::kPause,
        [ledgers](auto&) mutable { ledgers.step(); }},
       {"noting the time", 1h, [this](auto&) { mark_seen(*repository_); }}};

@@ -7,6 +7,7 @@
 #include "engine/modules/model_settings.h"
 #include "engine/modules/module.h"
 #include "engine/prompt/search/index_cache.h"
+#include "engine/prompt/search/indexer.h"
 #include "engine/repository/catalog/backup_folders.h"
 #include "engine/repository/collection/gc.h"
 #include "engine/repository/collection/retain.h"
@@ -161,6 +162,10 @@ struct SearchRequest {
   std::string_view prefix;
   bool history = false;
   uint32_t limit = 0;
+
+  std::string_view role;
+  std::optional<Time> since;
+  std::optional<Time> until;
 };
 
 struct Hit {
@@ -177,6 +182,32 @@ struct Hit {
 struct Hits {
   std::vector<Hit> hits;
   uint64_t total = 0;
+  bool is_estimate = false;
+};
+
+struct RecallRequest {
+  std::string_view text;
+  std::string_view context;
+  std::string_view prefix;
+  uint32_t limit = 0;
+  std::optional<Time> at;
+
+  std::string_view role;
+  std::optional<Time> since;
+  std::optional<Time> until;
+};
+
+struct RecallHit {
+  std::string context;
+  std::string inherited_from;
+  std::string key;  // Empty for a message.
+  uint32_t index = 0;
+  MessageId message{};
+  std::string role;
+  std::string name;
+  Time time;
+  std::string text;
+  double score = 0;
 };
 
 struct WatchRequest {
@@ -436,6 +467,7 @@ struct StoreStatus {
 struct StateSize {
   size_t facts = 0;  // Including its ancestors' facts.
   size_t messages = 0;
+  bool recalls_quickly = true;  // Whether the indexes that a render may need are at hand.
 };
 
 class Scheduler;
@@ -449,7 +481,7 @@ class Scheduler;
 class Database {
  public:
   struct Options {
-    size_t cache_bytes = size_t{192} << 20;  // Search indexes may take up to half.
+    size_t cache_bytes = size_t{192} << 20;  // Search indexes may take up to three quarters.
     // The file is not read until tokens are first counted.
     std::string vocabulary_path = default_vocabulary_path();
     std::vector<RetentionRule> retention;
@@ -494,8 +526,11 @@ class Database {
   Blame blame(const BlameRequest& request);
   // Reads views of the contexts, and takes a lock only to raise an alert or to follow a link.
   Hits search(const SearchRequest& request);
+  // The passages that best answer a question, the best first, masked as for a model.
+  std::vector<RecallHit> recall(const RecallRequest& request);
   // Rebuilds the prompt that the model was given before it wrote a commit.
-  Why why(std::string_view context, std::string_view rev);
+  // Nothing is recalled from outside the prefix `within`.
+  Why why(std::string_view context, std::string_view rev, std::string_view within = {});
   // Returns the events after the cursor, without waiting. `Options::wake` signals when to call
   // again.
   Events events_since(const WatchRequest& request);
@@ -517,9 +552,11 @@ class Database {
 
   // Rules, and a person's decisions.
   //
-  // `name` is what an error calls the text. Empty text removes the policy.
+  // `name` is what an error calls the text. Empty text removes the policy. It may not recall from
+  // outside the prefix `within`.
   Outcome<Committed> set_policy(std::string_view context, std::string_view yaml,
-                                std::string_view name, const WriteOptions& options);
+                                std::string_view name, const WriteOptions& options,
+                                std::string_view within = {});
   PolicyText show_policy(std::string_view context, std::string_view rev);
   Validated validate(std::string_view context, std::string_view rev);
   // Lists what waits for a person: claims, doubtful and unverified facts, and open holds.
@@ -609,6 +646,7 @@ class Database {
   Engine& engine() { return engine_; }
   const render::Renderer& renderer() const { return renderer_; }
   search::IndexCache& indexes() { return indexes_; }
+  search::Indexer& indexer() { return indexer_; }
   // One step of the background work that is due.
   SweepReport sweep();
 
@@ -622,6 +660,7 @@ class Database {
   const Options options_;
   search::IndexCache indexes_;
   const std::unique_ptr<Repository> repository_;
+  search::Indexer indexer_;
   Engine engine_;
   render::Renderer renderer_;
   const std::unique_ptr<http_client::Client> http_;

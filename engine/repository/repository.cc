@@ -11,6 +11,7 @@
 #include "engine/repository/format/job_locks.h"
 #include "engine/repository/format/keys.h"
 #include "engine/repository/format/restore_generation.h"
+#include "engine/repository/format/row_kinds.h"
 #include "engine/repository/history/journal_row.h"
 #include "engine/repository/history/revision.h"
 #include "engine/repository/objects/input.h"
@@ -175,6 +176,14 @@ void Transaction::save_in_passing() {
   if (Peers::Call* call = repository_.peers_->call()) --call->saves;
 }
 
+void Transaction::save_derived() {
+  Context& context = **this;
+  context.save();
+  saved_ = context.save_version();
+  const ChangeNotice notice{ChangeNotice::Kind::kDerived, context.id(), context.name()};
+  for (const auto& listener : repository_.listeners_) listener(notice);
+}
+
 void Transaction::drop() {
   const ContextId id = (*this)->id();
   remove_rows(/*tells_backups=*/true);
@@ -237,9 +246,10 @@ std::vector<Repository::Summary> Repository::summaries_of(const std::vector<Cont
   for (const ContextId& id : ids) headers.push_back(keys::of(id, keys::Row::kHeader));
   std::ranges::sort(headers);
   std::vector<Summary> found;
-  store_.get_many(headers, [&](std::string_view, std::string_view row) {
+  store_.get_many(headers, [&](std::string_view key, std::string_view row) {
     Header header = Header::decode(row);
-    found.push_back({std::move(header.name), header.lease, header.version, header.is_inherited});
+    found.push_back({keys::context_of(key), std::move(header.name), header.lease, header.version,
+                     header.is_inherited});
     return true;
   });
   return found;

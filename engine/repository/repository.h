@@ -49,6 +49,8 @@ class Transaction {
   // Like `save`, for a change that is harmless if the call then fails or is retried. It doesn't
   // stop `Repository::retrying` from running the work again.
   void save_in_passing();
+  // Like `save_in_passing`, for derived rows alone. It wakes nobody.
+  void save_derived();
   // Erases all the context's rows. Their bytes stay in the store's files until `purge_pending`.
   void drop();
 
@@ -78,6 +80,7 @@ struct ChangeNotice {
     kGrew,       // Commits, notes or refs were added or moved. Earlier reads are still valid.
     kRewritten,  // Commits were collected or trimmed, or values were hidden, restored or erased.
     kDropped,
+    kDerived,  // Only derived rows were written.
   };
 
   Kind kind;
@@ -86,6 +89,8 @@ struct ChangeNotice {
   bool has_new_epoch = false;  // Whether text may have been forgotten. Also true after a drop.
   // The alerts that the save wrote to the journal, with their keys filled in.
   std::span<const Notice> alerts;
+
+  bool outdates_reads() const { return kind == Kind::kRewritten || kind == Kind::kDropped; }
 };
 
 // The contexts of one store. The repository is the only part of the engine that knows keys, rows
@@ -113,6 +118,7 @@ class Repository {
   View view(const ContextId& id) const;
   // `summary_of` and `summaries_of` read only headers, and return nothing for a dropped context.
   struct Summary {
+    ContextId id;
     std::string name;
     Lease lease;
     SaveVersion version;

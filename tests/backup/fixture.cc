@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "base/json_view.h"
+#include "engine/repository/format/row_kinds.h"
 #include "engine/repository/transfer/backup/record.h"
 #include "storage/rocksdb/rocks_store.h"
 
@@ -99,6 +100,7 @@ Rows lasting_rows(storage::Reader& store) {
   store.scan(keys::under(""), [&](std::string_view key, std::string_view value) {
     const keys::Table table{key[0]};
     using enum keys::Table;
+    if (table == kContexts && keys::is_derived(keys::row_of(key))) return true;
     if (!std::set{kRestoreGeneration, kPurges, kBackupFolders, kLedgerReminders}.contains(table))
       rows.emplace(key, value);
     return true;

@@ -54,10 +54,11 @@ std::vector<Rule> rules() {
   all.push_back({"backup", "", ""});
   for (const char* name : {"stop", "token/create", "token/list", "token/revoke", "ui"})
     all.push_back({name, "", ""});
-  for (const char* name : {"show",   "get",         "log",         "diff",      "export", "watch",
-                           "verify", "policy/show", "validate",    "review",    "audit",  "render",
-                           "why",    "blame",       "search",      "health",    "digest", "branch",
-                           "tag",    "note",        "attachments", "attachment"}) {
+  for (const char* name :
+       {"show",   "get",         "log",      "diff",        "export",    "watch",
+        "verify", "policy/show", "validate", "review",      "audit",     "render",
+        "why",    "blame",       "search",   "recall",      "health",    "digest",
+        "branch", "tag",         "note",     "attachments", "attachment"}) {
     all.push_back({name, context, "uamwrnp"});
   }
   const auto on_a_branch = [&](const std::string& name, const std::string& members,
@@ -126,6 +127,29 @@ TEST_F(Access, APrefixIsWholeSegmentsAndNeverAPath) {
                   answers(status));
     }
   }
+}
+
+TEST_F(Access, RecallStaysWithinThePrefix) {
+  ok({"append", "u/ada/1", "user", "My parrot is called Kiwi."});
+  ok({"append", "u/bo/1", "user", "My parrot is called Mango."});
+  ok({"append", "u/ada/2", "user", "What is my parrot called?"});
+  const std::string token = token_for(R"({"prefix":"u/ada"})");
+  const auto only_adas =
+      ::testing::AllOf(::testing::HasSubstr("Kiwi"), ::testing::Not(::testing::HasSubstr("Mango")));
+  EXPECT_THAT(post_as(token, "recall", R"({"text":"parrot"})").body, only_adas);
+  EXPECT_THAT(post_as(token, "render", R"({"context":"u/ada/2","recall_from":"u"})").body,
+              only_adas);
+  EXPECT_THAT(post_as(token, "commit",
+                      R"({"context":"u/ada/2","render":{"recall_from":"u/bo"},"within":"u"})"),
+              answers(403));
+  EXPECT_THAT(
+      post_as(token, "policy/set", R"({"context":"u/ada/2","policy":"render: {recall_from: u}"})"),
+      answers(403));
+  // The receipt of a prompt that an operator made names the other's conversation too.
+  ok({"append", "u/ada/2", "assistant", "Hm.", "--receipt",
+      ok({"render", "u/ada/2", "--recall-from", "u", "--json"}).out});
+  EXPECT_THAT(ok({"why", "u/ada/2"}).out, ::testing::HasSubstr("Mango"));
+  EXPECT_THAT(post_as(token, "why", R"({"context":"u/ada/2"})").body, only_adas);
 }
 
 TEST_F(Access, NothingOutsideThePrefixIsReached) {

@@ -169,6 +169,7 @@ TEST_F(Operations, EachAnswersAsTheCommandDoesAndAsTheDocumentSays) {
   same(call_with("diff", R"("from":"v1","to":"main")"), 200, "diff h v1 main");
   same(call_with("policy/show", ""), 200, "policy show h");
   same(call_with("search", R"("text":"euros")"), 200, "search euros --context h");
+  same(call_with("recall", R"("text":"Which euros?")"), 200, "recall 'Which euros?' --context h");
   // A branch is read at the present time, which the receipt shows.
   same(call_with("render", R"("rev":"main~0")"), 200, "render h main~0");
   const std::string receipt(call_with("render", "").json()["receipt"].raw());

@@ -154,6 +154,12 @@ TEST_P(Tools, HistoryAndSearchComeInParts) {
               UnorderedElementsAreArray(keys));
 }
 
+TEST_P(Tools, RecallAnswersAQuestion) {
+  ok({"append", "memory", "user", "I keep two walruses."});
+  EXPECT_THAT(all_parts("recall", "hits", "text", R"("query":"How many a walrus do I have?",)"),
+              ::testing::ElementsAre("I keep two walruses."));
+}
+
 TEST_P(Tools, AHugeValueIsCutInAListAndCanBeReadInParts) {
   std::string text;
   while (text.size() < 60'000) text += fmt::format("€{}", text.size());

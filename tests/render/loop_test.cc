@@ -37,7 +37,7 @@ TEST_F(ToolLoops, OnlyGrowWhileFactsChange) {
   const auto expect_growth = [&](std::string_view news) {
     for (const Format format : std::span(kFormats).subspan(1)) {
       const std::string text = whole(prompt(format));
-      if (format != Format::kAnthropic) EXPECT_THAT(text, ::testing::StartsWith(before[format]));
+      EXPECT_THAT(text, ::testing::StartsWith(before[format]));
       EXPECT_THAT(text.substr(before[format].size()), HasSubstr(news)) << name_of(format);
       before[format] = format == Format::kAnthropic ? "" : text;
     }

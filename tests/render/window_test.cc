@@ -16,7 +16,7 @@ class GradedWindow : public RenderTest {
   void use_window(std::string_view window) {
     use_policy(fmt::format(R"(
 anchors: {{patterns: {{order: 'A-\d{{4}}', four: '\b\d{{4}}\b', tag: '<\S+>'}}}}
-render: {{mask: [phone], window: {}}})",
+render: {{mask: [phone], recall: false, window: {}}})",
                            window));
   }
 

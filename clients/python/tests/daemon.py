@@ -54,6 +54,10 @@ class Daemon:
         self.kill()
         self.start()
 
+    def peak_megabytes(self) -> float:
+        status = Path(f"/proc/{self._process.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) / 1000
+
     def run(self, *words: str) -> str:
         environment = {**self._environment, "CTXVC_ADDRESS": self.address}
         return subprocess.check_output(["ctxvc", *words], env=environment, text=True)

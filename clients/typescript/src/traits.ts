@@ -65,4 +65,5 @@ export const OPERATIONS = {
   attach: { name: "attach", effect: "idempotent", ambient: "branch", author: true },
   attachments: { name: "attachments", effect: "read", ambient: "rev" },
   attachment: { name: "attachment", effect: "read" },
+  recall: { name: "recall", effect: "read", slow: true },
 } as const;

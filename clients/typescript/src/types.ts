@@ -62,6 +62,7 @@ export interface Calls {
   attach: [AttachRequest, Attached];
   attachments: [RevisionRequest, Attachments];
   attachment: [AttachmentRequest, AttachmentPart];
+  recall: [RecallRequest, Recalled];
 }
 
 export interface About {
@@ -278,6 +279,7 @@ export interface CommitRequest {
   relied_on?: readonly string[];
   tools?: unknown;
   settings?: unknown;
+  within?: string;
 }
 
 export interface CommitRequestReplacement {
@@ -662,6 +664,7 @@ export interface HealthPoint {
 export interface Hits {
   hits: HitsHit[];
   total: number;
+  estimated?: boolean;
 }
 
 export interface HitsHit {
@@ -856,6 +859,7 @@ export interface PolicyRequest {
   request_id?: string;
   force?: boolean;
   sandboxed?: boolean;
+  within?: string;
 }
 
 export interface Prompt {
@@ -889,6 +893,35 @@ export interface PromptSpent {
   facts: number;
   history: number;
   tools?: number;
+  recalled?: number;
+}
+
+export interface RecallRequest {
+  text?: string;
+  context: string;
+  prefix?: string;
+  limit?: number;
+  at?: string | Date;
+  role?: string;
+  since?: string | Date;
+  until?: string | Date;
+}
+
+export interface Recalled {
+  hits?: RecalledPassage[];
+}
+
+export interface RecalledPassage {
+  context?: string;
+  index?: number;
+  key?: string;
+  text?: string;
+  score: number;
+  role?: string;
+  name?: string;
+  time?: string;
+  message_id?: string;
+  inherited_from?: string;
 }
 
 export interface Receipt {
@@ -967,6 +1000,8 @@ export interface RefsRef {
 export interface RenderOptions {
   budget?: number;
   format?: "xml" | "openai" | "anthropic" | "responses" | "gemini" | "ai-sdk";
+  recall_from?: string;
+  no_recall?: boolean;
 }
 
 export interface RenderRequest {
@@ -974,7 +1009,10 @@ export interface RenderRequest {
   rev?: string;
   budget?: number;
   format?: "xml" | "openai" | "anthropic" | "responses" | "gemini" | "ai-sdk";
+  recall_from?: string;
+  no_recall?: boolean;
   parts?: boolean;
+  within?: string;
 }
 
 export interface ResolveRequest {
@@ -1115,6 +1153,9 @@ export interface SearchRequest {
   prefix?: string;
   history?: boolean;
   limit?: number;
+  role?: string;
+  since?: string | Date;
+  until?: string | Date;
 }
 
 export interface SetRequest {
@@ -1286,4 +1327,5 @@ export interface WhyRequest {
   context: string;
   rev?: string;
   parts?: boolean;
+  within?: string;
 }

@@ -35,4 +35,17 @@ std::map<std::string, Decay, std::less<>> Policy::built_in_kinds() {
           {"summary", {0.3, 0.70, 0.01}}};
 }
 
+std::string Rendering::recall_prefix_for(std::string_view context) const {
+  size_t end = 0;
+  for (std::string_view pattern = recall_from; !pattern.empty();) {
+    const std::string_view wanted = pattern.substr(0, pattern.find('/'));
+    pattern.remove_prefix(std::min(wanted.size() + 1, pattern.size()));
+    const size_t begin = end == 0 ? 0 : end + 1;
+    if (begin > context.size()) return "";
+    end = std::min(context.find('/', begin), context.size());
+    if (wanted != "*" && wanted != context.substr(begin, end - begin)) return "";
+  }
+  return std::string(context.substr(0, end));
+}
+
 }  // namespace ctxvc::policy

@@ -120,6 +120,12 @@ struct Rendering {
   std::map<std::string, std::vector<std::string>, std::less<>> tool_fields;
   privacy::Detectors mask;
   std::shared_ptr<const Window> window;  // Null unless the history is graded.
+  bool recalls = true;
+  std::optional<size_t> recall_tokens;
+  std::string recall_from;  // A prefix, in which a segment `*` stands for the context's own.
+
+  // That prefix for one context. Empty if there is none, or if the context is not under it.
+  std::string recall_prefix_for(std::string_view context) const;
 
   // What to keep of the tool's long results. Empty if the policy doesn't say.
   std::span<const std::string> fields_of(std::string_view tool) const {

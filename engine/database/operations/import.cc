@@ -233,6 +233,7 @@ Imported Database::import_messages(const ImportRequest& request) {
     if (event != request.events.end())
       refuse("an event's position is out of order, or is not among the messages'");
     if (has_news()) transaction.save();
+    indexer_.hasten(transaction->id());
     return importer.result();
   });
 }

@@ -5,10 +5,19 @@
 namespace ctxvc {
 
 Outcome<Committed> Database::set_policy(std::string_view context, std::string_view yaml,
-                                        std::string_view name, const WriteOptions& options) {
+                                        std::string_view name, const WriteOptions& options,
+                                        std::string_view within) {
   return engine_.run([&] {
     yaml = without_bom(yaml);
-    engine_.policies.parse(yaml, name.empty() ? "the policy" : utf8_prefix(name, 200));
+    const PolicyPtr parsed =
+        engine_.policies.parse(yaml, name.empty() ? "the policy" : utf8_prefix(name, 200));
+    // The pattern gives each context the start of its own name, so only a short one reaches out.
+    const auto segments = [](std::string_view it) {
+      return std::ranges::count(it, '/') + (it.ends_with('/') ? 0 : 1);
+    };
+    if (const std::string& from = parsed->rendering.recall_from;
+        !from.empty() && segments(from) < segments(within))
+      fail(ErrorCode::kDenied, "the policy's `recall_from` must be under {}", in_quotes(within));
     return perform(
         engine_,
         {.context = context,

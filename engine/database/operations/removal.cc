@@ -43,7 +43,8 @@ Retained Database::retain(const std::optional<RetentionRule>& rule, bool dry_run
 }
 
 Collected Database::collect_garbage() {
-  return engine_.run([&] { return ctxvc::collect_garbage(*repository_); });
+  return engine_.run(
+      [&] { return ctxvc::collect_garbage(*repository_, [&] { indexer_.store_all(); }); });
 }
 
 }  // namespace ctxvc

@@ -1,271 +1,259 @@
 #include <algorithm>
-#include <map>
-#include <numeric>
 #include <set>
 
 #include "base/error.h"
-#include "engine/context/reading/reading.h"
 #include "engine/database/database.h"
-#include "engine/prompt/search/index.h"
+#include "engine/prompt/render/passage.h"
+#include "engine/prompt/search/finder.h"
 #include "engine/prompt/search/query.h"
+#include "engine/prompt/search/ranking.h"
+#include "engine/prompt/search/segmenter.h"
 #include "engine/repository/erasure/steps.h"
 #include "engine/repository/objects/input.h"
+#include "engine/text/words/searchable.h"
 
 namespace ctxvc {
 namespace {
 
-using search::Index;
-using search::Item;
+using search::Match;
 
-constexpr uint32_t kHitsByDefault = 20;
 constexpr uint32_t kHitsMax = 1000;
+
+// The members that `SearchRequest` and `RecallRequest` share.
+template <typename Request>
+search::Scope scope_of(Repository& repository, const Request& request) {
+  if (!request.context.empty() && !request.prefix.empty())
+    refuse("look in a context or under a prefix, not both");
+  if (request.limit > kHitsMax)
+    refuse("there are at most {} hits; ask for fewer, or add words", kHitsMax);
+  require_label(request.context, "the context's name");
+  require_label(request.prefix, "the prefix");
+  if (request.context.empty()) return {std::string(request.prefix), /*is_prefix=*/true};
+  const std::optional<ContextId> id = repository.names().find(request.context);
+  const std::optional<Repository::Summary> summary = id ? repository.summary_of(*id) : std::nullopt;
+  if (!summary || summary->lease.expires_at() <= repository.clock().now())
+    repository.open(request.context);  // Throws the usual kNotFound.
+  return {std::string(request.context)};
+}
+
+template <typename Request>
+search::Filter filter_of(const Request& request, Time now) {
+  search::Filter filter{.now = now};
+  require_label(request.role, "the role");
+  filter.require_role(request.role);
+  if (request.since) filter.since = search::seconds_of(*request.since);
+  if (request.until) filter.until = search::seconds_of(*request.until);
+  return filter;
+}
+
+// An index knows times only to the second.
+template <typename Request>
+bool is_in_period(const Request& request, Time time) {
+  return time >= request.since.value_or(time) && time <= request.until.value_or(time);
+}
+
+// An index only suggests matches. This offers them to `take`, the best first, until that has
+// accepted `count` or there are no more. `look` runs the query for some number of matches.
+// Returns those that were not offered.
+search::Finder::Found offer_matches(search::Finder& finder, size_t count, size_t count_ahead,
+                                    const std::function<void(size_t)>& look,
+                                    const std::function<bool(const Match&)>& take) {
+  std::set<std::pair<ContextId, ValueId>> offered;
+  for (size_t wanted = count + count_ahead;; wanted *= 8) {
+    look(wanted);
+    search::Finder::Found found = finder.take(wanted);
+    auto match = found.matches.begin();
+    for (; match != found.matches.end() && count > 0; ++match) {
+      if (offered.emplace(match->source->id, match->entry.value).second && take(*match)) --count;
+    }
+    if (count > 0 && found.more > 0) continue;
+    found.matches.erase(found.matches.begin(), match);
+    return found;
+  }
+}
 
 class Search {
  public:
   Search(Engine& engine, search::IndexCache& indexes, const SearchRequest& request)
       : engine_(engine),
-        indexes_(indexes),
-        history_(request.history),
-        now_(engine.repository.clock().now()),
-        number_(indexes.begin_search()),
-        query_(request.text),
-        ranking_(query_) {}
+        request_(request),
+        scope_(scope_of(engine.repository, request)),
+        filter_(filter_of(request, engine.repository.clock().now())),
+        finder_(engine, indexes, filter_),
+        query_(request.text) {
+    filter_.history = request.history;
+  }
 
-  // Returns whether the context exists.
-  bool look_in(const Names::Entry& context);
-  Hits finish(size_t limit);
+  Hits run() {
+    constexpr uint32_t kHitsByDefault = 20;
+    // To count a phrase's hits takes reading them. Past this many, their share is extrapolated.
+    constexpr size_t kCountedMax = 200;
+    Hits result;
+    if (query_.word_count() == 0) return result;
+    size_t offered = 0;
+    const auto take = [&](const Match& match) {
+      ++offered;
+      std::optional<Hit> hit = read(match);
+      if (hit) result.hits.push_back(std::move(*hit));
+      return hit.has_value();
+    };
+    const search::Finder::Found rest = offer_matches(
+        finder_, request_.limit == 0 ? kHitsByDefault : request_.limit, kCountedMax,
+        [&](size_t count) { look(count); }, take);
+    result.total = result.hits.size();
+    for (const Match& match : rest.matches) {
+      const bool is_certain = !query_.has_phrase() && !may_be_overridden(match);
+      result.total += is_certain || read(match) ? 1 : 0;
+    }
+    offered += rest.matches.size();
+    result.is_estimate = rest.more > 0 && (query_.has_phrase() || result.total < offered);
+    if (rest.more > 0) result.total += rest.more * result.total / offered;
+    alert_if_hidden();
+    return result;
+  }
 
  private:
-  struct Place {
-    std::string name;
-    ContextId holder;
-    std::string inherited_from;
-  };
-  struct Match {
-    size_t place;
-    size_t number;  // Its index in the ranking.
-    Item item;
-  };
-  // A context that inherits, so that its own index can't say which facts are live.
-  struct Child {
-    Names::Entry context;
-    State state;
-    uint64_t turn;
-    std::string links;
-    std::vector<Match> own;
-  };
-  // A fact of an ancestor that matches the query.
-  struct InheritedMatch {
-    ContextId holder;
-    Index::Entry entry;
-  };
+  void look(size_t count) {
+    search::Bm25 bm25(query_.word_count());
+    const auto rank = [&](const search::Selection& selection, size_t wanted) {
+      const search::Index& index = selection.index();
+      for (const uint32_t number : query_.hidden_holders(index)) {
+        const search::Entry& entry = index.entries()[number];
+        const search::Index::Member& member = index.members()[entry.member];
+        if (filter_.now < member.expires_at &&
+            (scope_.is_prefix ? covers(scope_.name, member.name) : scope_.name == member.name))
+          hidden_[member.id].emplace(entry.value, index.key_of(entry));
+      }
+      return query_.rank(selection, wanted, bm25);
+    };
+    bm25.rank_fairly([&] {
+      finder_.start_again();
+      finder_.look_in(scope_, rank, count);
+    });
+  }
 
-  void with_index(const ContextId& id, const std::function<void(const Index&)>& read);
+  bool may_be_overridden(const Match& match) const {
+    return !request_.history && match.entry.is_fact &&
+           (match.source->inherits || !match.source->children.empty());
+  }
 
-  bool is_live_in(const Index& index, const Index::Entry& entry) const;
-  void alert(const ContextId& id, const std::vector<ValueId>& asked_for);
-  std::vector<InheritedMatch> inherited_matches_of(const Reading& reading);
-  void add_facts_of_child(const Child& child);
-  std::optional<Hit> read(const Match& match, double score);
+  // A hit is made from the value as it reads now, with pending erasures applied.
+  std::optional<Hit> read(const Match& match) {
+    Hit hit{.context = match.source->name, .key = match.key, .score = match.scored.score};
+    const auto note_child = [&](const Reading& reading) {
+      if (reading.context().id() != match.source->id)
+        hit.inherited_from = std::exchange(hit.context, reading.context().name());
+    };
+    if (may_be_overridden(match) && !finder_.with_reading(match, note_child)) return std::nullopt;
+    bool is_hit = false;
+    finder_.with_context(match, [&](Context& context) {
+      const std::string text =
+          search::searchable_text(match.key, *context.values().get(match.entry.value));
+      const std::optional<size_t> at = query_.locate(text);
+      if (!at) return;
+      // The commit that wrote it, or else the one that brought it back.
+      CommitPtr commit = context.find_commit(writer_of(match.entry.value));
+      if (!commit) commit = context.commit(match.entry.commit());
+      is_hit = is_in_period(request_, commit->shown_time());
+      hit.commit = commit->id;
+      hit.turn = commit->turn;
+      hit.snippet = search::snippet_of(text, *at);
+    });
+    if (!match.entry.is_fact) hit.message = match.entry.key.id;
+    return is_hit ? std::optional(std::move(hit)) : std::nullopt;
+  }
+
+  // Raises an alert where the search would have found something but for an erasure in its grace
+  // period.
+  void alert_if_hidden() {
+    for (const auto& [id, values] : hidden_) {
+      std::optional<Transaction> transaction = engine_.repository.open(id);
+      if (!transaction) continue;
+      Values& stored = (*transaction)->values();
+      alert_if_asked(*transaction, [&, &values = values](const PendingErasure& pending) {
+        return std::ranges::any_of(values, [&](const std::pair<const ValueId, std::string>& it) {
+          return pending.covers(it.first) &&
+                 query_.locate(
+                     search::searchable_text(it.second, stored.require_stored(it.first))) &&
+                 !query_.locate(search::searchable_text(it.second, *stored.get(it.first)));
+        });
+      });
+    }
+  }
 
   Engine& engine_;
-  search::IndexCache& indexes_;
-  const bool history_;
-  const Time now_;
-  const uint64_t number_;
-  const search::Query query_;
-  search::Ranking ranking_;
-  std::vector<Place> places_;
-  std::vector<Match> matches_;
-  std::vector<Child> children_;
-  std::map<std::string, std::vector<InheritedMatch>>
-      inherited_;  // Keyed by the `inherits` document.
-  // So that a fact that many contexts inherit is one hit.
-  std::set<std::pair<ContextId, ValueId>> facts_found_;
-  std::map<ContextId, SaveVersion> versions_;  // The version of each index that was searched.
+  const SearchRequest& request_;
+  const search::Scope scope_;
+  search::Filter filter_;
+  search::Finder finder_;
+  search::Query query_;
+  std::map<ContextId, std::map<ValueId, std::string>> hidden_;  // With their keys.
 };
 
-void Search::with_index(const ContextId& id, const std::function<void(const Index&)>& read) {
-  // One context's lost race must not restart a search of thousands.
-  engine_.repository.resuming([&] {
-    indexes_.use(engine_.repository, id, number_, [&](const Index& index) {
-      versions_.try_emplace(id, index.version());
-      read(index);
-    });
-  });
-}
-
-bool Search::is_live_in(const Index& index, const Index::Entry& entry) const {
-  return entry.on_main && (entry.fact == nullptr || is_live(*entry.fact, {index.turn(), now_}));
-}
-
-bool Search::look_in(const Names::Entry& context) {
-  bool exists = false;
-  std::vector<ValueId> asked_for;
-  with_index(context.id, [&](const Index& index) {
-    exists = now_ < index.expires_at();
-    if (!exists) return;
-    const size_t place = places_.size();
-    places_.push_back({context.name, context.id});
-    const bool inherits = !history_ && !index.links().empty();
-    if (inherits) children_.push_back({context, index.main(), index.turn(), index.links()});
-    for (const Index::Entry& entry : index.entries()) {
-      if (entry.sketch.empty() || !(history_ || is_live_in(index, entry))) continue;
-      const std::optional<size_t> number = ranking_.consider(entry.sketch);
-      if (!number) continue;
-      const bool is_fact = !entry.item.key.empty();
-      (is_fact && inherits ? children_.back().own : matches_)
-          .push_back({place, *number, entry.item});
-      if (is_fact && !inherits && !history_) facts_found_.emplace(context.id, entry.item.value);
-    }
-    for (const auto& [value, sketch] : index.hidden()) {
-      if (query_.matches(sketch) && !query_.matches(index.find(value)->sketch)) {
-        asked_for.push_back(value);
-      }
-    }
-  });
-  if (!asked_for.empty()) alert(context.id, asked_for);
-  return exists;
-}
-
-void Search::alert(const ContextId& id, const std::vector<ValueId>& asked_for) {
-  std::optional<Transaction> transaction = engine_.repository.open(id);
-  if (!transaction) return;
-  alert_if_asked(*transaction, [&](const PendingErasure& pending) {
-    return std::ranges::any_of(asked_for, [&](ValueId value) { return pending.covers(value); });
-  });
-}
-
-std::vector<Search::InheritedMatch> Search::inherited_matches_of(const Reading& reading) {
-  std::vector<InheritedMatch> inherited;
-  for (const Ancestor& ancestor : reading.ancestors()) {
-    with_index(ancestor.id, [&](const Index& index) {
-      for (const auto& [key, fact] : ancestor.version->state.facts()) {
-        const Index::Entry* entry = index.find(fact->value);
-        if (entry != nullptr && is_live(*fact, {ancestor.version->commit->turn, now_}) &&
-            query_.matches(entry->sketch)) {
-          inherited.push_back({ancestor.id, *entry});
-        }
-      }
-    });
-  }
-  return inherited;
-}
-
-void Search::add_facts_of_child(const Child& child) {
-  const auto is_found = [&](const InheritedMatch& match) {
-    return facts_found_.contains({match.holder, match.entry.item.value});
+std::optional<RecallHit> read_hit(search::Finder& finder, const Match& match) {
+  RecallHit hit{.context = match.source->name,
+                .key = match.key,
+                .index = match.place - match.gone_before,
+                .message = match.entry.key.id,
+                .score = match.scored.score};
+  render::Masks masks;
+  const auto find_masks = [&](const Reading& reading) {
+    masks = render::masks_for(reading, *reading.policy(), match.key);
+    if (reading.context().id() != match.source->id)
+      hit.inherited_from = std::exchange(hit.context, reading.context().name());
   };
-  auto inherited = inherited_.find(child.links);
-  if (child.own.empty() && inherited != inherited_.end() &&
-      std::ranges::all_of(inherited->second, is_found))
-    return;
-  const View context = engine_.repository.view(child.context.id);
-  if (!context) return;
-  const Reading reading(engine_, *context, child.state, {child.turn, now_},
-                        Reading::current_lineage(engine_, *context, child.state, now_));
-  if (inherited == inherited_.end()) {
-    // In a rollout, equal links lead to different versions.
-    const Lineage& lineage = *reading.lineage();
-    const bool is_split = std::ranges::any_of(
-        lineage.resolved_links,
-        [](const ResolvedLink& resolved) { return !resolved.link.canary.empty(); });
-    const auto [place, is_new] =
-        inherited_.try_emplace(child.links + (is_split ? lineage.encode_pins() : ""));
-    if (is_new) place->second = inherited_matches_of(reading);
-    inherited = place;
-  }
-
-  const auto wins = [&](const ContextId& holder, const Item& item) {
-    std::optional<Reading::Found> found = reading.find(item.key);
-    const bool is_it = found && found->standing == Standing::kLive &&
-                       found->fact->value == item.value &&
-                       (found->from != nullptr ? found->from->id : context->id()) == holder;
-    return is_it && facts_found_.emplace(holder, item.value).second ? found : std::nullopt;
-  };
-  for (const Match& match : child.own) {
-    if (wins(context->id(), match.item)) matches_.push_back(match);
-  }
-  for (const auto& [holder, entry] : inherited->second) {
-    const std::optional<Reading::Found> found = wins(holder, entry.item);
-    if (!found) continue;
-    matches_.push_back({places_.size(), ranking_.consider(entry.sketch).value(), entry.item});
-    places_.push_back(
-        {child.context.name, holder, found->from != nullptr ? found->from->name : ""});
-  }
-}
-
-// The index only suggests candidates. A hit is built from the value as it reads now, with pending
-// erasures applied.
-std::optional<Hit> Search::read(const Match& match, double score) {
-  const Place& place = places_[match.place];
-  const Item& item = match.item;
-  const View context = engine_.repository.view(place.holder);
-  if (context && !context->save_version().only_grew_since(versions_.at(place.holder))) {
-    // The index is stale. After a trim, for example, the value may belong to another commit.
-    indexes_.discard(place.holder);
-    throw ConcurrentChange();
-  }
-  const ValuePtr value = context ? context->values().readable(item.value) : nullptr;
-  if (!value) return std::nullopt;
-  const std::string text = item.text(*value);
-  const std::optional<size_t> at = query_.locate(ranking_.rarest_phrase(), text);
-  if (!at) return std::nullopt;
-  const CommitPtr commit = context->commit(item.commit);
-  return Hit{.context = place.name,
-             .inherited_from = place.inherited_from,
-             .commit = commit->id,
-             .turn = commit->turn,
-             .key = item.key,
-             .message = item.key.empty() ? std::optional(item.message) : std::nullopt,
-             .snippet = search::snippet_of(text, *at),
-             .score = score};
-}
-
-Hits Search::finish(size_t limit) {
-  for (const Child& child : children_) add_facts_of_child(child);
-  const std::vector<double> scores = ranking_.scores();
-  // Of equals, the first context comes first, and within it the newest.
-  const auto is_worse = [&](size_t one, size_t other) {
-    const Match& a = matches_[one];
-    const Match& b = matches_[other];
-    return std::tie(scores[a.number], b.place, a.item.value) <
-           std::tie(scores[b.number], a.place, b.item.value);
-  };
-  std::vector<size_t> heap(matches_.size());
-  std::iota(heap.begin(), heap.end(), 0);
-  std::ranges::make_heap(heap, is_worse);
-
-  Hits result;
-  for (; !heap.empty() && result.hits.size() < limit; heap.pop_back()) {
-    std::ranges::pop_heap(heap, is_worse);
-    const Match& best = matches_[heap.back()];
-    if (auto hit = read(best, scores[best.number])) result.hits.push_back(std::move(*hit));
-  }
-  result.total = result.hits.size() + heap.size();
-  return result;
+  const bool has_rules = match.entry.is_fact || match.source->has_policy || match.source->inherits;
+  if (has_rules && !finder.with_reading(match, find_masks)) return std::nullopt;
+  finder.with_context(match, [&](Context& context) {
+    render::Passages read =
+        render::passages_in(match.key, *context.values().get(match.entry.value), masks);
+    if (read.texts.empty()) return;
+    hit.text = read.excerpt(match.scored.passage);
+    hit.role = std::move(read.role);
+    hit.name = std::move(read.name);
+    hit.time = Time(std::chrono::seconds(match.entry.happened_at));
+  });
+  return hit.text.empty() ? std::nullopt : std::optional(std::move(hit));
 }
 
 }  // namespace
 
 Hits Database::search(const SearchRequest& request) {
+  return engine_.run([&] { return Search(engine_, indexes_, request).run(); });
+}
+
+std::vector<RecallHit> Database::recall(const RecallRequest& request) {
+  constexpr uint32_t kHitsByDefault = 10;
+  using Kind = search::Voice::Kind;
+  require_text(request.text, "the question");
+  search::Analyser analyser;
+  const search::Question question(request.text, request.at.value_or(clock().now()), analyser);
   return engine_.run([&] {
-    if (!request.context.empty() && !request.prefix.empty()) {
-      refuse("search in a context or under a prefix, not both");
-    }
-    if (request.limit > kHitsMax) {
-      refuse("a search gives at most {} hits; ask for fewer, or add words", kHitsMax);
-    }
-    require_label(request.context, "the context's name");
-    Search search(engine_, indexes_, request);
-    if (request.context.empty()) {
-      repository_->names().for_each(request.prefix,
-                                    [&](const auto& entry) { search.look_in(entry); });
-    } else if (const auto id = repository_->names().find(request.context);
-               !id || !search.look_in({std::string(request.context), *id})) {
-      repository_->open(request.context);  // Throws the usual kNotFound.
-    }
-    return search.finish(request.limit == 0 ? kHitsByDefault : request.limit);
+    const search::Scope scope = scope_of(*repository_, request);
+    search::Filter filter = filter_of(request, clock().now());
+    if (request.role.empty())
+      filter.kinds =
+          search::Filter::only({Kind::kUser, Kind::kAssistant, Kind::kTool, Kind::kFact});
+    search::Finder finder(engine_, indexes_, filter);
+    const auto look = [&](size_t count) {
+      search::Ranking ranking(question, analyser);
+      const auto rank = [&](const search::Selection& it, size_t wanted) {
+        return ranking.rank(it, wanted);
+      };
+      ranking.rank_fairly([&] {
+        finder.start_again();
+        finder.look_in(scope, rank, count);
+      });
+    };
+    std::vector<RecallHit> hits;
+    const auto take = [&](const Match& match) {
+      std::optional<RecallHit> hit = read_hit(finder, match);
+      if (hit) hits.push_back(std::move(*hit));
+      return hit.has_value();
+    };
+    if (!question.parts.empty())
+      offer_matches(finder, request.limit == 0 ? kHitsByDefault : request.limit, 4, look, take);
+    return hits;
   });
 }
 

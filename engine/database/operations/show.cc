@@ -221,6 +221,16 @@ std::optional<StateSize> Database::size_if_free(std::string_view context, std::s
                         ctxvc::resolve(*transaction, branch, transaction.now()));
   StateSize size{reading.state().facts().size(), reading.state().messages().size()};
   for (const Ancestor& each : reading.ancestors()) size.facts += each.version->state.facts().size();
+  // Indexing this many messages or facts takes about a millisecond.
+  constexpr size_t kFewTexts = 64;
+  const auto is_at_hand = [&](const std::string& name, size_t texts) {
+    return texts <= kFewTexts || indexes_.is_at_hand({name});
+  };
+  size.recalls_quickly = reading.policy()->rendering.recall_from.empty() &&
+                         is_at_hand(transaction->name(), reading.state().size()) &&
+                         std::ranges::all_of(reading.ancestors(), [&](const Ancestor& it) {
+                           return is_at_hand(it.name, it.version->state.size());
+                         });
   return size;
 }
 

@@ -43,8 +43,11 @@ Reading reading_of_parent(Engine& engine, const Transaction& transaction, const 
 }
 
 void reproduce(Engine& engine, const render::Renderer& renderer, Modules modules,
-               const Transaction& transaction, Why& why) {
-  const Receipt receipt = Receipt::parse(json::View(why.receipt));
+               const Transaction& transaction, std::string_view within, Why& why) {
+  Receipt receipt = Receipt::parse(json::View(why.receipt));
+  receipt.options.recalled = receipt.recalled;
+  receipt.options.within = within;
+  receipt.options.is_replay = true;
   render::Doubts doubts;
   const Reading reading =
       render::reading_of(engine, *transaction, transaction.now(), receipt, doubts);
@@ -52,6 +55,10 @@ void reproduce(Engine& engine, const render::Renderer& renderer, Modules modules
   const Serial journal = std::min(receipt.journal, transaction->last_serial());
   why.prompt = receipt.is_minimal ? fallback_of(modules, reading, receipt.options)
                                   : prompt_of(renderer, reading, journal, receipt.options);
+  if (Receipt::parse(json::View(why.prompt->receipt)).recalled.others != receipt.recalled.others)
+    add_note(
+        why,
+        "Something that it recalled from another context is forgotten, masked or out of reach.");
   // A second copy of a context in one store has the same commits but another id, so ignore the id.
   std::string made = why.prompt->receipt;
   const std::string own = transaction->id().hex();
@@ -62,12 +69,12 @@ void reproduce(Engine& engine, const render::Renderer& renderer, Modules modules
 }
 
 void reconstruct(Engine& engine, const render::Renderer& renderer, const Transaction& transaction,
-                 const Commit& commit, Why& why) {
+                 const Commit& commit, std::string_view within, Why& why) {
   add_note(why, "No receipt is attached to this commit.");
   if (commit.seal) return add_note(why, "Retention has trimmed what came before it.");
   if (commit.parents.empty()) return add_note(why, "Nothing came before it.");
-  why.prompt =
-      prompt_of(renderer, reading_of_parent(engine, transaction, commit), Serial::kNone, {});
+  why.prompt = prompt_of(renderer, reading_of_parent(engine, transaction, commit), Serial::kNone,
+                         {.within = std::string(within)});
   add_note(why, "This is a reconstruction: its first parent, rendered with the defaults.");
 }
 
@@ -86,7 +93,7 @@ Reading reading_behind(Engine& engine, const Transaction& transaction, std::stri
   return reading_of_parent(engine, transaction, *commit);
 }
 
-Why Database::why(std::string_view context, std::string_view rev) {
+Why Database::why(std::string_view context, std::string_view rev, std::string_view within) {
   return engine_.run([&] {
     const Transaction transaction = repository_->open(context);
     const CommitPtr commit = commit_meant(*transaction, rev, transaction.now());
@@ -101,9 +108,9 @@ Why Database::why(std::string_view context, std::string_view rev) {
     why.receipt = metadata["receipt"].raw();
     try {
       if (why.receipt.empty()) {
-        reconstruct(engine_, renderer_, transaction, *commit, why);
+        reconstruct(engine_, renderer_, transaction, *commit, within, why);
       } else {
-        reproduce(engine_, renderer_, modules_, transaction, why);
+        reproduce(engine_, renderer_, modules_, transaction, within, why);
       }
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kInvalid) throw;

@@ -11,6 +11,9 @@ namespace ctxvc::render {
 
 namespace {
 
+// More than the note on dropped messages ever takes.
+constexpr size_t kOmissionNoteTokens = 24;
+
 bool is_bound(const Item& item) { return item.piece->is_bound_to_prefix(); }
 
 // Whether the history holds the stored messages and nothing else.
@@ -117,14 +120,16 @@ class Composer::Attempt {
     const size_t unneeded =
         history ? room - history->run.tokens - fitter().opener_tokens(history->run) : 0;
     made.rooms.others = std::min(std::max(share, unneeded), room - least);
-    facts_.take_others(made.rooms.others);
+    facts_.take_others(made.rooms.others, [&] { return composer_.recaller_.relevant_facts(); });
     if (!history || facts_.tokens() > unneeded) history = fit_history(room - facts_.tokens());
+    made.recalled_piece = recall(*history, room - facts_.tokens(), least);
+    made.recalled = composer_.recaller_.recollection();
 
     const auto [guide, summaries, state] = facts_.pieces();
     for (const RenderedPartPtr& piece : {guide, summaries, history->note}) {
       if (piece) made.system.add({piece});
     }
-    lay_history(*history, state, made);
+    lay_history(*history, {made.recalled_piece, state}, made);
     made.summary_tokens = summaries ? summaries->tokens : 0;
     made.note_tokens = history->note ? history->note->tokens : 0;
     made.dropped = history->dropped;
@@ -153,16 +158,53 @@ class Composer::Attempt {
         room, Grader(part_renderer_, composer_.renderer_.lexicon(composer_.reading_, policy)));
   }
 
-  // The state changes often, so it comes as late as it can: in `xml` at the end, and otherwise just
-  // before the user's message.
-  void lay_history(History& history, const RenderedPartPtr& state, Composition& made) {
+  // Returns the passages that the current turn asks about, and shortens the history if they need
+  // it.
+  RenderedPartPtr recall(History& history, size_t room, size_t least) {
+    Recaller& recaller = composer_.recaller_;
+    const State::Messages& thread = facts_.thread().messages();
+    const bool shows_all = history.dropped == 0 && history.summarised == 0 &&
+                           thread.size() == composer_.reading_.state().messages().size() &&
+                           std::ranges::none_of(history.run.items, [](const Item& it) {
+                             return it.piece->is_partial;
+                           });
+    if (shows_all && !recaller.looks_elsewhere()) return nullptr;
+    const auto shown = [&] {
+      Recaller::Shown values;
+      for (const Item& it : history.run.items) {
+        if (it.message != Item::kOurs && !it.piece->is_partial)
+          values.insert(thread.at_index(it.message).value.value);
+      }
+      return values;
+    };
+    const auto unused = [&] {
+      const size_t used = history.run.tokens + fitter().opener_tokens(history.run) +
+                          (history.note ? history.note->tokens : 0);
+      return room - std::min(room, used);
+    };
+    // The current turn comes first, as it would with no recall.
+    size_t kept = composer_.part_renderer_.opener()->tokens + kOmissionNoteTokens;
+    for (const Item& it : std::span(history.run.items).subspan(history.current_turn))
+      kept += it.piece->tokens;
+    const size_t spare = room - std::min(room, std::max(kept, least));
+    Recaller::Shown values = shown();
+    if (const size_t taken = recaller.tokens_to_take(values, spare, unused()); taken > 0) {
+      history = fit_history(room - taken);
+      values = shown();
+    }
+    return recaller.passages(values, unused());
+  }
+
+  // The asides change often, so they come as late as they can: in `xml` at the end, and otherwise
+  // just before the user's message.
+  void lay_history(History& history, std::initializer_list<RenderedPartPtr> asides,
+                   Composition& made) {
     const Writer& writer = part_renderer_.writer();
     std::vector<Item>& items = history.run.items;
     made.current_turn = history.current_turn;
-    if (state) {
-      items.insert(writer.is_framed ? items.begin() + static_cast<ptrdiff_t>(made.current_turn)
-                                    : items.end(),
-                   {state});
+    size_t place = writer.is_framed ? made.current_turn : items.size();
+    for (const RenderedPartPtr& each : asides) {
+      if (each) items.insert(items.begin() + static_cast<ptrdiff_t>(place++), {each});
     }
     // In OpenAI's shape, a system message is a message.
     const bool is_only_system = writer.format == Format::kOpenai && !made.system.items.empty() &&
@@ -189,12 +231,14 @@ class Composer::Attempt {
 };
 
 Composer::Composer(const Renderer& renderer, const Reading& reading, const policy::Policy& policy,
-                   const PartRenderer& part_renderer, const std::vector<std::string>& notes)
+                   const PartRenderer& part_renderer, const std::vector<std::string>& notes,
+                   render::Options options)
     : renderer_(renderer),
       reading_(reading),
       policy_(policy),
       part_renderer_(part_renderer),
-      notes_(notes) {}
+      notes_(notes),
+      recaller_(renderer, reading, policy, part_renderer, std::move(options)) {}
 
 Composition Composer::compose(const Options& options, bool keeps_bound_reasoning) {
   std::optional<Attempt> attempt(std::in_place, *this, part_renderer_.budget() / 2,
@@ -218,22 +262,31 @@ Composition Composer::compose(const Options& options) {
   return made;
 }
 
-std::optional<RenderedPartPtr> Composer::news_for(const Composition::Rooms& rooms, Told& told) {
+std::optional<RenderedPartPtr> Composer::news_for(const Composition& earlier, Told& told) {
+  const Composition::Rooms& rooms = earlier.rooms;
   FactChooser& facts = facts_.emplace(reading_, policy_, part_renderer_, renderer_.hooks);
   facts.take_summaries(rooms.summaries);
   facts.take_required();
   facts.take_notes(notes_, rooms.notes);
-  facts.take_others(rooms.others);
+  facts.take_others(rooms.others, [&] { return std::span(earlier.recalled.facts); });
   return facts.is_counted() ? facts.news_since(told) : std::nullopt;
 }
 
 bool Composer::has_no_news_for(const Composition& earlier) {
   Told told = earlier.told;
-  return news_for(earlier.rooms, told) == RenderedPartPtr();
+  return news_for(earlier, told) == RenderedPartPtr();
+}
+
+bool Composer::recalls_alike(const Composition& earlier) const {
+  if (earlier.recalled.others.empty()) return true;
+  Recollection found;
+  const RenderedPartPtr piece = recaller_.replay(earlier.recalled, SIZE_MAX, found);
+  return piece && piece->text == earlier.recalled_piece->text;
 }
 
 std::optional<Composition> Composer::extend(Composition earlier, std::span<const PartRef> step,
                                             bool was_sent) {
+  if (!recalls_alike(earlier)) return std::nullopt;
   bool has_altered = false;
   for (const PartRef& ref : step) {
     RenderedPartPtr piece = part_renderer_.piece(ref, kUncapped);
@@ -245,7 +298,7 @@ std::optional<Composition> Composer::extend(Composition earlier, std::span<const
   // Reasoning may be left out from the start, but not from the middle.
   if (!was_sent) earlier.leave_out_bound_reasoning();
 
-  const std::optional<RenderedPartPtr> news = news_for(earlier.rooms, earlier.told);
+  const std::optional<RenderedPartPtr> news = news_for(earlier, earlier.told);
   if (!news) return std::nullopt;
   if (*news) earlier.history.add({*news});
   const Bulk bulk = earlier.system.bulk + earlier.history.bulk + Bulk{earlier.tools->json.size()};

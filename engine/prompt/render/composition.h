@@ -5,6 +5,7 @@
 
 #include "engine/prompt/render/facts.h"
 #include "engine/prompt/render/history.h"
+#include "engine/prompt/render/recaller.h"
 #include "engine/prompt/render/render.h"
 #include "engine/prompt/render/request_document.h"
 
@@ -25,6 +26,8 @@ struct Composition {
     size_t others = 0;
   } rooms;
   Told told;
+  Recollection recalled;
+  RenderedPartPtr recalled_piece;  // It is in `history`. May be null.
 
   size_t summary_tokens = 0;
   size_t note_tokens = 0;  // Of the note on what was dropped.
@@ -39,12 +42,13 @@ struct Composition {
   size_t memory_bytes() const;
 };
 
-// Lays out the prompts of one reading. All of its arguments must outlive it.
+// Lays out the prompts of one reading. Its references must outlive it.
 class Composer {
  public:
   // `notes` are the lines from `notes_on`.
   Composer(const Renderer& renderer, const Reading& reading, const policy::Policy& policy,
-           const PartRenderer& part_renderer, const std::vector<std::string>& notes);
+           const PartRenderer& part_renderer, const std::vector<std::string>& notes,
+           render::Options options);
 
   struct Options {
     std::string_view fallback;  // An element to follow the system messages.
@@ -57,8 +61,8 @@ class Composer {
   Composition compose(const Options& options);
 
   // An earlier prompt, then the parts of `step`, and then what has changed in the facts. Empty if
-  // that doesn't fit, or if a mask forbids it. Unless `was_sent`, the model may have seen another
-  // prompt than `earlier`, so no bound reasoning stays.
+  // that doesn't fit, or if a mask or an erasure forbids it. Unless `was_sent`, the model may have
+  // seen another prompt than `earlier`, so no bound reasoning stays.
   std::optional<Composition> extend(Composition earlier, std::span<const PartRef> step,
                                     bool was_sent);
 
@@ -71,14 +75,17 @@ class Composer {
  private:
   class Attempt;
 
+  // Whether the passages that `earlier` recalled from other contexts would read the same now.
+  bool recalls_alike(const Composition& earlier) const;
   Composition compose(const Options& options, bool keeps_bound_reasoning);
-  std::optional<RenderedPartPtr> news_for(const Composition::Rooms& rooms, Told& told);
+  std::optional<RenderedPartPtr> news_for(const Composition& earlier, Told& told);
 
   const Renderer& renderer_;
   const Reading& reading_;
   const policy::Policy& policy_;
   const PartRenderer& part_renderer_;
   const std::vector<std::string>& notes_;
+  Recaller recaller_;
   std::optional<FactChooser> facts_;
 };
 

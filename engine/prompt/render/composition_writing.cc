@@ -70,6 +70,7 @@ Spent spent_by(const Composition& composition, size_t budget) {
     if (piece->is_aside && !piece->is_retrieved) spent.facts += piece->tokens;
   }
   spent.history = composition.history.tokens - spent.facts + composition.note_tokens;
+  spent.recalled = composition.recalled_piece ? composition.recalled_piece->tokens : 0;
   spent.system = composition.system.tokens - spent.summaries - composition.note_tokens;
   return spent;
 }

@@ -7,6 +7,7 @@
 
 #include "base/bytes.h"
 #include "engine/prompt/render/notes.h"
+#include "engine/prompt/render/passage.h"
 #include "engine/prompt/render/text.h"
 
 namespace ctxvc::render {
@@ -83,8 +84,8 @@ FactChooser::Candidate* FactChooser::Ranking::at(size_t rank) {
   if (rank >= sorted_) {
     // Of equals, the first key wins.
     const auto is_stronger = [](const Candidate* a, const Candidate* b) {
-      return std::tie(a->is_live, a->priority, a->strength, b) >
-             std::tie(b->is_live, b->priority, b->strength, a);
+      return std::tie(a->is_live, a->priority, a->relevance, a->strength, b) >
+             std::tie(b->is_live, b->priority, b->relevance, b->strength, a);
     };
     const auto first = all_.begin() + static_cast<ptrdiff_t>(sorted_);
     sorted_ = std::min(all_.size(), 8 * rank + kFirstStretch);
@@ -93,11 +94,6 @@ FactChooser::Candidate* FactChooser::Ranking::at(size_t rank) {
     std::sort(first, end, is_stronger);
   }
   return all_[rank];
-}
-
-bool FactChooser::must_mask(const std::string& key) const {
-  const policy::Field* field = policy_.field(key);
-  return (field == nullptr || !field->is_shown) && is_personal(reading_, policy_, key);
 }
 
 // The attributes that say how far a fact can be relied on.
@@ -120,9 +116,9 @@ std::shared_ptr<const FactChooser::Line> FactChooser::line_of(const Candidate& c
   const size_t cap = field != nullptr && field->tokens ? *field->tokens
                      : as_summary                      ? kUncapped
                                   : part_renderer_.rules().field_tokens.value_or(kUncapped);
-  const bool is_hidden = must_mask(key);
-  const privacy::Detectors mask =
-      field != nullptr && field->is_shown ? privacy::Detectors() : part_renderer_.rules().mask;
+  const Masks masks = masks_for(reading_, policy_, key);
+  const bool is_hidden = masks.hides_all;
+  const privacy::Detectors mask = masks.detectors;
   const std::string_view tag = as_summary ? "summary" : "fact";
   const std::string start =
       fmt::format("<{}{}{}", tag, attribute("key", key), status_of(candidate));
@@ -269,19 +265,41 @@ void FactChooser::take_notes(const std::vector<std::string>& lines, size_t room)
   }
 }
 
-void FactChooser::take_others(size_t room) {
+void FactChooser::take_others(size_t room,
+                              const std::function<std::span<const std::string>()>& relevant) {
+  const auto before = std::tuple(sections_, layer_tokens_, tokens_, bytes_);
+  if (fill(room)) return;
+  const std::span<const std::string> keys = relevant();
+  if (keys.empty()) return;
+  for (size_t section = 0; section < kSectionCount; ++section) {
+    for (const Entry& entry :
+         std::span(sections_.at(section)).subspan(std::get<0>(before).at(section).size()))
+      candidates_[entry.candidate - candidates_.data()].is_taken = false;
+  }
+  std::tie(sections_, layer_tokens_, tokens_, bytes_) = before;
+  for (size_t rank = 0; rank < keys.size(); ++rank) {
+    const auto found = std::ranges::lower_bound(
+        candidates_, keys[rank], {}, [](const Candidate& it) -> auto& { return *it.key; });
+    if (found != candidates_.end() && *found->key == keys[rank])
+      found->relevance = keys.size() - rank;
+  }
+  ranked_.sort_again();
+  fill(room);
+}
+
+bool FactChooser::fill(size_t room) {
+  bool has_all = true;
   std::array<Misses, 3> in_layer;
   Misses in_budget;
   size_t expired = 0;
   for (size_t rank = 0; ranked_.at(rank) != nullptr; ++rank) {
     Candidate& candidate = *ranked_.at(rank);
     if (candidate.is_taken) continue;
-    if (in_budget.is_full() || (!candidate.is_live && ++expired > kExpiredMax)) break;
+    if (!candidate.is_live && ++expired > kExpiredMax) break;
+    if (in_budget.is_full()) return has_all && !candidate.is_live;
     const size_t layer = raw(candidate.fact->layer);
-    if (in_layer.at(layer).is_full()) {
-      candidate.layer_was_full = true;
-      continue;
-    }
+    candidate.layer_was_full = in_layer.at(layer).is_full();
+    if (candidate.layer_was_full) continue;
     auto line = line_of(candidate, false);
     if (!line) continue;
     const size_t layer_cap = part_renderer_.rules().layer_tokens.at(layer).value_or(kUncapped);
@@ -291,7 +309,9 @@ void FactChooser::take_others(size_t room) {
     } else if (in_budget.admit(line->tokens, has_room(section_of(candidate), *line, room))) {
       take(candidate, std::move(line));
     }
+    has_all = has_all && (candidate.is_taken || !candidate.is_live);
   }
+  return has_all;
 }
 
 // Declared fields in their order, and then the others by key. Summaries go by age, and notes stay.
@@ -360,7 +380,7 @@ Told FactChooser::told() const {
 
 std::optional<RenderedPartPtr> FactChooser::news_since(Told& told) const {
   for (const auto& [key, fact] : told.facts) {
-    if (fact.is_exposed && must_mask(key)) return std::nullopt;
+    if (fact.is_exposed && masks_for(reading_, policy_, key).hides_all) return std::nullopt;
   }
   std::string news;
   std::unordered_set<std::string_view> chosen;

@@ -39,8 +39,9 @@ class FactChooser {
   // Whatever they cost.
   void take_required();
   void take_notes(const std::vector<std::string>& lines, size_t room);
-  // By priority, and then by weight.
-  void take_others(size_t room);
+  // By priority, and then by weight. If they don't all fit, it calls `relevant` for the keys that
+  // the current turn asks about, the best first, and those come before weight.
+  void take_others(size_t room, const std::function<std::span<const std::string>()>& relevant);
 
   // Of the guide, the summaries and the state.
   size_t tokens() const { return tokens_; }
@@ -88,6 +89,7 @@ class FactChooser {
     bool is_live;
     bool is_taken = false;
     bool layer_was_full = false;
+    uint16_t relevance = 0;
   };
 
   // Candidates, the strongest claim to a place first. It sorts only as far as it is read.
@@ -96,6 +98,7 @@ class FactChooser {
     void add(Candidate& candidate) { all_.push_back(&candidate); }
     // Null past the end.
     Candidate* at(size_t rank);
+    void sort_again() { sorted_ = 0; }
 
    private:
     std::vector<Candidate*> all_;
@@ -109,9 +112,10 @@ class FactChooser {
 
   // Null if the value has been forgotten.
   std::shared_ptr<const Line> line_of(const Candidate& candidate, bool as_summary) const;
-  bool must_mask(const std::string& key) const;
   std::string status_of(const Candidate& candidate) const;
   void set_aside_summarised(std::unordered_set<ValueId>& covered);
+  // Returns whether every live fact had room.
+  bool fill(size_t room);
   bool has_room(Section section, const Line& line, size_t room) const;
   void take(Candidate& candidate, std::shared_ptr<const Line> line);
   Section section_of(const Candidate& candidate) const;

@@ -9,9 +9,10 @@
 namespace ctxvc::render {
 
 // A reply with signed reasoning can go back to its provider only if we know which prompt it
-// answered. Callers often attach no receipt, and others may have written since the render. So the
-// daemon keeps in memory the receipt of what it rendered after a branch's last message, to attach
-// to such a reply. This is only a cache: without it, the reasoning is left out in case of doubt.
+// answered, and a tool loop keeps to what that prompt recalled. Callers often attach no receipt,
+// and others may have written since the render. So the daemon keeps in memory the receipt of what
+// it rendered after a branch's last message, to attach to such a reply. This is only a cache:
+// without it, the reasoning is left out in case of doubt.
 
 // Call it after each render of a branch's head.
 void remember_offered(const Reading& reading, std::string_view branch, const Prompt& prompt);

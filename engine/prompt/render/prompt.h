@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/context/policy/judge.h"
+#include "engine/prompt/render/recollection.h"
 #include "messages/format.h"
 
 // From a state to a prompt. docs/prompts.md describes the result; render.h is the way in.
@@ -20,6 +21,15 @@ inline constexpr size_t kPromptBytesMax = size_t{24} << 20;
 struct Options {
   std::optional<size_t> budget;  // By default the policy's.
   Format format = Format::kXml;
+
+  bool recalls = true;
+  // A prefix whose other contexts recall draws on too. By default the policy's, if it has one.
+  std::string recall_from;
+  std::string within;  // A prefix outside which the caller may not read.
+  // What an earlier prompt recalled, to be used in place of a new ranking.
+  std::optional<Recollection> recalled;
+  bool is_replay =
+      false;  // That may then be from any context `within`, whatever the prefix is now.
 };
 
 struct Omitted {
@@ -28,7 +38,7 @@ struct Omitted {
   size_t shortened = 0;
 };
 
-// Where a prompt's tokens went. All but the first add up to them.
+// Where a prompt's tokens went. All but the first and the last add up to them.
 struct Spent {
   size_t budget = 0;
   size_t system = 0;  // With the guide and the format's framing.
@@ -36,6 +46,7 @@ struct Spent {
   size_t summaries = 0;
   size_t facts = 0;  // With the notes.
   size_t history = 0;
+  size_t recalled = 0;  // This is a part of `history`.
 };
 
 struct Prompt {
@@ -52,6 +63,7 @@ struct Prompt {
   Omitted omitted;
   std::vector<policy::Finding> warnings;
   std::string receipt;  // JSON.
+  bool has_recalled = false;
 };
 
 }  // namespace ctxvc::render

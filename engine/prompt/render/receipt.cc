@@ -1,34 +1,13 @@
 #include "engine/prompt/render/receipt.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/error.h"
 #include "base/json_writer.h"
+#include "engine/prompt/render/receipt_members.h"
 
 namespace ctxvc::render {
 namespace {
-
-[[noreturn]] void refuse_member(std::string_view key) {
-  refuse("the receipt has no valid \"{}\"; pass it on exactly as `render` returned it", key);
-}
-
-uint64_t number_at(json::View object, std::string_view key) {
-  const std::string_view digits = object[key].raw();
-  uint64_t number = 0;
-  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
-  if (error != std::errc() || end != digits.end()) refuse_member(key);
-  return number;
-}
-
-template <typename Id>
-Id id_at(json::View object, std::string_view key) {
-  Id id;
-  const std::optional<std::string> bytes = from_hex(object[key].text());
-  if (!bytes || bytes->size() != id.bytes.size()) refuse_member(key);
-  std::ranges::copy(*bytes, id.bytes.begin());
-  return id;
-}
 
 Receipt::Read read_in(json::View object) {
   return {{id_at<ContextId>(object, "incarnation"), id_at<CommitId>(object, "commit")},
@@ -54,6 +33,7 @@ std::string Receipt::to_json() const {
                    return add_read(each, read);
                  }));
   out.add_if_any("minimal", is_minimal).add_if_any("journal", raw(journal));
+  if (!recalled.empty()) out.add("recalled", json::Raw{recalled.to_json()});
   out.add_if_any("facts", Array::of(facts, [](const Used& fact) {
                    return Object()
                        .add("key", fact.key)
@@ -84,6 +64,7 @@ Receipt Receipt::parse(json::View value) {
                      static_cast<Format>(format - kFormatNames.begin())};
   if (receipt.options.budget == 0U) refuse_member("budget");
   receipt.is_minimal = value["minimal"].is_true();
+  receipt.recalled = Recollection::parse(value["recalled"]);
   if (value["journal"]) receipt.journal = Serial{number_at(value, "journal")};
 
   const json::View list = value["inherited"];

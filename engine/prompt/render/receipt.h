@@ -5,6 +5,7 @@
 
 #include "engine/context/reading/lineage.h"
 #include "engine/prompt/render/prompt.h"
+#include "engine/prompt/render/recollection.h"
 
 namespace ctxvc::render {
 
@@ -35,6 +36,7 @@ struct Receipt {
   Serial journal = Serial::kNone;
   Options options;
   bool is_minimal = false;  // The breaker's template stood in for the facts.
+  Recollection recalled;
 
   // What came of it. `parse` doesn't read these.
   std::vector<Used> facts;

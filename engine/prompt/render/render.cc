@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "engine/prompt/render/notes.h"
 #include "engine/prompt/render/tool_loop.h"
+#include "engine/repository/objects/input.h"
 
 namespace ctxvc::render {
 namespace {
@@ -26,6 +27,11 @@ Receipt receipt_for(const Reading& reading, const Options& options, Serial journ
 void check(const Options& options) {
   if (options.budget == 0U)
     refuse("the budget is zero; give the most tokens that the prompt may take");
+  require_label(options.recall_from, "`recall_from`");
+  if (options.recall_from.empty()) return;
+  if (!options.recalls) refuse("`recall_from` and `no_recall` contradict each other; give one");
+  if (!covers(options.within, options.recall_from) && !covers(options.recall_from, options.within))
+    fail(ErrorCode::kDenied, "`recall_from` must be under {}", in_quotes(options.within));
 }
 
 entities::Lexicon Renderer::lexicon(const Reading& reading, const policy::Policy& policy) const {
@@ -42,16 +48,22 @@ Prompt Renderer::render(const Reading& reading, const policy::Policy& policy,
   const PartRenderer part_renderer(reading.context(), tokenizer, policy.rendering, options.format,
                                    budget);
   const Notes notes = notes_on(reading, policy, warnings, journal, hooks, part_renderer);
-  Composer composer(*this, reading, policy, part_renderer, notes.lines);
+  Options recalling = options;
+  if (!fallback.empty()) recalling.recalled.emplace();
+  if (!recalling.recalled && options.recalls)
+    recalling.recalled = recalled_earlier_in_turn(reading);
+  Composer composer(*this, reading, policy, part_renderer, notes.lines, recalling);
   // `xml` has its state at the end, so it is append-only up to there as it is.
   const Composition composition =
       part_renderer.writer().is_framed && fallback.empty()
-          ? compose_in_loop(*this, reading, policy, part_renderer, composer)
+          ? compose_in_loop(*this, reading, policy, part_renderer, options, composer)
           : composer.compose({.fallback = fallback});
 
   Receipt receipt = receipt_for(reading, {budget, options.format}, notes.journal);
   receipt.is_minimal = !fallback.empty();
+  receipt.recalled = composition.recalled;
   Prompt prompt = composer.write(composition, receipt);
+  prompt.has_recalled = !composition.recalled.empty();
   prompt.warnings.insert(prompt.warnings.begin(), warnings.begin(), warnings.end());
   prompt.receipt = receipt.to_json();
   return prompt;

@@ -69,7 +69,7 @@ std::string own_tag_pattern() {
   // Common words count only in the shape of a tag, and a bare `<summary>` is HTML's.
   return fmt::format(R"((?i)<({0}*/?{0}*(?:{2}|{3}\b|{4}(?:{0}*/?>|{1})|{5}{1})))", gap,
                      with_attribute, any_of("ctxvc|to_confirm"), any_of("fact"),
-                     any_of("guide|hold|position|conflict|omitted|retrieved"),
+                     any_of("guide|hold|position|conflict|omitted|retrieved|recalled"),
                      any_of("summary|warning"));
 }
 

@@ -38,14 +38,43 @@ bool awaits_model(std::span<const PartRef> refs) {
   return last != refs.rend() && (last->call != nullptr || last->is(Part::Kind::kOpaque));
 }
 
+std::optional<Receipt> receipt_in(Context& context, const Commit& reply) {
+  const json::View attached = json::View(context.values().text(reply.metadata))["receipt"];
+  try {
+    return attached ? std::optional(Receipt::parse(attached)) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;  // The caller's own metadata has a member of that name.
+  }
+}
+
+// Whether the commits after `first`, up to `last`, leave alone all that a prompt of `first` has,
+// other than its facts.
+bool only_adds(Context& context, const Commit& first, CommitPtr last, uint64_t position) {
+  const auto keeps_prompt = [&](const Change& change) {
+    if (const auto* edit = std::get_if<MessageChange>(&change)) {
+      return edit->key.position >= position && edit->message &&
+             edit->message->role != Role::kSystem;
+    }
+    const auto* edit = std::get_if<DocumentChange>(&change);
+    return edit == nullptr || edit->document == Document::kPins ||
+           edit->document == Document::kSettings;
+  };
+  for (; last->serial > first.serial; last = context.commit(last->first_parent())) {
+    if (last->seal || last->parents.empty() || !std::ranges::all_of(last->changes, keeps_prompt))
+      return false;
+  }
+  return last->serial == first.serial;
+}
+
 class ToolLoop {
  public:
   ToolLoop(const Renderer& renderer, const Reading& now, const policy::Policy& policy,
-           const PartRenderer& part_renderer)
+           const PartRenderer& part_renderer, const Options& options)
       : renderer_(renderer),
         now_(now),
         policy_(policy),
         part_renderer_(part_renderer),
+        options_(options),
         context_(now.context()),
         thread_(now.state(), now.moment().turn, part_renderer, {}, /*keeps_bound_reasoning=*/true),
         turn_(*thread_.turn(0)),
@@ -91,37 +120,8 @@ class ToolLoop {
     const Serial serial = writer_of(first_of(step).value);
     const bool shares_message = step > 0 && first_of(step - 1).message == first_of(step).message;
     if (shares_message || serial == writer_before(step)) return nullptr;
-    const VersionPtr cached = context_.versions().find(serial);
-    CommitPtr commit = cached ? cached->commit : context_.commits().find(serial);
+    CommitPtr commit = context_.find_commit(serial);
     return commit && !commit->happened_at ? commit : nullptr;
-  }
-
-  // Whether the commits after `first`, up to `last`, leave alone all that a prompt of `first` has,
-  // other than its facts.
-  bool only_adds(const Commit& first, CommitPtr last, uint64_t position) const {
-    const auto keeps_prompt = [&](const Change& change) {
-      if (const auto* edit = std::get_if<MessageChange>(&change)) {
-        return edit->key.position >= position && edit->message &&
-               edit->message->role != Role::kSystem;
-      }
-      const auto* edit = std::get_if<DocumentChange>(&change);
-      return edit == nullptr || edit->document == Document::kPins ||
-             edit->document == Document::kSettings;
-    };
-    for (; last->serial > first.serial; last = context_.commit(last->first_parent())) {
-      if (last->seal || last->parents.empty() || !std::ranges::all_of(last->changes, keeps_prompt))
-        return false;
-    }
-    return last->serial == first.serial;
-  }
-
-  std::optional<Receipt> receipt_in(const Commit& reply) const {
-    const json::View attached = json::View(context_.values().text(reply.metadata))["receipt"];
-    try {
-      return attached ? std::optional(Receipt::parse(attached)) : std::nullopt;
-    } catch (const Error&) {
-      return std::nullopt;  // The caller's own metadata has a member of that name.
-    }
   }
 
   // Empty unless the prompt before the step can be carried over into the prompt at `later`.
@@ -134,7 +134,7 @@ class ToolLoop {
     Basis basis{step, reply_commit(step)};
     if (!basis.reply || basis.reply->parents.empty()) return std::nullopt;
 
-    basis.receipt = receipt_in(*basis.reply);
+    basis.receipt = receipt_in(context_, *basis.reply);
     if (basis.receipt) {
       const Options& options = basis.receipt->options;
       if (basis.receipt->is_minimal || options.budget != part_renderer_.budget() ||
@@ -151,7 +151,8 @@ class ToolLoop {
     }
     const uint64_t position = now_.state().messages().at_index(message).key.position;
     if (!basis.commit || basis.commit->serial < writer_before(step) ||
-        basis.commit->serial >= basis.reply->serial || !only_adds(*basis.commit, later, position)) {
+        basis.commit->serial >= basis.reply->serial ||
+        !only_adds(context_, *basis.commit, later, position)) {
       return std::nullopt;
     }
     return basis;
@@ -163,6 +164,10 @@ class ToolLoop {
     if (!recipe_.empty()) return recipe_;
     Encoder out;
     out.bytes("l").number(raw(part_renderer_.writer().format)).number(part_renderer_.budget());
+    out.number(raw(options_.recalls))
+        .number(raw(options_.is_replay))
+        .text(options_.recall_from)
+        .text(options_.within);
     out.number(std::hash<std::string_view>()(now_.policy_text()));
     for (const Ancestor& each : now_.ancestors()) out.bytes(each.id.view()).number(each.epoch);
     return recipe_ = out.take();
@@ -228,8 +233,8 @@ class ToolLoop {
       const auto* edit = std::get_if<DocumentChange>(&change);
       return edit != nullptr && edit->document == Document::kPins;
     };
-    if (basis.reply->first_parent() != writer_before(basis.step) || follows_addition(basis.step) ||
-        context_.epoch_rose_after(basis.commit->serial) ||
+    if (!composition.recalled.empty() || basis.reply->first_parent() != writer_before(basis.step) ||
+        follows_addition(basis.step) || context_.epoch_rose_after(basis.commit->serial) ||
         std::ranges::any_of(reading.ancestors(), has_forgotten) ||
         std::ranges::any_of(basis.reply->changes, repins)) {
       return false;
@@ -237,7 +242,8 @@ class ToolLoop {
     const Reading last(now_.engine(), context_, context_.version(basis.commit->serial),
                        basis.reply->time, reading.lineage());
     const std::vector<std::string> notes = notes_at(last, Serial{raw(basis.reply->serial) - 1});
-    return Composer(renderer_, last, policy_, part_renderer_, notes).has_no_news_for(composition);
+    return Composer(renderer_, last, policy_, part_renderer_, notes, options_)
+        .has_no_news_for(composition);
   }
 
   Sent work_out(const Basis& basis, const Sent* previous) const {
@@ -251,11 +257,17 @@ class ToolLoop {
       const Serial journal =
           basis.receipt ? std::min(basis.receipt->journal, basis.reply->serial) : Serial::kNone;
       const std::vector<std::string> notes = notes_at(reading, journal);
-      Composer composer(renderer_, reading, policy_, part_renderer_, notes);
+      Options options = options_;
+      options.recalled = basis.receipt ? std::optional(basis.receipt->recalled)
+                                       : recalled_earlier_in_turn(reading);
+      // With recall switched off, the earlier prompt is not made again as it was.
+      if (!options.recalls) options.recalled.emplace();
+      Composer composer(renderer_, reading, policy_, part_renderer_, notes, std::move(options));
       Sent sent{after(basis.step, previous, composer, /*may_be_extended=*/true)};
-      sent.is_certain = basis.receipt ? doubts.empty()
-                                      : !has_bound_reasoning(basis.step + 1) ||
-                                            had_one_prompt(basis, reading, *sent.composition);
+      sent.is_certain =
+          basis.receipt ? doubts.empty() && sent.composition->recalled == basis.receipt->recalled
+                        : !has_bound_reasoning(basis.step + 1) ||
+                              had_one_prompt(basis, reading, *sent.composition);
       return sent;
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kInvalid) throw;
@@ -273,6 +285,7 @@ class ToolLoop {
   const Reading& now_;
   const policy::Policy& policy_;
   const PartRenderer& part_renderer_;
+  const Options& options_;
   Context& context_;
   Thread thread_;
   const Turn& turn_;
@@ -284,8 +297,32 @@ class ToolLoop {
 
 Composition compose_in_loop(const Renderer& renderer, const Reading& now,
                             const policy::Policy& policy, const PartRenderer& part_renderer,
-                            Composer& composer) {
-  return ToolLoop(renderer, now, policy, part_renderer).compose(composer);
+                            const Options& options, Composer& composer) {
+  return ToolLoop(renderer, now, policy, part_renderer, options).compose(composer);
+}
+
+std::optional<Recollection> recalled_earlier_in_turn(const Reading& now) {
+  const State::Messages& messages = now.state().messages();
+  Context& context = now.context();
+  bool has_result = false;
+  for (size_t age = 0; age < std::min(messages.size(), kStepsMax); ++age) {
+    const Message& message = messages.at_index(messages.size() - 1 - age).value;
+    if (message.role == Role::kUser) break;
+    const auto parts = cached_parts(context.values(), message.value);
+    if (!parts) continue;
+    has_result = has_result || parts->has(Part::Kind::kResult);
+    if (!has_result || !parts->has(Part::Kind::kCall)) continue;
+    const CommitPtr reply = context.find_commit(writer_of(message.value));
+    std::optional<Receipt> receipt = reply ? receipt_in(context, *reply) : std::nullopt;
+    if (!receipt || receipt->recalled.empty()) break;
+    // An edit since then may have moved the messages that it lists by their indexes.
+    const CommitPtr read = find_commit(context, receipt->own.pin.commit);
+    if (!read || !only_adds(context, *read, now.version().commit,
+                            messages.at_index(messages.size() - 1 - age).key.position))
+      break;
+    return std::move(receipt->recalled);
+  }
+  return std::nullopt;
 }
 
 }  // namespace ctxvc::render

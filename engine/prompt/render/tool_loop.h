@@ -15,6 +15,10 @@ namespace ctxvc::render {
 // `composer` is for `now`. Throws kInvalid if what must stay doesn't fit.
 Composition compose_in_loop(const Renderer& renderer, const Reading& now,
                             const policy::Policy& policy, const PartRenderer& part_renderer,
-                            Composer& composer);
+                            const Options& options, Composer& composer);
+
+// What the prompt before the current turn's latest step recalled, if the turn goes on and that
+// step's receipt lists anything. Later steps keep to it.
+std::optional<Recollection> recalled_earlier_in_turn(const Reading& now);
 
 }  // namespace ctxvc::render

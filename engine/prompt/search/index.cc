@@ -1,126 +1,286 @@
 #include "engine/prompt/search/index.h"
 
 #include <algorithm>
-#include <span>
+#include <numeric>
+#include <utility>
+
+#include "engine/prompt/search/segmenter.h"
 
 namespace ctxvc::search {
 namespace {
 
-// How many values are in memory at a time.
-constexpr size_t kStretch = 1024;
+// Postings of this many passages are not joined any further, which bounds the pause that a join
+// makes.
+constexpr size_t kFullPassages = 8192;
 
-// Rough heap sizes, allocator's overhead included.
-constexpr size_t kAllocationBytes = 24;
-constexpr size_t kMessageBytes = 112;
-constexpr size_t kFactBytes = 400;
+// Rough heap sizes, with the allocator's overhead.
+constexpr size_t kMemberBytes = 128;
+constexpr size_t kFactBytes = 96;
 
-ValueId value_of(const Index::Entry& entry) { return entry.item.value; }
-
-// Null if there is none.
-template <typename Entries>
-auto* entry_of(Entries& entries, ValueId value) {
-  const auto entry = std::ranges::lower_bound(entries, value, {}, value_of);
-  return entry != entries.end() && value_of(*entry) == value ? &*entry : nullptr;
+// Grows by a quarter, where `std::vector` would double.
+template <typename T>
+void make_room(std::vector<T>& list, size_t more) {
+  if (list.size() + more > list.capacity())
+    list.reserve(list.size() + std::max(more, list.size() / 4));
 }
 
-void list_items(const Commit& commit, std::vector<Item>& items) {
-  for (const Change& change : commit.changes) {
-    if (const auto* put = std::get_if<MessageChange>(&change); put && put->message) {
-      items.push_back({put->message->value, commit.serial, put->key.id});
-    } else if (const auto* set = std::get_if<FactChange>(&change); set && set->fact) {
-      items.push_back({.value = set->fact->value, .commit = commit.serial, .key = set->key});
-    }
-  }
+template <typename T>
+size_t bytes_of(const std::vector<T>& list) {
+  return list.capacity() * sizeof(T);
 }
 
 }  // namespace
 
-void Index::catch_up(Context& context) {
-  if (!context.save_version().only_grew_since(version_)) *this = {};
-  version_ = context.save_version();
-  expires_at_ = context.lease().expires_at();
-
-  // A copy that is read beside a writer may have a ref that is newer than its header.
-  const Serial head = context.branch(kMainBranch, Time()).head;
-  const Serial last = std::max(context.last_serial(), head);
-  std::vector<Item> items;
-  context.commits().for_each(next(last_), last,
-                             [&](const Commit& commit) { list_items(commit, items); });
-  last_ = last;
-  add(context.values(), std::move(items));
-  follow_main(context, head);
-}
-
-void Index::add(Values& values, std::vector<Item> items) {
-  // Merges and rollbacks name a value again.
-  if (!std::ranges::is_sorted(items, {}, &Item::value))
-    std::ranges::stable_sort(items, {}, &Item::value);
-  const auto same_value = [](const Item& a, const Item& b) { return a.value == b.value; };
-  items.erase(std::unique(items.begin(), items.end(), same_value), items.end());
-  std::erase_if(items, [&](const Item& item) { return find(item.value) != nullptr; });
-
-  const auto old_count = std::ssize(entries_);
-  if (entries_.empty()) entries_.reserve(items.size());
-  const auto sketch = [&](const Item& item, const Value& value) {
-    Sketch made = value.gone() ? Sketch() : sketch_of(words_of(item.text(value)));
-    heap_bytes_ += made.capacity() * sizeof(wchar_t) + item.key.size() + kAllocationBytes;
-    return made;
-  };
-  for (size_t first = 0; first < items.size(); first += kStretch) {
-    const auto stretch = std::span(items).subspan(first, std::min(kStretch, items.size() - first));
-    std::vector<ValueId> ids(stretch.size());
-    std::ranges::transform(stretch, ids.begin(), &Item::value);
-    auto item = stretch.begin();
-    values.for_each_stored(ids, [&](ValueId id, const Value& stored) {
-      while (item->value != id) ++item;  // Past those that damage has taken.
-      const std::optional<Value> as_if_erased = values.as_if_erased(id, stored);
-      if (as_if_erased) hidden_.push_back({id, sketch(*item, stored)});
-      entries_.push_back(
-          {.sketch = sketch(*item, as_if_erased ? *as_if_erased : stored), .item = *item});
-    });
+bool Index::catch_up(Context& context, Analyser& analyser) {
+  const Member* known = find(context.id());
+  if (known != nullptr && !context.save_version().only_grew_since(known->version)) {
+    remove(context.id());
+    known = nullptr;
   }
-  std::ranges::inplace_merge(entries_, entries_.begin() + old_count, {}, value_of);
+  Segmenter segmenter(context, analyser, known != nullptr ? known->last : Serial::kNone);
+  std::vector<Segment> segments;
+  std::optional<std::string> links;
+  size_t entry_count = 0;
+  while (std::optional<Segment> segment = segmenter.next()) {
+    if (segment->links && !links) links = context.values().text(*segment->links);
+    entry_count += segment->entries.size();
+    segments.push_back(std::move(*segment));
+  }
+  const Serial head_before =
+      segments.empty() ? context.branch(kMainBranch, Time()).head : segments.back().head_before;
+  if (known != nullptr && head_before != known->head) {
+    // A bundle has moved `main` to a commit that was here already.
+    remove(context.id());
+    return catch_up(context, analyser);
+  }
+
+  const auto [place, is_new] = member_numbers_.try_emplace(context.id(), members_.size());
+  if (is_new) {
+    make_room(members_, 1);
+    members_.push_back({.id = context.id(), .name = context.name()});
+    main_.messages.emplace_back();
+    heap_bytes_ += kMemberBytes + context.name().size();
+  }
+  Member& member = members_[place->second];
+  member.version = context.save_version();
+  member.expires_at = context.lease().expires_at();
+  member.last = std::max(member.last, segmenter.last());
+  if (links && !links->empty())
+    member.family = families_.try_emplace(*links, families_.size()).first->second;
+  make_room(entries_, entry_count);
+  make_room(main_.places, entry_count);
+  const bool was_stored = std::ranges::all_of(segments, &Segment::is_stored);
+  for (; !segments.empty(); segments.pop_back()) add(place->second, std::move(segments.back()));
+  return was_stored;
 }
 
-void Index::follow_main(Context& context, Serial head) {
-  if (head == head_) return;
-  CommitLog commits = context.commits();
-  const CommitPtr commit = commits.get(head);
-  State state =
-      commits.rebuild(commit, [&](Serial serial) { return serial == head_ ? &main_ : nullptr; });
-  const auto mark = [&](const Message* message, bool on_main) {
-    if (Entry* entry = message != nullptr ? entry_of(entries_, message->value) : nullptr) {
-      entry->on_main = on_main;
+void Index::add(uint32_t number, Segment segment) {
+  Member& member = members_[number];
+  member.head = segment.head;
+  member.turn = std::max(member.turn, segment.turn);
+  member.links = segment.links.value_or(member.links);
+  member.policy = segment.policy.value_or(member.policy);
+  member.entry_count += segment.entries.size();
+  languages_ |= segment.languages;
+  std::vector<uint32_t> voices;
+  for (const Voice& voice : segment.voices) {
+    const auto [place, is_new] = voice_numbers_.try_emplace(voice, voices_.size());
+    if (is_new) voices_.push_back(voice);
+    voices.push_back(place->second);
+  }
+
+  const uint32_t first_entry = entries_.size();
+  const uint32_t first_passage = passage_count();
+  make_room(entry_of_passage_, segment.lengths.size());
+  for (size_t i = 0; i < segment.entries.size(); ++i) {
+    Entry& entry = entries_.emplace_back(segment.entries[i]);
+    entry.member = number;
+    member.has_gone = member.has_gone || entry.is_gone;
+    has_hidden_ = has_hidden_ || entry.is_hidden;
+    entry.voice = voices[entry.voice];
+    entry.first_passage += first_passage;
+    if (entry.is_fact) {
+      facts_.push_back(std::move(segment.facts[entry.key.position]));
+      entry.key.position = facts_.size() - 1;
+      heap_bytes_ += kFactBytes + 2 * facts_.back().key.size();
     }
-  };
-  // In two passes, because a message that has moved leaves one place and comes to another.
-  State::Messages::diff(main_.messages(), state.messages(),
-                        [&](auto&, const Message* was, const Message*) { mark(was, false); });
-  State::Messages::diff(main_.messages(), state.messages(),
-                        [&](auto&, const Message*, const Message* is) { mark(is, true); });
-  const auto mark_fact = [&](const std::string& key, const FactPtr* fact, bool on_main) {
-    Entry* entry = fact != nullptr ? entry_of(entries_, (*fact)->value) : nullptr;
-    if (entry == nullptr || entry->item.key != key) return;
-    entry->on_main = on_main;
-    entry->fact = on_main ? fact->get() : nullptr;
-  };
-  State::Facts::diff(main_.facts(), state.facts(),
-                     [&](const std::string& key, const FactPtr* was, const FactPtr* is) {
-                       mark_fact(key, was, false);
-                       mark_fact(key, is, true);
-                     });
-  main_ = std::move(state);
-  head_ = head;
-  turn_ = commit->turn;
-  links_ = context.values().text(main_.document(Document::kInherits));
+    const size_t end = i + 1 < segment.entries.size() ? segment.entries[i + 1].first_passage
+                                                      : segment.lengths.size();
+    entry_of_passage_.resize(first_passage + end, first_entry + i);
+  }
+  lengths_.insert(lengths_.end(), segment.lengths.begin(), segment.lengths.end());
+  words_ = std::accumulate(segment.lengths.begin(), segment.lengths.end(), words_);
+  main_.places.resize(entries_.size(), Lineup::kAbsent);
+
+  for (const std::string& key : segment.removed_facts) {
+    if (const auto old = member.facts.extract(key)) set_place(main_, old.mapped(), Lineup::kAbsent);
+  }
+  std::vector<uint32_t> added;
+  for (uint32_t entry = first_entry; entry < entries_.size(); ++entry) {
+    if (!segment.is_on_main[entry - first_entry]) continue;
+    if (!entries_[entry].is_fact) {
+      added.push_back(entry);
+      continue;
+    }
+    uint32_t& holder = member.facts.try_emplace(life_of(entries_[entry]).key, entry).first->second;
+    set_place(main_, std::exchange(holder, entry), Lineup::kAbsent);
+    set_place(main_, entry, 0);
+  }
+  edit_messages(number, std::move(added), std::move(segment.removed_messages));
+
+  if (segment.lengths.empty()) return;
+  // Settle before a full one, which would otherwise be joined with the small ones before it.
+  if (segment.lengths.size() >= kFullPassages / 2) settle();
+  for (Postings& part : segment.postings)
+    heap_bytes_ += postings_.emplace_back(std::move(part)).memory_bytes();
+  size_t unsettled = 0;
+  for (size_t i = settled_; i < postings_.size(); ++i) unsettled += postings_[i].passage_count();
+  if (unsettled >= kFullPassages || segment.lengths.size() >= kFullPassages / 2) settle();
 }
 
-const Index::Entry* Index::find(ValueId value) const { return entry_of(entries_, value); }
+// It costs in proportion to the messages from the first that changes, so an append is cheap.
+void Index::edit_messages(uint32_t member, std::vector<uint32_t> added,
+                          std::vector<MessageKey> removed) {
+  const auto key_at = [&](uint32_t entry) { return entries_[entry].key; };
+  if (!std::ranges::is_sorted(added, {}, key_at)) std::ranges::sort(added, {}, key_at);
+  std::vector<uint32_t>& line = main_.messages[member];
+  const bool only_appends =
+      removed.empty() && (line.empty() || added.empty() || key_at(line.back()) < key_at(added[0]));
+  size_t first = line.size();
+  if (!only_appends) {
+    std::ranges::transform(added, std::back_inserter(removed), key_at);
+    std::ranges::sort(removed);
+    first = std::ranges::lower_bound(line, removed[0], {}, key_at) - line.begin();
+    const auto goes = [&](uint32_t entry) {
+      const bool is_removed = std::ranges::binary_search(removed, key_at(entry));
+      if (is_removed) set_place(main_, entry, Lineup::kAbsent);
+      return is_removed;
+    };
+    line.erase(std::remove_if(line.begin() + static_cast<ptrdiff_t>(first), line.end(), goes),
+               line.end());
+  }
+  const auto middle = line.insert(line.end(), added.begin(), added.end());
+  if (!only_appends) {
+    std::inplace_merge(line.begin() + static_cast<ptrdiff_t>(first), middle, line.end(),
+                       [&](uint32_t a, uint32_t b) { return key_at(a) < key_at(b); });
+  }
+  for (size_t place = first; place < line.size(); ++place) set_place(main_, line[place], place);
+}
+
+void Index::set_place(Lineup& lineup, uint32_t entry, uint32_t place) const {
+  const bool was_absent = std::exchange(lineup.places[entry], place) == Lineup::kAbsent;
+  if (was_absent == (place == Lineup::kAbsent)) return;
+  Lineup::Totals& totals = entries_[entry].is_fact ? lineup.of_facts : lineup.of_messages;
+  const int sign = was_absent ? 1 : -1;
+  for (uint32_t passage = entries_[entry].first_passage; passage < passages_end(entry); ++passage) {
+    totals.passages += sign;
+    totals.words += int64_t{sign} * lengths_[passage];
+  }
+}
+
+void Index::remove(const ContextId& id) {
+  const auto number = member_numbers_.extract(id);
+  if (!number) return;
+  Member& member = members_[number.mapped()];
+  for (const uint32_t entry : std::exchange(main_.messages[number.mapped()], {}))
+    set_place(main_, entry, Lineup::kAbsent);
+  for (const auto& [key, entry] : member.facts) set_place(main_, entry, Lineup::kAbsent);
+  removed_entries_ += member.entry_count;
+  member = {};
+  unscrubbed_.insert(number.mapped());
+}
+
+void Index::scrub() {
+  if (unscrubbed_.empty()) return;
+  std::vector<bool> is_removed(members_.size());
+  for (const uint32_t member : std::exchange(unscrubbed_, {})) is_removed[member] = true;
+  uint32_t first = 0;
+  for (Postings& part : postings_) {
+    std::vector<bool> is_emptied(part.passage_count());
+    bool has_any = false;
+    for (uint32_t i = 0; i < part.passage_count(); ++i) {
+      const Entry& entry = entries_[entry_of(first + i)];
+      if (!is_removed[entry.member]) continue;
+      has_any = is_emptied[i] = true;
+      if (entry.is_fact) facts_[entry.key.position] = {};
+    }
+    first += part.passage_count();
+    if (!has_any) continue;
+    heap_bytes_ -= part.memory_bytes();
+    part = Postings::joined({&part, 1}, is_emptied);
+    heap_bytes_ += part.memory_bytes();
+  }
+}
+
+// As in a binary counter, new postings take in the earlier ones that are not much larger.
+void Index::settle() {
+  size_t first = settled_;
+  size_t passages = 0;
+  for (size_t i = first; i < postings_.size(); ++i) passages += postings_[i].passage_count();
+  while (first > 0 && passages < kFullPassages / 2) {
+    const size_t earlier = postings_[first - 1].passage_count();
+    if (earlier > 2 * passages || earlier >= kFullPassages / 2) break;
+    passages += earlier;
+    --first;
+  }
+  if (postings_.size() - first > 1) {
+    Postings whole = Postings::joined(std::span(postings_).subspan(first));
+    for (; postings_.size() > first; postings_.pop_back())
+      heap_bytes_ -= postings_.back().memory_bytes();
+    heap_bytes_ += postings_.emplace_back(std::move(whole)).memory_bytes();
+  }
+  settled_ = postings_.size();
+}
+
+const Index::Member* Index::find(const ContextId& id) const {
+  const auto found = member_numbers_.find(id);
+  return found != member_numbers_.end() ? &members_[found->second] : nullptr;
+}
+
+size_t Index::frequency_of(Term term) const {
+  size_t bytes = 0;
+  for (const Postings& part : postings_) bytes += part.list_of(term).size();
+  return bytes;
+}
+
+Lineup Index::lineup_of(const Member& member, const State& state) const {
+  const uint32_t number = &member - members_.data();
+  Lineup lineup{.places = std::vector(entries_.size(), Lineup::kAbsent),
+                .messages = std::vector<std::vector<uint32_t>>(members_.size())};
+  std::vector<std::pair<MessageKey, ValueId>> messages;
+  for (const auto& [key, message] : state.messages()) messages.emplace_back(key, message.value);
+  std::vector<uint32_t>& line = lineup.messages[number];
+  line.resize(messages.size(), Lineup::kAbsent);
+  std::unordered_map<const Fact*, uint32_t> facts;
+  size_t place = 0;
+  for (uint32_t i = 0; i < entries_.size(); ++i) {
+    const Entry& entry = entries_[i];
+    if (entry.member != number || entry.is_hidden) continue;
+    if (entry.is_fact) {
+      // The entry of a later commit may say that the same value has been retired.
+      const Fact* fact = state.fact(key_of(entry));
+      if (fact != nullptr && fact->value == entry.value && fact->standing == Standing::kLive &&
+          fact->valid_until == life_of(entry).valid_until) {
+        facts.try_emplace(fact, i);
+      }
+      continue;
+    }
+    const std::pair wanted(entry.key, entry.value);
+    // Entries mostly come in the order of the messages.
+    if (place >= messages.size() || messages[place] != wanted)
+      place = std::ranges::lower_bound(messages, wanted) - messages.begin();
+    if (place == messages.size() || messages[place] != wanted) continue;
+    if (line[place] == Lineup::kAbsent) set_place(lineup, line[place] = i, place);
+    ++place;
+  }
+  for (const auto& [fact, entry] : facts) set_place(lineup, entry, 0);
+  return lineup;
+}
 
 size_t Index::memory_bytes() const {
-  return sizeof(Index) + entries_.capacity() * sizeof(Entry) + hidden_.capacity() * sizeof(Hidden) +
-         heap_bytes_ + links_.size() + main_.messages().size() * kMessageBytes +
-         main_.facts().size() * kFactBytes;
+  return sizeof(Index) + heap_bytes_ + bytes_of(members_) + bytes_of(entries_) + bytes_of(facts_) +
+         bytes_of(entry_of_passage_) + bytes_of(lengths_) + 2 * bytes_of(main_.places) +
+         bytes_of(main_.messages) + 5 * bytes_of(voices_);
 }
 
 }  // namespace ctxvc::search

@@ -1,74 +1,135 @@
 #pragma once
 
+#include <map>
+#include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
-#include "engine/repository/history/context.h"
-#include "engine/text/words/words.h"
+#include "engine/prompt/search/segment.h"
 
 namespace ctxvc::search {
 
-// One version of a message or a fact.
-struct Item {
-  ValueId value;
-  Serial commit;  // The oldest that has it.
-  MessageId message{};
-  std::string key;  // Empty for a message.
+// Which entries of an index a state holds, and in what order.
+struct Lineup {
+  static constexpr uint32_t kAbsent = UINT32_MAX;
 
-  std::string text(const Value& stored) const {
-    return key.empty() ? text_of_message(stored.bytes) : text_of_fact(key, stored.bytes);
-  }
+  struct Totals {
+    int64_t passages = 0;
+    int64_t words = 0;
+  };
+
+  // For each entry: a message's index in its state, 0 for a fact, or `kAbsent`.
+  std::vector<uint32_t> places;
+  std::vector<std::vector<uint32_t>> messages;  // For each member, its entries in that order.
+  Totals of_messages;
+  Totals of_facts;
 };
 
-// The words of all that one context's commits hold. Not thread-safe.
+// The segments of some contexts, joined in memory so that a query looks each term up only a few
+// times. It numbers its members, entries and passages from 0, and only ever adds to them. Not
+// thread-safe.
 class Index {
  public:
-  struct Entry {
-    Sketch sketch;  // Of what reads show.
-    bool on_main = false;
-    const Fact* fact = nullptr;  // If it is a fact on `main`, which owns it.
-    Item item;
-  };
-  // A value as it would read without the erasures that are in their grace period.
-  struct Hidden {
-    ValueId value;
-    Sketch sketch;
+  struct Member {
+    // It is gone once this has passed. A member that was removed has the time 0.
+    Time expires_at;
+    uint64_t turn = 0;
+    ValueId policy{};
+    ValueId links{};
+    uint32_t family = 0;  // Members with equal links have the same number.
+    uint32_t entry_count = 0;
+    bool has_gone = false;
+
+    ContextId id;
+    std::string name;
+    SaveVersion version;
+    Serial last{};
+    Serial head{};
+    std::unordered_map<std::string, uint32_t> facts;  // Those of `main`, as entries.
   };
 
-  // Reads the commits that are new since the last call, or all if the context has done more than
-  // grow. If it throws, start another index.
-  void catch_up(Context& context);
+  // Adds the context, or what is new in it. Returns whether stored segments had all of that. If
+  // this throws, the index is as it was or lacks the context.
+  bool catch_up(Context& context, Analyser& analyser);
+  void remove(const ContextId& id);
+  // Call it after a round of `catch_up`. It joins small postings, which queries are quicker for.
+  void settle();
 
-  // The state of the context that it has caught up with.
-  const SaveVersion& version() const { return version_; }
+  // Takes out the terms and keys of the members that have been removed, which may have been
+  // forgotten.
+  void scrub();
+
+  // Null if the context is not a member.
+  const Member* find(const ContextId& id) const;
+  const std::vector<Member>& members() const { return members_; }
   const std::vector<Entry>& entries() const { return entries_; }
-  const std::vector<Hidden>& hidden() const { return hidden_; }
-  // Null if there is none.
-  const Entry* find(ValueId value) const;
+  const Voice& voice_of(const Entry& entry) const { return voices_[entry.voice]; }
+  const std::vector<Voice>& voices() const { return voices_; }
+  const FactLife& life_of(const Entry& fact) const { return facts_[fact.key.position]; }
+  // Empty for a message.
+  std::string_view key_of(const Entry& entry) const {
+    return entry.is_fact ? std::string_view(life_of(entry).key) : "";
+  }
+  Languages languages() const { return languages_; }
+  bool has_links() const { return !families_.empty(); }
+  bool has_hidden() const { return has_hidden_; }
 
-  const State& main() const { return main_; }
-  uint64_t turn() const { return turn_; }
-  // The `inherits` document of `main`.
-  const std::string& links() const { return links_; }
-  Time expires_at() const { return expires_at_; }
+  uint32_t passage_count() const { return entry_of_passage_.size(); }
+  uint32_t entry_of(uint32_t passage) const { return entry_of_passage_[passage]; }
+  uint32_t length_of(uint32_t passage) const { return lengths_[passage]; }
+  // The end of the entry's passages.
+  uint32_t passages_end(uint32_t entry) const {
+    return entry + 1 < entries_.size() ? entries_[entry + 1].first_passage : passage_count();
+  }
+  Lineup::Totals totals() const { return {passage_count(), words_}; }
 
+  // About how many passages hold the term.
+  size_t frequency_of(Term term) const;
+  // Calls `visit(passage, count)` for each passage that holds the term, in order.
+  template <typename Visit>
+  void for_each_holder(Term term, Visit visit) const {
+    uint32_t first = 0;
+    for (const Postings& part : postings_) {
+      part.for_each_in(part.list_of(term),
+                       [&](uint32_t passage, uint32_t count) { visit(first + passage, count); });
+      first += part.passage_count();
+    }
+  }
+
+  // What the members have on `main`.
+  const Lineup& main() const { return main_; }
+  // The same for another state of one member. It costs in proportion to the entries.
+  Lineup lineup_of(const Member& member, const State& state) const;
+
+  // Whether so much of it is of removed members that it should be made anew.
+  bool is_mostly_removed() const { return 2 * removed_entries_ > entries_.size(); }
   size_t memory_bytes() const;
 
  private:
-  void add(Values& values, std::vector<Item> items);
-  void follow_main(Context& context, Serial head);
+  void add(uint32_t member, Segment segment);
+  void edit_messages(uint32_t member, std::vector<uint32_t> added, std::vector<MessageKey> removed);
+  // Also keeps the totals.
+  void set_place(Lineup& lineup, uint32_t entry, uint32_t place) const;
 
-  std::vector<Entry> entries_;  // By value.
-  std::vector<Hidden> hidden_;
-  size_t heap_bytes_ = 0;
-
-  SaveVersion version_;
-  Serial last_{};
-  Serial head_{};
-  State main_;
-  uint64_t turn_ = 0;
-  std::string links_;
-  Time expires_at_ = kNever;
+  std::vector<Member> members_;
+  std::map<ContextId, uint32_t> member_numbers_;
+  std::map<std::string, uint32_t, std::less<>> families_;
+  std::vector<Entry> entries_;
+  std::vector<Voice> voices_;
+  std::map<Voice, uint32_t> voice_numbers_;
+  std::vector<FactLife> facts_;
+  std::vector<uint32_t> entry_of_passage_;
+  std::vector<uint8_t> lengths_;
+  std::vector<Postings> postings_;
+  size_t settled_ = 0;  // How many of those `settle` has seen.
+  Lineup main_;
+  Languages languages_;
+  bool has_hidden_ = false;
+  int64_t words_ = 0;
+  size_t removed_entries_ = 0;
+  std::set<uint32_t> unscrubbed_;  // Members.
+  size_t heap_bytes_ = 0;          // Of members, facts and postings.
 };
 
 }  // namespace ctxvc::search

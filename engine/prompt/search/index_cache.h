@@ -7,47 +7,62 @@
 #include <memory>
 
 #include "base/mutex.h"
-#include "engine/repository/history/context.h"
+#include "engine/prompt/search/index.h"
 #include "engine/repository/repository.h"
 
 namespace ctxvc::search {
 
-class Index;
+// The contexts that a query looks in: one, or all under a prefix.
+struct Scope {
+  std::string name;
+  bool is_prefix = false;
 
-// The indexes of the contexts last searched, within a budget of bytes. Thread-safe, and a writer
+  auto operator<=>(const Scope&) const = default;
+};
+
+// An index for each of the scopes that were last asked about, within a budget of bytes. The index
+// of one context is kept while it is the newest, even if it is larger. Thread-safe, and a writer
 // never waits here for an index to be built or read.
 class IndexCache {
  public:
-  explicit IndexCache(size_t budget_bytes) : budget_bytes_(budget_bytes) {}
+  // `is_unstored` is told of each context that had to be indexed from its commits.
+  IndexCache(size_t budget_bytes, std::function<void(const ContextId&)> is_unstored)
+      : budget_bytes_(budget_bytes), is_unstored_(std::move(is_unstored)) {}
 
-  // Numbers a search. It never evicts what it has used itself, so one that is larger than the
-  // budget still finds a part of its indexes the next time.
-  uint64_t begin_search() { return ++searches_; }
-  // Calls `read` with the context's index, brought up to date, unless the context has been dropped.
-  // `read` must not use another index.
-  void use(Repository& repository, const ContextId& id, uint64_t search,
-           const std::function<void(const Index&)>& read);
+  // Calls `read` with indexes that together have the scope's contexts, up to date. That is one
+  // index, unless the scope is too large for the budget. It takes no context's lock, and `read`
+  // must take none either, nor use this cache. `held` is a context whose lock the caller has, or
+  // null.
+  using Read = std::function<void(const Index&)>;
+  void use(Repository& repository, const Scope& scope, Context* held, const Read& read);
+  // Whether `use` would find the scope's index in memory and free, with little to catch up on.
+  bool is_at_hand(const Scope& scope);
+
   // It must be told of every change.
   void notice(const ChangeNotice& change);
-  void discard(const ContextId& id);
+  // Takes out of memory what the indexes have of contexts that were dropped or had something
+  // forgotten. Queries pass over that anyway. Call it now and then.
+  void scrub();
 
   size_t memory_bytes() const { return memory_bytes_; }
 
  private:
   struct Slot;
+  class Update;
   using Slots = std::list<std::shared_ptr<Slot>>;
 
-  std::shared_ptr<Slot> enter(const ContextId& id, uint64_t search);
+  std::shared_ptr<Slot> enter(const Scope& scope);
   void resize(const Slot& slot, size_t bytes);
   // The caller frees `removed` once it has released the mutex.
   void remove(Slots::iterator slot, Slots& removed) REQUIRES(mutex_);
 
   const size_t budget_bytes_;
-  std::atomic<uint64_t> searches_ = 0;
+  const std::function<void(const ContextId&)> is_unstored_;
   std::atomic<size_t> memory_bytes_ = 0;
   Mutex mutex_;
   Slots slots_ GUARDED_BY(mutex_);  // The last used first.
-  std::map<ContextId, Slots::iterator> by_id_ GUARDED_BY(mutex_);
+  // By the scope's name, for contexts and for prefixes.
+  std::array<std::map<std::string, Slots::iterator, std::less<>>, 2> by_name_ GUARDED_BY(mutex_);
 };
 
 }  // namespace ctxvc::search

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -24,7 +23,7 @@ size_t length_of_first(std::span<const std::string_view> marks, std::string_view
 
 }  // namespace
 
-Query::Query(std::string_view text) {
+Query::Query(std::string_view text) : text_(text) {
   require_label(text, "the text to search for");
   bool quoted = false;
   size_t begin = 0;
@@ -35,89 +34,115 @@ Query::Query(std::string_view text) {
       ++at;
       continue;
     }
-    add(text.substr(begin, at - begin));
+    add(begin, at, quoted);
     begin = at += divider;
     if (quote > 0) quoted = !quoted;
   }
-  add(text.substr(begin));
-  if (phrases_.empty()) {
-    refuse("{} has no word to search for; give some letters or digits", in_quotes(text));
-  }
+  add(begin, text.size(), quoted);
 }
 
-void Query::add(std::string_view text) {
-  std::vector<Word> words = words_of(text);
-  if (std::ranges::all_of(words, [](const Word& word) { return word.hash == 0; })) return;
+void Query::add(size_t begin, size_t end, bool is_quoted) {
+  std::vector<Word> words = words_of(std::string_view(text_).substr(begin, end - begin));
+  if (std::ranges::all_of(words, &Word::is_mark)) return;
   if (phrases_.size() == kPhrasesMax) {
-    refuse("the search has over {} words; give fewer, or put them in double quotes", kPhrasesMax);
+    refuse("the search has over {} words; give fewer, or use `recall` for a whole question",
+           kPhrasesMax);
   }
-  Sketch sketch = sketch_of(words);
-  phrases_.push_back({std::move(words), std::move(sketch)});
-}
-
-uint32_t Query::count(size_t phrase, const Sketch& sketch) const {
-  const Sketch& wanted = phrases_[phrase].sketch;
-  uint32_t count = 0;
-  for (size_t at = 0; (at = sketch.find(wanted, at)) != Sketch::npos; at += wanted.size()) ++count;
-  return count;
-}
-
-bool Query::matches(const Sketch& sketch) const {
-  return std::ranges::all_of(
-      phrases_, [&](const Phrase& phrase) { return sketch.find(phrase.sketch) != Sketch::npos; });
-}
-
-std::optional<size_t> Query::locate(size_t phrase, std::string_view text) const {
-  const std::vector<Word> words = words_of(text);
-  std::optional<size_t> place;
-  for (size_t i = 0; i < phrases_.size(); ++i) {
-    const std::vector<Word>& wanted = phrases_[i].words;
-    const auto found = std::search(words.begin(), words.end(), wanted.begin(), wanted.end(),
-                                   [](const Word& a, const Word& b) { return a.hash == b.hash; });
-    if (found == words.end()) return std::nullopt;
-    if (i == phrase) place = found->begin;
+  for (Word& word : words) {
+    word.begin += begin;
+    if (!word.is_mark() && std::ranges::count(words_, word.hash, &Word::hash) == 0)
+      words_.push_back(word);
   }
-  return place;
+  const bool is_exact = is_quoted || words.size() > 1;
+  phrases_.push_back({std::move(words), is_exact});
 }
 
-std::optional<size_t> Ranking::consider(const Sketch& sketch) {
-  ++texts_;
-  words_ += sketch.size();
-  bool holds_all = true;
-  for (size_t phrase = 0; phrase < query_.size(); ++phrase) {
-    const bool holds = counts_.emplace_back(query_.count(phrase, sketch)) > 0;
-    if (holds) ++holders_[phrase];
-    holds_all = holds_all && holds;
-  }
-  if (!holds_all) {
-    counts_.resize(counts_.size() - query_.size());
-    return std::nullopt;
-  }
-  lengths_.push_back(sketch.size());
-  return lengths_.size() - 1;
-}
+bool Query::has_phrase() const { return std::ranges::any_of(phrases_, &Phrase::is_exact); }
 
-std::vector<double> Ranking::scores() const {
-  constexpr double kSaturation = 1.2;
-  constexpr double kLengthWeight = 0.75;
-  const auto texts = static_cast<double>(texts_);
-  const double mean_length = static_cast<double>(words_) / texts;
-  std::vector<double> scores(lengths_.size());
-  for (size_t phrase = 0; phrase < query_.size(); ++phrase) {
-    const auto holders = static_cast<double>(holders_[phrase]);
-    const double rarity = std::log(1 + (texts - holders + 0.5) / (holders + 0.5));
-    for (size_t match = 0; match < scores.size(); ++match) {
-      const double count = counts_[match * query_.size() + phrase];
-      const double length = static_cast<double>(lengths_[match]) / mean_length;
-      scores[match] += rarity * count * (kSaturation + 1) /
-                       (count + kSaturation * (1 - kLengthWeight + kLengthWeight * length));
+std::vector<Query::Holder> Query::holders_of(const Index& index, const Word& word) {
+  languages_ |= index.languages();
+  std::vector<Term> terms = analyser_.terms_of(text_, word, index.languages());
+  terms.push_back(Analyser::label_term(word.hash));
+  std::vector<Holder> holders;
+  for (const Term term : terms) {
+    const auto earlier = std::ssize(holders);
+    index.for_each_holder(term, [&](uint32_t passage, uint32_t count) {
+      holders.push_back({index.entry_of(passage), count});
+    });
+    std::ranges::inplace_merge(holders, holders.begin() + earlier, {}, &Holder::entry);
+  }
+  size_t kept = 0;
+  for (const Holder& each : holders) {
+    if (kept > 0 && holders[kept - 1].entry == each.entry) {
+      holders[kept - 1].count += each.count;
+    } else {
+      holders[kept++] = each;
     }
   }
-  return scores;
+  holders.resize(kept);
+  return holders;
 }
 
-size_t Ranking::rarest_phrase() const {
-  return std::ranges::min_element(holders_) - holders_.begin();
+Ranked Query::rank(const Selection& selection, size_t count, Bm25& bm25) {
+  const Index& index = selection.index();
+  bm25.add_texts(selection.totals());
+  std::vector<Scored> found;
+  for (size_t word = 0; word < words_.size() && (word == 0 || !found.empty()); ++word) {
+    std::vector<Holder> holders = holders_of(index, words_[word]);
+    std::erase_if(holders, [&](const Holder& it) { return !selection.has(it.entry); });
+    bm25.add_holders(word, holders.size());
+    const float rarity = bm25.rarity_of(word);
+    std::vector<Scored> kept;
+    auto earlier = found.begin();
+    for (const auto [entry, times] : holders) {
+      while (earlier != found.end() && earlier->entry < entry) ++earlier;
+      if (word > 0 && (earlier == found.end() || earlier->entry != entry)) continue;
+      float length = 0;
+      for (uint32_t at = index.entries()[entry].first_passage; at < index.passages_end(entry); ++at)
+        length += static_cast<float>(index.length_of(at));
+      const float score = rarity * bm25.frequency(static_cast<float>(times), length);
+      kept.push_back({.entry = entry, .score = score + (word > 0 ? earlier->score : 0)});
+    }
+    found = std::move(kept);
+  }
+  Ranked ranked{.total = found.size()};
+  keep_best(index, found, count);
+  ranked.best = std::move(found);
+  return ranked;
+}
+
+std::vector<uint32_t> Query::hidden_holders(const Index& index) {
+  std::vector<uint32_t> found;
+  for (size_t word = 0; word < words_.size() && index.has_hidden(); ++word) {
+    std::vector<uint32_t> kept;
+    for (const Holder& each : holders_of(index, words_[word])) {
+      if (word == 0 ? index.entries()[each.entry].is_hidden
+                    : std::ranges::binary_search(found, each.entry))
+        kept.push_back(each.entry);
+    }
+    found = std::move(kept);
+  }
+  return found;
+}
+
+std::optional<size_t> Query::locate(std::string_view text) {
+  const std::vector<Word> words = words_of(text);
+  std::optional<size_t> place;
+  for (const Phrase& phrase : phrases_) {
+    auto found = std::search(words.begin(), words.end(), phrase.words.begin(), phrase.words.end(),
+                             [](const Word& a, const Word& b) { return a.hash == b.hash; });
+    if (found == words.end() && !phrase.is_exact) {
+      const std::vector<Term> wanted = analyser_.terms_of(text_, phrase.words[0], languages_);
+      found = std::ranges::find_if(words, [&](const Word& word) {
+        const std::vector<Term> terms =
+            word.is_mark() ? std::vector<Term>() : analyser_.terms_of(text, word, languages_);
+        return std::ranges::find_first_of(terms, wanted) != terms.end();
+      });
+    }
+    if (found == words.end()) return std::nullopt;
+    if (!place) place = found->begin;
+  }
+  return place;
 }
 
 }  // namespace ctxvc::search

@@ -1,56 +1,51 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
+#include <string>
 #include <vector>
 
-#include "engine/text/words/words.h"
+#include "engine/prompt/search/selection.h"
 
 namespace ctxvc::search {
 
-// Phrases, all of which a text must hold. What is typed without spaces, such as `ORD-123`, is a
-// phrase as much as what is in double quotes.
+// What `search` looks for: words, in any of their forms, and exact phrases. A text must hold them
+// all. What is typed without spaces, such as `ORD-123`, is a phrase as much as what is in double
+// quotes. Not thread-safe.
 class Query {
  public:
-  // Throws kInvalid if `text` has no word, or too many.
+  // Throws kInvalid if `text` has too many words.
   explicit Query(std::string_view text);
 
-  size_t size() const { return phrases_.size(); }
-  // How often the sketch seems to hold that phrase.
-  uint32_t count(size_t phrase, const Sketch& sketch) const;
-  bool matches(const Sketch& sketch) const;
-  // Where that phrase starts in `text`, if the text really holds them all.
-  std::optional<size_t> locate(size_t phrase, std::string_view text) const;
+  size_t word_count() const { return words_.size(); }
+  // An index knows which words a text has, but not where. So only `locate` can confirm a phrase.
+  bool has_phrase() const;
+
+  // The entries that have all the words, by BM25.
+  Ranked rank(const Selection& selection, size_t count, Bm25& bm25);
+  // The hidden entries that have all the words.
+  std::vector<uint32_t> hidden_holders(const Index& index);
+  // Where the first phrase or word starts in `text`, if the text really holds them all.
+  std::optional<size_t> locate(std::string_view text);
 
  private:
   struct Phrase {
-    std::vector<Word> words;
-    Sketch sketch;
+    std::vector<Word> words;  // With their marks.
+    bool is_exact;
+  };
+  struct Holder {
+    uint32_t entry;
+    uint32_t count;
   };
 
-  void add(std::string_view text);
+  void add(size_t begin, size_t end, bool is_quoted);
+  // In the order of their entries.
+  std::vector<Holder> holders_of(const Index& index, const Word& word);
 
+  std::string text_;
   std::vector<Phrase> phrases_;
-};
-
-// BM25, over the texts that it has been shown.
-class Ranking {
- public:
-  explicit Ranking(const Query& query) : query_(query), holders_(query.size()) {}
-
-  // Counts the text in. If it holds every phrase, returns the number under which to ask for its
-  // score once all have been counted.
-  std::optional<size_t> consider(const Sketch& sketch);
-  std::vector<double> scores() const;
-  size_t rarest_phrase() const;
-
- private:
-  const Query& query_;
-  uint64_t texts_ = 0;
-  uint64_t words_ = 0;
-  std::vector<uint64_t> holders_;  // For each phrase, how many texts hold it.
-  std::vector<size_t> lengths_;    // For each match.
-  std::vector<uint32_t> counts_;   // For each match, for each phrase.
+  std::vector<Word> words_;  // Each once.
+  Languages languages_;      // Of the indexes so far.
+  Analyser analyser_;
 };
 
 }  // namespace ctxvc::search

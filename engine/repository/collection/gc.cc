@@ -33,7 +33,7 @@ uint64_t collect(Repository& repository, const ContextId& id) {
 
 }  // namespace
 
-Collected collect_garbage(Repository& repository) {
+Collected collect_garbage(Repository& repository, const std::function<void()>& before_compacting) {
   Collected result{.bytes_before = repository.store().disk_bytes()};
   {
     const MutexLock one_at_a_time(repository.job_locks().collection);
@@ -49,6 +49,7 @@ Collected collect_garbage(Repository& repository) {
   repository.children().prune();
   repository.requests().remove_old(repository.clock().now());
   purge_pending(repository);
+  before_compacting();
   const storage::Range everything = keys::under("");
   repository.store().purge({&everything, 1});
   result.bytes_after = repository.store().disk_bytes();

@@ -12,7 +12,8 @@ struct Collected {
 
 // Removes the commits that no ref reaches, with their notes and the values that nothing else uses,
 // and then compacts the store. Writes can continue meanwhile. Commits that a child's history
-// inherits from are kept.
-Collected collect_garbage(Repository& repository);
+// inherits from are kept. `before_compacting` may add rows, such as derived ones.
+Collected collect_garbage(
+    Repository& repository, const std::function<void()>& before_compacting = [] {});
 
 }  // namespace ctxvc

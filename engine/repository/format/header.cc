@@ -14,8 +14,8 @@ constexpr char kTagged = '\0';
 template <typename AnyHeader, typename Visit>
 void for_each_field(AnyHeader& header, Visit visit) {
   auto& [name, last_serial, lease, version, due, jobs_due, epoch_began_at, pending_erasures,
-         is_inherited, is_graph_thread, shared_values, imported, import_has_added, imported_events,
-         unknown] = header;
+         is_inherited, is_graph_thread, has_vectors, shared_values, imported, import_has_added,
+         imported_events, unknown] = header;
   auto& [epoch, epoch_salt, rewrite_count, saves, server_run_id, nonce] = version;
   visit(1, name);
   visit(2, last_serial);
@@ -37,6 +37,7 @@ void for_each_field(AnyHeader& header, Visit visit) {
   visit(18, imported);
   visit(19, import_has_added);
   visit(20, imported_events);
+  visit(21, has_vectors);
 }
 
 // `put` and `get` encode and decode the payload of each type of field.

@@ -25,6 +25,7 @@ struct Header {
 
   bool is_inherited = false;     // Other contexts' commits may refer to any commit of this one.
   bool is_graph_thread = false;  // Whether one of its commits is a LangGraph checkpoint.
+  bool has_vectors = false;      // Whether it has ever had a row of vectors.
   // Authors and sources, which are stored once and then reused.
   std::vector<ValueId> shared_values;
 

@@ -50,6 +50,8 @@ enum class Row : char {
   kRef = 'r',           // serial
   kFormat1Links = 's',  // The upgrade replaces it with kRevokedLinks.
   kValue = 'v',         // value id
+  kSegment = 'x',       // three serials: see `SegmentSpan`
+  kVectors = 'y',       // value id
 };
 
 inline Encoder start(Table table) {

@@ -6,12 +6,15 @@
 #include "storage/store.h"
 
 namespace ctxvc::keys {
-namespace {
+bool is_derived(Row row) {
+  const std::optional<RowKind> kind = kind_of(row);
+  return kind && kind->saves == RowKind::Saves::kDerive;
+}
 
 bool is_growth(const storage::Batch::Write& write, const Header& stored) {
   const Row row = row_of(write.key);
   const RowKind kind = kind_of(row).value();
-  if (kind.saves == RowKind::Saves::kReplace) return true;
+  if (kind.saves == RowKind::Saves::kReplace || kind.saves == RowKind::Saves::kDerive) return true;
   if (kind.saves == RowKind::Saves::kRewrite || write.kind != storage::Batch::Write::kPut) {
     return false;
   }
@@ -20,8 +23,6 @@ bool is_growth(const storage::Batch::Write& write, const Header& stored) {
   return row == Row::kCheckpoint ||
          last_number(write.key) >= first_new_number(kind, stored.last_serial, stored.imported);
 }
-
-}  // namespace
 
 std::optional<TableKind> kind_of(Table table) {
   using enum TableKind::Reach;
@@ -72,6 +73,8 @@ std::optional<RowKind> kind_of(Row row) {
     case Row::kRef:          return RowKind{kSerial,   kReplace};
     case Row::kFormat1Links: return RowKind{kNone,     kRewrite};
     case Row::kValue:        return RowKind{kValueId,  kAppend};
+    case Row::kSegment:      return RowKind{kNone,     kDerive};
+    case Row::kVectors:      return RowKind{kNone,     kDerive};
   }
   // clang-format on
   return std::nullopt;

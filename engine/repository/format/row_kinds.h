@@ -34,6 +34,8 @@ struct RowKind {
     kReplace,  // Any save may write or remove one, and a backup copies them all each time.
     kAppend,   // Adding a new row only grows the context. Any other write is a rewrite.
     kRewrite,  // Every write of such a row is a rewrite.
+    kDerive,   // It can be made again from the other rows. Backups leave it out, and repair drops
+               // it.
   };
   enum class Place : uint8_t {
     kInOrder,      // The key has only that number.
@@ -51,6 +53,7 @@ struct RowKind {
 std::optional<TableKind> kind_of(Table table);
 std::optional<RowKind> kind_of(Row row);
 std::vector<Row> all_rows();
+bool is_derived(Row row);
 
 // Both take a key of the table `kContexts`.
 ContextId context_of(std::string_view key);
@@ -69,5 +72,7 @@ uint64_t first_new_number(const RowKind& kind, Serial last_serial, uint64_t impo
 // backups rely on that to read no more than what is new. This says whether `batch` does anything
 // else, as an erasure or a gc does. `stored` is the header that the store has.
 bool is_rewrite(const ContextId& context, const Header& stored, const storage::Batch& batch);
+// Whether one write to a context's rows is not of that kind.
+bool is_growth(const storage::Batch::Write& write, const Header& stored);
 
 }  // namespace ctxvc::keys

@@ -8,6 +8,7 @@
 #include "engine/repository/format/keys.h"
 #include "engine/repository/format/row_kinds.h"
 #include "engine/repository/format/version_checked_reader.h"
+#include "engine/repository/history/derived_rows.h"
 #include "engine/repository/objects/concurrent_change.h"
 
 namespace ctxvc {
@@ -149,6 +150,11 @@ const Ref& Context::branch(std::string_view name, Time now) const {
   return *ref;
 }
 
+CommitPtr Context::find_commit(Serial serial) const {
+  const VersionPtr cached = versions_.find(serial);
+  return cached ? cached->commit : commits().find(serial);
+}
+
 CommitPtr Context::commit(Serial serial) const {
   const VersionPtr cached = versions_.find(serial);
   return cached ? cached->commit : commits().get(serial);
@@ -274,6 +280,7 @@ void Context::save() {
                  stored->pending_erasures != header_->pending_erasures ||
                  keys::is_rewrite(id_, *stored, *batch_))) {
     attachment_index_ = {};
+    derived::erase_outdated(*this, *stored);
     // Format 1 counted rewrites only in the count's own row, unless the store was shared.
     const uint64_t in_row = rewrite_count_.row ? Decoder(*rewrite_count_.row).number() : 0;
     version.rewrite_count = std::max(version.rewrite_count, in_row) + 1;

@@ -54,6 +54,8 @@ class Context {
   VersionCache& versions() { return versions_; }
   AttachmentIndex& attachment_index() { return attachment_index_; }
   CommitLog commits() const { return {rows_, id_}; }
+  // Null if `serial` is not a commit's, as after a trim.
+  CommitPtr find_commit(Serial serial) const;
   // Both throw kDamaged if `serial` is not a commit's.
   CommitPtr commit(Serial serial) const;
   VersionPtr version(Serial serial);

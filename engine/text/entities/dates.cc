@@ -14,20 +14,8 @@ namespace {
 using Day = absl::CivilDay;
 using Found = std::optional<Entity>;
 
-constexpr std::string_view kMonth =
-    "(jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|"
-    "sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)";
-constexpr std::string_view kHanNumber = R"((\d{1,3}|[一二两三四五六七八九十]{1,3}))";
 constexpr std::string_view kHanWeek = "(?:周|星期|礼拜)";
 constexpr int kWeek = 7;
-
-// The index of the word's first three letters in `names`, a run of three-letter abbreviations.
-int place_of(std::string_view word, std::string_view names) {
-  const std::string start = ascii_lower(word.substr(0, 3));
-  size_t at = 0;
-  while (at < names.size() && names.substr(at, 3) != start) at += 3;
-  return static_cast<int>(at / 3);
-}
 
 int64_t number(std::string_view text) { return whole_number(text).value_or(0); }
 
@@ -140,11 +128,7 @@ class Calendar {
   }
 
   static int64_t length_of(const Groups& it) {
-    const std::string word = ascii_lower(it[1]);
-    const int64_t count = word == "a"     ? 1
-                          : word[0] < 'a' ? number(word)
-                                          : place_of(word, "onetwothrfoufivsixseveigninten") + 1;
-    return count * (ascii_lower(it[2]) == "day" ? 1 : kWeek);
+    return count_in(it[1]) * (ascii_lower(it[2]) == "day" ? 1 : kWeek);
   }
 
   bool follows(std::string_view match, std::initializer_list<std::string_view> words) const {
@@ -161,11 +145,13 @@ class Calendar {
       if (it && (!best || std::abs(*it - today_) < std::abs(*best - today_))) best = it;
     }
     const bool is_far = best && std::abs(*best - today_) > kDaysWithoutDoubt;
-    return dated(best, is_far ? kDoubtful : confidence, true);
+    Found found = dated(best, is_far ? kDoubtful : confidence, true);
+    if (found) found->lacks_year = true;
+    return found;
   }
 
   Found named(std::string_view name, std::string_view day, std::string_view year) const {
-    const int month = place_of(name, "janfebmaraprmayjunjulaugsepoctnovdec") + 1;
+    const int month = month_number(name);
     // An implausible year is doubtful: in "Dec 28 1430", 1430 is a time of day.
     if (!year.empty())
       return dated(valid_day(number(year), month, number(day)),
@@ -188,8 +174,6 @@ void find_dates(std::string_view text, std::optional<Day> today, bool is_zone_un
                 std::vector<Entity>& found) {
   constexpr std::string_view kDay = R"((\d{1,2})(?:st|nd|rd|th)?)";
   constexpr std::string_view kYear = R"((?:(?:,| of)?\s(\d{4}))?\b)";
-  constexpr std::string_view kLength =
-      R"((\d{1,3}|a|one|two|three|four|five|six|seven|eight|nine|ten) (day|week)s?)";
   static const std::array<Form, 12> kForms = {{
       {R"(\b(\d{4})([-/.])(\d\d?)([-/.])(\d\d?)(?:T\d\d:\d\d(?::\d\d)?|\b))",
        &Calendar::year_first},
@@ -203,8 +187,8 @@ void find_dates(std::string_view text, std::optional<Day> today, bool is_zone_un
       {R"((?i)\b(?:day (after|before) )?(today|tonight|tomorrow|yesterday)\b)",
        &Calendar::near_day},
       {"(大)?([前昨今明后])[天晚]", &Calendar::han_near_day},
-      {fmt::format(R"((?i)\b{} ago\b)", kLength), &Calendar::days_ago},
-      {fmt::format(R"((?i)\bin {}\b)", kLength), &Calendar::days_ahead},
+      {fmt::format(R"((?i)\b{} (day|week)s? ago\b)", kCount), &Calendar::days_ago},
+      {fmt::format(R"((?i)\bin {} (day|week)s?\b)", kCount), &Calendar::days_ahead},
       {fmt::format("{} ?个?(天|{})[以之]?([前后])", kHanNumber, kHanWeek),
        &Calendar::han_days_away},
       {R"((?i)\b(?:(last|this|next) )?((?:mon|tues|wednes|thurs|fri|satur|sun)day)\b)",

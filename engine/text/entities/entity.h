@@ -31,6 +31,7 @@ struct Entity {
   double confidence = kCertain;
   bool is_ahead = false;     // A relative date that falls after the day on which it was said.
   bool is_relative = false;  // The value depends on the day on which it was said.
+  bool lacks_year = false;   // The year is a guess.
 
   std::string_view in(std::string_view text) const { return text.substr(begin, end - begin); }
 };

@@ -75,4 +75,21 @@ std::optional<int64_t> whole_number(std::string_view text) {
   return text.empty() ? std::nullopt : chinese_number(text);
 }
 
+int place_of(std::string_view word, std::string_view names) {
+  const std::string start = ascii_lower(word.substr(0, 3));
+  size_t at = 0;
+  while (at < names.size() && names.substr(at, 3) != start) at += 3;
+  return static_cast<int>(at / 3);
+}
+
+int month_number(std::string_view month) {
+  return place_of(month, "janfebmaraprmayjunjulaugsepoctnovdec") + 1;
+}
+
+int64_t count_in(std::string_view count) {
+  if (count.size() == 1 && count[0] > '9') return 1;
+  return count[0] <= '9' ? whole_number(count).value_or(0)
+                         : place_of(count, "onetwothrfoufivsixseveigninten") + 1;
+}
+
 }  // namespace ctxvc::entities

@@ -1,24 +1,20 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <string_view>
 #include <vector>
 
-// From stored JSON to the words that a search compares.
 namespace ctxvc::search {
 
-// Stands between the strings of one value, so that no phrase runs from one into the next.
-inline constexpr char kStringEnd = '\0';
-
-// The searchable text of a message: its content, tool calls and tool results, without its
-// structural fields or media.
-std::string text_of_message(std::string_view message);
-std::string text_of_fact(std::string_view key, std::string_view value);
-
 struct Word {
-  uint64_t hash;  // The hash of the folded word.
+  uint64_t hash;  // Of its folded form. Zero for a mark.
   size_t begin;   // In bytes.
+  uint32_t size = 0;
+  bool is_unspaced = false;
+
+  bool is_mark() const { return hash == 0; }
+  size_t end() const { return begin + size; }
+  std::string_view in(std::string_view text) const { return text.substr(begin, size); }
 };
 
 // A word is a run of letters and digits, or one symbol, or one character of a script that doesn't
@@ -26,12 +22,7 @@ struct Word {
 // a string, and where such characters are not adjacent.
 std::vector<Word> words_of(std::string_view text);
 
-// A sketch is a string of the words' hashes, cut to 32 bits, so two words may occasionally collide.
-// It is a wide string because the C library's substring search for those is vectorised.
-using Sketch = std::wstring;
-Sketch sketch_of(const std::vector<Word>& words);
-
-// One line of valid UTF-8 from around the offset `at`.
-std::string snippet_of(std::string_view text, size_t at);
+// What `Word::hash` is for this text.
+uint64_t hash_of_word(std::string_view word);
 
 }  // namespace ctxvc::search

@@ -17,7 +17,7 @@ using wire::view;
 
 std::vector<std::string_view> views(capnp::List<capnp::Text>::Reader list);
 WriteOptions options_from(wire::WriteOptions::Reader options);
-render::Options options_from(wire::RenderOptions::Reader given);
+render::Options options_from(wire::RenderOptions::Reader given, capnp::Text::Reader within);
 
 template <typename Union>
 auto optional_from(Union given) {

@@ -52,10 +52,43 @@ void search(Database& database, wire::SearchRequest::Reader request, Answer<wire
                                       .context = view(request.getContext()),
                                       .prefix = view(request.getPrefix()),
                                       .history = request.getHistory(),
-                                      .limit = request.getLimit()});
+                                      .limit = request.getLimit(),
+                                      .role = view(request.getRole()),
+                                      .since = time_from(request.getSince()),
+                                      .until = time_from(request.getUntil())});
   auto out = answer.initOk();
   put_each(found.hits, out.initHits(found.hits.size()), put_hit);
   out.setTotal(found.total);
+  out.setEstimated(found.is_estimate);
+}
+
+void put_recalled(const RecallHit& hit, wire::Recalled::Passage::Builder out) {
+  out.setContext(text(hit.context));
+  if (hit.key.empty()) {
+    out.getIndex().setValue(hit.index);
+    out.setMessageId(text(hex(hit.message)));
+  } else {
+    out.setKey(text(hit.key));
+  }
+  out.setText(text(hit.text));
+  out.setScore(hit.score);
+  out.setRole(text(hit.role));
+  if (!hit.name.empty()) out.setName(text(hit.name));
+  out.setTime(to_wire(hit.time));
+  if (!hit.inherited_from.empty()) out.setInheritedFrom(text(hit.inherited_from));
+}
+
+void recall(Database& database, wire::RecallRequest::Reader request,
+            Answer<wire::Recalled> answer) {
+  const std::vector<RecallHit> hits = database.recall({.text = view(request.getText()),
+                                                       .context = view(request.getContext()),
+                                                       .prefix = view(request.getPrefix()),
+                                                       .limit = request.getLimit(),
+                                                       .at = time_from(request.getAt()),
+                                                       .role = view(request.getRole()),
+                                                       .since = time_from(request.getSince()),
+                                                       .until = time_from(request.getUntil())});
+  put_each(hits, answer.initOk().initHits(hits.size()), put_recalled);
 }
 
 }  // namespace
@@ -63,6 +96,7 @@ void search(Database& database, wire::SearchRequest::Reader request, Answer<wire
 void add_debugging(Handlers& handlers) {
   handlers.add("blame", blame);
   handlers.add("search", search);
+  handlers.add("recall", recall);
 }
 
 }  // namespace ctxvc::handlers

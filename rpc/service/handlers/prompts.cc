@@ -36,6 +36,7 @@ void put_prompt(const render::Prompt& prompt, wire::Prompt::Builder out, bool wi
   spent.setSummaries(prompt.spent.summaries);
   spent.setFacts(prompt.spent.facts);
   spent.setHistory(prompt.spent.history);
+  spent.setRecalled(prompt.spent.recalled);
   auto omitted = out.initOmitted();
   omitted.setMessages(prompt.omitted.messages);
   omitted.setFacts(prompt.omitted.facts);
@@ -58,14 +59,15 @@ void put_red(const Validated& red, wire::Failure::Builder out) {
 void render_prompt(Database& database, wire::RenderRequest::Reader request,
                    Answer<wire::Prompt> answer) {
   const auto outcome = database.render(view(request.getContext()), view(request.getRev()),
-                                       options_from(request.getOptions()));
+                                       options_from(request.getOptions(), request.getWithin()));
   if (const auto* red = std::get_if<Validated>(&outcome))
     return put_red(*red, answer.initFailure());
   put_prompt(std::get<render::Prompt>(outcome), answer.initOk(), request.getParts());
 }
 
 void why(Database& database, wire::WhyRequest::Reader request, Answer<wire::Why> answer) {
-  const Why why = database.why(view(request.getContext()), view(request.getRev()));
+  const Why why =
+      database.why(view(request.getContext()), view(request.getRev()), view(request.getWithin()));
   auto out = answer.initOk();
   out.setCommit(text(why.commit.hex()));
   if (!why.trace_id.empty()) out.setTraceId(text(why.trace_id));
@@ -78,12 +80,15 @@ void why(Database& database, wire::WhyRequest::Reader request, Answer<wire::Why>
 
 }  // namespace
 
-render::Options options_from(wire::RenderOptions::Reader given) {
+render::Options options_from(wire::RenderOptions::Reader given, capnp::Text::Reader within) {
   return {.budget = optional_from(given.getBudget()),
           .format =
               choice_from(given.getFormat(), {Format::kXml, Format::kOpenai, Format::kAnthropic,
                                               Format::kResponses, Format::kGemini, Format::kAiSdk})
-                  .value_or(Format::kXml)};
+                  .value_or(Format::kXml),
+          .recalls = !given.getNoRecall(),
+          .recall_from = wire::copy(given.getRecallFrom()),
+          .within = wire::copy(within)};
 }
 
 void put_prompt_of(const Turn& turn, wire::Committed::Builder out) {

@@ -20,7 +20,8 @@ bool renders_quickly(Database& database, std::string_view context, std::string_v
   if (!database.has_loaded_vocabulary()) return false;
   if (budget.isValue() && budget.getValue() > kQuickBudgetMax) return false;
   const auto size = database.size_if_free(context, branch);
-  return size && size->facts <= kQuickFactsRankedMax;
+  return size && size->facts <= kQuickFactsRankedMax &&
+         (options.getNoRecall() || (size->recalls_quickly && options.getRecallFrom().size() == 0));
 }
 
 }  // namespace

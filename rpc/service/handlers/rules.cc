@@ -34,7 +34,8 @@ void put_receipt(const Receipt& receipt, wire::Receipt::Builder out) {
 void set_policy(Database& database, wire::PolicyRequest::Reader request,
                 Answer<wire::Committed> answer) {
   put(database.set_policy(view(request.getContext()), view(request.getPolicy()),
-                          view(request.getName()), options_from(request.getOptions())),
+                          view(request.getName()), options_from(request.getOptions()),
+                          view(request.getWithin())),
       answer);
 }
 

@@ -87,8 +87,9 @@ void commit(Database& database, wire::CommitRequest::Reader request,
             Answer<wire::Committed> answer) {
   const Outcome<Turn> outcome = database.turn(
       {.commit = commit_from(request),
-       .render =
-           request.hasRender() ? std::optional(options_from(request.getRender())) : std::nullopt,
+       .render = request.hasRender()
+                     ? std::optional(options_from(request.getRender(), request.getWithin()))
+                     : std::nullopt,
        .read = request.getRead(),
        .since = view(request.getSince()),
        .epoch = request.getEpoch()});

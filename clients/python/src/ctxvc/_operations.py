@@ -345,3 +345,10 @@ class Operations(Linked):
     ) -> Steps[types.AttachmentPart]:
         """An attachment's bytes, a page at a time."""
         return self._link.call("attachment", {"context": context, "id": id, **options})
+
+    @operation
+    def recall(
+        self, /, text: str, **options: Unpack[types.RecallArguments]
+    ) -> Steps[types.Recalled]:
+        """The passages that best answer a question. It sees the writes that `search` sees."""
+        return self._link.call("recall", {"text": text, **options})

@@ -60,4 +60,5 @@ TRAITS = {
     "attach": Traits(effect="idempotent", ambient="branch", author=True),
     "attachments": Traits(effect="read", ambient="rev"),
     "attachment": Traits(effect="read"),
+    "recall": Traits(effect="read", slow=True),
 }

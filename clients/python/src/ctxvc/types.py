@@ -36,6 +36,8 @@ class FactInput(TypedDict, total=False):
 class RenderOptions(TypedDict, total=False):
     budget: int
     format: Literal["xml", "openai", "anthropic", "responses", "gemini", "ai-sdk"]
+    recall_from: str
+    no_recall: bool
 
 
 class CommitArguments(TypedDict, total=False):
@@ -64,6 +66,7 @@ class CommitArguments(TypedDict, total=False):
     relied_on: list[str]
     tools: Any
     settings: Any
+    within: str
 
 
 class Fact(TypedDict, total=False):
@@ -180,6 +183,7 @@ class PromptSpent(TypedDict, total=False):
     facts: int
     history: int
     tools: int
+    recalled: int
 
 
 class Prompt(TypedDict, total=False):
@@ -552,6 +556,7 @@ class SetPolicyArguments(TypedDict, total=False):
     request_id: str
     force: bool
     sandboxed: bool
+    within: str
 
 
 class ShowPolicyArguments(TypedDict, total=False):
@@ -725,12 +730,16 @@ class RenderArguments(TypedDict, total=False):
     rev: str
     budget: int
     format: Literal["xml", "openai", "anthropic", "responses", "gemini", "ai-sdk"]
+    recall_from: str
+    no_recall: bool
     parts: bool
+    within: str
 
 
 class WhyArguments(TypedDict, total=False):
     rev: str
     parts: bool
+    within: str
 
 
 class Why(TypedDict, total=False):
@@ -791,6 +800,9 @@ class SearchArguments(TypedDict, total=False):
     prefix: str
     history: bool
     limit: int
+    role: str
+    since: str
+    until: str
 
 
 class HitsHit(TypedDict, total=False):
@@ -807,6 +819,7 @@ class HitsHit(TypedDict, total=False):
 class Hits(TypedDict, total=False):
     hits: list[HitsHit]
     total: int
+    estimated: bool
 
 
 class SetArguments(TypedDict, total=False):
@@ -1247,6 +1260,33 @@ class AttachmentPart(TypedDict, total=False):
     sha256: str
     data: str
     next: str
+
+
+class RecallArguments(TypedDict, total=False):
+    context: str
+    prefix: str
+    limit: int
+    at: str
+    role: str
+    since: str
+    until: str
+
+
+class RecalledPassage(TypedDict, total=False):
+    context: str
+    index: int
+    key: str
+    text: str
+    score: float
+    role: str
+    name: str
+    time: str
+    message_id: str
+    inherited_from: str
+
+
+class Recalled(TypedDict, total=False):
+    hits: list[RecalledPassage]
 
 
 class ConflictCollision(TypedDict, total=False):

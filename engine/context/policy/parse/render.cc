@@ -11,14 +11,17 @@ std::optional<size_t> optional_tokens(const yaml::Node& map, std::string_view ke
 
 void read_render(Reader& reader, const yaml::Node& section) {
   Rendering& rules = reader.policy.rendering;
-  section.allow_keys(
-      {"budget", "layer_tokens", "field_tokens", "result_tokens", "tool_fields", "mask", "window"});
+  section.allow_keys({"budget", "layer_tokens", "field_tokens", "result_tokens", "tool_fields",
+                      "mask", "window", "recall", "recall_from", "recall_tokens"});
   for (const yaml::Node& entry : section.entries()) {
     if (entry.key() == "window") read_window(reader, entry);  // Even with no value.
   }
   rules.budget = optional_tokens(section, "budget").value_or(rules.budget);
   rules.field_tokens = optional_tokens(section, "field_tokens");
   rules.result_tokens = optional_tokens(section, "result_tokens");
+  rules.recall_tokens = optional_tokens(section, "recall_tokens");
+  if (const yaml::Node* recall = section.find("recall")) rules.recalls = recall->boolean();
+  if (const yaml::Node* from = section.find("recall_from")) rules.recall_from = read_name(*from);
   if (const yaml::Node* layers = section.find("layer_tokens")) {
     layers->allow_keys({"session", "task", "knowledge"});
     for (const Layer layer : {Layer::kSession, Layer::kTask, Layer::kKnowledge}) {

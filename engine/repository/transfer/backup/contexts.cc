@@ -101,8 +101,9 @@ class Copier {
   }
 
   void add(std::string_view key, std::string_view value) {
-    out_.add(key, value);
     const Row row = row_of(key);
+    if (keys::is_derived(row)) return;
+    out_.add(key, value);
     if (row == Row::kCommit) extent_.last_commit = Serial{keys::last_number(key)};
     if (row == Row::kValue) extent_.last_value = ValueId{keys::last_number(key)};
   }

@@ -136,6 +136,7 @@ class Triage {
 
   void treat(Repository& repository, const ContextId& id, Known& known) {
     const storage::Range rows = keys::under(keys::of_context(id));
+    remove_derived(id);
     try {
       const bool lost_header = restore_header(id, known);
       const bool lost_a_write = check_lost_batches(id);
@@ -187,7 +188,8 @@ class Triage {
 
   // Whether a lost batch wrote to the context, judging by the keys that can still be seen in its
   // bytes. Throws kDamaged if the batch may have been a forget or a drop. Only a batch that added a
-  // commit or a note or moved a ref, and has no erasure or purge mark, is known not to be one.
+  // commit, a note or derived rows or moved a ref, and has no erasure or purge mark, is known not
+  // to be one.
   bool check_lost_batches(const ContextId& id) const {
     bool is_touched = false;
     for (const std::string& batch : salvaged_.lost_batches) {
@@ -195,8 +197,9 @@ class Triage {
       if (!holds(id.view())) continue;
       is_touched = true;
       const auto has = [&](Row row) { return holds(keys::of(id, row)); };
+      const bool is_indexing = (has(Row::kSegment) || has(Row::kVectors)) && !has(Row::kValue);
       if (has(Row::kErasure) || holds(keys::start(Table::kPurges).bytes(id.view()).take()) ||
-          !(has(Row::kCommit) || has(Row::kRef) || has(Row::kNote))) {
+          !(has(Row::kCommit) || has(Row::kRef) || has(Row::kNote) || is_indexing)) {
         fail(ErrorCode::kDamaged, "a lost write may have forgotten or dropped its data");
       }
     }
@@ -246,6 +249,18 @@ class Triage {
       last = std::max(last, keys::writer_of_row(key));
     });
     return last;
+  }
+
+  // They may be older than an erasure, since damage can uncover rows that were removed.
+  void remove_derived(const ContextId& id) {
+    write([&](storage::Batch& batch) {
+      for (const Row row : keys::all_rows()) {
+        if (!keys::is_derived(row)) continue;
+        for_each_row(keys::under(keys::of(id, row)), [&](std::string_view key, std::string_view) {
+          batch.erase(std::string(key));
+        });
+      }
+    });
   }
 
   void remove_doubtful(const storage::Range& range) {

@@ -1,0 +1,64 @@
+"""What recall is measured beside. Each has an index for each prefix, which favours it."""
+
+import heapq
+import math
+import re
+import sqlite3
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from sets import Finder, Place, Question, Set
+
+_WORD = re.compile(r"[\u4e00-\u9fff]|[^\W_\u4e00-\u9fff]+")
+
+
+def _words(text: str) -> list[str]:
+    """In lower case. Each Chinese character is a word."""
+    return _WORD.findall(text.lower())
+
+
+def bm25(data: Set) -> Finder:
+    holders: dict[tuple[str, str], list[tuple[Place, float]]] = defaultdict(list)
+    sizes = {}
+    for prefix in data.prefixes:
+        texts = {place: _words(it["content"]) for place, it in data.messages(prefix)}
+        sizes[prefix] = len(texts)
+        mean_length = sum(map(len, texts.values())) / len(texts)
+        for place, words in texts.items():
+            damping = 1.2 * (0.25 + 0.75 * len(words) / mean_length)
+            for word, count in Counter(words).items():
+                holders[prefix, word].append((place, count * 2.2 / (count + damping)))
+
+    def find(question: Question) -> list[Place]:
+        scores: dict[Place, float] = defaultdict(float)
+        for word in sorted(set(_words(question.text))):
+            found = holders[question.prefix, word]
+            rarity = math.log(1 + (sizes[question.prefix] - len(found) + 0.5) / (len(found) + 0.5))
+            for place, frequency in found:
+                scores[place] += rarity * frequency
+        return heapq.nlargest(10, scores, key=scores.__getitem__)
+
+    return find
+
+
+def fts5(data: Set, folder: Path) -> Finder:
+    """SQLite's full-text index, in this process, with its Porter stemmer."""
+    database = sqlite3.connect(folder / f"{data.name}.sqlite")
+    tables = {prefix: f"t{number}" for number, prefix in enumerate(data.prefixes)}
+    for prefix, table in tables.items():
+        database.execute(
+            f"CREATE VIRTUAL TABLE {table} USING fts5(words, context UNINDEXED, place UNINDEXED,"
+            " tokenize = 'porter unicode61')"
+        )
+        rows = [(" ".join(_words(it["content"])), *place) for place, it in data.messages(prefix)]
+        database.executemany(f"INSERT INTO {table} VALUES (?, ?, ?)", rows)
+        database.execute(f"INSERT INTO {table}({table}) VALUES ('optimize')")
+    database.commit()
+
+    def find(question: Question) -> list[Place]:
+        table = tables[question.prefix]
+        query = " OR ".join(f'"{word}"' for word in sorted(set(_words(question.text))))
+        select = f"SELECT context, place, words FROM {table}(?) ORDER BY rank LIMIT 10"
+        return [row[:2] for row in database.execute(select, [query])]
+
+    return find

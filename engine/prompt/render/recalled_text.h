@@ -1,0 +1,68 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <unordered_set>
+
+#include "engine/context/reading/reading.h"
+#include "engine/prompt/render/part_renderer.h"
+#include "engine/prompt/render/recollection.h"
+
+namespace ctxvc::render {
+
+// Gathers passages into the `<recalled>` element of a prompt, within a bound on its tokens. It
+// reads each as it is now, under the masks of its own context and of the prompt's.
+class RecalledText {
+ public:
+  // The references must outlive it. Other contexts are read only if both prefixes cover them.
+  RecalledText(const Reading& reading, const PartRenderer& part_renderer, std::string_view from,
+               std::string_view within, size_t tokens_max);
+
+  // Each returns whether the passage could be read and had room, or was there already.
+  bool add_own(const Recollection::Passage& passage);
+  bool add_other(const ContextId& context, const Recollection::Passage& passage);
+
+  // Keeps out every passage that reads like this one of the context's own, which the prompt has.
+  void pass_over(const Recollection::Passage& passage);
+  bool is_nearly_full() const { return tokens_ + 16 > tokens_max_; }
+
+  // Null if nothing was added.
+  RenderedPartPtr piece() const;
+  // Fills in the passages.
+  void list_in(Recollection& recollection) const;
+
+ private:
+  struct Line {
+    std::string text;  // Empty if there is nothing to show.
+    size_t tokens = 0;
+    size_t hash = 0;
+
+    size_t memory_bytes() const { return sizeof(Line) + text.size(); }
+  };
+  // In the order of printing: the day, the context, and the place in it. The own context has no id.
+  using Place = std::tuple<uint32_t, ContextId, uint32_t, uint32_t, ValueId>;
+  struct Added {
+    Recollection::Passage passage;
+    std::shared_ptr<const Line> line;
+  };
+
+  static Place place_of(const ContextId& context, const Recollection::Passage& passage);
+  std::shared_ptr<const Line> line_of(const Reading& holder, ValueId value,
+                                      const Recollection::Passage& passage) const;
+  bool add(const Place& place, const Recollection::Passage& passage,
+           std::shared_ptr<const Line> line);
+
+  const Reading& reading_;
+  const PartRenderer& part_renderer_;
+  const std::string_view from_;
+  const std::string_view within_;
+  const size_t tokens_max_;
+  std::map<Place, Added> added_;
+  std::set<std::pair<uint32_t, ContextId>> sittings_;
+  std::unordered_set<size_t> texts_;  // Their hashes.
+  std::map<ContextId, Recollection::Source> sources_;
+  std::map<ContextId, std::string> names_;  // Empty for one that may not be read.
+  size_t tokens_;
+};
+
+}  // namespace ctxvc::render

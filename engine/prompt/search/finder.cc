@@ -1,0 +1,190 @@
+#include "engine/prompt/search/finder.h"
+
+#include <algorithm>
+#include <set>
+
+namespace ctxvc::search {
+namespace {
+
+Match::Neighbour neighbour_of(const Selection& selection, uint32_t number, int step) {
+  const Index& index = selection.index();
+  const std::vector<uint32_t>& line = selection.lineup().messages[index.entries()[number].member];
+  const uint32_t place = selection.lineup().places[number] + step;
+  if (place >= line.size() || line[place] == Lineup::kAbsent || !selection.has(line[place]))
+    return {};
+  const Entry& entry = index.entries()[line[place]];
+  const uint32_t last_passage = index.passages_end(line[place]) - entry.first_passage - 1;
+  return {entry.value, step < 0 ? last_passage : 0, entry.happened_at};
+}
+
+}  // namespace
+
+void Finder::add(const Selection& selection, const Rank& rank, size_t count,
+                 const Family& children) {
+  const Index& index = selection.index();
+  const Ranked ranked = rank(selection, count);
+  found_.more += ranked.total - ranked.best.size();
+  std::map<uint32_t, std::shared_ptr<const Source>> sources;
+  for (const Scored& scored : ranked.best) {
+    const Entry& entry = index.entries()[scored.entry];
+    std::shared_ptr<const Source>& source = sources[entry.member];
+    if (!source) {
+      const Index::Member& it = index.members()[entry.member];
+      source = std::make_shared<const Source>(Source{it.id, it.name, it.version,
+                                                     it.policy != ValueId::kNone,
+                                                     it.links != ValueId::kNone, children});
+    }
+    Match& match =
+        found_.matches.emplace_back(Match{source, entry, std::string(index.key_of(entry)),
+                                          selection.lineup().places[scored.entry], scored});
+    if (entry.is_fact || match.place == Lineup::kAbsent) continue;
+    match.before = neighbour_of(selection, scored.entry, -1);
+    match.after = neighbour_of(selection, scored.entry, 1);
+    if (!index.members()[entry.member].has_gone) continue;
+    match.gone_before = std::ranges::count_if(
+        std::span(selection.lineup().messages[entry.member]).first(match.place),
+        [&](uint32_t it) { return it != Lineup::kAbsent && index.entries()[it].is_gone; });
+  }
+}
+
+void Finder::look_in(const Scope& scope, const Rank& rank, size_t count) {
+  // The contexts that have equal links, with the first one's `inherits` document.
+  std::vector<std::pair<Family, ValueId>> families;
+  const bool wants_inherited =
+      !filter_.history && filter_.kinds[raw(Voice::Kind::kFact)] && !filter_.own;
+  indexes_.use(engine_.repository, scope, held_, [&](const Index& index) {
+    add(Selection(index, index.main(), filter_), rank, count);
+    if (!wants_inherited || !index.has_links()) return;
+    std::map<uint32_t, size_t> places;
+    for (const Index::Member& member : index.members()) {
+      if (member.links == ValueId::kNone || member.expires_at <= filter_.now) continue;
+      const auto [place, is_new] = places.try_emplace(member.family, families.size());
+      if (is_new) families.push_back({{}, member.links});
+      families[place->second].first.push_back({member.name, member.id});
+    }
+  });
+  for (const auto& [family, links] : families) look_in_ancestors(scope, family, links, rank, count);
+}
+
+void Finder::look_in_ancestors(const Scope& scope, const Family& family, ValueId links,
+                               const Rank& rank, size_t count) {
+  const View first = engine_.repository.view(family[0].id);
+  if (!first) return;
+  State state;
+  state.apply(DocumentChange{Document::kInherits, links});
+  const auto has_canary = [](const ResolvedLink& it) { return !it.link.canary.empty(); };
+  std::vector<Lineage> lineages = {Lineage::current(engine_, *first, state, filter_.now)};
+  // In a rollout, equal links lead to different versions.
+  if (std::ranges::any_of(lineages[0].resolved_links, has_canary)) {
+    std::set<std::string> seen = {lineages[0].encode_pins()};
+    for (const Names::Entry& child : std::span(family).subspan(1)) {
+      const View context = engine_.repository.view(child.id);
+      if (!context) continue;
+      Lineage lineage =
+          Lineage::of_views(engine_, *context, links_of(*first, state), {}, filter_.now,
+                            [&](const ContextId& id) { return engine_.repository.view(id); });
+      if (seen.insert(lineage.encode_pins()).second) lineages.push_back(std::move(lineage));
+    }
+  }
+  Family children = family;
+  std::ranges::sort(children, {}, &Names::Entry::name);
+  for (const Lineage& lineage : lineages) {
+    for (const Ancestor& each : lineage.ancestors) {
+      // The scope's own index has had the facts on its `main`.
+      bool is_done = false;
+      each.borrow([&](Context& it) {
+        is_done = scope.is_prefix && covers(scope.name, each.name) &&
+                  it.branch(kMainBranch, filter_.now).head == each.version->commit->serial;
+      });
+      if (is_done) continue;
+      look_in_ancestor(each, rank, count, children);
+    }
+  }
+}
+
+void Finder::look_in_version(const Names::Entry& context, const Version& version, Filter filter,
+                             const Rank& rank, size_t count, const Family& children) {
+  filter.turn = version.commit->turn;
+  indexes_.use(engine_.repository, {context.name}, held_, [&](const Index& index) {
+    const Index::Member* member = index.find(context.id);
+    if (member == nullptr) return;
+    if (member->head == version.commit->serial)
+      return add(Selection(index, index.main(), filter), rank, count, children);
+    const Lineup lineup = index.lineup_of(*member, version.state);
+    add(Selection(index, lineup, filter), rank, count, children);
+  });
+}
+
+void Finder::look_in(const Reading& reading, const Rank& rank, size_t count) {
+  const Context& context = reading.context();
+  look_in_version({context.name(), context.id()}, reading.version(), filter_, rank, count, {});
+}
+
+void Finder::look_in_ancestor(const Ancestor& ancestor, const Rank& rank, size_t count,
+                              const Family& children) {
+  const Version& version = *ancestor.version;
+  if (version.state.facts().empty()) return;
+  Filter filter = filter_;
+  filter.kinds &= Filter::only({Voice::Kind::kFact});
+  look_in_version({ancestor.name, ancestor.id}, version, filter, rank, count, children);
+}
+
+void Finder::look_in_ancestors(const Reading& reading, const Rank& rank, size_t count) {
+  for (const Ancestor& each : reading.ancestors()) look_in_ancestor(each, rank, count, {});
+}
+
+Finder::Found Finder::take(size_t count) {
+  Found found = std::exchange(found_, {});
+  std::ranges::stable_sort(found.matches, std::greater(),
+                           [](const Match& it) { return it.scored.score; });
+  std::set<std::pair<ContextId, ValueId>> seen;
+  std::erase_if(found.matches, [&](const Match& it) {
+    return !seen.emplace(it.source->id, it.entry.value).second;
+  });
+  if (found.matches.size() > count) {
+    found.more += found.matches.size() - count;
+    found.matches.resize(count);
+  }
+  return found;
+}
+
+bool Finder::with_reading(const Match& match, const std::function<void(const Reading&)>& use) {
+  const Source& source = *match.source;
+  bool has_it = false;
+  const auto read = [&](Context& context) {
+    const Reading reading(engine_, context, resolve(context, kMainBranch, filter_.now));
+    if (match.entry.is_fact) {
+      const std::optional<Reading::Found> found = reading.find(match.key);
+      if (!found || found->standing != Standing::kLive || found->fact->value != match.entry.value ||
+          (found->from != nullptr ? found->from->id : context.id()) != source.id) {
+        return;
+      }
+    }
+    has_it = true;
+    use(reading);
+  };
+  const Family own = {{source.name, source.id}};
+  for (const Names::Entry& each : source.children.empty() ? own : source.children) {
+    Ancestor(engine_.repository, each.id, each.name).borrow(read);
+    if (has_it) return true;
+  }
+  return false;
+}
+
+void Finder::with_context(const Match& match, const std::function<void(Context&)>& use) {
+  constexpr size_t kViewsMax = 64;
+  const Source& source = *match.source;
+  if (views_.size() > kViewsMax) views_.clear();
+  const auto [view, is_new] = views_.try_emplace(source.id);
+  if (is_new) view->second = engine_.repository.view(source.id);
+  if (!view->second) return;
+  // After a trim, for example, the value may belong to another commit.
+  if (!view->second->save_version().only_grew_since(source.version)) {
+    indexes_.notice({ChangeNotice::Kind::kRewritten, source.id, source.name});
+    throw ConcurrentChange();
+  }
+  use(*view->second);
+  view->second->values().clear();
+}
+
+}  // namespace ctxvc::search

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/time.h"
+#include "engine/text/entities/periods.h"
+#include "engine/text/words/analyser.h"
+
+namespace ctxvc::search {
+
+// What ranking takes from a question or a message in natural language.
+struct Question {
+  struct Part {
+    Word word;  // In `text`.
+    float weight = 1;
+  };
+
+  // Relative dates count from `asked_at`. Of a very long text it reads both ends.
+  Question(std::string_view given, Time asked_at, Analyser& analyser);
+
+  std::string text;
+  std::vector<Part> parts;  // Each word once, and no function word.
+  // Each word's `Voice::short_hash`, in order, in case it is a speaker's name.
+  std::vector<uint32_t> names;
+  std::vector<entities::Period> periods;
+  bool is_inquiry = false;  // It asks for something that is known, rather than states or requests.
+  bool asks_when = false;
+  bool asks_what_assistant_said = false;
+};
+
+}  // namespace ctxvc::search
