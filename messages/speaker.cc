@@ -40,6 +40,8 @@ json::View body_of(json::View message) {
 }
 
 std::string speaker_of(json::View message) {
+  // Each lookup reads the whole message, and this is called for every write.
+  if (const json::View role = message["role"]) return plainly(role);
   if (const json::View role = body_of(message)["role"]) return plainly(role);
   if (const json::View role = message["info"]["role"]) return plainly(role);  // OpenCode's.
   std::string type = plainly(message["type"]);
@@ -78,11 +80,10 @@ Role role_of(json::View message) {
 std::optional<std::string_view> role_meant_by(json::View message) {
   constexpr auto kRoles = std::to_array<std::string_view>(
       {"user", "assistant", "system", "developer", "tool", "human", "function", kRetrievedRole});
-  const json::View given = body_of(message)["role"];
   const std::string role = speaker_of(message);
   // `user2` is one of several speakers.
-  if (!given || role.empty() || std::ranges::count(kRoles, role) > 0 ||
-      absl::ascii_isdigit(role.back())) {
+  if (role.empty() || std::ranges::count(kRoles, role) > 0 ||
+      absl::ascii_isdigit(role.back()) || !body_of(message)["role"]) {
     return std::nullopt;
   }
   std::string letters = role;

@@ -43,7 +43,7 @@ bool has_call(std::string_view message) {
 
 bool has_bound_reasoning(std::string_view message) {
   // Most messages need not be read.
-  if (message.find("signature") == message.npos && message.find("redacted") == message.npos)
+  if (message.find("gnature") == message.npos && message.find("dacted") == message.npos)
     return false;
   return std::ranges::any_of(messages::read_parts(json::View(message)).list,
                              &messages::Part::is_bound_to_prefix);

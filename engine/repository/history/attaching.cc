@@ -65,7 +65,9 @@ AttachmentId add_attachment(Draft& draft, const Upload& upload, const media::Inf
 // Whether a JSON string starts like the base64 of a file of a known type.
 bool starts_like_file(std::string_view spelled) {
   constexpr size_t kStartSize = (media::kSignatureBytes + 2) / 3 * 4;
-  if (spelled.size() < kUnmarkedBase64Min) return false;
+  if (spelled.size() < kUnmarkedBase64Min ||
+      spelled.substr(0, kUnmarkedBase64Min).find(' ') != spelled.npos)
+    return false;
   std::string start;
   while (start.size() < kStartSize) {
     const size_t taken = json::unescape_one(spelled, start);
@@ -79,9 +81,10 @@ bool starts_like_file(std::string_view spelled) {
 // The files that a message marks as such, by their base64, with the types that it gives them.
 std::map<std::string, std::string> marked_files(std::string_view message) {
   std::map<std::string, std::string> files;
-  // Each shape has one of these beside its base64, and most messages need not be read.
+  // Most messages need not be read: each shape has "base64", a media type or "bytes" beside a file.
+  // A search is quickest for a text that starts with a rare byte.
   const auto is_there = [&](std::string_view sign) { return message.find(sign) != message.npos; };
-  if (std::ranges::none_of(std::array{"base64", "Type\"", "_type\"", "\"bytes\""}, is_there))
+  if (std::ranges::none_of(std::array{"64,", "64\"", "Type\"", "_type\"", "ytes\""}, is_there))
     return files;
   for (messages::Part& part : messages::read_parts(json::View(message)).list) {
     for (messages::Attachment& each : part.attachments) {

@@ -107,8 +107,9 @@ std::string read_whole(Context& context, const StoredAttachment& attachment) {
 
 void for_each_attachment_use(std::string_view json,
                              const std::function<void(const AttachmentUse&)>& visit) {
-  constexpr std::string_view kStart = "ctxvc";
-  for (size_t at = 0; (at = json.find(kStart, at)) != json.npos; ++at) {
+  // Every message is searched, which is quickest from the rarest letter of "ctxvc".
+  for (size_t found = 2; (found = json.find("xvc", found)) != json.npos; ++found) {
+    const size_t at = found - 2;
     const bool is_placeholder = json.substr(at).starts_with(kBase64Placeholder);
     const std::string_view scheme = is_placeholder ? kBase64Placeholder : kAttachmentScheme;
     size_t size = scheme.size() + kAttachmentIdSize;
@@ -155,7 +156,10 @@ std::string with_base64(Context& context, std::string json) {
 }
 
 ValuePtr as_it_came(Context& context, ValuePtr message) {
-  if (!message || message->bytes.find(kBase64Placeholder) == std::string::npos) return message;
+  bool has_placeholder = false;
+  for_each_attachment_use(message ? std::string_view(message->bytes) : "",
+                          [&](const AttachmentUse& use) { has_placeholder |= use.is_placeholder; });
+  if (!has_placeholder) return message;
   auto whole = std::make_shared<Value>(*message);
   whole->bytes = with_base64(context, std::move(whole->bytes));
   return whole;
