@@ -35,11 +35,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench recall", description=__doc__)
     add = parser.add_argument
     add("sets", nargs="*", metavar="SET", help="default: all that the folder has")
-    add("--data", type=Path, default=DATA, help="a folder of SET.conversations.jsonl and SET.questions.jsonl")
+    add(
+        "--data",
+        type=Path,
+        default=DATA,
+        help="a folder of SET.conversations.jsonl and SET.questions.jsonl",
+    )
     add("--part", choices=["held-out", "tuning", "all"], default="held-out")
     add("--alone", action="store_true", help="leave out the peers")
     add("--prompts", action="store_true", help="also look for the evidence in rendered prompts")
-    add("--scale", type=int, nargs="+", metavar="MESSAGES", help="instead, time stores of these sizes")
+    add(
+        "--scale",
+        type=int,
+        nargs="+",
+        metavar="MESSAGES",
+        help="instead, time stores of these sizes",
+    )
     options = parser.parse_args()
     sets = [it for it in read_sets(options.data) if not options.sets or it.name in options.sets]
     if not sets:

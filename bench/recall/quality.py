@@ -29,12 +29,17 @@ def compare(data: Set, questions: list[Question], finders: dict[str, Finder]) ->
                 began = time.perf_counter()
                 found = find(question)
                 seconds[name].append(time.perf_counter() - began)
-                shares[name][question] = len(question.evidence.intersection(found)) / len(question.evidence)
+                shares[name][question] = len(question.evidence.intersection(found)) / len(
+                    question.evidence
+                )
 
     def row(label: str, figures: list[float], digits: int = 1) -> None:
         print(f"  {label:34}" + "".join(f"{each:18.{digits}f}" for each in figures))
 
-    print(f"\n{f'{data.name}, {len(questions)} questions':36}" + "".join(f"{name:>18}" for name in finders))
+    print(
+        f"\n{f'{data.name}, {len(questions)} questions':36}"
+        + "".join(f"{name:>18}" for name in finders)
+    )
     row("evidence found, %", [percent(each.values()) for each in shares.values()])
     categories = [by_category(each) for each in shares.values()]
     for category in categories[0]:
@@ -45,13 +50,19 @@ def compare(data: Set, questions: list[Question], finders: dict[str, Finder]) ->
 def _share_in(prompt: str, data: Set, question: Question) -> float:
     # Line ends are escaped in a prompt, and a long message is there only in part.
     shown = " ".join(html.unescape(prompt).split())
-    texts = [" ".join(data.contexts[name][index]["content"].split()) for name, index in question.evidence]
+    texts = [
+        " ".join(data.contexts[name][index]["content"].split()) for name, index in question.evidence
+    ]
     return sum(text in shown for text in texts) / len(texts)
 
 
 def in_prompts(client: Client, data: Set, questions: list[Question]) -> None:
-    """Asks each question in a new conversation, and at the end of the whole history as one thread."""
-    shares: dict[str, list[float]] = {"recalled from the prefix": [], "one thread": [], "one thread, no recall": []}
+    """Asks each question in a new conversation, and after the whole history as one thread."""
+    shares: dict[str, list[float]] = {
+        "recalled from the prefix": [],
+        "one thread": [],
+        "one thread, no recall": [],
+    }
     for prefix in sorted({it.prefix for it in questions}):
         client.commit(f"thread/{prefix}", append=[message for _, message in data.messages(prefix)])
     for number, question in enumerate(questions):
@@ -61,7 +72,9 @@ def in_prompts(client: Client, data: Set, questions: list[Question]) -> None:
         client.commit(thread, branch=branch, append=asked)
         client.commit(f"new/{data.name}/{number}", append=asked)
         prompts = [
-            client.render(f"new/{data.name}/{number}", budget=PROMPT_TOKENS, recall_from=question.prefix),
+            client.render(
+                f"new/{data.name}/{number}", budget=PROMPT_TOKENS, recall_from=question.prefix
+            ),
             client.render(thread, rev=branch, budget=PROMPT_TOKENS),
             client.render(thread, rev=branch, budget=PROMPT_TOKENS, no_recall=True),
         ]

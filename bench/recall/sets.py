@@ -51,7 +51,9 @@ class Set:
 
     def part(self, name: str) -> list[Question]:
         return [
-            it for it in self.questions if name == "all" or (it.prefix in self.tuning) == (name == "tuning")
+            it
+            for it in self.questions
+            if name == "all" or (it.prefix in self.tuning) == (name == "tuning")
         ]
 
     def messages(self, prefix: str) -> list[tuple[Place, Message]]:

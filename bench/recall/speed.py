@@ -19,7 +19,9 @@ def _fill(daemon: Daemon, file: Path, data: Set, count: int, per_context: int) -
         for number in range(count // per_context):
             # A record has a limit on its size, which bare messages have not.
             record = list(itertools.islice(messages, per_context))
-            for line in record if per_context == count else [{"id": str(number), "messages": record}]:
+            for line in (
+                record if per_context == count else [{"id": str(number), "messages": record}]
+            ):
                 print(json.dumps(line, ensure_ascii=False), file=out)
     daemon.run("import", str(file), "--prefix", "all")
     file.unlink()
@@ -48,12 +50,19 @@ def measure(folder: Path, data: Set, count: int, per_context: int) -> None:
         times = sorted(_milliseconds(recall, text) for text in questions)
         print(
             f"{data.name:10}{count:10,}{count // per_context:10,}{first:10.0f}"
-            f"{statistics.median(times):10.2f}{times[len(times) * 99 // 100]:10.2f}{daemon.peak_megabytes():10.0f}"
+            f"{statistics.median(times):10.2f}{times[len(times) * 99 // 100]:10.2f}"
+            f"{daemon.peak_megabytes():10.0f}"
         )
 
 
 def measure_all(folder: Path, sets: list[Set], counts: list[int]) -> None:
-    print(f"\n{'':10}" + "".join(f"{it:>10}" for it in ("messages", "contexts", "first ms", "p50 ms", "p99 ms", "peak MB")))
+    print(
+        f"\n{'':10}"
+        + "".join(
+            f"{it:>10}"
+            for it in ("messages", "contexts", "first ms", "p50 ms", "p99 ms", "peak MB")
+        )
+    )
     for data, count in itertools.product(sets, counts):
         for per_context in count, 20:
             measure(folder, data, count, per_context)

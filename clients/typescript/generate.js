@@ -107,7 +107,13 @@ const PRESENT = {
   VerifiedDamage: "context problem",
   Why: "commit",
 };
-const NEED_NO_CONTEXT = ["ForgetRequest", "RecallRequest", "ScopeRequest", "SearchRequest", "UnbundleRequest"];
+const NEED_NO_CONTEXT = [
+  "ForgetRequest",
+  "RecallRequest",
+  "ScopeRequest",
+  "SearchRequest",
+  "UnbundleRequest",
+];
 /** The operations that the web page calls. */
 const PAGE_CALLS = `audit blame branch diff digest feedback forget health log ls merge note render
   policy/show resolve restore review search show tag watch why`.split(/\s+/);

@@ -897,8 +897,8 @@ export interface PromptSpent {
 }
 
 export interface RecallRequest {
-  text?: string;
-  context: string;
+  text: string;
+  context?: string;
   prefix?: string;
   limit?: number;
   at?: string | Date;
@@ -908,18 +908,18 @@ export interface RecallRequest {
 }
 
 export interface Recalled {
-  hits?: RecalledPassage[];
+  hits: RecalledPassage[];
 }
 
 export interface RecalledPassage {
-  context?: string;
+  context: string;
   index?: number;
   key?: string;
-  text?: string;
+  text: string;
   score: number;
-  role?: string;
+  role: string;
   name?: string;
-  time?: string;
+  time: string;
   message_id?: string;
   inherited_from?: string;
 }
