@@ -82,8 +82,8 @@ std::optional<std::string_view> role_meant_by(json::View message) {
       {"user", "assistant", "system", "developer", "tool", "human", "function", kRetrievedRole});
   const std::string role = speaker_of(message);
   // `user2` is one of several speakers.
-  if (role.empty() || std::ranges::count(kRoles, role) > 0 ||
-      absl::ascii_isdigit(role.back()) || !body_of(message)["role"]) {
+  if (role.empty() || std::ranges::count(kRoles, role) > 0 || absl::ascii_isdigit(role.back()) ||
+      !body_of(message)["role"]) {
     return std::nullopt;
   }
   std::string letters = role;

@@ -17,7 +17,7 @@ class RecalledInPrompts : public RenderTest {
     append(messages, context);
   }
 
-  Prompt made(render::Options options, std::string_view rev = "") {
+  Prompt made(const render::Options& options, std::string_view rev = "") {
     return std::get<Prompt>(database().render(kContext, rev, options));
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <unordered_set>
 #include <utility>
 
 #include "engine/prompt/search/segmenter.h"
@@ -251,7 +252,7 @@ Lineup Index::lineup_of(const Member& member, const State& state) const {
   for (const auto& [key, message] : state.messages()) messages.emplace_back(key, message.value);
   std::vector<uint32_t>& line = lineup.messages[number];
   line.resize(messages.size(), Lineup::kAbsent);
-  std::unordered_map<const Fact*, uint32_t> facts;
+  std::unordered_set<const Fact*> facts;
   size_t place = 0;
   for (uint32_t i = 0; i < entries_.size(); ++i) {
     const Entry& entry = entries_[i];
@@ -261,7 +262,7 @@ Lineup Index::lineup_of(const Member& member, const State& state) const {
       const Fact* fact = state.fact(key_of(entry));
       if (fact != nullptr && fact->value == entry.value && fact->standing == Standing::kLive &&
           fact->valid_until == life_of(entry).valid_until) {
-        facts.try_emplace(fact, i);
+        if (facts.insert(fact).second) set_place(lineup, i, 0);
       }
       continue;
     }
@@ -273,7 +274,6 @@ Lineup Index::lineup_of(const Member& member, const State& state) const {
     if (line[place] == Lineup::kAbsent) set_place(lineup, line[place] = i, place);
     ++place;
   }
-  for (const auto& [fact, entry] : facts) set_place(lineup, entry, 0);
   return lineup;
 }
 

@@ -73,7 +73,7 @@ std::optional<RowKind> kind_of(Row row) {
     case Row::kRef:          return RowKind{kSerial,   kReplace};
     case Row::kFormat1Links: return RowKind{kNone,     kRewrite};
     case Row::kValue:        return RowKind{kValueId,  kAppend};
-    case Row::kSegment:      return RowKind{kNone,     kDerive};
+    case Row::kSegment:
     case Row::kVectors:      return RowKind{kNone,     kDerive};
   }
   // clang-format on

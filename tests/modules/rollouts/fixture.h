@@ -54,7 +54,8 @@ class RolloutTest : public EngineTest {
   }
   RolloutsModule& module() { return database().module<RolloutsModule>(); }
   Link link_of(std::string_view context) { return read("", context).inherits.at(0); }
-  std::optional<render::Prompt> prompt(std::string_view context, render::Options options = {}) {
+  std::optional<render::Prompt> prompt(std::string_view context,
+                                       const render::Options& options = {}) {
     auto outcome = database().render(context, "", options);
     const auto* made = std::get_if<render::Prompt>(&outcome);
     return made != nullptr ? std::optional(*made) : std::nullopt;
