@@ -1,5 +1,7 @@
 #include "base/json_view.h"
 
+#include <absl/strings/str_replace.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -111,6 +113,23 @@ View View::operator[](std::string_view key) const {
     if (escaped ? name.text() == key : spelled == key) found = value;
   }
   return found;
+}
+
+View View::at_pointer(std::string_view pointer) const {
+  View found = *this;
+  while (found && pointer.starts_with('/')) {
+    const std::string_view step = pointer.substr(1, pointer.find('/', 1) - 1);
+    pointer.remove_prefix(step.size() + 1);
+    if (!found.is_array()) {
+      found = found[absl::StrReplaceAll({step.data(), step.size()}, {{"~1", "/"}, {"~0", "~"}})];
+      continue;
+    }
+    const std::vector<View> list = found.elements();
+    size_t index = list.size();
+    const bool is_number = std::from_chars(step.begin(), step.end(), index).ptr == step.end();
+    found = is_number && index < list.size() ? list[index] : View();
+  }
+  return pointer.empty() ? found : View();
 }
 
 std::vector<Member> View::members() const {

@@ -38,6 +38,8 @@ class View {
 
   // The last member with this key, as most parsers choose.
   View operator[](std::string_view key) const;
+  // What a JSON pointer (RFC 6901) such as "/tags/0" names.
+  View at_pointer(std::string_view pointer) const;
   std::vector<Member> members() const;
   std::vector<View> elements() const;
 

@@ -9,6 +9,7 @@ pkg_check_modules(libpq REQUIRED IMPORTED_TARGET libpq>=14)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8>=10.40)
 pkg_check_modules(icu REQUIRED IMPORTED_TARGET icu-uc)
+pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
 
 # An interface target over static archives. The command is started once per call, and loading
 # a dozen shared objects would take longer than the call itself.

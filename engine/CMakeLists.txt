@@ -12,7 +12,7 @@ add_layer(ctxvc_context context)
 target_link_libraries(ctxvc_context PUBLIC ctxvc_repository ctxvc_yaml)
 
 add_layer(ctxvc_prompt prompt)
-target_link_libraries(ctxvc_prompt PUBLIC ctxvc_context PRIVATE abseil)
+target_link_libraries(ctxvc_prompt PUBLIC ctxvc_context PRIVATE abseil PkgConfig::highway)
 
 # What all modules may use.
 file(GLOB sources CONFIGURE_DEPENDS modules/*.cc)
@@ -24,4 +24,4 @@ add_modules(ctxvc_modules FOLDER modules TEMPLATE modules/all_modules.cc.in LIBR
             CALL "modules.push_back(NAME::make_module(setup))")
 
 add_layer(ctxvc_database database)
-target_link_libraries(ctxvc_database PUBLIC ctxvc_modules ctxvc_module_base)
+target_link_libraries(ctxvc_database PUBLIC ctxvc_modules ctxvc_module_base PRIVATE abseil)

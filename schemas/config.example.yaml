@@ -56,6 +56,13 @@ max_connections: 4096
 #   timeout: 30s
 #   max_calls: 4
 
+# An endpoint that speaks OpenAI's Embeddings, with which recall also goes by meaning. It takes the
+# same settings, and `dimensions`, `query_prompt` and `passage_prompt` if the model wants them.
+# embeddings:
+#   url: http://127.0.0.1:8000/v1/embeddings
+#   name: my-embedding-model
+#   query_timeout: 1s
+
 # HTTP services from which a policy may fill fields, by name. Each needs a `prefix`, and only the
 # contexts under that may use it; '' allows all.
 # sources:

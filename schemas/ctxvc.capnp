@@ -208,6 +208,12 @@ interface Store {
 
   recall @58 RecallRequest -> Outcome(Recalled) $power(read) $order(none) $slow;
   # The passages that best answer a question. It sees the writes that `search` sees.
+  findFacts @59 FindFactsRequest -> Outcome(FoundFacts) $power(read) $order(none) $slow;
+  # The live facts under a prefix that pass a filter. Those that answer a question come first, and
+  # then the rest, newest first. Nothing is masked.
+  embed @60 EmbedRequest -> Outcome(Unembedded) $power(write) $effect(idempotent);
+  # For a caller with an embedding model of its own. It takes vectors, and gives the next texts that
+  # lack them. The daemon's endpoint then leaves the context alone.
 }
 
 # ---------------------------------------------------------------------------------------------
@@ -1250,6 +1256,49 @@ struct RecallRequest {
   until @7 :Int64 $time;
 }
 
+struct FindFactsRequest {
+  prefix @0 :Text;
+  text @1 :Text;         # A question, as for `recall`.
+  where @2 :Text $json;  # A filter of values, such as {"kind": "book", "price": {"$lt": 20}}.
+  offset @3 :UInt32;
+  limit @4 :UInt32;  # 10 by default.
+  model @5 :Text;    # As given to `embed`.
+  vector @6 :List(Float64);  # That model's. A score is then the cosine, and `text` is not used.
+  page @7 :Text;
+}
+
+struct FoundFacts {
+  facts @0 :List(Entry);
+  unembedded @1 :List(Text);  # With `model`: the contexts that need `embed`.
+  next @2 :Text;
+
+  struct Entry {
+    context @0 :Text;
+    fact @1 :Fact;
+    score :union {
+      unset @2 :Void;
+      value @3 :Float64;
+    }
+  }
+}
+
+struct EmbedRequest {
+  context @0 :Text;
+  model @1 :Text;  # Any name. With another name or other dimensions, all is embedded anew.
+  dimensions @2 :UInt32;
+  vectors @3 :List(Vector);
+
+  struct Vector {
+    text @0 :Text;  # As an earlier answer gave it.
+    numbers @1 :List(Float64);
+  }
+}
+
+struct Unembedded {
+  texts @0 :List(Text);  # Masked as for a model.
+  done @1 :Bool;         # Otherwise call again, even if there are no texts.
+}
+
 struct Recalled {
   hits @0 :List(Passage);  # The best first, and one at most for each message or fact.
 
@@ -1451,6 +1500,7 @@ struct Status {
   failures @11 :UInt64;  # Those that were not the caller's fault.
   schedulerLag @12 :Int64 $duration;  # How long the oldest due work has waited.
   erasuresOverdue @13 :UInt64;
+  contextsToEmbed @14 :UInt64 $optional;  # Those that may have texts with no embedding yet.
 }
 
 struct DiskUse {

@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import os
 import re
 import sqlite3
 from collections import Counter, defaultdict
@@ -60,5 +61,43 @@ def fts5(data: Set, folder: Path) -> Finder:
         query = " OR ".join(f'"{word}"' for word in sorted(set(_words(question.text))))
         select = f"SELECT context, place, words FROM {table}(?) ORDER BY rank LIMIT 10"
         return [row[:2] for row in database.execute(select, [query])]
+
+    return find
+
+
+def mem0(data: Set, folder: Path, url: str) -> Finder:
+    """As `pip install mem0ai` gives it, in this process, with no extraction by a model."""
+    os.environ.update(MEM0_TELEMETRY="False", MEM0_DIR=str(folder / "mem0"))
+    from mem0 import Memory  # It reads those variables as it is imported.
+
+    endpoint = {"provider": "openai", "config": {"openai_base_url": url, "api_key": "none"}}
+    memories = {}
+    for prefix in data.prefixes:
+        home = folder / "mem0" / prefix
+        home.mkdir(parents=True)
+        vectors = {"path": str(home / "vectors"), "embedding_model_dims": 384}
+        memories[prefix] = Memory.from_config(
+            {
+                "embedder": endpoint,
+                "llm": endpoint,
+                "vector_store": {"provider": "qdrant", "config": vectors},
+                "history_db_path": str(home / "history.sqlite"),
+            }
+        )
+        for (context, index), message in data.messages(prefix):
+            # It gets the speaker's name as ours does.
+            text = ": ".join(filter(None, (message.get("name"), message["content"])))
+            memories[prefix].add(
+                [{**message, "content": text}],
+                user_id="user",
+                metadata={"context": context, "index": index},
+                infer=False,
+            )
+
+    def find(question: Question) -> list[Place]:
+        hits = memories[question.prefix].search(
+            question.text, top_k=10, filters={"user_id": "user"}
+        )
+        return [(it["metadata"]["context"], it["metadata"]["index"]) for it in hits["results"]]
 
     return find

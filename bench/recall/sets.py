@@ -56,6 +56,17 @@ class Set:
             if name == "all" or (it.prefix in self.tuning) == (name == "tuning")
         ]
 
+    def keep_only(self, prefixes: set[str]) -> None:
+        self.prefixes = sorted(prefixes)
+        starts = tuple(f"{it}/" for it in prefixes)
+        self.contexts = {name: it for name, it in self.contexts.items() if name.startswith(starts)}
+
+    def write_conversations(self, path: Path) -> None:
+        with path.open("w", encoding="utf-8") as out:
+            for line in _lines(self.file):
+                if line["id"] in self.contexts:
+                    print(json.dumps(line, ensure_ascii=False), file=out)
+
     def messages(self, prefix: str) -> list[tuple[Place, Message]]:
         return [
             ((context, index), message)

@@ -16,6 +16,8 @@ void print_status(Page& page, wire::Status::Reader status, const std::string& ad
   for (const auto problem : status.getProblems()) {
     page.line({{"problem", Style::kYellow}, ": ", copy(problem)});
   }
+  if (const uint64_t count = status.getContextsToEmbed(); count > 0)
+    page.line({fmt::format("Contexts still to embed: {}", count)});
   page.table(
       {{"Started", time_text(status.getStartedAt())},
        {"Contexts", std::to_string(status.getContexts())},

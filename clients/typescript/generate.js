@@ -109,6 +109,7 @@ const PRESENT = {
 };
 const NEED_NO_CONTEXT = [
   "ForgetRequest",
+  "FindFactsRequest",
   "RecallRequest",
   "ScopeRequest",
   "SearchRequest",

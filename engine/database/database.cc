@@ -2,6 +2,7 @@
 
 #include "base/http_client/curl_client.h"
 #include "engine/context/writing/tending.h"
+#include "engine/database/embeddings/embedder.h"
 #include "engine/database/job_runner.h"
 #include "engine/database/scheduler.h"
 #include "engine/modules/model.h"
@@ -27,12 +28,16 @@ Database::Database(storage::Store& store, const Clock& clock, Random& random, Op
       renderer_{tokenizer::Tokenizer(options_.vocabulary_path), &indexes_},
       http_(http_client::make_curl_client()),
       model_(options_.model ? std::make_shared<jobs::Model>(*options_.model) : nullptr),
+      embedder_(options_.embeddings
+                    ? std::make_unique<embeddings::Embedder>(engine_, *options_.embeddings, *http_)
+                    : nullptr),
       modules_(make_modules(
           {engine_, renderer_, *http_, model_, options_.module_settings, options_.warn})),
       transfers_(*repository_) {
   repository_->subscribe([this](const ChangeNotice& change) {
     indexes_.notice(change);
     indexer_.notice(change);
+    if (embedder_) embedder_->notice(change);
   });
   for (const auto& each : modules_) {
     engine_.hooks.push_back(each.get());
@@ -90,6 +95,10 @@ void Database::start_background_work() {
        [ledgers](auto&) mutable { ledgers.step(); }},
       {"noting the time", 1h, [this](auto&) { mark_seen(*repository_); }}};
 
+  if (embedder_) {
+    tasks.push_back(
+        {"embedding", embeddings::Embedder::kPause, [this](auto& stop) { embedder_->step(stop); }});
+  }
   if (!options_.retention.empty()) {
     Retention retention(*repository_, options_.retention);
     tasks.push_back({"retention", retention.pause(), [this, retention](auto& stop) mutable {

@@ -3,6 +3,8 @@
 #include "base/check.h"
 #include "base/paths.h"
 #include "engine/context/writing/write.h"
+#include "engine/database/embeddings/context_step.h"
+#include "engine/database/embeddings/settings.h"
 #include "engine/modules/feedback.h"
 #include "engine/modules/model_settings.h"
 #include "engine/modules/module.h"
@@ -208,6 +210,36 @@ struct RecallHit {
   Time time;
   std::string text;
   double score = 0;
+};
+
+struct EmbedRequest {
+  std::string_view context;
+  std::string_view model;
+  size_t dimensions = 0;
+  std::vector<std::pair<std::string_view, std::vector<double>>> vectors;  // Each after its text.
+};
+
+struct FindFactsRequest {
+  std::string_view prefix;
+  std::string_view text;
+  std::string_view where;
+  uint32_t offset = 0;
+  uint32_t limit = 0;
+  std::string_view model;
+  std::vector<double> vector;
+  std::string_view page;
+};
+
+struct FoundFacts {
+  struct Entry {
+    std::string context;
+    FactView fact;
+    std::optional<double> score;
+  };
+
+  std::vector<Entry> facts;
+  std::set<std::string> unembedded;
+  std::string next;
 };
 
 struct WatchRequest {
@@ -462,6 +494,7 @@ struct StoreStatus {
   uint64_t disk_bytes = 0;
   Repository::CacheUse cache{};
   Backlog backlog;
+  size_t contexts_to_embed = 0;
 };
 
 struct StateSize {
@@ -471,6 +504,9 @@ struct StateSize {
 };
 
 class Scheduler;
+namespace embeddings {
+class Embedder;
+}
 
 // The contexts of one store, and everything that can be done with them. Thread-safe.
 //
@@ -486,6 +522,7 @@ class Database {
     std::string vocabulary_path = default_vocabulary_path();
     std::vector<RetentionRule> retention;
     std::optional<jobs::ModelSettings> model;
+    std::optional<embeddings::Settings> embeddings;
     TypeMap module_settings;
     std::function<void(std::string_view)> wake;  // As in `Repository::Options`.
     LogLine inform = [](const std::string&) {};
@@ -502,7 +539,8 @@ class Database {
   void start_background_work();
 
   // Commits and then reads, under one hold of the context's lock, so that no other write comes
-  // between.
+  // between. The lock is let go while a question is embedded, and the prompt is still that
+  // commit's.
   Outcome<Turn> turn(const TurnRequest& request);
   Outcome<Committed> commit(const CommitRequest& request);
   // Throws kInvalid if the budget is too small for the parts of the prompt that can't be left out.
@@ -528,6 +566,11 @@ class Database {
   Hits search(const SearchRequest& request);
   // The passages that best answer a question, the best first, masked as for a model.
   std::vector<RecallHit> recall(const RecallRequest& request);
+  // The live facts under a prefix that pass a filter: those that answer a question, and then the
+  // rest, newest first.
+  FoundFacts find_facts(const FindFactsRequest& request);
+  // Takes embeddings from a caller's own model, and returns the next texts that lack them.
+  embeddings::Wanted embed(const EmbedRequest& request);
   // Rebuilds the prompt that the model was given before it wrote a commit.
   // Nothing is recalled from outside the prefix `within`.
   Why why(std::string_view context, std::string_view rev, std::string_view within = {});
@@ -647,13 +690,29 @@ class Database {
   const render::Renderer& renderer() const { return renderer_; }
   search::IndexCache& indexes() { return indexes_; }
   search::Indexer& indexer() { return indexer_; }
+  embeddings::Embedder* embedder() { return embedder_.get(); }  // Null if there is no endpoint.
   // One step of the background work that is due.
   SweepReport sweep();
 
  private:
-  // `branch` is empty unless the reading is of a branch's head.
+  // A render that has stopped, because its question must be embedded outside the context's lock.
+  struct PausedRender {
+    CommitId commit;
+    std::string question;  // Masked.
+  };
+
+  // In these two, `branch` is empty unless the reading is of a branch's head.
+  std::variant<Rendered, PausedRender> begin_render(const Reading& reading,
+                                                    std::optional<std::string_view> branch,
+                                                    const render::Options& options);
   Rendered render_locked(const Reading& reading, std::optional<std::string_view> branch,
                          const render::Options& options);
+  // Call it with no lock. It renders the same commit, even if `rev` has moved since.
+  Rendered resume_render(const PausedRender& paused, std::string_view context, std::string_view rev,
+                         render::Options options);
+  bool embeds_queries() const;
+  // Call it with no lock. The text is masked first, by the rules of `context` if that is given.
+  std::optional<search::Meaning> meaning_of(std::string_view text, std::string_view context);
   policy::Report validate_locked(const Reading& reading, const policy::Policy& policy,
                                  bool is_branch);
 
@@ -665,6 +724,7 @@ class Database {
   render::Renderer renderer_;
   const std::unique_ptr<http_client::Client> http_;
   const std::shared_ptr<jobs::Model> model_;
+  const std::unique_ptr<embeddings::Embedder> embedder_;
   std::vector<std::unique_ptr<Module>> modules_;
   bundle::Transfers transfers_;
   std::unique_ptr<Scheduler> scheduler_;  // Null until the background work starts.

@@ -14,6 +14,7 @@ namespace ctxvc::jobs {
 // detector finds. This doesn't depend on the policy's `mask` setting for prompts.
 class Mask {
  public:
+  Mask() = default;  // For text of no context, to which only the detectors apply.
   Mask(const Reading& reading, const policy::Policy& policy);
 
   // Reads, and returns, only the start of a very long text.

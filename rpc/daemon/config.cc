@@ -9,6 +9,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "base/yaml.h"
+#include "engine/prompt/search/embedding.h"
 #include "engine/text/folding.h"
 #include "rpc/service/service_module.h"
 
@@ -57,11 +58,14 @@ std::string read_postgres(const yaml::Node& node, const SettingsFile& file) {
   return url;
 }
 
-jobs::ModelSettings read_model(const yaml::Node& node, const SettingsFile& file) {
-  node.allow_keys({"url", "name", "key_env", "key_file", "timeout", "max_calls"});
+// `path` is how the address usually ends, and `keys` are those that the section has besides.
+jobs::ModelSettings read_model(const yaml::Node& node, const SettingsFile& file,
+                               std::string_view path, std::vector<std::string_view> keys = {}) {
+  keys.insert(keys.begin(), {"url", "name", "key_env", "key_file", "timeout", "max_calls"});
+  node.allow_keys(keys);
   jobs::ModelSettings model{node.at("url").text(), node.at("name").text(), file.key_in(node)};
   if (!is_web_address(model.url)) {
-    node.at("url").refuse("give the whole address, like https://HOST/v1/chat/completions");
+    node.at("url").refuse(fmt::format("give the whole address, like https://HOST/v1/{}", path));
   }
   if (model.name.empty() || model.name.size() > 256) node.at("name").refuse("give 1 to 256 bytes");
   if (const auto* timeout = node.find("timeout"))
@@ -73,6 +77,22 @@ jobs::ModelSettings read_model(const yaml::Node& node, const SettingsFile& file)
   return model;
 }
 
+embeddings::Settings read_embeddings(const yaml::Node& node, const SettingsFile& file) {
+  constexpr size_t kDimensionsMax = search::Embedding::kDimensionsMax;
+  embeddings::Settings settings{read_model(
+      node, file, "embeddings", {"query_timeout", "dimensions", "query_prompt", "passage_prompt"})};
+  if (const auto* timeout = node.find("query_timeout"))
+    settings.query_timeout = read_between(*timeout, 10ms, 1min);
+  if (const auto* dimensions = node.find("dimensions")) {
+    settings.dimensions = dimensions->count();
+    if (settings.dimensions == 0 || settings.dimensions > kDimensionsMax)
+      dimensions->refuse(fmt::format("give from 1 to {}", kDimensionsMax));
+  }
+  if (const auto* prompt = node.find("query_prompt")) settings.query_prompt = prompt->text();
+  if (const auto* prompt = node.find("passage_prompt")) settings.passage_prompt = prompt->text();
+  return settings;
+}
+
 }  // namespace
 
 Config read_config(const std::string& path) {
@@ -81,7 +101,7 @@ Config read_config(const std::string& path) {
   std::vector<std::string_view> keys = {"data",      "socket",          "http",      "http_timeout",
                                         "rpc",       "hosts",           "tls",       "vocabulary",
                                         "cache",     "max_connections", "retention", "model",
-                                        "log_level", "log_format",      "postgres"};
+                                        "log_level", "log_format",      "postgres",  "embeddings"};
   for (const ServiceModule& each : service_modules())
     std::ranges::copy(each.settings_keys, std::back_inserter(keys));
   root.allow_keys(keys);
@@ -118,7 +138,9 @@ Config read_config(const std::string& path) {
     if (config.connections_max == 0) node->refuse("give at least 1");
   }
   if (const auto* node = root.find("retention")) config.retention = read_retention(*node);
-  if (const auto* node = root.find("model")) config.model = read_model(*node, file);
+  if (const auto* node = root.find("model"))
+    config.model = read_model(*node, file, "chat/completions");
+  if (const auto* node = root.find("embeddings")) config.embeddings = read_embeddings(*node, file);
   for (const ServiceModule& each : service_modules())
     each.read_settings(file, config.module_settings);
   if (const auto* node = root.find("log_level")) {

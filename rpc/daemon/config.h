@@ -8,6 +8,7 @@
 #include "base/paths.h"
 #include "base/time.h"
 #include "base/type_map.h"
+#include "engine/database/embeddings/settings.h"
 #include "engine/modules/model_settings.h"
 #include "engine/repository/collection/retention_rule.h"
 #include "rpc/service/logger.h"
@@ -35,6 +36,7 @@ struct Config {
   size_t connections_max = 4096;
   std::vector<RetentionRule> retention;
   std::optional<jobs::ModelSettings> model;
+  std::optional<embeddings::Settings> embeddings;
   TypeMap module_settings;
   Logger::Level log_level = Logger::Level::kInfo;
   Logger::Format log_format = Logger::Format::kText;

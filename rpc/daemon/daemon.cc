@@ -101,6 +101,7 @@ void run_daemon(const Config& config, rocksdb::Env* disk) {
                      .vocabulary_path = config.vocabulary,
                      .retention = config.retention,
                      .model = config.model,
+                     .embeddings = config.embeddings,
                      .module_settings = config.module_settings,
                      .wake = [&](std::string_view context) { watchers.notify(context); },
                      .inform = [&](const std::string& line) { logger.info(line); },

@@ -7,7 +7,7 @@ target_compile_options(ctxvc_test_programs PRIVATE -O0)
 add_dependencies(ctxvc_test_programs ctxvc ctxvcd)
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cc ../modules/*/e2e_test.cc)
-ctxvc_test(e2e SOURCES ${sources} LIBRARIES ctxvc_test_programs)
+ctxvc_test(e2e SOURCES ${sources} LIBRARIES ctxvc_test_programs ctxvc_prompt)
 set_source_files_properties(examples_test.cc PROPERTIES
   COMPILE_DEFINITIONS CTXVC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 

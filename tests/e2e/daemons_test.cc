@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "tests/support/postgres.h"
+#include "tests/support/stand_in.h"
 
 namespace ctxvc::testing {
 namespace {
@@ -272,6 +273,26 @@ TEST_F(Daemons, TheUrlComesFromAFileAndIsNeverLeftBlank) {
     folder.write("blank.yaml", blank);
     EXPECT_THAT(shell("timeout 60 ctxvcd --config blank.yaml"), exits(2, "postgres")) << blank;
   }
+}
+
+TEST_F(Daemons, RecallSeesTheWritesEmbeddingsAndErasuresOfAnother) {
+  StandIn model([](const StandIn::Request& request) {
+    return embeddings_for(request, [](const std::string& text) {
+      const bool is_about_pets = text.find("beagle") != text.npos || text.find("pet") != text.npos;
+      return is_about_pets ? std::vector{1, 0} : std::vector{0, 1};
+    });
+  });
+  start_all("embeddings: {name: tiny, query_timeout: 1m, url: '" + model.url() + "'}");
+  const auto recalled = [&](size_t i, const std::string& question) {
+    return each(on(i).ok({"recall", question, "--prefix", "u"}).json()["hits"], "text");
+  };
+  EXPECT_THAT(recalled(1, "Otto"), IsEmpty());
+  on(0).ok({"append", "u/1", "user", "Otto is a beagle"});
+  EXPECT_THAT(recalled(1, "Otto"), ElementsAre("Otto is a beagle"));
+  EXPECT_TRUE(eventually([&] { return recalled(1, "Which pet?") == Words{"Otto is a beagle"}; }));
+  on(2).ok({"forget", "u/1", "--text", "beagle"});
+  EXPECT_THAT(recalled(1, "Which pet?"), IsEmpty());
+  EXPECT_THAT(recalled(1, "Otto"), ElementsAre("Otto is a [forgotten]"));
 }
 
 }  // namespace

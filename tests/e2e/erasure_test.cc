@@ -5,8 +5,11 @@
 #include <set>
 
 #include "base/error.h"
+#include "engine/prompt/search/postings.h"
+#include "engine/text/words/analyser.h"
 #include "tests/e2e/harness.h"
 #include "tests/e2e/store_files.h"
+#include "tests/support/stand_in.h"
 
 namespace ctxvc::testing {
 namespace {
@@ -125,6 +128,38 @@ TEST_F(Disk, AnErasureSurvivesAKill) {
   start_daemon();
   wait_until_erased();
   expect_no_trace();
+}
+
+TEST_F(Disk, TheTermsAndVectorsOfATextGoWithIt) {
+  // This model's vector spells its text backwards, so it can be found in a file.
+  StandIn model([](const StandIn::Request& request) {
+    return embeddings_for(request, [](const std::string& text) {
+      std::vector<int> vector(text.rbegin(), text.rend());
+      vector.resize(200, INT8_MAX);
+      return vector;
+    });
+  });
+  daemon_flags = {"--config", folder.write("daemon.yaml",
+                                           "embeddings: {name: tiny, url: '" + model.url() + "'}")};
+  restart_daemon();
+  const std::string word = "qzjxkvwy";
+  const std::string vector(word.rbegin(), word.rend());
+  const std::string text = "Ask " + word + " today";
+  std::vector<std::vector<search::Term>> passages(1);
+  search::Analyser().add_passage(text, passages[0]);
+  Encoder terms;
+  search::Postings(passages).encode(terms);
+  const std::string stored_terms = terms.take();
+  for (const Words& erasure : {Words{"forget", "c", "--text", word, "--now"}, Words{"drop", "d"}}) {
+    ok({"append", erasure[1], "user", text});
+    ASSERT_TRUE(eventually([&] { return ok({"status"})["contexts_to_embed"].empty(); }));
+    ok({"gc"});
+    ASSERT_THAT(holders(vector), ElementsAre(".sst"));
+    ASSERT_THAT(holders(stored_terms), ElementsAre(".sst"));
+    ok(erasure);
+    EXPECT_THAT(holders(vector), IsEmpty());
+    EXPECT_THAT(holders(stored_terms), IsEmpty());
+  }
 }
 
 TEST_F(Disk, TheSearchSeesThroughCompressionAndLogBlocks) {

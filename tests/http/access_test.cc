@@ -34,6 +34,8 @@ std::vector<Rule> rules() {
                            {"branch", with(R"("name":"main@Turn:1")"), "uap"},
                            {"branch", with(R"("name":")" + std::string(64, 'a') + "\""), "uap"},
                            {"note", with(R"("note":1)"), "uamwp"},
+                           {"embed", context, "uamwp"},
+                           {"find_facts", R"("prefix":"t1/c")", "uamwrnp"},
                            {"import", context, "uamwp"},
                            {"forget", with(R"("key":"k")"), "uamwp"},
                            {"forget", with(R"("key":"k","now":true)"), "uap"},
@@ -137,6 +139,11 @@ TEST_F(Access, RecallStaysWithinThePrefix) {
   const auto only_adas =
       ::testing::AllOf(::testing::HasSubstr("Kiwi"), ::testing::Not(::testing::HasSubstr("Mango")));
   EXPECT_THAT(post_as(token, "recall", R"({"text":"parrot"})").body, only_adas);
+  ok({"set", "u/ada/1", "k", "adas"});
+  ok({"set", "u/other/1", "k", "others"});
+  EXPECT_THAT(post_as(token, "find_facts", "{}").body,
+              ::testing::AllOf(::testing::HasSubstr("adas"),
+                               ::testing::Not(::testing::HasSubstr("others"))));
   EXPECT_THAT(post_as(token, "render", R"({"context":"u/ada/2","recall_from":"u"})").body,
               only_adas);
   EXPECT_THAT(post_as(token, "commit",

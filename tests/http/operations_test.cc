@@ -170,6 +170,8 @@ TEST_F(Operations, EachAnswersAsTheCommandDoesAndAsTheDocumentSays) {
   same(call_with("policy/show", ""), 200, "policy show h");
   same(call_with("search", R"("text":"euros")"), 200, "search euros --context h");
   same(call_with("recall", R"("text":"Which euros?")"), 200, "recall 'Which euros?' --context h");
+  EXPECT_THAT(call("find_facts", R"({"prefix":"h"})"), answers(200, R"("key":"a")"));
+  EXPECT_THAT(call_with("embed", R"("model":"m","dimensions":2)"), answers(200, R"("done":false)"));
   // A branch is read at the present time, which the receipt shows.
   same(call_with("render", R"("rev":"main~0")"), 200, "render h main~0");
   const std::string receipt(call_with("render", "").json()["receipt"].raw());

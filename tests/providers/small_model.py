@@ -1,18 +1,12 @@
 """A real chat model behind llama.cpp's OpenAI-compatible server, on loopback."""
 
-import contextlib
 import json
-import os
-import socket
-import subprocess
-import time
-import urllib.request
-from pathlib import Path
 
 import gguf
 import ml_dtypes  # noqa: F401  (It teaches NumPy the weights' type.)
-from huggingface_hub import snapshot_download
 from safetensors.numpy import load_file
+
+import llama_server
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -32,7 +26,6 @@ def _add_vocabulary(writer, folder):
 
 
 def _convert(folder, path):
-    """The hub's copy is in safetensors, and the server reads only GGUF."""
     config = json.loads((folder / "config.json").read_text())
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
     writer = gguf.GGUFWriter(path, "llama")
@@ -53,46 +46,10 @@ def _convert(folder, path):
             weights = halves.swapaxes(1, 2).reshape(weights.shape)
         kind = "float16" if weights.ndim > 1 else "float32"
         writer.add_tensor(names.get_name(name, [".weight"]), weights.astype(kind))
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
+    return writer
 
 
-def _model_file():
-    path = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "ctxvc/smollm2.gguf")
-    if not path.exists():
-        folder = snapshot_download(
-            NAME, allow_patterns=["config.json", "tok*.json", "model.safetensors"]
-        )
-        _convert(Path(folder), path.with_suffix(".part"))
-        path.with_suffix(".part").rename(path)
-    return path
-
-
-@contextlib.contextmanager
 def serve():
     """Gives the server's base URL."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = ["llama-server", "--model", _model_file(), "--host", "127.0.0.1", "--port", str(port)]
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(
-        [*command, "--offline", "--ctx-size", "8192", "--temp", "0", "--repeat-penalty", "1.1"],
-        **quiet,
-    ) as server:
-        try:
-            while not _is_ready(f"http://127.0.0.1:{port}/health"):
-                assert server.poll() is None, "llama-server has ended"
-                time.sleep(0.1)
-            yield f"http://127.0.0.1:{port}/v1"
-        finally:
-            server.kill()
-
-
-def _is_ready(url):
-    try:
-        with urllib.request.urlopen(url):
-            return True
-    except OSError:
-        return False
+    flags = ["--ctx-size", "8192", "--temp", "0", "--repeat-penalty", "1.1"]
+    return llama_server.serve(NAME, _convert, flags)

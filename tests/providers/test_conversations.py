@@ -20,7 +20,7 @@ class Agent:
         self.sends_receipts = self.random.random() < 0.5
         self.secrets, self.forgotten = [], []
         self.count = 0
-        self.steps_with_reasoning = 0
+        self.steps_with_reasoning = self.steps_with_recall = 0
         self.commit(
             append=[{"role": "system", "content": self.words(40)}],
             tools=TOOLS,
@@ -67,6 +67,10 @@ class Agent:
 
     def ask(self):
         content = [{"type": "text", "text": self.words(30)}]
+        if self.chance(0.5):
+            earlier = [f"word{self.random.randrange(self.count):05}" for _ in range(5)]
+            asked = " ".join(it for it in earlier if it not in self.forgotten)
+            content[0]["text"] = f"What was {asked}?"
         if self.chance(0.15):
             url = "data:image/png;base64," + image(self.random.choice(["PNG", "JPEG", "GIF"]))
             content.append({"type": "image_url", "image_url": {"url": url}})
@@ -80,6 +84,7 @@ class Agent:
         assert not [each for each in self.forgotten if each in json.dumps(request)]
         check_types(provider.format, request)
         provider.check(request)
+        self.steps_with_recall += "<recalled" in json.dumps(request)
         self.steps_with_reasoning += "Thinking about" in json.dumps(
             request[HISTORY[provider.format]]
         )
@@ -103,7 +108,7 @@ class Agent:
 
 @pytest.mark.parametrize("provider", PROVIDERS + COPIES, ids=lambda it: type(it).__name__)
 def test_the_provider_takes_every_prompt(client, provider):
-    steps_with_reasoning = 0
+    steps_with_reasoning = steps_with_recall = 0
     for seed in range(25):
         agent = Agent(client, f"{type(provider).__name__}/{seed}", provider, seed)
         try:
@@ -111,5 +116,7 @@ def test_the_provider_takes_every_prompt(client, provider):
         except (AssertionError, InvalidError) as error:
             pytest.fail(f"seed {seed}: {error}")
         steps_with_reasoning += agent.steps_with_reasoning
+        steps_with_recall += agent.steps_with_recall
+    assert steps_with_recall > 20
     # Leaving all reasoning out would meet the rules too.
     assert provider.format != "anthropic" or steps_with_reasoning > 100

@@ -8,14 +8,18 @@ from ctxvc import Client
 from daemon import Daemon
 from openai import OpenAI
 
+import embedding_model
 import small_model
 from sdk_types import request_of
+
+pytestmark = pytest.mark.skipif(
+    not shutil.which("llama-server"),
+    reason="install llama.cpp, or micromamba so that it can be fetched",
+)
 
 
 @pytest.fixture(scope="module")
 def url():
-    if not shutil.which("llama-server"):
-        pytest.skip("install llama.cpp, or micromamba so that it can be fetched")
     with small_model.serve() as base:
         yield base
 
@@ -61,3 +65,28 @@ def test_the_model_does_the_summary_job(url):
             assert "extract" not in summary["source"]
             assert "bicycle" in summary["value"]
             assert client.render("c")["receipt"]["left_out"]["summarised"] == 4
+
+
+def test_a_real_embedding_model_finds_what_shares_no_word(tmp_path):
+    said = {
+        "Which musical instrument do I play?": "I practise the cello every evening.",
+        "What breed is my dog?": "Otto, our beagle puppy, chewed a slipper.",
+        "Where did I go on vacation?": "We spent two sunny weeks of our holiday in Crete.",
+    }
+    # The server refuses this one until it is shortened: it has a token for every byte.
+    texts = [*said.values(), "^~" * 590, *(f"The meeting is in room {n}." for n in range(100))]
+    with embedding_model.serve() as base:
+        config = tmp_path / "config.yaml"
+        config.write_text(f"embeddings: {{url: '{base}/embeddings', name: m, query_timeout: 1m}}")
+        with Daemon(tmp_path, "--config", config) as daemon, Client(daemon.address) as client:
+            for number, text in enumerate(texts):
+                client.append(f"u/{number}", "user", text)
+            while (status := client.status()).get("contexts_to_embed"):
+                assert not status["problems"]
+                time.sleep(0.1)
+            for question, answer in said.items():
+                assert client.recall(question, prefix="u")["hits"][0]["text"] == answer
+                client.append(question, "user", question)
+                assert answer in client.render(question, recall_from="u")["text"]
+            client.append("other", "user", "How do volcanoes form?")
+            assert "<recalled" not in client.render("other", recall_from="u")["text"]

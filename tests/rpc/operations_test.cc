@@ -12,11 +12,11 @@ namespace {
 // whoever gives a request a text by a new name must say whether it can name a context.
 TEST(Operations, EveryTextThatATokenCanSendIsKnownToNameAContextOrNot) {
   const std::set<std::string> checked_or_harmless = {
-      "append", "author", "branch", "canary", "containing", "context", "cursor", "derived_from",
-      "expect", "key", "kind", "message", "messages", "metadata", "name", "note", "page", "policy",
-      "prefix", "reason", "receipt", "relied_on", "remove", "request_id", "rev", "role", "since",
-      "source", "sources", "span", "text", "to", "trace_id", "upload", "value", "when", "diff.from",
-      "tools", "settings", "attachment", "attach.type", "attachment.id",
+      "model", "where", "append", "author", "branch", "canary", "containing", "context", "cursor",
+      "derived_from", "expect", "key", "kind", "message", "messages", "metadata", "name", "note",
+      "page", "policy", "prefix", "reason", "receipt", "relied_on", "remove", "request_id", "rev",
+      "role", "since", "source", "sources", "span", "text", "to", "trace_id", "upload", "value",
+      "when", "diff.from", "tools", "settings", "attachment", "attach.type", "attachment.id",
       // The engine checks it against `within`.
       "render.recall_from"};
   for (const Operation& operation : list_operations()) {

@@ -7,6 +7,8 @@
 #include <array>
 #include <stdexcept>
 
+#include "base/json_view.h"
+#include "base/json_writer.h"
 #include "base/text.h"
 
 namespace ctxvc::testing {
@@ -95,6 +97,20 @@ void StandIn::serve(int connection) {
       " Reply\r\nConnection: close\r\nContent-Length: " + std::to_string(reply.body.size()) +
       "\r\n" + reply.headers + "\r\n" + reply.body;
   ::send(connection, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+}
+
+StandIn::Reply embeddings_for(
+    const StandIn::Request& request,
+    const std::function<std::vector<int>(const std::string&)>& vector_of) {
+  const std::vector<json::View> texts = json::View(request.body)["input"].elements();
+  json::Array data;
+  // Only `index` says which is which.
+  for (size_t i = texts.size(); i-- > 0;) {
+    data.add(json::Object()
+                 .add("index", i)
+                 .add("embedding", json::Array::of(vector_of(texts[i].text()))));
+  }
+  return {json::Object().add("data", data).json()};
 }
 
 }  // namespace ctxvc::testing

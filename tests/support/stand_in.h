@@ -49,4 +49,8 @@ class StandIn {
   std::jthread acceptor_;
 };
 
+// What an embedding endpoint answers, if `vector_of` is its model.
+StandIn::Reply embeddings_for(const StandIn::Request& request,
+                              const std::function<std::vector<int>(const std::string&)>& vector_of);
+
 }  // namespace ctxvc::testing

@@ -87,3 +87,77 @@ def test_a_query_puts_its_matches_first(store):
 
 def test_the_example(run_example):
     assert run_example("memory.py") == "Hello.\nYou said: I like tea.\n"
+
+
+WORDS = ["tea", "cake", "oslo", "bicycle", "rain", "jazz", "otter", "maps"]
+
+
+class Counting:
+    """A model whose vector counts those words."""
+
+    def __init__(self):
+        self.texts = []
+
+    def __call__(self, texts):
+        self.texts += texts
+        return [[text.count(word) + 0.01 * n for n, word in enumerate(WORDS)] for text in texts]
+
+
+def test_an_index_ranks_as_in_langgraphs_own_store(client):
+    rng = random.Random(2)
+    index = {"embed": Counting(), "dims": len(WORDS), "fields": ["text", "notes[*].body"]}
+    stores = CtxvcStore(client, index=index), InMemoryStore(index=index)
+
+    def phrase():
+        return " ".join(rng.choices(WORDS, k=3))
+
+    for n in range(40):
+        value = {"text": phrase(), "notes": [{"body": phrase()}], "other": phrase(), "n": n}
+        namespace, fields = ("a", rng.choice("xy")), rng.choice([None, None, False, ["other"]])
+        for each in stores:
+            each.put(namespace, str(n), value, index=fields)
+        options = {"query": phrase(), "filter": rng.choice([None, {"n": {"$gte": n // 2}}])}
+        ours, theirs = (
+            {item.key: item.score for item in each.search(("a",), limit=50, **options)}
+            for each in stores
+        )
+        assert ours == pytest.approx(theirs, abs=0.01)
+        scores = [-1 if score is None else score for score in ours.values()]
+        assert scores == sorted(scores, reverse=True)
+
+
+def test_vectors_are_kept_and_what_lacks_one_is_embedded_by_a_search(client, store):
+    store.put(("a",), "old", {"text": "tea"})
+    model = Counting()
+    index = {"embed": model, "dims": len(WORDS), "fields": ["text"]}
+    CtxvcStore(client, index=index).put(("b",), "new", {"text": "cake and rain"}, ttl=5)
+    later = CtxvcStore(client, index=index)
+    assert [item.key for item in later.search((), query="tea")] == ["old", "new"]
+    assert later.search((), query="cake")[0].key == "new"
+    assert model.texts == ["cake and rain", "tea", "old: text: tea", "cake"]
+    client.forget("store/b", text="cake")
+    assert later.search(("b",), query="cake")[0].score < 0.1
+    with pytest.raises(InvalidError, match="dims"):
+        CtxvcStore(client, index={**index, "dims": 3}).search((), query="tea")
+
+
+def test_a_model_may_be_asynchronous(client):
+    async def embed(texts):
+        return Counting()(texts)
+
+    async def job(store):
+        await store.aput(("a",), "1", {"text": "jazz"})
+        await store.aput(("a",), "2", {"text": "rain"})
+        return (await store.asearch(("a",), query="jazz"))[0].key
+
+    assert asyncio.run(job(CtxvcStore(client, index={"embed": embed, "dims": len(WORDS)}))) == "1"
+
+
+def test_fields_limit_a_query_with_no_model_too(client):
+    store = CtxvcStore(client, index={"fields": ["text"]})
+    store.put(("a",), "1", {"text": "tea", "pair": (1, 2)})
+    store.put(("a",), "2", {"text": "cake", "note": "tea"})
+    store.put(("a",), "3", {"text": "tea"}, index=False)
+    found = store.search(("a",), query="Any tea?")
+    assert [(it.key, it.score is None) for it in found] == [("1", False), ("3", True), ("2", True)]
+    assert [it.key for it in store.search(("a",), filter={"pair": [1, 2]})] == ["1"]

@@ -66,4 +66,6 @@ export const OPERATIONS = {
   attachments: { name: "attachments", effect: "read", ambient: "rev" },
   attachment: { name: "attachment", effect: "read" },
   recall: { name: "recall", effect: "read", slow: true },
+  findFacts: { name: "find_facts", effect: "read", slow: true },
+  embed: { name: "embed", effect: "idempotent" },
 } as const;

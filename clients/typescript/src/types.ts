@@ -63,6 +63,8 @@ export interface Calls {
   attachments: [RevisionRequest, Attachments];
   attachment: [AttachmentRequest, AttachmentPart];
   recall: [RecallRequest, Recalled];
+  find_facts: [FindFactsRequest, FoundFacts];
+  embed: [EmbedRequest, Unembedded];
 }
 
 export interface About {
@@ -437,6 +439,18 @@ export interface Dropped {
   backups_behind?: number;
 }
 
+export interface EmbedRequest {
+  context: string;
+  model?: string;
+  dimensions?: number;
+  vectors?: readonly EmbedRequestVector[];
+}
+
+export interface EmbedRequestVector {
+  text?: string;
+  numbers?: readonly number[];
+}
+
 export interface Events {
   events: EventsEvent[];
   cursor: string;
@@ -542,6 +556,17 @@ export interface FeedbackRequest {
   request_id?: string;
 }
 
+export interface FindFactsRequest {
+  prefix?: string;
+  text?: string;
+  where?: unknown;
+  offset?: number;
+  limit?: number;
+  model?: string;
+  vector?: readonly number[];
+  page?: string;
+}
+
 export interface Finding {
   key: string;
   rule: string;
@@ -594,6 +619,18 @@ export interface ForgottenEntry {
   copies_left: number;
   names_left: string[];
   attachments?: number;
+}
+
+export interface FoundFacts {
+  facts?: FoundFactsEntry[];
+  unembedded?: string[];
+  next?: string;
+}
+
+export interface FoundFactsEntry {
+  context?: string;
+  fact?: Fact;
+  score?: number;
 }
 
 export interface GetRequest {
@@ -1236,6 +1273,7 @@ export interface Status {
   failures: number;
   scheduler_lag?: string;
   erasures_overdue: number;
+  contexts_to_embed?: number;
 }
 
 export interface TokenRequest {
@@ -1283,6 +1321,11 @@ export interface UnbundledMoved {
   commit: string;
   outcome: string;
   kept_as?: string;
+}
+
+export interface Unembedded {
+  texts?: string[];
+  done: boolean;
 }
 
 export interface Validation {

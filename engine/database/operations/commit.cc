@@ -184,12 +184,18 @@ Outcome<Turn> Database::turn(const TurnRequest& request) {
   const std::string_view branch = request.commit.options.branch;
   const bool shows = request.read || !request.since.empty();
   Turn turn;
+  std::optional<PausedRender> paused;
   const auto read = [&](const Transaction& transaction) {
     const Reading head(engine_, *transaction,
                        ctxvc::resolve(*transaction, branch, transaction.now()));
     if (request.render) {
-      turn.prompt_failure =
-          failure_of([&] { turn.prompt = render_locked(head, branch, *request.render); });
+      turn.prompt_failure = failure_of([&] {
+        paused.reset();
+        auto begun = begin_render(head, branch, *request.render);
+        if (auto* prompt = std::get_if<Rendered>(&begun))
+          return void(turn.prompt = std::move(*prompt));
+        paused = std::get<PausedRender>(std::move(begun));
+      });
     }
     // An error is ignored: a caller that gets no state calls `show`, and sees the error there.
     if (shows) {
@@ -213,9 +219,10 @@ Outcome<Turn> Database::turn(const TurnRequest& request) {
         });
     if (auto* conflict = std::get_if<Conflict>(&outcome)) return std::move(*conflict);
     turn.committed = std::get<Committed>(std::move(outcome));
-    if (has_read) return std::move(turn);
-    const auto failure =
-        failure_of([&] { engine_.run([&] { read(repository_->open(context)); }); });
+    const auto failure = failure_of([&] {
+      if (!has_read) engine_.run([&] { read(repository_->open(context)); });
+      if (paused) turn.prompt = resume_render(*paused, context, branch, *request.render);
+    });
     if (failure && request.render) turn.prompt_failure = failure;
     return std::move(turn);
   });

@@ -1,4 +1,6 @@
 #include "engine/database/database.h"
+#include "engine/database/embeddings/embedder.h"
+#include "engine/modules/transcript.h"
 #include "engine/prompt/render/offered_prompt.h"
 #include "engine/repository/history/revision.h"
 
@@ -7,9 +9,46 @@ namespace ctxvc {
 Rendered Database::render(std::string_view context, std::string_view rev,
                           const render::Options& options) {
   render::check(options);
-  return engine_.run([&] {
+  auto begun = engine_.run([&] {
     const Transaction transaction = repository_->open(context);
     const Revision revision = ctxvc::resolve(*transaction, rev, transaction.now());
+    return begin_render(Reading(engine_, *transaction, revision),
+                        revision.is_branch ? std::optional(rev) : std::nullopt, options);
+  });
+  if (const auto* paused = std::get_if<PausedRender>(&begun))
+    return resume_render(*paused, context, rev, options);
+  return std::get<Rendered>(std::move(begun));
+}
+
+std::variant<Rendered, Database::PausedRender> Database::begin_render(
+    const Reading& reading, std::optional<std::string_view> branch,
+    const render::Options& options) {
+  if (!embeds_queries()) return render_locked(reading, branch, options);
+  // Most renders rank nothing, which is known only well into one.
+  struct Pause : std::exception {};
+  PausedRender paused{reading.commit().id};
+  render::Options pausing = options;
+  pausing.meaning_of = [&](std::string_view question) -> std::optional<search::Meaning> {
+    paused.question = jobs::Mask(reading, *reading.policy())(question);
+    throw Pause();
+  };
+  try {
+    return render_locked(reading, branch, pausing);
+  } catch (const Pause&) {
+    return paused;
+  }
+}
+
+Rendered Database::resume_render(const PausedRender& paused, std::string_view context,
+                                 std::string_view rev, render::Options options) {
+  options.meaning_of = [meaning = embedder_->endpoint().embed_query(paused.question)](auto) {
+    return meaning;
+  };
+  return engine_.run([&] {
+    const Transaction transaction = repository_->open(context);
+    Revision revision = ctxvc::resolve(*transaction, rev, transaction.now());
+    if (revision.commit->id != paused.commit)
+      revision = ctxvc::resolve(*transaction, paused.commit.hex(), transaction.now());
     return render_locked(Reading(engine_, *transaction, revision),
                          revision.is_branch ? std::optional(rev) : std::nullopt, options);
   });

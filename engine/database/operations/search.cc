@@ -6,7 +6,6 @@
 #include "engine/prompt/render/passage.h"
 #include "engine/prompt/search/finder.h"
 #include "engine/prompt/search/query.h"
-#include "engine/prompt/search/ranking.h"
 #include "engine/prompt/search/segmenter.h"
 #include "engine/repository/erasure/steps.h"
 #include "engine/repository/objects/input.h"
@@ -52,26 +51,6 @@ bool is_in_period(const Request& request, Time time) {
   return time >= request.since.value_or(time) && time <= request.until.value_or(time);
 }
 
-// An index only suggests matches. This offers them to `take`, the best first, until that has
-// accepted `count` or there are no more. `look` runs the query for some number of matches.
-// Returns those that were not offered.
-search::Finder::Found offer_matches(search::Finder& finder, size_t count, size_t count_ahead,
-                                    const std::function<void(size_t)>& look,
-                                    const std::function<bool(const Match&)>& take) {
-  std::set<std::pair<ContextId, ValueId>> offered;
-  for (size_t wanted = count + count_ahead;; wanted *= 8) {
-    look(wanted);
-    search::Finder::Found found = finder.take(wanted);
-    auto match = found.matches.begin();
-    for (; match != found.matches.end() && count > 0; ++match) {
-      if (offered.emplace(match->source->id, match->entry.value).second && take(*match)) --count;
-    }
-    if (count > 0 && found.more > 0) continue;
-    found.matches.erase(found.matches.begin(), match);
-    return found;
-  }
-}
-
 class Search {
  public:
   Search(Engine& engine, search::IndexCache& indexes, const SearchRequest& request)
@@ -97,8 +76,8 @@ class Search {
       if (hit) result.hits.push_back(std::move(*hit));
       return hit.has_value();
     };
-    const search::Finder::Found rest = offer_matches(
-        finder_, request_.limit == 0 ? kHitsByDefault : request_.limit, kCountedMax,
+    const search::Finder::Found rest = finder_.offer(
+        request_.limit == 0 ? kHitsByDefault : request_.limit, kCountedMax,
         [&](size_t count) { look(count); }, take);
     result.total = result.hits.size();
     for (const Match& match : rest.matches) {
@@ -227,7 +206,8 @@ std::vector<RecallHit> Database::recall(const RecallRequest& request) {
   using Kind = search::Voice::Kind;
   require_text(request.text, "the question");
   search::Analyser analyser;
-  const search::Question question(request.text, request.at.value_or(clock().now()), analyser);
+  search::Question question(request.text, request.at.value_or(clock().now()), analyser);
+  if (!question.parts.empty()) question.meaning = meaning_of(question.text, request.context);
   return engine_.run([&] {
     const search::Scope scope = scope_of(*repository_, request);
     search::Filter filter = filter_of(request, clock().now());
@@ -235,16 +215,7 @@ std::vector<RecallHit> Database::recall(const RecallRequest& request) {
       filter.kinds =
           search::Filter::only({Kind::kUser, Kind::kAssistant, Kind::kTool, Kind::kFact});
     search::Finder finder(engine_, indexes_, filter);
-    const auto look = [&](size_t count) {
-      search::Ranking ranking(question, analyser);
-      const auto rank = [&](const search::Selection& it, size_t wanted) {
-        return ranking.rank(it, wanted);
-      };
-      ranking.rank_fairly([&] {
-        finder.start_again();
-        finder.look_in(scope, rank, count);
-      });
-    };
+    const auto look = [&](size_t count) { finder.look_for(question, analyser, scope, count); };
     std::vector<RecallHit> hits;
     const auto take = [&](const Match& match) {
       std::optional<RecallHit> hit = read_hit(finder, match);
@@ -252,7 +223,7 @@ std::vector<RecallHit> Database::recall(const RecallRequest& request) {
       return hit.has_value();
     };
     if (!question.parts.empty())
-      offer_matches(finder, request.limit == 0 ? kHitsByDefault : request.limit, 4, look, take);
+      finder.offer(request.limit == 0 ? kHitsByDefault : request.limit, 4, look, take);
     return hits;
   });
 }

@@ -1,4 +1,5 @@
 #include "engine/database/database.h"
+#include "engine/database/embeddings/embedder.h"
 #include "engine/modules/model.h"
 #include "engine/repository/transfer/backup/ledger_updates.h"
 
@@ -28,12 +29,15 @@ StoreStatus Database::status() {
   std::vector<std::string>& problems = status.problems;
   if (auto problem = model_ ? model_->problem() : std::nullopt)
     problems.push_back(std::move(*problem));
+  if (auto problem = embedder_ ? embedder_->endpoint().problem() : std::nullopt)
+    problems.push_back(std::move(*problem));
   try {
     if (auto obstacle = repository_->write_obstacle()) {
       status.takes_writes = false;
       problems.push_back(std::move(*obstacle));
     }
     status.disk_bytes = repository_->disk_bytes();
+    status.contexts_to_embed = embedder_ ? embedder_->backlog() : 0;
     status.backlog = backlog_of(*repository_);
     if (const Duration lag = status.backlog.lag; lag > kLagTolerated) {
       problems.push_back("scheduled work has waited for " +

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "engine/context/policy/judge.h"
 #include "engine/prompt/render/recollection.h"
+#include "engine/prompt/search/embedding.h"
 #include "messages/format.h"
 
 // From a state to a prompt. docs/prompts.md describes the result; render.h is the way in.
@@ -26,6 +28,9 @@ struct Options {
   // A prefix whose other contexts recall draws on too. By default the policy's, if it has one.
   std::string recall_from;
   std::string within;  // A prefix outside which the caller may not read.
+  // Gives a model's embedding of the question, if there is one. It is called only if something must
+  // be ranked, and with the context's lock held.
+  std::function<std::optional<search::Meaning>(std::string_view question)> meaning_of;
   // What an earlier prompt recalled, to be used in place of a new ranking.
   std::optional<Recollection> recalled;
   bool is_replay =

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/prompt/search/ranking.h"
+
 namespace ctxvc::search {
 namespace {
 
@@ -146,6 +148,32 @@ Finder::Found Finder::take(size_t count) {
     found.matches.resize(count);
   }
   return found;
+}
+
+Finder::Found Finder::offer(size_t count, size_t count_ahead,
+                            const std::function<void(size_t)>& look,
+                            const std::function<bool(const Match&)>& accept) {
+  std::set<std::pair<ContextId, ValueId>> offered;
+  for (size_t wanted = count + count_ahead;; wanted *= 8) {
+    look(wanted);
+    Found found = take(wanted);
+    auto match = found.matches.begin();
+    for (; match != found.matches.end() && count > 0; ++match) {
+      if (offered.emplace(match->source->id, match->entry.value).second && accept(*match)) --count;
+    }
+    if (count > 0 && found.more > 0) continue;
+    found.matches.erase(found.matches.begin(), match);
+    return found;
+  }
+}
+
+void Finder::look_for(const Question& question, Analyser& analyser, const Scope& scope,
+                      size_t count) {
+  Ranking ranking(question, analyser);
+  ranking.rank_fairly([&] {
+    start_again();
+    look_in(scope, std::bind_front(&Ranking::rank, &ranking), count);
+  });
 }
 
 bool Finder::with_reading(const Match& match, const std::function<void(const Reading&)>& use) {

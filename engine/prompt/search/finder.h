@@ -5,6 +5,7 @@
 
 #include "engine/context/reading/reading.h"
 #include "engine/prompt/search/index_cache.h"
+#include "engine/prompt/search/question.h"
 #include "engine/prompt/search/selection.h"
 
 namespace ctxvc::search {
@@ -56,6 +57,9 @@ class Finder {
   // The facts of its ancestors.
   void look_in_ancestors(const Reading& reading, const Rank& rank, size_t count);
 
+  // Starts again, and looks in the scope for answers to the question.
+  void look_for(const Question& question, Analyser& analyser, const Scope& scope, size_t count);
+
   struct Found {
     std::vector<Match> matches;  // The best first, and each value once.
     uint64_t more = 0;           // How many are past them.
@@ -63,6 +67,12 @@ class Finder {
   void start_again() { found_ = {}; }
   // Returns the best `count` so far.
   Found take(size_t count);
+
+  // An index only suggests matches. This offers them to `accept`, the best first, until that has
+  // accepted `count` or there are no more. `look` runs the query for some number of matches.
+  // Returns those that were not offered, of which it asks for `count_ahead`.
+  Found offer(size_t count, size_t count_ahead, const std::function<void(size_t)>& look,
+              const std::function<bool(const Match&)>& accept);
 
   // Calls `use` with a reading of `main` in a context of the scope that has the match, and returns
   // whether there is one. An index can't tell which of several facts wins a key, so a fact that is

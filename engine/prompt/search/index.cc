@@ -14,6 +14,10 @@ namespace {
 // makes.
 constexpr size_t kFullPassages = 8192;
 
+// One context's index can't be taken in parts, so only this many of its newest entries get their
+// embeddings.
+constexpr ptrdiff_t kEmbeddedEntriesMax = 200'000;
+
 // Rough heap sizes, with the allocator's overhead.
 constexpr size_t kMemberBytes = 128;
 constexpr size_t kFactBytes = 96;
@@ -34,7 +38,9 @@ size_t bytes_of(const std::vector<T>& list) {
 
 bool Index::catch_up(Context& context, Analyser& analyser) {
   const Member* known = find(context.id());
-  if (known != nullptr && !context.save_version().only_grew_since(known->version)) {
+  const derived::VectorProgress progress = derived::vector_progress(context);
+  if (known != nullptr &&
+      (!context.save_version().only_grew_since(known->version) || known->model != progress.model)) {
     remove(context.id());
     known = nullptr;
   }
@@ -71,8 +77,39 @@ bool Index::catch_up(Context& context, Analyser& analyser) {
   make_room(entries_, entry_count);
   make_room(main_.places, entry_count);
   const bool was_stored = std::ranges::all_of(segments, &Segment::is_stored);
+  member.model = progress.model;
   for (; !segments.empty(); segments.pop_back()) add(place->second, std::move(segments.back()));
+  const auto may_have_come = [&](uint32_t it) { return entries_[it].commit() <= progress.commit; };
+  if (!member.unembedded.empty() &&
+      (is_new || std::ranges::any_of(member.unembedded, may_have_come)))
+    add_embeddings(context, member, progress.commit);
   return was_stored;
+}
+
+void Index::add_embeddings(Context& context, Member& member, Serial first_unfinished) {
+  std::vector<uint32_t>& waiting = member.unembedded;
+  std::ranges::stable_sort(waiting, {}, [&](uint32_t it) { return entries_[it].value; });
+  EmbeddingTable& table = embeddings_[member.model];
+  std::vector<uint32_t> left;
+  auto next = waiting.begin() + std::max<ptrdiff_t>(std::ssize(waiting) - kEmbeddedEntriesMax, 0);
+  const auto pass_over = [&](uint32_t entry) {
+    if (entries_[entry].commit() >= first_unfinished) left.push_back(entry);
+  };
+  derived::for_each_vectors(context, entries_[*next].value, [&](ValueId value, auto row) {
+    const std::vector<Embedding> embeddings = decode_embeddings(member.model, row);
+    for (; next != waiting.end() && entries_[*next].value <= value; ++next) {
+      if (entries_[*next].value < value || embeddings.empty()) {
+        pass_over(*next);
+        continue;
+      }
+      // A mask can lengthen a text, and a fact's parts are embedded one by one.
+      for (uint32_t i = 0; i < embeddings.size(); ++i)
+        table.add(std::min(entries_[*next].first_passage + i, passages_end(*next) - 1),
+                  embeddings[i]);
+    }
+  });
+  std::for_each(next, waiting.end(), pass_over);
+  waiting = std::move(left);
 }
 
 void Index::add(uint32_t number, Segment segment) {
@@ -96,6 +133,8 @@ void Index::add(uint32_t number, Segment segment) {
   for (size_t i = 0; i < segment.entries.size(); ++i) {
     Entry& entry = entries_.emplace_back(segment.entries[i]);
     entry.member = number;
+    if (member.model != ModelId::kNone && !entry.is_hidden)
+      member.unembedded.push_back(first_entry + i);
     member.has_gone = member.has_gone || entry.is_gone;
     has_hidden_ = has_hidden_ || entry.is_hidden;
     entry.voice = voices[entry.voice];
@@ -195,6 +234,8 @@ void Index::scrub() {
   if (unscrubbed_.empty()) return;
   std::vector<bool> is_removed(members_.size());
   for (const uint32_t member : std::exchange(unscrubbed_, {})) is_removed[member] = true;
+  for (auto& [model, table] : embeddings_)
+    table.scrub([&](uint32_t passage) { return is_removed[entries_[entry_of(passage)].member]; });
   uint32_t first = 0;
   for (Postings& part : postings_) {
     std::vector<bool> is_emptied(part.passage_count());
@@ -244,6 +285,12 @@ size_t Index::frequency_of(Term term) const {
   return bytes;
 }
 
+std::vector<EmbeddingTable::Similarity> Index::similarities_to(const Meaning& meaning) const {
+  const auto table = embeddings_.find(meaning.model);
+  if (table == embeddings_.end()) return {};
+  return table->second.similarities_to(meaning.embedding);
+}
+
 Lineup Index::lineup_of(const Member& member, const State& state) const {
   const uint32_t number = &member - members_.data();
   Lineup lineup{.places = std::vector(entries_.size(), Lineup::kAbsent),
@@ -278,7 +325,9 @@ Lineup Index::lineup_of(const Member& member, const State& state) const {
 }
 
 size_t Index::memory_bytes() const {
-  return sizeof(Index) + heap_bytes_ + bytes_of(members_) + bytes_of(entries_) + bytes_of(facts_) +
+  size_t bytes = sizeof(Index) + heap_bytes_;
+  for (const auto& [model, table] : embeddings_) bytes += table.memory_bytes();
+  return bytes + bytes_of(members_) + bytes_of(entries_) + bytes_of(facts_) +
          bytes_of(entry_of_passage_) + bytes_of(lengths_) + 2 * bytes_of(main_.places) +
          bytes_of(main_.messages) + 5 * bytes_of(voices_);
 }

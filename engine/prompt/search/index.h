@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "engine/prompt/search/embedding.h"
 #include "engine/prompt/search/segment.h"
 
 namespace ctxvc::search {
@@ -47,17 +48,19 @@ class Index {
     Serial last{};
     Serial head{};
     std::unordered_map<std::string, uint32_t> facts;  // Those of `main`, as entries.
+    ModelId model{};                                  // Of its embeddings.
+    std::vector<uint32_t> unembedded;  // The entries whose embeddings may be yet to come.
   };
 
   // Adds the context, or what is new in it. Returns whether stored segments had all of that. If
-  // this throws, the index is as it was or lacks the context.
+  // this throws, it can be called again.
   bool catch_up(Context& context, Analyser& analyser);
   void remove(const ContextId& id);
   // Call it after a round of `catch_up`. It joins small postings, which queries are quicker for.
   void settle();
 
-  // Takes out the terms and keys of the members that have been removed, which may have been
-  // forgotten.
+  // Takes out the terms, keys and embeddings of the members that have been removed, which may have
+  // been forgotten.
   void scrub();
 
   // Null if the context is not a member.
@@ -97,6 +100,9 @@ class Index {
     }
   }
 
+  // For each embedding that the same model has made of a passage. Not in the passages' order.
+  std::vector<EmbeddingTable::Similarity> similarities_to(const Meaning& meaning) const;
+
   // What the members have on `main`.
   const Lineup& main() const { return main_; }
   // The same for another state of one member. It costs in proportion to the entries.
@@ -108,6 +114,7 @@ class Index {
 
  private:
   void add(uint32_t member, Segment segment);
+  void add_embeddings(Context& context, Member& member, Serial first_unfinished);
   void edit_messages(uint32_t member, std::vector<uint32_t> added, std::vector<MessageKey> removed);
   // Also keeps the totals.
   void set_place(Lineup& lineup, uint32_t entry, uint32_t place) const;
@@ -123,6 +130,7 @@ class Index {
   std::vector<uint8_t> lengths_;
   std::vector<Postings> postings_;
   size_t settled_ = 0;  // How many of those `settle` has seen.
+  std::map<ModelId, EmbeddingTable> embeddings_;
   Lineup main_;
   Languages languages_;
   bool has_hidden_ = false;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/time.h"
+#include "engine/prompt/search/embedding.h"
 #include "engine/text/entities/periods.h"
 #include "engine/text/words/analyser.h"
 
@@ -27,6 +28,7 @@ struct Question {
   bool is_inquiry = false;  // It asks for something that is known, rather than states or requests.
   bool asks_when = false;
   bool asks_what_assistant_said = false;
+  std::optional<Meaning> meaning;  // The caller adds it, if there is a model.
 };
 
 }  // namespace ctxvc::search

@@ -33,6 +33,11 @@ constexpr float kSynonymWeight = 0.3F;
 // A speaker's name mostly occurs where the others address them.
 constexpr float kNameWeight = 0.2F;
 
+// A passage with the very meaning of the question scores as this many of the rarest words would.
+constexpr float kMeaningWeight = 2.5F;
+// How far from the baseline towards 1 a similarity must be to make a passage relevant by itself.
+constexpr float kRelevantCloseness = 0.3F;
+
 // Each of these is the logarithm of a factor.
 constexpr float kFirstNamedBoost = 0.6F;
 constexpr float kOtherNamedBoost = 0.3F;
@@ -57,13 +62,14 @@ class Ranking::Pass {
         lineup_(selection.lineup()),
         sums_(index_.passage_count()) {}
 
-  Ranked run(size_t count, std::span<const float> similarities) {
+  Ranked run(size_t count) {
     bm25_.add_texts(selection_.totals());
     weigh_voices();
     choose_clues();
     for (Clue& clue : clues_) clue.leads ? find_holders(clue) : weigh(clue, clue.frequency);
+    word_clue_count_ = clues_.size();
+    if (question_.meaning) add_meaning(*question_.meaning);
     score_sittings();
-    if (!similarities.empty()) add_meaning(similarities);
 
     Ranked ranked;
     const size_t seed_count = std::max<size_t>(64, 2 * count);
@@ -88,6 +94,7 @@ class Ranking::Pass {
     float weight = 1;
     size_t frequency = 0;  // A rough count of holders.
     bool leads = true;
+    bool is_meaning = false;  // Its holders then have a closeness in place of a count.
 
     float value = 0;  // The weight times the rarity.
     std::vector<Holder> holders;
@@ -146,6 +153,11 @@ class Ranking::Pass {
     clues_.resize(kept);
   }
 
+  static void keep_first_of_each_passage(std::vector<Clue::Holder>& holders) {
+    const auto is_same = [](auto& a, auto& b) { return a.passage == b.passage; };
+    holders.erase(std::unique(holders.begin(), holders.end(), is_same), holders.end());
+  }
+
   void find_holders(Clue& clue) {
     std::vector<Clue::Holder>& holders = clue.holders;
     holders.reserve(clue.frequency);
@@ -158,10 +170,7 @@ class Ranking::Pass {
       if (earlier > 0)
         std::ranges::inplace_merge(holders, holders.begin() + earlier, {}, &Clue::Holder::passage);
     }
-    if (clue.terms.size() > 1) {
-      const auto is_same = [](auto& a, auto& b) { return a.passage == b.passage; };
-      holders.erase(std::unique(holders.begin(), holders.end(), is_same), holders.end());
-    }
+    if (clue.terms.size() > 1) keep_first_of_each_passage(holders);
     weigh(clue, holders.size());
   }
 
@@ -197,9 +206,9 @@ class Ranking::Pass {
           if (counts[sitting] == 0) counted.push_back(sitting);
           counts[sitting] += holder.score;
         }
+        const auto length = static_cast<float>(index_.length_of(holder.passage));
         holder.score =
-            clue.value *
-            bm25_.frequency(holder.score, static_cast<float>(index_.length_of(holder.passage)));
+            clue.value * (clue.is_meaning ? holder.score : bm25_.frequency(holder.score, length));
         if (sums_[holder.passage] == 0) held_.push_back(holder.passage);
         best_sum_ = std::max(best_sum_, sums_[holder.passage] += holder.score);
       }
@@ -214,8 +223,29 @@ class Ranking::Pass {
     for (float& score : sittings_) score = best > 0 ? score / best * kSittingWeight * best_sum_ : 0;
   }
 
-  // The passages that are nearer to the question than most make one more clue.
-  void add_meaning(std::span<const float> /*similarities*/) {}
+  // The passages that are nearer to the question than most make one more clue. Closeness runs from
+  // 0, for the mean of all passages, to 1, so it means the same whatever the model.
+  void add_meaning(const Meaning& meaning) {
+    // A few passages say little about the mean, so the baseline counts as this many more.
+    constexpr double kBaselineCount = 16;
+    std::vector<EmbeddingTable::Similarity> all = index_.similarities_to(meaning);
+    std::erase_if(all, [&](auto& it) { return !selection_.has(index_.entry_of(it.passage)); });
+    double sum = kBaselineCount * meaning.baseline;
+    for (const auto [passage, cosine] : all) sum += cosine;
+    const auto mean = static_cast<float>(sum / (kBaselineCount + static_cast<double>(all.size())));
+    const float rest = std::max(1 - mean, 0.01F);
+    Clue clue{.is_meaning = true, .value = kMeaningWeight * bm25_.rarity_at(1)};
+    for (const auto [passage, cosine] : all) {
+      if (cosine > mean) clue.holders.push_back({passage, (cosine - mean) / rest});
+    }
+    std::ranges::sort(clue.holders, [](const Clue::Holder& a, const Clue::Holder& b) {
+      return std::tie(a.passage, b.score) < std::tie(b.passage, a.score);
+    });
+    keep_first_of_each_passage(clue.holders);
+    const float relevant_cosine = meaning.baseline + kRelevantCloseness * (1 - meaning.baseline);
+    relevant_meaning_ = clue.value * std::max((relevant_cosine - mean) / rest, 0.01F);
+    clues_.push_back(std::move(clue));
+  }
 
   float factor_of_day(uint32_t number) const {
     const auto [known, is_new] = day_factors_.try_emplace(number);
@@ -351,14 +381,16 @@ class Ranking::Pass {
         strongest[clue] = std::max(strongest[clue], weight * scores[clue]);
     }
     float sum = 0;
-    for (size_t clue = 0; clue < clues_.size(); ++clue) sum += strongest[clue];
-    scored.score = full_score(scored.entry, sum);
+    for (size_t clue = 0; clue < word_clue_count_; ++clue) sum += strongest[clue];
+    const float meaning = strongest.at(word_clue_count_);
+    scored.score = full_score(scored.entry, sum + meaning);
 
     // A long message shares little of itself with any one passage, so two rare words are enough
     // too.
     const float rarest = bm25_.rarity_at(1);
-    scored.is_relevant = sum >= std::min(0.4F * rarest, 1.5F) &&
-                         sum >= std::min(0.2F * question_value_, 1.5F * rarest);
+    scored.is_relevant =
+        meaning >= relevant_meaning_ || (sum >= std::min(0.4F * rarest, 1.5F) &&
+                                         sum >= std::min(0.2F * question_value_, 1.5F * rarest));
   }
 
   // Whether `newer` may correct `older`: it is a later statement of the same kind of speaker, and
@@ -373,7 +405,7 @@ class Ranking::Pass {
     if (!is_later || late.asks || late.voice != early.voice) return false;
     float shared = 0;
     float all = 0;
-    for (size_t clue = 0; clue < clues_.size(); ++clue) {
+    for (size_t clue = 0; clue < word_clue_count_; ++clue) {
       const float value = clues_of(older)[clue] > 0 ? clues_[clue].value : 0;
       all += value;
       shared += clues_of(newer)[clue] > 0 ? value : 0;
@@ -406,7 +438,10 @@ class Ranking::Pass {
 
   std::vector<uint32_t> named_;  // The speakers' names in the question, in order.
   std::vector<float> voice_factors_;
-  std::vector<Clue> clues_;
+  std::vector<Clue> clues_;  // Those of words, and then that of the meaning if there is one.
+  size_t word_clue_count_ = 0;
+  float relevant_meaning_ =
+      INFINITY;                 // From this score on, the meaning alone makes a hit relevant.
   float question_value_ = 0;    // Of all its words, whether or not any passage has them.
   std::vector<float> sums_;     // Of the clues in each passage.
   std::vector<uint32_t> held_;  // The passages that have a sum.
@@ -418,9 +453,22 @@ class Ranking::Pass {
   std::vector<float> scores_;
 };
 
-Ranked Ranking::rank(const Selection& selection, size_t count,
-                     std::span<const float> similarities) {
-  return Pass(*this, selection).run(count, similarities);
+Ranked Ranking::rank(const Selection& selection, size_t count) {
+  return Pass(*this, selection).run(count);
+}
+
+Ranked rank_by_similarity(const Selection& selection, const Meaning& meaning, size_t count) {
+  const Index& index = selection.index();
+  absl::flat_hash_map<uint32_t, float> best;
+  for (const auto [passage, cosine] : index.similarities_to(meaning)) {
+    if (!selection.has(index.entry_of(passage))) continue;
+    float& score = best.try_emplace(index.entry_of(passage), cosine).first->second;
+    score = std::max(score, cosine);
+  }
+  Ranked ranked{.total = best.size()};
+  for (const auto& [entry, score] : best) ranked.best.push_back({.entry = entry, .score = score});
+  keep_best(index, ranked.best, count);
+  return ranked;
 }
 
 }  // namespace ctxvc::search

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-
 #include "engine/prompt/search/question.h"
 #include "engine/prompt/search/selection.h"
 
@@ -15,9 +13,7 @@ class Ranking {
   Ranking(const Question& question, Analyser& analyser)
       : question_(question), analyser_(analyser), bm25_(2 * question.parts.size()) {}
 
-  // `similarities` is empty, or has for each passage the cosine of its embedding and the
-  // question's.
-  Ranked rank(const Selection& selection, size_t count, std::span<const float> similarities = {});
+  Ranked rank(const Selection& selection, size_t count);
   // As in `Bm25`.
   void rank_fairly(const std::function<void()>& look) { bm25_.rank_fairly(look); }
 
@@ -28,5 +24,8 @@ class Ranking {
   Analyser& analyser_;
   Bm25 bm25_;  // It has two words for each part of the question: itself, and its synonyms.
 };
+
+// Ranks by embeddings alone. A score is the cosine of the best passage's.
+Ranked rank_by_similarity(const Selection& selection, const Meaning& meaning, size_t count);
 
 }  // namespace ctxvc::search

@@ -1,5 +1,7 @@
 #include "engine/prompt/search/segmenter.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <deque>
 #include <map>
@@ -102,7 +104,13 @@ class SegmentBuilder {
     const auto* set = std::get_if<FactChange>(put.change);
     const std::string text = searchable_text(set != nullptr ? set->key : "", value);
     text_bytes_ += text.size();
-    const auto [body, labels] = split_labels(text);
+    auto [body, labels] = split_labels(text);
+    if (set != nullptr && !value.gone()) {
+      if (const auto parts = recalled_parts(value.bytes, context_.values().text(set->fact->span))) {
+        labels += '\n' + body;
+        body = fmt::to_string(fmt::join(*parts, "\n"));
+      }
+    }
     Analysed made{put,
                   {.value = put.value,
                    .commit_distance =

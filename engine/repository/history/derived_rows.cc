@@ -26,7 +26,29 @@ storage::Range rows_from(const Context& context, keys::Row row, Number first) {
   return {keys::of(context.id(), row, first), keys::under(keys::of(context.id(), row)).end};
 }
 
+// No value has this id. The progress is a derived row, so that a copy which lacks the vectors lacks
+// it too.
+constexpr ValueId kProgressRow = ValueId::kNone;
+
+std::string encode(const VectorProgress& it) {
+  Encoder out;
+  out.fixed(raw(it.model)).number(it.is_callers ? 1 : 0).number(raw(it.commit)).number(it.change);
+  return out.take();
+}
+
 }  // namespace
+
+std::string vectors_of(const Context& context, ValueId value) {
+  if (!context.header().has_vectors) return "";
+  return context.rows().get(keys::of(context.id(), keys::Row::kVectors, value)).value_or("");
+}
+
+VectorProgress vector_progress(const Context& context) {
+  const std::string row = vectors_of(context, kProgressRow);
+  if (row.empty()) return {};
+  Decoder in(row);
+  return {ModelId{in.fixed()}, in.choice(true), Serial{in.number()}, in.number()};
+}
 
 void for_each_segment(const Context& context, Serial serial,
                       const std::function<void(const SegmentSpan&, std::string_view)>& visit) {
@@ -60,6 +82,10 @@ void put_vectors(Context& context, ValueId value, std::string bytes) {
   put(context, keys::of(context.id(), keys::Row::kVectors, value), std::move(bytes));
 }
 
+void put_vector_progress(Context& context, const VectorProgress& progress) {
+  put_vectors(context, kProgressRow, encode(progress));
+}
+
 void erase_outdated(Context& context, const Header& stored) {
   const std::string prefix = keys::of_context(context.id());
   std::set<ValueId> values;
@@ -82,6 +108,10 @@ void erase_outdated(Context& context, const Header& stored) {
       context.batch().erase(keys::of(context.id(), keys::Row::kVectors, value));
   }
   if (writers.empty()) return;
+  if (const VectorProgress old = vector_progress(context); old.model != ModelId::kNone) {
+    context.batch().put(keys::of(context.id(), keys::Row::kVectors, kProgressRow),
+                        encode({old.model, old.is_callers}));
+  }
   for_each_segment(context, Serial{raw(*writers.begin()) - 1}, [&](const SegmentSpan& span, auto) {
     const auto touched = writers.lower_bound(std::min(span.oldest_writer, next(span.after)));
     if (touched != writers.end() && *touched <= span.last) erase_segment(context, span);

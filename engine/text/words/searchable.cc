@@ -4,6 +4,8 @@
 #include <array>
 #include <span>
 
+#include "base/json.h"
+#include "base/json_view.h"
 #include "base/text.h"
 #include "engine/text/folding.h"
 #include "engine/text/redaction/layers.h"
@@ -155,6 +157,22 @@ std::string text_of_fact(std::string_view key, std::string_view value) {
   std::string text = std::string(key) + ": ";
   add_text(text, value, false, 0);
   return text;
+}
+
+std::optional<std::vector<std::string>> recalled_parts(std::string_view value,
+                                                       std::string_view span) {
+  // Each part takes a pass over the value.
+  constexpr size_t kPartsMax = 256;
+  const json::View pointers = json::check(span) ? json::View() : json::View(span)["recall"];
+  if (!pointers.is_array()) return std::nullopt;
+  std::vector<std::string> parts;
+  for (const json::View pointer : pointers.elements()) {
+    if (parts.size() == kPartsMax) break;
+    std::string text;
+    add_text(text, json::View(value).at_pointer(pointer.text()).raw(), false, 0);
+    parts.push_back(split_labels(text).body);
+  }
+  return parts;
 }
 
 BodyAndLabels split_labels(std::string_view text) {

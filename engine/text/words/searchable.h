@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,7 +20,12 @@ inline bool is_string_end(char byte) { return byte == kStringEnd || byte == kLab
 std::string text_of_message(std::string_view message);
 std::string text_of_fact(std::string_view key, std::string_view value);
 
-// Such a text in two parts, each with its strings on lines of their own.
+// A fact whose span is `{"recall": ["/title", "/tags/0"]}` is recalled by those parts of its value
+// alone, which JSON pointers name. This gives the text of each, or nothing for any other span.
+std::optional<std::vector<std::string>> recalled_parts(std::string_view value,
+                                                       std::string_view span);
+
+// A message's or a fact's text in two parts, each with its strings on lines of their own.
 struct BodyAndLabels {
   std::string body;
   std::string labels;

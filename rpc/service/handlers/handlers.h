@@ -12,6 +12,7 @@ void add_prompts(Handlers& handlers);
 void add_rules(Handlers& handlers);
 void add_attachments(Handlers& handlers);
 void add_debugging(Handlers& handlers);
+void add_finding(Handlers& handlers);
 void add_store(Handlers& handlers);
 void add_moving(Handlers& handlers);
 void add_tokens(Handlers& handlers);
@@ -20,7 +21,7 @@ void add_tokens(Handlers& handlers);
 inline Handlers core_handlers() {
   Handlers handlers;
   for (const auto add : {add_reads, add_writes, add_prompts, add_rules, add_attachments,
-                         add_debugging, add_store, add_moving, add_tokens}) {
+                         add_debugging, add_finding, add_store, add_moving, add_tokens}) {
     add(handlers);
   }
   return handlers;

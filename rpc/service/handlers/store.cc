@@ -44,6 +44,7 @@ void put_status(const DaemonStatus& figures, wire::Status::Builder out) {
   out.setFailures(figures.failures);
   out.setSchedulerLag(figures.store.backlog.lag.count());
   out.setErasuresOverdue(figures.store.backlog.erasures_overdue);
+  out.setContextsToEmbed(figures.store.contexts_to_embed);
 }
 
 kj::Promise<void> status(Call call) {

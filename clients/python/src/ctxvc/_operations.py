@@ -352,3 +352,19 @@ class Operations(Linked):
     ) -> Steps[types.Recalled]:
         """The passages that best answer a question. It sees the writes that `search` sees."""
         return self._link.call("recall", {"text": text, **options})
+
+    @operation
+    def find_facts(self, /, **options: Unpack[types.FindFactsArguments]) -> Steps[types.FoundFacts]:
+        """The live facts under a prefix that pass a filter. Those that answer a question come
+        first, and then the rest, newest first. Nothing is masked."""
+        return self._link.call("find_facts", {**options})
+
+    @operation
+    def embed(
+        self, /, context: str, model: str, dimensions: int, **options: Unpack[types.EmbedArguments]
+    ) -> Steps[types.Unembedded]:
+        """For a caller with an embedding model of its own. It takes vectors, and gives the next
+        texts that lack them. The daemon's endpoint then leaves the context alone."""
+        return self._link.call(
+            "embed", {"context": context, "model": model, "dimensions": dimensions, **options}
+        )

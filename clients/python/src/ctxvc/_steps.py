@@ -10,7 +10,7 @@ import asyncio
 import select
 import socket
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Awaitable, Callable, Generator
 from contextlib import closing
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -30,9 +30,11 @@ class Pause(NamedTuple):
 
 
 class Block(NamedTuple):
-    """A rare call that has no non-blocking form. The step's value is its result."""
+    """A call that blocks. The step's value is its result."""
 
     call: Callable[[], Any]
+    # Its form for asyncio. Without one, it runs on a thread there.
+    awaited: Callable[[], Awaitable[Any]] | None = None
 
 
 Step: TypeAlias = Wait | Pause | Block
@@ -60,7 +62,7 @@ async def _take_async(step: Step) -> Any:
     if isinstance(step, Pause):
         return await asyncio.sleep(step.seconds)
     if isinstance(step, Block):
-        return await asyncio.to_thread(step.call)
+        return await (step.awaited() if step.awaited else asyncio.to_thread(step.call))
 
     loop = asyncio.get_running_loop()
     ready: asyncio.Future[bool] = loop.create_future()

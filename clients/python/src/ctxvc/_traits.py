@@ -61,4 +61,6 @@ TRAITS = {
     "attachments": Traits(effect="read", ambient="rev"),
     "attachment": Traits(effect="read"),
     "recall": Traits(effect="read", slow=True),
+    "find_facts": Traits(effect="read", slow=True),
+    "embed": Traits(effect="idempotent"),
 }

@@ -1010,6 +1010,7 @@ class Status(TypedDict, total=False):
     failures: int
     scheduler_lag: str
     erasures_overdue: int
+    contexts_to_embed: int
 
 
 class DuArguments(TypedDict, total=False):
@@ -1287,6 +1288,43 @@ class RecalledPassage(TypedDict, total=False):
 
 class Recalled(TypedDict, total=False):
     hits: list[RecalledPassage]
+
+
+class FindFactsArguments(TypedDict, total=False):
+    prefix: str
+    text: str
+    where: Any
+    offset: int
+    limit: int
+    model: str
+    vector: list[float]
+    page: str
+
+
+class FoundFactsEntry(TypedDict, total=False):
+    context: str
+    fact: Fact
+    score: float
+
+
+class FoundFacts(TypedDict, total=False):
+    facts: list[FoundFactsEntry]
+    unembedded: list[str]
+    next: str
+
+
+class EmbedRequestVector(TypedDict, total=False):
+    text: str
+    numbers: list[float]
+
+
+class EmbedArguments(TypedDict, total=False):
+    vectors: list[EmbedRequestVector]
+
+
+class Unembedded(TypedDict, total=False):
+    texts: list[str]
+    done: bool
 
 
 class ConflictCollision(TypedDict, total=False):

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime, timezone
 from itertools import takewhile
@@ -13,6 +12,7 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.store.base import (
     BaseStore,
     GetOp,
+    IndexConfig,
     Item,
     ListNamespacesOp,
     MatchCondition,
@@ -29,20 +29,13 @@ from .._link import until_no_conflict
 from .._names import checked_prefix, context_name, ids_in
 from .._steps import Steps, run, run_async
 from ..client import BaseClient, link_of, read_cached
-from ..errors import ConflictError, InvalidError, NotFoundError
+from ..errors import ConflictError, DeniedError, NotFoundError
 from ..types import Fact
 from ._codec import Codec
+from ._indexing import Model, encode_filter, pointers_to
 
 _Namespace = tuple[str, ...]
-_HITS_MAX = 1000
-_OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
-    "$eq": operator.eq,
-    "$ne": operator.ne,
-    "$gt": operator.gt,
-    "$gte": operator.ge,
-    "$lt": operator.lt,
-    "$lte": operator.le,
-}
+_COUNT_MAX = 2**32 - 1
 
 
 class CtxvcStore(BaseStore):
@@ -59,11 +52,14 @@ class CtxvcStore(BaseStore):
         *,
         prefix: str = "store",
         ttl: TTLConfig | None = None,
+        index: IndexConfig | None = None,
     ) -> None:
         self._link = link_of(client)
         self._prefix = checked_prefix(prefix)
         self._codec = Codec(JsonPlusSerializer())
         self.ttl_config = ttl
+        self.index_config = index
+        self._model = Model(self._link, index) if index and "embed" in index else None
 
     def context(self, namespace: _Namespace) -> str:
         """The name under which `ctxvc` and the client know a namespace."""
@@ -134,7 +130,13 @@ class CtxvcStore(BaseStore):
                 removed += [op.key] * bool(old)
                 continue
             fact = facts[op.key] = {"value": self._codec.encode(op.value), "layer": "knowledge"}
-            span = {"at": _created_at(old).timestamp()} if old else {}
+            span: dict[str, Any] = {"at": _created_at(old).timestamp()} if old else {}
+            if op.index is not None:
+                span["recall"] = pointers_to(fact["value"], op.index or [])
+            elif self.index_config:
+                span["recall"] = pointers_to(
+                    fact["value"], self.index_config.get("fields") or ["$"]
+                )
             if op.ttl is not None:
                 span["s"] = op.ttl * 60
                 fact["ttl"] = _duration(span["s"])
@@ -149,6 +151,8 @@ class CtxvcStore(BaseStore):
                 error = ConflictError(message)
                 error.conflict = {"message": message, "head": done["commit"], "lost": lost}
                 raise error
+        if facts and self._model:
+            yield from self._model.embed(self.context(namespace))
 
     def _renew(self, namespace: _Namespace, keys: list[str]) -> Steps[None]:
         """Restarts items' TTLs by writing them again, unless another writer gets there first."""
@@ -172,31 +176,46 @@ class CtxvcStore(BaseStore):
 
         return until_no_conflict(attempt)
 
+    def _find(self, request: dict[str, Any]) -> Steps[tuple[list[Any], set[str]]]:
+        """Returns the facts of all pages, and the contexts that lack vectors."""
+        entries: list[Any] = []
+        unembedded: set[str] = set()
+        page = ""
+        while True:
+            answer = yield from self._link.call("find_facts", {**request, "page": page})
+            entries += answer["facts"]
+            unembedded.update(answer.get("unembedded", ()))
+            if not (page := answer.get("next")):
+                return entries, unembedded
+
     def _search(self, op: SearchOp) -> Steps[list[SearchItem]]:
-        scores = {}
-        if op.query and op.query.strip():
-            request = {
-                "text": op.query,
-                "prefix": self.context(op.namespace_prefix),
-                "limit": _HITS_MAX,
-            }
-            hits = (yield from self._link.call("search", request)).get("hits", ())
-            scores = {
-                (ids_in(self._prefix, hit["context"]), hit.get("key")): hit["score"] for hit in hits
-            }
+        if op.limit <= 0:
+            return []
+        request: dict[str, Any] = {
+            "prefix": self.context(op.namespace_prefix),
+            "offset": op.offset,
+            "limit": min(op.limit, _COUNT_MAX),
+        }
+        if op.filter:
+            request["where"] = encode_filter(self._codec, op.filter)
+        if op.query and self._model:
+            request["model"] = self._model.name
+            request["vector"] = yield from self._model.vector_of_query(op.query)
+        elif op.query:
+            request["text"] = op.query
+        entries, unembedded = yield from self._find(request)
+        # Vectors are missing after a restore, an erasure or a change of model.
+        if unembedded and self._model:
+            for context in sorted(unembedded):
+                with suppress(NotFoundError, DeniedError):
+                    yield from self._model.embed(context)
+            entries, _ = yield from self._find(request)
 
         found: list[tuple[SearchItem, Fact]] = []
-        for namespace in (yield from self._namespaces(op.namespace_prefix)):
-            if state := (yield from self._state(namespace)):
-                for key in sorted(state.facts):
-                    fact = state.fact(key)
-                    item = SearchItem(
-                        **self._item(namespace, key, fact), score=scores.get((namespace, key))
-                    )
-                    if not op.filter or _passes(item.value, op.filter):
-                        found.append((item, fact))
-        found.sort(key=lambda each: (each[0].score or 0, each[0].updated_at), reverse=True)
-        found = found[op.offset : op.offset + op.limit]
+        for entry in entries:
+            fact = entry["fact"]
+            members = self._item(ids_in(self._prefix, entry["context"]), fact["key"], fact)
+            found.append((SearchItem(**members, score=entry.get("score")), fact))
 
         mortal: dict[_Namespace, list[str]] = {}
         for item, fact in found:
@@ -255,26 +274,3 @@ def _meets(namespace: _Namespace, condition: MatchCondition) -> bool:
         namespace[:size] if condition.match_type == "prefix" else namespace[len(namespace) - size :]
     )
     return all(wanted in ("*", label) for wanted, label in zip(condition.path, part, strict=True))
-
-
-def _passes(value: Any, wanted: Any) -> bool:
-    if isinstance(wanted, (list, tuple)):
-        return (
-            isinstance(value, (list, tuple))
-            and len(value) == len(wanted)
-            and all(map(_passes, value, wanted))
-        )
-    if not isinstance(wanted, dict):
-        return bool(value == wanted)
-    if not any(key.startswith("$") for key in wanted):
-        return isinstance(value, dict) and all(
-            _passes(value.get(key), wanted[key]) for key in wanted
-        )
-    if unknown := wanted.keys() - _OPERATORS.keys():
-        raise InvalidError(
-            f"a filter can't have {min(unknown)!r}; its operators are {', '.join(_OPERATORS)}"
-        )
-    try:
-        return all(_OPERATORS[name](value, bound) for name, bound in wanted.items())
-    except TypeError:  # The field is missing, or has no order with the bound.
-        return False
