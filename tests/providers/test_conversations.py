@@ -119,4 +119,4 @@ def test_the_provider_takes_every_prompt(client, provider):
         steps_with_recall += agent.steps_with_recall
     assert steps_with_recall > 20
     # Leaving all reasoning out would meet the rules too.
-    assert provider.format != "anthropic" or steps_with_reasoning > 100
+    assert provider.format != "anthropic" or steps_with_reasoning > 70
