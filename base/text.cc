@@ -65,6 +65,12 @@ void append_utf8(std::string& out, char32_t code_point) {
   }
 }
 
+std::string ends_of(std::string_view text, size_t end_bytes) {
+  if (text.size() <= 2 * end_bytes) return std::string(text);
+  return std::string(utf8_prefix(text, end_bytes)) + '\n' +
+         std::string(text.substr(utf8_prefix(text, text.size() - end_bytes).size()));
+}
+
 std::string_view utf8_prefix(std::string_view text, size_t bytes_max) {
   if (text.size() <= bytes_max) return text;
   while (bytes_max > 0 && is_continuation(text[bytes_max])) --bytes_max;

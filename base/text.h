@@ -24,6 +24,8 @@ void append_utf8(std::string& out, char32_t code_point);
 
 // The longest start of `text` that has at most `bytes_max` bytes and splits no character.
 std::string_view utf8_prefix(std::string_view text, size_t bytes_max);
+// The text, or if it is long, about `end_bytes` from each of its ends, on two lines.
+std::string ends_of(std::string_view text, size_t end_bytes);
 
 // Replaces each unpaired surrogate with U+FFFD.
 std::string whole_characters(std::string text);

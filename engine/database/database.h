@@ -706,15 +706,13 @@ class Database {
                                                     std::optional<std::string_view> branch,
                                                     const render::Options& options);
   Rendered render_locked(const Reading& reading, std::optional<std::string_view> branch,
-                         const render::Options& options);
+                         const render::Options& options, const render::Embed& pause = {});
   // Call it with no lock. It renders the same commit, even if `rev` has moved since.
   Rendered resume_render(const PausedRender& paused, std::string_view context, std::string_view rev,
                          render::Options options);
   bool embeds_queries() const;
   // Call it with no lock. The text is masked first, by the rules of `context` if that is given.
   std::optional<search::Meaning> meaning_of(std::string_view text, std::string_view context);
-  policy::Report validate_locked(const Reading& reading, const policy::Policy& policy,
-                                 bool is_branch);
 
   const Options options_;
   search::IndexCache indexes_;

@@ -43,8 +43,13 @@ size_t fair_share(std::span<const MaskedPart> parts, size_t room) {
 }  // namespace
 
 Mask::Mask(const Reading& reading, const policy::Policy& policy) {
-  const std::set<std::string> texts = personal_texts(reading, policy);
+  std::set<std::string> texts = personal_texts(reading, policy);
   if (texts.empty()) return;
+  // The detectors go first, so a value that they find a part of must be sought as they leave it.
+  for (const std::string& text : std::set(texts)) {
+    std::string rest = render::masked(text, privacy::Detectors().set());
+    if (rest != render::kMasked) texts.insert(std::move(rest));
+  }
   // A short name is masked even at the price of a word that happens to contain it.
   personal_.emplace(std::vector(texts.begin(), texts.end()), privacy::Bounds::kInsideWords,
                     render::kMasked);

@@ -152,6 +152,13 @@ TEST_F(Access, RecallStaysWithinThePrefix) {
   EXPECT_THAT(
       post_as(token, "policy/set", R"({"context":"u/ada/2","policy":"render: {recall_from: u}"})"),
       answers(403));
+  ok({"call", "policy/set", R"({"context":"wide","policy":"render: {recall_from: u}"})"});
+  const std::string wide = ok({"call", "bundle", R"({"context":"wide"})"}).out;
+  EXPECT_THAT(
+      post_as(token_for(R"({"prefix":"u/ada","authority":"user"})"), "unbundle",
+              fmt::format(R"({{"context":"u/ada/3","data":{}}})", json::View(wide)["data"].raw()))
+          .body,
+      ::testing::HasSubstr("recall_from"));
   // The receipt of a prompt that an operator made names the other's conversation too.
   ok({"append", "u/ada/2", "assistant", "Hm.", "--receipt",
       ok({"render", "u/ada/2", "--recall-from", "u", "--json"}).out});

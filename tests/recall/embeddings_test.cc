@@ -285,6 +285,47 @@ TEST_F(Embeddings, ARenderEmbedsItsQuestionOnlyIfItRanksAndHoldsNoLockMeanwhile)
               Not(HasSubstr("<recalled")));
 }
 
+TEST_F(Embeddings, AFactThatHasExpiredStaysOutOfARenderThatAWriteOvertakes) {
+  fill_history();
+  embed_all();
+  set({.key = "offer", .value = R"("half price")", .ttl = 1h});
+  say("Which pet do we have?");
+  clock_.advance(2h);
+  answer_with([&](const StandIn::Request& request) {
+    say("A later write.");
+    return usual(request);
+  });
+  EXPECT_THAT(text_of(database().render(kContext, "", {.budget = 800})),
+              Not(HasSubstr("half price")));
+  EXPECT_EQ(contents().back(), "A later write.");
+}
+
+TEST_F(Embeddings, NoPartOfAPersonalValueIsSent) {
+  set({.key = "contact", .value = R"("Ada Lovelace, 12 Elm St, ada@example.com")", .pii = true});
+  set({.key = "age", .value = "42", .pii = true});
+  say("Write to Ada Lovelace, 12 Elm St, ada@example.com today.");
+  embed_all();
+  EXPECT_THAT(sent(), ::testing::AllOf(HasSubstr("age: [masked]"), HasSubstr("today"),
+                                       Not(HasSubstr("Elm")), Not(HasSubstr("Lovelace"))));
+}
+
+TEST_F(Embeddings, ReasoningAndMetadataAreNeitherSentNorRecalledInAnyShape) {
+  for (
+      const char* message :
+      {R"({"type":"reasoning","summary":[{"type":"summary_text","text":"secret"}]})",
+       R"({"role":"assistant","content":[{"text":"secret","type":"reasoning"}]})",
+       R"({"role":"assistant","content":[{"type":"thinking","thinking":"secret"}]})",
+       R"({"role":"model","parts":[{"text":"secret","thought":true},{"text":"spoken"}]})",
+       R"({"role":"assistant","content":[{"reasoningContent":{"reasoningText":{"text":"secret"}}}]})",
+       R"({"role":"assistant","content":"","reasoning_details":[{"text":"secret"}]})",
+       R"({"role":"user","content":"Hi.","metadata":{"note":"secret"}})"})
+    write({.append = {message}});
+  embed_all();
+  EXPECT_THAT(sent(), ::testing::AllOf(HasSubstr("spoken"), Not(HasSubstr("secret"))));
+  EXPECT_THAT(texts({"secret"}), ::testing::Each(Not(HasSubstr("secret"))));
+  EXPECT_EQ(database().search({.text = "secret"}).total, 7);
+}
+
 TEST_F(Embeddings, ACallersOwnModelTakesAContextOver) {
   set({.key = "dog",
        .value = R"({"note":"beagle","by":"Ada"})",

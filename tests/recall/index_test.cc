@@ -180,5 +180,33 @@ TEST_P(RandomIndex, AlwaysHasWhatShowGives) {
 
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomIndex, ::testing::Range(1U, 9U));
 
+class RecallHits : public RecallTest {};
+
+TEST_F(RecallHits, APolicyThatAnErasureHasCutKeepsOnlyItsOwnContextOut) {
+  tell("u/1", "The parcel is late.");
+  tell("u/2", "The parcel is lost.");
+  database().set_policy("u/2", "render: {mask: [phone]}", "", {});
+  database().forget({.context = "u/2", .text = "phone"});
+  EXPECT_THAT(texts({.text = "parcel", .prefix = "u"}), ElementsAre("The parcel is late."));
+}
+
+TEST_F(RecallHits, ALongFactShowsThePartThatItsSpanNames) {
+  std::string body;
+  while (body.size() < 5000) body += "Nothing of note. ";
+  set({.key = "doc",
+       .value = json::Object().add("body", body).add("title", "Green tea").json(),
+       .span = R"({"recall":["/title"]})"});
+  EXPECT_EQ(best("tea"), "doc: Green tea");
+}
+
+TEST_F(RecallHits, AnInheritedFactIsFoundThroughAnyChildThatDoesNotOverrideIt) {
+  write({.context = "base", .set = {{.key = "drink", .value = R"("tea")"}}});
+  write({.context = "more", .set = {{.key = "other", .value = "1"}}});
+  for (const char* child : {"u/1", "u/2"}) database().inherit({.context = child, .from = "base"});
+  database().inherit({.context = "u/2", .from = "more"});
+  write({.context = "u/1", .set = {{.key = "drink", .value = R"("water")"}}});
+  EXPECT_THAT(texts({.text = "tea", .prefix = "u"}), ElementsAre("drink: tea"));
+}
+
 }  // namespace
 }  // namespace ctxvc::testing

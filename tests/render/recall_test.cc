@@ -130,5 +130,35 @@ TEST_F(RecalledInPrompts, ItStaysStillInAToolLoopUntilSomethingIsForgotten) {
   EXPECT_THAT(whole(*why.prompt), Not(HasSubstr("Pixel")));
 }
 
+TEST_F(RecalledInPrompts, APersonalFactStaysMaskedInAReplayAfterItsRemoval) {
+  write({.context = "u/1", .set = {{.key = "dog called", .value = R"("Pixel")", .pii = true}}});
+  append({question_});
+  const Prompt sent = made({.recall_from = "u"});
+  ASSERT_THAT(sent.text, HasSubstr("dog called: [masked]"));
+  reply(sent, said("assistant", "Hm."));
+  write({.context = "u/1", .remove = {"dog called"}});
+  EXPECT_EQ(database().why(kContext, "main").prompt->text, sent.text);
+
+  Prompt forged = sent;
+  const std::string_view key = R"(,"dog called"])";
+  forged.receipt.replace(forged.receipt.find(key), key.size(), R"(,"other"])");
+  reply(forged, said("assistant", "Hm."));
+  EXPECT_THAT(database().why(kContext, "main").prompt->text, Not(HasSubstr("Pixel")));
+}
+
+TEST_F(RecalledInPrompts, NothingComesFromAContextThatOptsOutNorFromAFactThatLosesItsKey) {
+  append({said("user", "My dog is called Pixel.")}, "u/1");
+  use_policy("render: {recall: false}", "u/1");
+  write({.context = "u/2",
+         .set = {{.key = "dog called", .value = R"("Rex")", .source = "model:guess"}}});
+  append({question_});
+  ASSERT_THAT(made({.recall_from = "u"}).text, AllOf(HasSubstr("Rex"), Not(HasSubstr("Pixel"))));
+  write({.context = "base",
+         .set = {{.key = "dog called", .value = R"("Bolt")", .source = "user:ada"}}});
+  database().inherit({.context = "u/2", .from = "base"});
+  append({question_});
+  EXPECT_THAT(made({.recall_from = "u"}).text, Not(HasSubstr("Rex")));
+}
+
 }  // namespace
 }  // namespace ctxvc::testing

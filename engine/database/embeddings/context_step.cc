@@ -2,7 +2,10 @@
 
 #include "base/text.h"
 #include "engine/modules/transcript.h"
+#include "engine/prompt/render/notes.h"
+#include "engine/prompt/render/text.h"
 #include "engine/prompt/search/segmenter.h"
+#include "engine/prompt/search/selection.h"
 #include "engine/repository/history/revision.h"
 #include "engine/text/words/searchable.h"
 
@@ -129,18 +132,22 @@ class Walk {
   }
 
   std::vector<std::string> texts_of_message(const Value& value) {
-    using From = search::Voice::Kind;
     std::vector<std::string> texts;
-    const From from = search::Voice::of_message(value.bytes).kind;
-    if (from == From::kSystem || from == From::kRetrieved) return texts;
+    if (!search::Filter::recalled_kinds()[raw(search::Sender::of_message(value.bytes).kind)])
+      return texts;
     add_passages(search::split_labels(search::text_of_message(value.bytes)).body, texts);
     return texts;
   }
 
   std::vector<std::string> texts_of_fact(const std::string& key, const Fact& fact) {
+    std::vector<std::string> texts;
+    // The mask misses short values, such as an age.
+    if (fact.pii || render::is_personal(head_, policy_, key)) {
+      add_passages(fmt::format("{}: {}", key, render::kMasked), texts);
+      return texts;
+    }
     const ValuePtr value = context_.values().get(fact.value);
     const auto parts = search::recalled_parts(value->bytes, context_.values().text(fact.span));
-    std::vector<std::string> texts;
     if (!parts) {
       add_passages(search::split_labels(search::searchable_text(key, *value)).body, texts);
       return texts;

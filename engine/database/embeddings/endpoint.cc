@@ -30,13 +30,8 @@ constexpr std::array<std::string_view, 8> kStockTexts = {
     "The orchestra tuned up, and the hall went quiet.",
     "It compiles, but the second test still fails."};
 
-// Small models take 512 tokens. People put their question before or after what they paste.
-std::string query_text(std::string_view text) {
-  constexpr size_t kEndBytes = 500;
-  if (text.size() <= 2 * kEndBytes) return std::string(text);
-  return fmt::format("{}\n{}", utf8_prefix(text, kEndBytes),
-                     text.substr(utf8_prefix(text, text.size() - kEndBytes).size()));
-}
+// How much is sent of each end of a long question. Small models take 512 tokens.
+constexpr size_t kQueryEndBytes = 500;
 
 // After a stop, there are no replies.
 std::vector<http_client::Reply> send_and_wait(http_client::Client& client,
@@ -248,7 +243,7 @@ bool Endpoint::takes_queries() const {
 
 std::optional<search::Meaning> Endpoint::embed_query(std::string_view text) {
   if (!takes_queries()) return std::nullopt;
-  Answer answer = ask_query(whole_characters(query_text(text)), {});
+  Answer answer = ask_query(whole_characters(ends_of(text, kQueryEndBytes)), {});
   // Text such as a hash has a token for every byte or two, which may have been too many.
   if (answer.may_blame_input && !answer.is_late)
     answer = ask_query(whole_characters(std::string(utf8_prefix(text, 4 * kShortestBytes))), {});

@@ -23,7 +23,7 @@ class FactFinder {
         where_(where),
         scope_{std::string(request.prefix), /*is_prefix=*/true},
         filter_{.now = engine.repository.clock().now(),
-                .kinds = search::Filter::only({search::Voice::Kind::kFact})},
+                .kinds = search::Filter::only({search::Sender::Kind::kFact})},
         finder_(engine, indexes, filter_) {
     constexpr size_t kFactsByDefault = 10;
     const std::string_view page = request.page;
@@ -155,6 +155,9 @@ FoundFacts Database::find_facts(const FindFactsRequest& request) {
   if (request.model.empty() != request.vector.empty())
     refuse("give both `model` and `vector`, or neither");
   const std::optional<search::Embedding> embedding = search::Embedding::quantise(request.vector);
+  if (!embedding && !request.vector.empty())
+    refuse(
+        "`vector` is no embedding: it is all zeros, too long, or has a number that is not finite");
 
   search::Analyser analyser;
   search::Question question(request.text, clock().now(), analyser);

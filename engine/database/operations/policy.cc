@@ -1,23 +1,28 @@
 #include "base/error.h"
 #include "engine/context/writing/report.h"
 #include "engine/database/database.h"
+#include "engine/database/operations/shared.h"
 
 namespace ctxvc {
+
+void check_policy(Engine& engine, std::string_view yaml, std::string_view name,
+                  std::string_view within) {
+  const PolicyPtr parsed = engine.policies.parse(yaml, name);
+  // The pattern gives each context the start of its own name, so only a short one reaches out.
+  const auto segments = [](std::string_view it) {
+    return std::ranges::count(it, '/') + (it.ends_with('/') ? 0 : 1);
+  };
+  if (const std::string& from = parsed->rendering.recall_from;
+      !from.empty() && segments(from) < segments(within))
+    fail(ErrorCode::kDenied, "the policy's `recall_from` must be under {}", in_quotes(within));
+}
 
 Outcome<Committed> Database::set_policy(std::string_view context, std::string_view yaml,
                                         std::string_view name, const WriteOptions& options,
                                         std::string_view within) {
   return engine_.run([&] {
     yaml = without_bom(yaml);
-    const PolicyPtr parsed =
-        engine_.policies.parse(yaml, name.empty() ? "the policy" : utf8_prefix(name, 200));
-    // The pattern gives each context the start of its own name, so only a short one reaches out.
-    const auto segments = [](std::string_view it) {
-      return std::ranges::count(it, '/') + (it.ends_with('/') ? 0 : 1);
-    };
-    if (const std::string& from = parsed->rendering.recall_from;
-        !from.empty() && segments(from) < segments(within))
-      fail(ErrorCode::kDenied, "the policy's `recall_from` must be under {}", in_quotes(within));
+    check_policy(engine_, yaml, name.empty() ? "the policy" : utf8_prefix(name, 200), within);
     return perform(
         engine_,
         {.context = context,
@@ -57,18 +62,13 @@ Validated Database::validate(std::string_view context, std::string_view rev) {
     const Transaction transaction = repository_->open(context);
     const Revision revision = ctxvc::resolve(*transaction, rev, transaction.now());
     const Reading reading(engine_, *transaction, revision);
-    return Validated{reading.commit().id,
-                     validate_locked(reading, *reading.policy(), revision.is_branch)};
+    const PolicyPtr policy = reading.policy();
+    policy::Report report = report_on(reading, *policy);
+    if (revision.is_branch) {
+      for (const auto& each : modules_) each->observe_validation(reading, *policy, report);
+    }
+    return Validated{reading.commit().id, std::move(report)};
   });
-}
-
-policy::Report Database::validate_locked(const Reading& reading, const policy::Policy& policy,
-                                         bool is_branch) {
-  policy::Report report = report_on(reading, policy);
-  if (is_branch) {
-    for (const auto& each : modules_) each->observe_validation(reading, policy, report);
-  }
-  return report;
 }
 
 }  // namespace ctxvc

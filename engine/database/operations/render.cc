@@ -1,3 +1,4 @@
+#include "engine/context/writing/report.h"
 #include "engine/database/database.h"
 #include "engine/database/embeddings/embedder.h"
 #include "engine/modules/transcript.h"
@@ -27,13 +28,12 @@ std::variant<Rendered, Database::PausedRender> Database::begin_render(
   // Most renders rank nothing, which is known only well into one.
   struct Pause : std::exception {};
   PausedRender paused{reading.commit().id};
-  render::Options pausing = options;
-  pausing.meaning_of = [&](std::string_view question) -> std::optional<search::Meaning> {
+  const auto pause = [&](std::string_view question) -> std::optional<search::Meaning> {
     paused.question = jobs::Mask(reading, *reading.policy())(question);
     throw Pause();
   };
   try {
-    return render_locked(reading, branch, pausing);
+    return render_locked(reading, branch, options, pause);
   } catch (const Pause&) {
     return paused;
   }
@@ -47,24 +47,29 @@ Rendered Database::resume_render(const PausedRender& paused, std::string_view co
   return engine_.run([&] {
     const Transaction transaction = repository_->open(context);
     Revision revision = ctxvc::resolve(*transaction, rev, transaction.now());
+    // A branch that has moved is still read as a branch, at the present time.
     if (revision.commit->id != paused.commit)
-      revision = ctxvc::resolve(*transaction, paused.commit.hex(), transaction.now());
+      revision.commit = ctxvc::resolve(*transaction, paused.commit.hex(), transaction.now()).commit;
     return render_locked(Reading(engine_, *transaction, revision),
                          revision.is_branch ? std::optional(rev) : std::nullopt, options);
   });
 }
 
 Rendered Database::render_locked(const Reading& reading, std::optional<std::string_view> branch,
-                                 const render::Options& options) {
+                                 const render::Options& options, const render::Embed& pause) {
   const bool is_branch = branch.has_value();
   const PolicyPtr policy = reading.policy();
-  policy::Report report = validate_locked(reading, *policy, is_branch);
+  policy::Report report = report_on(reading, *policy);
   std::optional<render::Prompt> prompt;
   if (report.errors.empty()) {
     const Serial journal = is_branch ? reading.context().last_serial() : Serial::kNone;
-    prompt = renderer_.render(reading, *policy, std::move(report.warnings), journal, options);
+    render::Options pausing = options;
+    if (pause) pausing.meaning_of = pause;
+    prompt = renderer_.render(reading, *policy, report.warnings, journal, pausing);
   }
+  // The modules hear of it only now, so that a render that pauses counts once.
   if (is_branch) {
+    for (const auto& each : modules_) each->observe_validation(reading, *policy, report);
     for (const auto& each : modules_) {
       if (!prompt && each->wants_fallback(reading, *policy))
         prompt = each->render_fallback(reading, *policy, options);

@@ -175,17 +175,20 @@ std::optional<RecallHit> read_hit(search::Finder& finder, const Match& match) {
                 .index = match.place - match.gone_before,
                 .message = match.entry.key.id,
                 .score = match.scored.score};
-  render::Masks masks;
+  std::optional<render::Masks> masks = render::Masks();
+  ValuePtr span;
   const auto find_masks = [&](const Reading& reading) {
-    masks = render::masks_for(reading, *reading.policy(), match.key);
+    masks = render::masks_if_known(reading, match.key);
+    if (const auto fact = match.entry.is_fact ? reading.live_fact(match.key) : std::nullopt)
+      span = fact->span;
     if (reading.context().id() != match.source->id)
       hit.inherited_from = std::exchange(hit.context, reading.context().name());
   };
   const bool has_rules = match.entry.is_fact || match.source->has_policy || match.source->inherits;
-  if (has_rules && !finder.with_reading(match, find_masks)) return std::nullopt;
+  if ((has_rules && !finder.with_reading(match, find_masks)) || !masks) return std::nullopt;
   finder.with_context(match, [&](Context& context) {
-    render::Passages read =
-        render::passages_in(match.key, *context.values().get(match.entry.value), masks);
+    render::Passages read = render::passages_in(match.key, *context.values().get(match.entry.value),
+                                                bytes_of(span), *masks);
     if (read.texts.empty()) return;
     hit.text = read.excerpt(match.scored.passage);
     hit.role = std::move(read.role);
@@ -203,7 +206,6 @@ Hits Database::search(const SearchRequest& request) {
 
 std::vector<RecallHit> Database::recall(const RecallRequest& request) {
   constexpr uint32_t kHitsByDefault = 10;
-  using Kind = search::Voice::Kind;
   require_text(request.text, "the question");
   search::Analyser analyser;
   search::Question question(request.text, request.at.value_or(clock().now()), analyser);
@@ -211,9 +213,7 @@ std::vector<RecallHit> Database::recall(const RecallRequest& request) {
   return engine_.run([&] {
     const search::Scope scope = scope_of(*repository_, request);
     search::Filter filter = filter_of(request, clock().now());
-    if (request.role.empty())
-      filter.kinds =
-          search::Filter::only({Kind::kUser, Kind::kAssistant, Kind::kTool, Kind::kFact});
+    if (request.role.empty()) filter.kinds = search::Filter::recalled_kinds();
     search::Finder finder(engine_, indexes_, filter);
     const auto look = [&](size_t count) { finder.look_for(question, analyser, scope, count); };
     std::vector<RecallHit> hits;

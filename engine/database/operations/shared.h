@@ -23,6 +23,11 @@ FactView require_live(Transaction& transaction, const Reading& reading, const st
 // Fills in everything except `branches` and `tags`.
 CommitInfo describe(Context& context, CommitLog& commits, const Commit& commit);
 
+// Throws kInvalid unless the policy parses, and kDenied if it recalls from outside the prefix
+// `within`. `name` is what an error calls it. This needs no lock.
+void check_policy(Engine& engine, std::string_view yaml, std::string_view name,
+                  std::string_view within);
+
 // Returns `metadata` with the provenance added as members, which replace any of the same names.
 // Throws kInvalid if the provenance is malformed, or the metadata is not an object.
 std::string with_provenance(std::string_view metadata, const Provenance& provenance);

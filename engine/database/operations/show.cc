@@ -226,11 +226,13 @@ std::optional<StateSize> Database::size_if_free(std::string_view context, std::s
   const auto is_at_hand = [&](const std::string& name, size_t texts) {
     return texts <= kFewTexts || indexes_.is_at_hand({name});
   };
-  size.recalls_quickly = !embeds_queries() && reading.policy()->rendering.recall_from.empty() &&
-                         is_at_hand(transaction->name(), reading.state().size()) &&
-                         std::ranges::all_of(reading.ancestors(), [&](const Ancestor& it) {
-                           return is_at_hand(it.name, it.version->state.size());
-                         });
+  size.recalls_quickly =
+      !embeds_queries() && reading.policy()->rendering.recall_from.empty() &&
+      is_at_hand(transaction->name(),
+                 std::max<size_t>(reading.state().size(), raw(transaction->last_serial()))) &&
+      std::ranges::all_of(reading.ancestors(), [&](const Ancestor& it) {
+        return is_at_hand(it.name, it.version->state.size());
+      });
   return size;
 }
 

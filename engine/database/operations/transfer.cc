@@ -4,6 +4,7 @@
 #include <future>
 
 #include "engine/database/database.h"
+#include "engine/database/operations/shared.h"
 #include "engine/repository/transfer/backup/ledger_updates.h"
 #include "engine/repository/transfer/bundle/inventory.h"
 
@@ -61,7 +62,7 @@ std::string Database::hold_bundle_part(const bundle::UnbundleRequest& part,
 Outcome<bundle::Unbundled> Database::unbundle(bundle::UnbundleRequest last_part,
                                               std::string_view upload) {
   last_part.check_policy = [&](std::string_view text) {
-    engine_.policies.parse(text, "the bundle's policy");
+    check_policy(engine_, text, "the bundle's policy", last_part.within);
   };
   return run_once(engine_, [&] { return transfers_.finish(last_part, upload); });
 }

@@ -42,7 +42,7 @@ bool has_call(std::string_view message) {
 }
 
 bool has_bound_reasoning(std::string_view message) {
-  // Most messages need not be read.
+  // Most messages need not be read. These match "signature" and "redacted" in camel case too.
   if (message.find("gnature") == message.npos && message.find("dacted") == message.npos)
     return false;
   return std::ranges::any_of(messages::read_parts(json::View(message)).list,

@@ -14,6 +14,8 @@ struct Masks {
 };
 // `key` is the fact's, or empty for a message.
 Masks masks_for(const Reading& reading, const policy::Policy& policy, const std::string& key);
+// Empty if an erasure has cut the reading's policy, so that it no longer parses.
+std::optional<Masks> masks_if_known(const Reading& reading, const std::string& key);
 
 // A message or a fact as a model may be shown it, in the passages by which recall ranks it.
 struct Passages {
@@ -25,6 +27,8 @@ struct Passages {
   // knew, and this then gives the last. There must be one.
   std::string excerpt(size_t number) const;
 };
-Passages passages_in(const std::string& key, const Value& value, const Masks& masks);
+// `span` is the fact's, if it has one.
+Passages passages_in(const std::string& key, const Value& value, std::string_view span,
+                     const Masks& masks);
 
 }  // namespace ctxvc::render

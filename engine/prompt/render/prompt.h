@@ -20,6 +20,8 @@ inline constexpr size_t kBudgetMax = 1'000'000'000;
 // Of text and images together. It leaves room for escapes within a reply's limit.
 inline constexpr size_t kPromptBytesMax = size_t{24} << 20;
 
+using Embed = std::function<std::optional<search::Meaning>(std::string_view question)>;
+
 struct Options {
   std::optional<size_t> budget;  // By default the policy's.
   Format format = Format::kXml;
@@ -30,11 +32,11 @@ struct Options {
   std::string within;  // A prefix outside which the caller may not read.
   // Gives a model's embedding of the question, if there is one. It is called only if something must
   // be ranked, and with the context's lock held.
-  std::function<std::optional<search::Meaning>(std::string_view question)> meaning_of;
+  Embed meaning_of;
   // What an earlier prompt recalled, to be used in place of a new ranking.
   std::optional<Recollection> recalled;
-  bool is_replay =
-      false;  // That may then be from any context `within`, whatever the prefix is now.
+  // For `why`: `recalled` may name any context under `within`, whatever `recall_from` is now.
+  bool is_replay = false;
 };
 
 struct Omitted {

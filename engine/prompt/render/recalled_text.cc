@@ -1,6 +1,5 @@
 #include "engine/prompt/render/recalled_text.h"
 
-#include "engine/prompt/render/passage.h"
 #include "engine/prompt/render/text.h"
 #include "engine/prompt/search/segment.h"
 
@@ -18,6 +17,34 @@ constexpr std::string_view kDayEnd = "</said>\n";
 std::string day_start(uint32_t day) {
   const std::string time = format_time(Time(std::chrono::days(day)));
   return fmt::format("<said on=\"{}\">\n", time.substr(0, time.find('T')));
+}
+
+// Whether the passage is of one of the reading's messages, or of an own fact that is in force.
+bool holds(const Reading& reading, const Recollection::Passage& passage) {
+  const State::Messages& messages = reading.state().messages();
+  if (passage.key.empty()) {
+    return passage.index < messages.size() &&
+           messages.at_index(passage.index).value.value == passage.value;
+  }
+  const auto found = reading.find(passage.key, Reading::Patches::kInForce);
+  return found && found->from == nullptr && found->standing == Standing::kLive &&
+         found->fact->value == passage.value;
+}
+
+// Whether the commit adds the passage's value, as a message or as the fact of its key.
+bool puts(const Commit& commit, const Recollection::Passage& passage) {
+  return std::ranges::any_of(commit.changes, [&](const Change& change) {
+    if (const auto* set = std::get_if<FactChange>(&change))
+      return set->fact && set->key == passage.key && set->fact->value == passage.value;
+    const auto* edit = std::get_if<MessageChange>(&change);
+    return edit != nullptr && edit->message && passage.key.empty() &&
+           edit->message->value == passage.value;
+  });
+}
+
+ValueId span_in(const Reading& reading, const std::string& key) {
+  const Fact* fact = reading.state().fact(key);
+  return fact != nullptr ? fact->span : ValueId::kNone;
 }
 
 }  // namespace
@@ -39,9 +66,8 @@ RecalledText::Place RecalledText::place_of(const ContextId& context,
 }
 
 std::shared_ptr<const RecalledText::Line> RecalledText::line_of(
-    const Reading& holder, ValueId value, const Recollection::Passage& passage) const {
-  const bool is_own = &holder == &reading_;
-  Masks masks = is_own ? Masks() : masks_for(holder, *holder.policy(), passage.key);
+    Context& holder, ValueId value, const Recollection::Passage& passage, Masks masks,
+    ValueId span) const {
   masks.detectors |= part_renderer_.rules().mask;
   Encoder encoder;
   encoder.bytes("r")
@@ -49,11 +75,9 @@ std::shared_ptr<const RecalledText::Line> RecalledText::line_of(
       .number(masks.detectors.to_ulong())
       .number(raw(masks.hides_all));
   const std::string recipe = encoder.text(passage.key).take();
-  Values& values = holder.context().values();
+  Values& values = holder.values();
   if (auto known = values.find_derived<Line>(value, recipe)) return known;
-  // `gc` or a trim may have removed what a receipt names.
-  if (!values.stored(value)) return std::make_shared<const Line>();
-  const Passages read = passages_in(passage.key, *values.get(value), masks);
+  const Passages read = passages_in(passage.key, *values.get(value), values.text(span), masks);
   return values.derived<Line>(value, recipe, [&] {
     if (read.texts.empty()) return std::make_shared<const Line>();
     const bool is_own_role = !is_among(read.role, {"user", "assistant", "tool", "fact"});
@@ -71,15 +95,14 @@ bool RecalledText::add(const Place& place, const Recollection::Passage& passage,
   if (!line || line->text.empty() || texts_.contains(line->hash) ||
       added_.size() == Recollection::kPassagesMax)
     return false;
-  const std::pair sitting(std::get<0>(place), std::get<1>(place));
+  const std::pair day(std::get<0>(place), std::get<1>(place));
   const tokenizer::Tokenizer& tokenizer = part_renderer_.tokenizer();
   const size_t tokens =
-      line->tokens + (sittings_.contains(sitting)
-                          ? 0
-                          : tokenizer.count(day_start(sitting.first)) + tokenizer.count(kDayEnd));
+      line->tokens +
+      (days_.contains(day) ? 0 : tokenizer.count(day_start(day.first)) + tokenizer.count(kDayEnd));
   if (tokens_ + tokens + part_renderer_.text_framing() > tokens_max_) return false;
   tokens_ += tokens;
-  sittings_.insert(sitting);
+  days_.insert(day);
   texts_.insert(line->hash);
   added_.emplace(place, Added{passage, std::move(line)});
   return true;
@@ -91,15 +114,15 @@ bool RecalledText::add_own(const Recollection::Passage& passage) {
   const State::Messages& messages = reading_.state().messages();
   return passage.index < messages.size() && passage.key.empty() &&
          add(place, passage,
-             line_of(reading_, messages.at_index(passage.index).value.value, passage));
+             line_of(reading_.context(), messages.at_index(passage.index).value.value, passage));
 }
 
 void RecalledText::pass_over(const Recollection::Passage& passage) {
   const ValueId value = reading_.state().messages().at_index(passage.index).value.value;
-  texts_.insert(line_of(reading_, value, passage)->hash);
+  texts_.insert(line_of(reading_.context(), value, passage)->hash);
 }
 
-bool RecalledText::add_other(const ContextId& id, const Recollection::Passage& passage) {
+bool RecalledText::add_other(const ContextId& id, const Recollection::Passage& passage, Age age) {
   const Place place = place_of(id, passage);
   if (added_.contains(place)) return true;
   Engine& engine = reading_.engine();
@@ -116,18 +139,26 @@ bool RecalledText::add_other(const ContextId& id, const Recollection::Passage& p
   std::shared_ptr<const Line> line;
   Ancestor(engine.repository, id, name->second).borrow([&](Context& context) {
     const Reading holder(engine, context, resolve(context, kMainBranch, now));
-    // An old revision recalls only what existed then.
-    if (holder.commit().time > reading_.moment().time) {
+    std::optional<Masks> masks = masks_if_known(holder, passage.key);
+    if (!masks || !holder.policy()->rendering.recalls) return;
+    const bool is_current = holds(holder, passage);
+    if (!is_current && age == Age::kCurrent) return;
+    ValueId span = is_current ? span_in(holder, passage.key) : ValueId::kNone;
+    if (!is_current || holder.commit().time > reading_.moment().time) {
       const CommitPtr writer = context.find_commit(writer_of(passage.value));
+      // An old revision recalls only what existed then.
       if (writer && writer->time > reading_.moment().time) return;
+      if (!is_current) {
+        // A receipt comes from a caller, so it may name any value, under any key.
+        if (!writer || !puts(*writer, passage)) return;
+        const Reading then(engine, context, {writer, writer->time});
+        masks->hides_all =
+            masks->hides_all || masks_for(then, *holder.policy(), passage.key).hides_all;
+        span = span_in(then, passage.key);
+      }
     }
-    try {
-      sources_[id] = {id, context.epoch(), holder.policy()->rendering.mask.to_ulong()};
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::kInvalid) throw;
-      return;  // An erasure has cut its policy, so its masks are not known.
-    }
-    line = line_of(holder, passage.value, passage);
+    sources_[id] = {id, context.epoch(), holder.policy()->rendering.mask.to_ulong()};
+    line = line_of(context, passage.value, passage, *masks, span);
   });
   return add(place, passage, std::move(line));
 }
@@ -137,9 +168,9 @@ RenderedPartPtr RecalledText::piece() const {
   std::string text(kRecalledStart);
   std::optional<std::pair<uint32_t, ContextId>> open;
   for (const auto& [place, added] : added_) {
-    const std::pair sitting(std::get<0>(place), std::get<1>(place));
-    if (sitting != open) text.append(open ? kDayEnd : "").append(day_start(sitting.first));
-    open = sitting;
+    const std::pair day(std::get<0>(place), std::get<1>(place));
+    if (day != open) text.append(open ? kDayEnd : "").append(day_start(day.first));
+    open = day;
     text += added.line->text;
   }
   auto piece = std::make_shared<RenderedPart>(

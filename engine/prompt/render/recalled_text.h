@@ -6,6 +6,7 @@
 
 #include "engine/context/reading/reading.h"
 #include "engine/prompt/render/part_renderer.h"
+#include "engine/prompt/render/passage.h"
 #include "engine/prompt/render/recollection.h"
 
 namespace ctxvc::render {
@@ -18,9 +19,12 @@ class RecalledText {
   RecalledText(const Reading& reading, const PartRenderer& part_renderer, std::string_view from,
                std::string_view within, size_t tokens_max);
 
+  // A new choice takes only what holds now. A receipt's passage may have been replaced since.
+  enum class Age : uint8_t { kCurrent, kAny };
+
   // Each returns whether the passage could be read and had room, or was there already.
   bool add_own(const Recollection::Passage& passage);
-  bool add_other(const ContextId& context, const Recollection::Passage& passage);
+  bool add_other(const ContextId& context, const Recollection::Passage& passage, Age age);
 
   // Keeps out every passage that reads like this one of the context's own, which the prompt has.
   void pass_over(const Recollection::Passage& passage);
@@ -47,8 +51,9 @@ class RecalledText {
   };
 
   static Place place_of(const ContextId& context, const Recollection::Passage& passage);
-  std::shared_ptr<const Line> line_of(const Reading& holder, ValueId value,
-                                      const Recollection::Passage& passage) const;
+  std::shared_ptr<const Line> line_of(Context& holder, ValueId value,
+                                      const Recollection::Passage& passage, Masks masks = {},
+                                      ValueId span = {}) const;
   bool add(const Place& place, const Recollection::Passage& passage,
            std::shared_ptr<const Line> line);
 
@@ -58,7 +63,7 @@ class RecalledText {
   const std::string_view within_;
   const size_t tokens_max_;
   std::map<Place, Added> added_;
-  std::set<std::pair<uint32_t, ContextId>> sittings_;
+  std::set<std::pair<uint32_t, ContextId>> days_;
   std::unordered_set<size_t> texts_;  // Their hashes.
   std::map<ContextId, Recollection::Source> sources_;
   std::map<ContextId, std::string> names_;  // Empty for one that may not be read.

@@ -9,7 +9,7 @@ namespace ctxvc::render {
 namespace {
 
 using search::Match;
-using From = search::Voice::Kind;
+using From = search::Sender::Kind;
 
 // A match is recalled only if it has this share of the best one's score.
 constexpr float kShareOfBestMin = 0.2F;
@@ -78,12 +78,7 @@ std::span<const std::string> Recaller::relevant_facts() {
     if (!reading_.state().facts().empty()) finder.look_in(reading_, rank, Recollection::kFactsMax);
   });
   for (const Match& match : finder.take(Recollection::kFactsMax).matches) {
-    const std::optional<Reading::Found> found =
-        reading_.find(match.key, Reading::Patches::kInForce);
-    const bool wins =
-        found && found->fact->value == match.entry.value &&
-        (found->from != nullptr ? found->from->id : reading_.context().id()) == match.source->id;
-    if (wins) made_.facts.push_back(match.key);
+    if (wins_its_key(reading_, match, Reading::Patches::kInForce)) made_.facts.push_back(match.key);
   }
   return made_.facts;
 }
@@ -93,11 +88,10 @@ const std::vector<Match>& Recaller::matches() {
   if (!has_question()) return matches_.emplace();
   Context& context = reading_.context();
   const Time now = reading_.engine().repository.clock().now();
-  search::Filter filter{
-      .now = now,
-      .kinds = search::Filter::only({From::kUser, From::kAssistant, From::kTool, From::kFact}),
-      .own = context.id(),
-      .own_messages = question_index_};
+  search::Filter filter{.now = now,
+                        .kinds = search::Filter::recalled_kinds(),
+                        .own = context.id(),
+                        .own_messages = question_index_};
   search::Ranking ranking(*question_, *analyser_);
   const auto rank = [&](const search::Selection& it, size_t count) {
     return ranking.rank(it, count);
@@ -137,7 +131,7 @@ RenderedPartPtr Recaller::choose(const Shown& shown, size_t tokens_max) {
   RecalledText text(reading_, part_renderer_, from_, options_.within, tokens_max);
   const auto add = [&](const Match& match, Recollection::Passage passage) {
     if (match.source->id != reading_.context().id())
-      return text.add_other(match.source->id, passage);
+      return text.add_other(match.source->id, passage, RecalledText::Age::kCurrent);
     return !shown.contains(std::exchange(passage.value, ValueId::kNone)) && text.add_own(passage);
   };
   const auto add_neighbour = [&](const Match& match, const Match::Neighbour& it, int step) {
@@ -213,7 +207,8 @@ RenderedPartPtr Recaller::replay(const Recollection& given, size_t tokens_max,
   for (const Recollection::Passage& each : given.own) text.add_own(each);
   for (const Recollection::Source& source : given.others) {
     if (from_.empty() && !options_.is_replay) break;
-    for (const Recollection::Passage& each : source.passages) text.add_other(source.context, each);
+    for (const Recollection::Passage& each : source.passages)
+      text.add_other(source.context, each, RecalledText::Age::kAny);
   }
   text.list_in(found);
   return text.piece();

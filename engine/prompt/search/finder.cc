@@ -10,19 +10,23 @@ namespace {
 
 Match::Neighbour neighbour_of(const Selection& selection, uint32_t number, int step) {
   const Index& index = selection.index();
-  const std::vector<uint32_t>& line = selection.lineup().messages[index.entries()[number].member];
-  const uint32_t place = selection.lineup().places[number] + step;
-  if (place >= line.size() || line[place] == Lineup::kAbsent || !selection.has(line[place]))
-    return {};
-  const Entry& entry = index.entries()[line[place]];
-  const uint32_t last_passage = index.passages_end(line[place]) - entry.first_passage - 1;
+  const uint32_t other = selection.neighbour_of(number, step);
+  if (other == Placement::kAbsent) return {};
+  const Entry& entry = index.entries()[other];
+  const uint32_t last_passage = index.passages_end(other) - entry.first_passage - 1;
   return {entry.value, step < 0 ? last_passage : 0, entry.happened_at};
 }
 
 }  // namespace
 
+bool wins_its_key(const Reading& reading, const Match& match, Reading::Patches patches) {
+  const std::optional<Reading::Found> found = reading.find(match.key, patches);
+  return found && found->standing == Standing::kLive && found->fact->value == match.entry.value &&
+         (found->from != nullptr ? found->from->id : reading.context().id()) == match.source->id;
+}
+
 void Finder::add(const Selection& selection, const Rank& rank, size_t count,
-                 const Family& children) {
+                 const Siblings& children) {
   const Index& index = selection.index();
   const Ranked ranked = rank(selection, count);
   found_.more += ranked.total - ranked.best.size();
@@ -38,39 +42,40 @@ void Finder::add(const Selection& selection, const Rank& rank, size_t count,
     }
     Match& match =
         found_.matches.emplace_back(Match{source, entry, std::string(index.key_of(entry)),
-                                          selection.lineup().places[scored.entry], scored});
-    if (entry.is_fact || match.place == Lineup::kAbsent) continue;
+                                          selection.placement().places[scored.entry], scored});
+    if (entry.is_fact || match.place == Placement::kAbsent) continue;
     match.before = neighbour_of(selection, scored.entry, -1);
     match.after = neighbour_of(selection, scored.entry, 1);
     if (!index.members()[entry.member].has_gone) continue;
     match.gone_before = std::ranges::count_if(
-        std::span(selection.lineup().messages[entry.member]).first(match.place),
-        [&](uint32_t it) { return it != Lineup::kAbsent && index.entries()[it].is_gone; });
+        std::span(selection.placement().messages[entry.member]).first(match.place),
+        [&](uint32_t it) { return it != Placement::kAbsent && index.entries()[it].is_gone; });
   }
 }
 
 void Finder::look_in(const Scope& scope, const Rank& rank, size_t count) {
   // The contexts that have equal links, with the first one's `inherits` document.
-  std::vector<std::pair<Family, ValueId>> families;
+  std::vector<std::pair<Siblings, ValueId>> sibling_groups;
   const bool wants_inherited =
-      !filter_.history && filter_.kinds[raw(Voice::Kind::kFact)] && !filter_.own;
+      !filter_.history && filter_.kinds[raw(Sender::Kind::kFact)] && !filter_.own;
   indexes_.use(engine_.repository, scope, held_, [&](const Index& index) {
     add(Selection(index, index.main(), filter_), rank, count);
     if (!wants_inherited || !index.has_links()) return;
     std::map<uint32_t, size_t> places;
     for (const Index::Member& member : index.members()) {
       if (member.links == ValueId::kNone || member.expires_at <= filter_.now) continue;
-      const auto [place, is_new] = places.try_emplace(member.family, families.size());
-      if (is_new) families.push_back({{}, member.links});
-      families[place->second].first.push_back({member.name, member.id});
+      const auto [place, is_new] = places.try_emplace(member.siblings, sibling_groups.size());
+      if (is_new) sibling_groups.push_back({{}, member.links});
+      sibling_groups[place->second].first.push_back({member.name, member.id});
     }
   });
-  for (const auto& [family, links] : families) look_in_ancestors(scope, family, links, rank, count);
+  for (const auto& [siblings, links] : sibling_groups)
+    look_in_ancestors(scope, siblings, links, rank, count);
 }
 
-void Finder::look_in_ancestors(const Scope& scope, const Family& family, ValueId links,
+void Finder::look_in_ancestors(const Scope& scope, const Siblings& siblings, ValueId links,
                                const Rank& rank, size_t count) {
-  const View first = engine_.repository.view(family[0].id);
+  const View first = engine_.repository.view(siblings[0].id);
   if (!first) return;
   State state;
   state.apply(DocumentChange{Document::kInherits, links});
@@ -79,7 +84,7 @@ void Finder::look_in_ancestors(const Scope& scope, const Family& family, ValueId
   // In a rollout, equal links lead to different versions.
   if (std::ranges::any_of(lineages[0].resolved_links, has_canary)) {
     std::set<std::string> seen = {lineages[0].encode_pins()};
-    for (const Names::Entry& child : std::span(family).subspan(1)) {
+    for (const Names::Entry& child : std::span(siblings).subspan(1)) {
       const View context = engine_.repository.view(child.id);
       if (!context) continue;
       Lineage lineage =
@@ -88,7 +93,7 @@ void Finder::look_in_ancestors(const Scope& scope, const Family& family, ValueId
       if (seen.insert(lineage.encode_pins()).second) lineages.push_back(std::move(lineage));
     }
   }
-  Family children = family;
+  Siblings children = siblings;
   std::ranges::sort(children, {}, &Names::Entry::name);
   for (const Lineage& lineage : lineages) {
     for (const Ancestor& each : lineage.ancestors) {
@@ -105,15 +110,15 @@ void Finder::look_in_ancestors(const Scope& scope, const Family& family, ValueId
 }
 
 void Finder::look_in_version(const Names::Entry& context, const Version& version, Filter filter,
-                             const Rank& rank, size_t count, const Family& children) {
+                             const Rank& rank, size_t count, const Siblings& children) {
   filter.turn = version.commit->turn;
   indexes_.use(engine_.repository, {context.name}, held_, [&](const Index& index) {
     const Index::Member* member = index.find(context.id);
     if (member == nullptr) return;
     if (member->head == version.commit->serial)
       return add(Selection(index, index.main(), filter), rank, count, children);
-    const Lineup lineup = index.lineup_of(*member, version.state);
-    add(Selection(index, lineup, filter), rank, count, children);
+    const Placement placement = index.placement_of(*member, version.state);
+    add(Selection(index, placement, filter), rank, count, children);
   });
 }
 
@@ -123,11 +128,11 @@ void Finder::look_in(const Reading& reading, const Rank& rank, size_t count) {
 }
 
 void Finder::look_in_ancestor(const Ancestor& ancestor, const Rank& rank, size_t count,
-                              const Family& children) {
+                              const Siblings& children) {
   const Version& version = *ancestor.version;
   if (version.state.facts().empty()) return;
   Filter filter = filter_;
-  filter.kinds &= Filter::only({Voice::Kind::kFact});
+  filter.kinds &= Filter::only({Sender::Kind::kFact});
   look_in_version({ancestor.name, ancestor.id}, version, filter, rank, count, children);
 }
 
@@ -139,10 +144,21 @@ Finder::Found Finder::take(size_t count) {
   Found found = std::exchange(found_, {});
   std::ranges::stable_sort(found.matches, std::greater(),
                            [](const Match& it) { return it.scored.score; });
-  std::set<std::pair<ContextId, ValueId>> seen;
-  std::erase_if(found.matches, [&](const Match& it) {
-    return !seen.emplace(it.source->id, it.entry.value).second;
-  });
+  // An ancestor's fact is found once for each group of children, and any of them may have it.
+  std::map<std::pair<ContextId, ValueId>, size_t> places;
+  std::vector<Match> distinct;
+  for (Match& match : found.matches) {
+    const auto [place, is_new] =
+        places.try_emplace({match.source->id, match.entry.value}, distinct.size());
+    if (is_new) {
+      distinct.push_back(std::move(match));
+    } else if (auto& kept = distinct[place->second].source; !kept->children.empty()) {
+      Source joined = *kept;
+      std::ranges::copy(match.source->children, std::back_inserter(joined.children));
+      kept = std::make_shared<const Source>(std::move(joined));
+    }
+  }
+  found.matches = std::move(distinct);
   if (found.matches.size() > count) {
     found.more += found.matches.size() - count;
     found.matches.resize(count);
@@ -181,17 +197,11 @@ bool Finder::with_reading(const Match& match, const std::function<void(const Rea
   bool has_it = false;
   const auto read = [&](Context& context) {
     const Reading reading(engine_, context, resolve(context, kMainBranch, filter_.now));
-    if (match.entry.is_fact) {
-      const std::optional<Reading::Found> found = reading.find(match.key);
-      if (!found || found->standing != Standing::kLive || found->fact->value != match.entry.value ||
-          (found->from != nullptr ? found->from->id : context.id()) != source.id) {
-        return;
-      }
-    }
+    if (match.entry.is_fact && !wins_its_key(reading, match, Reading::Patches::kListed)) return;
     has_it = true;
     use(reading);
   };
-  const Family own = {{source.name, source.id}};
+  const Siblings own = {{source.name, source.id}};
   for (const Names::Entry& each : source.children.empty() ? own : source.children) {
     Ancestor(engine_.repository, each.id, each.name).borrow(read);
     if (has_it) return true;

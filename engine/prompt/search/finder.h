@@ -39,6 +39,9 @@ struct Match {
   uint32_t gone_before = 0;  // How many of the messages before it have been forgotten whole.
 };
 
+// Whether the match is the live fact that the reading has for its key.
+bool wins_its_key(const Reading& reading, const Match& match, Reading::Patches patches);
+
 // Runs one query over the indexes of a scope, or of a reading. Not thread-safe.
 class Finder {
  public:
@@ -83,15 +86,16 @@ class Finder {
   void with_context(const Match& match, const std::function<void(Context&)>& use);
 
  private:
-  using Family = std::vector<Names::Entry>;
+  using Siblings = std::vector<Names::Entry>;
 
-  void add(const Selection& selection, const Rank& rank, size_t count, const Family& children = {});
+  void add(const Selection& selection, const Rank& rank, size_t count,
+           const Siblings& children = {});
   void look_in_version(const Names::Entry& context, const Version& version, Filter filter,
-                       const Rank& rank, size_t count, const Family& children);
+                       const Rank& rank, size_t count, const Siblings& children);
   void look_in_ancestor(const Ancestor& ancestor, const Rank& rank, size_t count,
-                        const Family& children);
-  void look_in_ancestors(const Scope& scope, const Family& family, ValueId links, const Rank& rank,
-                         size_t count);
+                        const Siblings& children);
+  void look_in_ancestors(const Scope& scope, const Siblings& siblings, ValueId links,
+                         const Rank& rank, size_t count);
 
   Engine& engine_;
   IndexCache& indexes_;

@@ -73,7 +73,7 @@ bool Index::catch_up(Context& context, Analyser& analyser) {
   member.expires_at = context.lease().expires_at();
   member.last = std::max(member.last, segmenter.last());
   if (links && !links->empty())
-    member.family = families_.try_emplace(*links, families_.size()).first->second;
+    member.siblings = sibling_groups_.try_emplace(*links, sibling_groups_.size()).first->second;
   make_room(entries_, entry_count);
   make_room(main_.places, entry_count);
   const bool was_stored = std::ranges::all_of(segments, &Segment::is_stored);
@@ -120,11 +120,11 @@ void Index::add(uint32_t number, Segment segment) {
   member.policy = segment.policy.value_or(member.policy);
   member.entry_count += segment.entries.size();
   languages_ |= segment.languages;
-  std::vector<uint32_t> voices;
-  for (const Voice& voice : segment.voices) {
-    const auto [place, is_new] = voice_numbers_.try_emplace(voice, voices_.size());
-    if (is_new) voices_.push_back(voice);
-    voices.push_back(place->second);
+  std::vector<uint32_t> senders;
+  for (const Sender& sender : segment.senders) {
+    const auto [place, is_new] = sender_numbers_.try_emplace(sender, senders_.size());
+    if (is_new) senders_.push_back(sender);
+    senders.push_back(place->second);
   }
 
   const uint32_t first_entry = entries_.size();
@@ -137,7 +137,7 @@ void Index::add(uint32_t number, Segment segment) {
       member.unembedded.push_back(first_entry + i);
     member.has_gone = member.has_gone || entry.is_gone;
     has_hidden_ = has_hidden_ || entry.is_hidden;
-    entry.voice = voices[entry.voice];
+    entry.sender = senders[entry.sender];
     entry.first_passage += first_passage;
     if (entry.is_fact) {
       facts_.push_back(std::move(segment.facts[entry.key.position]));
@@ -150,10 +150,11 @@ void Index::add(uint32_t number, Segment segment) {
   }
   lengths_.insert(lengths_.end(), segment.lengths.begin(), segment.lengths.end());
   words_ = std::accumulate(segment.lengths.begin(), segment.lengths.end(), words_);
-  main_.places.resize(entries_.size(), Lineup::kAbsent);
+  main_.places.resize(entries_.size(), Placement::kAbsent);
 
   for (const std::string& key : segment.removed_facts) {
-    if (const auto old = member.facts.extract(key)) set_place(main_, old.mapped(), Lineup::kAbsent);
+    if (const auto old = member.facts.extract(key))
+      set_place(main_, old.mapped(), Placement::kAbsent);
   }
   std::vector<uint32_t> added;
   for (uint32_t entry = first_entry; entry < entries_.size(); ++entry) {
@@ -163,7 +164,7 @@ void Index::add(uint32_t number, Segment segment) {
       continue;
     }
     uint32_t& holder = member.facts.try_emplace(life_of(entries_[entry]).key, entry).first->second;
-    set_place(main_, std::exchange(holder, entry), Lineup::kAbsent);
+    set_place(main_, std::exchange(holder, entry), Placement::kAbsent);
     set_place(main_, entry, 0);
   }
   edit_messages(number, std::move(added), std::move(segment.removed_messages));
@@ -193,7 +194,7 @@ void Index::edit_messages(uint32_t member, std::vector<uint32_t> added,
     first = std::ranges::lower_bound(line, removed[0], {}, key_at) - line.begin();
     const auto goes = [&](uint32_t entry) {
       const bool is_removed = std::ranges::binary_search(removed, key_at(entry));
-      if (is_removed) set_place(main_, entry, Lineup::kAbsent);
+      if (is_removed) set_place(main_, entry, Placement::kAbsent);
       return is_removed;
     };
     line.erase(std::remove_if(line.begin() + static_cast<ptrdiff_t>(first), line.end(), goes),
@@ -207,10 +208,10 @@ void Index::edit_messages(uint32_t member, std::vector<uint32_t> added,
   for (size_t place = first; place < line.size(); ++place) set_place(main_, line[place], place);
 }
 
-void Index::set_place(Lineup& lineup, uint32_t entry, uint32_t place) const {
-  const bool was_absent = std::exchange(lineup.places[entry], place) == Lineup::kAbsent;
-  if (was_absent == (place == Lineup::kAbsent)) return;
-  Lineup::Totals& totals = entries_[entry].is_fact ? lineup.of_facts : lineup.of_messages;
+void Index::set_place(Placement& placement, uint32_t entry, uint32_t place) const {
+  const bool was_absent = std::exchange(placement.places[entry], place) == Placement::kAbsent;
+  if (was_absent == (place == Placement::kAbsent)) return;
+  Placement::Totals& totals = entries_[entry].is_fact ? placement.of_facts : placement.of_messages;
   const int sign = was_absent ? 1 : -1;
   for (uint32_t passage = entries_[entry].first_passage; passage < passages_end(entry); ++passage) {
     totals.passages += sign;
@@ -223,8 +224,8 @@ void Index::remove(const ContextId& id) {
   if (!number) return;
   Member& member = members_[number.mapped()];
   for (const uint32_t entry : std::exchange(main_.messages[number.mapped()], {}))
-    set_place(main_, entry, Lineup::kAbsent);
-  for (const auto& [key, entry] : member.facts) set_place(main_, entry, Lineup::kAbsent);
+    set_place(main_, entry, Placement::kAbsent);
+  for (const auto& [key, entry] : member.facts) set_place(main_, entry, Placement::kAbsent);
   removed_entries_ += member.entry_count;
   member = {};
   unscrubbed_.insert(number.mapped());
@@ -291,14 +292,14 @@ std::vector<EmbeddingTable::Similarity> Index::similarities_to(const Meaning& me
   return table->second.similarities_to(meaning.embedding);
 }
 
-Lineup Index::lineup_of(const Member& member, const State& state) const {
+Placement Index::placement_of(const Member& member, const State& state) const {
   const uint32_t number = &member - members_.data();
-  Lineup lineup{.places = std::vector(entries_.size(), Lineup::kAbsent),
-                .messages = std::vector<std::vector<uint32_t>>(members_.size())};
+  Placement placement{.places = std::vector(entries_.size(), Placement::kAbsent),
+                      .messages = std::vector<std::vector<uint32_t>>(members_.size())};
   std::vector<std::pair<MessageKey, ValueId>> messages;
   for (const auto& [key, message] : state.messages()) messages.emplace_back(key, message.value);
-  std::vector<uint32_t>& line = lineup.messages[number];
-  line.resize(messages.size(), Lineup::kAbsent);
+  std::vector<uint32_t>& line = placement.messages[number];
+  line.resize(messages.size(), Placement::kAbsent);
   std::unordered_set<const Fact*> facts;
   size_t place = 0;
   for (uint32_t i = 0; i < entries_.size(); ++i) {
@@ -309,7 +310,7 @@ Lineup Index::lineup_of(const Member& member, const State& state) const {
       const Fact* fact = state.fact(key_of(entry));
       if (fact != nullptr && fact->value == entry.value && fact->standing == Standing::kLive &&
           fact->valid_until == life_of(entry).valid_until) {
-        if (facts.insert(fact).second) set_place(lineup, i, 0);
+        if (facts.insert(fact).second) set_place(placement, i, 0);
       }
       continue;
     }
@@ -318,10 +319,10 @@ Lineup Index::lineup_of(const Member& member, const State& state) const {
     if (place >= messages.size() || messages[place] != wanted)
       place = std::ranges::lower_bound(messages, wanted) - messages.begin();
     if (place == messages.size() || messages[place] != wanted) continue;
-    if (line[place] == Lineup::kAbsent) set_place(lineup, line[place] = i, place);
+    if (line[place] == Placement::kAbsent) set_place(placement, line[place] = i, place);
     ++place;
   }
-  return lineup;
+  return placement;
 }
 
 size_t Index::memory_bytes() const {
@@ -329,7 +330,7 @@ size_t Index::memory_bytes() const {
   for (const auto& [model, table] : embeddings_) bytes += table.memory_bytes();
   return bytes + bytes_of(members_) + bytes_of(entries_) + bytes_of(facts_) +
          bytes_of(entry_of_passage_) + bytes_of(lengths_) + 2 * bytes_of(main_.places) +
-         bytes_of(main_.messages) + 5 * bytes_of(voices_);
+         bytes_of(main_.messages) + 5 * bytes_of(senders_);
 }
 
 }  // namespace ctxvc::search

@@ -12,7 +12,7 @@
 namespace ctxvc::search {
 
 // Which entries of an index a state holds, and in what order.
-struct Lineup {
+struct Placement {
   static constexpr uint32_t kAbsent = UINT32_MAX;
 
   struct Totals {
@@ -38,7 +38,7 @@ class Index {
     uint64_t turn = 0;
     ValueId policy{};
     ValueId links{};
-    uint32_t family = 0;  // Members with equal links have the same number.
+    uint32_t siblings = 0;  // Members with equal links have the same number.
     uint32_t entry_count = 0;
     bool has_gone = false;
 
@@ -62,20 +62,21 @@ class Index {
   // Takes out the terms, keys and embeddings of the members that have been removed, which may have
   // been forgotten.
   void scrub();
+  bool has_unscrubbed() const { return !unscrubbed_.empty(); }
 
   // Null if the context is not a member.
   const Member* find(const ContextId& id) const;
   const std::vector<Member>& members() const { return members_; }
   const std::vector<Entry>& entries() const { return entries_; }
-  const Voice& voice_of(const Entry& entry) const { return voices_[entry.voice]; }
-  const std::vector<Voice>& voices() const { return voices_; }
+  const Sender& sender_of(const Entry& entry) const { return senders_[entry.sender]; }
+  const std::vector<Sender>& senders() const { return senders_; }
   const FactLife& life_of(const Entry& fact) const { return facts_[fact.key.position]; }
   // Empty for a message.
   std::string_view key_of(const Entry& entry) const {
     return entry.is_fact ? std::string_view(life_of(entry).key) : "";
   }
   Languages languages() const { return languages_; }
-  bool has_links() const { return !families_.empty(); }
+  bool has_links() const { return !sibling_groups_.empty(); }
   bool has_hidden() const { return has_hidden_; }
 
   uint32_t passage_count() const { return entry_of_passage_.size(); }
@@ -85,7 +86,7 @@ class Index {
   uint32_t passages_end(uint32_t entry) const {
     return entry + 1 < entries_.size() ? entries_[entry + 1].first_passage : passage_count();
   }
-  Lineup::Totals totals() const { return {passage_count(), words_}; }
+  Placement::Totals totals() const { return {passage_count(), words_}; }
 
   // About how many passages hold the term.
   size_t frequency_of(Term term) const;
@@ -104,9 +105,9 @@ class Index {
   std::vector<EmbeddingTable::Similarity> similarities_to(const Meaning& meaning) const;
 
   // What the members have on `main`.
-  const Lineup& main() const { return main_; }
+  const Placement& main() const { return main_; }
   // The same for another state of one member. It costs in proportion to the entries.
-  Lineup lineup_of(const Member& member, const State& state) const;
+  Placement placement_of(const Member& member, const State& state) const;
 
   // Whether so much of it is of removed members that it should be made anew.
   bool is_mostly_removed() const { return 2 * removed_entries_ > entries_.size(); }
@@ -117,21 +118,21 @@ class Index {
   void add_embeddings(Context& context, Member& member, Serial first_unfinished);
   void edit_messages(uint32_t member, std::vector<uint32_t> added, std::vector<MessageKey> removed);
   // Also keeps the totals.
-  void set_place(Lineup& lineup, uint32_t entry, uint32_t place) const;
+  void set_place(Placement& placement, uint32_t entry, uint32_t place) const;
 
   std::vector<Member> members_;
   std::map<ContextId, uint32_t> member_numbers_;
-  std::map<std::string, uint32_t, std::less<>> families_;
+  std::map<std::string, uint32_t, std::less<>> sibling_groups_;
   std::vector<Entry> entries_;
-  std::vector<Voice> voices_;
-  std::map<Voice, uint32_t> voice_numbers_;
+  std::vector<Sender> senders_;
+  std::map<Sender, uint32_t> sender_numbers_;
   std::vector<FactLife> facts_;
   std::vector<uint32_t> entry_of_passage_;
   std::vector<uint8_t> lengths_;
   std::vector<Postings> postings_;
   size_t settled_ = 0;  // How many of those `settle` has seen.
   std::map<ModelId, EmbeddingTable> embeddings_;
-  Lineup main_;
+  Placement main_;
   Languages languages_;
   bool has_hidden_ = false;
   int64_t words_ = 0;

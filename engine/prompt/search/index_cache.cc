@@ -25,6 +25,7 @@ struct IndexCache::Slot {
   // The cache's mutex guards these.
   std::set<ContextId> changed;
   std::set<ContextId> outdated;  // Since the last `scrub`.
+  bool has_removed = false;      // Whether a query has removed a member since then.
   size_t notices = 0;            // Since it was last used.
   size_t memory_bytes = 0;
   bool is_listed = true;
@@ -69,7 +70,7 @@ class IndexCache::Update {
  private:
   void take(Index& index, Context& context) {
     const bool is_new = index.find(context.id()) == nullptr;
-    if (!index.catch_up(context, analyser_) && is_new) cache_.is_unstored_(context.id());
+    if (!index.catch_up(context, analyser_) && is_new) cache_.on_unstored_(context.id());
   }
 
   void add_differences(const Scope& scope, const Index& index, std::set<ContextId>& changed) const {
@@ -133,6 +134,10 @@ void IndexCache::use(Repository& repository, const Scope& scope, Context* held, 
       throw;
     }
     resize(*slot, slot->index.memory_bytes() + scope.name.size() + kBookkeepingBytes);
+    if (slot->index.has_unscrubbed()) {
+      const MutexLock guard(mutex_);
+      slot->has_removed = true;
+    }
     read(slot->index);
   }
   for (auto id = left_over.begin(); id != left_over.end();) {
@@ -182,7 +187,8 @@ void IndexCache::scrub() {
   {
     const MutexLock guard(mutex_);
     for (const std::shared_ptr<Slot>& slot : slots_) {
-      if (!slot->outdated.empty()) due.emplace_back(slot, std::exchange(slot->outdated, {}));
+      if (std::exchange(slot->has_removed, false) || !slot->outdated.empty())
+        due.emplace_back(slot, std::exchange(slot->outdated, {}));
     }
   }
   for (const auto& [slot, outdated] : due) {

@@ -25,9 +25,9 @@ struct Scope {
 // never waits here for an index to be built or read.
 class IndexCache {
  public:
-  // `is_unstored` is told of each context that had to be indexed from its commits.
-  IndexCache(size_t budget_bytes, std::function<void(const ContextId&)> is_unstored)
-      : budget_bytes_(budget_bytes), is_unstored_(std::move(is_unstored)) {}
+  // `on_unstored` is told of each context that had to be indexed from its commits.
+  IndexCache(size_t budget_bytes, std::function<void(const ContextId&)> on_unstored)
+      : budget_bytes_(budget_bytes), on_unstored_(std::move(on_unstored)) {}
 
   // Calls `read` with indexes that together have the scope's contexts, up to date. That is one
   // index, unless the scope is too large for the budget. It takes no context's lock, and `read`
@@ -57,7 +57,7 @@ class IndexCache {
   void remove(Slots::iterator slot, Slots& removed) REQUIRES(mutex_);
 
   const size_t budget_bytes_;
-  const std::function<void(const ContextId&)> is_unstored_;
+  const std::function<void(const ContextId&)> on_unstored_;
   std::atomic<size_t> memory_bytes_ = 0;
   Mutex mutex_;
   Slots slots_ GUARDED_BY(mutex_);  // The last used first.

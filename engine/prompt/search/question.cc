@@ -15,12 +15,7 @@ constexpr float kWeightInDate = 0.5F;
 constexpr float kWeightOfCharacter = 0.3F;
 
 // People put their question before or after what they paste.
-std::string ends_of(std::string_view text) {
-  constexpr size_t kEndBytesMax = size_t{4} << 10;
-  if (text.size() <= 2 * kEndBytesMax) return std::string(text);
-  return std::string(utf8_prefix(text, kEndBytesMax)) + '\n' +
-         std::string(text.substr(utf8_prefix(text, text.size() - kEndBytesMax).size()));
-}
+constexpr size_t kEndBytes = size_t{4} << 10;
 
 // A letter of Thai or kana says nothing by itself.
 bool means_something_alone(std::string_view character) {
@@ -55,7 +50,7 @@ bool reads_as_inquiry(const std::string& folded) {
 }  // namespace
 
 Question::Question(std::string_view given, Time asked_at, Analyser& analyser)
-    : text(ends_of(given)),
+    : text(ends_of(given, kEndBytes)),
       periods(entities::find_periods(text, std::chrono::floor<std::chrono::days>(asked_at))) {
   const std::vector<Word> words = words_of(text);
   const std::vector<Word> real = analyser.real_words(text, words);
@@ -73,7 +68,7 @@ Question::Question(std::string_view given, Time asked_at, Analyser& analyser)
   };
   for (const Word& word : real) {
     add(word, weight_of_word(word.hash, latin) * (is_in_date(word) ? kWeightInDate : 1));
-    if (!word.is_unspaced) names.push_back(Voice::short_hash(word.hash));
+    if (!word.is_unspaced) names.push_back(Sender::short_hash(word.hash));
   }
   for (size_t i = 0; i < words.size(); ++i) {
     if (!words[i].is_unspaced) continue;
@@ -84,7 +79,7 @@ Question::Question(std::string_view given, Time asked_at, Analyser& analyser)
          ++last) {
       const std::string_view name =
           std::string_view(text).substr(words[i].begin, words[last].end() - words[i].begin);
-      names.push_back(Voice::short_hash(hash_of_word(name)));
+      names.push_back(Sender::short_hash(hash_of_word(name)));
     }
   }
 

@@ -22,7 +22,7 @@ struct Question {
 
   std::string text;
   std::vector<Part> parts;  // Each word once, and no function word.
-  // Each word's `Voice::short_hash`, in order, in case it is a speaker's name.
+  // Each word's `Sender::short_hash`, in order, in case it is a speaker's name.
   std::vector<uint32_t> names;
   std::vector<entities::Period> periods;
   bool is_inquiry = false;  // It asks for something that is known, rather than states or requests.

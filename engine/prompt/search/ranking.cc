@@ -24,10 +24,10 @@ constexpr std::array<float, 2 * kReach + 1> kNeighbourWeights = {0.2F, 0.2F,  0.
                                                                  0.4F, 0.25F, 0.2F, 0.2F};
 constexpr float kWeightOfQuestionBefore = 0.55F;
 
-// A long conversation is scored as sittings of this many messages. The best adds this share of the
+// A long conversation is scored as stretches of this many messages. The best adds this share of the
 // best message's score to each of its own.
-constexpr uint32_t kSittingMessages = 64;
-constexpr float kSittingWeight = 0.5F;
+constexpr uint32_t kStretchMessages = 64;
+constexpr float kStretchWeight = 0.5F;
 
 constexpr float kSynonymWeight = 0.3F;
 // A speaker's name mostly occurs where the others address them.
@@ -59,17 +59,17 @@ class Ranking::Pass {
         bm25_(ranking.bm25_),
         selection_(selection),
         index_(selection.index()),
-        lineup_(selection.lineup()),
+        placement_(selection.placement()),
         sums_(index_.passage_count()) {}
 
   Ranked run(size_t count) {
     bm25_.add_texts(selection_.totals());
-    weigh_voices();
+    weigh_senders();
     choose_clues();
     for (Clue& clue : clues_) clue.leads ? find_holders(clue) : weigh(clue, clue.frequency);
     word_clue_count_ = clues_.size();
     if (question_.meaning) add_meaning(*question_.meaning);
-    score_sittings();
+    score_stretches();
 
     Ranked ranked;
     const size_t seed_count = std::max<size_t>(64, 2 * count);
@@ -104,25 +104,26 @@ class Ranking::Pass {
 
   const Entry& entry(uint32_t number) const { return index_.entries()[number]; }
 
-  void weigh_voices() {
-    const auto is_called = [](const Voice& voice, uint32_t name) {
-      return voice.first_name == name || voice.last_name == name;
+  void weigh_senders() {
+    const auto is_called = [](const Sender& sender, uint32_t name) {
+      return sender.first_name == name || sender.last_name == name;
     };
     for (const uint32_t name : question_.names) {
-      if (std::ranges::any_of(index_.voices(),
-                              [&](const Voice& it) { return is_called(it, name); }))
+      if (std::ranges::any_of(index_.senders(),
+                              [&](const Sender& it) { return is_called(it, name); }))
         named_.push_back(name);
     }
-    for (const Voice& voice : index_.voices()) {
+    for (const Sender& sender : index_.senders()) {
       const auto name =
-          std::ranges::find_if(named_, [&](uint32_t it) { return is_called(voice, it); });
-      const bool is_users = voice.kind == Voice::Kind::kUser || voice.kind == Voice::Kind::kFact;
+          std::ranges::find_if(named_, [&](uint32_t it) { return is_called(sender, it); });
+      const bool is_users =
+          sender.kind == Sender::Kind::kUser || sender.kind == Sender::Kind::kFact;
       const bool is_favoured =
-          question_.asks_what_assistant_said ? voice.kind != Voice::Kind::kTool : is_users;
-      voice_factors_.push_back(std::exp((is_favoured ? kUsersBoost : 0) +
-                                        (name == named_.end()     ? 0
-                                         : name == named_.begin() ? kFirstNamedBoost
-                                                                  : kOtherNamedBoost)));
+          question_.asks_what_assistant_said ? sender.kind != Sender::Kind::kTool : is_users;
+      sender_factors_.push_back(std::exp((is_favoured ? kUsersBoost : 0) +
+                                         (name == named_.end()     ? 0
+                                          : name == named_.begin() ? kFirstNamedBoost
+                                                                   : kOtherNamedBoost)));
     }
   }
 
@@ -130,7 +131,7 @@ class Ranking::Pass {
     Analyser& analyser = ranking_.analyser_;
     for (size_t i = 0; i < question_.parts.size(); ++i) {
       const auto& [word, weight] = question_.parts[i];
-      const bool is_name = std::ranges::count(named_, Voice::short_hash(word.hash)) > 0;
+      const bool is_name = std::ranges::count(named_, Sender::short_hash(word.hash)) > 0;
       Clue own{2 * i, analyser.terms_of(question_.text, word, index_.languages()),
                weight * (is_name ? kNameWeight : 1)};
       Clue similar{2 * i + 1, analyser.synonyms_of(question_.text, word), weight * kSynonymWeight};
@@ -179,32 +180,32 @@ class Ranking::Pass {
     clue.value = clue.weight * bm25_.rarity_of(clue.number);
   }
 
-  uint32_t sitting_of(uint32_t number) const {
-    return first_sittings_[entry(number).member] + lineup_.places[number] / kSittingMessages;
+  uint32_t stretch_of(uint32_t number) const {
+    return first_stretches_[entry(number).member] + placement_.places[number] / kStretchMessages;
   }
 
   // It also turns the holders' counts into scores.
-  void score_sittings() {
+  void score_stretches() {
     std::vector<float> sizes;
     size_t messages = 0;
-    for (const std::vector<uint32_t>& line : lineup_.messages) {
-      first_sittings_.push_back(sizes.size());
+    for (const std::vector<uint32_t>& line : placement_.messages) {
+      first_stretches_.push_back(sizes.size());
       messages += line.size();
-      for (size_t first = 0; first < line.size(); first += kSittingMessages)
+      for (size_t first = 0; first < line.size(); first += kStretchMessages)
         sizes.push_back(
-            static_cast<float>(std::min<size_t>(line.size() - first, kSittingMessages)));
+            static_cast<float>(std::min<size_t>(line.size() - first, kStretchMessages)));
     }
-    const float sittings_per_message =
+    const float stretches_per_message =
         static_cast<float>(sizes.size()) / static_cast<float>(std::max<size_t>(messages, 1));
-    sittings_.resize(sizes.size());
+    stretches_.resize(sizes.size());
     std::vector<float> counts(sizes.size());
     std::vector<uint32_t> counted;
     for (Clue& clue : clues_) {
       for (Clue::Holder& holder : clue.holders) {
         if (const uint32_t number = index_.entry_of(holder.passage); !entry(number).is_fact) {
-          const uint32_t sitting = sitting_of(number);
-          if (counts[sitting] == 0) counted.push_back(sitting);
-          counts[sitting] += holder.score;
+          const uint32_t stretch = stretch_of(number);
+          if (counts[stretch] == 0) counted.push_back(stretch);
+          counts[stretch] += holder.score;
         }
         const auto length = static_cast<float>(index_.length_of(holder.passage));
         holder.score =
@@ -212,15 +213,16 @@ class Ranking::Pass {
         if (sums_[holder.passage] == 0) held_.push_back(holder.passage);
         best_sum_ = std::max(best_sum_, sums_[holder.passage] += holder.score);
       }
-      for (const uint32_t sitting : counted) {
-        const float count = std::exchange(counts[sitting], 0);
-        sittings_[sitting] +=
-            clue.value * count / (count + 1 + sizes[sitting] * sittings_per_message);
+      for (const uint32_t stretch : counted) {
+        const float count = std::exchange(counts[stretch], 0);
+        stretches_[stretch] +=
+            clue.value * count / (count + 1 + sizes[stretch] * stretches_per_message);
       }
       counted.clear();
     }
-    const float best = sittings_.empty() ? 0 : std::ranges::max(sittings_);
-    for (float& score : sittings_) score = best > 0 ? score / best * kSittingWeight * best_sum_ : 0;
+    const float best = stretches_.empty() ? 0 : std::ranges::max(stretches_);
+    for (float& score : stretches_)
+      score = best > 0 ? score / best * kStretchWeight * best_sum_ : 0;
   }
 
   // The passages that are nearer to the question than most make one more clue. Closeness runs from
@@ -263,15 +265,15 @@ class Ranking::Pass {
   }
 
   float factor_of(const Entry& it) const {
-    return voice_factors_[it.voice] *
+    return sender_factors_[it.sender] *
            (question_.asks_when && it.tells_when ? std::exp(kTellsWhenBoost) : 1) *
            (question_.periods.empty() ? 1 : factor_of_day(it.happened_at / kSecondsInDay));
   }
 
-  // A fact has no sitting to speak for it, so it takes the share that its own score has.
+  // A fact has no stretch to speak for it, so it takes the share that its own score has.
   float full_score(uint32_t number, float sum) const {
     const Entry& it = entry(number);
-    return (sum + (it.is_fact ? kSittingWeight * sum : sittings_[sitting_of(number)])) *
+    return (sum + (it.is_fact ? kStretchWeight * sum : stretches_[stretch_of(number)])) *
            factor_of(it);
   }
 
@@ -295,16 +297,6 @@ class Ranking::Pass {
     }
     keep_best(index_, found, count);
     return found;
-  }
-
-  // `kAbsent` if the selection has none there.
-  uint32_t neighbour_of(uint32_t number, int step) const {
-    if (step == 0) return number;
-    const std::vector<uint32_t>& line = lineup_.messages[entry(number).member];
-    const uint32_t place = lineup_.places[number] + step;
-    const bool exists =
-        !entry(number).is_fact && place < line.size() && line[place] != Lineup::kAbsent;
-    return exists && selection_.has(line[place]) ? line[place] : Lineup::kAbsent;
   }
 
   // A candidate's score for each clue, in its best passage. Empty for another entry.
@@ -339,9 +331,10 @@ class Ranking::Pass {
   std::vector<Scored> with_neighbours(const std::vector<Scored>& seeds) {
     std::vector<uint32_t> candidates;
     for (const Scored& seed : seeds) {
-      for (int step = -2; step <= 2; ++step) candidates.push_back(neighbour_of(seed.entry, step));
+      for (int step = -2; step <= 2; ++step)
+        candidates.push_back(selection_.neighbour_of(seed.entry, step));
     }
-    std::erase(candidates, Lineup::kAbsent);
+    std::erase(candidates, Placement::kAbsent);
     std::ranges::sort(candidates);
     candidates.erase(std::unique(candidates.begin(), candidates.end()), candidates.end());
 
@@ -372,8 +365,8 @@ class Ranking::Pass {
   void score_with_neighbours(Scored& scored) const {
     std::array<float, kCluesMax> strongest{};
     for (int step = -kReach; step <= kReach; ++step) {
-      const uint32_t other = neighbour_of(scored.entry, step);
-      if (other == Lineup::kAbsent) continue;
+      const uint32_t other = selection_.neighbour_of(scored.entry, step);
+      if (other == Placement::kAbsent) continue;
       const float weight = step == -1 && entry(other).asks ? kWeightOfQuestionBefore
                                                            : kNeighbourWeights.at(step + kReach);
       const std::span<const float> scores = clues_of(other);
@@ -402,7 +395,7 @@ class Ranking::Pass {
                               ? late.value > early.value
                               : std::tie(late.happened_at, late.arrived_at, late.member) >
                                     std::tie(early.happened_at, early.arrived_at, early.member);
-    if (!is_later || late.asks || late.voice != early.voice) return false;
+    if (!is_later || late.asks || late.sender != early.sender) return false;
     float shared = 0;
     float all = 0;
     for (size_t clue = 0; clue < word_clue_count_; ++clue) {
@@ -434,10 +427,10 @@ class Ranking::Pass {
   Bm25& bm25_;
   const Selection& selection_;
   const Index& index_;
-  const Lineup& lineup_;
+  const Placement& placement_;
 
   std::vector<uint32_t> named_;  // The speakers' names in the question, in order.
-  std::vector<float> voice_factors_;
+  std::vector<float> sender_factors_;
   std::vector<Clue> clues_;  // Those of words, and then that of the meaning if there is one.
   size_t word_clue_count_ = 0;
   float relevant_meaning_ =
@@ -447,8 +440,8 @@ class Ranking::Pass {
   std::vector<uint32_t> held_;  // The passages that have a sum.
   float best_sum_ = 0;
   mutable absl::flat_hash_map<uint32_t, float> day_factors_;
-  std::vector<uint32_t> first_sittings_;          // Of each member.
-  std::vector<float> sittings_;                   // What each adds to its messages.
+  std::vector<uint32_t> first_stretches_;         // Of each member.
+  std::vector<float> stretches_;                  // What each adds to its messages.
   absl::flat_hash_map<uint32_t, uint32_t> rows_;  // Of each candidate in `scores_`.
   std::vector<float> scores_;
 };

@@ -41,7 +41,7 @@ void encode_entries(const Segment& segment, Encoder& out) {
     const Entry& it = segment.entries[i];
     last.writer.put(out, raw(writer_of(it.value)));
     out.number(slot_of(it.value)).number(it.commit_distance);
-    out.number(uint64_t{it.voice} << 5 | raw(it.is_gone) << 4 | raw(it.asks) << 3 |
+    out.number(uint64_t{it.sender} << 5 | raw(it.is_gone) << 4 | raw(it.asks) << 3 |
                raw(it.tells_when) << 2 | raw(it.is_hidden) << 1 |
                (segment.is_on_main[i] ? 1U : 0U));
     last.position.put(out, it.key.position);
@@ -62,9 +62,9 @@ void decode_entries(Decoder& in, Segment& segment) {
     it.value = value_id(writer, in.number());
     it.commit_distance = in.number();
     const uint64_t flags = in.number();
-    if (flags >> 5 >= segment.voices.size()) Decoder::malformed();
-    it.voice = flags >> 5;
-    it.is_fact = segment.voices[it.voice].kind == Voice::Kind::kFact;
+    if (flags >> 5 >= segment.senders.size()) Decoder::malformed();
+    it.sender = flags >> 5;
+    it.is_fact = segment.senders[it.sender].kind == Sender::Kind::kFact;
     it.is_gone = (flags & 16) != 0;
     it.asks = (flags & 8) != 0;
     it.tells_when = (flags & 4) != 0;
@@ -85,21 +85,21 @@ void decode_entries(Decoder& in, Segment& segment) {
 
 }  // namespace
 
-Voice Voice::of_message(std::string_view message) {
+Sender Sender::of_message(std::string_view message) {
   const json::View json(message);
   const std::string role = messages::common_role_of(json);
   if (role == "system") return {Kind::kSystem};
   if (role == "tool") return {Kind::kTool};
   if (role == messages::kRetrievedRole) return {Kind::kRetrieved};
-  Voice voice{role == "assistant" ? Kind::kAssistant : Kind::kUser};
-  if (!is_among(role, {"user", "assistant"})) voice.role = short_hash(hash_of_word(role));
+  Sender sender{role == "assistant" ? Kind::kAssistant : Kind::kUser};
+  if (!is_among(role, {"user", "assistant"})) sender.role = short_hash(hash_of_word(role));
   const std::string name = messages::name_in(json);
   if (const std::vector<Word> words = words_of(name); !words.empty()) {
     // In Chinese, each character counts as a word, and none is a name by itself.
-    voice.first_name = short_hash(words[0].is_unspaced ? hash_of_word(name) : words[0].hash);
-    voice.last_name = words.back().is_unspaced ? voice.first_name : short_hash(words.back().hash);
+    sender.first_name = short_hash(words[0].is_unspaced ? hash_of_word(name) : words[0].hash);
+    sender.last_name = words.back().is_unspaced ? sender.first_name : short_hash(words.back().hash);
   }
-  return voice;
+  return sender;
 }
 
 Seconds seconds_of(Time time) {
@@ -117,8 +117,8 @@ std::string Segment::encode() const {
   for (const MessageKey& key : removed_messages) out.number(key.position).fixed(raw(key.id));
   out.number(removed_facts.size());
   for (const std::string& key : removed_facts) out.text(key);
-  out.number(voices.size());
-  for (const Voice& it : voices)
+  out.number(senders.size());
+  for (const Sender& it : senders)
     out.number(raw(it.kind)).number(it.role).number(it.first_name).number(it.last_name);
   out.number(facts.size());
   for (const FactLife& it : facts) out.text(it.key).time(it.valid_until).number(it.fading_turn + 1);
@@ -142,9 +142,9 @@ std::optional<Segment> Segment::decode(const derived::SegmentSpan& span, std::st
   for (MessageKey& key : segment.removed_messages) key = {in.number(), MessageId{in.fixed()}};
   segment.removed_facts.resize(in.count());
   for (std::string& key : segment.removed_facts) key = in.text();
-  segment.voices.resize(in.count());
+  segment.senders.resize(in.count());
   const auto hash = [&] { return static_cast<uint32_t>(in.number()); };
-  for (Voice& it : segment.voices) it = {in.choice(Voice::Kind::kFact), hash(), hash(), hash()};
+  for (Sender& it : segment.senders) it = {in.choice(Sender::Kind::kFact), hash(), hash(), hash()};
   segment.facts.resize(in.count());
   for (FactLife& it : segment.facts) it = {std::string(in.text()), in.time(), in.number() - 1};
   const std::string_view lengths = in.text();

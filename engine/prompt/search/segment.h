@@ -10,7 +10,7 @@
 namespace ctxvc::search {
 
 // Whom a text is from. It has hashes in place of words.
-struct Voice {
+struct Sender {
   // The numbers are stored.
   enum class Kind : uint8_t { kUser, kAssistant, kTool, kSystem, kRetrieved, kFact };
 
@@ -19,11 +19,11 @@ struct Voice {
   uint32_t first_name = 0;
   uint32_t last_name = 0;
 
-  static Voice of_message(std::string_view message);
+  static Sender of_message(std::string_view message);
   // What `role` and the names are for a word with this `Word::hash`.
   static uint32_t short_hash(uint64_t word) { return static_cast<uint32_t>(word ^ word >> 32) | 1; }
 
-  auto operator<=>(const Voice&) const = default;
+  auto operator<=>(const Sender&) const = default;
 };
 
 // Whole seconds since 1970, which is all that ranking needs of a time.
@@ -41,8 +41,8 @@ struct Entry {
   Seconds happened_at = 0;
   Seconds arrived_at = 0;
   uint32_t first_passage = 0;
-  uint32_t member = 0;      // In an `Index`.
-  uint32_t voice : 27 = 0;  // An index into a list of `Voice`.
+  uint32_t member = 0;       // In an `Index`.
+  uint32_t sender : 27 = 0;  // An index into a list of `Sender`.
   bool is_fact : 1 = false;
   bool is_gone : 1 = false;     // It has been forgotten whole.
   bool asks : 1 = false;        // It has a question mark.
@@ -71,7 +71,7 @@ struct Segment {
   bool is_stored = false;
 
   std::vector<Entry> entries;
-  std::vector<Voice> voices;
+  std::vector<Sender> senders;
   std::vector<FactLife> facts;
   std::vector<uint8_t> lengths;  // Of each passage, in words.
   // In parts, so that a long system message has the same bytes in each context, and compresses

@@ -28,7 +28,7 @@ struct Put {
 struct Analysed {
   Put put;
   Entry entry;
-  Voice voice;
+  Sender sender;
   std::vector<std::vector<Term>> passages;
   std::vector<uint8_t> lengths;
 };
@@ -121,7 +121,7 @@ class SegmentBuilder {
                    .is_gone = value.gone(),
                    .asks = body.find('?') != body.npos || body.find("？") != body.npos,
                    .is_hidden = is_hidden},
-                  set != nullptr ? Voice{Voice::Kind::kFact} : Voice::of_message(value.bytes)};
+                  set != nullptr ? Sender{Sender::Kind::kFact} : Sender::of_message(value.bytes)};
     for (const std::string_view passage : passages_of(body)) {
       std::vector<Term>& terms = made.passages.emplace_back();
       made.lengths.push_back(std::min<size_t>(analyser_.add_passage(passage, terms), UINT8_MAX));
@@ -165,13 +165,13 @@ class SegmentBuilder {
   }
 
   void gather() {
-    std::map<Voice, uint32_t> voices;
+    std::map<Sender, uint32_t> senders;
     std::vector<std::vector<Term>> passages;
     for (Analysed& each : analysed_) {
       Entry& entry = segment_.entries.emplace_back(each.entry);
-      const auto [voice, is_new] = voices.try_emplace(each.voice, voices.size());
-      if (is_new) segment_.voices.push_back(each.voice);
-      entry.voice = voice->second;
+      const auto [sender, is_new] = senders.try_emplace(each.sender, senders.size());
+      if (is_new) segment_.senders.push_back(each.sender);
+      entry.sender = sender->second;
       entry.first_passage = segment_.lengths.size();
       if (const auto* set = std::get_if<FactChange>(each.put.change)) {
         const Fact& fact = *set->fact;
@@ -187,7 +187,7 @@ class SegmentBuilder {
       segment_.lengths.insert(segment_.lengths.end(), each.lengths.begin(), each.lengths.end());
       std::ranges::move(each.passages, std::back_inserter(passages));
       const bool opens_context =
-          entry.first_passage == 0 && each.voice.kind == Voice::Kind::kSystem;
+          entry.first_passage == 0 && each.sender.kind == Sender::Kind::kSystem;
       if (opens_context && passages.size() > 1)
         segment_.postings.emplace_back(std::exchange(passages, {}));
     }

@@ -7,39 +7,39 @@
 
 namespace ctxvc::search {
 
-Filter::Kinds Filter::only(std::initializer_list<Voice::Kind> kinds) {
+Filter::Kinds Filter::only(std::initializer_list<Sender::Kind> kinds) {
   Kinds set;
-  for (const Voice::Kind kind : kinds) set.set(raw(kind));
+  for (const Sender::Kind kind : kinds) set.set(raw(kind));
   return set;
 }
 
 void Filter::require_role(std::string_view name) {
   if (name.empty()) return;
-  const Voice voice = name == "fact" ? Voice{Voice::Kind::kFact}
-                                     : Voice::of_message(messages::plain_message(name, ""));
-  kinds &= only({voice.kind});
-  role = voice.role;
+  const Sender sender = name == "fact" ? Sender{Sender::Kind::kFact}
+                                       : Sender::of_message(messages::plain_message(name, ""));
+  kinds &= only({sender.kind});
+  role = sender.role;
 }
 
-Selection::Selection(const Index& index, const Lineup& lineup, const Filter& filter)
-    : index_(index), lineup_(lineup), filter_(filter) {
+Selection::Selection(const Index& index, const Placement& placement, const Filter& filter)
+    : index_(index), placement_(placement), filter_(filter) {
   messages_end_.reserve(index.members().size());
   for (const Index::Member& member : index.members())
     messages_end_.push_back(filter.now < member.expires_at ? UINT32_MAX : 0);
   if (const Index::Member* own = filter.own ? index.find(*filter.own) : nullptr)
     messages_end_[own - index.members().data()] = filter.own_messages;
-  for (const Voice& voice : index.voices())
-    voices_.push_back(
-        filter.kinds[raw(voice.kind)] && (filter.role == 0 || filter.role == voice.role) ? 1 : 0);
+  for (const Sender& sender : index.senders())
+    senders_.push_back(
+        filter.kinds[raw(sender.kind)] && (filter.role == 0 || filter.role == sender.role) ? 1 : 0);
 }
 
-Lineup::Totals Selection::totals() const {
+Placement::Totals Selection::totals() const {
   if (filter_.history) return index_.totals();
-  Lineup::Totals totals =
-      filter_.kinds[raw(Voice::Kind::kFact)] ? lineup_.of_facts : Lineup::Totals();
-  if ((filter_.kinds & ~Filter::only({Voice::Kind::kFact})).any()) {
-    totals.passages += lineup_.of_messages.passages;
-    totals.words += lineup_.of_messages.words;
+  Placement::Totals totals =
+      filter_.kinds[raw(Sender::Kind::kFact)] ? placement_.of_facts : Placement::Totals();
+  if ((filter_.kinds & ~Filter::only({Sender::Kind::kFact})).any()) {
+    totals.passages += placement_.of_messages.passages;
+    totals.words += placement_.of_messages.words;
   }
   return totals;
 }
@@ -61,7 +61,7 @@ void keep_best(const Index& index, std::vector<Scored>& all, size_t count) {
   std::ranges::sort(all, is_better);
 }
 
-void Bm25::add_texts(Lineup::Totals totals) {
+void Bm25::add_texts(Placement::Totals totals) {
   if (is_complete_) return;
   if (first_passages_ == 0) first_passages_ = totals.passages;
   totals_.passages += totals.passages;

@@ -26,23 +26,16 @@ bool is_among(std::span<const std::string_view> keys, std::string_view key) {
   return std::ranges::find(keys, key) != keys.end();
 }
 
+// Whether a member of a message's structure, with all that it holds, is bookkeeping or reasoning.
 bool is_label(std::string_view key) {
-  constexpr std::array<std::string_view, 14> kLabels = {"id",
-                                                        "name",
-                                                        "timestamp",
-                                                        "time",
-                                                        "created",
-                                                        "created_at",
-                                                        "createdAt",
-                                                        "model",
-                                                        "finish_reason",
-                                                        "stop_reason",
-                                                        "thinking",
-                                                        "reasoning",
-                                                        "reasoning_content",
-                                                        "status"};
-  return is_among(kLabels, key) || key.ends_with("_id") || key.ends_with("Id") ||
-         key.ends_with("ID") || key.ends_with("_type") || key.ends_with("Type");
+  constexpr auto kLabels = std::to_array<std::string_view>(
+      {"id", "name", "timestamp", "time", "created", "created_at", "createdAt", "model", "status",
+       "finish_reason", "stop_reason", "usage", "artifact", "thought", "thoughts"});
+  // Some endings lack their first letter, so that they match in camel case too.
+  return is_among(kLabels, key) || key.starts_with("reasoning") || key.starts_with("thinking") ||
+         key.ends_with("etadata") || key.ends_with("ignature") || key.ends_with("_id") ||
+         key.ends_with("Id") || key.ends_with("ID") || key.ends_with("_type") ||
+         key.ends_with("Type");
 }
 
 bool is_media(std::string_view text) {
@@ -52,21 +45,27 @@ bool is_media(std::string_view text) {
           text.substr(0, kHeaderBytesMax).find(";base64,") != std::string_view::npos);
 }
 
-// An open object or list in a message's structure. Whether its `data` member is text or encoded
-// bytes can depend on a later member, so `data` is added as text, and removed on `close` if it
-// turns out to be encoded.
+// An open object or list in a message's structure. Any of its members may say that it is reasoning,
+// or that its `data` is encoded bytes. So its strings are added as they come, and `close` corrects
+// them.
 class Holder {
  public:
-  explicit Holder(std::string_view key) : is_encoded_(is_among(kEncodedKeys, key)) {}
+  // `begin` is where its strings start in the output.
+  Holder(std::string_view key, size_t begin)
+      : begin_(begin), is_encoded_(is_among(kEncodedKeys, key)), is_label_(is_label(key)) {}
 
   void see(const Lexeme& lexeme) {
+    if (lexeme.key == "thought" && lexeme.text == "true") is_label_ = true;
     if (lexeme.key != "type" && lexeme.key != "source_type") return;
     is_encoded_ = is_encoded_ || is_among(kEncodedTypes, lexeme.text);
     is_text_ = is_text_ || lexeme.text == "text";
+    is_label_ = is_label_ || lexeme.text == "reasoning" || lexeme.text == "thinking";
   }
   void set_data(size_t begin, size_t end) { data_ = {begin, end - begin}; }
   void close(std::string& out) const {
     if (is_encoded_ && !is_text_) out.erase(data_.first, data_.second);
+    if (is_label_)
+      std::replace(out.begin() + static_cast<ptrdiff_t>(begin_), out.end(), kStringEnd, kLabelEnd);
   }
 
  private:
@@ -75,7 +74,9 @@ class Holder {
   static constexpr std::array<std::string_view, 5> kEncodedTypes = {
       "base64", "redacted_thinking", "reasoning.encrypted", "image", "audio"};
 
+  size_t begin_;
   bool is_encoded_;
+  bool is_label_;
   bool is_text_ = false;
   std::pair<size_t, size_t> data_;  // The offset and size of `data` in the output.
 };
@@ -88,7 +89,7 @@ void add_text(std::string& out, std::string_view json, bool is_message, size_t l
     const bool in_payload = payload_depth > 0;
     if (lexeme->kind == Lexeme::Kind::kOpen) {
       if (in_payload || is_among(kPayloads, lexeme->key)) ++payload_depth;
-      if (payload_depth == 0) holders.emplace_back(lexeme->key);
+      if (payload_depth == 0) holders.emplace_back(lexeme->key, out.size());
       continue;
     }
     if (lexeme->kind == Lexeme::Kind::kClose) {

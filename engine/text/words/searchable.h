@@ -10,8 +10,8 @@ namespace ctxvc::search {
 
 // One of these follows each string of a value, so that no phrase runs from one into the next.
 inline constexpr char kStringEnd = '\0';
-// It ends a string that `search` finds and `recall` passes over: an id, a name, a time, or the
-// model's reasoning.
+// It ends a string that `search` finds and `recall` passes over: an id, a name, a time, metadata,
+// or the model's reasoning.
 inline constexpr char kLabelEnd = '\1';
 
 inline bool is_string_end(char byte) { return byte == kStringEnd || byte == kLabelEnd; }
