@@ -160,8 +160,11 @@ std::optional<Timed> Site::time(const Row& row, Via via, bool cold) {
   const Call& asked = via == Via::kMcp ? row.tool : row.call;
   if ((via == Via::kCli ? row.command : asked.operation).empty()) return std::nullopt;
   const std::string path = daemon_.data_folder() + ".out";
-  std::filesystem::remove_all(path);
   define("path", path);
+  // Erasures would wait for ever to reach the ledger of a backup folder that is gone.
+  if (std::filesystem::exists(path + "/ledger"))
+    call(fill_in(Call{"backup", R"({"folder":"$path","release":true})"}));
+  std::filesystem::remove_all(path);
   define("i", std::to_string(++calls_));
   for (const Call& step : row.before) {
     const std::string answer = call(fill_in(step));

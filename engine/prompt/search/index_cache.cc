@@ -13,14 +13,16 @@ struct IndexCache::Slot {
   void reset() REQUIRES(mutex) {
     index = {};
     is_whole = false;
+    left_over.clear();
   }
 
   const Scope scope;
 
   Mutex mutex;
   Index index GUARDED_BY(mutex);
-  // Whether the index has all of the scope's contexts, but for the changed ones.
+  // Whether each of the scope's contexts is in the index, in `left_over` or in `changed`.
   bool is_whole GUARDED_BY(mutex) = false;
+  std::vector<ContextId> left_over GUARDED_BY(mutex);  // The index has no room for them.
 
   // The cache's mutex guards these.
   std::set<ContextId> changed;
@@ -45,6 +47,7 @@ class IndexCache::Update {
     }
     // No notice comes of another daemon's write.
     if (!slot.is_whole || repository_.is_shared()) add_differences(slot.scope, index, changed);
+    changed.insert(slot.left_over.begin(), slot.left_over.end());
     std::vector<ContextId> left_over;
     // Ids sort as the rows are stored.
     for (const ContextId& id : changed) {
@@ -54,8 +57,8 @@ class IndexCache::Update {
       has_room || index.find(id) != nullptr ? catch_up(index, id) : left_over.push_back(id);
     }
     index.settle();
-    slot.is_whole = left_over.empty();
-    return left_over;
+    slot.is_whole = true;
+    return slot.left_over = std::move(left_over);
   }
 
   void catch_up(Index& index, const ContextId& id) {
