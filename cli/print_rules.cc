@@ -157,10 +157,14 @@ void print_receipt(Page& page, wire::Receipt::Reader receipt) {
   print_detail(page, "reason", copy(receipt.getReason()));
 }
 
-void print_forgotten(Page& page, wire::Forgotten::Reader forgotten) {
+void print_forgotten(Page& page, wire::Forgotten::Reader forgotten, bool is_dry_run) {
   if (forgotten.getContexts() == 0) page.line({"Found no copy"});
   for (const auto entry : forgotten.getReceipts()) {
-    print_receipt(page, entry.getReceipt());
+    if (is_dry_run || entry.getReceipt().getReceipt() != 0) {
+      print_receipt(page, entry.getReceipt());
+    } else {
+      page.line({"nothing to erase in " + copy(entry.getReceipt().getContext())});
+    }
     print_detail(page, "facts", joined(entry.getFacts()));
     if (entry.getMessages() > 0)
       print_detail(page, "messages", std::to_string(entry.getMessages()));

@@ -17,6 +17,6 @@ void print_review(Page& page, wire::Review::Reader review);
 void print_audit(Page& page, wire::Audit::Reader audit);
 std::string backups_behind_text(uint64_t folders);
 void print_receipt(Page& page, wire::Receipt::Reader receipt);
-void print_forgotten(Page& page, wire::Forgotten::Reader forgotten);
+void print_forgotten(Page& page, wire::Forgotten::Reader forgotten, bool is_dry_run);
 
 }  // namespace ctxvc::cli

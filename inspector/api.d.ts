@@ -557,5 +557,12 @@ declare namespace Api {
     note?: Json;
     receipt?: Json;
     prompt?: Prompt;
+    recalled?: WhySource[];
+  }
+
+  interface WhySource {
+    context?: string;
+    key?: string;
+    index?: number;
   }
 }

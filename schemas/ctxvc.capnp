@@ -1157,6 +1157,16 @@ struct Why {
   note @4 :Text;   # If not, why.
   receipt @5 :Text $json;  # As it was attached.
   prompt @6 :Prompt;
+  recalled @7 :List(Source);  # Where its passages from other contexts are.
+
+  struct Source {
+    context @0 :Text;
+    key @1 :Text;  # For a fact.
+    index :union {
+      unset @2 :Void;
+      value @3 :UInt64;  # For a message: its place, from 0, as it was then.
+    }
+  }
 }
 
 struct InheritRequest {
@@ -1301,6 +1311,7 @@ struct Unembedded {
 
 struct Recalled {
   hits @0 :List(Passage);  # The best first, and one at most for each message or fact.
+  warning @1 :Text;  # If the embedding endpoint is failing, so that only words counted.
 
   struct Passage {
     context @0 :Text;

@@ -100,6 +100,7 @@ Exit recall(Call& call) {
       for (const std::string& line : lines_of(wire::view(hit.getText())))
         call.out.line({"    " + line});
     }
+    if (found.hasWarning()) tell("warning: " + copy(found.getWarning()));
     if (found.getHits().size() == 0) tell("nothing found");
   });
 }

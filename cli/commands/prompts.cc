@@ -92,6 +92,13 @@ void print_why(Call& call, wire::Why::Reader why) {
   for (const json::View fact : receipt["left_out"]["facts"].elements()) {
     rows.push_back({"left out", fmt::format("{} ({})", fact["key"].text(), fact["why"].text())});
   }
+  for (const auto source : why.getRecalled()) {
+    rows.push_back(
+        {"recalled",
+         fmt::format("{} {}", view(source.getContext()),
+                     source.hasKey() ? wire::copy(source.getKey())
+                                     : fmt::format("#{}", source.getIndex().getValue()))});
+  }
   if (const auto prompt = why.getPrompt(); prompt.hasSettings())
     rows.push_back({"settings", wire::copy(prompt.getSettings())});
   for (const auto key : why.getReliedOn()) rows.push_back({"relied on", wire::copy(key)});

@@ -155,7 +155,8 @@ Exit forget(Call& call) {
   request.setNow(args.has("--now"));
   request.setDryRun(args.has("--dry-run"));
   request.setInsideWords(args.has("--inside-words"));
-  return call.answer(kj::mv(request), [&](auto done) { print_forgotten(call.out, done); });
+  return call.answer(kj::mv(request),
+                     [&](auto done) { print_forgotten(call.out, done, args.has("--dry-run")); });
 }
 
 }  // namespace

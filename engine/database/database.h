@@ -261,12 +261,20 @@ struct Events {
 };
 
 struct Why {
+  // A message or a fact of another context.
+  struct Source {
+    std::string context;
+    std::string key;
+    uint64_t index = 0;
+  };
+
   CommitId commit;
   std::string trace_id;
   std::vector<std::string> relied_on;
   std::string receipt;  // The receipt that is attached to the commit, or empty.
   std::optional<render::Prompt> prompt;
   std::string note;  // Why `prompt` may differ from the original. Empty if it can't.
+  std::vector<Source> recalled;
 };
 
 struct Audit {
@@ -566,6 +574,8 @@ class Database {
   Hits search(const SearchRequest& request);
   // The passages that best answer a question, the best first, masked as for a model.
   std::vector<RecallHit> recall(const RecallRequest& request);
+  // Why questions go by words alone, although there is an embedding endpoint.
+  std::optional<std::string> embedding_problem() const;
   // The live facts under a prefix that pass a filter: those that answer a question, and then the
   // rest, newest first.
   FoundFacts find_facts(const FindFactsRequest& request);

@@ -93,28 +93,34 @@ kj::Promise<Report> branch(Call& call) {
   });
 }
 
-Report report_of_forgetting(wire::Forgotten::Reader forgotten) {
+Report report_of_forgetting(const std::string& scope, wire::Forgotten::Reader forgotten) {
   const auto receipts = forgotten.getReceipts();
   Object reply;
-  if (receipts.size() == 0 || receipts[0].getReceipt().getReceipt() == 0) {
-    return reply.add("forgotten", false).add_if_any("note", "No stored value matches.");
-  }
-  const auto receipt = receipts[0].getReceipt();
-  reply.add("forgotten", true)
-      .add("receipt", receipt.getReceipt())
-      .add_if_any("erase_at", time_text(receipt.getEraseAt()))
-      .add("messages", receipts[0].getMessages());
+  std::optional<wire::Receipt::Reader> first;
+  uint64_t messages = 0;
+  uint64_t copies_left = 0;
+  uint64_t names_left = 0;
   std::vector<std::string_view> keys;
-  for (const auto key : receipts[0].getFacts()) keys.push_back(view(key));
+  for (const auto entry : receipts) {
+    if (!first && entry.getReceipt().getReceipt() != 0) first = entry.getReceipt();
+    messages += entry.getMessages();
+    copies_left += entry.getCopiesLeft();
+    names_left += entry.getNamesLeft().size();
+    for (const auto key : entry.getFacts()) keys.push_back(view(key));
+  }
+  if (!first) {
+    return reply.add("forgotten", false)
+        .add("note", fmt::format("No stored value in {} matches.", in_quotes(scope)));
+  }
+  reply.add("forgotten", true).add("receipt", first->getReceipt());
+  if (first->hasPrefix()) reply.add("context", view(first->getContext()));
+  reply.add_if_any("erase_at", time_text(first->getEraseAt())).add("messages", messages);
   put_keys(reply, "facts", keys);
-  if (receipts[0].getCopiesLeft() > 0) {
-    reply.add("copies_left", receipts[0].getCopiesLeft())
-        .add_if_any("note",
-                    "The value is too short to cut out of others safely; forget it as `text`.");
+  if (copies_left > 0) {
+    reply.add("copies_left", copies_left)
+        .add("note", "The value is too short to cut out of others safely; forget it as `text`.");
   }
-  if (receipts[0].getNamesLeft().size() > 0) {
-    reply.add("names_left", receipts[0].getNamesLeft().size());
-  }
+  reply.add_if_any("names_left", names_left);
   return reply;
 }
 
@@ -122,11 +128,17 @@ kj::Promise<Report> forget(Call& call) {
   if (call.text("key").empty() == call.text("text").empty()) {
     refuse("give either the `key` of a fact or a `text` to forget, and not both");
   }
-  Object request = call.request();
-  request.add_if_any("key", call.text("key"))
+  // A text goes from wherever `recall` would find it, though never from the whole store.
+  const Caller& caller = call.caller();
+  const bool is_wide = !call.text("text").empty() && call.text("context").empty() &&
+                       caller.context.empty() && !caller.grant.prefix.empty();
+  const std::string scope = is_wide ? caller.grant.prefix : call.context();
+  Object request;
+  request.add(is_wide ? "prefix" : "context", scope)
+      .add_if_any("key", call.text("key"))
       .add_if_any("text", call.text("text"))
       .add_if_any("reason", call.text("reason"));
-  return call.ask<wire::Forgotten>("forget", request, report_of_forgetting);
+  return call.ask<wire::Forgotten>("forget", request, std::bind_front(report_of_forgetting, scope));
 }
 
 }  // namespace
@@ -185,7 +197,7 @@ std::vector<Tool> writing_tools() {
        merge},
       {"forget",
        "Forget a fact or a text",
-       "Remove a fact, or every copy of a text, from all history and all branches of a context. "
+       "Remove a fact, or every copy of a text, from all history and all branches. "
        "It is hidden at once and erased after a grace period, during which only the operator can "
        "restore it. Use it when the user asks; to correct a fact, use `remember`.",
        Tool::Effect::kRemoves,

@@ -216,6 +216,14 @@ TEST_P(Tools, BranchCompareAndMerge) {
   EXPECT_THAT(all_parts("branch", "branches", "name"), ElementsAre("main"));
 }
 
+TEST_P(Tools, ATextIsForgottenAsFarAsRecallReaches) {
+  ok({"append", "u/ada/gym", "user", "The locker code is 4471."});
+  ok({"append", "u/bo/gym", "user", "My locker code is 4471 too."});
+  restrict_to({"--prefix", "u/ada"});
+  EXPECT_EQ(call("forget", R"({"text":"4471"})")["forgotten"], "true");
+  EXPECT_EQ(ok({"search", "4471"})["total"], "1");
+}
+
 TEST_P(Tools, ForgettingNeedsATargetAndCanBeUndone) {
   configure("authority", "user");
   call("remember", R"({"key":"code","value":"swordfish-17"})");

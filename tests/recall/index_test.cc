@@ -190,6 +190,31 @@ TEST_F(RecallHits, APolicyThatAnErasureHasCutKeepsOnlyItsOwnContextOut) {
   EXPECT_THAT(texts({.text = "parcel", .prefix = "u"}), ElementsAre("The parcel is late."));
 }
 
+TEST_F(RecallHits, AQuestionThatNamesOnlyADayGetsThatDaysMessages) {
+  tell("u/1", "The parcel is late.");
+  clock_.advance(std::chrono::days(3));
+  tell("u/2", "I ran ten kilometres.");
+  clock_.advance(std::chrono::days(1));
+  EXPECT_THAT(texts({"What did we talk about yesterday?"}), ElementsAre("I ran ten kilometres."));
+}
+
+TEST_F(RecallHits, AnAnswerOutranksTheSameQuestionAndALooseCorrectionFollowsIt) {
+  for (const char* text : {"My dentist appointment is on the 12th.", "My sister has a new number."})
+    tell("u/1", text);
+  clock_.advance(std::chrono::days(3));
+  tell("u/2", "Actually, the dentist moved it to the 19th.");
+  for (const char* context : {"u/3", "u/4"}) tell(context, "When is my dentist appointment?");
+  EXPECT_THAT(texts({.text = "When is my dentist appointment?", .limit = 2}),
+              ElementsAre(HasSubstr("12th"), HasSubstr("19th")));
+}
+
+TEST_F(RecallHits, AContextThatOptsOutAnswersOnlyByName) {
+  tell("u/1", "The parcel is late.");
+  database().set_policy("u/1", "render: {recall: false}", "", {});
+  EXPECT_THAT(texts({.text = "parcel", .prefix = "u"}), IsEmpty());
+  EXPECT_THAT(texts({"parcel", "u/1"}), ElementsAre("The parcel is late."));
+}
+
 TEST_F(RecallHits, ALongFactShowsThePartThatItsSpanNames) {
   std::string body;
   while (body.size() < 5000) body += "Nothing of note. ";

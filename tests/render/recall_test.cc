@@ -146,6 +146,22 @@ TEST_F(RecalledInPrompts, APersonalFactStaysMaskedInAReplayAfterItsRemoval) {
   EXPECT_THAT(database().why(kContext, "main").prompt->text, Not(HasSubstr("Pixel")));
 }
 
+TEST_F(RecalledInPrompts, GapsAreMarkedAndWhyNamesTheSources) {
+  append({said("user", "My dog is called Pixel.")}, "u/1");
+  chatter(20, "u/1");
+  append({said("user", "My other dog is called Rex.")}, "u/1");
+  append({question_});
+  const Prompt sent = made({.recall_from = "u"});
+  EXPECT_THAT(sent.text, AllOf(HasSubstr("Pixel"), HasSubstr("\n...\n"), HasSubstr("Rex")));
+  EXPECT_EQ(sent.tokens, database().renderer().tokenizer.count(sent.text));
+  EXPECT_TRUE(sent.warnings.empty());
+  EXPECT_THAT(made({.recall_from = "u/*"}).warnings.at(0).message, HasSubstr("no context"));
+  reply(sent, said("assistant", "Hm."));
+  const Why why = database().why(kContext, "main");
+  EXPECT_EQ(why.recalled.at(0).context, "u/1");
+  EXPECT_EQ(why.recalled.back().index, 41);
+}
+
 TEST_F(RecalledInPrompts, NothingComesFromAContextThatOptsOutNorFromAFactThatLosesItsKey) {
   append({said("user", "My dog is called Pixel.")}, "u/1");
   use_policy("render: {recall: false}", "u/1");

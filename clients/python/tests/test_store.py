@@ -141,6 +141,12 @@ def test_vectors_are_kept_and_what_lacks_one_is_embedded_by_a_search(client, sto
         CtxvcStore(client, index={**index, "dims": 3}).search((), query="tea")
 
 
+@pytest.mark.parametrize("index", [True, {"field": ["text"]}, {"fields": "text"}])
+def test_a_mistaken_index_is_refused(client, index):
+    with pytest.raises(InvalidError, match="index"):
+        CtxvcStore(client, index=index)
+
+
 def test_a_model_may_be_asynchronous(client):
     async def embed(texts):
         return Counting()(texts)

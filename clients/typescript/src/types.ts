@@ -946,6 +946,7 @@ export interface RecallRequest {
 
 export interface Recalled {
   hits: RecalledPassage[];
+  warning?: string;
 }
 
 export interface RecalledPassage {
@@ -1364,6 +1365,7 @@ export interface Why {
   note?: string;
   receipt?: Json;
   prompt?: Prompt;
+  recalled?: WhySource[];
 }
 
 export interface WhyRequest {
@@ -1371,4 +1373,10 @@ export interface WhyRequest {
   rev?: string;
   parts?: boolean;
   within?: string;
+}
+
+export interface WhySource {
+  context?: string;
+  key?: string;
+  index?: number;
 }

@@ -166,6 +166,8 @@ class Walk {
   }
 
   std::string masked(std::string_view text) {
+    // A caller gets what its prompts would show. It embeds its own questions, with no mask.
+    if (step_.is_callers) return render::masked(std::string(text), policy_.rendering.mask);
     if (!mask_) mask_.emplace(head_, policy_);
     return (*mask_)(text);
   }

@@ -169,7 +169,8 @@ class Search {
   std::map<ContextId, std::map<ValueId, std::string>> hidden_;  // With their keys.
 };
 
-std::optional<RecallHit> read_hit(search::Finder& finder, const Match& match) {
+std::optional<RecallHit> read_hit(search::Finder& finder, const search::Scope& scope,
+                                  const Match& match) {
   RecallHit hit{.context = match.source->name,
                 .key = match.key,
                 .index = match.place - match.gone_before,
@@ -179,6 +180,7 @@ std::optional<RecallHit> read_hit(search::Finder& finder, const Match& match) {
   ValuePtr span;
   const auto find_masks = [&](const Reading& reading) {
     masks = render::masks_if_known(reading, match.key);
+    if (masks && scope.is_prefix && !reading.policy()->rendering.recalls) masks.reset();
     if (const auto fact = match.entry.is_fact ? reading.live_fact(match.key) : std::nullopt)
       span = fact->span;
     if (reading.context().id() != match.source->id)
@@ -218,11 +220,11 @@ std::vector<RecallHit> Database::recall(const RecallRequest& request) {
     const auto look = [&](size_t count) { finder.look_for(question, analyser, scope, count); };
     std::vector<RecallHit> hits;
     const auto take = [&](const Match& match) {
-      std::optional<RecallHit> hit = read_hit(finder, match);
+      std::optional<RecallHit> hit = read_hit(finder, scope, match);
       if (hit) hits.push_back(std::move(*hit));
       return hit.has_value();
     };
-    if (!question.parts.empty())
+    if (!question.empty())
       finder.offer(request.limit == 0 ? kHitsByDefault : request.limit, 4, look, take);
     return hits;
   });

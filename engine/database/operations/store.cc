@@ -29,8 +29,7 @@ StoreStatus Database::status() {
   std::vector<std::string>& problems = status.problems;
   if (auto problem = model_ ? model_->problem() : std::nullopt)
     problems.push_back(std::move(*problem));
-  if (auto problem = embedder_ ? embedder_->endpoint().problem() : std::nullopt)
-    problems.push_back(std::move(*problem));
+  if (auto problem = embedding_problem()) problems.push_back(std::move(*problem));
   try {
     if (auto obstacle = repository_->write_obstacle()) {
       status.takes_writes = false;
@@ -53,6 +52,10 @@ StoreStatus Database::status() {
     problems.push_back(fmt::format("some figures are missing: {}", error.what()));
   }
   return status;
+}
+
+std::optional<std::string> Database::embedding_problem() const {
+  return embedder_ ? embedder_->endpoint().problem() : std::nullopt;
 }
 
 bool Database::takes_writes() const {

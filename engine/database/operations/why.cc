@@ -55,7 +55,14 @@ void reproduce(Engine& engine, const render::Renderer& renderer, Modules modules
   const Serial journal = std::min(receipt.journal, transaction->last_serial());
   why.prompt = receipt.is_minimal ? fallback_of(modules, reading, receipt.options)
                                   : prompt_of(renderer, reading, journal, receipt.options);
-  if (Receipt::parse(json::View(why.prompt->receipt)).recalled.others != receipt.recalled.others)
+  const auto sources = Receipt::parse(json::View(why.prompt->receipt)).recalled.others;
+  for (const render::Recollection::Source& source : sources) {
+    const auto summary = engine.repository.summary_of(source.context);
+    for (const render::Recollection::Passage& each : source.passages) {
+      if (summary) why.recalled.push_back({summary->name, each.key, each.index});
+    }
+  }
+  if (sources != receipt.recalled.others)
     add_note(
         why,
         "Something that it recalled from another context is forgotten, masked or out of reach.");

@@ -43,14 +43,26 @@ class RecalledText {
 
     size_t memory_bytes() const { return sizeof(Line) + text.size(); }
   };
-  // In the order of printing: the day, the context, and the place in it. The own context has no id.
-  using Place = std::tuple<uint32_t, ContextId, uint32_t, uint32_t, ValueId>;
+  // It sorts in the order of printing.
+  struct Place {
+    uint32_t day;
+    ContextId context;  // All zeros for the prompt's own.
+    uint32_t index;
+    uint32_t number;
+    ValueId value;
+
+    auto operator<=>(const Place&) const = default;
+    bool shares_block_with(const Place& other) const {
+      return day == other.day && context == other.context;
+    }
+  };
   struct Added {
     Recollection::Passage passage;
     std::shared_ptr<const Line> line;
   };
 
   static Place place_of(const ContextId& context, const Recollection::Passage& passage);
+  static bool has_gap(const Place& before, const Place& after);
   std::shared_ptr<const Line> line_of(Context& holder, ValueId value,
                                       const Recollection::Passage& passage, Masks masks = {},
                                       ValueId span = {}) const;

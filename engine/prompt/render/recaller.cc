@@ -57,7 +57,7 @@ bool Recaller::has_question() {
   question_.emplace(
       search::split_labels(search::searchable_text("", *context.values().get(value))).body,
       (writer ? *writer : reading_.commit()).shown_time(), analyser_.emplace());
-  if (question_->parts.empty()) question_.reset();
+  if (question_->empty()) question_.reset();
   if (question_ && options_.meaning_of) question_->meaning = options_.meaning_of(question_->text);
   return question_.has_value();
 }

@@ -65,6 +65,17 @@ Prompt Renderer::render(const Reading& reading, const policy::Policy& policy,
   Prompt prompt = composer.write(composition, receipt);
   prompt.has_recalled = !composition.recalled.empty();
   prompt.warnings.insert(prompt.warnings.begin(), warnings.begin(), warnings.end());
+  if (!options.recall_from.empty() && composition.recalled.others.empty() &&
+      !covers(options.recall_from, reading.context().name()) &&
+      covers(options.within, options.recall_from) &&
+      reading.engine().repository.names().list(options.recall_from, "", 1).empty()) {
+    prompt.warnings.push_back(
+        {.key = "recall_from",
+         .rule = "recall",
+         .message = fmt::format("no context is under {}, so none was recalled from; a prefix is "
+                                "whole segments, with no `*`",
+                                in_quotes(options.recall_from))});
+  }
   prompt.receipt = receipt.to_json();
   return prompt;
 }

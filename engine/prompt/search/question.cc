@@ -83,6 +83,11 @@ Question::Question(std::string_view given, Time asked_at, Analyser& analyser)
     }
   }
 
+  topic_words = std::ranges::count(parts, 1.0F, &Part::weight);
+  names_only_days = !periods.empty() && topic_words == 0;
+  std::vector<Term> terms;
+  length = analyser.add_passage(text, terms);
+
   const std::string folded = text::fold(text, text::Spacing::kSingle);
   is_inquiry = reads_as_inquiry(folded);
   asks_when = folded.starts_with("when ") ||

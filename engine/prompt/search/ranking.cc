@@ -47,6 +47,9 @@ constexpr float kDayBoost = 1.0F;
 constexpr float kPeriodBoost = 0.8F;
 constexpr float kTellsWhenBoost = 0.3F;
 
+// A message that only asks the same again matches best of all, and answers nothing.
+constexpr float kEchoFactor = 0.3F;
+
 }  // namespace
 
 // Ranks one selection. It adds up the clues of each passage, takes the best as seeds, and then
@@ -65,10 +68,11 @@ class Ranking::Pass {
   Ranked run(size_t count) {
     bm25_.add_texts(selection_.totals());
     weigh_senders();
-    choose_clues();
+    if (!question_.names_only_days) choose_clues();
     for (Clue& clue : clues_) clue.leads ? find_holders(clue) : weigh(clue, clue.frequency);
+    if (question_.names_only_days) add_days();
     word_clue_count_ = clues_.size();
-    if (question_.meaning) add_meaning(*question_.meaning);
+    if (question_.meaning && !question_.names_only_days) add_meaning(*question_.meaning);
     score_stretches();
 
     Ranked ranked;
@@ -245,7 +249,22 @@ class Ranking::Pass {
     });
     keep_first_of_each_passage(clue.holders);
     const float relevant_cosine = meaning.baseline + kRelevantCloseness * (1 - meaning.baseline);
-    relevant_meaning_ = clue.value * std::max((relevant_cosine - mean) / rest, 0.01F);
+    // Small talk, such as "ok", is near in meaning to any other short message.
+    constexpr size_t kWordsMin = 2;
+    if (question_.is_inquiry || question_.topic_words >= kWordsMin)
+      relevant_meaning_ = clue.value * std::max((relevant_cosine - mean) / rest, 0.01F);
+    clues_.push_back(std::move(clue));
+  }
+
+  // All that was said in the question's periods makes the one clue.
+  void add_days() {
+    Clue clue{.value = bm25_.rarity_at(1)};
+    for (uint32_t number = 0; number < index_.entries().size(); ++number) {
+      const std::chrono::sys_days day(std::chrono::days(entry(number).happened_at / kSecondsInDay));
+      const auto has_day = [&](const entities::Period& it) { return it.distance_to(day) == 0; };
+      if (selection_.has(number) && std::ranges::any_of(question_.periods, has_day))
+        clue.holders.push_back({entry(number).first_passage, 1});
+    }
     clues_.push_back(std::move(clue));
   }
 
@@ -360,6 +379,14 @@ class Ranking::Pass {
     return scored;
   }
 
+  bool is_echo(uint32_t number) const {
+    if (!entry(number).asks) return false;
+    const std::span<const float> words = clues_of(number).first(word_clue_count_);
+    const size_t shared = std::ranges::count_if(words, [](float score) { return score > 0; });
+    return shared >= question_.parts.size() &&
+           index_.length_of(entry(number).first_passage) <= question_.length + 1;
+  }
+
   // Each clue counts once, where it is strongest. So a message gains most from the words that it
   // lacks.
   void score_with_neighbours(Scored& scored) const {
@@ -376,7 +403,8 @@ class Ranking::Pass {
     float sum = 0;
     for (size_t clue = 0; clue < word_clue_count_; ++clue) sum += strongest[clue];
     const float meaning = strongest.at(word_clue_count_);
-    scored.score = full_score(scored.entry, sum + meaning);
+    scored.score =
+        full_score(scored.entry, sum + meaning) * (is_echo(scored.entry) ? kEchoFactor : 1);
 
     // A long message shares little of itself with any one passage, so two rare words are enough
     // too.
@@ -387,8 +415,8 @@ class Ranking::Pass {
   }
 
   // Whether `newer` may correct `older`: it is a later statement of the same kind of speaker, and
-  // has most of the clues that `older` has.
-  bool may_correct(uint32_t newer, uint32_t older) const {
+  // has this share of the clues that `older` has.
+  bool may_correct(uint32_t newer, uint32_t older, float share) const {
     const Entry& late = entry(newer);
     const Entry& early = entry(older);
     const bool is_later = late.member == early.member && late.happened_at == early.happened_at
@@ -403,15 +431,19 @@ class Ranking::Pass {
       all += value;
       shared += clues_of(newer)[clue] > 0 ? value : 0;
     }
-    return all > 0 && shared >= 0.8F * all;
+    return all > 0 && shared >= share * all;
   }
 
   // It only reorders the first hits, which keep their scores' order.
   void put_corrections_first(std::vector<Scored>& hits) const {
     if (!question_.periods.empty()) return;
     for (size_t late = 1; late < std::min(hits.size(), kFirstHits); ++late) {
+      // One that repeats the words goes before what it corrects, and a looser one just after the
+      // best.
       size_t early = 0;
-      while (early < late && !may_correct(hits[late].entry, hits[early].entry)) ++early;
+      while (early < late && !may_correct(hits[late].entry, hits[early].entry, 0.8F) &&
+             !(early == 1 && may_correct(hits[late].entry, hits[0].entry, 0.3F)))
+        ++early;
       for (size_t i = late; i > early; --i) {
         std::swap(hits[i], hits[i - 1]);
         std::swap(hits[i].score, hits[i - 1].score);

@@ -157,7 +157,8 @@ constexpr std::string_view kSynonyms =
     "favorite favourite fav fave|color colour|movie film|photo picture pic|book novel read|"
     "song music tune|job work career|dog puppy pup|cat kitten|car vehicle|house home|"
     "food dish meal|trip travel visit vacation|buy purchase get|cost price|start begin|"
-    "finish complete|like enjoy love|doctor physician|sick ill|big large|small little|"
+    "finish complete|like enjoy love|doctor physician|allergy allergic|sick ill|big large|small "
+    "little|"
     "advice tip|problem issue trouble|goal aim plan dream";
 
 // Visits the parts of `list` between separators.

@@ -57,7 +57,10 @@ void recall(Database& database, wire::RecallRequest::Reader request,
                                                        .role = view(request.getRole()),
                                                        .since = time_from(request.getSince()),
                                                        .until = time_from(request.getUntil())});
-  put_each(hits, answer.initOk().initHits(hits.size()), put_recalled);
+  auto out = answer.initOk();
+  put_each(hits, out.initHits(hits.size()), put_recalled);
+  if (const auto problem = database.embedding_problem())
+    out.setWarning(text("only words may have counted: " + *problem));
 }
 
 std::vector<double> numbers_in(capnp::List<double>::Reader list) {

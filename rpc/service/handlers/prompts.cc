@@ -75,6 +75,14 @@ void why(Database& database, wire::WhyRequest::Reader request, Answer<wire::Why>
   out.setExact(why.note.empty());
   if (!why.note.empty()) out.setNote(text(why.note));
   if (!why.receipt.empty()) out.setReceipt(text(why.receipt));
+  if (!why.recalled.empty()) {
+    put_each(why.recalled, out.initRecalled(why.recalled.size()),
+             [](const Why::Source& source, wire::Why::Source::Builder element) {
+               element.setContext(text(source.context));
+               source.key.empty() ? element.getIndex().setValue(source.index)
+                                  : element.setKey(text(source.key));
+             });
+  }
   if (why.prompt) put_prompt(*why.prompt, out.initPrompt(), request.getParts());
 }
 

@@ -742,6 +742,12 @@ class WhyArguments(TypedDict, total=False):
     within: str
 
 
+class WhySource(TypedDict, total=False):
+    context: str
+    key: str
+    index: int
+
+
 class Why(TypedDict, total=False):
     commit: str
     trace_id: str
@@ -750,6 +756,7 @@ class Why(TypedDict, total=False):
     note: str
     receipt: Any
     prompt: Prompt
+    recalled: list[WhySource]
 
 
 class InheritArguments(TypedDict, total=False):
@@ -1288,6 +1295,7 @@ class RecalledPassage(TypedDict, total=False):
 
 class Recalled(TypedDict, total=False):
     hits: list[RecalledPassage]
+    warning: str
 
 
 class FindFactsArguments(TypedDict, total=False):

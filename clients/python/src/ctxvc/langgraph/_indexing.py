@@ -15,6 +15,15 @@ from ..errors import InvalidError
 from ._codec import Codec
 
 
+def check_index(index: object) -> None:
+    if not isinstance(index, dict):
+        raise InvalidError("`index` must be a dict, such as {'fields': ['text']}")
+    if unknown := set(index) - {"embed", "dims", "fields"}:
+        raise InvalidError(f"`index` takes `embed`, `dims` and `fields`, not {sorted(unknown)}")
+    if isinstance(index.get("fields"), str):
+        raise InvalidError("`fields` of `index` must be a list of paths")
+
+
 def pointers_to(value: Any, paths: Sequence[str]) -> list[str]:
     """JSON pointers to the parts of an encoded value that LangGraph's paths select."""
     if "$" in paths:
@@ -45,6 +54,8 @@ def encode_filter(codec: Codec, wanted: Any) -> Any:
     encoded = {}
     for key, inner in wanted.items():
         if key in ("$in", "$nin"):
+            if not isinstance(inner, (list, tuple, set, frozenset)):
+                raise InvalidError(f"the filter's {key} takes a list")
             encoded[key] = [encode_filter(codec, each) for each in inner]
         else:
             is_operator = str(key).startswith("$")

@@ -32,7 +32,7 @@ from ..client import BaseClient, link_of, read_cached
 from ..errors import ConflictError, DeniedError, NotFoundError
 from ..types import Fact
 from ._codec import Codec
-from ._indexing import Model, encode_filter, pointers_to
+from ._indexing import Model, check_index, encode_filter, pointers_to
 
 _Namespace = tuple[str, ...]
 _COUNT_MAX = 2**32 - 1
@@ -58,6 +58,8 @@ class CtxvcStore(BaseStore):
         self._prefix = checked_prefix(prefix)
         self._codec = Codec(JsonPlusSerializer())
         self.ttl_config = ttl
+        if index is not None:
+            check_index(index)
         self.index_config = index
         self._model = Model(self._link, index) if index and "embed" in index else None
 
