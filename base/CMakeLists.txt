@@ -3,8 +3,8 @@ target_link_libraries(ctxvc_base PUBLIC fmt::fmt PRIVATE abseil)
 
 # These stand apart so that the command, which starts once for each call, doesn't load their
 # libraries.
-add_library(ctxvc_crypto crypto.cc)
-target_link_libraries(ctxvc_crypto PUBLIC ctxvc_base PRIVATE OpenSSL::Crypto)
+add_library(ctxvc_crypto crypto.cc signature.cc)
+target_link_libraries(ctxvc_crypto PUBLIC ctxvc_base PRIVATE abseil OpenSSL::Crypto)
 
 add_library(ctxvc_yaml yaml.cc)
 target_link_libraries(ctxvc_yaml PUBLIC ctxvc_base PRIVATE abseil yaml-cpp)

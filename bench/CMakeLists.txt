@@ -30,6 +30,7 @@ add_executable(ctxvc_bench
   rules.cc
   search.cc
   soak.cc
+  subjects.cc
   throughput.cc
   turn.cc
   upkeep.cc

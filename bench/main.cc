@@ -32,7 +32,7 @@ std::vector<Scenario> choose(const std::vector<std::string>& words) {
 }
 
 std::string scenario_help() {
-  std::string help = "Scenarios (`turn`, `read`, `render` and `postgres` each name a group):\n";
+  std::string help = "Scenarios (the part before a slash names a group):\n";
   for (const Scenario& scenario : kScenarios) {
     help += fmt::format("  {:<21}{}\n", scenario.name, scenario.summary);
   }

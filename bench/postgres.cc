@@ -99,7 +99,9 @@ double number_from(const std::string& url, const std::string& sql) {
 // With their indexes, and the space that plain vacuuming leaves in them.
 double table_bytes(const std::string& url, std::string_view table) {
   Postgres::query(url, fmt::format("VACUUM ctxvc.{}", table));
-  return number_from(url, fmt::format("SELECT pg_total_relation_size('ctxvc.{}')", table));
+  return number_from(url, fmt::format("SELECT sum(pg_total_relation_size(oid)) FROM pg_class WHERE "
+                                      "relkind = 'r' AND relname ~ '^{}'",
+                                      table));
 }
 
 }  // namespace
@@ -173,8 +175,8 @@ void disk_on_postgres(Bench& bench) {
 
   bench.report.record({"postgres_contexts_bytes", "Disk on PostgreSQL: contexts",
                        table_bytes(url, "context_data")});
-  bench.report.record(
-      {"postgres_indexes_bytes", "  names and request ids", table_bytes(url, "index_data")});
+  bench.report.record({"postgres_indexes_bytes", "  names and request ids",
+                       table_bytes(url, "index_data") + table_bytes(url, "name_data")});
   bench.report.record({"postgres_wal_bytes", "  WAL written", log});
   bench.report.record({"postgres_raw_bytes", "  the raw messages", raw});
 }

@@ -23,6 +23,8 @@ void branch_diff_merge(Bench& bench);
 void turn_under_policy(Bench& bench);
 void turn_with_upkeep(Bench& bench);
 void erasure_in_large_store(Bench& bench);
+void forget_subjects(Bench& bench);
+void forget_subjects_on_postgres(Bench& bench);
 void turn_during_backup(Bench& bench);
 void search_messages(Bench& bench);
 void disk_after_gc(Bench& bench);
@@ -55,6 +57,8 @@ inline constexpr auto kScenarios = std::to_array<Scenario>({
     {"policy", "A turn under a 50-field policy, beside one under none", turn_under_policy},
     {"upkeep", "A turn with every job, patches and a canary, beside none", turn_with_upkeep},
     {"erasure", "Hiding and erasing in a 1 GB store, and turns meanwhile", erasure_in_large_store},
+    {"subject/rocksdb", "Forgetting people among a million messages", forget_subjects},
+    {"subject/postgres", "The same on PostgreSQL", forget_subjects_on_postgres},
     {"backup", "Backing up 50,000 contexts, and turns meanwhile", turn_during_backup},
     {"search", "A search of 100,000 messages, in one context and in 5,000", search_messages},
     {"disk", "The data folder after gc, beside the raw messages", disk_after_gc},

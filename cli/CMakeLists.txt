@@ -4,8 +4,8 @@ add_library(ctxvc_cli arguments.cc chat.cc checkout_folder.cc command.cc complet
 target_link_libraries(ctxvc_cli PUBLIC ctxvc_messages PRIVATE capnp_rpc)
 
 file(GLOB commands CONFIGURE_DEPENDS commands/*.cc)
-add_executable(ctxvc call.cc daemon.cc output_file.cc print.cc print_rules.cc remote.cc static_fmt.cc
-                     ${commands})
+add_executable(ctxvc call.cc daemon.cc output_file.cc print.cc print_certificate.cc print_rules.cc
+                     remote.cc static_fmt.cc ${commands})
 target_link_libraries(ctxvc PRIVATE ctxvc_cli ctxvc_client)
 target_compile_definitions(ctxvc PRIVATE CTXVC_VERSION="${PROJECT_VERSION}")
 

@@ -109,6 +109,26 @@ void Call::fill(wire::WriteOptions::Builder options) const {
   if (const auto head = args.find("--expect")) options.setExpect(wire::text(*head));
   if (const auto id = args.find("--request-id")) options.setRequestId(wire::text(*id));
   if (const auto metadata = args.json("--metadata")) options.setMetadata(wire::text(*metadata));
+  if (args.has("--subject")) fill(options.getAbout());
+}
+
+void Call::fill(wire::FactRequest::Builder request) const {
+  request.setContext(wire::text(args["CONTEXT"]));
+  request.setKey(wire::text(args["KEY"]));
+  request.setSource(wire::text(args["--source"]));
+  fill(request.getOptions());
+}
+
+void Call::fill(wire::Subjects::Builder subjects) const {
+  const std::vector<std::string> ids = args.all("--subject");
+  auto list = subjects.initSubjects(ids.size());
+  for (unsigned i = 0; i < ids.size(); ++i) list.set(i, wire::text(ids[i]));
+  subjects.setTenant(wire::text(args["--tenant"]));
+}
+
+std::string Call::prefix() const {
+  if (args.has("--prefix") && args["--prefix"].empty()) refuse("--prefix is empty");
+  return args["--prefix"];
 }
 
 int Call::run_command(const std::string& variable) const {

@@ -59,6 +59,17 @@ class Call {
   std::string author() const;
   // Applies `write_flags`. A flag that is given overrides `options`, but a flag's default doesn't.
   void fill(wire::WriteOptions::Builder options) const;
+  void fill(wire::FactRequest::Builder request) const;
+  void fill(wire::Subjects::Builder subjects) const;
+  // For a request about one person: applies --subject and --tenant, if they are given.
+  template <typename Request>
+  void fill_subject(Request& request) const {
+    if (args.all("--subject").size() > 1) refuse("give one --subject at a time");
+    if (args.has("--subject")) request.setSubject(wire::text(args["--subject"]));
+    request.setTenant(wire::text(args["--tenant"]));
+  }
+  // --prefix. An empty one is refused, since an unset shell variable must not widen a command.
+  std::string prefix() const;
 
   // Runs COMMAND with the address, CONTEXT and one more NAME=VALUE in its environment. Returns
   // the status of `waitpid`.

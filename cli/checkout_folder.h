@@ -6,7 +6,7 @@
 namespace ctxvc::cli {
 
 struct File {
-  std::string name;  // A fixed name, never a user's text.
+  std::string name;  // With no slash, and never a user's text as it came.
   std::string content;
 };
 

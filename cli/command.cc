@@ -22,7 +22,9 @@ Flags write_flags(const Flags& own) {
       {"expect", 0, "COMMIT", "Write only if the branch is still there; none for a new context"},
       {"request-id", 0, "ID", "Make a retry safe: the same id is applied once"},
       {"author", 0, "NAME", "Who writes (default: $CTXVC_AUTHOR, else $USER)"},
-      {"metadata", 0, "JSON", "Attach this to the commit"}};
+      {"metadata", 0, "JSON", "Attach this to the commit"},
+      kSubjectFlag,
+      kTenantFlag};
   flags.insert(flags.end(), own.begin(), own.end());
   return flags;
 }

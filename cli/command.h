@@ -43,6 +43,9 @@ using Table = std::vector<Group>;
 
 // Every command takes these, before or after its name.
 Flags global_flags();
+inline const Flag kSubjectFlag = {"subject", 0, "ID",
+                                  "The context is about this person; may be repeated"};
+inline const Flag kTenantFlag = {"tenant", 0, "PREFIX", "The tenant whose subject that is"};
 // The flags of every command that makes a commit, then `own`.
 Flags write_flags(const Flags& own = {});
 // Only the `write_flags` with these names.

@@ -111,7 +111,8 @@ void print_review(Page& page, wire::Review::Reader review) {
 void print_audit(Page& page, wire::Audit::Reader audit) {
   for (const auto decision : audit.getDecisions()) {
     print_decision(page, decision);
-    page.line({{fmt::format("  {} on {} {} ", time_text(decision.getTime()),
+    page.line({{fmt::format("  {}{} on {} {} ", time_text(decision.getTime()),
+                            decision.hasContext() ? " in " + copy(decision.getContext()) : "",
                             view(decision.getBranch()), view(decision.getAuthor())),
                 Style::kDim},
                short_id(decision.getCommit())});
@@ -119,6 +120,7 @@ void print_audit(Page& page, wire::Audit::Reader audit) {
   for (const auto receipt : audit.getErasures()) print_receipt(page, receipt);
   for (const auto alert : audit.getAlerts()) {
     Line line = notice_in_brief(alert);
+    if (alert.hasRaisedIn()) line.emplace_back(" in " + copy(alert.getRaisedIn()));
     line.emplace_back(" " + time_text(alert.getTime()), Style::kDim);
     page.line(line);
   }
@@ -152,6 +154,10 @@ void print_receipt(Page& page, wire::Receipt::Reader receipt) {
   print_detail(page, "values",
                fmt::format("{} removed, {} cut in part", receipt.getValuesRemoved(),
                            receipt.getValuesRedacted()));
+  if (receipt.getBranchesRenamed() > 0)
+    print_detail(page, "renamed",
+                 counted(receipt.getBranchesRenamed(), "name") + " (of branches or tags)");
+  print_detail(page, "request", copy(receipt.getCertificate()));
   print_detail(page, "asked",
                time_text(receipt.getRequestedAt()) + " " + copy(receipt.getAuthor()));
   print_detail(page, "reason", copy(receipt.getReason()));

@@ -1,6 +1,7 @@
 add_layer(ctxvc_text text)
 target_link_libraries(ctxvc_text PUBLIC ctxvc_crypto Threads::Threads
-                      PRIVATE abseil PkgConfig::re2 PkgConfig::pcre2 PkgConfig::icu stemmer)
+                      PRIVATE abseil PkgConfig::re2 PkgConfig::pcre2 PkgConfig::icu stemmer
+                              PkgConfig::highway)
 add_dependencies(ctxvc_text ctxvc_vocabulary)
 target_compile_definitions(ctxvc_text PRIVATE CTXVC_VOCABULARY_SHA256="${vocabulary_sha256}")
 

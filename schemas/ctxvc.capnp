@@ -11,6 +11,7 @@
 #   revision   A branch, a tag, a commit id or a unique start of one (4 digits or more), `REV~N`,
 #              `turn:N`, `time:RFC3339`, `REV@turn:N` or `REV@time:RFC3339`. Empty means `main`.
 #              A branch is read at the present time, any other revision at its commit's time.
+#   subject    A person whom a context is about, known by an id of the caller's choice.
 #   page       A large answer comes in pages. While a reply's `next` is set, repeat the call with
 #              that text as `page`, and join the lists. All pages describe the same moment.
 #
@@ -62,6 +63,9 @@ annotation namesContext(field) :Void;
 
 annotation bound(field) :Void;
 # The text is a prefix that limits what the operation reaches. A token narrows it to its own.
+
+annotation insteadOfContext(field) :Void;
+# A request that has such members must give one of them, or else its `context`.
 
 annotation effect(method) :Effect;
 # What a second copy of a call would do, which decides whether a client may send it again. Without
@@ -132,7 +136,7 @@ interface Store {
 
   ls @15 ListRequest -> Outcome(Contexts) $power(read) $order(none);
   expire @16 ExpireRequest -> Outcome(ContextInfo) $power(curate) $effect(idempotent);
-  drop @17 ContextRequest -> Outcome(Dropped) $power(curate) $slow;
+  drop @17 DropRequest -> Outcome(Dropped) $power(curate) $readsWith("dry_run") $slow;
   # Removes a context with all of its history, and returns once the store has purged its rows.
   watch @18 WatchRequest -> Outcome(Events) $power(read);
   verify @19 ContextRequest -> Outcome(Verified) $power(read) $order(none) $slow;
@@ -214,6 +218,16 @@ interface Store {
   embed @60 EmbedRequest -> Outcome(Unembedded) $power(write) $effect(idempotent);
   # For a caller with an embedding model of its own. It takes vectors, and gives the next texts that
   # lack them. The daemon's endpoint then leaves the context alone.
+
+  label @61 LabelRequest -> Outcome(Labelled) $power(curate) $effect(idempotent) $slow;
+  # Says whom existing contexts are about. It makes no commit.
+  listCertificates @62 CertificatesRequest -> Outcome(Certificates)
+    $power(read) $named("certificate/list") $order(none);
+  verifyCertificate @63 CertificateRequest -> Outcome(CertificateResult)
+    $power(read) $named("certificate/verify") $order(none);
+  # `invalid` unless this store signed it, and it is unchanged.
+  certificateKey @64 TenantRequest -> Outcome(PublicKey)
+    $power(read) $named("certificate/key") $order(none);
 }
 
 # ---------------------------------------------------------------------------------------------
@@ -348,6 +362,14 @@ struct Deprecated {
 # ---------------------------------------------------------------------------------------------
 # Writing
 
+struct Subjects {
+  # Labels the context as being about these people.
+
+  subject @0 :Text $insteadOfContext;
+  subjects @1 :List(Text);
+  tenant @2 :Text $bound;  # The prefix that the labels belong to. By default the token's.
+}
+
 struct WriteOptions {
   branch @0 :Text;  # `main` by default. Any other must exist.
   message @1 :Text;
@@ -365,6 +387,7 @@ struct WriteOptions {
 
   force @6 :Bool;  # Win where a source's authority or time would lose. Critical fields still wait.
   sandboxed @7 :Bool;  # Deny the write if another context inherits from the branch.
+  about @8 :Subjects $flat;
 }
 
 struct CommitRequest {
@@ -456,6 +479,7 @@ struct RefRequest {
   delete @4 :Bool;
   page @5 :Text;
   sandboxed @6 :Bool;  # Deny it if another context inherits from a branch of that name.
+  about @7 :Subjects $flat;
 }
 
 struct Refs {
@@ -480,6 +504,7 @@ struct NoteRequest {
   author @3 :Text;
   requestId @4 :Text;
   page @5 :Text;
+  about @6 :Subjects $flat;
 }
 
 struct Notes {
@@ -712,6 +737,7 @@ struct ImportRequest {
   author @3 :Text;
   times @4 :List(Int64) $time;  # If given, when each message was sent.
   events @5 :List(Event);       # In order.
+  about @6 :Subjects $flat;
 
   struct Event {
     # Something between the messages. It has one of the last four.
@@ -741,6 +767,10 @@ struct ExportRequest {
   context @0 :Text;
   rev @1 :Text;
   page @2 :Text;
+  # Instead of `context`: every version of all that is held under a prefix, or on a person.
+  prefix @3 :Text $insteadOfContext;
+  subject @4 :Text $insteadOfContext;
+  tenant @5 :Text $bound;  # As in `ForgetRequest`.
 }
 
 struct Transcript {
@@ -749,6 +779,43 @@ struct Transcript {
   next @2 :Text;
   tools @3 :Text $json;
   settings @4 :Text $json;
+
+  # For a prefix or a subject, these take the place of the others.
+  contexts @5 :List(Source);
+  records @6 :List(Record);  # By context, and then oldest first.
+  attachments @7 :List(FilePart);
+
+  struct Source {
+    name @0 :Text;
+    withheld @1 :UInt64 $optional;  # Records that may be someone else's, and are left out.
+  }
+
+  struct Record {
+    context @0 :Text;
+    kind @1 :Text;
+    # `message`, `fact`, `disputed_fact`, `rejected_fact`, a fact's `span` or `condition`, `note`,
+    # `settings`, or a commit's `description` or `metadata`.
+    time @2 :Int64 $time;
+    key @3 :Text;
+    value @4 :Text $json;
+    source @5 :Text;
+    author @6 :Text;
+    current :union {
+      unset @7 :Void;
+      value @8 :Bool;  # For a message or a fact: whether `main` has it now.
+    }
+  }
+
+  struct FilePart {
+    # A large file comes in several parts, in order.
+
+    context @0 :Text;
+    id @1 :Text;
+    name @2 :Text;
+    type @3 :Text;
+    offset @4 :UInt64;
+    data @5 :Data;
+  }
 }
 
 # ---------------------------------------------------------------------------------------------
@@ -813,6 +880,8 @@ struct ListRequest {
   prefix @0 :Text;  # Whole segments: `t1` covers `t1` and `t1/x`, never `t10`.
   page @1 :Text;
   containing @2 :Text;  # Only names with this text in them, in any ASCII letter case.
+  subject @3 :Text;  # For `ls`: only the contexts about this person.
+  tenant @4 :Text $bound;  # As in `ForgetRequest`.
 }
 
 struct Contexts {
@@ -831,9 +900,17 @@ struct ExpireRequest {
   ttl @1 :Int64 $duration;  # It is dropped this long after the last write to it. Zero: never.
 }
 
+struct DropRequest {
+  context @0 :Text;
+  prefix @1 :Text $insteadOfContext;  # Every context under it.
+  dryRun @2 :Bool;  # Only list those under the prefix.
+}
+
 struct Dropped {
-  dropped @0 :Text;
+  dropped @0 :Text;  # The context or the prefix.
   backupsBehind @1 :UInt64 $optional;  # As in `Receipt`.
+  contexts @2 :UInt64 $optional;  # How many were under the prefix.
+  names @3 :List(Text);           # The first 1,000 of them.
 }
 
 struct Verified {
@@ -872,6 +949,7 @@ struct Decision {
   branch @7 :Text;
   author @8 :Text;
   commit @9 :Text;  # In `audit`, if the write made one.
+  context @10 :Text;  # In an `audit` of a prefix.
 
   struct Side {
     value @0 :Text $json;  # Absent for a removal, an inherited fact or a forgotten value.
@@ -954,10 +1032,55 @@ struct ResolveRequest {
   }
 }
 
+struct LabelRequest {
+  context @0 :Text;
+  prefix @1 :Text $insteadOfContext;  # With `fromMetadata`, the default is every context.
+  about @2 :Subjects $flat;
+  fromMetadata @3 :Text $insteadOfContext;
+  # Instead of a subject: the member of commits' metadata that holds the id, or a JSON pointer.
+  remove @4 :Bool;
+  dryRun @5 :Bool;
+}
+
+struct Labelled {
+  contexts @0 :UInt64;
+  skipped @1 :UInt64;  # Contexts that have no such metadata.
+}
+
+struct TenantRequest {
+  tenant @0 :Text $bound;
+}
+
+struct CertificatesRequest {
+  id @0 :Text;       # Only this one.
+  pending @1 :Bool;  # Only those that are not yet erased or restored.
+  tenant @2 :Text $bound;
+  page @3 :Text;
+}
+
+struct Certificates {
+  certificates @0 :List(Text) $json;  # Oldest first. docs/subjects.md lists their members.
+  next @1 :Text;
+}
+
+struct CertificateRequest {
+  certificate @0 :Text $json;  # Or the whole answer of a `forget`.
+  tenant @1 :Text $bound;
+}
+
+struct CertificateResult {
+  certificate @0 :Text $json;
+}
+
+struct PublicKey {
+  pem @0 :Text;
+}
+
 struct AuditRequest {
   context @0 :Text;
   key @1 :Text;  # Only what concerns this key.
   page @2 :Text;
+  prefix @3 :Text $insteadOfContext;  # Each context under it, in order.
 }
 
 struct Audit {
@@ -978,6 +1101,7 @@ struct Notice {
   key @3 :Text;
   detector @4 :Text;
   message @5 :Text;
+  raisedIn @6 :Text;  # In an `audit` of a prefix: the context.
 }
 
 # ---------------------------------------------------------------------------------------------
@@ -985,7 +1109,7 @@ struct Notice {
 
 struct ForgetRequest {
   context @0 :Text;
-  prefix @1 :Text;  # Instead of `context`: every context under it.
+  prefix @1 :Text $insteadOfContext;  # Every context under it.
 
   # Exactly one of these three, or `attachment`.
   key @2 :Text;   # Every version, and copies of those with 8 characters or more.
@@ -1002,6 +1126,20 @@ struct ForgetRequest {
   dryRun @10 :Bool;
   insideWords @11 :Bool;  # Part of a longer word or number is a copy too.
   attachment @12 :Text;  # An attachment's id. The facts that are derived from it go too.
+
+  subject @13 :Text $insteadOfContext;
+  # Instead of a context: remove the contexts that are about this person, and cut what identifies
+  # them, and any texts, out of the others. `prefix` limits both. The answer has a certificate.
+  everywhere @14 :Bool $insteadOfContext;
+  # Or: cut the texts out of every context. This has a certificate too.
+
+  # The rest are for those two.
+  texts @15 :List(Text);  # Besides `text`.
+  tenant @16 :Text $bound;
+  # Whose subject is meant, if several tenants have the id; `/` stands for labels that belong to no
+  # prefix. It is also the default of `prefix`.
+  case @17 :Text;    # Your own number for the request.
+  noWait @18 :Bool;  # Answer as soon as the request is stored. The certificate shows its progress.
 }
 
 struct Receipt {
@@ -1023,6 +1161,9 @@ struct Receipt {
   prefix @13 :Text;       # If the `forget` was of every context under one.
   backupsBehind @14 :UInt64 $optional;
   # Backup folders whose ledgers have yet to hear of it. A restore from one would undo it.
+  branchesRenamed @15 :UInt64 $optional;  # Tags too.
+  removesContext @16 :Bool $optional;
+  certificate @17 :Text;  # The id of the request that it is a part of.
 
   enum Scope {
     key @0;
@@ -1048,6 +1189,22 @@ struct Forgotten {
   # Contexts whose history retention has trimmed. Copies of the key's trimmed values are not found.
   backupsBehind @4 :UInt64 $optional;  # Backup folders that can't be reached.
   attachmentsUnsearched @5 :UInt64 $optional;  # Images, PDFs and the like, which may hold the text.
+  certificate @6 :Text $json;
+  left @7 :List(Left);  # The first 1,000 of the person's values whose copies stay.
+
+  struct Left {
+    key @0 :Text;   # Absent for the subject's id.
+    text @1 :Text;  # Only in a dry run.
+    why @2 :Reason;
+
+    enum Reason {
+      short @0;          # Under 8 characters, or a category.
+      common @1;         # A policy names it.
+      untrusted @2;      # It is from a model or the web.
+      sharedContext @3;  # Nothing says whose it is.
+      heldByOthers @4;
+    }
+  }
 
   struct Entry {
     receipt @0 :Receipt $flat;
@@ -1057,18 +1214,23 @@ struct Forgotten {
     # Values that keep one of the short ones, or something near to a text, such as a longer word.
     namesLeft @4 :List(Text);  # Keys and names that hold the text, shown without it.
     attachments @5 :UInt64 $optional;
+    passages @6 :List(Text);  # In a dry run with a certificate: the first 20, with ⟦what would go⟧.
   }
 }
 
 struct RestoreRequest {
   fact @0 :FactRequest $flat;
   receipt @1 :UInt64;  # Instead of a key, for any erasure in its grace period.
-  prefix @2 :Text;     # Undo that `forget` in every context under it. With a key, give no context.
+  prefix @2 :Text $insteadOfContext;
+  # Undo that `forget` in every context under it. With a key, give no context.
+  certificate @3 :Text $insteadOfContext;
+  # Or undo a whole request, by its id or else by its `subject`. Give no context then.
 }
 
 struct Restored {
   committed @0 :Committed $flat;  # `unchanged` if an erasure was undone, which moves no head.
   receipts @1 :List(Receipt);
+  certificate @2 :Text $json;
 }
 
 # ---------------------------------------------------------------------------------------------
@@ -1594,6 +1756,7 @@ struct FeedbackRequest {
   key @4 :Text;  # The fact that was wrong, if it is known.
   author @5 :Text;
   requestId @6 :Text;
+  about @7 :Subjects $flat;
 
   enum Kind {
     # All but the first two count as failures.

@@ -102,7 +102,7 @@ class Store : public Reader {
   virtual bool is_synced() = 0;
 
   // Returns once the bytes that were erased or overwritten in these ranges have left the store's
-  // files. A shared store only promises that no old version of a row holds them.
+  // files. On a shared store, those are the files of its tables, and not the server's log.
   virtual void purge(std::span<const Range> ranges) = 0;
   virtual uint64_t disk_bytes() = 0;
   // An estimate of how much of `disk_bytes()` the range takes.
@@ -123,6 +123,8 @@ class Store : public Reader {
   // Identifies a shared store. A database that was loaded from its dump has a different identity,
   // and its own standby has the same one.
   virtual std::string identity() { return {}; }
+  // How far a shared store's server has written its own log, which `purge` can't reach.
+  virtual std::string log_position() { return {}; }
   // Registers `notice` to be called, on one of the store's threads, soon after another daemon
   // writes a batch. The argument is the batch's `owner`, or is empty if some batches may have been
   // missed. Notices are hints and can be lost, so correctness must not depend on them. Passing null

@@ -37,6 +37,7 @@ Exit manage_refs(Call& call) {
   auto request = call.request(kMethod);
   request.setName(text(args["NAME"]));
   request.setDelete(deleting);
+  call.fill(request.getAbout());
   if (!deleting) request.setRev(text(call.revision()));
   request.setTtl(args.parsed("--ttl", parse_lifetime).value_or(0));
   return call.answer(kj::mv(request), [&](wire::Refs::Reader refs) {
@@ -61,14 +62,17 @@ std::vector<Command> branch_commands() {
       {"branch",
        "CONTEXT [NAME [REV]]",
        "List, create or delete branches",
-       {remove, {"ttl", 0, "DURATION", "Delete it this long after the last write to it"}},
+       {remove,
+        {"ttl", 0, "DURATION", "Delete it this long after the last write to it"},
+        kSubjectFlag,
+        kTenantFlag},
        {"ctxvc branch support/42", "ctxvc branch support/42 retry turn:3 --ttl 24h",
         "ctxvc branch support/42 retry --delete"},
        manage_refs<&Store::branchRequest>},
       {"tag",
        "CONTEXT [NAME [REV]]",
        "List, create or delete tags",
-       {remove},
+       {remove, kSubjectFlag, kTenantFlag},
        {"ctxvc tag support/42 before-refund"},
        manage_refs<&Store::tagRequest>},
       {"merge",

@@ -69,6 +69,7 @@ Exit feedback(Call& call) {
   const Kind kind = parse_enum<Kind>(args[has_rev ? "KIND" : "REV"]);
   auto request = call.request(&Store::feedbackRequest);
   request.setKind(kind);
+  call.fill(request.getAbout());
   request.setRev(text(has_rev ? args["REV"] : Call::ambient_branch(args["CONTEXT"])));
   request.setText(text(args[has_rev ? "TEXT" : "KIND"]));
   request.setKey(text(args["--key"]));
@@ -82,7 +83,7 @@ Exit feedback(Call& call) {
 }  // namespace
 
 std::vector<Command> rollout_commands() {
-  Flags feedback_flags = write_flags_named({"author", "request-id"});
+  Flags feedback_flags = write_flags_named({"author", "request-id", "subject", "tenant"});
   feedback_flags.push_back({"key", 0, "KEY", "The fact that was wrong"});
   return {
       {"rollout",

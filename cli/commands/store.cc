@@ -25,7 +25,9 @@ Exit ls(Call& call) {
   const Exit exit = call.answer_pages(
       [&] {
         auto request = call.store().lsRequest();
-        request.setPrefix(wire::text(call.args["PREFIX"]));
+        request.setPrefix(
+            wire::text(call.args.has("PREFIX") ? call.args["PREFIX"] : call.prefix()));
+        call.fill_subject(request);
         return request;
       },
       [&](wire::Contexts::Reader page) {
@@ -40,7 +42,8 @@ Exit ls(Call& call) {
         has_any = has_any || !rows.empty();
       });
   if (has_any || call.json()) return exit;
-  tell(call.args["PREFIX"].empty()
+  tell(call.args.has("--subject") ? "the subject is unknown: no context has that label"
+       : call.args["PREFIX"].empty() && !call.args.has("--prefix")
            ? "the store is empty; `ctxvc append` and `ctxvc import` create contexts"
            : "no context is under that prefix, which must be whole /-separated segments");
   return exit;
@@ -56,15 +59,6 @@ Exit expire(Call& call) {
     const int64_t at = context.getExpiresAt();
     call.out.line({copy(context.getName()), " ",
                    at == 0 ? "never expires" : expiry_text(at) + " unless it is written to"});
-  });
-}
-
-Exit drop(Call& call) {
-  Call::require_main(call.args["CONTEXT"], "drop");
-  call.warn_of_contexts_below("`ctxvc ls` lists them, and each needs its own drop");
-  return call.answer(call.request(&Store::dropRequest), [&](wire::Dropped::Reader result) {
-    call.out.line({"Dropped ", copy(result.getDropped())});
-    if (result.getBackupsBehind() > 0) tell(backups_behind_text(result.getBackupsBehind()));
   });
 }
 
@@ -142,7 +136,10 @@ std::vector<Command> store_commands() {
       {"ls",
        "[PREFIX]",
        "List contexts; a prefix matches whole /-separated segments",
-       {{"long", 'l', "", "Also the last write and the expiry"}},
+       {{"long", 'l', "", "Also the last write and the expiry"},
+        {"subject", 0, "ID", "Only those about this person"},
+        {"prefix", 0, "PREFIX", "The same as PREFIX"},
+        kTenantFlag},
        {"ctxvc ls", "ctxvc ls support -l"},
        ls},
       {"expire",
@@ -151,7 +148,7 @@ std::vector<Command> store_commands() {
        {},
        {"ctxvc expire support/42 30d", "ctxvc expire support/42 never"},
        expire},
-      {"drop", "CONTEXT", "Erase a context and all its history", {}, {"ctxvc drop trip"}, drop},
+      drop_command(),
       {"verify",
        "[CONTEXT]",
        "Recompute every hash; exit 1 on damage",

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "cli/call.h"
 #include "cli/commands/commands.h"
+#include "cli/commands/export_all.h"
 #include "cli/progress.h"
 #include "cli/system.h"
 #include "messages/transcript/reader.h"
@@ -135,6 +136,7 @@ class Importer final : public transcript::Sink {
     request.setContext(text(context));
     request.setPosition(run.position);
     request.setAuthor(text(call_.author()));
+    call_.fill(request.getAbout());
     auto messages = request.initMessages(run.messages.size());
     for (size_t i = 0; i < run.messages.size(); ++i) messages.set(i, text(run.messages[i]));
 
@@ -201,6 +203,10 @@ Exit import_files(Call& call) {
 }
 
 Exit export_messages(Call& call) {
+  if (call.args.has("--subject") || call.args.has("--prefix")) return export_all(call);
+  if (!call.args.has("CONTEXT")) refuse("give a CONTEXT, --subject or --prefix");
+  if (call.args.has("--to"))
+    refuse("--to goes with --subject or --prefix; for one context, use `checkout`");
   call.out.json(Call::joined(call.all_pages([&] {
     auto request = call.request(&Store::exportMessagesRequest);
     request.setRev(text(call.revision()));
@@ -212,7 +218,7 @@ Exit export_messages(Call& call) {
 }  // namespace
 
 std::vector<Command> transcript_commands() {
-  Flags import_flags = write_flags_named({"author"});
+  Flags import_flags = write_flags_named({"author", "subject", "tenant"});
   import_flags.push_back({"context", 0, "NAME", "The context for a file of one conversation"});
   import_flags.push_back({"prefix", 0, "PREFIX", "Put this in front of each context's name"});
   return {
@@ -224,10 +230,14 @@ std::vector<Command> transcript_commands() {
         "ctxvc import session.jsonl --context bug/117"},
        import_files},
       {"export",
-       "CONTEXT [REV]",
-       "Print a context's messages as JSON",
-       {},
-       {"ctxvc export support/42 turn:3 > first-turns.json"},
+       "[CONTEXT [REV]]",
+       "Print a context's messages as JSON, or all that is held on a person or under a prefix",
+       {{"subject", 0, "ID", "All that is held on this person, instead of CONTEXT"},
+        {"prefix", 0, "PREFIX", "All that is held under it, or only that part of the person's"},
+        kTenantFlag,
+        {"to", 0, "DIR", "With either: write readable files and attachments to this new folder"}},
+       {"ctxvc export support/42 turn:3 > first-turns.json",
+        "ctxvc export --subject 17 --to for-17"},
        export_messages},
   };
 }

@@ -100,7 +100,8 @@ class Trial {
 
 Command try_command() {
   // No request id: the command would run again, so the writes in it must bring their own.
-  Flags flags = write_flags_named({"branch", "message", "expect", "author", "metadata"});
+  Flags flags =
+      write_flags_named({"branch", "message", "expect", "author", "metadata", "subject", "tenant"});
   flags.insert(
       flags.end(),
       {kStrategyFlag, {"ttl", 0, "DURATION", "How long an unmerged branch stays (default: 7d)"}});

@@ -164,6 +164,7 @@ Exit note(Call& call) {
   }
   auto request = make();
   request.setNote(text(*content));
+  call.fill(request.getAbout());
   request.setAuthor(text(call.author()));
   request.setRequestId(text(call.args["--request-id"]));
   return call.answer(kj::mv(request), [&](wire::Notes::Reader notes) {
@@ -239,7 +240,7 @@ std::vector<Command> write_commands() {
       {"note",
        "CONTEXT REV [JSON]",
        "Attach a note to a commit, or list its notes",
-       write_flags_named({"author", "request-id"}),
+       write_flags_named({"author", "request-id", "subject", "tenant"}),
        {R"(ctxvc note support/42 turn:3 '{"rating": "wrong"}')", "ctxvc note support/42 turn:3"},
        note},
   };

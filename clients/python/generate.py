@@ -46,9 +46,10 @@ POSITIONAL = {
     "unbundle": "data",
     "unset": "context key",
     "verify": "",
+    "verify_certificate": "certificate",
 }
 # Where another member can stand for the context.
-OPTIONAL_CONTEXT = {"forget"}
+OPTIONAL_CONTEXT = {"audit", "drop", "export_messages", "forget", "label", "restore"}
 SCALARS = {"string": "str", "boolean": "bool", "number": "float", "integer": "int"}
 
 TYPES_HEAD = '''"""The JSON forms of options and answers. Written by generate.py."""

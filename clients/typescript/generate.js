@@ -108,7 +108,12 @@ const PRESENT = {
   Why: "commit",
 };
 const NEED_NO_CONTEXT = [
+  "AuditRequest",
+  "DropRequest",
+  "ExportRequest",
   "ForgetRequest",
+  "LabelRequest",
+  "RestoreRequest",
   "FindFactsRequest",
   "RecallRequest",
   "ScopeRequest",

@@ -78,17 +78,24 @@ void Database::start_background_work() {
       is_more_due = report.contexts > 0;
     }
   };
-  const auto purge = [this](auto&) {
+  const auto purge = [this, next = std::chrono::steady_clock::now()](auto&) mutable {
     transfers_.abandon_idle();
     indexes_.scrub();
     repository_->requests().remove_old(clock().now());
+    const auto began = std::chrono::steady_clock::now();
+    if (began < next) return;
     purge_pending(*repository_);
+    // A shared store holds calls up while it rewrites, so a stream of expiries must not keep it at
+    // that.
+    const auto now = std::chrono::steady_clock::now();
+    if (is_shared()) next = now + std::min<std::chrono::nanoseconds>(10 * (now - began), 30s);
   };
   backup::LedgerUpdater ledgers(*repository_, options_.warn);
   std::vector<Task> tasks = {
       {"expiring", 200ms, sweep_all},
       // The pause gathers drops and erasures, so that one pass over the files serves many.
       {"purging", 1s, purge},
+      {"finishing cases", 500ms, [this](auto& stop) { advance_cases(*repository_, stop); }},
       {"running jobs", {}, [runner](auto& stop) { runner->work(stop); }},
       {"indexing", search::Indexer::kPause, [this](auto& stop) { indexer_.step(stop); }},
       {"updating backups", backup::LedgerUpdater::kPause,

@@ -19,6 +19,9 @@
 #include "engine/repository/listing/disk_use.h"
 #include "engine/repository/scheduling/backlog.h"
 #include "engine/repository/scheduling/sweep.h"
+#include "engine/repository/subjects/case_job.h"
+#include "engine/repository/subjects/certificate.h"
+#include "engine/repository/subjects/labelling.h"
 #include "engine/repository/transfer/backup/backup.h"
 #include "engine/repository/transfer/bundle/transfers.h"
 #include "engine/repository/verification/verify.h"
@@ -281,6 +284,9 @@ struct Audit {
   std::vector<DecisionView> decisions;
   std::vector<Receipt> erasures;
   std::vector<NoticeView> alerts;
+  // For a prefix: the context of each decision, and of each alert.
+  std::vector<std::string> decided_in;
+  std::vector<std::string> alerted_in;
   std::string next;
 };
 
@@ -475,6 +481,7 @@ struct ImportRequest {
   std::string_view author;
   std::vector<std::optional<Time>> times;  // Beside `messages`, or empty.
   std::vector<transcript::Event> events;   // In order.
+  Subjects subjects;
 };
 
 struct Imported {
@@ -492,6 +499,47 @@ struct FeedbackRequest {
   std::string_view key;
   std::string_view author;
   std::string_view request_id;
+};
+
+// Subjects.
+
+// One page of all that some contexts hold.
+struct Export {
+  struct Source {
+    std::string name;
+    uint64_t withheld = 0;  // How many of its records may be someone else's, and are left out.
+  };
+  struct Record {
+    std::string context;
+    std::string_view kind;
+    Time time;
+    std::string key;
+    std::string value;  // JSON.
+    std::string source;
+    std::string author;
+    std::optional<bool> is_current;  // For a message or a fact: whether `main` has it now.
+  };
+  struct FilePart {
+    std::string context;
+    StoredAttachment attachment;
+    uint64_t offset = 0;
+    std::string bytes;
+  };
+
+  std::vector<Source> contexts;
+  std::vector<Record> records;
+  std::vector<FilePart> files;
+  std::string next;
+};
+
+struct Certified {
+  std::string certificate;
+  CaseFindings findings;
+};
+
+struct Dropped {
+  std::vector<std::string> contexts;
+  uint64_t backups_behind = 0;
 };
 
 // The store as a whole.
@@ -621,6 +669,8 @@ class Database {
   // Lists the journal, oldest first and across all branches. A `key` limits it to that key's
   // entries.
   Audit audit(std::string_view context, std::string_view key, std::string_view page);
+  // Likewise for each context under a prefix, in the order of their names.
+  Audit audit_under(std::string_view prefix, std::string_view key, std::string_view page);
 
   // Removing. Each erasure and drop is also recorded in the ledgers of the store's backups.
   Outcome<Committed> deprecate(const FactRequest& request);
@@ -634,9 +684,27 @@ class Database {
   // Returns once the context's bytes have been purged. The result is the number of backup folders
   // whose ledgers don't yet record the drop.
   uint64_t drop(std::string_view context);
+  Dropped drop_under(std::string_view prefix, bool dry_run);
   // Applies `rule` now or, if it is empty, the rules in `Options::retention`.
   Retained retain(const std::optional<RetentionRule>& rule, bool dry_run);
   Collected collect_garbage();
+
+  // Subjects. The headers in engine/repository/subjects/ have their contracts.
+  LabelCounts label(const LabelRequest& request);
+  // All in one page. It is empty for an unknown subject.
+  ContextList list_contexts_of(const SubjectQuery& subject);
+  // Every version on every branch. With no id, of all contexts in the query's scope.
+  Export export_all(const SubjectQuery& subject, bool has_subject, std::string_view page);
+  Certified open_case(const CaseRequest& request);
+  // Finds the case by `id` or, if that is empty, by its subject.
+  Certified restore_case(std::string_view id, const SubjectQuery& subject);
+  // With an `id`, only that one.
+  CertificateList certificates(std::string_view id, std::string_view tenant, bool only_pending,
+                               std::string_view page);
+  std::string certificate_key() const { return ctxvc::certificate_key(*repository_); }
+  std::string verify_certificate(std::string_view text) const {
+    return ctxvc::verify_certificate(*repository_, text);
+  }
 
   // The store as a whole.
   ContextList list_contexts(std::string_view prefix, std::string_view page,

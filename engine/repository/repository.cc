@@ -13,6 +13,7 @@
 #include "engine/repository/format/restore_generation.h"
 #include "engine/repository/format/row_kinds.h"
 #include "engine/repository/history/journal_row.h"
+#include "engine/repository/history/labels.h"
 #include "engine/repository/history/revision.h"
 #include "engine/repository/objects/input.h"
 
@@ -88,11 +89,11 @@ Transaction::Transaction(Repository& repository, ContextCache::Lock lock, bool m
   }
   if (*this && is_confirmed_) repository.peers_->mark_checked(lock_.name());
   if (*this) saved_ = (*this)->save_version();
-  if (!*this || now_ < (*this)->lease().expires_at()) return;
+  if (!*this || now_ < std::min((*this)->lease().expires_at(), (*this)->header().drop_at)) return;
   try {
-    // The backups' ledgers needn't record this drop, since the lease has expired in a restored
+    // The backups' ledgers needn't record the end of a lease, since it has expired in a restored
     // store too.
-    remove_rows(/*tells_backups=*/false);
+    remove_rows(/*tells_backups=*/(*this)->header().drop_at != kNever);
   } catch (const ConcurrentChange&) {
     if (repository.is_shared_) throw;  // Another daemon may have renewed it.
   } catch (const Error& error) {
@@ -122,8 +123,8 @@ void Transaction::load() {
   lock_.context() =
       Context::load(repository_.store_, repository_.random_, *id, Context::Access::kLocked);
   if (*this) return;
-  if (repository_.is_shared_ &&
-      (repository_.names_.find(lock_.name()) != id || repository_.view(*id) != nullptr)) {
+  if (repository_.is_shared_ && (repository_.names_.find(lock_.name()) != id ||
+                                 repository_.view(*id, Hidden::kInclude) != nullptr)) {
     throw ConcurrentChange();
   }
   fail(ErrorCode::kDamaged, "a context's header is missing; run `verify`");
@@ -171,6 +172,24 @@ void Transaction::save() {
                        concerns_children);
 }
 
+void Transaction::save_as(const std::string& name) {
+  Context& context = **this;
+  ContextCache::Lock other = repository_.cache_.try_lock(name, std::chrono::seconds(1));
+  repository_.names_.rename(context.batch(), context.name(), name, context.id());
+  if (!other.held() || repository_.names_.find(name)) throw ConcurrentChange();
+  const std::string old_name = std::exchange(context.edit_header().name, name);
+  other.context() = std::move(lock_.context());
+  lock_.swap(other);
+  context.announce_rewrite();
+  save();
+  repository_.names_.changed(old_name, std::nullopt);
+  repository_.names_.changed(name, context.id());
+  // Once more for the new name, since a listener may have listed the names just before they
+  // changed.
+  repository_.announce({ChangeNotice::Kind::kDropped, context.id(), old_name, true}, false);
+  repository_.announce({ChangeNotice::Kind::kRewritten, context.id(), name, true}, false);
+}
+
 void Transaction::save_in_passing() {
   save();
   if (Peers::Call* call = repository_.peers_->call()) --call->saves;
@@ -205,6 +224,7 @@ void Transaction::remove_rows(bool tells_backups) {
   batch.put(keys::purge(context->id(), next(context->last_serial())),
             repository_.names_.key_of(context->name()));
   erasure_index::drop(repository_.store_, batch, context->id());
+  subject_index::remove(batch, context->id(), labels_of(*context));
   if (tells_backups)
     backup_folders::add_reminder(batch, repository_.random_, context->id(), Serial::kNone);
   const bool concerns_children = may_have_watched_children(repository_, *context);
@@ -231,16 +251,20 @@ Repository::~Repository() = default;
 
 uint32_t Repository::format_version() { return kFormatVersion; }
 
-View Repository::view(const ContextId& id) const {
-  return Context::load(store_, random_, id, Context::Access::kUnlocked);
+View Repository::view(const ContextId& id, Hidden hidden) const {
+  View view = Context::load(store_, random_, id, Context::Access::kUnlocked);
+  if (view && hidden == Hidden::kSkip && is_hidden_name(view->name())) view.reset();
+  return view;
 }
 
-std::optional<Repository::Summary> Repository::summary_of(const ContextId& id) const {
-  std::vector<Summary> found = summaries_of({id});
+std::optional<Repository::Summary> Repository::summary_of(const ContextId& id,
+                                                          Hidden hidden) const {
+  std::vector<Summary> found = summaries_of({id}, hidden);
   return found.empty() ? std::nullopt : std::optional(std::move(found[0]));
 }
 
-std::vector<Repository::Summary> Repository::summaries_of(const std::vector<ContextId>& ids) const {
+std::vector<Repository::Summary> Repository::summaries_of(const std::vector<ContextId>& ids,
+                                                          Hidden hidden) const {
   std::vector<std::string> headers;
   headers.reserve(ids.size());
   for (const ContextId& id : ids) headers.push_back(keys::of(id, keys::Row::kHeader));
@@ -248,8 +272,9 @@ std::vector<Repository::Summary> Repository::summaries_of(const std::vector<Cont
   std::vector<Summary> found;
   store_.get_many(headers, [&](std::string_view key, std::string_view row) {
     Header header = Header::decode(row);
+    if (hidden == Hidden::kSkip && is_hidden_name(header.name)) return true;
     found.push_back({keys::context_of(key), std::move(header.name), header.lease, header.version,
-                     header.is_inherited});
+                     header.is_inherited, std::move(header.labels)});
     return true;
   });
   return found;
@@ -313,15 +338,17 @@ Transaction Repository::open(std::string_view name) {
   return transaction;
 }
 
-std::optional<Transaction> Repository::open(const ContextId& id) {
-  const std::optional<Summary> summary = summary_of(id);
+std::optional<Transaction> Repository::open(const ContextId& id, Hidden hidden) {
+  const std::optional<Summary> summary = summary_of(id, hidden);
   if (!summary) return std::nullopt;
-  Transaction transaction = lock(summary->name);
+  Transaction transaction(*this, cache_.lock(summary->name));
   if (!transaction && names_.find(summary->name) == id) {
     fail(ErrorCode::kUnavailable, "an expired context can't be dropped yet; try again");
   }
-  if (!transaction || transaction->id() != id) return std::nullopt;
-  return transaction;
+  if (transaction && transaction->id() == id) return transaction;
+  // It has been dropped, or else hidden or restored while this waited for the lock.
+  if (summary_of(id, hidden)) throw ConcurrentChange();
+  return std::nullopt;
 }
 
 bool Repository::is_at_hand(std::string_view name, std::string_view branch,

@@ -14,6 +14,7 @@
 #include "engine/repository/catalog/request_log.h"
 #include "engine/repository/history/journal.h"
 #include "engine/repository/objects/concurrent_change.h"
+#include "engine/repository/objects/label.h"
 
 namespace ctxvc {
 
@@ -38,6 +39,7 @@ class Transaction {
 
   // The time at which the lock was taken. An operation uses this one time throughout.
   Time now() const { return now_; }
+  Repository& repository() const { return repository_; }
 
   // Throws kNotFound if there is no context.
   void require() const;
@@ -51,6 +53,9 @@ class Transaction {
   void save_in_passing();
   // Like `save_in_passing`, for derived rows alone. It wakes nobody.
   void save_derived();
+  // Like `save`, and gives the context a name that is free. The transaction then holds that name's
+  // lock.
+  void save_as(const std::string& name);
   // Erases all the context's rows. Their bytes stay in the store's files until `purge_pending`.
   void drop();
 
@@ -115,7 +120,7 @@ class Repository {
   // The version of the stored format that this release writes.
   static uint32_t format_version();
 
-  View view(const ContextId& id) const;
+  View view(const ContextId& id, Hidden hidden = Hidden::kSkip) const;
   // `summary_of` and `summaries_of` read only headers, and return nothing for a dropped context.
   struct Summary {
     ContextId id;
@@ -123,13 +128,16 @@ class Repository {
     Lease lease;
     SaveVersion version;
     bool is_inherited = false;
+    std::vector<Label> labels;
   };
-  std::optional<Summary> summary_of(const ContextId& id) const;
-  std::vector<Summary> summaries_of(const std::vector<ContextId>& ids) const;
+  std::optional<Summary> summary_of(const ContextId& id, Hidden hidden = Hidden::kSkip) const;
+  std::vector<Summary> summaries_of(const std::vector<ContextId>& ids,
+                                    Hidden hidden = Hidden::kSkip) const;
   // When a `forget` last searched the context. This is known even after the context is dropped.
   std::optional<Time> last_forget(const ContextId& id) const;
 
-  // Waits for the name's lock. If the context's lease has expired, the context is dropped first.
+  // Waits for the name's lock. If the context's lease has expired, or the grace period of an
+  // erasure that drops it is over, the context is dropped first.
   Transaction lock(std::string_view name);
   // Like `lock`, but on a shared store it may skip checking that the cached context is up to date,
   // and leave that to the compare-and-swap in `save`. Nothing that was read may be returned to a
@@ -140,7 +148,7 @@ class Repository {
   // Like `lock`, but throws kNotFound if there is no such context.
   Transaction open(std::string_view name);
   // Locks the context with this id. Returns nothing if it has been dropped.
-  std::optional<Transaction> open(const ContextId& id);
+  std::optional<Transaction> open(const ContextId& id, Hidden hidden = Hidden::kSkip);
 
   // Optimistic retry: runs `work`, and runs it again whenever it loses a race. If it loses one
   // after it has saved something, this throws kOutcomeUnknown instead. After too many attempts it
@@ -193,6 +201,8 @@ class Repository {
 
   // For the repository's own code. Outside it, these types are incomplete.
   storage::Store& store() const { return store_; }
+  // A secret of the store, which its backups and copies share.
+  const Salt& salt() const { return salt_; }
   JobLocks& job_locks() const { return *job_locks_; }
 
  private:

@@ -81,7 +81,7 @@ std::optional<RequestRecord> find_repeat(Repository& repository, const Transacti
                                          std::string_view context, std::string_view request_id,
                                          RequestIdentity identity, std::string_view branch) {
   if (request_id.empty()) return std::nullopt;
-  require_label(request_id, "the request id");
+  require_optional_name(request_id, "the request id");
   const auto record = repository.requests().find(context, request_id, transaction.now());
   if (!record) return std::nullopt;
   // The first attempt may have had an unknown outcome on another daemon, and so be visible but not

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "engine/text/simd/ascii.h"
 
 namespace ctxvc::text {
 namespace {
@@ -164,17 +165,17 @@ Character character_before(std::string_view text, size_t at) {
 }
 
 std::string fold(std::string_view text, Spacing spacing) {
-  if (spacing != Spacing::kNone || !std::ranges::all_of(text, is_ascii)) {
-    return fold_with(text, spacing, kIgnore, kIgnore);
+  if (spacing != Spacing::kNone) return fold_with(text, spacing, kIgnore, kIgnore);
+  // A fast path: `forget` folds every value in this way, and most of their bytes are ASCII. With no
+  // spaces, no character's folding depends on another's.
+  std::string out;
+  out.reserve(text.size());
+  while (!text.empty()) {
+    text.remove_prefix(append_ascii_unspaced(text, out));
+    const size_t others = std::ranges::find_if(text, is_ascii) - text.begin();
+    if (others > 0) out += fold_with(text.substr(0, others), spacing, kIgnore, kIgnore);
+    text.remove_prefix(others);
   }
-  // A fast path: `forget` folds every value of a context in this way, and most are ASCII.
-  std::string out(text.size(), '\0');
-  char* end = out.data();
-  for (const char byte : text) {
-    *end = absl::ascii_tolower(byte);
-    end += absl::ascii_isspace(byte) ? 0 : 1;
-  }
-  out.resize(end - out.data());
   return out;
 }
 

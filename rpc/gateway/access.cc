@@ -67,6 +67,17 @@ class Guard {
       wire::holder_of(*member, request_).set(member->field, wire::text(value));
   }
 
+  // Whether the request must name a context, since it gives nothing that stands in for one.
+  bool needs_context() const {
+    bool has_alternatives = false;
+    for (const wire::Member& member : wire::members_of(request_.getSchema())) {
+      if (!annotated(member.field, wire::Annotation::kInsteadOfContext)) continue;
+      if (member.type.isBool() ? flag(member.name) : !text(member.name).empty()) return false;
+      has_alternatives = true;
+    }
+    return has_alternatives && has("context");
+  }
+
   void check_scope() const {
     if (grant_.prefix.empty()) return;
     const auto require_covered = [&](std::string_view name) {
@@ -84,12 +95,13 @@ class Guard {
     }
 
     const std::string_view context = text("context");
-    if (context.empty() && is_bounded) return;
     const std::string_view prefix = text("prefix");
-    if (!context.empty() || !has("prefix")) {
+    if (!context.empty() || needs_context() || (!has("prefix") && !is_bounded)) {
       require_covered(context);
       if (prefix.empty()) return;
     }
+    // A bound member limits an operation that names no context and no prefix.
+    if (prefix.empty() && is_bounded && (power_ != Power::READ || !has("prefix"))) return;
     // A listing or search that is wider than the grant is narrowed to it. A wider `forget` is
     // refused, since narrowing it would make it seem complete.
     if (power_ == Power::READ && covers(prefix, grant_.prefix)) return set("prefix", grant_.prefix);
@@ -131,7 +143,8 @@ class Guard {
       const auto forget = request_.asReader().as<wire::ForgetRequest>();
       if (forget.getNow() || forget.getAfter().isValue())
         deny("its forget always has the default grace period");
-      if (forget.getAll()) deny("its forget must name a key or a text");
+      if (forget.getAll() || forget.hasSubject() || forget.getEverywhere())
+        deny("its forget must name a key or a text, in a context or under a prefix");
     }
   }
 

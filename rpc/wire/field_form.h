@@ -32,6 +32,7 @@ enum class Annotation : uint64_t {
   kNeeds = 0xafd9f87c7d6fc9a7,
   kNamesContext = 0xc3eb7eec2dffa019,
   kBound = 0xf98f9884a9dc1019,
+  kInsteadOfContext = 0x8e8714f5157c5961,
   kEffect = 0xbcc261523cd8d24e,
   kReadsWithout = 0xb6dd30893858051f,
   kReadsWith = 0x88f66061985ecc4d,

@@ -60,6 +60,7 @@ Fault fault_of(const PGresult* result) {
             "the connection to PostgreSQL was lost" + (cause.empty() ? "" : ": " + cause)};
   }
   const std::string message = "PostgreSQL refused: " + cause;
+  if (state == "55P03") return {Fault::kLockTimeout, message};
   if (state == "40P01") return {Fault::kDeadlocked, message};
   if (state == "25006") return {Fault::kDemoted, message};
   if (state == "XX001" || state == "XX002") return {Fault::kRefused, message, ErrorCode::kDamaged};

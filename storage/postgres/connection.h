@@ -52,14 +52,17 @@ class Rows {
 // A request failed. Its connection must not be used again.
 struct Fault : Error {
   enum Kind {
-    kRefused,     // The server rolled it back.
-    kDeadlocked,  // Rolled back because of a deadlock. A retry may well succeed.
-    kDemoted,     // Rolled back because the server has become read-only.
-    kLost,        // The connection broke.
-    kSilent,      // No answer came in time.
+    kRefused,      // The server rolled it back.
+    kLockTimeout,  // Likewise, because it waited too long for a lock.
+    kDeadlocked,   // Rolled back because of a deadlock. A retry may well succeed.
+    kDemoted,      // Rolled back because the server has become read-only.
+    kLost,         // The connection broke.
+    kSilent,       // No answer came in time.
   };
   Fault(Kind kind, const std::string& message, ErrorCode code = ErrorCode::kUnavailable)
       : Error(code, message), kind(kind) {}
+
+  bool is_refusal() const { return kind == kRefused || kind == kLockTimeout; }
 
   Kind kind;
 };

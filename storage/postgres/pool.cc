@@ -28,7 +28,7 @@ Pool::Answer Pool::run(std::span<const Statement> statements, Timeout extra) {
     give_back(std::move(connection));
     return answer;
   } catch (const Fault& fault) {
-    if (fault.kind != Fault::kRefused && fault.kind != Fault::kDeadlocked) {
+    if (!fault.is_refusal() && fault.kind != Fault::kDeadlocked) {
       const MutexLock lock(mutex_);
       idle_.clear();  // The idle connections lead to the same failed server.
     }

@@ -4,11 +4,11 @@
 
 #include "base/mutex.h"
 #include "storage/postgres/hints.h"
+#include "storage/postgres/purge.h"
 #include "storage/postgres/reads.h"
 #include "storage/postgres/sql_batch.h"
 #include "storage/postgres/tables.h"
 #include "storage/postgres/url.h"
-#include "storage/postgres/vacuum.h"
 
 namespace ctxvc::storage {
 namespace postgres {
@@ -74,13 +74,13 @@ class PostgresStore final : public Store {
   void purge(std::span<const Range> ranges) override {
     if (ranges.empty()) return;
     const MutexLock lock(purge_mutex_);
-    vacuum(*pool_.connect(), timeout_ * kPurgeTimeouts);
+    purge_ranges(pool_, ranges, timeout_ * kPurgeTimeouts);
   }
 
   uint64_t disk_bytes() override {
     return pool_
-        .read({"SELECT pg_total_relation_size('ctxvc.context_data')"
-               " + pg_total_relation_size('ctxvc.index_data')"})
+        .read({"SELECT sum(pg_total_relation_size(oid))::bigint FROM pg_class"
+               " WHERE relnamespace = 'ctxvc'::regnamespace AND relkind = 'r'"})
         .number(0, 0);
   }
 
@@ -90,12 +90,15 @@ class PostgresStore final : public Store {
   uint64_t disk_bytes(const Range& range) override {
     uint64_t bytes = 0;
     for (const Piece& piece : pieces_of(range)) {
-      Statement sum{fmt::format("SELECT CASE count(*) WHEN $5 THEN pg_total_relation_size('{0}')"
-                                " ELSE sum(bytes) END FROM (SELECT pg_column_size(value) + 48"
-                                " + 2 * (octet_length(context) + octet_length(key)) AS bytes"
-                                " FROM {0} WHERE {1} LIMIT $5) AS measured",
-                                name_of(piece.table), piece.condition()),
-                    piece.parameters()};
+      Statement sum{
+          fmt::format(
+              "SELECT CASE count(*) WHEN $5 THEN (SELECT sum(pg_total_relation_size(oid))::bigint"
+              " FROM pg_class WHERE relkind = 'r' AND oid::regclass::text ~ '^{0}')"
+              " ELSE sum(bytes) END FROM (SELECT pg_column_size(value) + 48"
+              " + 2 * (octet_length(context) + octet_length(key)) AS bytes"
+              " FROM {0} WHERE {1} LIMIT $5) AS measured",
+              piece.relation(), piece.condition()),
+          piece.parameters()};
       sum.parameters.push_back(
           Parameter::number(piece.is_in_one_context() ? INT64_MAX : kRowsMeasuredMax));
       bytes += pool_.read(sum).number(0, 0);
@@ -149,6 +152,9 @@ class PostgresStore final : public Store {
                    " WHERE datname = current_database()"})
             .bytes(0, 0));
   }
+  std::string log_position() override {
+    return std::string(pool_.read({"SELECT pg_current_wal_insert_lsn()::text"}).bytes(0, 0));
+  }
   void listen(const Notice& notice) override { hints_.listen(notice); }
 
  private:
@@ -163,7 +169,7 @@ class PostgresStore final : public Store {
       } catch (const Fault& fault) {
         if (fault.kind == Fault::kSilent) may_be_stalled_ = true;
         if (fault.kind == Fault::kLost || fault.kind == Fault::kSilent) doubt(fault.what());
-        if (fault.kind == Fault::kRefused || attempt == kAttemptsMax) throw;
+        if (fault.is_refusal() || attempt == kAttemptsMax) throw;
       }
     }
   }

@@ -35,7 +35,7 @@ std::optional<int> visit_stretch(const Rows& rows, const Reader::Visitor& visit)
 std::optional<std::string> Reads::get(std::string_view key) {
   const Table table = table_of(key);
   const Rows rows = fetch_(
-      {fmt::format("SELECT value FROM {} WHERE {}", name_of(table), match(table, "$1", "$2")),
+      {fmt::format("SELECT value FROM {} WHERE {}", partition_of(key), match(table, "$1", "$2")),
        {Parameter::bytes(context_of(key)), Parameter::bytes(key)}});
   if (rows.size() == 0) return std::nullopt;
   return std::string(rows.bytes(0, 0));
@@ -50,10 +50,14 @@ void Reads::get_many(std::span<const std::string> keys, const Visitor& visit) {
       contexts.push_back(context_of(key));
       wanted.push_back(key);
     }
+    const std::string partition = partition_of(keys.front());
+    const bool has_one = context_of(wanted.front()) == context_of(wanted.back()) &&
+                         (table != Table::kNameRows || wanted.size() == 1);
     const Rows rows = fetch_(
         {fmt::format("SELECT k, {}, n FROM unnest($1, $2) WITH ORDINALITY AS wanted (c, k, n),"
                      " LATERAL (SELECT value FROM {} WHERE {} LIMIT 1) AS found ORDER BY n",
-                     value_within("$3", "n"), name_of(table), match(table, "c", "k")),
+                     value_within("$3", "n"), has_one ? partition : name_of(table),
+                     has_one ? match(table, "c", "k") : match_in_parent(table, "c", "k")),
          {Parameter::array(contexts), Parameter::array(wanted),
           Parameter::number(rows_max * kStretchBytesPerRow)}});
     const std::optional<int> visited = visit_stretch(rows, visit);
@@ -68,7 +72,7 @@ void Reads::scan(const Range& range, const Visitor& visit) {
     for (int rows_max = kFirstStretchRows;; rows_max = grown(rows_max)) {
       Statement stretch{
           fmt::format("SELECT key, {} FROM {} WHERE {} ORDER BY {} LIMIT $5",
-                      value_within("$6", order), name_of(piece.table), piece.condition(), order),
+                      value_within("$6", order), piece.relation(), piece.condition(), order),
           piece.parameters()};
       stretch.parameters.push_back(Parameter::number(rows_max));
       stretch.parameters.push_back(Parameter::number(rows_max * kStretchBytesPerRow));

@@ -49,8 +49,8 @@ SqlBatch::SqlBatch(const Batch& batch) : conditions_(batch.conditions.size()) {
     }
   }
   extra_patience_ += Timeout(bytes / kBytesPerMillisecond + last.size() / kRowsPerMillisecond);
-  std::map<std::pair<Table, Write::Kind>, std::vector<const Write*>> alike;
-  for (const auto& [key, write] : last) alike[{table_of(key), write->kind}].push_back(write);
+  std::map<std::pair<std::string, Write::Kind>, std::vector<const Write*>> alike;
+  for (const auto& [key, write] : last) alike[{partition_of(key), write->kind}].push_back(write);
   for (const auto& [kind, writes] : alike) apply(writes, batch.owner);
 }
 
@@ -81,14 +81,14 @@ void SqlBatch::check(const Batch::Condition& condition) {
   statements_.push_back(
       {fmt::format("SELECT set_config('ctxvc.conditions', 'failed', true)"
                    " WHERE (SELECT value FROM {} WHERE {} FOR NO KEY UPDATE) IS DISTINCT FROM $3",
-                   name_of(table), match(table, "$1", "$2")),
+                   partition_of(condition.key), match(table, "$1", "$2")),
        {Parameter::bytes(context_of(condition.key)), Parameter::bytes(condition.key),
         Parameter::bytes(condition.value)}});
 }
 
 void SqlBatch::erase(const Range& range) {
   for (const Piece& piece : pieces_of(range)) {
-    statements_.push_back({fmt::format("DELETE FROM {} WHERE {} AND {}", name_of(piece.table),
+    statements_.push_back({fmt::format("DELETE FROM {} WHERE {} AND {}", piece.relation(),
                                        piece.condition(), kConditionsHold),
                            piece.parameters()});
     extra_patience_ =
@@ -96,9 +96,10 @@ void SqlBatch::erase(const Range& range) {
   }
 }
 
-// Adds one statement for `writes`, which must all be of the same kind and for the same table.
+// Adds one statement for `writes`, which must all be of the same kind and for the same partition.
 void SqlBatch::apply(std::span<const Write* const> writes, std::string_view owner) {
   const Table table = table_of(writes.front()->key);
+  const std::string partition = partition_of(writes.front()->key);
   std::vector<std::string_view> contexts, keys, values;
   for (const Write* write : writes) {
     contexts.push_back(table == Table::kContextRows ? context_of(write->key) : owner);
@@ -110,16 +111,16 @@ void SqlBatch::apply(std::span<const Write* const> writes, std::string_view owne
   statement.parameters.push_back(Parameter::array(keys));
   if (writes.front()->kind == Write::kErase) {
     statement.sql =
-        fmt::format("DELETE FROM {} USING unnest($1, $2) AS gone (c, k) WHERE {} AND {}",
-                    name_of(table), match(table, "c", "k"), kConditionsHold);
+        fmt::format("DELETE FROM {} USING unnest($1, $2) AS gone (c, k) WHERE {} AND {}", partition,
+                    match(table, "c", "k"), kConditionsHold);
     return;
   }
   statement.parameters.push_back(Parameter::array(values));
   statement.sql = fmt::format(
       "INSERT INTO {} SELECT unnest($1), unnest($2), unnest($3) WHERE {} ON CONFLICT ({})"
       " DO UPDATE SET value = excluded.value{}",
-      name_of(table), kConditionsHold, primary_key_of(table),
-      table == Table::kIndexRows ? ", context = excluded.context" : "");
+      partition, kConditionsHold, primary_key_of(table),
+      table != Table::kContextRows ? ", context = excluded.context" : "");
 }
 
 }  // namespace ctxvc::storage::postgres

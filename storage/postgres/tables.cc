@@ -1,6 +1,7 @@
 #include "storage/postgres/tables.h"
 
 #include <algorithm>
+#include <array>
 
 namespace ctxvc::storage::postgres {
 namespace {
@@ -8,30 +9,65 @@ namespace {
 constexpr int64_t kLayoutVersion = 2;
 constexpr size_t kContextBytes = 16;
 constexpr char kContextsFirst[] = "C", kContextsEnd[] = "D";
+constexpr char kNamesFirst[] = "N", kNamesEnd[] = "P";
 
-// The fill factor leaves room in each page, so that a context's header row can be updated without
-// touching the index.
-constexpr const char* kLayout[] = {
-    "CREATE TABLE ctxvc.layout (version bigint PRIMARY KEY)",
-    "CREATE TABLE ctxvc.context_data (context bytea, key bytea, value bytea NOT NULL,"
-    " PRIMARY KEY (context, key)) WITH (fillfactor = 90)",
-    "CREATE TABLE ctxvc.index_data (context bytea NOT NULL, key bytea PRIMARY KEY,"
-    " value bytea NOT NULL)",
-    // Otherwise ANALYZE would copy values to pg_statistic, where no erasure can remove them.
-    "ALTER TABLE ctxvc.context_data ALTER value SET STATISTICS 0",
-    "ALTER TABLE ctxvc.index_data ALTER value SET STATISTICS 0",
-};
+// A context's partition goes by the last byte of its id, which is random, and a name's by the first
+// of its hash. Each prepared statement and each lock of the parent is repeated for every partition,
+// which is why there are not more.
+int partition_count(Table table) {
+  return table == Table::kContextRows ? 64 : table == Table::kNameRows ? 16 : 0;
+}
+
+std::string partition_expression(Table table, std::string_view context, std::string_view key) {
+  return table == Table::kContextRows
+             ? fmt::format("(get_byte('\\x00'::bytea || {0}, length({0})) % {1})", context,
+                           partition_count(table))
+             : fmt::format("(get_byte({} || '\\x00'::bytea, 1) % {})", key, partition_count(table));
+}
+
+std::string partition_name(Table table, int number) {
+  return fmt::format("{}_{:02}", name_of(table), number);
+}
+
+void add_tables(std::vector<Statement>& out) {
+  for (const Table table : {Table::kContextRows, Table::kNameRows}) {
+    out.push_back(
+        {fmt::format("CREATE TABLE {} (context bytea NOT NULL, key bytea NOT NULL,"
+                     " value bytea NOT NULL) PARTITION BY LIST ({})",
+                     name_of(table), partition_expression(table, "context", "key"))});
+    // The fill factor leaves room in each page, so that a context's header row can be updated
+    // without touching the index.
+    for (int number = 0; number < partition_count(table); ++number) {
+      out.push_back({fmt::format(
+          "CREATE TABLE {} PARTITION OF {} (PRIMARY KEY ({}))"
+          " FOR VALUES IN ({}) WITH (fillfactor = 90)",
+          partition_name(table, number), name_of(table), primary_key_of(table), number)});
+    }
+  }
+  out.push_back(
+      {"CREATE TABLE ctxvc.index_data (context bytea NOT NULL, key bytea PRIMARY KEY,"
+       " value bytea NOT NULL)"});
+  // Otherwise ANALYZE would copy values to pg_statistic, where no erasure can remove them.
+  for (const Table table : {Table::kContextRows, Table::kNameRows, Table::kIndexRows})
+    out.push_back({fmt::format("ALTER TABLE {} ALTER value SET STATISTICS 0", name_of(table))});
+}
 
 // A daemon of 0.1.0 checks the layout only as it starts, so one that is still running would go on
 // with rows that it misreads. Renaming the tables waits for its transactions, and then each of its
 // statements meets a view that says why it fails. It answers every call as unavailable.
 constexpr const char* kFromLayout1[] = {
-    "ALTER TABLE ctxvc.context_rows RENAME TO context_data",
-    "ALTER TABLE ctxvc.index_rows RENAME TO index_data",
+    "ALTER TABLE ctxvc.context_rows RENAME TO old_context_rows",
+    "ALTER TABLE ctxvc.index_rows RENAME TO old_index_rows",
+    "INSERT INTO ctxvc.context_data SELECT context, key, value FROM ctxvc.old_context_rows",
+    "INSERT INTO ctxvc.name_data SELECT context, key, value FROM ctxvc.old_index_rows"
+    " WHERE key >= 'N' AND key < 'P'",
+    "INSERT INTO ctxvc.index_data SELECT context, key, value FROM ctxvc.old_index_rows"
+    " WHERE key < 'N' OR key >= 'P'",
+    "DROP TABLE ctxvc.old_context_rows, ctxvc.old_index_rows",
     "CREATE FUNCTION ctxvc.refuse_layout_1() RETURNS boolean IMMUTABLE LANGUAGE plpgsql AS $$BEGIN"
     " RAISE 'a newer ctxvc has upgraded this database; stop this daemon, and upgrade it too'; "
     "END$$",
-    "CREATE VIEW ctxvc.context_rows AS SELECT * FROM ctxvc.context_data"
+    "CREATE VIEW ctxvc.context_rows AS SELECT * FROM ctxvc.context_data_00"
     " WHERE ctxvc.refuse_layout_1() WITH CHECK OPTION",
     "CREATE VIEW ctxvc.index_rows AS SELECT * FROM ctxvc.index_data"
     " WHERE ctxvc.refuse_layout_1() WITH CHECK OPTION",
@@ -54,12 +90,14 @@ void prepare_tables(Connection& connection) {
   if (found.is_null(0, 1)) {
     std::vector<Statement> statements;
     if (found.is_null(0, 0)) statements.push_back({"CREATE SCHEMA ctxvc"});
-    for (const char* sql : kLayout) statements.push_back({sql});
+    statements.push_back({"CREATE TABLE ctxvc.layout (version bigint PRIMARY KEY)"});
+    add_tables(statements);
     statements.push_back({fmt::format("INSERT INTO ctxvc.layout VALUES ({})", kLayoutVersion)});
-    connection.run(statements);
+    connection.run(statements, kLongTimeout);
   }
   if (stored_layout(connection) == 1) {
     std::vector<Statement> statements;
+    add_tables(statements);
     for (const char* sql : kFromLayout1) statements.push_back({sql});
     connection.run(statements, kLongTimeout);
   }
@@ -70,22 +108,32 @@ void prepare_tables(Connection& connection) {
   // Check the role's rights now, rather than fail at the first write or erasure.
   const Rows foreign = connection.run(
       {"SELECT relname::text FROM pg_class WHERE relnamespace = 'ctxvc'::regnamespace"
-       " AND relname IN ('layout', 'context_data', 'index_data')"
+       " AND relkind IN ('r', 'p') AND relname ~ '^(layout$|(context|name|index)_data)'"
        " AND NOT pg_has_role(relowner, 'USAGE')"});
   if (foreign.size() != 0) {
     fail(ErrorCode::kUnavailable,
-         "the PostgreSQL role must own the table ctxvc.{}, to vacuum it after an erasure; use "
+         "the PostgreSQL role must own the table ctxvc.{}, to rewrite it after an erasure; use "
          "ALTER TABLE ... OWNER TO",
          foreign.bytes(0, 0));
   }
 }
 
 Table table_of(std::string_view key) {
-  return key.starts_with(kContextsFirst) ? Table::kContextRows : Table::kIndexRows;
+  if (key.starts_with(kContextsFirst)) return Table::kContextRows;
+  return key >= kNamesFirst && key < kNamesEnd ? Table::kNameRows : Table::kIndexRows;
 }
 
 const char* name_of(Table table) {
-  return table == Table::kContextRows ? "ctxvc.context_data" : "ctxvc.index_data";
+  constexpr std::array kNames = {"ctxvc.context_data", "ctxvc.name_data", "ctxvc.index_data"};
+  return kNames.at(static_cast<size_t>(table));
+}
+
+std::string partition_of(std::string_view key) {
+  const Table table = table_of(key);
+  if (table == Table::kIndexRows) return name_of(table);
+  const std::string_view part = table == Table::kContextRows ? context_of(key) : key.substr(1, 1);
+  return partition_name(
+      table, (part.empty() ? 0 : static_cast<uint8_t>(part.back())) % partition_count(table));
 }
 
 const char* primary_key_of(Table table) {
@@ -97,8 +145,28 @@ std::string_view context_of(std::string_view key) {
 }
 
 std::string match(Table table, std::string_view context, std::string_view key) {
-  if (table == Table::kIndexRows) return fmt::format("key = {}", key);
+  if (table != Table::kContextRows) return fmt::format("key = {}", key);
   return fmt::format("context = {} AND key = {}", context, key);
+}
+
+std::string match_in_parent(Table table, std::string_view context, std::string_view key) {
+  return fmt::format("{} AND {} = {}", match(table, context, key),
+                     partition_expression(table, "context", "key"),
+                     partition_expression(table, context, key));
+}
+
+std::string Piece::relation() const {
+  const bool has_one = table == Table::kNameRows
+                           ? range.first.substr(0, 2) == range.end.substr(0, 2)
+                           : is_in_one_context();
+  return has_one ? partition_of(range.first) : name_of(table);
+}
+
+std::vector<std::string> Piece::partitions() const {
+  if (relation() != name_of(table)) return {relation()};
+  std::vector<std::string> all(partition_count(table));
+  for (int number = 0; std::string & name : all) name = partition_name(table, number++);
+  return all;
 }
 
 bool Piece::is_in_one_context() const {
@@ -107,7 +175,7 @@ bool Piece::is_in_one_context() const {
 }
 
 const char* Piece::condition() const {
-  if (table == Table::kIndexRows) return "key >= $2 AND key < $4";
+  if (table != Table::kContextRows) return "key >= $2 AND key < $4";
   if (is_in_one_context()) return "context = $1 AND key >= $2 AND key < $4";
   return "(context, key) >= ($1, $2) AND context <= $3 AND key < $4";
 }
@@ -120,11 +188,13 @@ std::vector<Parameter> Piece::parameters() const {
 }
 
 std::vector<Piece> pieces_of(const Range& range) {
-  const std::string first = kContextsFirst, end = kContextsEnd;
-  std::vector<Piece> pieces = {
-      {Table::kIndexRows, {range.first, std::min(range.end, first)}},
-      {Table::kContextRows, {std::max(range.first, first), std::min(range.end, end)}},
-      {Table::kIndexRows, {std::max(range.first, end), range.end}}};
+  std::vector<Piece> pieces;
+  std::string first = range.first;
+  for (const char* bound : {kContextsFirst, kContextsEnd, kNamesFirst, kNamesEnd}) {
+    pieces.push_back({table_of(first), {first, std::min<std::string>(range.end, bound)}});
+    first = std::max<std::string>(first, bound);
+  }
+  pieces.push_back({table_of(first), {first, range.end}});
   std::erase_if(pieces, [](const Piece& piece) { return piece.range.first >= piece.range.end; });
   return pieces;
 }

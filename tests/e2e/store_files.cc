@@ -4,6 +4,7 @@
 #include <zstd.h>
 
 #include <cstdint>
+#include <memory>
 
 #include "base/error.h"
 
@@ -31,7 +32,8 @@ size_t little_endian(std::string_view bytes) {
 }
 
 // Takes a handle, which is an offset and a size. The byte after a block names its compression.
-std::string take_block(std::string_view& handle, std::string_view table) {
+std::string take_block(std::string_view& handle, std::string_view table,
+                       std::string_view dictionary = "") {
   constexpr char kNone = 0;
   constexpr char kLz4 = 4;
   constexpr char kZstd = 7;
@@ -41,9 +43,11 @@ std::string take_block(std::string_view& handle, std::string_view table) {
   if (compression == kNone) return std::string(stored);
   require(compression == kLz4 || compression == kZstd, "compression");
   std::string block(take_varint(stored), '\0');
+  const std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> zstd(ZSTD_createDCtx(), ZSTD_freeDCtx);
   const size_t size =
       compression == kZstd
-          ? ZSTD_decompress(block.data(), block.size(), stored.data(), stored.size())
+          ? ZSTD_decompress_usingDict(zstd.get(), block.data(), block.size(), stored.data(),
+                                      stored.size(), dictionary.data(), dictionary.size())
           : LZ4_decompress_safe(stored.data(), block.data(), static_cast<int>(stored.size()),
                                 static_cast<int>(block.size()));
   require(size == block.size(), "block");
@@ -56,7 +60,14 @@ std::string table_blocks(std::string_view table) {
   constexpr std::string_view kEnding("\x05\0\0\0\xF7\xCF\xF4\x85\xB7\x41\xE2\x88", 12);
   require(table.size() >= kFooterBytes && table.ends_with(kEnding), "footer");
   std::string_view handles = table.substr(table.size() - kFooterBytes + 1);
-  take_block(handles, table);  // The index of the blocks that hold no values.
+  // This lists the blocks that hold no values, each by its name and then its handle.
+  const std::string others = take_block(handles, table);
+  constexpr std::string_view kDictionaryName = "compression_dict";
+  std::string dictionary;
+  if (const size_t at = others.find(kDictionaryName); at != std::string::npos) {
+    std::string_view handle = std::string_view(others).substr(at + kDictionaryName.size());
+    dictionary = take_block(handle, table);
+  }
   const std::string index = take_block(handles, table);
   const size_t restarts = little_endian(std::string_view(index).substr(index.size() - 4));
   std::string_view entries(index.data(), index.size() - 4 * (restarts + 1));
@@ -65,7 +76,7 @@ std::string table_blocks(std::string_view table) {
     require(take_varint(entries) == 0, "index");  // No key shares a start with the one before.
     const size_t key_bytes = take_varint(entries);
     entries = entries.substr(key_bytes);
-    blocks += take_block(entries, table);
+    blocks += take_block(entries, table, dictionary);
   }
   return blocks;
 }

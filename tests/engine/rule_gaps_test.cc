@@ -124,13 +124,16 @@ TEST_F(RuleGaps, PersonalDataInAMembersNameIsTraced) {
   EXPECT_EQ(contents(), Strings{"mail [forgotten]"});
 }
 
-TEST_F(RuleGaps, ADeletedBranchsNameInTheAuditIsReported) {
+TEST_F(RuleGaps, ADeletedBranchIsRenamedInTheAudit) {
   offer("k", "0", "user:u");
   branch("b-marker77");
   try_commit({.options = {.branch = "b-marker77"}, .set = {{"k", "1"}}});
   delete_branch("b-marker77");
-  const Forgotten result = database().forget({.context = kContext, .text = "marker77"});
-  EXPECT_THAT(result.receipts.at(0).second.names, Contains("b-[forgotten]"));
+  const Forgotten result =
+      database().forget({.context = kContext, .text = "marker77", .grace = {}});
+  EXPECT_EQ(result.receipts.at(0).first.branches_renamed, 1);
+  EXPECT_EQ(database().audit(kContext, "", "").decisions.at(0).branch, "b-[forgotten]");
+  EXPECT_FALSE(any_row_holds("marker77"));
 }
 
 TEST_F(RuleGaps, AKeyLabelsItsValueForTheDetectors) {

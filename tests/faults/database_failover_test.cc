@@ -167,7 +167,7 @@ TEST_F(DatabaseFailover, NoAcknowledgedCommitIsLostOrDoubledAndWritesResume) {
 TEST_F(DatabaseFailover, AReceiptSaysWhatTheDatabaseMayStillKeep) {
   ASSERT_THAT(on(0, {"append", "c", "user", "call 555-0100-77"}), exits(0));
   EXPECT_THAT(on(1, {"forget", "c", "--text", "555-0100-77", "--now", "--reason", "asked"}).out,
-              HasSubstr("free space, log, replicas and backups"));
+              HasSubstr("database's log, replicas and backups"));
   EXPECT_THAT(on(2, {"audit", "c", "--json"}).out, HasSubstr("may_remain_in"));
 }
 

@@ -43,6 +43,21 @@ std::vector<Rule> rules() {
                            {"forget", R"("prefix":"t1","key":"k")", "uamwp"},
                            {"forget", R"("key":"k")", "uamw"},
                            {"forget", with(R"("all":true)"), "uap"},
+                           {"forget", R"("subject":"s")", "uapo"},
+                           {"forget", R"("subject":"s","prefix":"t1")", "uap"},
+                           {"forget", R"("text":"secret","everywhere":true)", "uapo"},
+                           {"restore", R"("certificate":"00")", "uapo"},
+                           {"restore", R"("prefix":"t1","key":"k")", "uap"},
+                           {"export", R"("subject":"s","prefix":"t1/c")", "uamwrnp"},
+                           {"export", "", "uamwrn"},
+                           {"audit", R"("prefix":"t1/c")", "uamwrnp"},
+                           {"audit", "", "uamwrn"},
+                           {"drop", R"("prefix":"t1","dry_run":true)", "uap"},
+                           {"label", with(R"("subject":"s")"), "uap"},
+                           {"label", R"("prefix":"t1","subject":"s")", "uap"},
+                           {"certificate/list", "", "uamwrnpo"},
+                           {"certificate/verify", "", "uamwrnpo"},
+                           {"certificate/key", "", "uamwrnpo"},
                            {"ls", R"("prefix":"t1/c")", "uamwrnp"},
                            {"tag", with(R"("name":"v")"), "uap"},
                            {"tag", with(R"("name":"v","delete":true)"), "uap"},
@@ -129,6 +144,36 @@ TEST_F(Access, APrefixIsWholeSegmentsAndNeverAPath) {
                   answers(status));
     }
   }
+}
+
+TEST_F(Access, ASubjectBelongsToItsTenant) {
+  const std::string one = token_for(R"({"prefix":"t1"})");
+  const std::string two = token_for(R"({"prefix":"t2/"})");
+  const auto say = [&](const std::string& token, std::string_view context) {
+    return post_as(
+        token, "append",
+        fmt::format(
+            R"({{"context":"{}","role":"user","text":"I am customer-42","subject":"customer-42","tenant":"/"}})",
+            context));
+  };
+  EXPECT_THAT(say(one, "t1/chat"), answers(200));
+  EXPECT_THAT(say(two, "t2/chat"), answers(200));
+  EXPECT_THAT(run({"forget", "--subject", "customer-42"}), exits(2, "'t1', 't2'"));
+  for (const char* operation : {"ls", "export"}) {
+    EXPECT_THAT(post_as(one, operation, R"({"subject":"customer-42"})").body,
+                ::testing::AllOf(HasSubstr("t1/chat"), Not(HasSubstr("t2"))));
+  }
+  const std::string id =
+      post_as(one, "forget", R"({"subject":"customer-42"})").json()["certificate"]["id"].text();
+  EXPECT_THAT(post_as(one, "certificate/list", "{}").body, HasSubstr(id));
+  EXPECT_THAT(post_as(two, "certificate/list", "{}").body, Not(HasSubstr(id)));
+  EXPECT_THAT(post_as(two, "restore", fmt::format(R"({{"certificate":"{}"}})", id)), answers(404));
+  EXPECT_THAT(post_as(one, "forget", R"({"text":"customer-42","everywhere":true,"now":true})"),
+              answers(200));
+  EXPECT_THAT(contents("t2/chat"), ElementsAre("I am customer-42"));
+  EXPECT_THAT(post_as(one, "restore", R"({"subject":"customer-42"})"), answers(200));
+  // What was forgotten while it was hidden doesn't come back with it.
+  EXPECT_THAT(contents("t1/chat"), ElementsAre("I am [forgotten]"));
 }
 
 TEST_F(Access, RecallStaysWithinThePrefix) {

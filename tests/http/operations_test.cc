@@ -208,6 +208,13 @@ TEST_F(Operations, EachAnswersAsTheCommandDoesAndAsTheDocumentSays) {
   EXPECT_THAT(call("unbundle", R"({"context":"copy","data":)" + bundle + "}"),
               answers(200, R"("outcome":"created")"));
 
+  same(call("label", R"({"context":"copy","subject":"s"})"), 200, "label copy --subject s");
+  same(call("export", R"({"subject":"s"})"), 200, "export --subject s");
+  const std::string forgotten = call("forget", R"({"subject":"s"})").body;
+  same(call("certificate/list", "{}"), 200, "certificate list");
+  same(call("certificate/key", "{}"), 200, "certificate key");
+  EXPECT_THAT(call("certificate/verify", R"({"certificate":)" + forgotten + "}"), answers(200));
+
   both_write("drop", "", "drop c");
   same(call("retain", R"({"prefix":"c","drop_idle":"1us","dry_run":true})"), 200,
        "retain c --drop-idle 1us --dry-run");

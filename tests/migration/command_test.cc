@@ -45,7 +45,7 @@ class MigrateCommand : public Sandbox {
     }
     // A receipt says this of the back end that it is read from.
     const std::string_view caveat =
-        R"(,"may_remain_in":"the database's free space, log, replicas and backups")";
+        R"(,"may_remain_in":"the database's log, replicas and backups")";
     if (const size_t at = all.find(caveat); at != std::string::npos) all.erase(at, caveat.size());
     return all + ok({"note", "c", "main"}).out + ok({"token", "list"}).out + ok({"verify"}).out;
   }

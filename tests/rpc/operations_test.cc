@@ -17,6 +17,9 @@ TEST(Operations, EveryTextThatATokenCanSendIsKnownToNameAContextOrNot) {
       "page", "policy", "prefix", "reason", "receipt", "relied_on", "remove", "request_id", "rev",
       "role", "since", "source", "sources", "span", "text", "to", "trace_id", "upload", "value",
       "when", "diff.from", "tools", "settings", "attachment", "attach.type", "attachment.id",
+      "texts", "case", "from_metadata",
+      // The engine looks for these within `tenant`.
+      "subject", "subjects", "certificate", "certificate/list.id",
       // The engine checks it against `within`.
       "render.recall_from"};
   for (const Operation& operation : list_operations()) {

@@ -6,6 +6,7 @@
 #include <set>
 #include <thread>
 
+#include "storage/postgres/connection.h"
 #include "storage/postgres/postgres_store.h"
 #include "storage/postgres/url.h"
 #include "tests/support/errors.h"
@@ -114,6 +115,30 @@ TEST_F(SharedStore, HintsReachOthersAndAGapIsAnnounced) {
   put(*writer, kRow, "again");
 }
 
+TEST_F(SharedStore, APurgeAndALockHoldUpOnlyThePartitionConcerned) {
+  const auto store = open(1s);
+  const std::string other = "C" + std::string(16, 'y') + "v";
+  for (const std::string& key : {kRow, other}) put(*store, key, "v");
+  const auto files = [&] {
+    return query(
+        "SELECT string_agg(relfilenode::text, ' ' ORDER BY relname) FROM pg_class"
+        " WHERE relname IN ('context_data_56', 'context_data_57')");
+  };
+  const std::string before = files();
+  const Range own{kRow, kRow + "z"};
+  store->purge({&own, 1});
+  const std::string after = files();
+  EXPECT_NE(after.substr(0, after.find(' ')), before.substr(0, before.find(' ')));
+  EXPECT_EQ(after.substr(after.find(' ')), before.substr(before.find(' ')));
+
+  postgres::Connection rewriter(url_, 5s);
+  rewriter.run({"BEGIN"});
+  rewriter.run({"LOCK TABLE ctxvc.context_data_56"});
+  put(*store, other, "w");
+  EXPECT_EQ(store->get(other), "w");
+  EXPECT_FAILS(store->get(kRow), kUnavailable, "lock");
+}
+
 TEST_F(SharedStore, PurgeRemovesDeadRowsOnceNothingHoldsThem) {
   const auto store = open(1s);
   query("CREATE EXTENSION pageinspect");
@@ -123,7 +148,7 @@ TEST_F(SharedStore, PurgeRemovesDeadRowsOnceNothingHoldsThem) {
         "SELECT count(t_data) FROM pg_class, unnest(ARRAY[oid, reltoastrelid]) AS part,"
         " generate_series(0, pg_relation_size(part) / 8192 - 1) AS page,"
         " heap_page_items(get_raw_page(part::regclass::text, page))"
-        " WHERE relname = 'context_data'");
+        " WHERE relname ~ '^context_data' AND relkind = 'r'");
   };
   const Range all{"C", "D"};
   const auto fill_and_erase = [&] {
@@ -145,9 +170,8 @@ TEST_F(SharedStore, PurgeRemovesDeadRowsOnceNothingHoldsThem) {
   EXPECT_EQ(rows_in_pages(), "0");
 
   const uint64_t bytes = store->disk_bytes();
-  EXPECT_GT(bytes, 1'000'000);
   fill_and_erase();
-  EXPECT_LT(store->disk_bytes(), bytes + 200'000);
+  EXPECT_GT(store->disk_bytes(), bytes + 1'000'000);
 }
 
 TEST(PostgresServer, ABadUrlOrRoleIsExplainedWithoutThePassword) {

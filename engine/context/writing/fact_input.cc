@@ -122,7 +122,7 @@ void set_condition(const FactSetting& setting, Fact& fact, const FactInput& inpu
 
 void set_source(Draft& draft, Fact& fact, std::string_view key, std::string_view source) {
   if (source.empty()) source = kDefaultSource;
-  require_label(source, "the source");
+  require_optional_name(source, "the source");
   const size_t colon = source.find(':');
   const std::optional<Authority> authority = authority_in(source);
   if (!authority) {

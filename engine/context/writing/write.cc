@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "engine/repository/collection/inherited.h"
+#include "engine/repository/children/inherited.h"
 #include "engine/repository/history/page.h"
 #include "engine/repository/history/revision.h"
 #include "engine/repository/objects/input.h"
@@ -125,6 +125,7 @@ Outcome<Committed> carry_out(Engine& engine, Transaction& transaction, RuledDraf
   const Draft& draft = ruled.draft();
   const auto changed_meanwhile = changes_since(draft, options.expect);
   if (!changed_meanwhile) return moved(draft, options.expect);
+  ruled.draft().set_labels(add_labels(*transaction, options.subjects));
   EditResult edited = write.edit(ruled);
   if (auto* conflict = std::get_if<Conflict>(&edited)) {
     if (draft.parent()) conflict->head = draft.parent()->commit->id;
@@ -177,7 +178,7 @@ Outcome<Committed> perform_on(Engine& engine, Transaction& transaction, const Wr
   const RequestIdentity identity{write.identity, options.message, metadata};
   if (!transaction.is_confirmed()) {
     // The lookup is skipped: the batch's condition fails if the request id is known.
-    require_label(options.request_id, "the request id");
+    require_optional_name(options.request_id, "the request id");
   } else if (const auto record = find_repeat(engine.repository, transaction, write.context,
                                              options.request_id, identity, branch)) {
     return replay(transaction, *record);
@@ -212,7 +213,7 @@ Outcome<Committed> perform_on(Engine& engine, Transaction& transaction, const Wr
 
 Outcome<Committed> perform(Engine& engine, const Write& write) {
   const WriteOptions& options = write.options;
-  require_label(options.author, "the author");
+  require_optional_name(options.author, "the author");
   require_text(options.message, "the commit's message");
   std::string metadata;
   if (!options.metadata.empty()) metadata = checked_json(options.metadata, "the metadata");

@@ -10,6 +10,7 @@
 #include "engine/context/reading/journal_views.h"
 #include "engine/context/writing/ruled_draft.h"
 #include "engine/repository/history/conflict.h"
+#include "engine/repository/history/labels.h"
 
 // The one path by which a caller's change becomes a commit.
 namespace ctxvc {
@@ -23,6 +24,7 @@ struct WriteOptions {
   std::string_view request_id;
   bool force = false;
   bool sandboxed = false;  // Refuse if another context inherits from the branch.
+  Subjects subjects;
 };
 
 struct Committed {

@@ -135,7 +135,7 @@ class Walk {
     std::vector<std::string> texts;
     if (!search::Filter::recalled_kinds()[raw(search::Sender::of_message(value.bytes).kind)])
       return texts;
-    add_passages(search::split_labels(search::text_of_message(value.bytes)).body, texts);
+    add_passages(search::split_attributes(search::text_of_message(value.bytes)).body, texts);
     return texts;
   }
 
@@ -149,7 +149,7 @@ class Walk {
     const ValuePtr value = context_.values().get(fact.value);
     const auto parts = search::recalled_parts(value->bytes, context_.values().text(fact.span));
     if (!parts) {
-      add_passages(search::split_labels(search::searchable_text(key, *value)).body, texts);
+      add_passages(search::split_attributes(search::searchable_text(key, *value)).body, texts);
       return texts;
     }
     for (const std::string& part : *parts) add_passages(part, texts);

@@ -50,7 +50,8 @@ Outcome<Attached> take_part(Engine& engine, const AttachRequest& request) {
         perform(engine, {.context = request.context,
                          .options = {.branch = request.options.branch,
                                      .author = request.options.author,
-                                     .expect = expect.empty() ? "none" : expect},
+                                     .expect = expect.empty() ? "none" : expect,
+                                     .subjects = request.options.subjects},
                          .may_create = true,
                          .edit = [](RuledDraft&) { return Edited{"Start an upload"}; }});
     if (const auto* done = std::get_if<Committed>(&started)) {
@@ -119,8 +120,8 @@ void clean_up(Repository& repository, const AttachRequest& request) {
 }  // namespace
 
 Outcome<Attached> Database::attach(const AttachRequest& given) {
-  require_label(given.name, "the attachment's name");
-  require_label(given.type, "the attachment's type");
+  require_optional_name(given.name, "the attachment's name");
+  require_optional_name(given.type, "the attachment's type");
   // Equal bytes are stored once, which is all that a request id would ensure.
   AttachRequest request = given;
   request.options.request_id = {};

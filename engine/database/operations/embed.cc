@@ -25,7 +25,7 @@ std::optional<search::Meaning> Database::meaning_of(std::string_view text,
 
 embeddings::Wanted Database::embed(const EmbedRequest& request) {
   constexpr size_t kTextsMax = 64;
-  require_label(request.model, "`model`");
+  require_optional_name(request.model, "`model`");
   if (request.model.empty()) refuse("give `model`, a name for the model that makes the vectors");
   if (request.dimensions == 0 || request.dimensions > search::Embedding::kDimensionsMax)
     refuse("give `dimensions`, from 1 to {}", search::Embedding::kDimensionsMax);

@@ -148,7 +148,7 @@ class FactFinder {
 }  // namespace
 
 FoundFacts Database::find_facts(const FindFactsRequest& request) {
-  require_label(request.prefix, "the prefix");
+  require_optional_name(request.prefix, "the prefix");
   require_text(request.text, "the question");
   if (!request.where.empty() && json::check(request.where)) refuse("`where` is not JSON");
   const JsonFilter where(request.where.empty() ? json::View() : json::View(request.where));

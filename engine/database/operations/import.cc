@@ -58,6 +58,7 @@ class Importer {
     commit(draft);
   }
 
+  void set_labels(std::vector<LabelId> labels) { labels_ = std::move(labels); }
   // For the messages before the first that has a time.
   void start_at(Time time) { time_ = time; }
 
@@ -166,6 +167,7 @@ class Importer {
     const Time time =
         before == kNever ? time_.value_or(kNever) : std::max(before, time_.value_or(before));
     ruled.draft().set_happened_at(time == kNever ? time : std::min(time, now_));
+    ruled.draft().set_labels(labels_);
     ruled.finish(RuledDraft::Checks::kOneStep, std::move(message));
   }
 
@@ -187,6 +189,7 @@ class Importer {
   Time now_;
   std::optional<Time> time_;                        // The latest that the transcript has given.
   std::vector<const transcript::Event*> requests_;  // The tools and settings for the next message.
+  std::vector<LabelId> labels_;
   Imported result_;
 };
 
@@ -194,7 +197,7 @@ class Importer {
 
 Imported Database::import_messages(const ImportRequest& request) {
   return engine_.run([&] {
-    require_label(request.author, "the author");
+    require_optional_name(request.author, "the author");
     if (!request.times.empty() && request.times.size() != request.messages.size()) {
       refuse("`times` must have one for each message");
     }
@@ -213,6 +216,7 @@ Imported Database::import_messages(const ImportRequest& request) {
              in_quotes(request.context), imported, request.position + 1);
     }
     Importer importer(engine_, *transaction, request.author, transaction.now());
+    importer.set_labels(add_labels(*transaction, request.subjects));
     const auto first_time = std::ranges::find_if(request.times, &std::optional<Time>::has_value);
     if (request.position == 0 && first_time != request.times.end()) importer.start_at(**first_time);
     const auto has_news = [&] {

@@ -46,7 +46,7 @@ NoteList Database::notes(const NoteRequest& request) {
     Transaction transaction = repository_->open(request.context);
     if (request.note.empty()) return list(transaction, request);
 
-    require_label(request.author, "the author");
+    require_optional_name(request.author, "the author");
     const std::array<std::string_view, 3> identity = {"note", request.rev, request.note};
     if (const auto done = find_repeat(*repository_, transaction, request.context,
                                       request.request_id, {identity})) {
@@ -76,7 +76,7 @@ NoteList Database::notes(const NoteRequest& request) {
 
 NoteList Database::feedback(const FeedbackRequest& request) {
   require_text(request.text, "the feedback's text");
-  require_label(request.key, "the feedback's key");
+  require_optional_name(request.key, "the feedback's key");
   json::Object body = json::Object().add("kind", kFeedbackKindNames.at(raw(request.kind)));
   body.add_if_any("text", request.text).add_if_any("key", request.key);
   const std::string note = json::Object().add("feedback", body).json();

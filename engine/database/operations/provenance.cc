@@ -31,7 +31,7 @@ std::string with_provenance(std::string_view metadata, const Provenance& provena
     render::Receipt::parse(json::View(receipt));
     parts.add("receipt", json::Raw{receipt});
   }
-  require_label(provenance.trace_id, "the trace id");
+  require_optional_name(provenance.trace_id, "the trace id");
   for (const std::string_view key : provenance.relied_on) require_name(key, "a key in `relied_on`");
   parts.add_if_any("trace_id", provenance.trace_id)
       .add_if_any("relied_on", json::Array::of(provenance.relied_on));

@@ -1,7 +1,7 @@
 #include "base/error.h"
 #include "engine/context/writing/deadlines.h"
 #include "engine/database/database.h"
-#include "engine/repository/collection/inherited.h"
+#include "engine/repository/children/inherited.h"
 #include "engine/repository/history/page.h"
 #include "engine/repository/history/revision.h"
 #include "engine/repository/objects/input.h"

@@ -25,8 +25,8 @@ search::Scope scope_of(Repository& repository, const Request& request) {
     refuse("look in a context or under a prefix, not both");
   if (request.limit > kHitsMax)
     refuse("there are at most {} hits; ask for fewer, or add words", kHitsMax);
-  require_label(request.context, "the context's name");
-  require_label(request.prefix, "the prefix");
+  require_optional_name(request.context, "the context's name");
+  require_optional_name(request.prefix, "the prefix");
   if (request.context.empty()) return {std::string(request.prefix), /*is_prefix=*/true};
   const std::optional<ContextId> id = repository.names().find(request.context);
   const std::optional<Repository::Summary> summary = id ? repository.summary_of(*id) : std::nullopt;
@@ -38,7 +38,7 @@ search::Scope scope_of(Repository& repository, const Request& request) {
 template <typename Request>
 search::Filter filter_of(const Request& request, Time now) {
   search::Filter filter{.now = now};
-  require_label(request.role, "the role");
+  require_optional_name(request.role, "the role");
   filter.require_role(request.role);
   if (request.since) filter.since = search::seconds_of(*request.since);
   if (request.until) filter.until = search::seconds_of(*request.until);

@@ -42,7 +42,9 @@ StoreStatus Database::status() {
       problems.push_back("scheduled work has waited for " +
                          format_duration(std::chrono::round<std::chrono::seconds>(lag)));
     }
-    if (status.backlog.erasures_overdue > 0)
+    if (!status.backlog.overdue_cases.empty())
+      problems.emplace_back("a request to forget is overdue; `certificate/list` shows which");
+    if (!status.backlog.overdue.empty())
       problems.emplace_back("forgotten values are on the disk past their time");
     const auto is_behind = [](const backup_folders::Folder& it) { return !it.problem.empty(); };
     if (std::ranges::any_of(backup::known_folders(*repository_), is_behind)) {

@@ -25,6 +25,7 @@ json::Object to_json(const Alert& alert) {
   out.add(is_context ? "context" : "prefix", is_context ? alert.context : alert.prefix);
   out.add("message", explanation_of(alert));
   out.add_if_any("receipt", raw(notice.erasure)).add_if_any("detector", notice.detector);
+  out.add_if_any("certificate", alert.certificate);
   if (const auto& breach = alert.breach) {
     out.add("value", breach->value).add("threshold", breach->threshold).add("count", breach->count);
   }

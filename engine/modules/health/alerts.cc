@@ -101,6 +101,8 @@ void Alerts::forget_keys(std::string_view context) {
 }
 
 std::string explanation_of(const Alert& alert) {
+  if (!alert.certificate.empty())
+    return fmt::format("the request with the certificate {} is overdue", alert.certificate);
   if (!alert.breach) return std::string(view_of({}, alert.notice).explanation);
   const std::string place = !alert.context.empty() ? "a context"
                             : alert.prefix.empty() ? "the store"

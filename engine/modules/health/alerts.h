@@ -22,6 +22,7 @@ struct Alert {
   Notice notice;
   std::string context;  // Empty if the alert is about `prefix`.
   std::string prefix;
+  std::string certificate;       // The id of a case that is overdue.
   std::optional<Breach> breach;  // Set if a figure has passed its threshold.
 };
 

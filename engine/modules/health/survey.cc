@@ -72,7 +72,7 @@ Chosen choose(Engine& engine, Scope scope, size_t count_max) {
     if (!scope.prefix.empty()) refuse("give a context or a prefix, not both");
     return {{engine.repository.open(scope.context)->id()}, 1};
   }
-  require_label(scope.prefix, "the prefix");
+  require_optional_name(scope.prefix, "the prefix");
   Chosen chosen;
   std::vector<ContextId>& heap = chosen.some;
   engine.repository.names().for_each(scope.prefix, [&](const Names::Entry& entry) {

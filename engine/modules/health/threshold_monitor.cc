@@ -65,7 +65,13 @@ void ThresholdMonitor::judge_all(const ContextId& id, const Alert& about, const 
 }
 
 void ThresholdMonitor::look_at_erasures() {
-  const auto before = std::exchange(overdue_, backlog_of(engine_.repository).overdue);
+  Backlog backlog = backlog_of(engine_.repository);
+  for (const ErasureId& id : backlog.overdue_cases) {
+    if (std::ranges::count(overdue_cases_, id) == 0)
+      raise({}, {.notice = {Notice::Kind::kErasureOverdue}, .certificate = id.hex()});
+  }
+  overdue_cases_ = std::move(backlog.overdue_cases);
+  const auto before = std::exchange(overdue_, std::move(backlog.overdue));
   Survey survey(engine_);
   for (const auto& each : overdue_) {
     if (std::ranges::count(before, each) > 0) continue;

@@ -40,6 +40,7 @@ class ThresholdMonitor {
   Time looked_at_;
   std::map<Watched, Episode> episodes_;
   std::vector<std::pair<ContextId, Serial>> overdue_;
+  std::vector<ErasureId> overdue_cases_;
 };
 
 }  // namespace ctxvc::health

@@ -38,8 +38,8 @@ Passages passages_in(const std::string& key, const Value& value, std::string_vie
   Passages passages{.role = "fact"};
   if (key.empty())
     passages = {messages::common_role_of(json::View(shown)), messages::name_in(json::View(shown))};
-  std::string body = search::split_labels(key.empty() ? search::text_of_message(shown)
-                                                      : search::text_of_fact(key, shown))
+  std::string body = search::split_attributes(key.empty() ? search::text_of_message(shown)
+                                                          : search::text_of_fact(key, shown))
                          .body;
   // The index numbers the passages of the parts that the span names. A short value is shown whole.
   if (const auto parts = search::recalled_parts(shown, span);

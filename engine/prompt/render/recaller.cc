@@ -55,7 +55,7 @@ bool Recaller::has_question() {
   Context& context = reading_.context();
   const CommitPtr writer = context.find_commit(writer_of(value));
   question_.emplace(
-      search::split_labels(search::searchable_text("", *context.values().get(value))).body,
+      search::split_attributes(search::searchable_text("", *context.values().get(value))).body,
       (writer ? *writer : reading_.commit()).shown_time(), analyser_.emplace());
   if (question_->empty()) question_.reset();
   if (question_ && options_.meaning_of) question_->meaning = options_.meaning_of(question_->text);

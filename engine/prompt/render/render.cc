@@ -27,7 +27,7 @@ Receipt receipt_for(const Reading& reading, const Options& options, Serial journ
 void check(const Options& options) {
   if (options.budget == 0U)
     refuse("the budget is zero; give the most tokens that the prompt may take");
-  require_label(options.recall_from, "`recall_from`");
+  require_optional_name(options.recall_from, "`recall_from`");
   if (options.recall_from.empty()) return;
   if (!options.recalls) refuse("`recall_from` and `no_recall` contradict each other; give one");
   if (!covers(options.within, options.recall_from) && !covers(options.recall_from, options.within))

@@ -24,7 +24,7 @@ size_t length_of_first(std::span<const std::string_view> marks, std::string_view
 }  // namespace
 
 Query::Query(std::string_view text) : text_(text) {
-  require_label(text, "the text to search for");
+  require_optional_name(text, "the text to search for");
   bool quoted = false;
   size_t begin = 0;
   for (size_t at = 0; at < text.size();) {
@@ -62,7 +62,7 @@ bool Query::has_phrase() const { return std::ranges::any_of(phrases_, &Phrase::i
 std::vector<Query::Holder> Query::holders_of(const Index& index, const Word& word) {
   languages_ |= index.languages();
   std::vector<Term> terms = analyser_.terms_of(text_, word, index.languages());
-  terms.push_back(Analyser::label_term(word.hash));
+  terms.push_back(Analyser::attribute_term(word.hash));
   std::vector<Holder> holders;
   for (const Term term : terms) {
     const auto earlier = std::ssize(holders);

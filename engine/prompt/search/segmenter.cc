@@ -104,10 +104,10 @@ class SegmentBuilder {
     const auto* set = std::get_if<FactChange>(put.change);
     const std::string text = searchable_text(set != nullptr ? set->key : "", value);
     text_bytes_ += text.size();
-    auto [body, labels] = split_labels(text);
+    auto [body, attributes] = split_attributes(text);
     if (set != nullptr && !value.gone()) {
       if (const auto parts = recalled_parts(value.bytes, context_.values().text(set->fact->span))) {
-        labels += '\n' + body;
+        attributes += '\n' + body;
         body = fmt::to_string(fmt::join(*parts, "\n"));
       }
     }
@@ -129,7 +129,7 @@ class SegmentBuilder {
                                 return std::ranges::binary_search(words_of_time_, term);
                               });
     }
-    Analyser::add_labels(labels, made.passages[0]);
+    Analyser::add_attributes(attributes, made.passages[0]);
     return made;
   }
 

@@ -29,8 +29,8 @@ Grant decode(std::string_view key, std::string_view row) {
 }  // namespace
 
 std::string AccessTokens::create(Grant& grant) const {
-  require_label(grant.name, "the token's name");
-  require_label(grant.prefix, "the prefix");
+  require_optional_name(grant.name, "the token's name");
+  require_optional_name(grant.prefix, "the prefix");
   std::string token = "ctxvc_" + random_.draw<Digest>().hex();
   const std::string key = key_of(token);
   grant.id = id_in(key);

@@ -27,6 +27,12 @@ ContextCache::Lock::~Lock() {
   if (cache_ != nullptr) cache_->leave(*this);
 }
 
+void ContextCache::Lock::swap(Lock& other) noexcept {
+  std::swap(cache_, other.cache_);
+  std::swap(slot_, other.slot_);
+  guard_.swap(other.guard_);
+}
+
 const std::string& ContextCache::Lock::name() const { return slot_->name; }
 std::unique_ptr<Context>& ContextCache::Lock::context() const { return slot_->context; }
 

@@ -24,6 +24,7 @@ class ContextCache {
     Lock(Lock&& other) noexcept;
     Lock& operator=(Lock&&) = delete;
     ~Lock();
+    void swap(Lock& other) noexcept;
 
     // False only if `try_lock` timed out.
     bool held() const { return guard_.owns_lock(); }

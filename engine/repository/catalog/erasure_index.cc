@@ -99,8 +99,9 @@ void undo_forget(Context& context, const Erasure& erasure) {
 
 void put_erasure(storage::Batch& batch, const ContextId& context, const Erasure& erasure) {
   std::string key = key_of(context, erasure.id.view());
-  erasure.status == Erasure::Status::kRestored ? batch.erase(std::move(key))
-                                               : batch.put(std::move(key), "");
+  if (erasure.status == Erasure::Status::kRestored) return batch.erase(std::move(key));
+  batch.put(std::move(key),
+            erasure.names.drops_context ? Encoder().time(erasure.requested_at).take() : "");
 }
 
 std::optional<Time> last_forget(storage::Reader& store, const ContextId& context) {
@@ -126,6 +127,17 @@ std::set<ErasureId> erasures_of(storage::Reader& store, const ContextId& context
     if (key != prefix) ids.insert(Decoder(key.substr(prefix.size())).id<ErasureId>());
   });
   return ids;
+}
+
+std::optional<std::pair<ErasureId, Time>> dropping_erasure_of(storage::Reader& store,
+                                                              const ContextId& context) {
+  const std::string prefix = key_of(context);
+  std::optional<std::pair<ErasureId, Time>> found;
+  store.for_each(keys::under(prefix), [&](std::string_view key, std::string_view row) {
+    if (key != prefix && !row.empty())
+      found = {Decoder(key.substr(prefix.size())).id<ErasureId>(), Decoder(row).time()};
+  });
+  return found;
 }
 
 }  // namespace ctxvc::erasure_index

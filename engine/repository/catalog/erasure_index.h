@@ -37,5 +37,8 @@ std::optional<Time> unseen_up_to(storage::Reader& store, const ContextId& contex
 std::optional<Time> last_forget(storage::Reader& store, const ContextId& context);
 std::map<ContextId, Time> last_forgets(storage::Reader& store);
 std::set<ErasureId> erasures_of(storage::Reader& store, const ContextId& context);
+// The erasure that drops the whole context, if any, and when it was requested.
+std::optional<std::pair<ErasureId, Time>> dropping_erasure_of(storage::Reader& store,
+                                                              const ContextId& context);
 
 }  // namespace ctxvc::erasure_index

@@ -28,13 +28,13 @@ void scan_names(storage::Reader& store, Visit visit) {
 
 }  // namespace
 
-bool covers(std::string_view prefix, std::string_view name) {
-  return name.starts_with(prefix) && (prefix.empty() || prefix.ends_with('/') ||
-                                      name.size() == prefix.size() || name[prefix.size()] == '/');
+void fail_as_empty_prefix(std::string_view prefix) {
+  fail(ErrorCode::kNotFound, "there is no context under {}; a prefix matches whole segments",
+       in_quotes(prefix));
 }
 
 std::string Names::key_of(std::string_view name) const {
-  const Digest hash = sha256({salt_.view(), name});
+  const Digest hash = sha256({salt_.view(), own_name(name)});
   return keys::start(keys::Table::kNames).bytes(hash.view().substr(0, kBucketBytes)).take();
 }
 
@@ -47,13 +47,25 @@ std::optional<ContextId> Names::find(std::string_view name) const {
 
 void Names::assign(storage::Batch& batch, std::string_view name,
                    std::optional<ContextId> id) const {
-  const std::string key = key_of(name);
+  replace(batch, name, id ? std::optional(Entry{std::string(name), *id}) : std::nullopt);
+}
+
+void Names::rename(storage::Batch& batch, std::string_view from, std::string_view to,
+                   const ContextId& id) const {
+  if (key_of(from) == key_of(to)) return replace(batch, from, Entry{std::string(to), id});
+  assign(batch, from, std::nullopt);
+  assign(batch, to, id);
+}
+
+void Names::replace(storage::Batch& batch, std::string_view from,
+                    const std::optional<Entry>& added) const {
+  const std::string key = key_of(from);
   const std::optional<std::string> before = store_.get(key);
   Encoder bucket;
   for (const Entry& entry : decode_bucket(before.value_or(""))) {
-    if (entry.name != name) bucket.text(entry.name).bytes(entry.id.view());
+    if (entry.name != from) bucket.text(entry.name).bytes(entry.id.view());
   }
-  if (id) bucket.text(name).bytes(id->view());
+  if (added) bucket.text(added->name).bytes(added->id.view());
   batch.require(key, before);
   std::string after = bucket.take();
   after.empty() ? batch.erase(key) : batch.put(key, std::move(after));
@@ -68,11 +80,15 @@ void Names::changed(const std::string& name, std::optional<ContextId> id) {
 
 std::vector<Names::Entry> Names::list(std::string_view prefix, const std::string& after,
                                       size_t count_max) {
+  // Only `in_stored_order` asks for the hidden names, which sort last.
+  const auto is_listed = [&](std::string_view name) {
+    return covers(prefix, name) && is_hidden_name(name) == is_hidden_name(prefix);
+  };
   decltype(sorted_)::value_type all;
   if (store_.is_shared()) {
     // Other daemons add and drop names, so the names can't be cached.
     scan_names(store_, [&](Entry& entry) {
-      if (entry.name <= after || !covers(prefix, entry.name)) return;
+      if (entry.name <= after || !is_listed(entry.name)) return;
       all.emplace(std::move(entry.name), entry.id);
       if (all.size() > count_max) all.erase(std::prev(all.end()));
     });
@@ -94,16 +110,20 @@ std::vector<Names::Entry> Names::list(std::string_view prefix, const std::string
   std::string folder(prefix);
   if (!folder.empty() && !folder.ends_with('/')) folder += '/';
   for (auto each = after < folder ? sorted_->lower_bound(folder) : sorted_->upper_bound(after);
-       each != sorted_->end() && each->first.starts_with(folder) && found.size() < count_max;
-       ++each) {
+       each != sorted_->end() && is_listed(each->first) && found.size() < count_max; ++each) {
     found.push_back({each->first, each->second});
   }
   return found;
 }
 
-std::vector<Names::Entry> Names::in_stored_order(std::string_view prefix) {
+std::vector<Names::Entry> Names::in_stored_order(std::string_view prefix, Hidden hidden) {
   std::vector<Entry> entries;
   for_each(prefix, [&](const Entry& entry) { entries.push_back(entry); });
+  if (hidden == Hidden::kInclude) {
+    for_each(std::string(kHiddenPrefix).append(prefix), [&](const Entry& entry) {
+      if (covers(prefix, own_name(entry.name))) entries.push_back(entry);
+    });
+  }
   std::ranges::sort(entries, {}, [](const Entry& entry) { return entry.id.view(); });
   return entries;
 }
@@ -111,12 +131,12 @@ std::vector<Names::Entry> Names::in_stored_order(std::string_view prefix) {
 size_t Names::count() {
   if (store_.is_shared()) {
     size_t count = 0;
-    scan_names(store_, [&](const Entry&) { ++count; });
+    scan_names(store_, [&](const Entry& it) { count += is_hidden_name(it.name) ? 0 : 1; });
     return count;
   }
   list("", "", 0);  // This fills `sorted_`.
   const MutexLock lock(mutex_);
-  return sorted_->size();
+  return sorted_->size() - std::distance(sorted_->lower_bound(kHiddenPrefix), sorted_->end());
 }
 
 void Names::for_each(std::string_view prefix, const std::function<void(const Entry&)>& visit) {

@@ -7,13 +7,14 @@
 #include <vector>
 
 #include "base/mutex.h"
+#include "engine/repository/objects/hidden_name.h"
 #include "engine/repository/objects/ids.h"
+#include "engine/repository/objects/prefix.h"
 #include "storage/fwd.h"
 
 namespace ctxvc {
 
-// Whether `prefix` is a run of whole segments at the start of `name`. Empty covers everything.
-bool covers(std::string_view prefix, std::string_view name);
+[[noreturn]] void fail_as_empty_prefix(std::string_view prefix);
 
 // The index from names to context ids. Names are stored in the rows' values. A row's key is only a
 // short hash of the name, called a bucket, which is too coarse to confirm a guess at an erased
@@ -32,9 +33,13 @@ class Names {
   // Adds to `batch` a compare-and-swap that gives the name to `id`, or frees the name if `id` is
   // empty. Call `changed` once the batch is written.
   void assign(storage::Batch& batch, std::string_view name, std::optional<ContextId> id) const;
+  // Likewise, to give a context another name, which must be free.
+  void rename(storage::Batch& batch, std::string_view from, std::string_view to,
+              const ContextId& id) const;
   void changed(const std::string& name, std::optional<ContextId> id);
 
-  // Up to `count_max` names under `prefix` that sort after `after`, in order.
+  // Up to `count_max` names under `prefix` that sort after `after`, in order. Hidden contexts are
+  // left out.
   std::vector<Entry> list(std::string_view prefix, const std::string& after, size_t count_max);
 
   // Visits all names under `prefix`. They are read in chunks, so the visitor may be slow or change
@@ -43,12 +48,17 @@ class Names {
   // All names under `prefix`, in the order in which their contexts' rows are stored. Once the store
   // outgrows its cache, reading contexts in the order of their names would decompress a block for
   // each.
-  std::vector<Entry> in_stored_order(std::string_view prefix);
+  std::vector<Entry> in_stored_order(std::string_view prefix, Hidden hidden = Hidden::kSkip);
   size_t count();
 
+  // A hidden name has the bucket of the context's own name, so that one purge removes both.
   std::string key_of(std::string_view name) const;
 
  private:
+  // Removes `from` from its bucket, and adds `added`, which must belong in the same one.
+  void replace(storage::Batch& batch, std::string_view from,
+               const std::optional<Entry>& added) const;
+
   storage::Store& store_;
   Salt salt_;
   Mutex mutex_;

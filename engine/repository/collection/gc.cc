@@ -1,8 +1,8 @@
 #include "engine/repository/collection/gc.h"
 
 #include "engine/repository/catalog/child_index.h"
+#include "engine/repository/children/inherited.h"
 #include "engine/repository/collection/garbage.h"
-#include "engine/repository/collection/inherited.h"
 #include "engine/repository/erasure/purge.h"
 #include "engine/repository/format/job_locks.h"
 #include "engine/repository/format/keys.h"

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "engine/repository/catalog/child_index.h"
-#include "engine/repository/collection/inherited.h"
+#include "engine/repository/children/inherited.h"
 #include "engine/repository/collection/trim.h"
 #include "engine/repository/erasure/purge.h"
 #include "engine/repository/format/job_locks.h"

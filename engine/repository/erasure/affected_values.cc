@@ -9,6 +9,8 @@
 #include "base/text.h"
 #include "engine/repository/history/attachments.h"
 #include "engine/repository/history/journal.h"
+#include "engine/repository/objects/hidden_name.h"
+#include "engine/text/redaction/names.h"
 
 namespace ctxvc {
 namespace {
@@ -30,7 +32,7 @@ struct Inventory {
       for (const Change& change : commit.changes) std::visit(*this, change);
     });
     read_journal(context, Serial::kNone, last, [&](const JournalEntry& entry) {
-      names.insert(entry.branch);
+      branches.insert(entry.branch);
       for (const Notice& notice : entry.notices) {
         if (notice.kind == Notice::Kind::kForgotten) erasures.push_back(notice.erasure);
       }
@@ -74,7 +76,7 @@ struct Inventory {
     const auto [entry, added] =
         facts.try_emplace(fact->value, FactVersion{key, fact->span, fact->when});
     if (!added) return;
-    names.insert(fact->kind);
+    kinds.insert(fact->kind);
     for (const Input& input : fact->derived_from) {
       entry->second.inputs.push_back(input.value);
       if (input.value != ValueId::kNone) input_names.try_emplace(input.value, input.name);
@@ -87,7 +89,8 @@ struct Inventory {
   std::map<AttachmentId, AttachmentPtr> attachments;
   std::unordered_set<ValueId> attached;  // Their descriptions and chunks.
   std::unordered_map<ValueId, std::string> input_names;
-  std::set<std::string> names;  // The kinds of facts, and the branches that the journal names.
+  std::set<std::string> kinds;     // Of facts.
+  std::set<std::string> branches;  // Those that the journal names.
   std::vector<Serial> erasures;
 };
 
@@ -247,15 +250,18 @@ class AffectedValuesFinder {
         affected_.keys.insert(fact.key);
       }
     }
-    for (const auto& [name, ref] : context_.refs()) report_name(name);
-    for (const std::string& name : inventory_.names) report_name(name);
-    report_name(context_.name());
+    for (const auto& [name, ref] : context_.refs()) inventory_.branches.insert(name);
+    for (const ErasedNames::Rename& each : target_.renames)
+      inventory_.branches.erase(each.old_name);
+    for (const auto* names : {&inventory_.branches, &inventory_.kinds}) {
+      for (const std::string& name : *names) report_name(name);
+    }
+    report_name(shown_name(context_.name()));
   }
 
   bool report_name(std::string_view name) {
-    auto cut = target_.texts ? target_.texts->redact(name) : std::nullopt;
-    if (cut && affected_.names.size() < kNamesReportedMax)
-      affected_.names.insert(std::move(cut->bytes));
+    auto cut = target_.texts ? privacy::redact_name(*target_.texts, name) : std::nullopt;
+    if (cut && affected_.names.size() < kNamesReportedMax) affected_.names.insert(*cut);
     return cut.has_value();
   }
 

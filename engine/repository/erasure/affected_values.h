@@ -20,6 +20,7 @@ struct ForgetTarget {
   const privacy::Redactor* short_texts = nullptr;  // Copies of these are counted, but not cut.
 
   std::optional<AttachmentId> attachment;
+  std::vector<ErasedNames::Rename> renames;  // These names are not reported as left.
 
   // For an erasure from another copy of the context: the values that it already lists, and a test
   // for the values to skip.
@@ -45,6 +46,7 @@ struct AffectedValues {
   uint64_t copies_left = 0;  // How many values still hold a short text, or a near copy of a text.
   // Keys and names that hold the text, reported with the text cut out.
   std::set<std::string> names;
+  std::vector<std::string> passages;  // Only for the dry run of a case: what would go.
 };
 
 // Finds the values that `target` affects. Reads every commit and value of the context as stored,

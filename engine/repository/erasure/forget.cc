@@ -3,33 +3,20 @@
 #include <algorithm>
 
 #include "engine/repository/catalog/backup_folders.h"
-#include "engine/repository/catalog/erasure_index.h"
+#include "engine/repository/catalog/cases.h"
 #include "engine/repository/erasure/purge.h"
 #include "engine/repository/erasure/search_texts.h"
 #include "engine/repository/erasure/steps.h"
-#include "engine/repository/format/keys.h"
-#include "engine/repository/format/restore_generation.h"
 #include "engine/repository/history/attachments.h"
-#include "engine/repository/history/page.h"
 #include "engine/repository/objects/input.h"
 #include "engine/text/folding.h"
 #include "engine/text/redaction/finder.h"
+#include "storage/store.h"
 
 namespace ctxvc {
 namespace {
 
-// Schedules the policy's jobs. A job may have derived something from the forgotten text, and there
-// may be no later write to make it run again.
-void wake_jobs(Transaction& transaction) {
-  const VersionPtr main =
-      transaction->version(transaction->branch(kMainBranch, transaction.now()).head);
-  const bool may_have_policy = main->state.document(Document::kPolicy) != ValueId::kNone ||
-                               main->state.document(Document::kInherits) != ValueId::kNone;
-  if (may_have_policy) transaction->run_jobs_by(transaction.now());
-}
-
 void check(const ForgetRequest& request) {
-  using privacy::kTextBytesMin;
   if (int{!request.key.empty()} + int{!request.text.empty()} + int{request.everything} +
           int{!request.attachment.empty()} !=
       1) {
@@ -41,17 +28,10 @@ void check(const ForgetRequest& request) {
   if (!request.attachment.empty() && !parse_attachment_id(request.attachment)) {
     refuse("{} is not an attachment's id; `attachments` lists them", in_quotes(request.attachment));
   }
-  require_text(request.text, "the text");
-  // An accent counts as one more byte, since a short text matches only with its own accents.
-  const size_t bytes = text::fold(request.text, text::Spacing::kNone).size() +
-                       (text::accent_signature(request.text) != 0 ? 1 : 0);
-  if (!request.text.empty() && bytes < kTextBytesMin) {
-    refuse("the text is so short that it would be cut out of much else; give at least {} bytes",
-           kTextBytesMin);
-  }
-  require_label(request.key, "the key");
-  require_label(request.reason, "the reason");
-  require_label(request.author, "the author");
+  if (!request.text.empty()) require_forgettable(request.text);
+  require_optional_name(request.key, "the key");
+  require_optional_name(request.reason, "the reason");
+  require_optional_name(request.author, "the author");
   require_duration(request.grace, "the grace period");
 }
 
@@ -66,25 +46,23 @@ void for_each_chosen(Repository& repository, std::string_view context, std::stri
     });
   }
   bool found = false;
-  for (const Names::Entry& entry : repository.names().in_stored_order(prefix)) {
+  for (const Names::Entry& entry : repository.names().in_stored_order(prefix, Hidden::kInclude)) {
     repository.retrying([&] {
-      if (Transaction transaction = repository.lock(entry.name)) {
+      // A hidden context may yet be restored, so it is searched too.
+      if (std::optional<Transaction> transaction = repository.open(entry.id, Hidden::kInclude)) {
         found = true;
-        visit(transaction);
+        visit(*transaction);
       }
     });
   }
-  if (!found) {
-    fail(ErrorCode::kNotFound, "there is no context under {}; a prefix matches whole segments",
-         in_quotes(prefix));
-  }
+  if (!found) fail_as_empty_prefix(prefix);
 }
 
 // Finishes an erasure that was hidden, but then lost a race with another daemon before it could be
 // erased. That daemon may have erased it already.
 void finish_erasure(Repository& repository, const ContextId& context, Serial serial) {
   repository.resuming([&] {
-    std::optional<Transaction> transaction = repository.open(context);
+    std::optional<Transaction> transaction = repository.open(context, Hidden::kInclude);
     if (!transaction) return;
     const Erasure::Status status = (*transaction)->erasure(serial).status;
     if (status == Erasure::Status::kHidden) erase(*transaction, serial);
@@ -95,11 +73,6 @@ void finish_erasure(Repository& repository, const ContextId& context, Serial ser
   });
 }
 
-// Whether a backup or a copy may hold values of the context that the store no longer does.
-bool may_have_lost_values(const Context& context) {
-  return context.rewrite_count().row || restore_generation_of(context.store()) != 0;
-}
-
 bool has_been_trimmed(const Context& context) {
   bool has_seal = false;
   if (may_have_lost_values(context)) {
@@ -107,11 +80,6 @@ bool has_been_trimmed(const Context& context) {
                                [&](const Commit& commit) { has_seal = has_seal || commit.seal; });
   }
   return has_seal;
-}
-
-std::string without_copies(std::string_view text, const privacy::Redactor& redactor) {
-  auto cut = redactor.redact(text);
-  return cut ? std::move(cut->bytes) : std::string(text);
 }
 
 // The texts to look for. Under a prefix, a key's value in one context is looked for in all of them.
@@ -204,12 +172,7 @@ class Forgetter {
   std::string filtered_reason() const {
     std::string reason = without_copies(request_.reason, texts_.texts());
     reason = without_copies(reason, texts_.short_texts());
-    if (!request_.everything) return reason;
-    std::vector<std::string> detected;
-    for (auto& found : privacy::detect(reason, privacy::Detectors().set())) {
-      detected.push_back(std::move(found.text));
-    }
-    return without_copies(reason, privacy::Redactor(detected, privacy::Bounds::kInsideWords));
+    return request_.everything ? without_detections(reason) : reason;
   }
 
   void forget_in(Transaction& transaction) {
@@ -226,23 +189,14 @@ class Forgetter {
     target.is_later = [&](ValueId id) {
       return !request_.key.empty() && writer_of(id) > versions.read_up_to;
     };
-    AffectedValues affected = affected_values(*transaction, target);
-
     Erasure erasure{.id = id_,
-                    .scope = target.scope,
                     .key = std::string(request_.key),
                     .requested_at = began_at_,
                     .erase_at = began_at_ + request_.grace,
-                    .whole = std::move(affected.whole),
-                    .pending_cuts = std::move(affected.partial),
                     .bounds = request_.bounds,
                     .common_texts = versions.common_texts,
                     .prefix_length = request_.prefix.size()};
-    for (const auto& [id, cuts] : erasure.pending_cuts) erasure.partial.push_back(id);
-    const bool found = !erasure.whole.empty() || !erasure.partial.empty();
-    if (!request_.dry_run) add_to_erasure_index(transaction, found);
-    result_.attachments_unsearched += affected.attachments_unsearched;
-    if (!found && affected.names.empty() && affected.copies_left == 0) return;
+    AffectedValues affected = plan_erasure(repository_, *transaction, target, erasure);
 
     Receipt receipt = receipt_of(*transaction, erasure);
     receipt.status = Receipt::Status::kPlanned;
@@ -251,26 +205,16 @@ class Forgetter {
     for (std::string* text : {&receipt.context, &receipt.prefix, &receipt.key, &receipt.author}) {
       *text = without_copies(*text, texts_.texts());
     }
-    if (found && !request_.dry_run) carry_out(transaction, erasure, receipt);
-    report(std::move(receipt), std::move(affected));
-  }
-
-  // Records the `forget` even if it found nothing, as long as a backup or a copy may hold matching
-  // values that the store no longer has.
-  void add_to_erasure_index(Transaction& transaction, bool found) {
-    if (!found && !may_have_lost_values(*transaction)) return;
-    erasure_index::add_forget(*transaction, began_at_);
-    erasure_index::add_unseen(*transaction);
-    if (found) return;
-    backup_folders::add_reminder(transaction->batch(), repository_.random(), transaction->id(),
-                                 Serial::kNone);
-    transaction.save();
+    if (!request_.dry_run) carry_out(transaction, erasure, receipt);
+    result_.attachments_unsearched += affected.attachments_unsearched;
+    if (erasure.has_effect() || !affected.names.empty() || affected.copies_left > 0)
+      result_.add(std::move(receipt), std::move(affected));
   }
 
   void carry_out(Transaction& transaction, Erasure& erasure, Receipt& receipt) {
-    wake_jobs(transaction);
     try {
-      hide(transaction, erasure, receipt.author, receipt.reason);
+      begin_erasure(transaction, erasure, receipt.author, receipt.reason);
+      if (!erasure.has_effect()) return;
       if (is_at_once()) erase(transaction, erasure.serial);
     } catch (const ConcurrentChange&) {
       if (!transaction.has_saved()) throw;
@@ -281,16 +225,6 @@ class Forgetter {
     if (is_at_once()) receipt.settled_at = transaction.now();
   }
 
-  void report(Receipt receipt, AffectedValues affected) {
-    ++result_.contexts;
-    if (budget_.full()) return;
-    budget_.spend(sizeof(Receipt) + receipt.context.size() + receipt.reason.size());
-    for (const auto* names : {&affected.keys, &affected.names}) {
-      for (const std::string& name : *names) budget_.spend(name.size());
-    }
-    result_.receipts.emplace_back(std::move(receipt), std::move(affected));
-  }
-
   Repository& repository_;
   const ForgetRequest& request_;
   const Time began_at_ = repository_.clock().now();
@@ -298,7 +232,6 @@ class Forgetter {
   TextsToFind texts_;
   const std::string reason_;
   std::vector<std::pair<ContextId, Serial>> unfinished_;  // Hidden, but not yet erased.
-  PageBudget budget_;
   Forgotten result_;
 };
 
@@ -307,47 +240,41 @@ void unhide_chosen(Transaction& transaction,
                    const std::function<bool(const PendingErasure&)>& is_chosen,
                    std::vector<Receipt>& restored) {
   erase_due(transaction);  // The grace period ends on time, however late the scheduler is.
-  std::vector<Receipt> chosen;
+  std::vector<Serial> chosen;
   for (const PendingErasure& pending : transaction->values().pending_erasures()) {
-    if (!is_chosen(pending)) continue;
-    Receipt& one = chosen.emplace_back(receipt_of(*transaction, pending.erasure));
-    one.status = Receipt::Status::kRestored;
-    one.settled_at = transaction.now();
+    if (is_chosen(pending)) chosen.push_back(pending.erasure.serial);
   }
-  for (Receipt& one : chosen) {
-    wake_jobs(transaction);
-    unhide(transaction, one.id);
-    restored.push_back(std::move(one));
-  }
+  for (const Serial serial : chosen) restored.push_back(undo_erasure(transaction, serial));
 }
 
 }  // namespace
 
-Receipt receipt_of(Context& context, const Erasure& erasure) {
-  using Status = Receipt::Status;
-  const uint64_t backups_behind =
-      backup_folders::count_behind(context.store(), context.id(), erasure.serial);
-  Status status = erasure.status == Erasure::Status::kHidden ? Status::kHidden : Status::kRestored;
-  if (erasure.status == Erasure::Status::kErased) {
-    const bool in_files =
-        context.store().get(keys::purge(context.id(), erasure.serial)).has_value();
-    status = in_files || backups_behind > 0 ? Status::kErasing : Status::kErased;
+void require_forgettable(std::string_view text) {
+  using privacy::kTextBytesMin;
+  require_text(text, "the text");
+  // An accent counts as one more byte, since a short text matches only with its own accents.
+  const size_t bytes =
+      text::fold(text, text::Spacing::kNone).size() + (text::accent_signature(text) != 0 ? 1 : 0);
+  if (bytes < kTextBytesMin) {
+    refuse("the text is so short that it would be cut out of much else; give at least {} bytes",
+           kTextBytesMin);
   }
-  return {.context = context.name(),
-          .prefix = context.name().substr(0, erasure.prefix_length),
-          .id = erasure.serial,
-          .scope = erasure.scope,
-          .status = status,
-          .key = erasure.key,
-          .reason = std::string(context.values().text(erasure.reason)),
-          .author = std::string(context.values().text(erasure.author)),
-          .requested_at = erasure.requested_at,
-          .erase_at = erasure.erase_at,
-          .settled_at = erasure.settled_at,
-          .values_removed = erasure.whole.size(),
-          .values_redacted = erasure.partial.size(),
-          .backups_behind = backups_behind,
-          .reaches_files = !context.store().is_shared()};
+}
+
+void Forgotten::add(Receipt receipt, AffectedValues affected) {
+  ++contexts;
+  if (budget_.full()) return;
+  budget_.spend(sizeof(Receipt) + receipt.context.size() + receipt.reason.size());
+  for (const auto* names : {&affected.keys, &affected.names}) {
+    for (const std::string& name : *names) budget_.spend(name.size());
+  }
+  for (const std::string& passage : affected.passages) budget_.spend(passage.size());
+  receipts.emplace_back(std::move(receipt), std::move(affected));
+}
+
+void Forgotten::sort_receipts() {
+  std::ranges::stable_sort(
+      receipts, {}, [](const auto& each) -> const std::string& { return each.first.context; });
 }
 
 Forgotten forget(Repository& repository, const ForgetRequest& request) {
@@ -365,8 +292,7 @@ Forgotten forget(Repository& repository, const ForgetRequest& request) {
          "no attachment {} is stored there; `attachments` lists those that are",
          in_quotes(request.attachment));
   }
-  std::ranges::sort(result.receipts, {},
-                    [](const auto& each) -> const std::string& { return each.first.context; });
+  result.sort_receipts();
   return result;
 }
 
@@ -398,25 +324,32 @@ std::vector<Receipt> unforget(Repository& repository, const UnforgetRequest& req
       }
     });
   }
+  if (id && cases::find(repository.store(), *id)) {
+    refuse(
+        "receipt {} is a part of the certificate {}; restore that as a whole, with `certificate`",
+        raw(request.receipt), id->hex());
+  }
   const auto is_chosen = [&](const PendingErasure& pending) {
     return pending.hides_key(request.key) || pending.erasure.id == id;
   };
-  std::vector<std::string> names;
-  if (request.prefix.empty()) {
-    names.emplace_back(request.context);
-  } else {
-    repository.names().for_each(request.prefix,
-                                [&](const auto& entry) { names.push_back(entry.name); });
-    // The receipt's own context comes last, so that a call that is cut short can be repeated.
-    std::stable_partition(names.begin(), names.end(),
-                          [&](const auto& name) { return name != request.context; });
-  }
   std::vector<Receipt> restored;
-  for (const std::string& name : names) {
+  if (request.prefix.empty()) {
     repository.resuming([&] {
-      Transaction transaction = repository.lock(name);
-      if (request.prefix.empty()) transaction.require();
-      if (transaction) unhide_chosen(transaction, is_chosen, restored);
+      Transaction transaction = repository.open(request.context);
+      unhide_chosen(transaction, is_chosen, restored);
+    });
+    return restored;
+  }
+  std::vector<Names::Entry> entries =
+      repository.names().in_stored_order(request.prefix, Hidden::kInclude);
+  std::ranges::sort(entries, {}, &Names::Entry::name);
+  // The receipt's own context comes last, so that a call that is cut short can be repeated.
+  std::stable_partition(entries.begin(), entries.end(),
+                        [&](const Names::Entry& it) { return it.name != request.context; });
+  for (const Names::Entry& entry : entries) {
+    repository.resuming([&] {
+      if (std::optional<Transaction> transaction = repository.open(entry.id, Hidden::kInclude))
+        unhide_chosen(*transaction, is_chosen, restored);
     });
   }
   return restored;

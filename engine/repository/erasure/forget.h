@@ -1,6 +1,7 @@
 #pragma once
 
-#include "engine/repository/erasure/affected_values.h"
+#include "engine/repository/erasure/planning.h"
+#include "engine/repository/history/page.h"
 #include "engine/repository/repository.h"
 
 namespace ctxvc {
@@ -23,30 +24,6 @@ struct ForgetRequest {
   privacy::Bounds bounds = privacy::Bounds::kWholeWords;
 };
 
-// Says what was forgotten, when, why and by whom. It holds none of the forgotten text.
-struct Receipt {
-  enum class Status { kPlanned, kHidden, kErasing, kErased, kRestored };
-
-  std::string context;
-  std::string prefix;  // Set if the `forget` was of a prefix.
-  Serial id{};
-  Erasure::Scope scope;
-  Status status;
-  std::string key;
-  std::string reason;
-  std::string author;
-  Time requested_at;
-  Time erase_at;
-  Time settled_at = kNever;
-  uint64_t values_removed = 0;
-  uint64_t values_redacted = 0;
-  uint64_t backups_behind = 0;  // How many backup folders' ledgers lack this erasure.
-  // False on a shared store, where rows can be removed but the database's files can't be purged.
-  bool reaches_files = true;
-};
-
-Receipt receipt_of(Context& context, const Erasure& erasure);
-
 struct Forgotten {
   uint64_t contexts = 0;  // In how many contexts something was found.
   // The receipts, as many as fit in one page.
@@ -56,7 +33,17 @@ struct Forgotten {
   uint64_t backups_behind = 0;  // How many backup folders' ledgers could not be updated.
   // How many contexts may have had versions of the key that retention has since trimmed.
   uint64_t trimmed = 0;
+
+  // Counts a context, and lists its receipt if the page has room.
+  void add(Receipt receipt, AffectedValues affected);
+  void sort_receipts();
+
+ private:
+  PageBudget budget_;
 };
+
+// Throws kInvalid if the text is too short to forget, or is not UTF-8.
+void require_forgettable(std::string_view text);
 
 Forgotten forget(Repository& repository, const ForgetRequest& request);
 

@@ -51,6 +51,8 @@ LedgerEntry entry_of(storage::Reader& reader, const ContextId& context, const Er
   LedgerEntry entry{erasure.id,           erasure.scope,    erasure.status,    erasure.key,
                     erasure.requested_at, erasure.erase_at, erasure.settled_at};
   entry.bounds = erasure.bounds;
+  entry.names = erasure.names;
+  entry.names.clear_old_names();
   const std::map<ValueId, Digest> whole = digests_of(reader, context, erasure.whole);
   for (const auto& [id, digest] : whole) entry.whole.insert(digest);
   for (const auto& [id, number] : erasure.common_texts) {
@@ -84,7 +86,8 @@ Erasure LedgerEntry::erasure(Serial serial) const {
           .requested_at = requested_at,
           .erase_at = erase_at,
           .settled_at = settled_at,
-          .bounds = bounds};
+          .bounds = bounds,
+          .names = names};
 }
 
 std::string LedgerEntry::encode() const {
@@ -96,6 +99,7 @@ std::string LedgerEntry::encode() const {
   for (const auto& [value, cuts] : partial) ctxvc::encode(out.bytes(value.view()), cuts);
   out.number(raw(bounds)).number(common_texts.size());
   for (const auto& [value, number] : common_texts) out.bytes(value.view()).number(number);
+  names.encode(out);
   return out.take();
 }
 
@@ -119,6 +123,7 @@ LedgerEntry LedgerEntry::decode(std::string_view bytes) {
     for (size_t left = in.count(); left > 0; --left) {
       entry.common_texts.insert(std::pair{in.id<Digest>(), in.number()});
     }
+    entry.names = ErasedNames::decode(in);
   }
   if (!in.done() || entry.key.size() > limits::kNameBytesMax || !is_utf8(entry.key)) {
     Decoder::malformed();

@@ -26,6 +26,7 @@ struct LedgerEntry {
   std::map<Digest, Cuts> partial;
   privacy::Bounds bounds = privacy::Bounds::kWholeWords;
   std::set<std::pair<Digest, uint64_t>> common_texts;  // As in `Erasure`.
+  ErasedNames names;
 
   // Merges in a later copy of the same entry, which may no longer list some of the values.
   void update(const LedgerEntry& later);

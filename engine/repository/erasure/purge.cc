@@ -13,7 +13,7 @@ void purge_pending(Repository& repository) {
   repository.store().for_each(
       keys::all_of(keys::Table::kPurges), [&](std::string_view key, std::string_view also) {
         const auto id = keys::context_of(key);
-        ranges.push_back(keys::under(keys::of_context(id)));
+        if (id != ContextId()) ranges.push_back(keys::under(keys::of_context(id)));
         if (!also.empty()) ranges.push_back(keys::under(std::string(also)));
         done.push_back({.owner = std::string(id.view()), .makes_room = true});
         done.back().erase(std::string(key));

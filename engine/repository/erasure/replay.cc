@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "engine/repository/erasure/affected_values.h"
+#include "engine/repository/erasure/renaming.h"
 #include "engine/repository/erasure/search_texts.h"
 #include "engine/repository/erasure/steps.h"
 #include "engine/repository/erasure/write_times.h"
@@ -84,7 +85,8 @@ class Replayer {
     const bool knows_texts = erasure.scope == Erasure::Scope::kText
                                  ? !work.texts.empty()
                                  : add_texts_of_key(erasure, old_forms, work);
-    widen(erasure, work, [&](ValueId id) { return writer_of(id) < first; });
+    widen(erasure, work, privacy::Redactor(std::move(work.texts)),
+          [&](ValueId id) { return writer_of(id) < first; });
     const auto is_old = [&](ValueId id) {
       return writer_of(id) < first || std::ranges::binary_search(erasure.whole, id) ||
              std::ranges::binary_search(erasure.partial, id);
@@ -123,13 +125,23 @@ class Replayer {
   void add(const LedgerEntry& entry) {
     Erasure erasure = entry.erasure(Serial::kNone);
     Work work(erasure);
+    std::vector<Rename>& renames = erasure.names.renames;
     if (entry.status != Status::kRestored) {
       for (const auto& [value, number] : entry.common_texts) {
         if (ids_[value] != ValueId::kNone) erasure.common_texts.insert({ids_[value], number});
       }
       work = listed(entry, erasure);
       add_texts_of_key(erasure, {}, work);
-      widen(erasure, work, [](ValueId) { return false; });
+      const privacy::Redactor texts(std::move(work.texts));
+      widen(erasure, work, texts, [](ValueId) { return false; });
+      // The entry says where the names were. Only this copy may have others with the text.
+      renames = locate_renames(context_, std::move(renames));
+      apply_renames(context_, renames);
+      if (erasure.scope == Erasure::Scope::kText) {
+        std::vector<Rename> more = plan_renames(repository_, context_, texts);
+        apply_renames(context_, more);
+        std::ranges::move(more, std::back_inserter(renames));
+      }
     }
     erasure.serial = context_.take_serial();
     serials_.emplace(erasure.id, erasure.serial);
@@ -155,7 +167,7 @@ class Replayer {
     add_texts_of_key(erasure, {}, work);
     // Values written here after the erasure was requested are new data, since this copy already
     // knew of the erasure. They are spared.
-    widen(erasure, work,
+    widen(erasure, work, privacy::Redactor(std::move(work.texts)),
           [&](ValueId id) { return is_later(id, erasure) || has_ruled_on(erasure, id); });
     carry_out(erasure, work);
   }
@@ -203,9 +215,9 @@ class Replayer {
     work.add_text(is_string ? json::View(value.bytes).text() : value.bytes);
   }
 
-  void widen(const Erasure& erasure, Work& work, const std::function<bool(ValueId)>& is_spared) {
-    const privacy::Redactor redactor(std::move(work.texts));
-    ForgetTarget target{erasure.scope, erasure.key, &redactor};
+  void widen(const Erasure& erasure, Work& work, const privacy::Redactor& texts,
+             const std::function<bool(ValueId)>& is_spared) {
+    ForgetTarget target{erasure.scope, erasure.key, &texts};
     target.is_spared = [&](ValueId id) { return work.partial.contains(id) || is_spared(id); };
     target.is_later = [&](ValueId id) { return is_later(id, erasure); };
     target.whole = work.whole;
@@ -271,7 +283,7 @@ class Replayer {
       put_remains(context_, erasure, id, cut_further(value, made_[id], cuts), cuts);
       made_[id] = joined(made_[id], cuts);
     }
-    if (whole.empty() && work.partial.empty()) return;
+    if (whole.empty() && work.partial.empty() && erasure.names.empty()) return;
     // A purge that is already running removes the erasure's own purge mark when it ends, without
     // having covered these writes. So a second mark is added under a new serial.
     for (const Serial mark : {erasure.serial, context_.take_serial()}) {

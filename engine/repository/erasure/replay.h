@@ -18,6 +18,7 @@ namespace ctxvc {
 //   were derived from a listed value are erased, as are the key's versions from before
 //   `requested_at`. If the entry is new here, copies of the text are cut too, whatever their age,
 //   since whoever wrote them could still read the text.
+// - Labels are removed, and branches and tags renamed, as they were in the other copy.
 // - An entry in its grace period is hidden here until its own `erase_at`, and can be restored.
 // - In the copy where the erasure began, an entry changes none of the values that the `forget`
 //   itself searched.

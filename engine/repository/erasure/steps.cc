@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
 #include "engine/repository/catalog/backup_folders.h"
 #include "engine/repository/catalog/erasure_index.h"
+#include "engine/repository/erasure/renaming.h"
 #include "engine/repository/format/header.h"
 #include "engine/repository/format/keys.h"
 #include "engine/repository/format/restore_generation.h"
 #include "engine/repository/history/draft.h"
+#include "engine/repository/history/labels.h"
 
 namespace ctxvc {
 namespace {
@@ -36,6 +39,34 @@ void end_grace_period(Transaction& transaction, Erasure& erasure, Erasure::Statu
   record(transaction, erasure);
 }
 
+// Makes the header agree with the erasure's status.
+void settle_names(Context& context, Erasure& erasure) {
+  using enum Erasure::Status;
+  const auto is_listed = [&](const Label& label) {
+    return std::ranges::count(erasure.names.labels, label.id) > 0;
+  };
+  for (Label& label : context.edit_header().labels) {
+    if (is_listed(label)) label.is_hidden = erasure.status != kRestored;
+  }
+  if (erasure.status == kErased) remove_labels(context, is_listed);
+  if (erasure.status != kHidden) erasure.names.clear_old_names();
+  if (erasure.names.drops_context)
+    context.edit_header().drop_at = erasure.status == kRestored ? kNever : erasure.erase_at;
+}
+
+// The name that the context should have, given whether it is to be dropped.
+std::string settled_name(Repository& repository, const Context& context) {
+  const bool hides = context.header().drop_at != kNever;
+  if (hides == is_hidden_name(context.name())) return context.name();
+  if (hides) return hidden_name(context.name(), context.id());
+  // A new context may have taken its name. One below that is under the same prefixes.
+  const std::string_view own = own_name(context.name());
+  std::string name(own);
+  for (int n = 1; repository.names().find(name); ++n)
+    name = fmt::format("{}/restored-{}", utf8_prefix(own, limits::kNameBytesMax - 32), n);
+  return name;
+}
+
 }  // namespace
 
 void announce(Context& context, const Erasure& erasure, Time now) {
@@ -49,6 +80,7 @@ void announce(Context& context, const Erasure& erasure, Time now) {
 void put_erasure(Context& context, Erasure& erasure) {
   put_in_order(erasure.whole);
   put_in_order(erasure.partial);
+  settle_names(context, erasure);
   context.batch().put(keys::of(context.id(), Row::kErasure, erasure.serial), erasure.encode());
   erasure_index::put_erasure(context.batch(), context.id(), erasure);
   Header& header = context.edit_header();
@@ -67,7 +99,8 @@ void record(Transaction& transaction, Erasure& erasure) {
   header.epoch_began_at = header.last_serial;
   header.version.epoch_salt = context.random().draw<Salt>();
   context.use_disk_reserve();
-  transaction.save();
+  const std::string name = settled_name(transaction.repository(), context);
+  name == context.name() ? transaction.save() : transaction.save_as(name);
   transaction->load_pending_erasures();
 }
 
@@ -95,12 +128,14 @@ void hide(Transaction& transaction, Erasure& erasure, std::string_view author, s
   erasure.serial = values.keep();
   erasure.began_here = true;
   context.wake_by(erasure.erase_at);
+  apply_renames(context, erasure.names.renames);
   announce(context, erasure, transaction.now());
   record(transaction, erasure);
 }
 
 void unhide(Transaction& transaction, Serial serial) {
   Erasure erasure = pending_erasure_of(*transaction, serial).erasure;
+  undo_renames(*transaction, erasure.names.renames);
   // The scheduler could not see the deadline of a task that was hidden, so it must check each
   // branch again.
   for (auto [name, ref] : Context::Refs(transaction->refs())) {
@@ -140,6 +175,13 @@ void erase(Transaction& transaction, Serial serial) {
   }
   context.batch().put(keys::purge(context.id(), serial), "");
   end_grace_period(transaction, erasure, Erasure::Status::kErased, Notice::Kind::kErased);
+}
+
+std::optional<Serial> pending_serial_of(Context& context, const ErasureId& id) {
+  for (const PendingErasure& pending : context.values().pending_erasures()) {
+    if (pending.erasure.id == id) return pending.erasure.serial;
+  }
+  return std::nullopt;
 }
 
 void erase_due(Transaction& transaction) {

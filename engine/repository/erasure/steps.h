@@ -10,7 +10,8 @@
 // starts a new epoch.
 namespace ctxvc {
 
-// Hides what `erasure` lists, until its `erase_at`. Fills in its serial, author and reason.
+// Hides what `erasure` lists, until its `erase_at`. Fills in its serial, author and reason. If
+// it drops the context, the next transaction after that time does so.
 void hide(Transaction& transaction, Erasure& erasure, std::string_view author, std::string reason);
 
 // Restores the values of an erasure. `serial` must be one of the context's pending erasures.
@@ -19,6 +20,9 @@ void unhide(Transaction& transaction, Serial serial);
 // store's files until `purge_pending`. If this is interrupted, the erasure is left due, and the
 // next call continues it.
 void erase(Transaction& transaction, Serial serial);
+
+// The serial of the context's erasure with this id, if that is pending.
+std::optional<Serial> pending_serial_of(Context& context, const ErasureId& id);
 
 // Erases the pending erasures whose grace period is over.
 void erase_due(Transaction& transaction);

@@ -14,8 +14,8 @@ constexpr char kTagged = '\0';
 template <typename AnyHeader, typename Visit>
 void for_each_field(AnyHeader& header, Visit visit) {
   auto& [name, last_serial, lease, version, due, jobs_due, epoch_began_at, pending_erasures,
-         is_inherited, is_graph_thread, has_vectors, shared_values, imported, import_has_added,
-         imported_events, unknown] = header;
+         drop_at, labels, is_inherited, is_graph_thread, has_vectors, shared_values, imported,
+         import_has_added, imported_events, unknown] = header;
   auto& [epoch, epoch_salt, rewrite_count, saves, server_run_id, nonce] = version;
   visit(1, name);
   visit(2, last_serial);
@@ -38,6 +38,8 @@ void for_each_field(AnyHeader& header, Visit visit) {
   visit(19, import_has_added);
   visit(20, imported_events);
   visit(21, has_vectors);
+  visit(22, drop_at);
+  visit(23, labels);
 }
 
 // `put` and `get` encode and decode the payload of each type of field.
@@ -45,6 +47,7 @@ void put(Encoder& out, const std::string& text) { out.bytes(text); }
 void put(Encoder& out, const Salt& salt) { out.bytes(salt.view()); }
 void put(Encoder& out, Duration duration) { out.duration(duration); }
 void put(Encoder& out, Time time) { out.time(time); }
+void put(Encoder& out, const Label& label) { label.encode(out); }
 void put(Encoder& out, auto number) { out.number(raw(number)); }
 template <typename Id>
 void put(Encoder& out, const std::vector<Id>& ids) {
@@ -55,6 +58,7 @@ void get(Decoder& in, std::string& text) { text = in.rest(); }
 void get(Decoder& in, Salt& salt) { salt = in.id<Salt>(); }
 void get(Decoder& in, Duration& duration) { duration = in.duration(); }
 void get(Decoder& in, Time& time) { time = in.time(); }
+void get(Decoder& in, Label& label) { label = Label::decode(in); }
 template <typename Number>
 void get(Decoder& in, Number& number) {
   number = static_cast<Number>(in.number());

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/repository/objects/label.h"
 #include "engine/repository/objects/ref.h"
 #include "engine/repository/objects/save_version.h"
 
@@ -22,6 +23,9 @@ struct Header {
 
   Serial epoch_began_at{};               // `last_serial` when the epoch last rose.
   std::vector<Serial> pending_erasures;  // The pending erasures, oldest first.
+  // Set while a pending erasure hides the whole context, which is dropped at this time.
+  Time drop_at = kNever;
+  std::vector<Label> labels;
 
   bool is_inherited = false;     // Other contexts' commits may refer to any commit of this one.
   bool is_graph_thread = false;  // Whether one of its commits is a LangGraph checkpoint.

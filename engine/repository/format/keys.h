@@ -11,13 +11,16 @@ namespace ctxvc::keys {
 
 // The store-wide tables. A key starts with its table's letter, and the comments say what follows.
 enum class Table : char {
+  kOpenCases = 'A',      // case: when it next needs work.
   kBackupFolders = 'B',  // a hash of the path
   kContexts = 'C',
   kDue = 'D',  // time, context: the scheduler has work there.
   kRestoreGeneration = 'E',
   kFormat = 'F',
-  kCounters = 'H',  // context, and what a module adds
-  kChildren = 'I',  // the parent's name bucket or context id, then the child's context id
+  kCases = 'G',      // case
+  kCounters = 'H',   // context, and what a module adds
+  kChildren = 'I',   // the parent's name bucket or context id, then the child's context id
+  kCaseParts = 'J',  // case, context
   kLinksVersion = 'K',
   kLastSeen = 'L',
   // While a store is being moved, the destination has this row instead of kFormat, so that no
@@ -25,9 +28,11 @@ enum class Table : char {
   // source.
   kMoveUnderWay = 'M',
   kNames = 'N',            // bucket
+  kCasePlans = 'O',        // case: what it has yet to search for.
   kPurges = 'P',           // context, serial: erased bytes may still be in a file.
   kLedgerReminders = 'Q',  // context, serial: an erasure that is not yet in the backups' ledgers.
   kRequests = 'R',         // day, hash
+  kSubjects = 'S',         // a label's bucket, context
   kTokens = 'T',           // hash
   kUnseen = 'U',           // context: up to when a `forget` may have missed removed commits.
   kReservations = 'W',     // context: a daemon that lost a race for the context writes next.

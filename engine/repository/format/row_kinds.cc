@@ -30,20 +30,25 @@ std::optional<TableKind> kind_of(Table table) {
   // NOLINTBEGIN(bugprone-branch-clone): this is a table.
   // clang-format off
   switch (table) {
+    case Table::kOpenCases:         return TableKind{kEveryCopy, kNone};
     case Table::kBackupFolders:     return TableKind{kThisStore, kNone};
     case Table::kContexts:          return TableKind{kEveryCopy, kKeyStart};
     case Table::kDue:               return TableKind{kEveryCopy, kKeyEnd};
     case Table::kRestoreGeneration: return TableKind{kEveryCopy, kNone};
     case Table::kFormat:            return TableKind{kLast,      kNone};
+    case Table::kCases:             return TableKind{kEveryCopy, kNone};
     case Table::kCounters:          return TableKind{kEveryCopy, kKeyStart};
     case Table::kChildren:          return TableKind{kEveryCopy, kKeyEnd};
+    case Table::kCaseParts:         return TableKind{kEveryCopy, kKeyEnd};
     case Table::kLinksVersion:      return TableKind{kEveryCopy, kNone};
     case Table::kLastSeen:          return TableKind{kEveryCopy, kNone};
     case Table::kMoveUnderWay:      return TableKind{kThisStore, kNone};
     case Table::kNames:             return TableKind{kEveryCopy, kAfterName};
+    case Table::kCasePlans:         return TableKind{kMoveOnly,  kNone};
     case Table::kPurges:            return TableKind{kThisStore, kKeyStart};
     case Table::kLedgerReminders:   return TableKind{kThisStore, kKeyStart};
     case Table::kRequests:          return TableKind{kEveryCopy, kValueStart};
+    case Table::kSubjects:          return TableKind{kEveryCopy, kKeyEnd};
     case Table::kTokens:            return TableKind{kEveryCopy, kNone};
     case Table::kUnseen:            return TableKind{kEveryCopy, kKeyStart};
     case Table::kReservations:      return TableKind{kThisStore, kKeyStart};

@@ -16,6 +16,7 @@ namespace ctxvc::keys {
 struct TableKind {
   enum class Reach : uint8_t {
     kEveryCopy,  // The table is copied into backups, and when the store is moved.
+    kMoveOnly,   // It holds text that is to be forgotten, so a move copies it and no backup does.
     kThisStore,  // It describes this store's own files, backups or daemons, and is never copied.
     kLast,       // Backups have it. A move writes it last, since it makes the store usable.
   };
@@ -24,6 +25,9 @@ struct TableKind {
 
   Reach reach;
   Owner owner;
+
+  bool is_backed_up() const { return reach == Reach::kEveryCopy || reach == Reach::kLast; }
+  bool is_mirrored() const { return reach == Reach::kEveryCopy || reach == Reach::kMoveOnly; }
 };
 
 struct RowKind {

@@ -268,7 +268,7 @@ void Context::announce_rewrite() {
 }
 
 void Context::save() {
-  wake_by(std::min(header_->lease.expires_at(), header_->jobs_due));
+  wake_by(std::min({header_->lease.expires_at(), header_->jobs_due, header_->drop_at}));
   if (header_->due != stored_due_) {
     if (stored_due_ != kNever) batch_->erase(keys::due(stored_due_, id_));
     if (header_->due != kNever) batch_->put(keys::due(header_->due, id_), "");

@@ -68,6 +68,7 @@ class Draft {
   void raise_turn_to(uint64_t turn);
   // Records that the commit's content dates from an earlier time, or from an unknown one (kNever).
   void set_happened_at(Time time) { commit_.happened_at = time; }
+  void set_labels(std::vector<LabelId> labels) { commit_.labels = std::move(labels); }
   void add_parent(const Commit& parent);
   void describe(Origin origin, std::string_view author, std::string message,
                 std::string metadata = {});

@@ -44,6 +44,19 @@ ContextList list_contexts(Repository& repository, std::string_view prefix, std::
   return list;
 }
 
+void require_any_under(Repository& repository, std::string_view prefix) {
+  require_optional_name(prefix, "the prefix");
+  if (repository.names().list(prefix, "", 1).empty()) fail_as_empty_prefix(prefix);
+}
+
+std::vector<Names::Entry> require_under(Repository& repository, std::string_view prefix,
+                                        Hidden hidden) {
+  require_optional_name(prefix, "the prefix");
+  std::vector<Names::Entry> entries = repository.names().in_stored_order(prefix, hidden);
+  if (entries.empty()) fail_as_empty_prefix(prefix);
+  return entries;
+}
+
 ContextInfo expire(Repository& repository, std::string_view context, Duration ttl) {
   require_duration(ttl, "the ttl");
   Transaction transaction = repository.open(context);
@@ -62,6 +75,20 @@ ContextId drop(Repository& repository, std::string_view context) {
   }
   purge_pending(repository);
   return id;
+}
+
+std::vector<Names::Entry> drop_under(Repository& repository, std::string_view prefix,
+                                     bool dry_run) {
+  require_name(prefix, "the prefix");
+  std::vector<Names::Entry> entries = require_under(repository, prefix, Hidden::kInclude);
+  if (dry_run) return entries;
+  for (const Names::Entry& entry : entries) {
+    repository.resuming([&] {
+      if (auto transaction = repository.open(entry.id, Hidden::kInclude)) transaction->drop();
+    });
+  }
+  purge_pending(repository);
+  return entries;
 }
 
 // Most contexts have no notes and cost one seek. The set makes the seeks go in the order of keys.

@@ -2,6 +2,7 @@
 
 #include "base/bytes.h"
 #include "base/crypto.h"
+#include "engine/repository/objects/label.h"
 
 namespace ctxvc {
 namespace {
@@ -253,6 +254,8 @@ std::string encode(const Commit& commit) {
   out.number(commit.parents.size());
   for (const Serial parent : commit.parents) out.number(distance(commit.serial, parent));
   row_writer(out, commit.serial).body(commit);
+  if (!commit.happened_at && commit.labels.empty()) return out.take();  // As in format 1.
+  encode_label_ids(out, commit.labels);
   if (commit.happened_at) out.time(*commit.happened_at);
   return out.take();
 }
@@ -276,6 +279,7 @@ Commit decode_commit(Serial serial, std::string_view row) {
   commit.salt = in.id<Salt>();
   for (ValueId* id : {&commit.author, &commit.message, &commit.metadata}) *id = reader.value();
   commit.changes = reader.changes();
+  if (!in.done()) commit.labels = decode_label_ids(in);
   if (!in.done()) commit.happened_at = in.time();
   if (!in.done()) Decoder::malformed();
   return commit;

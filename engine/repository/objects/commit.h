@@ -103,6 +103,9 @@ struct Commit {
   // Set if the commit records something that took place before `time`, as an import does. kNever if
   // that time is unknown.
   std::optional<Time> happened_at;
+  // The labels of the subjects that its write named. In a context that is about several people,
+  // they tell whose the commit's values are.
+  std::vector<LabelId> labels;
 
   // The remaining fields only speed up reads, and are derived from the first parent. `depth` counts
   // the commits before this one on its line of first parents.

@@ -4,6 +4,28 @@
 
 namespace ctxvc {
 
+void ErasedNames::clear_old_names() {
+  for (Rename& each : renames) each.old_name.clear();
+}
+
+void ErasedNames::encode(Encoder& out) const {
+  if (empty()) return;
+  encode_label_ids(out.number(raw(drops_context)), labels);
+  out.number(renames.size());
+  for (const auto& [row, is_in_journal, old_size, name, old_name] : renames)
+    out.number(raw(row)).number(raw(is_in_journal)).number(old_size).text(name).text(old_name);
+}
+
+ErasedNames ErasedNames::decode(Decoder& in) {
+  if (in.done()) return {};
+  ErasedNames names{in.choice(true), decode_label_ids(in)};
+  for (size_t left = in.count(); left > 0; --left) {
+    names.renames.push_back({Serial{in.number()}, in.choice(true), in.number(),
+                             std::string(in.text()), std::string(in.text())});
+  }
+  return names;
+}
+
 std::string Erasure::encode() const {
   Encoder out;
   out.bytes(id.view());
@@ -22,7 +44,8 @@ std::string Erasure::encode() const {
   for (const auto& [value, cuts] : pending_cuts) ctxvc::encode(out.number(raw(value)), cuts);
   out.number(raw(bounds)).number(common_texts.size());
   for (const auto& [value, number] : common_texts) out.number(raw(value)).number(number);
-  return out.number(began_here).number(prefix_length).take();
+  names.encode(out.number(began_here).number(prefix_length));
+  return out.take();
 }
 
 Erasure Erasure::decode(Serial serial, std::string_view row) {
@@ -64,6 +87,7 @@ Erasure Erasure::decode(Serial serial, std::string_view row) {
   }
   erasure.began_here = in.choice(true);
   erasure.prefix_length = in.number();
+  erasure.names = ErasedNames::decode(in);
   return erasure;
 }
 

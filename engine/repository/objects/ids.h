@@ -20,6 +20,9 @@ using ErasureId = FixedBytes<16, struct ErasureTag>;
 // Random, so the same in every copy of a context. It says nothing about the content.
 using AttachmentId = FixedBytes<16, struct AttachmentTag>;
 
+// Random, so the same in every copy of a context. It says nothing about the person.
+using LabelId = FixedBytes<8, struct LabelTag>;
+
 // Random, so the same on every branch and in every copy of a context.
 enum class MessageId : uint64_t {};
 

@@ -20,15 +20,15 @@ void require_value_size(std::string_view text, std::string_view what) {
 
 void require_name(std::string_view name, std::string_view what) {
   if (name.empty()) refuse("{} is empty; give any other text", what);
-  require_label(name, what);
+  require_optional_name(name, what);
 }
 
-void require_label(std::string_view label, std::string_view what) {
-  if (label.size() > limits::kNameBytesMax) {
-    refuse("{}, {}, has {} bytes; shorten it to {}", what, in_quotes(label), label.size(),
+void require_optional_name(std::string_view name, std::string_view what) {
+  if (name.size() > limits::kNameBytesMax) {
+    refuse("{}, {}, has {} bytes; shorten it to {}", what, in_quotes(name), name.size(),
            limits::kNameBytesMax);
   }
-  require_text(label, what);
+  require_text(name, what);
 }
 
 void require_text(std::string_view text, std::string_view what) {

@@ -11,7 +11,7 @@ namespace ctxvc {
 // Requires non-empty UTF-8 within the size limit for names.
 void require_name(std::string_view name, std::string_view what);
 // Like `require_name`, but allows the empty string.
-void require_label(std::string_view label, std::string_view what);
+void require_optional_name(std::string_view label, std::string_view what);
 // Requires UTF-8 within the size limit for values.
 void require_text(std::string_view text, std::string_view what);
 // Requires a duration from zero to kDurationMax.

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "engine/repository/catalog/cases.h"
 #include "engine/repository/format/header.h"
 #include "engine/repository/format/row_kinds.h"
 #include "engine/repository/objects/erasure.h"
@@ -46,6 +47,14 @@ Backlog backlog_of(Repository& repository) {
       backlog.overdue.emplace_back(keys::context_of(key), Serial{keys::last_number(key)});
     }
   }
+  for (const auto& [id, due] : cases::list_open(store)) {
+    // A case in its grace period is due at its end.
+    const std::optional<Case> it =
+        due < now + kOverdueAfter ? cases::find(store, id) : std::nullopt;
+    if (it && !it->is_final() && it->erase_at < now - kOverdueAfter)
+      backlog.overdue_cases.push_back(id);
+  }
+  backlog.erasures_overdue += backlog.overdue_cases.size();
   return backlog;
 }
 

@@ -22,7 +22,7 @@ std::optional<Time> last_seen(storage::Store& store) {
 bool has_lapsed_lease(Repository& repository, const ContextId& id, Time now) {
   const auto has_lapsed = [&](const auto& ref) { return ref.second.lease.expires_at() <= now; };
   try {
-    const std::unique_ptr<Context> context = repository.view(id);
+    const std::unique_ptr<Context> context = repository.view(id, Hidden::kInclude);
     return context && (context->lease().expires_at() <= now ||
                        std::ranges::any_of(context->refs(), has_lapsed));
   } catch (const Error& error) {

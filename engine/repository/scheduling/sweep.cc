@@ -38,7 +38,10 @@ void sweep_context(Transaction& transaction, const TendBranch& tend) {
   context.edit_header().due = kNever;
   for (const PendingErasure& pending : context.values().pending_erasures())
     context.wake_by(pending.erasure.erase_at);
-  for (const Ref& ref : take_due_refs(context, transaction.now())) {
+  // A hidden context stays as it is. Restoring it makes its branches due again.
+  for (const Ref& ref : is_hidden_name(context.name())
+                            ? std::vector<Ref>()
+                            : take_due_refs(context, transaction.now())) {
     if (ref.lease.expires_at() <= transaction.now()) {
       context.erase_ref(ref);
     } else {
@@ -58,7 +61,7 @@ storage::Batch without_row(const ContextId& id, std::string key) {
 
 // Does the work of one row of the due index. Returns whether it has taken the context's jobs.
 bool sweep_row(Repository& repository, Time time, const ContextId& id, const TendBranch& tend) {
-  std::optional<Transaction> transaction = repository.open(id);
+  std::optional<Transaction> transaction = repository.open(id, Hidden::kInclude);
   const bool takes_jobs = transaction && (*transaction)->header().jobs_due <= transaction->now();
   if (takes_jobs) (*transaction)->edit_header().jobs_due = transaction->now() + kJobsLease;
   const bool is_done_elsewhere = transaction && repository.is_shared() && !takes_jobs &&

@@ -50,7 +50,7 @@ class Verifier {
  private:
   void report(std::string problem) {
     if (result_.damage.size() < kDamageReportedMax) {
-      result_.damage.push_back({context_.name(), std::move(problem)});
+      result_.damage.push_back({shown_name(context_.name()), std::move(problem)});
     }
   }
 
@@ -163,16 +163,17 @@ Verified verify_context(Repository& repository, const Names::Entry& entry) {
   try {
     Verified result;
     repository.retrying([&] {
-      if (const View view = repository.view(entry.id)) {
+      if (const View view = repository.view(entry.id, Hidden::kInclude)) {
         result = Verifier(*view).run();
-      } else if (repository.names().find(entry.name) == entry.id && !repository.view(entry.id)) {
-        result = {.contexts = 1, .damage = {{entry.name, "its header is missing"}}};
+      } else if (repository.names().find(entry.name) == entry.id &&
+                 !repository.view(entry.id, Hidden::kInclude)) {
+        result = {.contexts = 1, .damage = {{shown_name(entry.name), "its header is missing"}}};
       }
     });
     return result;
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kDamaged) throw;
-    return {.contexts = 1, .damage = {{entry.name, error.what()}}};
+    return {.contexts = 1, .damage = {{shown_name(entry.name), error.what()}}};
   }
 }
 
@@ -183,7 +184,7 @@ Verified verify(Repository& repository, std::string_view context) {
     return id ? verify_context(repository, {std::string(context), *id}) : Verified{};
   }
   Verified total;
-  for (const Names::Entry& entry : repository.names().in_stored_order("")) {
+  for (const Names::Entry& entry : repository.names().in_stored_order("", Hidden::kInclude)) {
     Verified one = verify_context(repository, entry);
     total.contexts += one.contexts;
     total.commits += one.commits;

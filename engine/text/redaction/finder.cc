@@ -173,7 +173,10 @@ bool Finder::may_hold_copy(std::string_view value) const {
   if (ends_in_backslash_ && value.find('\\') != std::string_view::npos) return true;
   std::optional<Peeled> peeled;
   for (size_t layer = 0; layer < kLayersMax; ++layer) {
-    if (texts_.may_occur_in(value) || !numbers_.find(value).empty()) return true;
+    const std::string folded = text::fold(value, text::Spacing::kNone);
+    if (texts_.may_occur_in(folded) ||
+        (numbers_.may_occur_in(folded) && !numbers_.find(value).empty()))
+      return true;
     if (!(peeled = peel_prose(value))) return false;
     value = peeled->text;
   }

@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "engine/text/redaction/web_escapes.h"
+#include "engine/text/simd/ascii.h"
 
 namespace ctxvc::privacy {
 namespace {
@@ -13,9 +14,7 @@ constexpr size_t kNowhere = std::string_view::npos;
 
 size_t next_sign(std::string_view text, size_t from, Escapes escapes) {
   if (escapes == Escapes::kJson) return text.find('\\', from);
-  const auto is_sign = [](char c) { return std::ranges::count(kWebEscapeSigns, c) > 0; };
-  const auto* found = std::find_if(text.begin() + from, text.end(), is_sign);
-  return found == text.end() ? kNowhere : found - text.begin();
+  return text::find_any_of(text, kWebEscapeSigns, from);
 }
 
 size_t unescape(std::string_view text, Escapes escapes, std::string& out) {

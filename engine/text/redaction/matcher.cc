@@ -116,7 +116,9 @@ void Matcher::add(std::string_view text, Likeness likeness) {
     pattern.is_short = text::visible_length(text::trimmed(text)) < kDistinctiveCharactersMin;
     pattern.has_digit = std::ranges::any_of(folded, absl::ascii_isdigit);
   }
-  head_lengths_.set(std::min(folded.size(), kHeadBytes));
+  const uint64_t mask = head_of(std::string(std::min(folded.size(), kHeadBytes), '\xFF'));
+  const auto place = std::ranges::lower_bound(head_masks_, mask);
+  if (place == head_masks_.end() || *place != mask) head_masks_.insert(place, mask);
   // The versions of a fact mostly repeat each other's strings.
   if (patterns_.size() > 2 * distinct_ + 1024) remove_repeats();
 }
@@ -130,8 +132,21 @@ void Matcher::remove_repeats() {
 void Matcher::prepare() {
   constexpr size_t kFilterBitsPerPattern = 64;
   remove_repeats();
-  filter_.assign(std::bit_ceil(kFilterBitsPerPattern * (patterns_.size() + 16)), false);
+  filter_.assign(std::bit_ceil(kFilterBitsPerPattern * (patterns_.size() + 256)), false);
   for (const Pattern& pattern : patterns_) filter_[filter_slot(pattern.head)] = true;
+
+  constexpr size_t kRunBytesMax = 4;
+  size_t shortest = kHeadBytes;
+  for (const Pattern& pattern : patterns_) shortest = std::min<size_t>(shortest, pattern.length);
+  const size_t run_bytes = std::min(shortest, kRunBytesMax);
+  run_mask_ = head_of(std::string(run_bytes, '\xFF'));
+  stride_ = shortest - run_bytes + 1;
+  run_filter_.assign(filter_.size(), false);
+  for (const Pattern& pattern : patterns_) {
+    const std::string_view head(reinterpret_cast<const char*>(&pattern.head), kHeadBytes);
+    for (size_t at = 0; at < stride_; ++at)
+      run_filter_[filter_slot(head_of(head.substr(at)) & run_mask_)] = true;
+  }
 }
 
 size_t Matcher::filter_slot(uint64_t head) const {
@@ -141,35 +156,43 @@ size_t Matcher::filter_slot(uint64_t head) const {
 // Calls `visit(pattern, place)` wherever the folded subject has a pattern, until it returns false.
 template <typename Visit>
 void Matcher::scan(std::string_view folded, Visit visit) const {
-  std::vector<uint64_t> masks;  // For each length of head, a mask that keeps that many bytes.
-  for (size_t length = 1; length <= kHeadBytes; ++length) {
-    if (head_lengths_[length]) masks.push_back(head_of(std::string(length, '\xFF')));
-  }
-  PartHashes hashes(folded);
-  for (size_t at = 0; at < folded.size(); ++at) {
-    const uint64_t window = at + kHeadBytes <= folded.size() ? head_of({&folded[at], kHeadBytes})
-                                                             : head_of(folded.substr(at));
-    for (const uint64_t mask : masks) {
-      if (!filter_[filter_slot(window & mask)]) continue;
-      std::span<const Pattern> rest = those_with(window & mask, &Pattern::head, patterns_);
-      // Many patterns may share a head. Hash the subject once for each distinct length among them.
-      while (!rest.empty() && rest.front().length <= folded.size() - at) {
-        const uint32_t length = rest.front().length;
-        const auto alike = those_with(length, &Pattern::length, rest);
-        for (const Pattern& pattern : those_with(hashes.of(at, length), &Pattern::hash, alike)) {
-          if (!visit(pattern, at)) return;
-        }
-        rest = rest.subspan(alike.size());
-      }
+  const auto window_at = [&](size_t at) {
+    return at + kHeadBytes <= folded.size() ? head_of({&folded[at], kHeadBytes})
+                                            : head_of(folded.substr(at));
+  };
+  std::optional<PartHashes> hashes;
+  for (size_t sample = 0; sample < folded.size(); sample += stride_) {
+    if (!run_filter_[filter_slot(window_at(sample) & run_mask_)]) continue;
+    for (size_t at = sample - std::min(sample, stride_ - 1); at <= sample; ++at) {
+      if (!visit_at(folded, at, window_at(at), hashes, visit)) return;
     }
   }
 }
 
-bool Matcher::may_occur_in(std::string_view subject) const {
+template <typename Hashes, typename Visit>
+bool Matcher::visit_at(std::string_view folded, size_t at, uint64_t window, Hashes& hashes,
+                       Visit& visit) const {
+  for (const uint64_t mask : head_masks_) {
+    if (!filter_[filter_slot(window & mask)]) continue;
+    if (!hashes) hashes.emplace(folded);
+    std::span<const Pattern> rest = those_with(window & mask, &Pattern::head, patterns_);
+    // Many patterns may share a head. Hash the subject once for each distinct length among them.
+    while (!rest.empty() && rest.front().length <= folded.size() - at) {
+      const uint32_t length = rest.front().length;
+      const auto alike = those_with(length, &Pattern::length, rest);
+      for (const Pattern& pattern : those_with(hashes->of(at, length), &Pattern::hash, alike)) {
+        if (!visit(pattern, at)) return false;
+      }
+      rest = rest.subspan(alike.size());
+    }
+  }
+  return true;
+}
+
+bool Matcher::may_occur_in(std::string_view folded) const {
   bool occurs = false;
   if (patterns_.empty()) return occurs;
-  scan(text::fold(subject, Spacing::kNone),
-       [&](const Pattern&, size_t) { return !(occurs = true); });
+  scan(folded, [&](const Pattern&, size_t) { return !(occurs = true); });
   return occurs;
 }
 

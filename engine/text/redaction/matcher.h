@@ -1,6 +1,5 @@
 #pragma once
 
-#include <bitset>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -39,8 +38,8 @@ class Matcher {
   void prepare();
 
   // A quick filter. If it returns false, `find` would visit nothing, whatever text surrounded
-  // `subject`.
-  bool may_occur_in(std::string_view subject) const;
+  // the subject, which is folded with no spaces.
+  bool may_occur_in(std::string_view folded) const;
   // Visits matches in the order of their starts. They may overlap.
   void find(std::string_view subject, const VisitMatch& visit) const;
 
@@ -66,16 +65,24 @@ class Matcher {
   size_t filter_slot(uint64_t head) const;
   template <typename Visit>
   void scan(std::string_view folded, Visit visit) const;
+  template <typename Hashes, typename Visit>
+  bool visit_at(std::string_view folded, size_t at, uint64_t window, Hashes& hashes,
+                Visit& visit) const;
   void judge(const Pattern& pattern, const text::Folded& subject, size_t at,
              const VisitMatch& visit) const;
 
   Bounds bounds_;
-  std::vector<Pattern> patterns_;  // Sorted by `prepare`.
-  size_t distinct_ = 0;            // The number of patterns after the last `remove_repeats`.
-  std::bitset<kHeadBytes + 1> head_lengths_;
+  std::vector<Pattern> patterns_;     // Sorted by `prepare`.
+  size_t distinct_ = 0;               // The number of patterns after the last `remove_repeats`.
+  std::vector<uint64_t> head_masks_;  // For each length of head, a mask that keeps that many bytes.
   // A bitmap indexed by the hash of each pattern's head. It rules out most positions in a subject
   // without a search.
   std::vector<bool> filter_;
+  // The same for each run of a few bytes within a head. Every head has such a run at `stride_`
+  // places in a row, so only one position in that many needs a look.
+  std::vector<bool> run_filter_;
+  uint64_t run_mask_ = 0;
+  size_t stride_ = 1;
 };
 
 }  // namespace ctxvc::privacy

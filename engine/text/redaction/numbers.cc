@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "engine/text/folding.h"
+#include "engine/text/simd/ascii.h"
 
 namespace ctxvc::privacy {
 namespace {
@@ -98,6 +99,7 @@ bool NumberMatcher::add(std::string_view text) {
   if (digits.size() < kNumberDigitsMin || digits.size() > kCardDigitsMax) return false;
 
   spellings_.insert(digits);
+  endings_.set(std::stoul(digits.substr(digits.size() - 4)));
   const size_t exit_code = exit_code_length(digits);
   if (digits.size() - exit_code > kTelephoneDigitsMax) return true;
   // Numbers in Leeds start with 011 too, but are shorter than one dialled abroad from America.
@@ -144,6 +146,20 @@ NumberMatcher::Verdict NumberMatcher::judge(std::string_view digits, bool has_pl
   // Without a plus sign or exit code, the leading digits may just be part of a longer number.
   const bool is_long = had_trunk_zero && number.national.size() >= 9;
   return is_signed || is_often_unsigned(number) || is_long ? Verdict::kYes : Verdict::kNo;
+}
+
+bool NumberMatcher::may_occur_in(std::string_view folded) const {
+  if (spellings_.empty()) return false;
+  for (size_t at = 0; (at = text::find_any_of(folded, "0123456789", at)) != folded.npos;) {
+    size_t digits = 0;
+    size_t ending = 0;
+    for (; at < folded.size() && (is_digit_at(folded, at) || is_separator(folded[at])); ++at) {
+      if (!is_digit_at(folded, at)) continue;
+      ending = (10 * ending + (folded[at] - '0')) % endings_.size();
+      if (++digits >= kNumberDigitsMin && endings_[ending]) return true;
+    }
+  }
+  return false;
 }
 
 std::vector<Span> NumberMatcher::find(std::string_view subject) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <map>
 #include <set>
 #include <string>
@@ -18,6 +19,8 @@ class NumberMatcher {
   // number.
   bool add(std::string_view text);
 
+  // A quick filter for `find`. The subject is folded with no spaces.
+  bool may_occur_in(std::string_view folded) const;
   // Returns sorted, disjoint spans. Each includes the number's plus sign, country code and
   // brackets.
   std::vector<Span> find(std::string_view subject) const;
@@ -35,6 +38,7 @@ class NumberMatcher {
 
   std::set<std::string, std::less<>> spellings_;  // Digit strings that match exactly as they are.
   std::map<std::string, National, std::less<>> nationals_;
+  std::bitset<10'000> endings_;  // The last four digits, which all spellings of a number share.
 };
 
 }  // namespace ctxvc::privacy

@@ -19,7 +19,7 @@ namespace {
 
 // Each stemmer has terms of its own, or "fine" in Italian would find "fin" in English.
 constexpr uint64_t kUnstemmed = kLanguageCount;
-constexpr uint64_t kLabel = kLanguageCount + 1;
+constexpr uint64_t kAttribute = kLanguageCount + 1;
 
 Term make_term(uint64_t hash, uint64_t space) {
   hash = (hash ^ hash >> 32) + space;
@@ -169,13 +169,13 @@ size_t Analyser::add_passage(std::string_view text, std::vector<Term>& terms) {
   return real.size();
 }
 
-void Analyser::add_labels(std::string_view text, std::vector<Term>& terms) {
+void Analyser::add_attributes(std::string_view text, std::vector<Term>& terms) {
   for (const Word& word : words_of(text)) {
-    if (!word.is_mark()) terms.push_back(label_term(word.hash));
+    if (!word.is_mark()) terms.push_back(attribute_term(word.hash));
   }
 }
 
-Term Analyser::label_term(uint64_t word) { return make_term(word, kLabel); }
+Term Analyser::attribute_term(uint64_t word) { return make_term(word, kAttribute); }
 
 Languages Analyser::take_languages() { return std::exchange(languages_, {}); }
 

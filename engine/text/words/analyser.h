@@ -31,9 +31,9 @@ class Analyser {
   // Adds to `terms` one or two for each real word, and one for each unspaced character, so that
   // `search` can find any part of a word. Returns the number of real words.
   size_t add_passage(std::string_view text, std::vector<Term>& terms);
-  // Labels are not stemmed, and their terms differ from those of the same words in a passage.
-  static void add_labels(std::string_view text, std::vector<Term>& terms);
-  static Term label_term(uint64_t word);
+  // Attributes are not stemmed, and their terms differ from those of the same words in a passage.
+  static void add_attributes(std::string_view text, std::vector<Term>& terms);
+  static Term attribute_term(uint64_t word);
   // The languages of the passages since the last call.
   Languages take_languages();
 

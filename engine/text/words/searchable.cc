@@ -27,15 +27,15 @@ bool is_among(std::span<const std::string_view> keys, std::string_view key) {
 }
 
 // Whether a member of a message's structure, with all that it holds, is bookkeeping or reasoning.
-bool is_label(std::string_view key) {
-  constexpr auto kLabels = std::to_array<std::string_view>(
+bool is_attribute(std::string_view key) {
+  constexpr auto kAttributes = std::to_array<std::string_view>(
       {"id", "name", "timestamp", "time", "created", "created_at", "createdAt", "model", "status",
        "finish_reason", "stop_reason", "usage", "artifact", "thought", "thoughts"});
   // Some endings lack their first letter, so that they match in camel case too.
-  return is_among(kLabels, key) || key.starts_with("reasoning") || key.starts_with("thinking") ||
-         key.ends_with("etadata") || key.ends_with("ignature") || key.ends_with("_id") ||
-         key.ends_with("Id") || key.ends_with("ID") || key.ends_with("_type") ||
-         key.ends_with("Type");
+  return is_among(kAttributes, key) || key.starts_with("reasoning") ||
+         key.starts_with("thinking") || key.ends_with("etadata") || key.ends_with("ignature") ||
+         key.ends_with("_id") || key.ends_with("Id") || key.ends_with("ID") ||
+         key.ends_with("_type") || key.ends_with("Type");
 }
 
 bool is_media(std::string_view text) {
@@ -52,20 +52,21 @@ class Holder {
  public:
   // `begin` is where its strings start in the output.
   Holder(std::string_view key, size_t begin)
-      : begin_(begin), is_encoded_(is_among(kEncodedKeys, key)), is_label_(is_label(key)) {}
+      : begin_(begin), is_encoded_(is_among(kEncodedKeys, key)), is_attribute_(is_attribute(key)) {}
 
   void see(const Lexeme& lexeme) {
-    if (lexeme.key == "thought" && lexeme.text == "true") is_label_ = true;
+    if (lexeme.key == "thought" && lexeme.text == "true") is_attribute_ = true;
     if (lexeme.key != "type" && lexeme.key != "source_type") return;
     is_encoded_ = is_encoded_ || is_among(kEncodedTypes, lexeme.text);
     is_text_ = is_text_ || lexeme.text == "text";
-    is_label_ = is_label_ || lexeme.text == "reasoning" || lexeme.text == "thinking";
+    is_attribute_ = is_attribute_ || lexeme.text == "reasoning" || lexeme.text == "thinking";
   }
   void set_data(size_t begin, size_t end) { data_ = {begin, end - begin}; }
   void close(std::string& out) const {
     if (is_encoded_ && !is_text_) out.erase(data_.first, data_.second);
-    if (is_label_)
-      std::replace(out.begin() + static_cast<ptrdiff_t>(begin_), out.end(), kStringEnd, kLabelEnd);
+    if (is_attribute_)
+      std::replace(out.begin() + static_cast<ptrdiff_t>(begin_), out.end(), kStringEnd,
+                   kAttributeEnd);
   }
 
  private:
@@ -76,7 +77,7 @@ class Holder {
 
   size_t begin_;
   bool is_encoded_;
-  bool is_label_;
+  bool is_attribute_;
   bool is_text_ = false;
   std::pair<size_t, size_t> data_;  // The offset and size of `data` in the output.
 };
@@ -117,8 +118,8 @@ void add_text(std::string& out, std::string_view json, bool is_message, size_t l
       add_text(out, text, false, layer + 1);
     } else if (!text.empty() && !is_media(text)) {
       out.append(text);
-      std::replace(out.begin() + static_cast<ptrdiff_t>(begin), out.end(), kLabelEnd, ' ');
-      out.push_back(!in_payload && is_label(lexeme->key) ? kLabelEnd : kStringEnd);
+      std::replace(out.begin() + static_cast<ptrdiff_t>(begin), out.end(), kAttributeEnd, ' ');
+      out.push_back(!in_payload && is_attribute(lexeme->key) ? kAttributeEnd : kStringEnd);
     }
     if (holder != nullptr && lexeme->key == "data") holder->set_data(begin, out.size());
   }
@@ -171,17 +172,18 @@ std::optional<std::vector<std::string>> recalled_parts(std::string_view value,
     if (parts.size() == kPartsMax) break;
     std::string text;
     add_text(text, json::View(value).at_pointer(pointer.text()).raw(), false, 0);
-    parts.push_back(split_labels(text).body);
+    parts.push_back(split_attributes(text).body);
   }
   return parts;
 }
 
-BodyAndLabels split_labels(std::string_view text) {
-  BodyAndLabels split;
+BodyAndAttributes split_attributes(std::string_view text) {
+  BodyAndAttributes split;
   split.body.reserve(text.size());
   while (!text.empty()) {
     const size_t end = std::ranges::find_if(text, is_string_end) - text.begin();
-    std::string& out = end < text.size() && text[end] == kLabelEnd ? split.labels : split.body;
+    std::string& out =
+        end < text.size() && text[end] == kAttributeEnd ? split.attributes : split.body;
     out.append(out.empty() ? "" : "\n").append(text.substr(0, end));
     text.remove_prefix(std::min(end + 1, text.size()));
   }

@@ -12,9 +12,9 @@ namespace ctxvc::search {
 inline constexpr char kStringEnd = '\0';
 // It ends a string that `search` finds and `recall` passes over: an id, a name, a time, metadata,
 // or the model's reasoning.
-inline constexpr char kLabelEnd = '\1';
+inline constexpr char kAttributeEnd = '\1';
 
-inline bool is_string_end(char byte) { return byte == kStringEnd || byte == kLabelEnd; }
+inline bool is_string_end(char byte) { return byte == kStringEnd || byte == kAttributeEnd; }
 
 // A message's content, tool calls and tool results, without its structural fields or media.
 std::string text_of_message(std::string_view message);
@@ -26,11 +26,11 @@ std::optional<std::vector<std::string>> recalled_parts(std::string_view value,
                                                        std::string_view span);
 
 // A message's or a fact's text in two parts, each with its strings on lines of their own.
-struct BodyAndLabels {
+struct BodyAndAttributes {
   std::string body;
-  std::string labels;
+  std::string attributes;
 };
-BodyAndLabels split_labels(std::string_view text);
+BodyAndAttributes split_attributes(std::string_view text);
 
 // Cuts a body into passages of about a paragraph, between sentences where it can, and never inside
 // a word. There is always at least one.

@@ -29,7 +29,19 @@ WriteOptions options_from(wire::WriteOptions::Reader options) {
           .expect = view(options.getExpect()),
           .request_id = view(options.getRequestId()),
           .force = options.getForce(),
-          .sandboxed = options.getSandboxed()};
+          .sandboxed = options.getSandboxed(),
+          .subjects = subjects_from(options.getAbout())};
+}
+
+FactRequest fact_request_from(wire::FactRequest::Reader request) {
+  return {view(request.getContext()), view(request.getKey()), options_from(request.getOptions()),
+          view(request.getSource())};
+}
+
+Subjects subjects_from(wire::Subjects::Reader given) {
+  Subjects subjects{views(given.getSubjects()), view(given.getTenant())};
+  if (given.hasSubject()) subjects.ids.push_back(view(given.getSubject()));
+  return subjects;
 }
 
 std::optional<Time> time_from(int64_t microseconds) {

@@ -16,6 +16,8 @@ using wire::text;
 using wire::view;
 
 std::vector<std::string_view> views(capnp::List<capnp::Text>::Reader list);
+FactRequest fact_request_from(wire::FactRequest::Reader request);
+Subjects subjects_from(wire::Subjects::Reader given);
 WriteOptions options_from(wire::WriteOptions::Reader options);
 render::Options options_from(wire::RenderOptions::Reader given, capnp::Text::Reader within);
 

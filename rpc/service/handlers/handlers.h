@@ -10,6 +10,8 @@ void add_reads(Handlers& handlers);
 void add_writes(Handlers& handlers);
 void add_prompts(Handlers& handlers);
 void add_rules(Handlers& handlers);
+void add_forgetting(Handlers& handlers);
+void add_subjects(Handlers& handlers);
 void add_attachments(Handlers& handlers);
 void add_debugging(Handlers& handlers);
 void add_finding(Handlers& handlers);
@@ -20,8 +22,9 @@ void add_tokens(Handlers& handlers);
 // All handlers except the modules' own, and `mcp` and `ui`, which the listeners add.
 inline Handlers core_handlers() {
   Handlers handlers;
-  for (const auto add : {add_reads, add_writes, add_prompts, add_rules, add_attachments,
-                         add_debugging, add_finding, add_store, add_moving, add_tokens}) {
+  for (const auto add :
+       {add_reads, add_writes, add_prompts, add_rules, add_forgetting, add_subjects,
+        add_attachments, add_debugging, add_finding, add_store, add_moving, add_tokens}) {
     add(handlers);
   }
   return handlers;

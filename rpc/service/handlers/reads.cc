@@ -99,20 +99,6 @@ void diff(Database& database, wire::DiffRequest::Reader request, Answer<wire::Di
   put_next(diff.next, out);
 }
 
-void export_messages(Database& database, wire::ExportRequest::Reader request,
-                     Answer<wire::Transcript> answer) {
-  const Snapshot snapshot = database.show({.context = view(request.getContext()),
-                                           .rev = view(request.getRev()),
-                                           .page = view(request.getPage()),
-                                           .without_facts = true});
-  auto out = answer.initOk();
-  out.setId(request.getContext());
-  if (!snapshot.tools.empty()) out.setTools(text(snapshot.tools));
-  if (!snapshot.settings.empty()) out.setSettings(text(snapshot.settings));
-  put(snapshot.messages, out.initMessages(snapshot.messages.size()));
-  put_next(snapshot.next, out);
-}
-
 // If `cursor` is not empty, it replaces the request's cursor.
 void list_events(Database& database, wire::WatchRequest::Reader request, std::string_view cursor,
                  Answer<wire::Events> answer) {
@@ -177,7 +163,6 @@ void add_reads(Handlers& handlers) {
   handlers.add("get", get, is_quick_get);
   handlers.add("log", log, is_quick_log);
   handlers.add("diff", diff);
-  handlers.add("export", export_messages);
   handlers.add_async("watch", watch);
 }
 

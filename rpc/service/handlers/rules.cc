@@ -6,31 +6,6 @@
 namespace ctxvc::handlers {
 namespace {
 
-FactRequest fact_request_from(wire::FactRequest::Reader request) {
-  return {view(request.getContext()), view(request.getKey()), options_from(request.getOptions()),
-          view(request.getSource())};
-}
-
-void put_receipt(const Receipt& receipt, wire::Receipt::Builder out) {
-  out.setReceipt(raw(receipt.id));
-  out.setContext(text(receipt.context));
-  out.setScope(static_cast<wire::Receipt::Scope>(receipt.scope));
-  if (!receipt.key.empty()) out.setKey(text(receipt.key));
-  out.setStatus(static_cast<wire::Receipt::Status>(receipt.status));
-  out.setReason(text(receipt.reason));
-  out.setAuthor(text(receipt.author));
-  out.setRequestedAt(to_wire(receipt.requested_at));
-  out.setEraseAt(to_wire(receipt.erase_at));
-  out.setSettledAt(to_wire(receipt.settled_at));
-  out.setValuesRemoved(receipt.values_removed);
-  out.setValuesRedacted(receipt.values_redacted);
-  if (!receipt.prefix.empty()) out.setPrefix(text(receipt.prefix));
-  out.setBackupsBehind(receipt.backups_behind);
-  if (receipt.status == Receipt::Status::kErased && !receipt.reaches_files) {
-    out.setMayRemainIn("the database's free space, log, replicas and backups");
-  }
-}
-
 void set_policy(Database& database, wire::PolicyRequest::Reader request,
                 Answer<wire::Committed> answer) {
   put(database.set_policy(view(request.getContext()), view(request.getPolicy()),
@@ -86,69 +61,9 @@ void resolve(Database& database, wire::ResolveRequest::Reader request,
       answer);
 }
 
-void audit(Database& database, wire::AuditRequest::Reader request, Answer<wire::Audit> answer) {
-  const Audit audit =
-      database.audit(view(request.getContext()), view(request.getKey()), view(request.getPage()));
-  auto out = answer.initOk();
-  put(audit.decisions, out.initDecisions(audit.decisions.size()));
-  put_each(audit.erasures, out.initErasures(audit.erasures.size()), put_receipt);
-  put_each(audit.alerts, out.initAlerts(audit.alerts.size()),
-           [](const NoticeView& notice, wire::Notice::Builder element) { put(notice, element); });
-  put_next(audit.next, out);
-}
-
 void deprecate(Database& database, wire::FactRequest::Reader request,
                Answer<wire::Committed> answer) {
   put(database.deprecate(fact_request_from(request)), answer);
-}
-
-void restore(Database& database, wire::RestoreRequest::Reader request,
-             Answer<wire::Restored> answer) {
-  const auto outcome = database.restore(fact_request_from(request.getFact()),
-                                        Serial{request.getReceipt()}, view(request.getPrefix()));
-  const Restored* restored = unless_conflict(outcome, answer);
-  if (restored == nullptr) return;
-  auto out = answer.initOk();
-  put(restored->committed, out.initCommitted());
-  put_each(restored->receipts, out.initReceipts(restored->receipts.size()), put_receipt);
-}
-
-void forget(Database& database, wire::ForgetRequest::Reader request,
-            Answer<wire::Forgotten> answer) {
-  const auto after = request.getAfter();
-  if (request.getNow() && after.isValue()) refuse("give a grace period or `now`, not both");
-  const Duration grace = after.isValue() ? Duration(after.getValue()) : kDefaultGrace;
-  const Forgotten forgotten =
-      database.forget({.context = view(request.getContext()),
-                       .prefix = view(request.getPrefix()),
-                       .key = view(request.getKey()),
-                       .text = view(request.getText()),
-                       .everything = request.getAll(),
-                       .attachment = view(request.getAttachment()),
-                       .reason = view(request.getReason()),
-                       .author = view(request.getAuthor()),
-                       .grace = request.getNow() ? Duration::zero() : grace,
-                       .dry_run = request.getDryRun(),
-                       .bounds = request.getInsideWords() ? privacy::Bounds::kInsideWords
-                                                          : privacy::Bounds::kWholeWords});
-  auto out = answer.initOk();
-  out.setContexts(forgotten.contexts);
-  out.setShortValues(forgotten.short_values);
-  out.setAttachmentsUnsearched(forgotten.attachments_unsearched);
-  out.setTrimmed(forgotten.trimmed);
-  out.setBackupsBehind(forgotten.backups_behind);
-  put_each(forgotten.receipts, out.initReceipts(forgotten.receipts.size()),
-           [](const auto& entry, wire::Forgotten::Entry::Builder element) {
-             const auto& [receipt, reach] = entry;
-             put_receipt(receipt, element.initReceipt());
-             put(std::vector(reach.keys.begin(), reach.keys.end()),
-                 element.initFacts(reach.keys.size()));
-             put(std::vector(reach.names.begin(), reach.names.end()),
-                 element.initNamesLeft(reach.names.size()));
-             element.setMessages(reach.messages);
-             element.setAttachments(reach.attachments);
-             element.setCopiesLeft(reach.copies_left);
-           });
 }
 
 }  // namespace
@@ -170,10 +85,7 @@ void add_rules(Handlers& handlers) {
   handlers.add("validate", validate);
   handlers.add("review", review);
   handlers.add("resolve", resolve);
-  handlers.add("audit", audit);
   handlers.add("deprecate", deprecate);
-  handlers.add("restore", restore);
-  handlers.add("forget", forget);
 }
 
 }  // namespace ctxvc::handlers

@@ -54,6 +54,7 @@ kj::Promise<void> status(Call call) {
 }
 
 void du(Database& database, wire::ListRequest::Reader request, Answer<wire::DiskUse> answer) {
+  if (request.hasSubject()) refuse("only `ls` takes a `subject`");
   const DiskUse use = database.disk_use(view(request.getPrefix()), view(request.getPage()),
                                         view(request.getContaining()));
   auto out = answer.initOk();
@@ -66,8 +67,12 @@ void du(Database& database, wire::ListRequest::Reader request, Answer<wire::Disk
 }
 
 void ls(Database& database, wire::ListRequest::Reader request, Answer<wire::Contexts> answer) {
-  const ContextList list = database.list_contexts(
-      view(request.getPrefix()), view(request.getPage()), view(request.getContaining()));
+  const ContextList list =
+      request.hasSubject()
+          ? database.list_contexts_of(
+                {view(request.getSubject()), view(request.getPrefix()), view(request.getTenant())})
+          : database.list_contexts(view(request.getPrefix()), view(request.getPage()),
+                                   view(request.getContaining()));
   auto out = answer.initOk();
   put_each(list.contexts, out.initContexts(list.contexts.size()), put_context);
   put_next(list.next, out);
@@ -77,13 +82,6 @@ void expire(Database& database, wire::ExpireRequest::Reader request,
             Answer<wire::ContextInfo> answer) {
   put_context(database.expire(view(request.getContext()), Duration(request.getTtl())),
               answer.initOk());
-}
-
-void drop(Database& database, wire::ContextRequest::Reader request, Answer<wire::Dropped> answer) {
-  const uint64_t backups_behind = database.drop(view(request.getContext()));
-  auto out = answer.initOk();
-  out.setDropped(request.getContext());
-  out.setBackupsBehind(backups_behind);
 }
 
 void verify(Database& database, wire::ContextRequest::Reader request,
@@ -144,7 +142,6 @@ void add_store(Handlers& handlers) {
   handlers.add("du", du);
   handlers.add("ls", ls);
   handlers.add("expire", expire);
-  handlers.add("drop", drop);
   handlers.add("verify", verify);
   handlers.add("gc", gc);
   handlers.add("retain", retain);

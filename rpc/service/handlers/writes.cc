@@ -59,8 +59,17 @@ MergeRequest merge_from(wire::MergeRequest::Reader request) {
                           .value_or(Strategy::kStop)};
 }
 
+// For a write that makes no commit. The label goes first, so that nothing is stored without it.
+template <typename Request>
+void label_first(Database& database, Request request) {
+  const Subjects subjects = subjects_from(request.getAbout());
+  if (!subjects.ids.empty())
+    database.label({.context = view(request.getContext()), .subjects = subjects});
+}
+
 void edit_refs(Database& database, RefKind kind, wire::RefRequest::Reader request,
                Answer<wire::Refs> answer) {
+  if (request.getName().size() > 0) label_first(database, request);
   const auto outcome = database.refs({.kind = kind,
                                       .context = view(request.getContext()),
                                       .name = view(request.getName()),
@@ -161,6 +170,7 @@ void tag(Database& database, wire::RefRequest::Reader request, Answer<wire::Refs
 }
 
 void note(Database& database, wire::NoteRequest::Reader request, Answer<wire::Notes> answer) {
+  if (request.hasNote()) label_first(database, request);
   const NoteList list = database.notes({.context = view(request.getContext()),
                                         .rev = view(request.getRev()),
                                         .note = view(request.getNote()),
@@ -175,7 +185,8 @@ void import_messages(Database& database, wire::ImportRequest::Reader request,
   ImportRequest run{.context = view(request.getContext()),
                     .position = request.getPosition(),
                     .messages = views(request.getMessages()),
-                    .author = view(request.getAuthor())};
+                    .author = view(request.getAuthor()),
+                    .subjects = subjects_from(request.getAbout())};
   for (const int64_t time : request.getTimes()) run.times.push_back(time_from(time));
   for (const auto event : request.getEvents()) {
     run.events.push_back({event.getPosition(), event.getNumber(), time_from(event.getTime()),
@@ -200,6 +211,7 @@ void feedback(Database& database, wire::FeedbackRequest::Reader request,
     refuse(
         "the feedback has no kind; give success, failure, wrong_fact, missed_step or wrong_tone");
   }
+  label_first(database, request);
   const NoteList added = database.feedback({.context = view(request.getContext()),
                                             .kind = *kind,
                                             .rev = view(request.getRev()),

@@ -26,10 +26,12 @@ class CtxvcSession:
         *,
         prefix: str = "agents",
         session_settings: SessionSettings | None = None,
+        subject: str | None = None,
     ) -> None:
         self.session_id = session_id
         self.session_settings = session_settings
         self.context = context_name(checked_prefix(prefix), session_id)
+        self._about = {} if subject is None else {"subject": str(subject)}
         self._link = link_of(client)
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
@@ -46,7 +48,8 @@ class CtxvcSession:
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
         if items:
-            await run_async(self._link.call("commit", {"context": self.context, "append": items}))
+            request = {"context": self.context, "append": items, **self._about}
+            await run_async(self._link.call("commit", request))
 
     async def pop_item(self) -> TResponseInputItem | None:
         """Removes the latest item. It stays in history."""

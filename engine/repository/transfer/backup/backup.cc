@@ -160,6 +160,7 @@ void add_to_ledger(Repository& repository, const std::string& path,
     const auto snapshot = repository.store().snapshot();
     repository.sync();  // A ledger must hold nothing that a power cut could undo in the store.
     for (const ContextId& context : contexts) update(*ledger, *snapshot, context);
+    cases::merge(ledger->cases, cases::all_rows(*snapshot));
     save_ledger(folder.ledger_path(), folder, *ledger);
   });
 }

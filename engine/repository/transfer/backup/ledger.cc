@@ -11,8 +11,21 @@
 namespace ctxvc::backup {
 namespace {
 
-void note_drop(Ledger& ledger, const ContextId& context) {
-  ledger.dropped.insert(context);
+void note_drop(Ledger& ledger, storage::Reader& store, const ContextId& context) {
+  // An erasure may have taken the context before the ledger had read of it. Such a context must
+  // not come back even with the dropped ones.
+  const bool is_news = ledger.dropped.insert(context).second;
+  if (const auto erasure =
+          is_news ? erasure_index::dropping_erasure_of(store, context) : std::nullopt) {
+    const auto& [id, time] = *erasure;
+    ledger.add(context, {{.id = id,
+                          .scope = Erasure::Scope::kContext,
+                          .status = Erasure::Status::kErased,
+                          .requested_at = time,
+                          .erase_at = time,
+                          .settled_at = time,
+                          .names = {.drops_context = true}}});
+  }
   const auto found = ledger.erasures.find(context);
   if (found == ledger.erasures.end()) return;
   // Keys are a user's names, so they must not outlive their context.
@@ -118,7 +131,9 @@ Ledger load_ledger(const std::string& path, const Folder& folder) {
   }
   ledger.dropped = decode_contexts(in);
   for (size_t left = in.count(); left > 0; --left) ledger.tokens.emplace(in.text());
-  if (!in.done()) ledger.contexts = decode_contexts(in);
+  if (in.done()) return ledger;
+  ledger.contexts = decode_contexts(in);
+  while (!in.done()) ledger.cases.emplace(std::pair{in.text(), in.text()});
   return ledger;
 }
 
@@ -147,7 +162,10 @@ void save_ledger(const std::string& path, const Folder& folder, const Ledger& le
   encode(out, ledger.dropped);
   out.number(ledger.tokens.size());
   for (const std::string& key : ledger.tokens) out.text(key);
-  if (ledger.contexts) encode(out, *ledger.contexts);
+  if (ledger.contexts) {
+    encode(out, *ledger.contexts);
+    for (const auto& [key, row] : ledger.cases) out.text(key).text(row);
+  }
   write_record(path, "ledger", out.take());
 }
 
@@ -163,15 +181,16 @@ void update(Ledger& ledger, storage::Reader& store, const Extents& known, const 
     }
   }
   for (const auto& [context, extent] : known) {
-    if (!current.contains(context)) note_drop(ledger, context);
+    if (!current.contains(context)) note_drop(ledger, store, context);
   }
   for (const auto& [context, entries] : ledger.erasures) {
-    if (!current.contains(context)) note_drop(ledger, context);
+    if (!current.contains(context)) note_drop(ledger, store, context);
   }
   for (const ContextId& context : note_forgets(ledger, store)) {
     if (current.contains(context)) ledger.survivors[context].read(store, context);
   }
   read_tokens(ledger, store);
+  cases::merge(ledger.cases, cases::all_rows(store));
   ledger.time = now;
 }
 
@@ -184,7 +203,7 @@ void update(Ledger& ledger, storage::Reader& store, const ContextId& context) {
     ledger.dropped.erase(context);
     ledger.add(context, read_ledger(store, context));
   } else {
-    note_drop(ledger, context);
+    note_drop(ledger, store, context);
   }
   const auto known = ledger.survivors.find(context);
   if (known != ledger.survivors.end() && ledger.is_undone(context, known->second.forgot_at)) {
@@ -207,7 +226,8 @@ size_t update_despite_damage(Ledger& ledger, storage::Reader& store, Extents kno
   for (const auto& each : known) {
     const ContextId& context = each.first;
     attempt(context, [&] {
-      if (!store.get(keys::of(context, keys::Row::kHeader))) return note_drop(ledger, context);
+      if (!store.get(keys::of(context, keys::Row::kHeader)))
+        return note_drop(ledger, store, context);
       ledger.dropped.erase(context);
       ledger.add(context, read_ledger(store, context));
     });
@@ -222,6 +242,7 @@ size_t update_despite_damage(Ledger& ledger, storage::Reader& store, Extents kno
     }
   });
   can_read([&] { read_tokens(ledger, store); });
+  can_read([&] { cases::merge(ledger.cases, cases::all_rows(store)); });
   ledger.time = now;
   return unreadable.size();
 }

@@ -4,6 +4,7 @@
 #include <set>
 #include <vector>
 
+#include "engine/repository/catalog/cases.h"
 #include "engine/repository/erasure/ledger.h"
 #include "engine/repository/transfer/backup/packs.h"
 #include "engine/repository/transfer/backup/survivors.h"
@@ -23,6 +24,7 @@ struct Ledger {
   // The contexts that exist, if the whole store was read. This is needed because `dropped` lists
   // only contexts that the folder has seen.
   std::optional<std::set<ContextId>> contexts;
+  cases::Rows cases;  // So that a restored store has every certificate, and finishes the open ones.
 
   bool is_new() const { return time == Time(); }
   uint64_t erasure_count() const;

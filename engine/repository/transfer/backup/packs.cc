@@ -104,7 +104,7 @@ std::vector<Blob> copy_tables(storage::Reader& store, Folder& folder) {
        {storage::Range{all.first, contexts.first}, storage::Range{contexts.end, all.end}}) {
     store.scan(range, [&](std::string_view key, std::string_view value) {
       const std::optional<keys::TableKind> kind = keys::kind_of(keys::Table{key.front()});
-      if (kind && kind->reach == keys::TableKind::Reach::kThisStore) return true;
+      if (kind && !kind->is_backed_up()) return true;
       rows.add(key, value);
       if (ends_blob(key) || rows.is_full()) blobs.push_back(rows.flush(folder));
       return true;

@@ -10,6 +10,7 @@
 #include "engine/repository/erasure/steps.h"
 #include "engine/repository/format/header.h"
 #include "engine/repository/format/restore_generation.h"
+#include "engine/repository/history/labels.h"
 #include "engine/repository/transfer/upgrade/upgrade.h"
 #include "engine/repository/verification/verify.h"
 #include "storage/store.h"
@@ -44,6 +45,7 @@ Verdict verdict_of(const Plan& plan) {
   Verdict all{.ledger = {.time = plan.manifest.time}};
   for (const Ledger& each : ledgers) {
     for (const auto& [context, entries] : each.erasures) all.ledger.add(context, entries);
+    cases::merge(all.ledger.cases, each.cases);
     // A ledger that is older than the backup can't say which contexts and tokens still exist.
     if (each.time < plan.manifest.time) continue;
     all.ledger.time = each.time;
@@ -79,6 +81,8 @@ class Loader {
     for (const Blob& blob : manifest.tables) {
       for_each_row(folder, blob, [&](auto key, auto value) { take_table_row(key, value); });
     }
+    cases::merge(cases_, verdict_.ledger.cases);
+    for (const auto& [key, value] : cases_) put(key, value);
     flush();
   }
 
@@ -106,6 +110,8 @@ class Loader {
     if (keys::Table{key.at(0)} == keys::Table::kTokens && verdict_.tokens &&
         !verdict_.tokens->contains(std::string(key))) {
       ++tokens_revoked_;
+    } else if (cases::is_case_row(key)) {
+      cases_.emplace(key, value);
     } else {
       put(key, value);
     }
@@ -129,16 +135,18 @@ class Loader {
   size_t batch_bytes_ = 0;
   std::map<ContextId, std::vector<std::pair<std::string, std::string>>> refs_;
   std::map<ContextId, Header> dropped_;
+  cases::Rows cases_;
   uint64_t tokens_revoked_ = 0;
 };
 
-// Removes the names and due times of the contexts whose rows were left out.
+// Removes the names, labels and due times of the contexts whose rows were left out.
 void unlist(Repository& repository, const std::map<ContextId, Header>& contexts) {
   if (contexts.empty()) return;
   for (const auto& [id, header] : contexts) {
     storage::Batch batch{.owner = std::string(id.view())};
     repository.names().assign(batch, header.name, std::nullopt);
     if (header.due != kNever) batch.erase(keys::due(header.due, id));
+    subject_index::remove(batch, id, header.labels);
     std::ignore = repository.store().write(batch);
   }
   const storage::Range names = keys::all_of(keys::Table::kNames);
@@ -148,7 +156,7 @@ void unlist(Repository& repository, const std::map<ContextId, Header>& contexts)
 uint64_t replay_all(Repository& repository, const Ledger& ledger) {
   uint64_t replayed = 0;
   for (const auto& [context, entries] : ledger.erasures) {
-    std::optional<Transaction> transaction = repository.open(context);
+    std::optional<Transaction> transaction = repository.open(context, Hidden::kInclude);
     if (!transaction) {
       // The context is gone, but its erasures go into the erasure index, so that an old bundle of
       // it is known to lack them.
@@ -160,6 +168,8 @@ uint64_t replay_all(Repository& repository, const Ledger& ledger) {
     }
     replayed += replay(repository, *transaction, entries);
     erase_due(*transaction);
+    transaction.reset();
+    repository.open(context, Hidden::kInclude);  // This drops it, if an erasure does so by now.
   }
   return replayed;
 }
@@ -168,7 +178,7 @@ void settle_doubts(Repository& repository, const Ledger& ledger, bool with_doubt
                    Restored& restored) {
   for (const auto& [context, survivors] : ledger.survivors) {
     if (erasure_index::last_forget(repository.store(), context) >= survivors.forgot_at) continue;
-    std::optional<Transaction> transaction = repository.open(context);
+    std::optional<Transaction> transaction = repository.open(context, Hidden::kInclude);
     if (!transaction) continue;
     const uint64_t erased = with_doubtful ? 0 : erase_doubtful(repository, *transaction, survivors);
     restored.doubtful += erased;

@@ -35,6 +35,7 @@ enum class Record : uint8_t {
   kRef,
   kEnd,
   kLinkRevocation,
+  kLabel,
 };
 
 // Extends the running checksum by one record. The last record holds the checksum of all before it.

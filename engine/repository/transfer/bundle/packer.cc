@@ -5,6 +5,7 @@
 #include "engine/repository/format/header.h"
 #include "engine/repository/format/keys.h"
 #include "engine/repository/history/journal_row.h"
+#include "engine/repository/history/labels.h"
 #include "engine/repository/history/revoked_links.h"
 
 namespace ctxvc::bundle {
@@ -35,7 +36,9 @@ Packer::Packer(Repository& repository, std::string_view context, const Inventory
   }
   is_inherited_ = context_->is_inherited() || repository.children().has_any(*context_);
   cuts_made_ = cuts_made(erasures_);
-  for (const LedgerEntry& entry : ledger_) {
+  for (LedgerEntry& entry : ledger_) {
+    // Renames go by this store's serials. The receiver finds its own by the text.
+    entry.names = {.labels = std::move(entry.names.labels)};
     is_known_.push_back(receiver.has(item_hash_of(entry)));
     if (entry.status != Erasure::Status::kHidden) continue;
     hidden_whole_.insert(entry.whole.begin(), entry.whole.end());
@@ -46,7 +49,13 @@ Packer::Packer(Repository& repository, std::string_view context, const Inventory
   choose(receiver, erasures_only);
   want_old_forms(receiver);
   write_head();
-  if (!erasures_only) write_link_revocations();
+  if (erasures_only) return;
+  write_link_revocations();
+  for (const Label& label : labels_of(*context_)) {
+    Encoder record;
+    label.encode(record);
+    if (!label.is_hidden) out_.add(Record::kLabel, record.take());
+  }
 }
 
 void Packer::choose(const Inventory& receiver, bool erasures_only) {

@@ -1,6 +1,7 @@
 #include "engine/repository/transfer/bundle/parse.h"
 
 #include "engine/repository/history/journal_row.h"
+#include "engine/repository/history/labels.h"
 #include "engine/repository/objects/input.h"
 #include "engine/repository/transfer/bundle/format.h"
 
@@ -23,7 +24,7 @@ class Parser {
       ++records_;
       spend(1);
       require(!in_.done(), "its end is missing");
-      const Record kind = in_.choice(Record::kLinkRevocation);
+      const Record kind = in_.choice(Record::kLabel);
       const std::string_view payload = in_.text();
       require(payload.size() <= kRecordBytesMax, "a record is too large");
       require((kind == Record::kHead) == (records_ == 1), "its head is out of place");
@@ -49,6 +50,7 @@ class Parser {
     if (kind == Record::kHead) return read_head(in);
     if (kind == Record::kValue) return read_value(in);
     if (kind == Record::kLinkRevocation) return read_link_removal(in);
+    if (kind == Record::kLabel) return read_label(in);
     const Serial serial = serial_from(in);
     if (kind == Record::kBase) return add(serial, {in.id<CommitId>()});
     if (kind == Record::kCommit) return read_commit(serial, in.rest());
@@ -188,6 +190,8 @@ class Parser {
       user(Serial{UINT64_MAX})(id, Use::kText);
     forget.entry = LedgerEntry::decode(in.rest());
     const LedgerEntry& entry = forget.entry;
+    require(!entry.names.drops_context && entry.names.renames.empty(),
+            "an erasure names what only its own store can find");
     const auto listed = bundle_.erasure_ids.find(serial);
     require(listed != bundle_.erasure_ids.end() && listed->second == entry.id,
             "an erasure is not the one that its head lists");
@@ -197,6 +201,11 @@ class Parser {
       refuse("it has over {} erasures in their grace period", kHiddenErasuresMax);
     }
     add_once(bundle_.erasures, serial, std::move(forget));
+  }
+
+  void read_label(Decoder& in) {
+    const Label& label = bundle_.labels.emplace_back(Label::decode(in));
+    require(!label.is_hidden && bundle_.labels.size() <= kLabelsMax, "a label is out of place");
   }
 
   void read_link_removal(Decoder& in) {

@@ -63,6 +63,7 @@ struct Bundle {
   std::map<Serial, Entry> journal;
   std::map<Serial, Forget> erasures;
   std::map<std::string, Ref> refs;
+  std::vector<Label> labels;
   std::map<std::string, LinkRevocation> link_revocations;  // By the parent's name.
 
   // `linked` and `pinned` are the contexts that its commits inherit from, by name and by id.

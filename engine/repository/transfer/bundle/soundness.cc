@@ -147,7 +147,7 @@ void check_commit(const Commit& commit, const UseValue& use) {
 
 void check_entry(const JournalEntry& entry, const UseValue& use) {
   check_time(entry.time);
-  require_label(entry.branch, "a branch's name");
+  require_optional_name(entry.branch, "a branch's name");
   use(entry.author, Use::kText);
   use(entry.metadata, Use::kJson);
   for (const Decision& decision : entry.decisions) {
@@ -159,8 +159,8 @@ void check_entry(const JournalEntry& entry, const UseValue& use) {
     for (const ValueId input : decision.offered_inputs) use(input, Use::kInput);
   }
   for (const Notice& notice : entry.notices) {
-    require_label(notice.key, "a key");
-    require_label(notice.detector, "a detector's name");
+    require_optional_name(notice.key, "a key");
+    require_optional_name(notice.detector, "a detector's name");
   }
 }
 

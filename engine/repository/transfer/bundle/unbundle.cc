@@ -3,12 +3,13 @@
 #include "base/limits.h"
 #include "engine/repository/catalog/child_index.h"
 #include "engine/repository/catalog/erasure_index.h"
-#include "engine/repository/collection/inherited.h"
+#include "engine/repository/children/inherited.h"
 #include "engine/repository/erasure/purge.h"
 #include "engine/repository/erasure/replay.h"
 #include "engine/repository/format/header.h"
 #include "engine/repository/format/keys.h"
 #include "engine/repository/history/graph_thread.h"
+#include "engine/repository/history/labels.h"
 #include "engine/repository/history/revision.h"
 #include "engine/repository/history/revoked_links.h"
 #include "engine/repository/transfer/backup/ledger_updates.h"
@@ -63,7 +64,7 @@ class Receiver {
         is_new_(transaction->is_new()),
         epoch_(transaction->epoch()) {}
 
-  Outcome<Unbundled> run(bool force) {
+  Outcome<Unbundled> run(bool force, std::string_view tenant) {
     result_.context = context_.name();
     take_erasures();
     std::optional<Conflict> conflict = withholding_of_main();
@@ -88,6 +89,12 @@ class Receiver {
     if (!is_new_ && has_news) extend_own_erasures(first);
     for (const Plan::Move& move : plan_.moves) result_.refs.push_back(apply(move, installer));
     update_header(has_news);
+    for (const Label& label : bundle_.labels) {
+      // A copy under the same name keeps its labels' tenants, as far as the caller reaches.
+      const std::string_view own = std::string_view(bundle_.name).substr(0, label.tenant_length);
+      const bool keeps = covers(own, context_.name()) && covers(tenant, own);
+      if (!conflict) copy_label(context_, label, keeps ? own : tenant);
+    }
     save();
     if (conflict) return *conflict;
 
@@ -380,7 +387,7 @@ Outcome<Unbundled> receive(Repository& repository, const Bundle& bundle, std::st
                                         transaction->is_new() ? bundle.id : transaction->id());
   Receiver receiver(repository, bundle, transaction,
                     make_plan(bundle, transaction, holdings, inventory, unseen_up_to));
-  Outcome<Unbundled> outcome = receiver.run(request.force);
+  Outcome<Unbundled> outcome = receiver.run(request.force, request.within);
   has_forgotten = has_forgotten || receiver.has_forgotten();
   return outcome;
 }

@@ -18,7 +18,7 @@ constexpr size_t kRowOverheadBytes = 128;  // So that a stretch of empty rows is
 
 bool travels(std::string_view key) {
   const std::optional<keys::TableKind> kind = keys::kind_of(keys::Table{key.at(0)});
-  return !kind || kind->reach == keys::TableKind::Reach::kEveryCopy;
+  return !kind || kind->is_mirrored();
 }
 
 // Reads from the start of `range`, and moves its end back if there is more than a stretch.

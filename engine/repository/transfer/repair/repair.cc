@@ -10,11 +10,12 @@
 #include <filesystem>
 
 #include "engine/repository/catalog/request_row.h"
-#include "engine/repository/collection/inherited.h"
+#include "engine/repository/children/inherited.h"
 #include "engine/repository/format/header.h"
 #include "engine/repository/format/keys.h"
 #include "engine/repository/format/restore_generation.h"
 #include "engine/repository/format/row_kinds.h"
+#include "engine/repository/history/labels.h"
 #include "engine/repository/history/revision.h"
 #include "engine/repository/transfer/repair/mend.h"
 #include "engine/repository/transfer/upgrade/upgrade.h"
@@ -88,8 +89,8 @@ class Triage {
     store_.for_each(range, [&](std::string_view key, std::string_view row) { visit(key, row); });
   }
 
-  void lose(std::string context, std::string what) {
-    result_.losses.push_back({std::move(context), std::move(what)});
+  void lose(std::string_view context, std::string what) {
+    result_.losses.push_back({shown_name(context), std::move(what)});
   }
 
   bool lost_batch_holds(std::string_view bytes) const {
@@ -111,9 +112,8 @@ class Triage {
   }
 
   void read_indexes() {
-    Names(store_, {}).for_each("", [&](const auto& entry) {
-      contexts_[entry.id].name = entry.name;
-    });
+    for (const auto& [name, id] : Names(store_, {}).in_stored_order("", Hidden::kInclude))
+      contexts_[id].name = name;
     for (storage::Range rest = all_of(Table::kContexts); !rest.first.empty();) {
       store_.scan({std::exchange(rest.first, ""), rest.end}, [&](std::string_view key, auto) {
         const auto id = keys::context_of(key);
@@ -156,8 +156,10 @@ class Triage {
       if (const auto damage = verify(repository, known.name).damage; !damage.empty()) {
         fail(ErrorCode::kDamaged, "{}", damage[0].problem);
       }
-      if (lost_header) losses.emplace_back("its header, and so perhaps its latest writes and ttl");
-      if (lost_a_write) losses.push_back(describe_lost_write(*repository.view(id)));
+      if (lost_header)
+        losses.emplace_back("its header, and so perhaps its latest writes, ttl and subjects");
+      if (lost_a_write)
+        losses.push_back(describe_lost_write(*repository.view(id, Hidden::kInclude)));
       if (has_gap) losses.emplace_back("any refs, notes and audit that only a damaged block held");
       for (std::string& loss : losses) lose(known.name, std::move(loss));
       ++result_.contexts_mended;
@@ -179,7 +181,7 @@ class Triage {
   void list_children(Repository& repository) {
     write([&](storage::Batch& batch) { batch.erase(all_of(Table::kChildren)); });
     for (const auto& [id, known] : contexts_) {
-      const std::unique_ptr<Context> context = repository.view(id);
+      const std::unique_ptr<Context> context = repository.view(id, Hidden::kInclude);
       if (!context) continue;
       list_as_child(repository, *context);
       if (context->has_unsaved_changes()) context->save();
@@ -239,6 +241,7 @@ class Triage {
     write([&](storage::Batch& batch) {
       if (is_lost) batch.put(key, header.encode());
       if (header.due != kNever) batch.put(keys::due(header.due, id), "");
+      subject_index::add(batch, id, header.labels);
     });
     return is_lost;
   }

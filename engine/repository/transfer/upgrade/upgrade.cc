@@ -4,7 +4,7 @@
 
 #include "base/json_view.h"
 #include "engine/repository/catalog/erasure_index.h"
-#include "engine/repository/collection/inherited.h"
+#include "engine/repository/children/inherited.h"
 #include "engine/repository/erasure/steps.h"
 #include "engine/repository/format/format.h"
 #include "engine/repository/format/header.h"

@@ -119,6 +119,7 @@ class Thread:
         self._codec = codec
         self._context = context
         self._cache_key = ("langgraph", context, link.branch_of(context))
+        self.subject: str | None = None
 
     def log(self) -> Cursor:
         return Cursor(self._link, self._context)
@@ -264,6 +265,8 @@ class Thread:
         """Raises `ConflictError` only if the branch has moved."""
         if "set" in request or "remove" in request:
             request["source"] = _SOURCE
+        if self.subject is not None:
+            request["subject"] = self.subject
         if outranked is not None:
             request["force"] = True
         problem = f"a checkpoint of {self._context} can't change the channel"

@@ -29,6 +29,7 @@ from ._ledger import Ledger
 from ._log import Cursor
 from ._record import Entry, checkpoint_in, make_note, make_record, metadata_in, writes_in
 from ._sightings import Sightings
+from ._subjects import subject_in
 from ._thread import State, Thread
 
 
@@ -44,6 +45,7 @@ class CtxvcSaver(BaseCheckpointSaver[int]):
         *,
         prefix: str = "langgraph",
         serde: JsonPlusSerializer | None = None,
+        subject_key: str | None = None,
     ) -> None:
         if serde is not None and not isinstance(serde, JsonPlusSerializer):
             raise InvalidError(
@@ -53,6 +55,7 @@ class CtxvcSaver(BaseCheckpointSaver[int]):
         super().__init__(serde=serde)
         self._link = link_of(client)
         self._prefix = checked_prefix(prefix)
+        self._subject_key = subject_key
         self._ledger = Ledger()
         self._sightings = Sightings()
 
@@ -228,6 +231,7 @@ class CtxvcSaver(BaseCheckpointSaver[int]):
         metadata = get_checkpoint_metadata(config, metadata)
         record = make_record(self._codec, checkpoint, metadata, get_checkpoint_id(config))
         thread = self._thread_to_write(place)
+        thread.subject = subject_in(config, self._subject_key)
         outer_id = metadata.get("parents", {}).get("")
         if place[1] and outer_id and "p" not in record:
             yield from thread.refuse_if_gone(self._thread((place[0], "")), outer_id, record["id"])

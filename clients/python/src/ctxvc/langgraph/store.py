@@ -33,6 +33,7 @@ from ..errors import ConflictError, DeniedError, NotFoundError
 from ..types import Fact
 from ._codec import Codec
 from ._indexing import Model, check_index, encode_filter, pointers_to
+from ._subjects import subject_in
 
 _Namespace = tuple[str, ...]
 _COUNT_MAX = 2**32 - 1
@@ -53,10 +54,12 @@ class CtxvcStore(BaseStore):
         prefix: str = "store",
         ttl: TTLConfig | None = None,
         index: IndexConfig | None = None,
+        subject_key: str | None = None,
     ) -> None:
         self._link = link_of(client)
         self._prefix = checked_prefix(prefix)
         self._codec = Codec(JsonPlusSerializer())
+        self._subject_key = subject_key
         self.ttl_config = ttl
         if index is not None:
             check_index(index)
@@ -145,9 +148,11 @@ class CtxvcStore(BaseStore):
             if span:
                 fact["span"] = span
         if facts or removed:
-            done = yield from self._link.call(
-                "commit", {"context": self.context(namespace), "set": facts, "remove": removed}
-            )
+            request: dict[str, Any] = {"context": self.context(namespace), "set": facts, "remove": removed}
+            # A namespace that doesn't name the person is everyone's, and must not go with them.
+            if (subject := subject_in(None, self._subject_key)) in namespace:
+                request["subject"] = subject
+            done = yield from self._link.call("commit", request)
             if lost := done.get("lost"):
                 message = f"{lost[0]['message']}; the namespace's other writes were made"
                 error = ConflictError(message)

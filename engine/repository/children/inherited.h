@@ -30,7 +30,9 @@ class InheritedCommits {
 // saved fails its compare-and-swap, and is retried.
 void stop_pins_in_flight(Repository& repository, Transaction& parent);
 
-// Throws kDenied if a branch of any context now inherits from this branch of the parent.
+// Whether a branch of any context now inherits from this branch or tag of the parent.
+bool is_followed(Repository& repository, std::string_view parent, std::string_view branch);
+// Throws kDenied if one does.
 void require_not_followed(Repository& repository, std::string_view parent, std::string_view branch);
 
 // Adds `child` to the child index under every context that its commits link to or pin. Only the

@@ -1,4 +1,4 @@
-#include "engine/repository/collection/inherited.h"
+#include "engine/repository/children/inherited.h"
 
 #include <algorithm>
 #include <iterator>
@@ -36,7 +36,7 @@ References references_to(Repository& repository, const Names::Entry& parent, con
                          Serial after = Serial::kNone) {
   References found;
   repository.resuming([&] {
-    const View view = repository.view(child);
+    const View view = repository.view(child, Hidden::kInclude);
     found = view ? references_in(*view, after) : References();
   });
   std::erase_if(found.links, [&](const Link& link) { return link.context != parent.name; });
@@ -84,8 +84,7 @@ void stop_pins_in_flight(Repository& repository, Transaction& parent) {
   parent.save();
 }
 
-void require_not_followed(Repository& repository, std::string_view parent,
-                          std::string_view branch) {
+bool is_followed(Repository& repository, std::string_view parent, std::string_view branch) {
   const auto follows = [&](const Link& link) {
     return link.context == parent && (link.rev == branch || link.canary == branch);
   };
@@ -93,16 +92,20 @@ void require_not_followed(Repository& repository, std::string_view parent,
     const std::unique_ptr<Context> child = repository.view(id);
     if (!child) continue;
     for (const auto& [name, ref] : child->refs()) {
-      if (ref.kind != RefKind::kBranch || !child->find_ref(name, repository.clock().now()) ||
-          std::ranges::none_of(unrevoked_links_of(*child, child->version(ref.head)->state),
-                               follows)) {
-        continue;
-      }
-      fail(ErrorCode::kDenied,
-           "another context inherits from the branch {}, so it is no sandbox; use another branch",
-           in_quotes(branch));
+      if (ref.kind == RefKind::kBranch && child->find_ref(name, repository.clock().now()) &&
+          std::ranges::any_of(unrevoked_links_of(*child, child->version(ref.head)->state), follows))
+        return true;
     }
   }
+  return false;
+}
+
+void require_not_followed(Repository& repository, std::string_view parent,
+                          std::string_view branch) {
+  if (!is_followed(repository, parent, branch)) return;
+  fail(ErrorCode::kDenied,
+       "another context inherits from the branch {}, so it is no sandbox; use another branch",
+       in_quotes(branch));
 }
 
 void list_as_child(Repository& repository, Context& child, Serial after) {

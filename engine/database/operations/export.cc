@@ -1,0 +1,221 @@
+#include <algorithm>
+
+#include "base/json.h"
+#include "engine/context/reading/reading.h"
+#include "engine/database/database.h"
+#include "engine/repository/erasure/search_texts.h"
+#include "engine/repository/history/notes.h"
+#include "engine/repository/listing/pages.h"
+
+namespace ctxvc {
+namespace {
+
+// What a context has stored, as one item for each value, in the order of writing.
+class Holdings {
+ public:
+  struct Item {
+    std::string_view kind;
+    Time time;
+    ValueId author{};
+    Owner owner = Owner::kUnknown;
+    std::string key;
+    std::optional<std::pair<Authority, ValueId>> source;
+    std::optional<std::pair<AttachmentId, AttachmentPtr>> attachment;
+    std::optional<bool> is_current;
+  };
+
+  // `person` is null if all of the context is wanted.
+  Holdings(const Transaction& transaction, const Person::Entry* person) {
+    Context& context = *transaction;
+    const std::vector<LabelId> labels = person != nullptr ? person->labels : std::vector<LabelId>();
+    context.commits().for_each(context.last_serial(),
+                               [&](const Commit& it) { add(it, owner_of(it, labels)); });
+    read_all_notes(context, [&](Serial, Serial, const Note& note) {
+      add(note.content, {"note", note.time, note.author});
+      return true;
+    });
+    read_journal(context, Serial::kNone, context.last_serial(), [&](const JournalEntry& entry) {
+      for (const Decision& each : entry.decisions) {
+        add(each.offered.value, {"rejected_fact", entry.time, entry.author, Owner::kUnknown,
+                                 each.key, std::pair(each.offered.authority, each.offered.source)});
+      }
+      return true;
+    });
+    mark_current(context.version(context.branch(kMainBranch, transaction.now()).head)->state);
+    if (person != nullptr) withhold_others(context, *person);
+  }
+
+  size_t memory_bytes() const { return items.size() * 2 * sizeof(Item); }
+
+  std::map<ValueId, Item> items;
+  uint64_t withheld = 0;
+  std::shared_ptr<const privacy::Redactor> others_texts;  // May be null.
+
+ private:
+  void add(ValueId id, Item item) {
+    if (id != ValueId::kNone) items.try_emplace(id, std::move(item));
+  }
+
+  void add(const Commit& commit, Owner owner) {
+    const auto item = [&](std::string_view kind, const std::string& key = "") {
+      return Item{kind, commit.shown_time(), commit.author, owner, key};
+    };
+    const auto add_fact = [&](const auto* change, std::string_view kind) {
+      if (change == nullptr || !change->fact) return;
+      Item value = item(kind, change->key);
+      value.source = {change->fact->authority, change->fact->source};
+      add(change->fact->value, std::move(value));
+      add(change->fact->span, item("span", change->key));
+      add(change->fact->when, item("condition", change->key));
+    };
+    add(commit.message, item("description"));
+    add(commit.metadata, item("metadata"));
+    for (const Change& change : commit.changes) {
+      add_fact(std::get_if<FactChange>(&change), "fact");
+      add_fact(std::get_if<ClaimChange>(&change), "disputed_fact");
+      if (const auto* it = std::get_if<MessageChange>(&change); it && it->message)
+        add(it->message->value, item("message"));
+      if (const auto* it = std::get_if<DocumentChange>(&change);
+          it && it->document == Document::kSettings)
+        add(it->value, item("settings"));
+      if (const auto* it = std::get_if<AttachmentChange>(&change); it && it->attachment) {
+        Item file = item("attachment");
+        file.attachment = {it->id, it->attachment};
+        add(it->attachment->description, std::move(file));
+      }
+    }
+  }
+
+  void mark_current(const State& head) {
+    for (auto& [id, item] : items) {
+      if (item.kind == "message" || item.kind == "fact") item.is_current = false;
+    }
+    const auto mark = [&](ValueId id, std::string_view kind) {
+      const auto found = items.find(id);
+      if (found == items.end()) return;
+      found->second.kind = kind;  // A disputed value may have been accepted since.
+      found->second.is_current = true;
+    };
+    for (const auto& [key, message] : head.messages()) mark(message.value, "message");
+    for (const auto& [key, fact] : head.facts()) {
+      if (fact->standing == Standing::kLive) mark(fact->value, "fact");
+    }
+  }
+
+  // Of a context that is or was about others too, only what was written for the person alone is
+  // theirs. Even there, the others' personal values are masked.
+  void withhold_others(Context& context, const Person::Entry& person) {
+    const auto is_others = [](const auto& it) { return it.second.owner == Owner::kOthers; };
+    if (!has_been_shared(context, person) && std::ranges::none_of(items, is_others)) return;
+    withheld =
+        std::erase_if(items, [](const auto& it) { return it.second.owner != Owner::kPerson; });
+    std::vector<std::string> texts;
+    for_each_fact_version(context, person.labels,
+                          [&](const FactVersion& fact, std::string_view value) {
+                            if (!fact.is_personal || fact.owner == Owner::kPerson) return;
+                            for_each_search_text(value, [&](const SearchText& it) {
+                              if (it.is_distinctive) texts.emplace_back(it.text);
+                            });
+                          });
+    others_texts =
+        std::make_shared<privacy::Redactor>(texts, privacy::Bounds::kWholeWords, "[withheld]");
+  }
+};
+
+class Exporter {
+ public:
+  // A cursor holds the id of the next value, and for an attachment, its next chunk and offset.
+  std::string add(const Transaction& transaction, const Person::Entry* person,
+                  std::string_view page) {
+    Context& context = *transaction;
+    std::vector<uint64_t> cursor = {0, 0, 0};
+    if (!page.empty()) cursor = read_page_cursor(context, page, 3);
+    std::vector<uint64_t> identity;
+    if (!page.empty())
+      identity = {raw(context.last_serial()),
+                  person != nullptr ? Decoder(person->labels[0].view()).fixed() : 0};
+    const PageSource source(context, "export", identity);
+    const auto holdings = source.get<Holdings>([&] { return Holdings(transaction, person); });
+    if (page.empty()) result.contexts.push_back({context.name(), holdings->withheld});
+
+    for (auto each = holdings->items.lower_bound(ValueId{cursor[0]}); each != holdings->items.end();
+         ++each) {
+      const auto& [id, item] = *each;
+      if (raw(id) != cursor[0]) cursor = {raw(id), 0, 0};
+      if (budget.full() || (item.attachment && !add_file(context, item, cursor[1], cursor[2])))
+        return page_cursor(context, cursor);
+      if (!item.attachment) add_record(context, id, item, holdings->others_texts.get());
+    }
+    source.release();
+    return "";
+  }
+
+  Export result;
+  PageBudget budget;
+
+ private:
+  void add_record(Context& context, ValueId id, const Holdings::Item& item,
+                  const privacy::Redactor* others) {
+    Values& values = context.values();
+    const ValuePtr value = values.readable(id);
+    if (!value) return;
+    const bool is_json = item.kind != "description" && !json::check(value->bytes);
+    Export::Record record{
+        context.name(),
+        item.kind,
+        item.time,
+        item.key,
+        is_json ? value->bytes : json::quote(value->bytes),
+        item.source ? source_of(values, item.source->first, item.source->second) : "",
+        std::string(values.text(item.author)),
+        item.is_current};
+    // A value that the person holds as a fact of their own is theirs too.
+    if (others != nullptr && !item.source) record.value = without_copies(record.value, *others);
+    budget.spend(record.context.size() + record.key.size() + record.value.size());
+    result.records.push_back(std::move(record));
+  }
+
+  // Returns whether it has reached the file's end.
+  bool add_file(Context& context, const Holdings::Item& item, uint64_t& chunk, uint64_t& offset) {
+    const auto attachment =
+        load_attachment(context, item.attachment->first, item.attachment->second);
+    if (!attachment) return true;
+    const std::vector<ValueId>& chunks = attachment->values->chunks;
+    Export::FilePart part{context.name(), *attachment, offset};
+    for (; chunk < chunks.size() && !budget.full(); ++chunk) {
+      const std::string bytes = context.values().require_stored(chunks[chunk]).bytes;
+      part.bytes += bytes;
+      budget.spend(bytes.size());
+    }
+    offset += part.bytes.size();
+    result.files.push_back(std::move(part));
+    return chunk >= chunks.size();
+  }
+};
+
+}  // namespace
+
+Export Database::export_all(const SubjectQuery& subject, bool has_subject, std::string_view page) {
+  return engine_.run([&] {
+    const Person person = has_subject ? require_person(*repository_, subject) : Person();
+    if (!has_subject && page.empty()) require_any_under(*repository_, subject.scope());
+    std::map<ContextId, const Person::Entry*> labelled;
+    for (const Person::Entry& each : person.contexts) labelled[each.context.id] = &each;
+    const NamesAfter persons_names = [&](const std::string& after) {
+      std::vector<Names::Entry> entries;
+      for (const Person::Entry& each : person.contexts) {
+        if (each.context.name > after) entries.push_back({each.context.name, each.context.id});
+      }
+      return entries;
+    };
+    Exporter exporter;
+    exporter.result.next = page_across(
+        *repository_, has_subject ? persons_names : names_under(*repository_, subject.scope()),
+        page, exporter.budget, [&](const Transaction& transaction, std::string_view inner_page) {
+          return exporter.add(transaction, labelled[transaction->id()], inner_page);
+        });
+    return std::move(exporter.result);
+  });
+}
+
+}  // namespace ctxvc

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string_view>
+
+namespace ctxvc {
+
+// Whether `prefix` is a run of whole segments at the start of `name`. Empty covers everything.
+inline bool covers(std::string_view prefix, std::string_view name) {
+  return name.starts_with(prefix) && (prefix.empty() || prefix.ends_with('/') ||
+                                      name.size() == prefix.size() || name[prefix.size()] == '/');
+}
+
+}  // namespace ctxvc

@@ -1,0 +1,140 @@
+#include "engine/repository/subjects/person.h"
+
+#include <algorithm>
+#include <map>
+
+#include "engine/repository/objects/input.h"
+#include "storage/store.h"
+
+namespace ctxvc {
+namespace {
+
+constexpr size_t kTenantsListedMax = 10;
+
+// `tenants` are those in the query's scope that have the id.
+std::string choose_tenant(const std::set<std::string>& tenants, const SubjectQuery& query) {
+  if (query.tenant.empty() && tenants.size() == 1) return *tenants.begin();
+  const std::string named(covers(normal_tenant(query.tenant), query.scope())
+                              ? normal_tenant(query.scope())
+                              : normal_tenant(query.tenant));
+  if (!query.tenant.empty() && tenants.contains(named)) return named;
+  std::vector<std::string> listed;
+  for (const std::string& each : tenants) {
+    if (listed.size() < kTenantsListedMax) listed.push_back(in_quotes(each.empty() ? "/" : each));
+  }
+  if (!query.tenant.empty()) {
+    fail(ErrorCode::kNotFound,
+         "the subject is unknown to the tenant {}; if you mean the person of another ({}), give "
+         "that as `tenant`",
+         in_quotes(query.tenant), fmt::join(listed, ", "));
+  }
+  refuse(
+      "that id belongs to a different person in each of {} tenants ({}); give one as `prefix`, or "
+      "as `tenant` if it has others within it",
+      tenants.size(), fmt::join(listed, ", "));
+}
+
+}  // namespace
+
+Person find_person(Repository& repository, const SubjectQuery& query, Hidden hidden) {
+  const SubjectId subject(query.id);
+  require_optional_name(query.prefix, "the prefix");
+  require_optional_name(query.tenant, "the tenant");
+  const std::set<ContextId> ids = subject_index::candidates(repository.store(), subject);
+  std::vector<Repository::Summary> found =
+      repository.summaries_of({ids.begin(), ids.end()}, hidden);
+  const Time now = repository.clock().now();
+  std::erase_if(found, [&](const Repository::Summary& it) {
+    return it.lease.expires_at() <= now || !covers(query.scope(), own_name(it.name));
+  });
+  // Within the scope, a label of a wider tenant, such as an operator's, names the same person as
+  // one of the scope's own.
+  const auto tenant_of = [&](const Repository::Summary& context, const Label& label) {
+    return own_name(context.name)
+        .substr(0, std::max<size_t>(label.tenant_length, normal_tenant(query.scope()).size()));
+  };
+  const auto counts = [&](const Label& label) {
+    return subject.is_named_by(label) && (!label.is_hidden || hidden == Hidden::kInclude);
+  };
+  std::set<std::string> tenants;
+  for (const Repository::Summary& context : found) {
+    for (const Label& label : context.labels) {
+      if (counts(label)) tenants.emplace(tenant_of(context, label));
+    }
+  }
+  if (tenants.empty()) return {};
+
+  Person person{choose_tenant(tenants, query)};
+  for (const Repository::Summary& context : found) {
+    Person::Entry each{context};
+    for (const Label& label : context.labels) {
+      if (!subject.is_named_by(label) || tenant_of(context, label) != person.tenant) {
+        each.is_shared = true;
+      } else if (counts(label)) {
+        each.labels.push_back(label.id);
+      }
+    }
+    if (!each.labels.empty()) person.contexts.push_back(std::move(each));
+  }
+  std::ranges::sort(
+      person.contexts, {}, [](const Person::Entry& it) -> auto& { return it.context.name; });
+  return person;
+}
+
+Person require_person(Repository& repository, const SubjectQuery& query) {
+  Person person = find_person(repository, query);
+  if (!person.contexts.empty()) return person;
+  if (!find_person(repository, query, Hidden::kInclude).contexts.empty()) {
+    fail(ErrorCode::kNotFound,
+         "the subject is being forgotten already; `certificate/list` shows how far that is");
+  }
+  fail(ErrorCode::kNotFound,
+       "the subject is unknown: no context{} has that label; `label` marks existing ones",
+       query.scope().empty() ? "" : " under " + in_quotes(query.scope()));
+}
+
+bool has_been_shared(Context& context, const Person::Entry& entry) {
+  return entry.is_shared || std::ranges::any_of(context.erasures(), [](const Erasure& it) {
+           return it.status == Erasure::Status::kErased && !it.names.labels.empty();
+         });
+}
+
+Owner owner_of(const Commit& commit, const std::vector<LabelId>& persons_labels) {
+  // A trim has added the changes of other commits to a sealed one.
+  if (commit.labels.empty() || commit.seal) return Owner::kUnknown;
+  const auto is_persons = [&](const LabelId& it) {
+    return std::ranges::count(persons_labels, it) > 0;
+  };
+  return std::ranges::all_of(commit.labels, is_persons) ? Owner::kPerson : Owner::kOthers;
+}
+
+void for_each_fact_version(Context& context, const std::vector<LabelId>& persons_labels,
+                           const std::function<void(const FactVersion&, std::string_view)>& visit) {
+  std::map<ValueId, FactVersion> versions;
+  std::set<std::string> personal_keys;
+  context.commits().for_each(context.last_serial(), [&](const Commit& commit) {
+    const auto add = [&](const auto* change) {
+      if (change == nullptr || !change->fact) return;
+      if (change->fact->pii) personal_keys.insert(change->key);
+      versions.try_emplace(change->fact->value,
+                           FactVersion{change->key, change->fact->authority, false,
+                                       owner_of(commit, persons_labels)});
+    };
+    for (const Change& change : commit.changes) {
+      add(std::get_if<FactChange>(&change));
+      add(std::get_if<ClaimChange>(&change));
+    }
+  });
+  std::vector<ValueId> ids;
+  for (auto& [id, version] : versions) {
+    version.is_personal = personal_keys.contains(version.key);
+    ids.push_back(id);
+  }
+  context.values().for_each_stored(ids, [&](ValueId id, const Value& value) {
+    FactVersion& version = versions.at(id);
+    version.is_hidden = context.values().as_if_erased(id, value).has_value();
+    if (!value.gone()) visit(version, value.bytes);
+  });
+}
+
+}  // namespace ctxvc

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "engine/repository/history/labels.h"
+#include "engine/repository/repository.h"
+
+// Finds the contexts that are about one person, and tells which of their values are that person's.
+namespace ctxvc {
+
+struct SubjectQuery {
+  std::string_view id;
+  std::string_view prefix;
+  // Whose subject is meant, if several tenants have the id. "/" stands for the labels that no
+  // token's prefix made. Without a `prefix`, it also bounds the contexts.
+  std::string_view tenant;
+
+  std::string_view scope() const { return prefix.empty() ? normal_tenant(tenant) : prefix; }
+};
+
+struct Person {
+  struct Entry {
+    Repository::Summary context;
+    std::vector<LabelId> labels;  // Those of its labels that name this person.
+    bool is_shared = false;       // It is about someone else too.
+  };
+
+  std::string tenant;
+  std::vector<Entry> contexts;  // By name. Empty if the subject is unknown.
+};
+
+// With `Hidden::kInclude`, it also counts the labels and contexts that a pending erasure hides.
+// Throws kInvalid if the query could mean the people of several tenants, and kNotFound if it names
+// a tenant and only others have the id.
+Person find_person(Repository& repository, const SubjectQuery& query,
+                   Hidden hidden = Hidden::kSkip);
+// Throws kNotFound if the subject is unknown.
+Person require_person(Repository& repository, const SubjectQuery& query);
+
+// Whether the context is about someone else too, or was until they were forgotten.
+bool has_been_shared(Context& context, const Person::Entry& entry);
+
+// Whose the values are that a commit was the first to have, by the subjects that its write named.
+enum class Owner : uint8_t { kUnknown, kPerson, kOthers };
+Owner owner_of(const Commit& commit, const std::vector<LabelId>& persons_labels);
+
+// One stored version of a fact or a claim.
+struct FactVersion {
+  std::string key;
+  Authority authority;
+  bool is_personal;  // Whether any version of its key is `pii`.
+  Owner owner;
+  bool is_hidden = false;  // A pending erasure hides some or all of it.
+};
+// Visits those of every branch, with their values as they are stored.
+void for_each_fact_version(Context& context, const std::vector<LabelId>& persons_labels,
+                           const std::function<void(const FactVersion&, std::string_view)>& visit);
+
+}  // namespace ctxvc
