@@ -211,8 +211,12 @@ bool has_lost_its_end(const std::string& folder, std::span<const std::string> re
       return std::strtoull(name.c_str(), nullptr, 10) >= first;
     };
   };
-  return std::ranges::any_of(files_in(folder, ".sst"), is_from(next)) &&
-         std::ranges::all_of(logs_in(folder), is_from(next_at_last_flush));
+  // A compaction's edit may come between the start of a flush and the flush's own edit. So a lost
+  // table may have a number below `next`.
+  const std::vector<std::string> logs = logs_in(folder);
+  return std::ranges::any_of(files_in(folder, ".sst"),
+                             is_from(logs.empty() ? next : next_at_last_flush)) &&
+         std::ranges::all_of(logs, is_from(next_at_last_flush));
 }
 
 void require_whole_logs(const std::string& folder) {
