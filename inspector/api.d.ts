@@ -134,6 +134,7 @@ declare namespace Api {
     branch?: string;
     author?: string;
     commit?: string;
+    context?: string;
   }
 
   interface DecisionSide {
@@ -277,6 +278,8 @@ declare namespace Api {
     trimmed?: number;
     backups_behind?: number;
     attachments_unsearched?: number;
+    certificate?: Json;
+    left?: ForgottenLeft[];
   }
 
   interface ForgottenEntry {
@@ -295,11 +298,21 @@ declare namespace Api {
     may_remain_in?: string;
     prefix?: string;
     backups_behind?: number;
+    branches_renamed?: number;
+    removes_context?: boolean;
+    certificate?: string;
     facts: string[];
     messages: number;
     copies_left: number;
     names_left: string[];
     attachments?: number;
+    passages?: string[];
+  }
+
+  interface ForgottenLeft {
+    key?: string;
+    text?: string;
+    why: "short" | "common" | "untrusted" | "shared_context" | "held_by_others";
   }
 
   interface Health {
@@ -326,6 +339,7 @@ declare namespace Api {
     key?: string;
     detector?: string;
     message: string;
+    raised_in?: string;
   }
 
   interface HealthCheck {
@@ -418,6 +432,7 @@ declare namespace Api {
     key?: string;
     detector?: string;
     message: string;
+    raised_in?: string;
   }
 
   interface Policy {
@@ -476,6 +491,9 @@ declare namespace Api {
     may_remain_in?: string;
     prefix?: string;
     backups_behind?: number;
+    branches_renamed?: number;
+    removes_context?: boolean;
+    certificate?: string;
   }
 
   interface Refs {
@@ -502,6 +520,7 @@ declare namespace Api {
     prompt?: Prompt;
     prompt_failure?: Failure;
     receipts?: Receipt[];
+    certificate?: Json;
   }
 
   interface Review {

@@ -19,7 +19,7 @@ export const OPERATIONS = {
   exportMessages: { name: "export", effect: "read", ambient: "rev" },
   ls: { name: "ls", effect: "read" },
   expire: { name: "expire", effect: "idempotent" },
-  drop: { name: "drop", effect: "once", slow: true },
+  drop: { name: "drop", effect: "once", reads_with: "dry_run", slow: true },
   watch: { name: "watch", effect: "read", ambient: "branch" },
   verify: { name: "verify", effect: "read", slow: true },
   gc: { name: "gc", effect: "idempotent", slow: true },
@@ -68,4 +68,8 @@ export const OPERATIONS = {
   recall: { name: "recall", effect: "read", slow: true },
   findFacts: { name: "find_facts", effect: "read", slow: true },
   embed: { name: "embed", effect: "idempotent" },
+  label: { name: "label", effect: "idempotent", slow: true },
+  listCertificates: { name: "certificate/list", effect: "read" },
+  verifyCertificate: { name: "certificate/verify", effect: "read" },
+  certificateKey: { name: "certificate/key", effect: "read" },
 } as const;

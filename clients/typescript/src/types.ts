@@ -22,7 +22,7 @@ export interface Calls {
   export: [ExportRequest, Transcript];
   ls: [ListRequest, Contexts];
   expire: [ExpireRequest, ContextInfo];
-  drop: [ContextRequest, Dropped];
+  drop: [DropRequest, Dropped];
   watch: [WatchRequest, Events];
   verify: [ContextRequest, Verified];
   gc: [Nothing, Collected];
@@ -65,6 +65,10 @@ export interface Calls {
   recall: [RecallRequest, Recalled];
   find_facts: [FindFactsRequest, FoundFacts];
   embed: [EmbedRequest, Unembedded];
+  label: [LabelRequest, Labelled];
+  "certificate/list": [CertificatesRequest, Certificates];
+  "certificate/verify": [CertificateRequest, CertificateResult];
+  "certificate/key": [TenantRequest, PublicKey];
 }
 
 export interface About {
@@ -85,6 +89,9 @@ export interface AppendRequest {
   request_id?: string;
   force?: boolean;
   sandboxed?: boolean;
+  subject?: string;
+  subjects?: readonly string[];
+  tenant?: string;
   next_turn?: boolean;
 }
 
@@ -103,6 +110,9 @@ export interface AttachRequest {
   request_id?: string;
   force?: boolean;
   sandboxed?: boolean;
+  subject?: string;
+  subjects?: readonly string[];
+  tenant?: string;
 }
 
 export interface Attached {
@@ -162,9 +172,10 @@ export interface Audit {
 }
 
 export interface AuditRequest {
-  context: string;
+  context?: string;
   key?: string;
   page?: string;
+  prefix?: string;
 }
 
 export interface Backup {
@@ -230,6 +241,27 @@ export interface BundleRequest {
   erasures_only?: boolean;
 }
 
+export interface CertificateRequest {
+  certificate?: unknown;
+  tenant?: string;
+}
+
+export interface CertificateResult {
+  certificate?: Json;
+}
+
+export interface Certificates {
+  certificates?: Json[];
+  next?: string;
+}
+
+export interface CertificatesRequest {
+  id?: string;
+  pending?: boolean;
+  tenant?: string;
+  page?: string;
+}
+
 export interface Collected {
   commits_removed: number;
   bytes_before: number;
@@ -264,6 +296,9 @@ export interface CommitRequest {
   request_id?: string;
   force?: boolean;
   sandboxed?: boolean;
+  subject?: string;
+  subjects?: readonly string[];
+  tenant?: string;
   append?: readonly object[];
   replace?: readonly CommitRequestReplacement[];
   remove_messages?: readonly string[];
@@ -342,6 +377,7 @@ export interface Decision {
   branch?: string;
   author?: string;
   commit?: string;
+  context?: string;
 }
 
 export interface DecisionSide {
@@ -434,9 +470,17 @@ export interface DiskUseEntry {
   bytes: number;
 }
 
+export interface DropRequest {
+  context?: string;
+  prefix?: string;
+  dry_run?: boolean;
+}
+
 export interface Dropped {
   dropped: string;
   backups_behind?: number;
+  contexts?: number;
+  names?: string[];
 }
 
 export interface EmbedRequest {
@@ -482,9 +526,12 @@ export interface ExpireRequest {
 }
 
 export interface ExportRequest {
-  context: string;
+  context?: string;
   rev?: string;
   page?: string;
+  prefix?: string;
+  subject?: string;
+  tenant?: string;
 }
 
 export interface Fact {
@@ -536,6 +583,9 @@ export interface FactRequest {
   request_id?: string;
   force?: boolean;
   sandboxed?: boolean;
+  subject?: string;
+  subjects?: readonly string[];
+  tenant?: string;
   source?: string;
 }
 
@@ -554,6 +604,9 @@ export interface FeedbackRequest {
   key?: string;
   author?: string;
   request_id?: string;
+  subject?: string;
+  subjects?: readonly string[];
+  tenant?: string;
 }
 
 export interface FindFactsRequest {
@@ -587,6 +640,12 @@ export interface ForgetRequest {
   dry_run?: boolean;
   inside_words?: boolean;
   attachment?: string;
+  subject?: string;
+  everywhere?: boolean;
+  texts?: readonly string[];
+  tenant?: string;
+  case?: string;
+  no_wait?: boolean;
 }
 
 export interface Forgotten {
@@ -596,6 +655,8 @@ export interface Forgotten {
   trimmed?: number;
   backups_behind?: number;
   attachments_unsearched?: number;
+  certificate?: Json;
+  left?: ForgottenLeft[];
 }
 
 export interface ForgottenEntry {
@@ -614,11 +675,21 @@ export interface ForgottenEntry {
   may_remain_in?: string;
   prefix?: string;
   backups_behind?: number;
+  branches_renamed?: number;
+  removes_context?: boolean;
+  certificate?: string;
   facts: string[];
   messages: number;
   copies_left: number;
   names_left: string[];
   attachments?: number;
+  passages?: string[];
+}
+
+export interface ForgottenLeft {
+  key?: string;
+  text?: string;
+  why: "short" | "common" | "untrusted" | "shared_context" | "held_by_others";
 }
 
 export interface FoundFacts {
@@ -677,6 +748,7 @@ export interface HealthAlert {
   key?: string;
   detector?: string;
   message: string;
+  raised_in?: string;
 }
 
 export interface HealthCheck {
@@ -722,6 +794,9 @@ export interface ImportRequest {
   author?: string;
   times?: readonly (string | Date)[];
   events?: readonly ImportRequestEvent[];
+  subject?: string;
+  subjects?: readonly string[];
+  tenant?: string;
 }
 
 export interface ImportRequestEvent {
@@ -754,6 +829,9 @@ export interface InheritRequest {
   request_id?: string;
   force?: boolean;
   sandboxed?: boolean;
+  subject?: string;
+  subjects?: readonly string[];
+  tenant?: string;
   canary?: string;
   percent?: number;
   shadow?: boolean;
@@ -769,6 +847,22 @@ export interface Inventory {
   inventory: string;
 }
 
+export interface LabelRequest {
+  context?: string;
+  prefix?: string;
+  subject?: string;
+  subjects?: readonly string[];
+  tenant?: string;
+  from_metadata?: string;
+  remove?: boolean;
+  dry_run?: boolean;
+}
+
+export interface Labelled {
+  contexts: number;
+  skipped: number;
+}
+
 export interface Link {
   context: string;
   rev: string;
@@ -781,6 +875,8 @@ export interface ListRequest {
   prefix?: string;
   page?: string;
   containing?: string;
+  subject?: string;
+  tenant?: string;
 }
 
 export interface Log {
@@ -811,6 +907,9 @@ export interface MergeRequest {
   request_id?: string;
   force?: boolean;
   sandboxed?: boolean;
+  subject?: string;
+  subjects?: readonly string[];
+  tenant?: string;
   strategy?: "ours" | "theirs" | "rules";
 }
 
@@ -853,6 +952,9 @@ export interface NoteRequest {
   author?: string;
   request_id?: string;
   page?: string;
+  subject?: string;
+  subjects?: readonly string[];
+  tenant?: string;
 }
 
 export interface Notes {
@@ -876,6 +978,7 @@ export interface Notice {
   key?: string;
   detector?: string;
   message: string;
+  raised_in?: string;
 }
 
 export interface Policy {
@@ -896,6 +999,9 @@ export interface PolicyRequest {
   request_id?: string;
   force?: boolean;
   sandboxed?: boolean;
+  subject?: string;
+  subjects?: readonly string[];
+  tenant?: string;
   within?: string;
 }
 
@@ -931,6 +1037,10 @@ export interface PromptSpent {
   history: number;
   tools?: number;
   recalled?: number;
+}
+
+export interface PublicKey {
+  pem?: string;
 }
 
 export interface RecallRequest {
@@ -978,6 +1088,9 @@ export interface Receipt {
   may_remain_in?: string;
   prefix?: string;
   backups_behind?: number;
+  branches_renamed?: number;
+  removes_context?: boolean;
+  certificate?: string;
 }
 
 export interface RefRequest {
@@ -988,6 +1101,9 @@ export interface RefRequest {
   delete?: boolean;
   page?: string;
   sandboxed?: boolean;
+  subject?: string;
+  subjects?: readonly string[];
+  tenant?: string;
 }
 
 export interface RefreshRequest {
@@ -1001,6 +1117,9 @@ export interface RefreshRequest {
   request_id?: string;
   force?: boolean;
   sandboxed?: boolean;
+  subject?: string;
+  subjects?: readonly string[];
+  tenant?: string;
 }
 
 export interface Refreshed {
@@ -1064,13 +1183,16 @@ export interface ResolveRequest {
   request_id?: string;
   force?: boolean;
   sandboxed?: boolean;
+  subject?: string;
+  subjects?: readonly string[];
+  tenant?: string;
   source?: string;
   choice?: "accept" | "reject";
   value?: unknown;
 }
 
 export interface RestoreRequest {
-  context: string;
+  context?: string;
   key?: string;
   branch?: string;
   message?: string;
@@ -1080,9 +1202,13 @@ export interface RestoreRequest {
   request_id?: string;
   force?: boolean;
   sandboxed?: boolean;
+  subject?: string;
+  subjects?: readonly string[];
+  tenant?: string;
   source?: string;
   receipt?: number;
   prefix?: string;
+  certificate?: string;
 }
 
 export interface Restored {
@@ -1096,6 +1222,7 @@ export interface Restored {
   prompt?: Prompt;
   prompt_failure?: Failure;
   receipts?: Receipt[];
+  certificate?: Json;
 }
 
 export interface RetainRequest {
@@ -1177,6 +1304,9 @@ export interface RolloutRequest {
   request_id?: string;
   force?: boolean;
   sandboxed?: boolean;
+  subject?: string;
+  subjects?: readonly string[];
+  tenant?: string;
 }
 
 export interface ScopeRequest {
@@ -1221,6 +1351,9 @@ export interface SetRequest {
   request_id?: string;
   force?: boolean;
   sandboxed?: boolean;
+  subject?: string;
+  subjects?: readonly string[];
+  tenant?: string;
   next_turn?: boolean;
 }
 
@@ -1277,6 +1410,10 @@ export interface Status {
   contexts_to_embed?: number;
 }
 
+export interface TenantRequest {
+  tenant?: string;
+}
+
 export interface TokenRequest {
   id?: string;
   name?: string;
@@ -1294,6 +1431,34 @@ export interface Transcript {
   next?: string;
   tools?: Json;
   settings?: Json;
+  contexts?: TranscriptSource[];
+  records?: TranscriptRecord[];
+  attachments?: TranscriptFilePart[];
+}
+
+export interface TranscriptFilePart {
+  context?: string;
+  id?: string;
+  name?: string;
+  type?: string;
+  offset: number;
+  data?: string;
+}
+
+export interface TranscriptRecord {
+  context?: string;
+  kind?: string;
+  time?: string;
+  key?: string;
+  value?: Json;
+  source?: string;
+  author?: string;
+  current?: boolean;
+}
+
+export interface TranscriptSource {
+  name?: string;
+  withheld?: number;
 }
 
 export interface UnbundleRequest {

@@ -94,7 +94,7 @@ class Operations(Linked):
 
     @operation
     def export_messages(
-        self, /, context: str, **options: Unpack[types.ExportMessagesArguments]
+        self, /, context: str = "", **options: Unpack[types.ExportMessagesArguments]
     ) -> Steps[types.Transcript]:
         return self._link.call("export", {"context": context, **options})
 
@@ -107,10 +107,12 @@ class Operations(Linked):
         return self._link.call("expire", {"context": context, "ttl": ttl})
 
     @operation
-    def drop(self, /, context: str) -> Steps[types.Dropped]:
+    def drop(
+        self, /, context: str = "", **options: Unpack[types.DropArguments]
+    ) -> Steps[types.Dropped]:
         """Removes a context with all of its history, and returns once the store has purged its
         rows."""
-        return self._link.call("drop", {"context": context})
+        return self._link.call("drop", {"context": context, **options})
 
     @operation
     def watch(
@@ -160,7 +162,9 @@ class Operations(Linked):
         return self._link.call("resolve", {"context": context, "key": key, **options})
 
     @operation
-    def audit(self, /, context: str, **options: Unpack[types.AuditArguments]) -> Steps[types.Audit]:
+    def audit(
+        self, /, context: str = "", **options: Unpack[types.AuditArguments]
+    ) -> Steps[types.Audit]:
         return self._link.call("audit", {"context": context, **options})
 
     @operation
@@ -171,7 +175,7 @@ class Operations(Linked):
 
     @operation
     def restore(
-        self, /, context: str, **options: Unpack[types.RestoreArguments]
+        self, /, context: str = "", **options: Unpack[types.RestoreArguments]
     ) -> Steps[types.Restored]:
         """Undoes a `forget` in its grace period, or else makes a fact that is not live live
         again."""
@@ -368,3 +372,29 @@ class Operations(Linked):
         return self._link.call(
             "embed", {"context": context, "model": model, "dimensions": dimensions, **options}
         )
+
+    @operation
+    def label(
+        self, /, context: str = "", **options: Unpack[types.LabelArguments]
+    ) -> Steps[types.Labelled]:
+        """Says whom existing contexts are about. It makes no commit."""
+        return self._link.call("label", {"context": context, **options})
+
+    @operation
+    def list_certificates(
+        self, /, **options: Unpack[types.ListCertificatesArguments]
+    ) -> Steps[types.Certificates]:
+        return self._link.call("certificate/list", {**options})
+
+    @operation
+    def verify_certificate(
+        self, /, certificate: Any, **options: Unpack[types.VerifyCertificateArguments]
+    ) -> Steps[types.CertificateResult]:
+        """`invalid` unless this store signed it, and it is unchanged."""
+        return self._link.call("certificate/verify", {"certificate": certificate, **options})
+
+    @operation
+    def certificate_key(
+        self, /, **options: Unpack[types.CertificateKeyArguments]
+    ) -> Steps[types.PublicKey]:
+        return self._link.call("certificate/key", {**options})

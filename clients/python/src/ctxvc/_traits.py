@@ -20,7 +20,7 @@ TRAITS = {
     "export": Traits(effect="read", ambient="rev"),
     "ls": Traits(effect="read"),
     "expire": Traits(effect="idempotent"),
-    "drop": Traits(effect="once", slow=True),
+    "drop": Traits(effect="once", reads_with="dry_run", slow=True),
     "watch": Traits(effect="read", ambient="branch"),
     "verify": Traits(effect="read", slow=True),
     "gc": Traits(effect="idempotent", slow=True),
@@ -63,4 +63,8 @@ TRAITS = {
     "recall": Traits(effect="read", slow=True),
     "find_facts": Traits(effect="read", slow=True),
     "embed": Traits(effect="idempotent"),
+    "label": Traits(effect="idempotent", slow=True),
+    "certificate/list": Traits(effect="read"),
+    "certificate/verify": Traits(effect="read"),
+    "certificate/key": Traits(effect="read"),
 }

@@ -49,6 +49,9 @@ class CommitArguments(TypedDict, total=False):
     request_id: str
     force: bool
     sandboxed: bool
+    subject: str
+    subjects: list[str]
+    tenant: str
     append: list[Any]
     replace: list[CommitRequestReplacement]
     remove_messages: list[str]
@@ -161,6 +164,7 @@ class Decision(TypedDict, total=False):
     branch: str
     author: str
     commit: str
+    context: str
 
 
 class PromptOmitted(TypedDict, total=False):
@@ -343,6 +347,9 @@ class BranchArguments(TypedDict, total=False):
     delete: bool
     page: str
     sandboxed: bool
+    subject: str
+    subjects: list[str]
+    tenant: str
 
 
 class RefsRef(TypedDict, total=False):
@@ -365,6 +372,9 @@ class TagArguments(TypedDict, total=False):
     delete: bool
     page: str
     sandboxed: bool
+    subject: str
+    subjects: list[str]
+    tenant: str
 
 
 class MergeArguments(TypedDict, total=False):
@@ -376,6 +386,9 @@ class MergeArguments(TypedDict, total=False):
     request_id: str
     force: bool
     sandboxed: bool
+    subject: str
+    subjects: list[str]
+    tenant: str
     strategy: Literal["ours", "theirs", "rules"]
 
 
@@ -388,6 +401,9 @@ class RevertArguments(TypedDict, total=False):
     request_id: str
     force: bool
     sandboxed: bool
+    subject: str
+    subjects: list[str]
+    tenant: str
     strategy: Literal["ours", "theirs", "rules"]
 
 
@@ -400,6 +416,9 @@ class RollbackArguments(TypedDict, total=False):
     request_id: str
     force: bool
     sandboxed: bool
+    subject: str
+    subjects: list[str]
+    tenant: str
     strategy: Literal["ours", "theirs", "rules"]
 
 
@@ -409,6 +428,9 @@ class NoteArguments(TypedDict, total=False):
     author: str
     request_id: str
     page: str
+    subject: str
+    subjects: list[str]
+    tenant: str
 
 
 class NotesNote(TypedDict, total=False):
@@ -438,6 +460,9 @@ class ImportMessagesArguments(TypedDict, total=False):
     author: str
     times: list[str]
     events: list[ImportRequestEvent]
+    subject: str
+    subjects: list[str]
+    tenant: str
 
 
 class Imported(TypedDict, total=False):
@@ -450,6 +475,34 @@ class Imported(TypedDict, total=False):
 class ExportMessagesArguments(TypedDict, total=False):
     rev: str
     page: str
+    prefix: str
+    subject: str
+    tenant: str
+
+
+class TranscriptSource(TypedDict, total=False):
+    name: str
+    withheld: int
+
+
+class TranscriptRecord(TypedDict, total=False):
+    context: str
+    kind: str
+    time: str
+    key: str
+    value: Any
+    source: str
+    author: str
+    current: bool
+
+
+class TranscriptFilePart(TypedDict, total=False):
+    context: str
+    id: str
+    name: str
+    type: str
+    offset: int
+    data: str
 
 
 class Transcript(TypedDict, total=False):
@@ -458,12 +511,17 @@ class Transcript(TypedDict, total=False):
     next: str
     tools: Any
     settings: Any
+    contexts: list[TranscriptSource]
+    records: list[TranscriptRecord]
+    attachments: list[TranscriptFilePart]
 
 
 class LsArguments(TypedDict, total=False):
     prefix: str
     page: str
     containing: str
+    subject: str
+    tenant: str
 
 
 class ContextInfo(TypedDict, total=False):
@@ -477,9 +535,16 @@ class Contexts(TypedDict, total=False):
     next: str
 
 
+class DropArguments(TypedDict, total=False):
+    prefix: str
+    dry_run: bool
+
+
 class Dropped(TypedDict, total=False):
     dropped: str
     backups_behind: int
+    contexts: int
+    names: list[str]
 
 
 class WatchArguments(TypedDict, total=False):
@@ -496,6 +561,7 @@ class Notice(TypedDict, total=False):
     key: str
     detector: str
     message: str
+    raised_in: str
 
 
 class EventsEvent(TypedDict, total=False):
@@ -556,6 +622,9 @@ class SetPolicyArguments(TypedDict, total=False):
     request_id: str
     force: bool
     sandboxed: bool
+    subject: str
+    subjects: list[str]
+    tenant: str
     within: str
 
 
@@ -605,6 +674,9 @@ class ResolveArguments(TypedDict, total=False):
     request_id: str
     force: bool
     sandboxed: bool
+    subject: str
+    subjects: list[str]
+    tenant: str
     source: str
     choice: Literal["accept", "reject"]
     value: Any
@@ -613,6 +685,7 @@ class ResolveArguments(TypedDict, total=False):
 class AuditArguments(TypedDict, total=False):
     key: str
     page: str
+    prefix: str
 
 
 class Receipt(TypedDict, total=False):
@@ -631,6 +704,9 @@ class Receipt(TypedDict, total=False):
     may_remain_in: str
     prefix: str
     backups_behind: int
+    branches_renamed: int
+    removes_context: bool
+    certificate: str
 
 
 class Audit(TypedDict, total=False):
@@ -649,6 +725,9 @@ class DeprecateArguments(TypedDict, total=False):
     request_id: str
     force: bool
     sandboxed: bool
+    subject: str
+    subjects: list[str]
+    tenant: str
     source: str
 
 
@@ -662,9 +741,13 @@ class RestoreArguments(TypedDict, total=False):
     request_id: str
     force: bool
     sandboxed: bool
+    subject: str
+    subjects: list[str]
+    tenant: str
     source: str
     receipt: int
     prefix: str
+    certificate: str
 
 
 class Restored(TypedDict, total=False):
@@ -678,6 +761,7 @@ class Restored(TypedDict, total=False):
     prompt: Prompt
     prompt_failure: Failure
     receipts: list[Receipt]
+    certificate: Any
 
 
 class ForgetArguments(TypedDict, total=False):
@@ -692,6 +776,12 @@ class ForgetArguments(TypedDict, total=False):
     dry_run: bool
     inside_words: bool
     attachment: str
+    subject: str
+    everywhere: bool
+    texts: list[str]
+    tenant: str
+    case: str
+    no_wait: bool
 
 
 class ForgottenEntry(TypedDict, total=False):
@@ -710,11 +800,21 @@ class ForgottenEntry(TypedDict, total=False):
     may_remain_in: str
     prefix: str
     backups_behind: int
+    branches_renamed: int
+    removes_context: bool
+    certificate: str
     facts: list[str]
     messages: int
     copies_left: int
     names_left: list[str]
     attachments: int
+    passages: list[str]
+
+
+class ForgottenLeft(TypedDict, total=False):
+    key: str
+    text: str
+    why: Literal["short", "common", "untrusted", "shared_context", "held_by_others"]
 
 
 class Forgotten(TypedDict, total=False):
@@ -724,6 +824,8 @@ class Forgotten(TypedDict, total=False):
     trimmed: int
     backups_behind: int
     attachments_unsearched: int
+    certificate: Any
+    left: list[ForgottenLeft]
 
 
 class RenderArguments(TypedDict, total=False):
@@ -770,6 +872,9 @@ class InheritArguments(TypedDict, total=False):
     request_id: str
     force: bool
     sandboxed: bool
+    subject: str
+    subjects: list[str]
+    tenant: str
     canary: str
     percent: float
     shadow: bool
@@ -851,6 +956,9 @@ class SetArguments(TypedDict, total=False):
     request_id: str
     force: bool
     sandboxed: bool
+    subject: str
+    subjects: list[str]
+    tenant: str
     next_turn: bool
 
 
@@ -863,6 +971,9 @@ class UnsetArguments(TypedDict, total=False):
     request_id: str
     force: bool
     sandboxed: bool
+    subject: str
+    subjects: list[str]
+    tenant: str
     source: str
 
 
@@ -875,6 +986,9 @@ class AppendArguments(TypedDict, total=False):
     request_id: str
     force: bool
     sandboxed: bool
+    subject: str
+    subjects: list[str]
+    tenant: str
     next_turn: bool
 
 
@@ -1024,6 +1138,8 @@ class DuArguments(TypedDict, total=False):
     prefix: str
     page: str
     containing: str
+    subject: str
+    tenant: str
 
 
 class DiskUseEntry(TypedDict, total=False):
@@ -1046,6 +1162,9 @@ class RefreshArguments(TypedDict, total=False):
     request_id: str
     force: bool
     sandboxed: bool
+    subject: str
+    subjects: list[str]
+    tenant: str
 
 
 class RefreshedField(TypedDict, total=False):
@@ -1080,6 +1199,9 @@ RolloutArguments = TypedDict(
         "request_id": str,
         "force": bool,
         "sandboxed": bool,
+        "subject": str,
+        "subjects": list[str],
+        "tenant": str,
     },
     total=False,
 )
@@ -1110,6 +1232,9 @@ class FeedbackArguments(TypedDict, total=False):
     key: str
     author: str
     request_id: str
+    subject: str
+    subjects: list[str]
+    tenant: str
 
 
 class DigestArguments(TypedDict, total=False):
@@ -1179,6 +1304,7 @@ class HealthAlert(TypedDict, total=False):
     key: str
     detector: str
     message: str
+    raised_in: str
 
 
 class Health(TypedDict, total=False):
@@ -1227,6 +1353,9 @@ class AttachArguments(TypedDict, total=False):
     request_id: str
     force: bool
     sandboxed: bool
+    subject: str
+    subjects: list[str]
+    tenant: str
 
 
 class Attached(TypedDict, total=False):
@@ -1333,6 +1462,49 @@ class EmbedArguments(TypedDict, total=False):
 class Unembedded(TypedDict, total=False):
     texts: list[str]
     done: bool
+
+
+class LabelArguments(TypedDict, total=False):
+    prefix: str
+    subject: str
+    subjects: list[str]
+    tenant: str
+    from_metadata: str
+    remove: bool
+    dry_run: bool
+
+
+class Labelled(TypedDict, total=False):
+    contexts: int
+    skipped: int
+
+
+class ListCertificatesArguments(TypedDict, total=False):
+    id: str
+    pending: bool
+    tenant: str
+    page: str
+
+
+class Certificates(TypedDict, total=False):
+    certificates: list[Any]
+    next: str
+
+
+class VerifyCertificateArguments(TypedDict, total=False):
+    tenant: str
+
+
+class CertificateResult(TypedDict, total=False):
+    certificate: Any
+
+
+class CertificateKeyArguments(TypedDict, total=False):
+    tenant: str
+
+
+class PublicKey(TypedDict, total=False):
+    pem: str
 
 
 class ConflictCollision(TypedDict, total=False):

@@ -148,7 +148,11 @@ class CtxvcStore(BaseStore):
             if span:
                 fact["span"] = span
         if facts or removed:
-            request: dict[str, Any] = {"context": self.context(namespace), "set": facts, "remove": removed}
+            request: dict[str, Any] = {
+                "context": self.context(namespace),
+                "set": facts,
+                "remove": removed,
+            }
             # A namespace that doesn't name the person is everyone's, and must not go with them.
             if (subject := subject_in(None, self._subject_key)) in namespace:
                 request["subject"] = subject
