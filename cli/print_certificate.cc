@@ -59,6 +59,13 @@ void print_reach(Page& page, wire::Forgotten::Entry::Reader entry, bool is_dry_r
              copy(receipt.getContext()),
              {values > 0 ? fmt::format(" ({})", counted(values, "value")) : "", Style::kDim}});
   for (const auto passage : entry.getPassages()) page.line({"    " + copy(passage)});
+  for (const auto key : entry.getFacts()) page.line({"    this fact loses a value: " + copy(key)});
+  if (entry.getAttachments() > 0)
+    page.line({"    erased whole: " + counted(entry.getAttachments(), "attachment")});
+  if (entry.getWrittenForPerson() > 0)
+    page.line({fmt::format(
+        "    messages and facts of the person that stay: {}; `forget` them here by key or text",
+        entry.getWrittenForPerson())});
   if (receipt.getBranchesRenamed() > 0)
     page.line({fmt::format("    branches or tags renamed: {}", receipt.getBranchesRenamed())});
   for (const auto name : entry.getNamesLeft())
@@ -90,6 +97,7 @@ void print_certificate(Page& page, std::string_view certificate) {
                                 {"branches_renamed", "name", " (of branches or tags)"}}));
   add("left",
       counts_in(it["left"], {{"contexts", "context", " that others share or inherit"},
+                             {"written_for_person", "value", " of the person's in those"},
                              {"personal_values", "personal value", " whose copies stay"},
                              {"names", "name", " (of keys or contexts)"},
                              {"near_copies", "value", " with a near match"},

@@ -1215,6 +1215,7 @@ struct Forgotten {
     namesLeft @4 :List(Text);  # Keys and names that hold the text, shown without it.
     attachments @5 :UInt64 $optional;
     passages @6 :List(Text);  # In a dry run with a certificate: the first 20, with ⟦what would go⟧.
+    writtenForPerson @7 :UInt64 $optional;  # How many of the subject's messages and facts stay.
   }
 }
 

@@ -148,7 +148,7 @@ Exit label(Call& call) {
   request.setRemove(args.has("--remove"));
   request.setDryRun(args.has("--dry-run"));
   return call.answer(kj::mv(request), [&](wire::Labelled::Reader done) {
-    constexpr std::array kVerbs = {"LabelCounts ", "Would label ", "Removed the label from ",
+    constexpr std::array kVerbs = {"Labelled ", "Would label ", "Removed the label from ",
                                    "Would remove the label from "};
     call.out.line(
         {kVerbs.at(2 * int{args.has("--remove")} + int{args.has("--dry-run")}),

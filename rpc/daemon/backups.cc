@@ -73,8 +73,8 @@ backup::Restored build(const DataFolder& data, const backup::Folder& folder,
 void print(const backup::Plan& plan, const backup::Restored& restored) {
   fmt::print("Restored backup {} of {}. Contexts: {}, commits: {}\n", plan.manifest.number,
              to_the_second(plan.manifest.time), restored.contexts, restored.commits);
-  fmt::print("Erasures are applied up to {}. Replayed: {}\n", to_the_second(restored.erased_up_to),
-             restored.erasures);
+  fmt::print("Erasures are applied up to {}, with any later ones in the ledger. Replayed: {}\n",
+             to_the_second(restored.erased_up_to), restored.erasures);
   if (restored.dropped > 0) {
     fmt::print("Contexts dropped since: {}, {}\n", restored.dropped,
                plan.with_dropped ? "brought back; repeat any `forget` that came after the drop"

@@ -20,7 +20,7 @@ using ::testing::HasSubstr;
 
 class InheritanceTest : public EngineTest {
  protected:
-  Committed put(std::string_view context, FactInput fact, WriteOptions options = {}) {
+  Committed put(std::string_view context, FactInput fact, const WriteOptions& options = {}) {
     clock_.advance(1ms);
     Committed done = write({.context = context, .options = options, .set = {std::move(fact)}});
     clock_.advance(1ms);
@@ -32,7 +32,7 @@ class InheritanceTest : public EngineTest {
   void name(RefKind kind, std::string_view context, std::string_view name, bool remove = false) {
     database().refs({.kind = kind, .context = context, .name = name, .remove = remove});
   }
-  bool loses(FactInput fact, WriteOptions options = {}) {
+  bool loses(FactInput fact, const WriteOptions& options = {}) {
     return std::holds_alternative<Conflict>(
         try_commit({.options = options, .set = {std::move(fact)}}));
   }

@@ -33,7 +33,7 @@ holds:
 
 class Policies : public RulesTest {
  protected:
-  void move_to(const std::string& state, WriteOptions options = {}) {
+  void move_to(const std::string& state, const WriteOptions& options = {}) {
     set({.key = "step", .value = '"' + state + '"'}, options);
   }
   policy::Report report(std::string_view rev = "") {

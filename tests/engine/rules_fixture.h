@@ -14,12 +14,12 @@ using ::testing::Not;
 
 class RulesTest : public EngineTest {
  protected:
-  Committed use_policy(std::string_view yaml, WriteOptions options = {}) {
+  Committed use_policy(std::string_view yaml, const WriteOptions& options = {}) {
     return committed(database().set_policy(kContext, yaml, "desk.yaml", options));
   }
   // Sets a key, and leaves a conflict to the caller.
   Outcome<Committed> offer(std::string_view key, std::string_view value, std::string_view source,
-                           WriteOptions options = {}) {
+                           const WriteOptions& options = {}) {
     return try_commit(
         {.options = options, .set = {{.key = key, .value = value, .source = source}}});
   }

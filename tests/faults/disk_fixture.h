@@ -33,7 +33,8 @@ class OnFaultyDisk : public ::testing::Test {
 
   std::string random_text(size_t size) { return to_hex(noise(dice_, size / 2)); }
 
-  Committed say(std::string_view context, const std::string& text, WriteOptions options = {}) {
+  Committed say(std::string_view context, const std::string& text,
+                const WriteOptions& options = {}) {
     const std::string message = user_message(text);
     return committed(database_->commit({context, options, {message}}));
   }

@@ -20,6 +20,7 @@ TEST_F(Officer, ExportsReadableFilesWhateverTheirNames) {
   folder.write("scan.txt", "a scan");
   ok({"attach", "users/17", "scan.txt", "--name", "../../passport.txt"});
   const Result written = ok({"export", "--subject", "17", "--to", "out"});
+  EXPECT_THAT(run({"label", "notes", "--subject", "18"}).out, HasSubstr("Labelled 1 context"));
   std::string all;
   for (const json::View name : written.json()["files"].elements())
     all += read_file(folder / ("out/" + name.text()));

@@ -113,6 +113,8 @@ TEST_F(People, ADryRunShowsThePassagesAndChangesNothing) {
   EXPECT_EQ(rows(), before);
   EXPECT_THAT(plan.findings.forgotten.receipts.at(0).second.passages,
               ElementsAre(HasSubstr("to ⟦ada@example.com⟧.")));
+  EXPECT_THAT(plan.findings.forgotten.receipts.at(1).second.passages,
+              ElementsAre(HasSubstr("⟦ADA@example.com⟧ is ⟦customer-ada-17⟧.")));
   EXPECT_EQ(member(plan.certificate, "/removed"), member(forget_ada().certificate, "/removed"));
   EXPECT_FAILS(database().verify_certificate(plan.certificate), kInvalid, "no signature");
 }
@@ -302,6 +304,8 @@ TEST_F(People, ANamedTenantIsNeverTakenForAnother) {
         database().label({.context = "t1/team/a", .subjects = {{"42"}, tenant}, .remove = true});
     EXPECT_EQ(removed.contexts, 0);
   }
+  database().label({.prefix = "t1", .subjects = {{"42"}}});
+  EXPECT_EQ(database().list_contexts_of({"42"}).contexts.size(), 1);
   EXPECT_EQ(database().list_contexts_of({"42", "t1/team", "t1"}).contexts.size(), 1);
 }
 
@@ -365,6 +369,24 @@ TEST_F(People, ADryRunShowsNoValueThatAnotherForgetHides) {
   const LeftValue left =
       database().open_case({.subject = {kAda}, .dry_run = true}).findings.left.at(0);
   EXPECT_EQ(left.key + left.text, "year");
+}
+
+TEST_F(People, WhatThePersonWroteInAContextThatStaysIsCounted) {
+  database().inherit({.context = "notes", .from = "threads/1"});
+  const std::string certificate = forget_ada().certificate;
+  EXPECT_EQ(member(certificate, "/left/written_for_person"), "2");
+  EXPECT_THAT(member(certificate, "/not_reached"), HasSubstr("written for the person"));
+}
+
+TEST_F(People, AnotherSubjectsOrdinaryFactKeepsATownButNotAnAddress) {
+  hold(database(), "threads/1", kAda, "city", "Amsterdam");
+  committed(database().commit({.context = "users/bob",
+                               .options = {.subjects = {{kBob}}},
+                               .set = {{.key = "home", .value = R"("Amsterdam")"},
+                                       {.key = "friend", .value = R"("ada@example.com")"}}}));
+  forget_ada();
+  EXPECT_TRUE(any_row_holds("Amsterdam"));
+  EXPECT_FALSE(any_row_holds(kMail));
 }
 
 TEST_F(People, ADamagedContextIsCountedAndHoldsUpNoOther) {

@@ -44,11 +44,11 @@ Committed EngineTest::write(CommitRequest request) {
   return committed(try_commit(std::move(request)));
 }
 
-Committed EngineTest::say(std::string_view text, WriteOptions options) {
+Committed EngineTest::say(std::string_view text, const WriteOptions& options) {
   return write({.options = options, .append = {user_message(text)}});
 }
 
-Committed EngineTest::set(FactInput fact, WriteOptions options) {
+Committed EngineTest::set(FactInput fact, const WriteOptions& options) {
   return write({.options = options, .set = {std::move(fact)}});
 }
 

@@ -57,8 +57,8 @@ class EngineTest : public ::testing::Test {
   Outcome<Committed> try_commit(CommitRequest request);
   Committed write(CommitRequest request);
   // Appends a user's message, which starts a turn.
-  Committed say(std::string_view text, WriteOptions options = {});
-  Committed set(FactInput fact, WriteOptions options = {});
+  Committed say(std::string_view text, const WriteOptions& options = {});
+  Committed set(FactInput fact, const WriteOptions& options = {});
   Outcome<Committed> try_merge(std::string_view rev, std::string_view into = "",
                                Strategy strategy = Strategy::kStop);
   void branch(std::string_view name, std::string_view rev = "", Duration ttl = {});

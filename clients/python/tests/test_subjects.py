@@ -1,7 +1,9 @@
 """Subjects, as the real frameworks give them."""
 
 import asyncio
+import operator
 from dataclasses import dataclass
+from typing import Annotated
 
 import pytest
 from langgraph.graph import START, MessagesState, StateGraph
@@ -60,3 +62,23 @@ def test_one_request_removes_a_users_threads_memories_and_sessions(client, place
     assert names(client) == others
     assert len(names(client, subject="18")) == 4
     assert not graph.get_state({"configurable": {"thread_id": "thread-17"}}).values
+
+
+def test_an_export_from_a_shared_thread_has_nothing_of_the_other_user(client):
+    class State(MessagesState):
+        notes: Annotated[list, operator.add]
+
+    def note(state):
+        return {"notes": [state["messages"][-1].content]}
+
+    inner = StateGraph(State).add_node(note).add_edge(START, "note").compile()
+    outer = StateGraph(State).add_node("inner", inner).add_edge(START, "inner")
+    graph = outer.compile(checkpointer=CtxvcSaver(client, subject_key="user_id"))
+    for user in "kim", "lee":
+        config = {"configurable": {"thread_id": "team", "user_id": user}}
+        graph.invoke({"messages": [("user", f"{user}-secret")]}, config)
+
+    for user, other in ("kim", "lee"), ("lee", "kim"):
+        exported = str(client.export_messages(subject=user)["records"])
+        assert f"{user}-secret" in exported
+        assert f"{other}-secret" not in exported

@@ -4,11 +4,23 @@
 #include "engine/context/reading/reading.h"
 #include "engine/database/database.h"
 #include "engine/repository/erasure/search_texts.h"
+#include "engine/repository/history/graph_thread.h"
 #include "engine/repository/history/notes.h"
 #include "engine/repository/listing/pages.h"
 
 namespace ctxvc {
 namespace {
+
+bool is_under_shared_graph(Repository& repository, const Person& person,
+                           const Person::Entry& entry) {
+  const std::string& name = entry.context.name;
+  for (size_t end = name.find('/'); end != name.npos; end = name.find('/', end + 1)) {
+    const Person::Entry* above = person.find(std::string_view(name).substr(0, end));
+    const View view = above != nullptr ? repository.view(above->context.id) : nullptr;
+    if (view && is_graph_thread(*view) && has_been_shared(*view, *above)) return true;
+  }
+  return false;
+}
 
 // What a context has stored, as one item for each value, in the order of writing.
 class Holdings {
@@ -24,10 +36,10 @@ class Holdings {
     std::optional<bool> is_current;
   };
 
-  // `person` is null if all of the context is wanted.
-  Holdings(const Transaction& transaction, const Person::Entry* person) {
+  // `entry` is null if all of the context is wanted.
+  Holdings(const Transaction& transaction, const Person& person, const Person::Entry* entry) {
     Context& context = *transaction;
-    const std::vector<LabelId> labels = person != nullptr ? person->labels : std::vector<LabelId>();
+    const std::vector<LabelId> labels = entry != nullptr ? entry->labels : std::vector<LabelId>();
     context.commits().for_each(context.last_serial(),
                                [&](const Commit& it) { add(it, owner_of(it, labels)); });
     read_all_notes(context, [&](Serial, Serial, const Note& note) {
@@ -42,7 +54,14 @@ class Holdings {
       return true;
     });
     mark_current(context.version(context.branch(kMainBranch, transaction.now()).head)->state);
-    if (person != nullptr) withhold_others(context, *person);
+    if (entry == nullptr) return;
+    // A subgraph starts with a copy of its thread's state, whoever's run it belongs to.
+    if (is_graph_thread(context) &&
+        is_under_shared_graph(transaction.repository(), person, *entry)) {
+      withheld = std::exchange(items, {}).size();
+    } else {
+      withhold_others(context, *entry);
+    }
   }
 
   size_t memory_bytes() const { return items.size() * 2 * sizeof(Item); }
@@ -52,8 +71,8 @@ class Holdings {
   std::shared_ptr<const privacy::Redactor> others_texts;  // May be null.
 
  private:
-  void add(ValueId id, Item item) {
-    if (id != ValueId::kNone) items.try_emplace(id, std::move(item));
+  void add(ValueId id, const Item& item) {
+    if (id != ValueId::kNone) items.try_emplace(id, item);
   }
 
   void add(const Commit& commit, Owner owner) {
@@ -64,7 +83,7 @@ class Holdings {
       if (change == nullptr || !change->fact) return;
       Item value = item(kind, change->key);
       value.source = {change->fact->authority, change->fact->source};
-      add(change->fact->value, std::move(value));
+      add(change->fact->value, value);
       add(change->fact->span, item("span", change->key));
       add(change->fact->when, item("condition", change->key));
     };
@@ -81,7 +100,7 @@ class Holdings {
       if (const auto* it = std::get_if<AttachmentChange>(&change); it && it->attachment) {
         Item file = item("attachment");
         file.attachment = {it->id, it->attachment};
-        add(it->attachment->description, std::move(file));
+        add(it->attachment->description, file);
       }
     }
   }
@@ -107,8 +126,12 @@ class Holdings {
   void withhold_others(Context& context, const Person::Entry& person) {
     const auto is_others = [](const auto& it) { return it.second.owner == Owner::kOthers; };
     if (!has_been_shared(context, person) && std::ranges::none_of(items, is_others)) return;
-    withheld =
-        std::erase_if(items, [](const auto& it) { return it.second.owner != Owner::kPerson; });
+    // A graph writes its channels whole, with what earlier runs put in them.
+    withheld = std::erase_if(items, [&](const auto& it) {
+      const Item& item = it.second;
+      return item.owner != Owner::kPerson ||
+             (is_graph_thread(context) && item.kind != "message" && !item.attachment);
+    });
     std::vector<std::string> texts;
     for_each_fact_version(context, person.labels,
                           [&](const FactVersion& fact, std::string_view value) {
@@ -125,17 +148,20 @@ class Holdings {
 class Exporter {
  public:
   // A cursor holds the id of the next value, and for an attachment, its next chunk and offset.
-  std::string add(const Transaction& transaction, const Person::Entry* person,
-                  std::string_view page) {
+  std::string add(const Transaction& transaction, const Person& person, std::string_view page) {
     Context& context = *transaction;
+    const Person::Entry* entry = person.find(context.name());
+    // Another request may have hidden the context since the person was looked up.
+    if (entry == nullptr && !person.contexts.empty()) return "";
     std::vector<uint64_t> cursor = {0, 0, 0};
     if (!page.empty()) cursor = read_page_cursor(context, page, 3);
     std::vector<uint64_t> identity;
     if (!page.empty())
       identity = {raw(context.last_serial()),
-                  person != nullptr ? Decoder(person->labels[0].view()).fixed() : 0};
+                  entry != nullptr ? Decoder(entry->labels[0].view()).fixed() : 0};
     const PageSource source(context, "export", identity);
-    const auto holdings = source.get<Holdings>([&] { return Holdings(transaction, person); });
+    const auto holdings =
+        source.get<Holdings>([&] { return Holdings(transaction, person, entry); });
     if (page.empty()) result.contexts.push_back({context.name(), holdings->withheld});
 
     for (auto each = holdings->items.lower_bound(ValueId{cursor[0]}); each != holdings->items.end();
@@ -199,8 +225,6 @@ Export Database::export_all(const SubjectQuery& subject, bool has_subject, std::
   return engine_.run([&] {
     const Person person = has_subject ? require_person(*repository_, subject) : Person();
     if (!has_subject && page.empty()) require_any_under(*repository_, subject.scope());
-    std::map<ContextId, const Person::Entry*> labelled;
-    for (const Person::Entry& each : person.contexts) labelled[each.context.id] = &each;
     const NamesAfter persons_names = [&](const std::string& after) {
       std::vector<Names::Entry> entries;
       for (const Person::Entry& each : person.contexts) {
@@ -212,7 +236,7 @@ Export Database::export_all(const SubjectQuery& subject, bool has_subject, std::
     exporter.result.next = page_across(
         *repository_, has_subject ? persons_names : names_under(*repository_, subject.scope()),
         page, exporter.budget, [&](const Transaction& transaction, std::string_view inner_page) {
-          return exporter.add(transaction, labelled[transaction->id()], inner_page);
+          return exporter.add(transaction, person, inner_page);
         });
     return std::move(exporter.result);
   });

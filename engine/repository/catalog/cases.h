@@ -28,6 +28,7 @@ struct Tally {
     kBranchesRenamed,
     // From here on, what was left.
     kContextsKept,
+    kWrittenForPersonLeft,  // Messages and facts, in those contexts.
     kPersonalValuesLeft,
     kNamesLeft,
     kNearCopiesLeft,

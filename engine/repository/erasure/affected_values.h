@@ -46,6 +46,8 @@ struct AffectedValues {
   uint64_t copies_left = 0;  // How many values still hold a short text, or a near copy of a text.
   // Keys and names that hold the text, reported with the text cut out.
   std::set<std::string> names;
+  // For a case: how many messages and facts that were written for its person stay.
+  uint64_t persons_values_left = 0;
   std::vector<std::string> passages;  // Only for the dry run of a case: what would go.
 };
 

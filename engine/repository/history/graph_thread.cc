@@ -69,6 +69,8 @@ void guard_graph_thread(const Draft& draft, std::string_view metadata,
   }
 }
 
+bool is_graph_thread(const Context& context) { return context.header().is_graph_thread; }
+
 void mark_if_graph_checkpoint(Context& context, std::string_view metadata) {
   if (checkpoint_in(metadata)) context.edit_header().is_graph_thread = true;
 }

@@ -11,6 +11,8 @@
 // but the saver changed its messages or channels, the next checkpoint would undo the change.
 namespace ctxvc {
 
+bool is_graph_thread(const Context& context);
+
 // Throws kInvalid if the draft makes such a change. `metadata` is what its commit will have.
 void guard_graph_thread(const Draft& draft, std::string_view metadata,
                         std::span<const Decision> decisions);

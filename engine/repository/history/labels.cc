@@ -57,7 +57,8 @@ std::vector<LabelId> add_labels(Context& context, const Subjects& subjects) {
     }
     const SubjectId subject(text);
     const auto found = std::ranges::find_if(labels_of(context), [&](const Label& it) {
-      return !it.is_hidden && it.tenant_length == tenant.size() && subject.is_named_by(it);
+      return !it.is_hidden && (subjects.tenant.empty() || it.tenant_length == tenant.size()) &&
+             subject.is_named_by(it);
     });
     if (found != labels_of(context).end()) {
       ids.push_back(found->id);

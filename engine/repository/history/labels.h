@@ -46,7 +46,8 @@ const std::vector<Label>& labels_of(const Context& context);
 
 // The functions from here to `remove_labels` change the context, which the caller must save.
 
-// Adds the labels that the context lacks, and returns the ids of all the subjects' labels.
+// Adds the labels that the context lacks, and returns the ids of all the subjects' labels. If no
+// tenant is named, the label of any tenant will do.
 std::vector<LabelId> add_labels(Context& context, const Subjects& subjects);
 // Adds a label from another copy of the context, unless this one has it or has erased it.
 void copy_label(Context& context, Label label, std::string_view tenant);

@@ -16,13 +16,14 @@ std::string page_across(Repository& repository, const NamesAfter& names_after,
   if (space == cursor.npos) refuse("that `page` is not from this answer; start again");
   std::string inner = cursor.substr(0, space);
   std::string done = cursor.substr(space + 1);
+  const auto next_page = [&] { return name_cursor(inner + ' ' + done); };
   for (auto some = names_after(done); !some.empty(); some = names_after(done)) {
     for (const Names::Entry& entry : some) {
-      if (budget.full()) return name_cursor(inner + ' ' + done);
+      if (budget.full()) return next_page();
       budget.spend(entry.name.size());
       const std::optional<Transaction> transaction = repository.open(entry.id);
       inner = transaction ? add_part(*transaction, inner) : "";
-      if (!inner.empty()) return name_cursor(inner + ' ' + done);
+      if (!inner.empty()) return next_page();
       done = entry.name;
     }
   }

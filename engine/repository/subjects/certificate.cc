@@ -15,10 +15,20 @@ namespace {
 
 constexpr std::array<std::string_view, 7> kStatusNames = {
     "searching", "hidden", "erasing", "restoring", "erased", "restored", "interrupted"};
-constexpr std::array<std::string_view, Tally::kItemCount> kTallyNames = {
-    "contexts",    "contexts_changed",       "messages",        "attachments",     "values",
-    "values_cut",  "branches_renamed",       "contexts",        "personal_values", "names",
-    "near_copies", "attachments_unsearched", "damaged_contexts"};
+constexpr std::array<std::string_view, Tally::kItemCount> kTallyNames = {"contexts",
+                                                                         "contexts_changed",
+                                                                         "messages",
+                                                                         "attachments",
+                                                                         "values",
+                                                                         "values_cut",
+                                                                         "branches_renamed",
+                                                                         "contexts",
+                                                                         "written_for_person",
+                                                                         "personal_values",
+                                                                         "names",
+                                                                         "near_copies",
+                                                                         "attachments_unsearched",
+                                                                         "damaged_contexts"};
 
 // The key comes from the store's salt, so a restore of any backup has the same one.
 SigningKey key_of(const Repository& repository) {
@@ -70,6 +80,9 @@ json::Array not_reached(const Repository& repository, const Case& record) {
   if (record.was_interrupted)
     out.add(
         "The rest of the search: the store was restored from a backup that was made during it.");
+  if (record.tally[Tally::kWrittenForPersonLeft] > 0)
+    out.add(
+        "The rest of what was written for the person in contexts that others share or inherit.");
   if (record.tally[Tally::kContextsDamaged] > 0)
     out.add("Contexts that are damaged. Repair the store, and forget the texts again.");
   if (record.has_prefix) out.add("Contexts outside the prefix that the request was limited to.");
@@ -153,7 +166,8 @@ std::string verify_certificate(const Repository& repository, std::string_view te
   const SigningKey key = key_of(repository);
   if (it["public_key"].text() != key.public_key())
     refuse(
-        "the certificate has the key of another store; check it there, or with that store's key");
+        "the certificate has the key of another store; check it there, or with that store's key "
+        "and OpenSSL, as docs/subjects.md shows");
   // Ed25519 has one signature for each text. The comparison of hashes takes a time that says
   // nothing about the right one.
   if (sha256({it["signature"].text()}) != sha256({key.sign(canonical(it, "signature"))}))

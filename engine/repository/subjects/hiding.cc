@@ -11,14 +11,28 @@ namespace {
 
 constexpr size_t kPassagesPerContextMax = 20;
 
-// The first copy in a value between brackets, with what surrounds it.
-std::string passage_of(std::string_view value, size_t offset, size_t length) {
-  constexpr size_t kMarginBytes = 60;
-  const size_t begin = utf8_prefix(value, offset - std::min(offset, kMarginBytes)).size();
-  const std::string_view cut = utf8_prefix(value.substr(offset, length), 2 * kMarginBytes);
-  return fmt::format("{}⟦{}{}⟧{}", value.substr(begin, offset - begin), cut,
-                     cut.size() < length ? "…" : "",
-                     utf8_prefix(value.substr(offset + length), kMarginBytes));
+// A value's first cuts between brackets, with what surrounds them.
+std::string passage_of(std::string_view value, std::span<const privacy::Redaction::Cut> cuts) {
+  constexpr size_t kCutsMax = 20;
+  static constexpr size_t kMarginBytes = 60;
+  const auto head = [](std::string_view text, size_t size) {
+    return fmt::format("{}{}", utf8_prefix(text, size), text.size() > size ? "…" : "");
+  };
+  const auto tail = [](std::string_view text) {
+    return text.substr(utf8_prefix(text, text.size() - std::min(text.size(), kMarginBytes)).size());
+  };
+  std::string passage;
+  size_t end = 0;
+  for (const auto& cut : cuts.first(std::min(cuts.size(), kCutsMax))) {
+    const std::string_view gap = value.substr(end, cut.offset - end);
+    const bool is_long = gap.size() > 2 * kMarginBytes;
+    if (is_long) passage += head(gap, end > 0 ? kMarginBytes : 0);
+    passage += is_long ? tail(gap) : gap;
+    passage += fmt::format("⟦{}⟧", head(value.substr(cut.offset, cut.length), 2 * kMarginBytes));
+    end = cut.offset + cut.length;
+  }
+  return passage + (cuts.size() > kCutsMax ? fmt::format(" … and {} more", cuts.size() - kCutsMax)
+                                           : head(value.substr(end), kMarginBytes));
 }
 
 // It reads the values as they are shown, so what another erasure hides stays hidden.
@@ -31,9 +45,9 @@ std::vector<std::string> passages_of(Context& context, const Erasure& erasure,
       const ValuePtr value = context.values().readable(id);
       if (!value || value->kind != Value::Kind::kText) continue;
       if (ids == &erasure.whole) {
-        passages.push_back(passage_of(value->bytes, 0, value->bytes.size()));
+        passages.push_back(passage_of(value->bytes, {{{0, value->bytes.size()}}}));
       } else if (const auto cut = texts.redact(value->bytes)) {
-        passages.push_back(passage_of(value->bytes, cut->cuts[0].offset, cut->cuts[0].length));
+        passages.push_back(passage_of(value->bytes, cut->cuts));
       }
     }
   }
@@ -153,6 +167,12 @@ class Hider {
                     .bounds = plan_.bounds,
                     .names = std::move(names)};
     AffectedValues affected = plan_erasure(repository_, context, target, erasure);
+    if (!erasure.names.drops_context && !erasure.names.labels.empty()) {
+      affected.persons_values_left =
+          std::ranges::count_if(values_written_for(context, erasure.names.labels), [&](ValueId id) {
+            return !std::ranges::binary_search(erasure.whole, id) && context.values().readable(id);
+          });
+    }
     const Tally tally = tally_of(erasure, affected);
     Receipt receipt = receipt_of(context, erasure);
     receipt.reason = case_.reason;
@@ -188,6 +208,7 @@ class Hider {
     tally[Tally::kContextsRemoved] = raw(names.drops_context);
     tally[Tally::kContextsChanged] = raw(!names.drops_context && cuts);
     tally[Tally::kContextsKept] = raw(!names.drops_context && !names.labels.empty());
+    tally[Tally::kWrittenForPersonLeft] = affected.persons_values_left;
     tally[Tally::kMessages] = affected.messages;
     tally[Tally::kAttachments] = affected.attachments;
     tally[Tally::kValuesRemoved] = erasure.whole.size();

@@ -36,6 +36,12 @@ std::string choose_tenant(const std::set<std::string>& tenants, const SubjectQue
 
 }  // namespace
 
+const Person::Entry* Person::find(std::string_view context) const {
+  const auto found = std::ranges::lower_bound(
+      contexts, context, {}, [](const Entry& it) -> std::string_view { return it.context.name; });
+  return found != contexts.end() && found->context.name == context ? &*found : nullptr;
+}
+
 Person find_person(Repository& repository, const SubjectQuery& query, Hidden hidden) {
   const SubjectId subject(query.id);
   require_optional_name(query.prefix, "the prefix");
@@ -86,7 +92,8 @@ Person require_person(Repository& repository, const SubjectQuery& query) {
   if (!person.contexts.empty()) return person;
   if (!find_person(repository, query, Hidden::kInclude).contexts.empty()) {
     fail(ErrorCode::kNotFound,
-         "the subject is being forgotten already; `certificate/list` shows how far that is");
+         "the subject is being forgotten already; `certificate/list` shows how far that is, and "
+         "after a `restore` the request can be made afresh");
   }
   fail(ErrorCode::kNotFound,
        "the subject is unknown: no context{} has that label; `label` marks existing ones",
@@ -106,6 +113,25 @@ Owner owner_of(const Commit& commit, const std::vector<LabelId>& persons_labels)
     return std::ranges::count(persons_labels, it) > 0;
   };
   return std::ranges::all_of(commit.labels, is_persons) ? Owner::kPerson : Owner::kOthers;
+}
+
+std::vector<ValueId> values_written_for(Context& context,
+                                        const std::vector<LabelId>& persons_labels) {
+  const bool is_shared = labels_of(context).size() > persons_labels.size();
+  std::map<ValueId, Owner> owners;
+  context.commits().for_each(context.last_serial(), [&](const Commit& commit) {
+    for (const Change& change : commit.changes) {
+      if (const auto* it = std::get_if<MessageChange>(&change); it && it->message)
+        owners.try_emplace(it->message->value, owner_of(commit, persons_labels));
+      if (const auto* it = std::get_if<FactChange>(&change); it && it->fact)
+        owners.try_emplace(it->fact->value, owner_of(commit, persons_labels));
+    }
+  });
+  std::vector<ValueId> ids;
+  for (const auto& [id, owner] : owners) {
+    if (owner == Owner::kPerson || (owner == Owner::kUnknown && !is_shared)) ids.push_back(id);
+  }
+  return ids;
 }
 
 void for_each_fact_version(Context& context, const std::vector<LabelId>& persons_labels,

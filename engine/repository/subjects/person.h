@@ -29,6 +29,9 @@ struct Person {
 
   std::string tenant;
   std::vector<Entry> contexts;  // By name. Empty if the subject is unknown.
+
+  // Null if the context is not about the person.
+  const Entry* find(std::string_view context) const;
 };
 
 // With `Hidden::kInclude`, it also counts the labels and contexts that a pending erasure hides.
@@ -45,6 +48,11 @@ bool has_been_shared(Context& context, const Person::Entry& entry);
 // Whose the values are that a commit was the first to have, by the subjects that its write named.
 enum class Owner : uint8_t { kUnknown, kPerson, kOthers };
 Owner owner_of(const Commit& commit, const std::vector<LabelId>& persons_labels);
+
+// The messages and facts that were written for the person, sorted. In a context that is about
+// nobody else, that is all of them.
+std::vector<ValueId> values_written_for(Context& context,
+                                        const std::vector<LabelId>& persons_labels);
 
 // One stored version of a fact or a claim.
 struct FactVersion {

@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "engine/repository/children/inherited.h"
+#include "engine/repository/erasure/planning.h"
 #include "engine/repository/erasure/search_texts.h"
 #include "engine/text/folding.h"
 #include "engine/text/redaction/matcher.h"
@@ -170,8 +171,12 @@ std::set<std::string> held_by_others(Context& context, const CasePlan& plan,
   for_each_fact_version(context, labels, [&](const FactVersion& fact, std::string_view value) {
     if ((is_persons_too && fact.owner != Owner::kOthers) || !all_texts.redact(value)) return;
     for (const auto& [text, keys] : plan.personal) {
-      if ((fact.is_personal || keys.contains(fact.key)) && !held.contains(text) &&
-          privacy::Redactor({text}, plan.bounds).redact(value))
+      if (held.contains(text)) continue;
+      const auto cut = privacy::Redactor({text}, plan.bounds).redact(value);
+      // An ordinary fact that is just the text, such as a town, is the other subject's own. One
+      // that is the person's address or number only refers to them.
+      if (cut && (fact.is_personal || keys.contains(fact.key) ||
+                  (cut->nothing_left && without_detections(text) == text)))
         held.insert(text);
     }
   });

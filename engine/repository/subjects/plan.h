@@ -54,8 +54,8 @@ std::vector<LeftValue> plan_for(Repository& repository, const SubjectQuery& quer
 // Whether the context has a label that is not the person's, and that no pending erasure hides.
 bool is_about_others(const Context& context, const CasePlan& plan);
 
-// Which of the plan's personal texts another subject holds in this context, in a `pii` fact or
-// under the same key.
+// Which of the plan's personal texts another subject holds in this context: in a `pii` fact, under
+// the same key, or as the whole value of a fact.
 std::set<std::string> held_by_others(Context& context, const CasePlan& plan,
                                      const privacy::Redactor& all_texts);
 

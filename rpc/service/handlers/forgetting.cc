@@ -49,6 +49,7 @@ void put_forgotten(const Forgotten& forgotten, wire::Forgotten::Builder out) {
                put(reach.passages, element.initPassages(reach.passages.size()));
              element.setMessages(reach.messages);
              element.setAttachments(reach.attachments);
+             element.setWrittenForPerson(reach.persons_values_left);
              element.setCopiesLeft(reach.copies_left);
            });
 }
