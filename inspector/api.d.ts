@@ -307,6 +307,7 @@ declare namespace Api {
     names_left: string[];
     attachments?: number;
     passages?: string[];
+    written_for_person?: number;
   }
 
   interface ForgottenLeft {

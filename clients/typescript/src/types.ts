@@ -684,6 +684,7 @@ export interface ForgottenEntry {
   names_left: string[];
   attachments?: number;
   passages?: string[];
+  written_for_person?: number;
 }
 
 export interface ForgottenLeft {

@@ -809,6 +809,7 @@ class ForgottenEntry(TypedDict, total=False):
     names_left: list[str]
     attachments: int
     passages: list[str]
+    written_for_person: int
 
 
 class ForgottenLeft(TypedDict, total=False):
