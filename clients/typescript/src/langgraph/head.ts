@@ -105,10 +105,11 @@ export async function write(
   client: Client,
   context: string,
   { changes, after, outranked }: ReturnType<typeof plan>,
+  subject: string | undefined,
 ): Promise<Head> {
   const refusal = (key: string, why: string) =>
     `a checkpoint of ${context} can't change the channel '${key}': ${why}`;
-  const request = { context, ...changes, ...(outranked !== undefined && { force: true }) };
+  const request = { context, subject, ...changes, ...(outranked !== undefined && { force: true }) };
   const done = await client.commit(request, { idempotent: true }).catch((error: unknown) => {
     if (error instanceof DeniedError && outranked !== undefined) {
       const cure = "unset that key, or use a token with --authority user";

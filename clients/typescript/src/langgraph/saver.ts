@@ -34,6 +34,7 @@ import {
   type TaskWrites,
 } from "./record.js";
 import { Sightings } from "./sightings.js";
+import { subjectIn } from "./subjects.js";
 import { Thread, type Stored } from "./thread.js";
 
 export interface SaverOptions {
@@ -45,6 +46,8 @@ export interface SaverOptions {
   messagesChannel?: string;
   /** How many idle threads keep their latest state in memory. 128 by default. */
   cachedThreads?: number;
+  /** The key in a run's configuration that says whom its thread is about, such as `user_id`. */
+  subjectKey?: string;
 }
 
 /**
@@ -56,6 +59,7 @@ export class CtxvcSaver extends BaseCheckpointSaver {
   readonly #prefix: string;
   readonly #messagesChannel: string;
   readonly #cachedThreads: number;
+  readonly #subjectKey: string | undefined;
   readonly #messageEncoder = new MessageEncoder();
   readonly #sightings = new Sightings();
   /** By context, the least recently used first. */
@@ -68,6 +72,7 @@ export class CtxvcSaver extends BaseCheckpointSaver {
     if (this.#prefix === "") throw new InvalidError("the saver's prefix can't be empty");
     this.#messagesChannel = options.messagesChannel ?? "messages";
     this.#cachedThreads = options.cachedThreads ?? 128;
+    this.#subjectKey = options.subjectKey;
   }
 
   /** The name of a thread's context, for the client and the command. */
@@ -139,7 +144,7 @@ export class CtxvcSaver extends BaseCheckpointSaver {
     if (place.checkpoint_ns !== "" && outerId !== undefined && up === undefined) {
       await thread.refuseIfGone(this.#thread({ ...place, checkpoint_ns: "" }), outerId, id);
     }
-    await thread.put(id, up, (parent) => {
+    await thread.put(id, up, subjectIn(config, this.#subjectKey), (parent) => {
       const before = parent?.record.cv ?? {};
       const unchanged = (channel: string) =>
         !Object.hasOwn(newVersions, channel) &&

@@ -96,6 +96,7 @@ export class Thread {
   put(
     id: string,
     up: string | undefined,
+    subject: string | undefined,
     build: (parent?: Checkpointed) => Checkpointed,
   ): Promise<void> {
     const stored: Promise<void> = this.#inTurn(async () => {
@@ -121,7 +122,7 @@ export class Thread {
         // A commit whose answer was lost is sent again, and then conflicts with itself.
         const landed = attempt > 1 && !earlier && head.record?.id === id;
         try {
-          this.#head = landed ? head : await write(this.client, this.context, planned);
+          this.#head = landed ? head : await write(this.client, this.context, planned, subject);
           this.#remember(id, this.#head.commit);
           return;
         } catch (error) {
