@@ -274,7 +274,8 @@ std::vector<Repository::Summary> Repository::summaries_of(const std::vector<Cont
     Header header = Header::decode(row);
     if (hidden == Hidden::kSkip && is_hidden_name(header.name)) return true;
     found.push_back({keys::context_of(key), std::move(header.name), header.lease, header.version,
-                     header.is_inherited, std::move(header.labels)});
+                     header.is_inherited, header.is_graph_thread, header.is_subgraph,
+                     std::move(header.labels)});
     return true;
   });
   return found;

@@ -128,6 +128,8 @@ class Repository {
     Lease lease;
     SaveVersion version;
     bool is_inherited = false;
+    bool is_graph_thread = false;
+    bool is_subgraph = false;
     std::vector<Label> labels;
   };
   std::optional<Summary> summary_of(const ContextId& id, Hidden hidden = Hidden::kSkip) const;

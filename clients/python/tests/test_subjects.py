@@ -7,7 +7,9 @@ from typing import Annotated
 
 import pytest
 from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.types import Command, interrupt
 
+from ctxvc import InvalidError
 from ctxvc.agents import CtxvcSession
 from ctxvc.langgraph import CtxvcSaver, CtxvcStore
 
@@ -64,21 +66,85 @@ def test_one_request_removes_a_users_threads_memories_and_sessions(client, place
     assert not graph.get_state({"configurable": {"thread_id": "thread-17"}}).values
 
 
-def test_an_export_from_a_shared_thread_has_nothing_of_the_other_user(client):
-    class State(MessagesState):
-        notes: Annotated[list, operator.add]
+class State(MessagesState):
+    notes: Annotated[list, operator.add]
+
+
+def asking_graph(client, questions=0):
+    """It asks some questions, and its subgraph then copies the message into a channel."""
+
+    def ask(state):
+        return {"notes": [interrupt("?") for _ in range(questions)]}
 
     def note(state):
         return {"notes": [state["messages"][-1].content]}
 
     inner = StateGraph(State).add_node(note).add_edge(START, "note").compile()
-    outer = StateGraph(State).add_node("inner", inner).add_edge(START, "inner")
-    graph = outer.compile(checkpointer=CtxvcSaver(client, subject_key="user_id"))
-    for user in "kim", "lee":
-        config = {"configurable": {"thread_id": "team", "user_id": user}}
-        graph.invoke({"messages": [("user", f"{user}-secret")]}, config)
+    outer = StateGraph(State, context_schema=Context).add_sequence([ask, ("inner", inner)])
+    saver = CtxvcSaver(client, subject_key="user_id")
+    return outer.add_edge(START, "ask").compile(checkpointer=saver)
+
+
+def say(text):
+    return {"messages": [("user", text)]}
+
+
+def run(**rest):
+    return {"configurable": {"thread_id": "t", **rest}}
+
+
+def exported(client, subject):
+    return str(client.export_messages(subject=subject)["records"])
+
+
+def test_a_subgraph_that_starts_in_a_run_with_no_id_goes_with_its_thread(client):
+    graph = asking_graph(client, 1)
+    graph.invoke(say("Hello."), run(user_id="kim"))
+    graph.invoke(Command(resume="yes"), run())
+    assert len(names(client, subject="kim")) == 2
+    client.forget(subject="kim", now=True)
+    assert names(client) == []
+
+
+def test_an_export_from_a_shared_thread_has_nothing_of_the_other_user(client):
+    graph = asking_graph(client)
+    ends = []
+    for text in "kim-secret", "kim-second":
+        graph.invoke(say(text), run(user_id="kim"))
+        ends.append(graph.get_state(run()).config["configurable"])
+    for end in ends:
+        graph.invoke(say("lee-secret"), run(**end, user_id="lee"))
 
     for user, other in ("kim", "lee"), ("lee", "kim"):
-        exported = str(client.export_messages(subject=user)["records"])
-        assert f"{user}-secret" in exported
-        assert f"{other}-secret" not in exported
+        contexts = client.export_messages(subject=user)["contexts"]
+        assert [each["withheld"] > 0 for each in contexts] == [True] * 5
+        assert f"{other}-" not in exported(client, user)
+
+
+def test_whoever_answers_an_interrupt_is_a_subject_although_no_checkpoint_follows(client):
+    graph = asking_graph(client, 2)
+    graph.invoke(say("Hello."), run(user_id="kim"))
+    graph.invoke(Command(resume="lee-secret"), run(user_id="lee"))
+    assert names(client, subject="lee") == ["langgraph/t"]
+    assert "lee-" not in exported(client, "kim")
+
+
+def test_an_update_that_copies_a_checkpoint_names_its_caller(client):
+    graph = asking_graph(client)
+    graph.invoke(say("Hello."), run(user_id="kim"))
+    graph.update_state(run(user_id="lee"), [(say("lee-copy"), "inner")], "__copy__")
+    assert "lee-" not in exported(client, "kim")
+
+
+@pytest.mark.parametrize("user", ["", float("nan"), {"id": 17}, object()])
+def test_an_id_must_have_a_text_of_its_own(client, user):
+    with pytest.raises(InvalidError, match="'user_id'"):
+        asking_graph(client).invoke(say("Hello."), run(user_id=user))
+    assert names(client) == []
+
+
+def test_a_runs_context_comes_before_the_metadata_that_it_inherits(client):
+    graph = asking_graph(client).with_config(metadata={"user_id": "admin"})
+    graph.invoke(say("Hello."), run(), context=Context(17))
+    assert names(client, subject="17") == names(client)
+    assert names(client, subject="admin") == []

@@ -1,5 +1,12 @@
 import { HumanMessage } from "@langchain/core/messages";
-import { Annotation, MessagesAnnotation, START, StateGraph } from "@langchain/langgraph";
+import {
+  Annotation,
+  Command,
+  MessagesAnnotation,
+  START,
+  StateGraph,
+  interrupt,
+} from "@langchain/langgraph";
 import { CtxvcSaver } from "ctxvc/langgraph";
 import { expect, onTestFinished, test } from "vitest";
 
@@ -11,8 +18,10 @@ const State = Annotation.Root({
 });
 const ask = (text: string) => ({ messages: [new HumanMessage(text)] });
 
-/** A graph whose subgraph copies each message into a channel, on a store of its own. */
-async function start() {
+const run = (user_id?: unknown) => ({ configurable: { thread_id: "t", user_id } });
+
+/** A graph that asks some questions, and whose subgraph then copies the message into a channel. */
+async function start(questions = 0) {
   const daemon = await Daemon.start();
   onTestFinished(() => daemon.remove());
   const client = daemon.client();
@@ -21,11 +30,15 @@ async function start() {
     .addEdge(START, "note")
     .compile();
   const graph = new StateGraph(State)
+    .addNode("ask", () => ({ notes: Array.from({ length: questions }, () => interrupt("?")) }))
     .addNode("inner", inner)
-    .addEdge(START, "inner")
+    .addEdge(START, "ask")
+    .addEdge("ask", "inner")
     .compile({ checkpointer: new CtxvcSaver({ client, subjectKey: "user_id" }) });
   const names = async (request = {}) => (await client.ls(request)).contexts.map(({ name }) => name);
-  return { client, graph, names };
+  const exported = async (subject) =>
+    JSON.stringify((await client.exportMessages({ subject })).records);
+  return { client, graph, names, exported };
 }
 
 test.for(
@@ -47,24 +60,60 @@ test.for(
   expect((await graph.getState({ configurable: { thread_id: "thread-17" } })).values).toEqual({});
 });
 
-test("an export from a shared thread has nothing of the other user", async () => {
-  const { client, graph } = await start();
-  for (const user_id of ["kim", "lee"]) {
-    await graph.invoke(ask(`${user_id}-secret`), { configurable: { thread_id: "team", user_id } });
-  }
-  for (const [subject, other] of [
-    ["kim", "lee"],
-    ["lee", "kim"],
-  ]) {
-    const exported = JSON.stringify((await client.exportMessages({ subject })).records);
-    expect(exported).toContain(`${subject}-secret`);
-    expect(exported).not.toContain(`${other}-secret`);
-  }
+test("a subgraph that starts in a run with no id goes with its thread", async () => {
+  const { client, graph, names } = await start(1);
+  await graph.invoke(ask("Hello."), run("kim"));
+  await graph.invoke(new Command({ resume: "yes" }), run());
+  expect(await names({ subject: "kim" })).toHaveLength(2);
+  await client.forget({ subject: "kim", now: true });
+  expect(await names()).toEqual([]);
 });
 
-test("an id that is an object is refused, and nothing is stored", async () => {
+test("an export from a shared thread has nothing of the other user, even after forks", async () => {
+  const { client, graph, exported } = await start();
+  const ends = [];
+  for (const text of ["kim-secret", "kim-second"]) {
+    await graph.invoke(ask(text), run("kim"));
+    ends.push((await graph.getState(run())).config.configurable);
+  }
+  for (const end of ends) {
+    await graph.invoke(ask("lee-secret"), { configurable: { ...end, user_id: "lee" } });
+  }
+  const { contexts } = await client.exportMessages({ subject: "lee" });
+  expect(contexts.map(({ withheld }) => withheld > 0)).toEqual(Array(5).fill(true));
+  expect(await exported("kim")).not.toContain("lee-");
+  expect(await exported("lee")).not.toContain("kim-");
+});
+
+test("whoever answers an interrupt is a subject, although no checkpoint follows", async () => {
+  const { graph, names, exported } = await start(2);
+  await graph.invoke(ask("Hello."), run("kim"));
+  await graph.invoke(new Command({ resume: "lee-secret" }), run("lee"));
+  expect(await names({ subject: "lee" })).toEqual(["langgraph/t"]);
+  expect(await exported("kim")).not.toContain("lee-");
+});
+
+test("an update that copies a checkpoint names its caller", async () => {
+  const { graph, exported } = await start();
+  await graph.invoke(ask("Hello."), run("kim"));
+  await graph.updateState(run("lee"), [[ask("lee-copy"), "inner"]], "__copy__");
+  expect(await exported("kim")).not.toContain("lee-");
+});
+
+test("a run's context comes before the metadata that it inherits", async () => {
   const { graph, names } = await start();
-  const configurable = { thread_id: "t", user_id: { id: 17 } };
-  await expect(graph.invoke(ask("Hello."), { configurable })).rejects.toThrow("'user_id'");
+  const outer = graph.withConfig({ metadata: { user_id: "admin" } });
+  await outer.invoke(ask("Hello."), { ...run(), context: { user_id: "kim" } });
+  expect(await names({ subject: "kim" })).toEqual(await names());
+  expect(await names({ subject: "admin" })).toEqual([]);
+});
+
+test("an id must have a text of its own", async () => {
+  const { graph, names } = await start();
+  for (const id of [{ id: 17 }, NaN, ""]) {
+    await expect(graph.invoke(ask("Hello."), run(id))).rejects.toThrow("'user_id'");
+  }
   expect(await names()).toEqual([]);
+  await graph.invoke(ask("Hello."), run({ toString: () => "65f1" }));
+  expect(await names({ subject: "65f1" })).toHaveLength(2);
 });

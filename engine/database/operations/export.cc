@@ -11,15 +11,13 @@
 namespace ctxvc {
 namespace {
 
-bool is_under_shared_graph(Repository& repository, const Person& person,
-                           const Person::Entry& entry) {
-  const std::string& name = entry.context.name;
-  for (size_t end = name.find('/'); end != name.npos; end = name.find('/', end + 1)) {
-    const Person::Entry* above = person.find(std::string_view(name).substr(0, end));
-    const View view = above != nullptr ? repository.view(above->context.id) : nullptr;
-    if (view && is_graph_thread(*view) && has_been_shared(*view, *above)) return true;
-  }
-  return false;
+bool is_part_of_shared_thread(Repository& repository, const Person& person, Context& context,
+                              const Person::Entry& entry) {
+  if (!is_graph_thread(context)) return false;
+  // The thread may have lost another person's label before this subgraph began.
+  const Person::Entry* thread = person.find(thread_name_of(context.name(), is_subgraph(context)));
+  const View view = thread != nullptr ? repository.view(thread->context.id) : nullptr;
+  return has_been_shared(context, entry) || (view && has_been_shared(*view, *thread));
 }
 
 // What a context has stored, as one item for each value, in the order of writing.
@@ -55,9 +53,9 @@ class Holdings {
     });
     mark_current(context.version(context.branch(kMainBranch, transaction.now()).head)->state);
     if (entry == nullptr) return;
-    // A subgraph starts with a copy of its thread's state, whoever's run it belongs to.
-    if (is_graph_thread(context) &&
-        is_under_shared_graph(transaction.repository(), person, *entry)) {
+    // A graph's run also commits what others wrote: whole channels, the messages of a fork, and the
+    // pending writes of a run that it resumes. So a commit's label doesn't say whose a value is.
+    if (is_part_of_shared_thread(transaction.repository(), person, context, *entry)) {
       withheld = std::exchange(items, {}).size();
     } else {
       withhold_others(context, *entry);
@@ -126,12 +124,8 @@ class Holdings {
   void withhold_others(Context& context, const Person::Entry& person) {
     const auto is_others = [](const auto& it) { return it.second.owner == Owner::kOthers; };
     if (!has_been_shared(context, person) && std::ranges::none_of(items, is_others)) return;
-    // A graph writes its channels whole, with what earlier runs put in them.
-    withheld = std::erase_if(items, [&](const auto& it) {
-      const Item& item = it.second;
-      return item.owner != Owner::kPerson ||
-             (is_graph_thread(context) && item.kind != "message" && !item.attachment);
-    });
+    withheld =
+        std::erase_if(items, [](const auto& it) { return it.second.owner != Owner::kPerson; });
     std::vector<std::string> texts;
     for_each_fact_version(context, person.labels,
                           [&](const FactVersion& fact, std::string_view value) {

@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "engine/repository/catalog/backup_folders.h"
+#include "engine/repository/catalog/cases.h"
 #include "engine/repository/catalog/erasure_index.h"
 #include "engine/repository/erasure/renaming.h"
 #include "engine/repository/format/header.h"
@@ -54,17 +55,38 @@ void settle_names(Context& context, Erasure& erasure) {
     context.edit_header().drop_at = erasure.status == kRestored ? kNever : erasure.erase_at;
 }
 
+// The names to try, from 0, for a context that is restored. A new context may have taken its own.
+// One below that is under the same prefixes.
+std::string restored_name(std::string_view own, int attempt) {
+  if (attempt == 0) return std::string(own);
+  return fmt::format("{}/restored-{}", utf8_prefix(own, limits::kNameBytesMax - 32), attempt);
+}
+
+// A subgraph follows its thread, or it would become part of the new thread that has that name.
+std::string subgraph_name(Repository& repository, std::string_view own, const ErasureId& erasure) {
+  const std::string_view thread = folder_of(own);
+  for (int attempt = 0;; ++attempt) {
+    const std::string name = restored_name(thread, attempt);
+    const std::optional<ContextId> id = repository.names().find(name);
+    if (!id) return std::string(own);
+    if (cases::has_part(repository.store(), erasure, *id)) {
+      return std::string(
+          utf8_prefix(name + std::string(own.substr(thread.size())), limits::kNameBytesMax));
+    }
+  }
+}
+
 // The name that the context should have, given whether it is to be dropped.
-std::string settled_name(Repository& repository, const Context& context) {
+std::string settled_name(Repository& repository, const Context& context, const Erasure& erasure) {
   const bool hides = context.header().drop_at != kNever;
   if (hides == is_hidden_name(context.name())) return context.name();
   if (hides) return hidden_name(context.name(), context.id());
-  // A new context may have taken its name. One below that is under the same prefixes.
-  const std::string_view own = own_name(context.name());
-  std::string name(own);
-  for (int n = 1; repository.names().find(name); ++n)
-    name = fmt::format("{}/restored-{}", utf8_prefix(own, limits::kNameBytesMax - 32), n);
-  return name;
+  std::string own(own_name(context.name()));
+  if (context.header().is_subgraph) own = subgraph_name(repository, own, erasure.id);
+  for (int attempt = 0;; ++attempt) {
+    std::string name = restored_name(own, attempt);
+    if (!repository.names().find(name)) return name;
+  }
 }
 
 }  // namespace
@@ -99,7 +121,7 @@ void record(Transaction& transaction, Erasure& erasure) {
   header.epoch_began_at = header.last_serial;
   header.version.epoch_salt = context.random().draw<Salt>();
   context.use_disk_reserve();
-  const std::string name = settled_name(transaction.repository(), context);
+  const std::string name = settled_name(transaction.repository(), context, erasure);
   name == context.name() ? transaction.save() : transaction.save_as(name);
   transaction->load_pending_erasures();
 }

@@ -5,6 +5,7 @@
 #include "base/json_view.h"
 #include "engine/repository/format/header.h"
 #include "engine/repository/history/merge_base.h"
+#include "engine/repository/objects/prefix.h"
 
 namespace ctxvc {
 namespace {
@@ -71,8 +72,19 @@ void guard_graph_thread(const Draft& draft, std::string_view metadata,
 
 bool is_graph_thread(const Context& context) { return context.header().is_graph_thread; }
 
+bool is_subgraph(const Context& context) { return context.header().is_subgraph; }
+
+std::string_view thread_name_of(std::string_view name, bool is_subgraph) {
+  return is_subgraph ? folder_of(name) : name;
+}
+
 void mark_if_graph_checkpoint(Context& context, std::string_view metadata) {
-  if (checkpoint_in(metadata)) context.edit_header().is_graph_thread = true;
+  if (is_graph_thread(context)) return;
+  const json::View checkpoint = checkpoint_in(metadata);
+  if (!checkpoint) return;
+  context.edit_header().is_graph_thread = true;
+  // Only the first one tells: a thread's own has parents too after time travel into a subgraph.
+  context.edit_header().is_subgraph = checkpoint["md"]["parents"][""].is_string();
 }
 
 void mark_if_graph_thread(Context& context) {

@@ -11,7 +11,12 @@
 // but the saver changed its messages or channels, the next checkpoint would undo the change.
 namespace ctxvc {
 
+// True of a subgraph's context too.
 bool is_graph_thread(const Context& context);
+bool is_subgraph(const Context& context);
+
+// A subgraph's context lies directly under its thread's. For any other this is its own name.
+std::string_view thread_name_of(std::string_view name, bool is_subgraph);
 
 // Throws kInvalid if the draft makes such a change. `metadata` is what its commit will have.
 void guard_graph_thread(const Draft& draft, std::string_view metadata,

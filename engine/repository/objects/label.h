@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "base/bytes.h"
@@ -31,6 +32,11 @@ struct Label {
     return {in.id<LabelId>(), in.id<Bucket>(), in.id<Hash>(), in.number(), in.choice(true)};
   }
 };
+
+inline bool has_others(const std::vector<Label>& labels, const std::vector<LabelId>& own) {
+  return std::ranges::any_of(labels,
+                             [&](const Label& it) { return std::ranges::count(own, it.id) == 0; });
+}
 
 inline void encode_label_ids(Encoder& out, const std::vector<LabelId>& ids) {
   out.number(ids.size());

@@ -10,4 +10,10 @@ inline bool covers(std::string_view prefix, std::string_view name) {
                                       name.size() == prefix.size() || name[prefix.size()] == '/');
 }
 
+// The name without its last segment. Empty if it has only one.
+inline std::string_view folder_of(std::string_view name) {
+  const size_t slash = name.rfind('/');
+  return name.substr(0, slash == name.npos ? 0 : slash);
+}
+
 }  // namespace ctxvc

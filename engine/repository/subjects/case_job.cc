@@ -6,7 +6,9 @@
 #include "engine/repository/children/inherited.h"
 #include "engine/repository/erasure/purge.h"
 #include "engine/repository/erasure/steps.h"
+#include "engine/repository/history/graph_thread.h"
 #include "engine/repository/objects/input.h"
+#include "engine/repository/subjects/threads.h"
 #include "engine/repository/transfer/backup/ledger_updates.h"
 #include "storage/store.h"
 
@@ -63,8 +65,7 @@ void describe(Case& record, const CaseRequest& request, const CasePlan& plan,
   // A token may have one person's own prefix. The case then belongs to the prefix above it.
   std::string_view tenant = normal_tenant(request.subject.tenant);
   if (!covers(tenant, plan.scope)) tenant = "";
-  while (identifying.redact(tenant))
-    tenant = normal_tenant(tenant.substr(0, tenant.rfind('/') + 1));
+  while (identifying.redact(tenant)) tenant = folder_of(tenant);
   record.tenant = tenant;
   for (const LeftValue& each : left) texts.push_back(each.text);
   record.reason = without_detections(without_copies(request.reason, privacy::Redactor(texts)));
@@ -146,6 +147,12 @@ bool is_kept_for_nobody(Repository& repository, Context& context, const Case& re
   const std::vector<Erasure> erasures = context.erasures();
   const auto own = std::ranges::find(erasures, record.id, &Erasure::id);
   if (own == erasures.end() || own->names.labels.empty()) return false;
+  if (is_graph_thread(context)) {
+    const std::string_view name = thread_name_of(context.name(), is_subgraph(context));
+    for (const GraphThread& thread : find_threads(repository, {name})) {
+      if (thread.is_about_others(own->names.labels)) return false;
+    }
+  }
   bool is_in_use = false;
   context.commits().for_each(context.last_serial(), [&](const Commit& it) {
     is_in_use = is_in_use || it.serial > own->serial;
@@ -216,7 +223,14 @@ void complete(Repository& repository, std::span<Case> records) {
 void restore_parts(Repository& repository, Case& record, std::vector<Receipt>& receipts) {
   // The grace period may end in the middle. The certificate then counts what was too late.
   Tally erased;
-  for (const auto& part : cases::parts_of(repository.store(), record.id)) {
+  const std::map<ContextId, Tally> stored = cases::parts_of(repository.store(), record.id);
+  std::vector<std::pair<ContextId, Tally>> parts(stored.begin(), stored.end());
+  // A subgraph comes back under its thread, whose name must be settled first.
+  std::ranges::stable_partition(parts, [&](const auto& part) {
+    const auto context = repository.summary_of(part.first, Hidden::kInclude);
+    return !context || !context->is_subgraph;
+  });
+  for (const auto& part : parts) {
     bool is_back = false;
     repository.resuming([&] {
       std::optional<Transaction> transaction = repository.open(part.first, Hidden::kInclude);

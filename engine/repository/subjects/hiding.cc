@@ -143,7 +143,7 @@ class Hider {
     // Since the plan was made, it may have come to be about someone else too, or to be inherited,
     // or another case may have hidden it.
     const std::vector<LabelId>& own = plan_.contexts.at(context.id()).labels;
-    if (is_hidden_name(context.name()) || labels_of(context).size() > own.size() ||
+    if (is_hidden_name(context.name()) || has_others(labels_of(context), own) ||
         is_inherited_from(repository_, {context.name(), context.id()}, dropped_)) {
       dropped_.erase(context.id());
       return;

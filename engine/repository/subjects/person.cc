@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/repository/history/graph_thread.h"
 #include "engine/repository/objects/input.h"
+#include "engine/repository/subjects/threads.h"
 #include "storage/store.h"
 
 namespace ctxvc {
@@ -32,6 +34,29 @@ std::string choose_tenant(const std::set<std::string>& tenants, const SubjectQue
       "that id belongs to a different person in each of {} tenants ({}); give one as `prefix`, or "
       "as `tenant` if it has others within it",
       tenants.size(), fmt::join(listed, ", "));
+}
+
+using EntriesByName = std::map<std::string, Person::Entry>;
+
+// Adds the rest of each LangGraph thread that `entries` has a part of.
+void complete_threads(Repository& repository, std::string_view scope, EntriesByName& entries) {
+  std::set<std::string_view> names;
+  for (const auto& [name, entry] : entries) {
+    if (entry.context.is_graph_thread)
+      names.insert(thread_name_of(name, entry.context.is_subgraph));
+  }
+  for (const GraphThread& thread : find_threads(repository, names)) {
+    std::vector<LabelId> labels;
+    for (const Repository::Summary& each : thread.contexts) {
+      if (const auto found = entries.find(each.name); found != entries.end())
+        std::ranges::copy(found->second.labels, std::back_inserter(labels));
+    }
+    if (labels.empty()) continue;  // Another thread has taken the name meanwhile.
+    const bool is_shared = thread.is_about_others(labels);
+    for (const Repository::Summary& each : thread.contexts) {
+      if (covers(scope, each.name)) entries[each.name] = {each, labels, is_shared};
+    }
+  }
 }
 
 }  // namespace
@@ -71,6 +96,7 @@ Person find_person(Repository& repository, const SubjectQuery& query, Hidden hid
   if (tenants.empty()) return {};
 
   Person person{choose_tenant(tenants, query)};
+  EntriesByName entries;
   for (const Repository::Summary& context : found) {
     Person::Entry each{context};
     for (const Label& label : context.labels) {
@@ -80,10 +106,10 @@ Person find_person(Repository& repository, const SubjectQuery& query, Hidden hid
         each.labels.push_back(label.id);
       }
     }
-    if (!each.labels.empty()) person.contexts.push_back(std::move(each));
+    if (!each.labels.empty()) entries.emplace(context.name, std::move(each));
   }
-  std::ranges::sort(
-      person.contexts, {}, [](const Person::Entry& it) -> auto& { return it.context.name; });
+  complete_threads(repository, query.scope(), entries);
+  for (auto& [name, entry] : entries) person.contexts.push_back(std::move(entry));
   return person;
 }
 
@@ -117,7 +143,7 @@ Owner owner_of(const Commit& commit, const std::vector<LabelId>& persons_labels)
 
 std::vector<ValueId> values_written_for(Context& context,
                                         const std::vector<LabelId>& persons_labels) {
-  const bool is_shared = labels_of(context).size() > persons_labels.size();
+  const bool is_shared = has_others(labels_of(context), persons_labels);
   std::map<ValueId, Owner> owners;
   context.commits().for_each(context.last_serial(), [&](const Commit& commit) {
     for (const Change& change : commit.changes) {

@@ -23,8 +23,9 @@ struct SubjectQuery {
 struct Person {
   struct Entry {
     Repository::Summary context;
-    std::vector<LabelId> labels;  // Those of its labels that name this person.
-    bool is_shared = false;       // It is about someone else too.
+    // The labels that name this person: its own, or those of its whole `GraphThread`.
+    std::vector<LabelId> labels;
+    bool is_shared = false;  // It is about someone else too.
   };
 
   std::string tenant;

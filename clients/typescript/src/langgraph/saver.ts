@@ -34,7 +34,7 @@ import {
   type TaskWrites,
 } from "./record.js";
 import { Sightings } from "./sightings.js";
-import { subjectIn } from "./subjects.js";
+import { carry, subjectIn } from "./subjects.js";
 import { Thread, type Stored } from "./thread.js";
 
 export interface SaverOptions {
@@ -46,7 +46,7 @@ export interface SaverOptions {
   messagesChannel?: string;
   /** How many idle threads keep their latest state in memory. 128 by default. */
   cachedThreads?: number;
-  /** The key in a run's configuration that says whom its thread is about, such as `user_id`. */
+  /** The key in a run's `context`, `configurable` or `metadata` that says whom it is about. */
   subjectKey?: string;
 }
 
@@ -85,9 +85,13 @@ export class CtxvcSaver extends BaseCheckpointSaver {
     if (config.configurable?.thread_id === undefined) return undefined;
     const place = placeIn(config);
     const id = getCheckpointId(config);
-    if (id === "") return this.#tuple(place, await this.#thread(place).latest());
-    const entry = await this.#thread(place).find(id);
-    return entry && this.#tuple(place, await this.#thread(place).read(entry));
+    const subject = subjectIn(config, this.#subjectKey);
+    const thread = this.#thread(place);
+    const entry = id === "" ? undefined : await thread.find(id);
+    const stored = await (id === "" ? thread.latest() : entry && thread.read(entry));
+    const tuple = await this.#tuple(place, stored);
+    carry(subject, tuple?.parentConfig);
+    return tuple;
   }
 
   /** The base class takes a missing ancestor for the thread's start, and would load too little. */
@@ -144,7 +148,8 @@ export class CtxvcSaver extends BaseCheckpointSaver {
     if (place.checkpoint_ns !== "" && outerId !== undefined && up === undefined) {
       await thread.refuseIfGone(this.#thread({ ...place, checkpoint_ns: "" }), outerId, id);
     }
-    await thread.put(id, up, subjectIn(config, this.#subjectKey), (parent) => {
+    const subject = subjectIn(config, this.#subjectKey);
+    await thread.put(id, up, subject, (parent) => {
       const before = parent?.record.cv ?? {};
       const unchanged = (channel: string) =>
         !Object.hasOwn(newVersions, channel) &&
@@ -169,7 +174,8 @@ export class CtxvcSaver extends BaseCheckpointSaver {
     const id = getCheckpointId(config);
     if (id === "") throw new InvalidError("putWrites needs a checkpoint_id in `configurable`");
     const encoded: TaskWrites[2] = writes.map(([channel, value]) => [channel, encode(value)]);
-    await this.#threadToWrite(place).putWrites(id, [taskId, taskPath, encoded]);
+    const subject = subjectIn(config, this.#subjectKey);
+    await this.#threadToWrite(place).putWrites(id, [taskId, taskPath, encoded], subject);
   }
 
   /**

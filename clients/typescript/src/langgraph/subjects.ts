@@ -2,15 +2,30 @@ import type { RunnableConfig } from "@langchain/core/runnables";
 
 import { InvalidError } from "../errors.js";
 
-/** Whom a run is about: the value of `key` in its configuration, metadata or runtime context. */
+const CARRIED = "__ctxvc_subject";
+
+/** The value of `key` in a run's runtime context, or else its configuration or metadata. */
 export function subjectIn(
   config: RunnableConfig & { context?: Record<string, unknown> },
   key: string | undefined,
 ): string | undefined {
   if (key === undefined) return undefined;
-  const id: unknown = config.configurable?.[key] ?? config.metadata?.[key] ?? config.context?.[key];
-  if (id === undefined || id === null) return undefined;
-  if (typeof id === "string" || typeof id === "number" || typeof id === "bigint") return String(id);
-  // As text, all plain objects are the same, and would make every user one person.
-  throw new InvalidError(`the run's '${key}' can't be a subject's id; pass a string or a number`);
+  const { context, configurable, metadata } = config;
+  const id = (context?.[key] ??
+    configurable?.[key] ??
+    metadata?.[key] ??
+    configurable?.[CARRIED]) as { toString(): string } | undefined;
+  const text = id?.toString();
+  // Many users would share each of these texts, and so be taken for one person.
+  if (text === "" || text === "[object Object]" || Number.isNaN(id)) {
+    throw new InvalidError(`the run's '${key}' can't be a subject's id; pass a string or a number`);
+  }
+  return text;
+}
+
+/** LangGraph saves the copy of a checkpoint with its parent's config, and not the caller's. */
+export function carry(subject: string | undefined, parentConfig: RunnableConfig | undefined): void {
+  if (parentConfig?.configurable && subject !== undefined) {
+    parentConfig.configurable[CARRIED] = subject;
+  }
 }

@@ -139,8 +139,8 @@ export class Thread {
    * before their checkpoint. They then go into its commit. If it doesn't come at once, this
    * returns with them held for it: until it is stored, nothing could read them anyway.
    */
-  async putWrites(id: string, writes: TaskWrites): Promise<void> {
-    if (this.#commits.has(id)) return this.#note(id, [writes]);
+  async putWrites(id: string, writes: TaskWrites, subject: string | undefined): Promise<void> {
+    if (this.#commits.has(id)) return this.#note(id, [writes], subject);
 
     const early = this.#early.get(id) ?? { writes: [] };
     early.writes.push(writes);
@@ -160,7 +160,7 @@ export class Thread {
     }
     if (!early.stored && this.#commits.has(id)) {
       this.#early.delete(id);
-      early.stored = this.#note(id, early.writes);
+      early.stored = this.#note(id, early.writes, subject);
     }
     return early.stored;
   }
@@ -221,8 +221,8 @@ export class Thread {
     return parent;
   }
 
-  async #note(id: string, pw: TaskWrites[]): Promise<void> {
-    const request = { context: this.context, rev: this.#commits.get(id), note: { pw } };
+  async #note(id: string, pw: TaskWrites[], subject: string | undefined): Promise<void> {
+    const request = { context: this.context, rev: this.#commits.get(id), note: { pw }, subject };
     this.#noting++;
     try {
       // Of writes that are there twice, a reader takes one.

@@ -265,14 +265,12 @@ class Thread:
         """Raises `ConflictError` only if the branch has moved."""
         if "set" in request or "remove" in request:
             request["source"] = _SOURCE
-        if self.subject is not None:
-            request["subject"] = self.subject
         if outranked is not None:
             request["force"] = True
         problem = f"a checkpoint of {self._context} can't change the channel"
         try:
             # `expect` makes a repeat safe, and unlike a request id it takes no space.
-            done = yield from self._link.call("commit", request, repeatable=True)
+            done = yield from self._send("commit", request)
         except DeniedError as error:
             if outranked is None:
                 raise
@@ -387,9 +385,11 @@ class Thread:
     def _attach(self, commit: str, notes: list[Any]) -> Steps[None]:
         # A note that arrives twice reads as one.
         for note in notes:
-            yield from self._link.call(
-                "note", {"context": self._context, "rev": commit, "note": note}, repeatable=True
-            )
+            yield from self._send("note", {"context": self._context, "rev": commit, "note": note})
+
+    def _send(self, operation: str, request: dict[str, Any]) -> Steps[Any]:
+        about = {} if self.subject is None else {"subject": self.subject}
+        return self._link.call(operation, request | about, repeatable=True)
 
     def _notes(self, entry: Entry) -> Steps[list[Any]]:
         answer = yield from self._link.call("note", {"context": self._context, "rev": entry.commit})

@@ -29,7 +29,7 @@ from ._ledger import Ledger
 from ._log import Cursor
 from ._record import Entry, checkpoint_in, make_note, make_record, metadata_in, writes_in
 from ._sightings import Sightings
-from ._subjects import subject_in
+from ._subjects import carry, subject_in
 from ._thread import State, Thread
 
 
@@ -158,7 +158,8 @@ class CtxvcSaver(BaseCheckpointSaver[int]):
     def _thread(self, place: _Place) -> Thread:
         return Thread(self._link, self._ledger, self._sightings, self._codec, self.context(*place))
 
-    def _thread_to_write(self, place: _Place) -> Thread:
+    def _thread_to_write(self, config: RunnableConfig) -> Thread:
+        place = _place_in(config)
         branch = self._link.branch_of(self.context(place[0]))
         if branch != "main" and self._link.branch_of(self.context(*place)) == "main":
             raise InvalidError(
@@ -166,7 +167,9 @@ class CtxvcSaver(BaseCheckpointSaver[int]):
                 f"{branch!r} doesn't cover; run the graph outside the sandbox, or compile the "
                 "subgraph with checkpointer=False"
             )
-        return self._thread(place)
+        thread = self._thread(place)
+        thread.subject = subject_in(config, self._subject_key)
+        return thread
 
     def _contexts(self, prefix: str) -> Steps[builtins.list[str]]:
         answer = yield from self._link.call("ls", {"prefix": prefix})
@@ -175,7 +178,11 @@ class CtxvcSaver(BaseCheckpointSaver[int]):
     def _get_tuple(self, config: RunnableConfig) -> Steps[CheckpointTuple | None]:
         place = _place_in(config)
         entry = yield from self._thread(place).find(get_checkpoint_id(config))
-        return (yield from self._load(place, entry, None))[0] if entry else None
+        if not entry:
+            return None
+        found, _ = yield from self._load(place, entry, None)
+        carry(subject_in(config, self._subject_key), found.parent_config)
+        return found
 
     def _load(
         self, place: _Place, entry: Entry, near: State | None
@@ -230,8 +237,7 @@ class CtxvcSaver(BaseCheckpointSaver[int]):
         place = _place_in(config)
         metadata = get_checkpoint_metadata(config, metadata)
         record = make_record(self._codec, checkpoint, metadata, get_checkpoint_id(config))
-        thread = self._thread_to_write(place)
-        thread.subject = subject_in(config, self._subject_key)
+        thread = self._thread_to_write(config)
         outer_id = metadata.get("parents", {}).get("")
         if place[1] and outer_id and "p" not in record:
             yield from thread.refuse_if_gone(self._thread((place[0], "")), outer_id, record["id"])
@@ -248,9 +254,7 @@ class CtxvcSaver(BaseCheckpointSaver[int]):
         task_path: str,
     ) -> Steps[None]:
         note = make_note(self._codec, task_id, task_path, writes)
-        return self._thread_to_write(_place_in(config)).add_note(
-            config["configurable"]["checkpoint_id"], note
-        )
+        return self._thread_to_write(config).add_note(config["configurable"]["checkpoint_id"], note)
 
     def _delete_thread(self, thread_id: str) -> Steps[None]:
         # A subgraph may have started meanwhile. None can once the outer graph's context has gone.
