@@ -226,7 +226,7 @@ void restore_parts(Repository& repository, Case& record, std::vector<Receipt>& r
   const std::map<ContextId, Tally> stored = cases::parts_of(repository.store(), record.id);
   std::vector<std::pair<ContextId, Tally>> parts(stored.begin(), stored.end());
   // A subgraph comes back under its thread, whose name must be settled first.
-  std::ranges::stable_partition(parts, [&](const auto& part) {
+  std::stable_partition(parts.begin(), parts.end(), [&](const auto& part) {
     const auto context = repository.summary_of(part.first, Hidden::kInclude);
     return !context || !context->is_subgraph;
   });
