@@ -39,6 +39,9 @@ http_timeout: 30s
 # Memory for recently used contexts and for RocksDB's blocks.
 cache: 256MiB
 
+# Memory for large requests, answers and uploads, and for what calls read outside the cache.
+memory_budget: 256MiB
+
 # For each listener. Further connections are turned away.
 max_connections: 4096
 

@@ -101,6 +101,14 @@ class Store : public Reader {
   virtual void sync() = 0;
   virtual bool is_synced() = 0;
 
+  // Visits the names in the name rows (see name_rows.h), from `first` on and in ascending order,
+  // each with its id. It costs what it visits, and may or may not see the writes that are made
+  // meanwhile.
+  virtual void scan_names(std::string_view first, const Visitor& visit) = 0;
+  virtual size_t count_names() = 0;
+  // The memory that the order of the names takes.
+  virtual size_t names_memory_bytes() const { return 0; }
+
   // Returns once the bytes that were erased or overwritten in these ranges have left the store's
   // files. On a shared store, those are the files of its tables, and not the server's log.
   virtual void purge(std::span<const Range> ranges) = 0;

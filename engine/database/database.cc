@@ -20,6 +20,7 @@ Database::Database(storage::Store& store, const Clock& clock, Random& random, Op
       indexes_(options_.cache_bytes / 4 * 3, [this](const ContextId& id) { indexer_.hasten(id); }),
       repository_(open_repository(store, clock, random,
                                   {.cache_bytes = options_.cache_bytes,
+                                   .memory_budget_bytes = options_.memory_budget_bytes,
                                    .bytes_lent = [this] { return indexes_.memory_bytes(); },
                                    .wake = options_.wake},
                                   options_.inform)),

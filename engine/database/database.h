@@ -574,6 +574,7 @@ class Database {
  public:
   struct Options {
     size_t cache_bytes = size_t{192} << 20;  // Search indexes may take up to three quarters.
+    size_t memory_budget_bytes = MemoryBudget::kDefaultBytes;
     // The file is not read until tokens are first counted.
     std::string vocabulary_path = default_vocabulary_path();
     std::vector<RetentionRule> retention;
@@ -764,6 +765,7 @@ class Database {
   Random& random() const { return repository_->random(); }
 
   // Internals, for start-up checks, tests and benchmarks.
+  MemoryBudget& memory_budget() const { return repository_->memory_budget(); }
   Engine& engine() { return engine_; }
   const render::Renderer& renderer() const { return renderer_; }
   search::IndexCache& indexes() { return indexes_; }

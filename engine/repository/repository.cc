@@ -164,7 +164,6 @@ void Transaction::save() {
   has_saved_ = is_confirmed_ = true;
   repository_.peers_->wrote(context.id());
   repository_.peers_->mark_checked(context.name());
-  if (is_new) repository_.names_.changed(context.name(), context.id());
   const SaveVersion before = std::exchange(saved_, context.save_version());
   const bool only_grew = is_new || saved_.only_grew_since(before);
   repository_.announce({only_grew ? ChangeNotice::Kind::kGrew : ChangeNotice::Kind::kRewritten,
@@ -182,10 +181,6 @@ void Transaction::save_as(const std::string& name) {
   lock_.swap(other);
   context.announce_rewrite();
   save();
-  repository_.names_.changed(old_name, std::nullopt);
-  repository_.names_.changed(name, context.id());
-  // Once more for the new name, since a listener may have listed the names just before they
-  // changed.
   repository_.announce({ChangeNotice::Kind::kDropped, context.id(), old_name, true}, false);
   repository_.announce({ChangeNotice::Kind::kRewritten, context.id(), name, true}, false);
 }
@@ -229,7 +224,6 @@ void Transaction::remove_rows(bool tells_backups) {
     backup_folders::add_reminder(batch, repository_.random_, context->id(), Serial::kNone);
   const bool concerns_children = may_have_watched_children(repository_, *context);
   if (!repository_.store_.write(batch)) throw ConcurrentChange(context->id());
-  repository_.names_.changed(context->name(), std::nullopt);
   repository_.announce({ChangeNotice::Kind::kDropped, context->id(), context->name(), true},
                        concerns_children);
 }
@@ -241,9 +235,10 @@ Repository::Repository(storage::Store& store, const Clock& clock, Random& random
       random_(random),
       options_(std::move(options)),
       salt_(open_format(store, random)),
-      names_(store, salt_),
+      memory_budget_(options_.memory_budget_bytes),
+      names_(store, salt_, memory_budget_),
       requests_(store, salt_),
-      cache_(options_.cache_bytes, options_.bytes_lent),
+      cache_(options_.cache_bytes, [this] { return bytes_lent(); }),
       job_locks_(std::make_unique<JobLocks>()),
       peers_(std::make_unique<Peers>(store, random, options_.wake)) {}
 
@@ -254,6 +249,7 @@ uint32_t Repository::format_version() { return kFormatVersion; }
 View Repository::view(const ContextId& id, Hidden hidden) const {
   View view = Context::load(store_, random_, id, Context::Access::kUnlocked);
   if (view && hidden == Hidden::kSkip && is_hidden_name(view->name())) view.reset();
+  if (view) view->charge_to(memory_budget_);
   return view;
 }
 
@@ -306,8 +302,12 @@ std::optional<std::string> Repository::write_obstacle() const { return store_.wr
 uint64_t Repository::disk_bytes() const { return store_.disk_bytes(); }
 uint64_t Repository::restore_generation() const { return restore_generation_of(store_); }
 
+size_t Repository::bytes_lent() const {
+  return options_.bytes_lent() + store_.names_memory_bytes();
+}
+
 Repository::CacheUse Repository::cache_use() {
-  return {cache_.memory_bytes() + options_.bytes_lent(), cache_hits_, cache_misses_};
+  return {cache_.memory_bytes() + bytes_lent(), cache_hits_, cache_misses_};
 }
 
 Transaction Repository::lock(std::string_view name) {

@@ -24,7 +24,8 @@ class Repository;
 
 // A consistent read of one context, which takes no lock, bypasses the cache and never waits for a
 // writer. If a drop, a trim or an erasure removes or alters the context's rows, the view's next
-// read throws `ConcurrentChange`. Null if there is no such context.
+// read throws `ConcurrentChange`. What it reads counts against the memory budget, so a read may
+// also throw kUnavailable. Null if there is no such context.
 using View = std::unique_ptr<Context>;
 
 // Holds the exclusive lock on one name, and gives access to the cached context of that name, if
@@ -104,6 +105,7 @@ class Repository {
  public:
   struct Options {
     size_t cache_bytes = size_t{192} << 20;
+    size_t memory_budget_bytes = MemoryBudget::kDefaultBytes;
     // Returns how much of `cache_bytes` is in use for something else, such as search indexes.
     std::function<size_t()> bytes_lent = [] { return size_t{0}; };
     // Called with the name of each context that may have changed, here or through another daemon,
@@ -188,6 +190,7 @@ class Repository {
 
   const Clock& clock() const { return clock_; }
   Random& random() const { return random_; }
+  MemoryBudget& memory_budget() const { return memory_budget_; }
   Names& names() { return names_; }
   ChildIndex children() const { return {store_, names_}; }
   const RequestLog& requests() const { return requests_; }
@@ -210,6 +213,7 @@ class Repository {
  private:
   friend Transaction;
   void announce(const ChangeNotice& notice, bool concerns_children);
+  size_t bytes_lent() const;
 
   storage::Store& store_;
   const bool is_shared_;
@@ -217,6 +221,7 @@ class Repository {
   Random& random_;
   const Options options_;
   const Salt salt_;
+  mutable MemoryBudget memory_budget_;
   Names names_;
   RequestLog requests_;
   ContextCache cache_;

@@ -83,6 +83,8 @@ void Client::raise(const kj::Exception& exception) {
          "the daemon went away before it answered; a write may or may not have happened, and "
          "repeating it with the same request id is safe");
   }
+  if (exception.getType() == kj::Exception::Type::OVERLOADED)
+    throw wire::no_room_error(/*only_reads=*/false);
   fail(ErrorCode::kFailed, "the call failed: {}", exception.getDescription().cStr());
 }
 

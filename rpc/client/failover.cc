@@ -9,6 +9,7 @@
 #include <random>
 
 #include "base/error.h"
+#include "base/memory_budget.h"
 #include "rpc/wire/operations.h"
 #include "rpc/wire/text.h"
 
@@ -65,6 +66,8 @@ class Failover::Call {
     return request.send().then(
         [this](capnp::Response<capnp::AnyPointer>&& response) { return take(response); },
         [this](kj::Exception&& exception) -> kj::Promise<void> {
+          if (exception.getType() == kj::Exception::Type::OVERLOADED)
+            return move_on(Code::OUTCOME_UNKNOWN, kMemoryBudgetIsFull);
           if (exception.getType() != kj::Exception::Type::DISCONNECTED) return kj::mv(exception);
           return move_on(Code::OUTCOME_UNKNOWN, "the daemon went away before it answered");
         });

@@ -28,6 +28,12 @@ Duration read_age(const yaml::Node* node) {
   }
 }
 
+size_t read_memory(const yaml::Node& node, size_t mebibytes_min) {
+  if (node.size_bytes() < mebibytes_min * limits::kMiB)
+    node.refuse(fmt::format("give at least {}MiB, with its unit", mebibytes_min));
+  return node.size_bytes();
+}
+
 std::vector<RetentionRule> read_retention(const yaml::Node& list) {
   std::vector<RetentionRule> rules;
   for (const yaml::Node& node : list.items()) {
@@ -98,10 +104,10 @@ embeddings::Settings read_embeddings(const yaml::Node& node, const SettingsFile&
 Config read_config(const std::string& path) {
   const SettingsFile file(path);
   const yaml::Node& root = file.root();
-  std::vector<std::string_view> keys = {"data",      "socket",          "http",      "http_timeout",
-                                        "rpc",       "hosts",           "tls",       "vocabulary",
-                                        "cache",     "max_connections", "retention", "model",
-                                        "log_level", "log_format",      "postgres",  "embeddings"};
+  std::vector<std::string_view> keys = {
+      "data",      "socket",     "http",     "http_timeout",    "rpc",          "hosts",
+      "tls",       "vocabulary", "cache",    "max_connections", "retention",    "model",
+      "log_level", "log_format", "postgres", "embeddings",      "memory_budget"};
   for (const ServiceModule& each : service_modules())
     std::ranges::copy(each.settings_keys, std::back_inserter(keys));
   root.allow_keys(keys);
@@ -129,10 +135,9 @@ Config read_config(const std::string& path) {
     if (const auto* authority = node->find("client_ca"))
       config.tls.client_ca = file.path_at(*authority);
   }
-  if (const auto* node = root.find("cache")) {
-    config.cache_bytes = node->size_bytes();
-    if (config.cache_bytes < limits::kMiB) node->refuse("give at least 1MiB, with its unit");
-  }
+  if (const auto* node = root.find("cache")) config.cache_bytes = read_memory(*node, 1);
+  if (const auto* node = root.find("memory_budget"))
+    config.memory_budget_bytes = read_memory(*node, 128);
   if (const auto* node = root.find("max_connections")) {
     config.connections_max = node->count();
     if (config.connections_max == 0) node->refuse("give at least 1");

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/memory_budget.h"
 #include "base/paths.h"
 #include "base/time.h"
 #include "base/type_map.h"
@@ -33,6 +34,7 @@ struct Config {
   TlsFiles tls;
   Duration http_timeout = std::chrono::seconds(30);
   size_t cache_bytes = size_t{256} << 20;
+  size_t memory_budget_bytes = MemoryBudget::kDefaultBytes;
   size_t connections_max = 4096;
   std::vector<RetentionRule> retention;
   std::optional<jobs::ModelSettings> model;

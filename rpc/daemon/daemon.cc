@@ -98,6 +98,7 @@ void run_daemon(const Config& config, rocksdb::Env* disk) {
   SecureRandom random;
   Database database(*store, clock, random,
                     {.cache_bytes = config.cache_bytes - block_cache_bytes,
+                     .memory_budget_bytes = config.memory_budget_bytes,
                      .vocabulary_path = config.vocabulary,
                      .retention = config.retention,
                      .model = config.model,

@@ -52,11 +52,12 @@ class Network::Listeners {
         tickets_(parts.timer),
         handlers_(all_handlers()),
         service_(make_service(parts_, handlers_)),
-        gateway_(service_,
-                 [this](const TraceId& trace) { return make_service(parts_, handlers_, trace); }),
+        gateway_(service_, parts.database.memory_budget(),
+                 [this](const TraceId& trace) { return make_service(parts_, handlers_, {trace}); }),
         http_({parts.database, gateway_, parts.timer, parts.monitor, tickets_, parts.dispatcher},
               config.http_timeout.count() * kj::MICROSECONDS),
-        rpc_{parts.timer, config.http_timeout.count() * kj::MICROSECONDS} {
+        rpc_{parts.timer, config.http_timeout.count() * kj::MICROSECONDS,
+             parts.database.memory_budget()} {
     // Check the whole configuration before opening any listener.
     const auto http = config.http.empty() ? std::nullopt : std::optional(check_http());
     const auto rpc = config.rpc.empty() ? std::nullopt : std::optional(check_rpc());
@@ -82,7 +83,8 @@ class Network::Listeners {
     handlers::add_ui(all, [this](std::string token) { return link_to_page(std::move(token)); });
     // MCP's tools call back into the service.
     all.add_async("mcp", [this](Call call) {
-      return mcp::serve_relayed(service_, call.request<wire::McpRequest>(),
+      return mcp::serve_relayed(service_, parts_.database.memory_budget(),
+                                call.request<wire::McpRequest>(),
                                 call.answer<wire::McpResponse>().initOk());
     });
     return all;
@@ -110,8 +112,11 @@ class Network::Listeners {
     return is_surplus ? http_.turn_away(kj::mv(stream)) : http_.serve(kj::mv(stream), rules);
   }
 
-  capnp::Capability::Client store_for(bool is_surplus) {
-    return is_surplus ? make_overloaded_service() : service_;
+  MakeService store_for(bool is_surplus) {
+    return [this, is_surplus](std::shared_ptr<MemoryCharge> unsent_answers) {
+      if (is_surplus) return make_overloaded_service();
+      return make_service(parts_, handlers_, {.unsent_answers = std::move(unsent_answers)});
+    };
   }
 
   TcpAddress check_http() {

@@ -25,6 +25,34 @@ constexpr size_t kUntimedBytesMax = 64 * 1024;
 
 using Segments = kj::ArrayPtr<const kj::ArrayPtr<const capnp::word>>;
 
+kj::Duration time_for(const RpcCommons& commons, size_t bytes) {
+  return commons.patience * (1 + bytes / limits::kMiB);
+}
+
+// The input of one message. Cap'n Proto reads all of a message's segments with one call, which this
+// delays until the memory budget has room for them.
+class ChargedInput final : public kj::AsyncInputStream {
+ public:
+  ChargedInput(RpcCommons& commons, kj::AsyncInputStream& inner)
+      : commons_(commons), inner_(inner), charge_(commons.budget) {}
+
+  kj::Promise<size_t> tryRead(void* buffer, size_t bytes_min, size_t bytes_max) override {
+    if (bytes_min < MemoryBudget::kUnitBytes) return inner_.tryRead(buffer, bytes_min, bytes_max);
+    if (!charge_.try_resize(commons_.budget.cost_of_request(bytes_min))) {
+      return commons_.timer.afterDelay(10 * kj::MILLISECONDS).then([=, this] {
+        return tryRead(buffer, bytes_min, bytes_max);
+      });
+    }
+    return commons_.timer.timeoutAfter(time_for(commons_, bytes_min),
+                                       inner_.tryRead(buffer, bytes_min, bytes_max));
+  }
+
+ private:
+  RpcCommons& commons_;
+  kj::AsyncInputStream& inner_;
+  MemoryCharge charge_;
+};
+
 // Applies back-pressure: stops reading calls while too many answers have yet to be sent.
 //
 // Cap'n Proto's flow limit counts only requests, and a few bytes can ask for megabytes. Here a call
@@ -33,8 +61,11 @@ using Segments = kj::ArrayPtr<const kj::ArrayPtr<const capnp::word>>;
 // mostly wait, and are counted separately.
 class PacedStream final : public capnp::MessageStream {
  public:
-  PacedStream(RpcCommons& commons, kj::AsyncIoStream& stream) : commons_(commons), inner_(stream) {}
+  PacedStream(RpcCommons& commons, kj::AsyncIoStream& stream)
+      : commons_(commons), stream_(stream), inner_(stream) {}
   ~PacedStream() noexcept { commons_.pipelined_calls -= pipelined(); }
+
+  const std::shared_ptr<MemoryCharge>& unsent_answers() const { return unsent_answers_; }
 
   kj::Promise<kj::Maybe<capnp::MessageReaderAndFds>> tryReadMessage(
       kj::ArrayPtr<kj::AutoCloseFd> fds, capnp::ReaderOptions options,
@@ -44,10 +75,16 @@ class PacedStream final : public capnp::MessageStream {
       on_answer_ = kj::mv(fulfiller);
       return answered.then([=, this] { return tryReadMessage(fds, options, scratch); });
     }
-    return inner_.tryReadMessage(fds, options, scratch)
-        .then([this](kj::Maybe<capnp::MessageReaderAndFds> read) {
-          KJ_IF_MAYBE (message, read) count(message->reader->getRoot<capnp::rpc::Message>());
-          return read;
+    auto input = kj::heap<ChargedInput>(commons_, stream_);
+    auto read = capnp::tryReadMessage(*input, options, scratch);
+    return read.then(
+        [this, input = kj::mv(input)](kj::Maybe<kj::Own<capnp::MessageReader>> found) mutable
+        -> kj::Maybe<capnp::MessageReaderAndFds> {
+          KJ_IF_MAYBE (message, found) {
+            count((*message)->getRoot<capnp::rpc::Message>());
+            return capnp::MessageReaderAndFds{message->attach(kj::mv(input)), nullptr};
+          }
+          return nullptr;
         });
   }
 
@@ -55,13 +92,13 @@ class PacedStream final : public capnp::MessageStream {
     auto written = inner_.writeMessage(fds, segments);
     const size_t bytes = capnp::computeSerializedSizeInWords(segments) * sizeof(capnp::word);
     if (bytes > kUntimedBytesMax || calls_.size() + watches_.size() > 1) {
-      written = commons_.timer.timeoutAfter(commons_.patience * (1 + bytes / limits::kMiB),
-                                            kj::mv(written));
+      written = commons_.timer.timeoutAfter(time_for(commons_, bytes), kj::mv(written));
     }
     capnp::SegmentArrayMessageReader reader(segments);
     const auto message = reader.getRoot<capnp::rpc::Message>();
     if (!message.isReturn()) return written;
-    return written.then([this, id = message.getReturn().getAnswerId()] { mark_answered(id); });
+    return written.then(
+        [this, id = message.getReturn().getAnswerId(), bytes] { mark_answered(id, bytes); });
   }
 
   kj::Promise<void> writeMessages(kj::ArrayPtr<Segments> messages) override {
@@ -91,16 +128,21 @@ class PacedStream final : public capnp::MessageStream {
     calls_.push_back(call.getQuestionId());
   }
 
-  void mark_answered(uint32_t question) {
+  void mark_answered(uint32_t question, size_t bytes) {
     commons_.pipelined_calls -= pipelined();
     std::erase(calls_, question);
     std::erase(watches_, question);
     commons_.pipelined_calls += pipelined();
+    // A message is a little larger than its answer, and a cancelled call's answer is never sent.
+    const size_t unsent = calls_.empty() && watches_.empty() ? 0 : unsent_answers_->bytes();
+    unsent_answers_->force(unsent - std::min(unsent, bytes));
     if (on_answer_.get() != nullptr) on_answer_->fulfill();
   }
 
   RpcCommons& commons_;
+  kj::AsyncIoStream& stream_;
   capnp::AsyncIoMessageStream inner_;
+  std::shared_ptr<MemoryCharge> unsent_answers_ = std::make_shared<MemoryCharge>(commons_.budget);
   std::vector<uint32_t> calls_;  // Question ids, as in `watches_`.
   std::vector<uint32_t> watches_;
   kj::Own<kj::PromiseFulfiller<void>> on_answer_;
@@ -108,11 +150,11 @@ class PacedStream final : public capnp::MessageStream {
 
 struct Connection {
   Connection(RpcCommons& commons, kj::Own<kj::AsyncIoStream> socket,
-             capnp::Capability::Client service)
+             const MakeService& make_service)
       : stream(kj::mv(socket)),
         paced(commons, *stream),
         network(paced, capnp::rpc::twoparty::Side::SERVER, request_limits()),
-        rpc(capnp::makeRpcServer(network, kj::mv(service))) {
+        rpc(capnp::makeRpcServer(network, make_service(paced.unsent_answers()))) {
     // Safe from deadlock, because the daemon never calls a client back.
     rpc.setFlowLimit(limits::kRequestBytesMax / sizeof(capnp::word));
   }
@@ -133,8 +175,8 @@ struct Connection {
 }  // namespace
 
 kj::Promise<void> serve_rpc(RpcCommons& commons, kj::Own<kj::AsyncIoStream> stream,
-                            capnp::Capability::Client service) {
-  auto connection = kj::heap<Connection>(commons, kj::mv(stream), kj::mv(service));
+                            const MakeService& make_service) {
+  auto connection = kj::heap<Connection>(commons, kj::mv(stream), make_service);
   auto closed = connection->network.onDisconnect();
   return closed.attach(kj::mv(connection));
 }

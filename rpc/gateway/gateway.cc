@@ -15,7 +15,6 @@ namespace ctxvc::gateway {
 namespace {
 
 constexpr size_t kJoinedBytesMax = 128 * limits::kMiB;
-constexpr size_t kAllJoinedBytesMax = 256 * limits::kMiB;
 // Parsing or printing more than this would hold up the loop for a noticeable time.
 constexpr size_t kQuickBytesMax = 256 * 1024;
 constexpr size_t kWorkersMax = 4;
@@ -58,7 +57,9 @@ bool has_field(capnp::StructSchema schema, kj::StringPtr name) {
   return schema.findFieldByName(name) != nullptr;
 }
 
-Answer answer_for(const kj::Exception& exception) {
+Answer answer_for(const kj::Exception& exception, const wire::Operation& operation) {
+  if (exception.getType() == kj::Exception::Type::OVERLOADED)
+    return Answer::of(wire::no_room_error(operation.effect == wire::Effect::READ));
   return Answer::of(
       Error(ErrorCode::kFailed,
             exception.getType() == kj::Exception::Type::UNIMPLEMENTED
@@ -87,15 +88,16 @@ struct Gateway::Call {
   const wire::Operation& operation;
   TraceId trace;
   Request request;
+  MemoryCharge answer_charge;
   std::vector<Response> pages;
   size_t answer_bytes = 0;
   bool joins = false;
   std::optional<Answer> answer;
-  std::shared_ptr<size_t> room;
 };
 
-Gateway::Gateway(capnp::Capability::Client store, Traced traced)
+Gateway::Gateway(capnp::Capability::Client store, MemoryBudget& budget, Traced traced)
     : store_(store.castAs<capnp::DynamicCapability>(capnp::Schema::from<wire::Store>())),
+      budget_(budget),
       traced_(std::move(traced)),
       operations_(operations_with_json()),
       calls_(*this),
@@ -133,7 +135,8 @@ kj::Promise<Answer> Gateway::call(const std::optional<Grant>& grant, std::string
                                   std::string_view json, const TraceId& trace) {
   const wire::Operation* called = nullptr;
   if (auto failure = failure_of([&] { called = &operation(name); })) return std::move(*failure);
-  auto owned = kj::heap<Call>(Call{*called, trace, new_request(*called, trace)});
+  auto owned =
+      kj::heap<Call>(Call{*called, trace, new_request(*called, trace), MemoryCharge(budget_)});
   Call& call = *owned;
   const auto parse = [&call](const std::optional<Grant>& of, std::string_view text) {
     call.answer = failure_of([&] { fill(call.request, of, call.operation, text); });
@@ -148,28 +151,12 @@ kj::Promise<Answer> Gateway::call(const std::optional<Grant>& grant, std::string
   auto [answered, fulfiller] = kj::newPromiseAndFulfiller<Answer>();
   calls_.add(
       parsed.then([this, &call] { return call.answer ? std::move(*call.answer) : send(call); })
-          .catch_([](kj::Exception&& exception) { return answer_for(exception); })
-          .then([&call, caller = kj::mv(fulfiller)](Answer answer) mutable {
-            if (!answer.failure) answer.room = std::move(call.room);
+          .catch_([&call](kj::Exception&& cause) { return answer_for(cause, call.operation); })
+          .then([caller = kj::mv(fulfiller)](Answer answer) mutable {
             caller->fulfill(std::move(answer));
           })
           .attach(kj::mv(owned)));
   return kj::mv(answered);
-}
-
-// Reserves memory for a joined answer. Without a budget, every peer that doesn't read could pin a
-// whole answer in memory.
-bool Gateway::take_room(Call& call) {
-  if (!call.room) {
-    call.room.reset(new size_t(0), [this](const size_t* bytes) {
-      joined_bytes_ -= *bytes;
-      delete bytes;
-    });
-  }
-  joined_bytes_ += call.answer_bytes - std::exchange(*call.room, call.answer_bytes);
-  if (joined_bytes_ <= kAllJoinedBytesMax) return true;
-  call.room.reset();
-  return false;
 }
 
 kj::Promise<Answer> Gateway::send(Call& call) {
@@ -183,6 +170,8 @@ kj::Promise<Answer> Gateway::send(Call& call) {
   }
   return request.send().then([this, &call](Response&& outcome) -> kj::Promise<Answer> {
     call.answer_bytes += outcome.totalSize().wordCount * sizeof(capnp::word);
+    // The service has found room for this page. Printing makes a second copy.
+    call.answer_charge.force(2 * call.answer_bytes);
     const Response& last = call.pages.emplace_back(kj::mv(outcome));
     call.joins = call.joins && last.has("ok");
     if (!call.joins) return print(call);
@@ -192,11 +181,6 @@ kj::Promise<Answer> Gateway::send(Call& call) {
       return Answer::of(
           Error(ErrorCode::kInvalid,
                 R"(the answer is over 128 MiB; ask with "page": "", and follow `next`)"));
-    }
-    if (!take_room(call)) {
-      return Answer::of(Error(ErrorCode::kUnavailable,
-                              R"(too many large answers are on their way; try again later, or )"
-                              R"(ask with "page": "", and follow `next`)"));
     }
     call.request.set("page", page.get("next"));
     return send(call);

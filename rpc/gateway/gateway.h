@@ -8,6 +8,7 @@
 #include <string>
 
 #include "base/error.h"
+#include "base/memory_budget.h"
 #include "engine/repository/catalog/access_tokens.h"
 #include "rpc/gateway/trace_id.h"
 #include "rpc/gateway/worker_pool.h"
@@ -25,8 +26,6 @@ struct Answer {
   std::string json;
   bool conflict = false;
   std::optional<ErrorCode> failure;
-  // Its reservation in the memory budget for joined pages. Keep it until `json` has been sent.
-  std::shared_ptr<size_t> room;
 
   static Answer of(const Error& error);
   // One page, with its `next`.
@@ -39,8 +38,8 @@ class Gateway final : private kj::TaskSet::ErrorHandler {
   // Returns a capability for the store that logs its calls under the given trace id.
   using Traced = std::function<capnp::Capability::Client(const TraceId&)>;
 
-  // Without `traced`, trace ids are ignored.
-  explicit Gateway(capnp::Capability::Client store, Traced traced = {});
+  // The budget must outlive the gateway. Without `traced`, trace ids are ignored.
+  Gateway(capnp::Capability::Client store, MemoryBudget& budget, Traced traced = {});
 
   const std::vector<wire::Operation>& operations() const { return operations_; }
   // Throws kNotFound, with a suggestion.
@@ -60,14 +59,13 @@ class Gateway final : private kj::TaskSet::ErrorHandler {
  private:
   struct Call;
   Request new_request(const wire::Operation& operation, const TraceId& trace);
-  bool take_room(Call& call);
   kj::Promise<Answer> send(Call& call);
   kj::Promise<Answer> print(Call& call);
   void taskFailed(kj::Exception&&) override {}
 
   capnp::DynamicCapability::Client store_;
+  MemoryBudget& budget_;
   Traced traced_;
-  size_t joined_bytes_ = 0;  // The size of all answers that are being joined or sent.
   std::vector<wire::Operation> operations_;
   std::string openapi_;
   kj::TaskSet calls_;  // Keeps each call alive until it ends, since a worker may be using it.

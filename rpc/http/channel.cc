@@ -13,7 +13,6 @@
 namespace ctxvc::http {
 namespace {
 
-constexpr size_t kAllBodiesBytesMax = 256 * limits::kMiB;
 constexpr size_t kDroppedBytesMax = 2 * limits::kRequestBytesMax;
 constexpr size_t kHeadBytesMax = 64 * 1024;
 constexpr size_t kReadBytes = 4 * 1024;
@@ -114,8 +113,6 @@ Refusal overloaded() {
 Channel::Channel(Commons& commons, kj::Own<kj::AsyncIoStream> stream)
     : commons_(commons), stream_(kj::mv(stream)), headers_(commons.table) {}
 
-Channel::~Channel() noexcept { commons_.body_bytes -= body_bytes_; }
-
 kj::Promise<void> Channel::refuse(Refusal refusal) {
   refusal_ = std::move(refusal);
   return hang_up();
@@ -147,7 +144,7 @@ kj::Promise<void> Channel::read_more() {
 }
 
 kj::Promise<void> Channel::read_head() {
-  commons_.body_bytes -= std::exchange(body_bytes_, 0);
+  body_charge_.force(0);
   headers_.clear();
   head_.clear();
   method_ = kj::HttpMethod::POST;
@@ -293,12 +290,8 @@ kj::Promise<void> Channel::read_bytes(std::string& body, size_t count) {
   const size_t had = body.size();
   const size_t wanted = std::min(count - at_hand, std::clamp(had, 4 * kReadBytes, limits::kMiB));
   if ((had - at_hand) / limits::kMiB != (had + wanted) / limits::kMiB) renew_deadline();
-  commons_.body_bytes += at_hand + wanted;
-  body_bytes_ += at_hand + wanted;
-  // Small requests are still accepted when large ones have used up the memory budget.
-  if (body_bytes_ > kHeadBytesMax && commons_.body_bytes > kAllBodiesBytesMax) {
-    return refuse(overloaded());
-  }
+  if (!body_charge_.try_resize(commons_.budget.cost_of_request(had + wanted)))
+    return refuse({503, ErrorCode::kUnavailable, kMemoryBudgetIsFull});
   if (wanted == 0) return kj::READY_NOW;
   body.resize(had + wanted);
   auto filled =
@@ -311,8 +304,9 @@ kj::Promise<void> Channel::read_bytes(std::string& body, size_t count) {
 }
 
 kj::Promise<void> Channel::write(std::string text) {
-  auto kept = kj::heap<std::string>(std::move(text));
-  auto written = write_rest(*kept);
+  auto kept = kj::heap<std::pair<std::string, MemoryCharge>>(std::move(text), commons_.budget);
+  kept->second.force(kept->first.size());
+  auto written = write_rest(kept->first);
   return written.attach(kj::mv(kept));
 }
 
@@ -356,7 +350,7 @@ kj::Promise<void> Channel::peer_gone() {
 }
 
 kj::Promise<void> Channel::close() {
-  commons_.body_bytes -= std::exchange(body_bytes_, 0);
+  body_charge_.force(0);
   stream_->shutdownWrite();
   return peer_gone().exclusiveJoin(commons_.timer.afterDelay(kCloseWaitMax));
 }

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "base/error.h"
+#include "base/memory_budget.h"
 
 namespace ctxvc::http {
 
@@ -25,8 +26,8 @@ struct Commons {
   kj::Timer& timer;
   // The time-out for a request's head, and for each mebibyte of a body or an answer.
   kj::Duration patience;
+  MemoryBudget& budget;  // For bodies and answers.
   kj::HttpHeaderTable table;
-  size_t body_bytes = 0;  // Held by all requests together.
 };
 
 // The requests and answers of one HTTP/1 connection, one at a time.
@@ -38,7 +39,6 @@ struct Commons {
 class Channel {
  public:
   Channel(Commons& commons, kj::Own<kj::AsyncIoStream> stream);
-  ~Channel() noexcept;
 
   // Releases the previous request, and reads the request line and headers of the next.
   kj::Promise<void> read_head();
@@ -102,7 +102,7 @@ class Channel {
   std::string_view host_;
   std::string_view path_;
   std::string_view query_;
-  size_t body_bytes_ = 0;
+  MemoryCharge body_charge_{commons_.budget};
   bool is_http_1_0_ = false;
   bool keeps_alive_ = false;
   bool is_read_ = false;

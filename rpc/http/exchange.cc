@@ -48,7 +48,7 @@ kj::Promise<void> Exchange::send_json(unsigned status, std::string json) const {
 
 kj::Promise<void> Exchange::send(gateway::Answer answer) const {
   const unsigned status = status_of(answer);
-  return send_json(status, std::move(answer.json)).attach(std::move(answer.room));
+  return send_json(status, std::move(answer.json));
 }
 
 kj::Promise<void> Exchange::refuse(unsigned status, ErrorCode code,

@@ -75,10 +75,11 @@ kj::Promise<void> serve_http(gateway::Gateway& gateway, const http::Exchange& ex
   }
 }
 
-kj::Promise<void> serve_relayed(capnp::Capability::Client store, wire::McpRequest::Reader request,
+kj::Promise<void> serve_relayed(capnp::Capability::Client store, MemoryBudget& budget,
+                                wire::McpRequest::Reader request,
                                 wire::McpResponse::Builder response) {
   // Made for each message, because a service that kept a gateway to itself would never be freed.
-  auto gateway = kj::heap<gateway::Gateway>(kj::mv(store));
+  auto gateway = kj::heap<gateway::Gateway>(kj::mv(store), budget);
   auto answered = respond(*gateway, caller_of(request), wire::view(request.getMessage()), {});
   return answered.attach(kj::mv(gateway)).then([response](const Response& answer) mutable {
     response.setMessage(wire::text(answer.json));

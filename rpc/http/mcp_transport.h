@@ -2,6 +2,7 @@
 
 #include <capnp/capability.h>
 
+#include "base/memory_budget.h"
 #include "schemas/ctxvc.capnp.h"
 
 namespace ctxvc::gateway {
@@ -18,7 +19,8 @@ namespace ctxvc::mcp {
 kj::Promise<void> serve_http(gateway::Gateway& gateway, const http::Exchange& exchange);
 
 // Serves one line that `ctxvc mcp` has relayed over RPC.
-kj::Promise<void> serve_relayed(capnp::Capability::Client store, wire::McpRequest::Reader request,
+kj::Promise<void> serve_relayed(capnp::Capability::Client store, MemoryBudget& budget,
+                                wire::McpRequest::Reader request,
                                 wire::McpResponse::Builder response);
 
 }  // namespace ctxvc::mcp

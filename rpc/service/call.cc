@@ -18,13 +18,34 @@ std::string_view Call::lane(std::string_view context_name) const {
 
 kj::Promise<void> Call::run(Dispatcher::Work work) {
   const auto start = std::chrono::steady_clock::now();
+  struct Answering {
+    kj::Function<void()> make;
+    capnp::AnyPointer::Builder answer;
+    MemoryCharge charge;
+    bool fits = true;
+  };
+  auto answering = kj::heap<Answering>(Answering{kj::mv(work.run), context.getResults(),
+                                                 MemoryCharge(parts.database.memory_budget())});
+  // The answer is counted as soon as it exists, or a burst of calls could all make theirs first.
+  work.run = [&it = *answering] {
+    it.make();
+    it.fits = it.charge.try_resize(it.answer.targetSize().wordCount * sizeof(capnp::word));
+    if (!it.fits) throw Error(ErrorCode::kUnavailable, kMemoryBudgetIsFull);
+  };
   return parts.dispatcher.dispatch(kj::mv(work))
-      .then([call = *this, start](const std::optional<Error>& error) mutable {
+      .then([call = *this, start, answering = kj::mv(answering)](
+                const std::optional<Error>& error) mutable -> kj::Promise<void> {
         auto answer = call.answer<capnp::AnyPointer>();
-        if (error) describe(*error, answer.initFailure());
-        call.parts.monitor.record(
-            {call.operation.name, error ? std::optional(error->code()) : std::nullopt,
-             answer.isConflict(), std::chrono::steady_clock::now() - start, std::move(call.trace)});
+        if (error && answering->fits) describe(*error, answer.initFailure());
+        call.parts.monitor.record({call.operation.name,
+                                   error ? std::optional(error->code()) : std::nullopt,
+                                   answer.isConflict(), std::chrono::steady_clock::now() - start,
+                                   std::move(call.origin.trace)});
+        if (!answering->fits) return wire::no_room_for_answer();
+        const auto& unsent = call.origin.unsent_answers;
+        if (unsent && answering->charge.bytes() >= MemoryBudget::kUnitBytes)
+          unsent->force(unsent->bytes() + answering->charge.bytes());
+        return kj::READY_NOW;
       });
 }
 
@@ -41,9 +62,9 @@ void Handlers::add_async(std::string_view name, Serve serve) {
 }
 
 kj::Promise<void> Handlers::serve(ServiceParts& parts, uint16_t method,
-                                  decltype(Call::context) context, TraceId trace) const {
+                                  decltype(Call::context) context, CallOrigin origin) const {
   if (method < by_method_.size() && by_method_[method]) {
-    return by_method_[method]({parts, operations_[method], context, std::move(trace)});
+    return by_method_[method]({parts, operations_[method], context, std::move(origin)});
   }
   return KJ_EXCEPTION(UNIMPLEMENTED, "this daemon doesn't have that operation", method);
 }

@@ -36,6 +36,13 @@ std::string_view context_of(Request request) {
   }
 }
 
+// What the service knows of where its calls come from.
+struct CallOrigin {
+  TraceId trace;  // The calls are logged under it, if it is given.
+  // If given, each large answer is added to it, and whoever sends the answer takes it off again.
+  std::shared_ptr<MemoryCharge> unsent_answers;
+};
+
 // One call of the protocol. Use it only on the event loop's thread. Cap'n Proto keeps a call alive
 // until its promise resolves, even if the caller has gone, so a worker can read the request and
 // build the answer in place.
@@ -52,12 +59,14 @@ struct Call {
   // The lane in which this call waits, by the operation's `$order` in the schema.
   std::string_view lane(std::string_view context_name) const;
   // Has the dispatcher run the work, turns its error into the answer, and tells the monitor.
+  // Rejects as overloaded if the memory budget has no room for the answer. Only that frees the
+  // answer, since a message of Cap'n Proto never shrinks.
   kj::Promise<void> run(Dispatcher::Work work);
 
   ServiceParts& parts;
   const wire::Operation& operation;
   capnp::CallContext<capnp::AnyPointer, capnp::AnyPointer> context;
-  TraceId trace;
+  CallOrigin origin;
 };
 
 // The handler of each operation in the schema.
@@ -78,7 +87,8 @@ class Handlers {
       const Reader request = call.request<Request>();
       const Builder answer = call.context.getResults().getAs<typename Builder::Builds>();
       if constexpr (requires { request.getTraceId(); }) {
-        if (call.trace.empty()) call.trace = TraceId::from_text(wire::view(request.getTraceId()));
+        TraceId& trace = call.origin.trace;
+        if (trace.empty()) trace = TraceId::from_text(wire::view(request.getTraceId()));
       }
       return call.run({call.lane(context_of(request)),
                        [=, &database] { handler(database, request, answer); },
@@ -91,7 +101,7 @@ class Handlers {
   // Rejects as unimplemented if the method is of a later release, or of a module that the build
   // lacks.
   kj::Promise<void> serve(ServiceParts& parts, uint16_t method, decltype(Call::context) context,
-                          TraceId trace) const;
+                          CallOrigin origin) const;
 
  private:
   const wire::Operation& operation(std::string_view name) const;

@@ -79,9 +79,11 @@ kj::Promise<Dispatcher::Result> Dispatcher::on_worker(std::string lane, kj::Func
       });
 }
 
-// Reads wait too: an answer must not show what a power cut could still take back.
+// Reads wait too: an answer must not show what a power cut could still take back. kUnavailable
+// shows nothing.
 kj::Promise<Dispatcher::Result> Dispatcher::once_synced(Result result) {
-  if (is_remote_ || database_.is_synced()) return kj::mv(result);
+  if (is_remote_ || (result && result->code() == ErrorCode::kUnavailable) || database_.is_synced())
+    return kj::mv(result);
   auto [synced, fulfiller] = kj::newPromiseAndFulfiller<Result>();
   awaiting_sync_.push_back(kj::mv(fulfiller));
   wake();

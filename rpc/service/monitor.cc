@@ -162,9 +162,13 @@ std::string Monitor::expose(const DaemonStatus& figures) const {
   page.counter("ctxvc_connections_refused_total", "Connections turned away.")
       .sample(connections_.refused);
 
-  page.gauge("ctxvc_cache_bytes", "Contexts and search indexes in memory.")
+  page.gauge("ctxvc_cache_bytes", "Contexts, names and search indexes in memory.")
       .sample(figures.store.cache.bytes);
   page.gauge("ctxvc_cache_max_bytes", "The bound on those.").sample(figures.cache_bytes_max);
+  page.gauge("ctxvc_memory_budget_bytes", "What large calls hold outside the cache.")
+      .sample(database_.memory_budget().used_bytes());
+  page.gauge("ctxvc_memory_budget_max_bytes", "The bound on that.")
+      .sample(database_.memory_budget().bytes_max());
   page.counter("ctxvc_cache_hits_total", "Uses of a context that was in memory.")
       .sample(figures.store.cache.hits);
   page.counter("ctxvc_cache_misses_total", "Uses of a context that had to be read.")

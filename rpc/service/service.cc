@@ -8,18 +8,18 @@ using UntypedCall = capnp::CallContext<capnp::AnyPointer, capnp::AnyPointer>;
 
 class Service final : public capnp::Capability::Server {
  public:
-  Service(ServiceParts& parts, const Handlers& handlers, TraceId trace)
-      : parts_(parts), handlers_(handlers), trace_(std::move(trace)) {}
+  Service(ServiceParts& parts, const Handlers& handlers, CallOrigin origin)
+      : parts_(parts), handlers_(handlers), origin_(std::move(origin)) {}
 
   DispatchCallResult dispatchCall(uint64_t interface, uint16_t method, UntypedCall call) override {
     if (interface != capnp::typeId<wire::Store>()) return internalUnimplemented("Store", interface);
-    return {handlers_.serve(parts_, method, call, trace_), false};
+    return {handlers_.serve(parts_, method, call, origin_), false};
   }
 
  private:
   ServiceParts& parts_;
   const Handlers& handlers_;
-  const TraceId trace_;
+  const CallOrigin origin_;
 };
 
 class OverloadedService final : public wire::Store::Server {
@@ -34,8 +34,8 @@ class OverloadedService final : public wire::Store::Server {
 }  // namespace
 
 capnp::Capability::Client make_service(ServiceParts& parts, const Handlers& handlers,
-                                       TraceId trace) {
-  return kj::heap<Service>(parts, handlers, std::move(trace));
+                                       CallOrigin origin) {
+  return kj::heap<Service>(parts, handlers, std::move(origin));
 }
 
 capnp::Capability::Client make_overloaded_service() { return kj::heap<OverloadedService>(); }

@@ -4,10 +4,9 @@
 
 namespace ctxvc {
 
-// The `Store` of schemas/ctxvc.capnp, whose calls are logged under `trace` if that is given. The
-// parts and the handlers must outlive it.
+// The `Store` of schemas/ctxvc.capnp. The parts and the handlers must outlive it.
 capnp::Capability::Client make_service(ServiceParts& parts, const Handlers& handlers,
-                                       TraceId trace = {});
+                                       CallOrigin origin = {});
 
 // A `Store` that answers every call with `unavailable`, for connections past the limit.
 capnp::Capability::Client make_overloaded_service();

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <kj/exception.h>
+
 #include "base/error.h"
+#include "base/memory_budget.h"
 #include "schemas/ctxvc.capnp.h"
 
 namespace ctxvc::wire {
@@ -12,6 +15,19 @@ inline Failure::Code to_wire(ErrorCode code) { return static_cast<Failure::Code>
 
 inline ErrorCode from_wire(Failure::Code code) {
   return code > Failure::Code::DENIED ? ErrorCode::kFailed : static_cast<ErrorCode>(code);
+}
+
+// How a call ends whose answer the daemon has made and discarded. A write has then taken effect.
+inline kj::Exception no_room_for_answer() {
+  return {kj::Exception::Type::OVERLOADED, __FILE__, __LINE__, kj::str(kMemoryBudgetIsFull)};
+}
+
+inline Error no_room_error(bool only_reads) {
+  if (only_reads) return {ErrorCode::kUnavailable, kMemoryBudgetIsFull};
+  return {ErrorCode::kOutcomeUnknown,
+          fmt::format("{}; a write may have happened, and repeating it with the same request id "
+                      "is safe",
+                      kMemoryBudgetIsFull)};
 }
 
 }  // namespace ctxvc::wire

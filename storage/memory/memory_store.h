@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "base/mutex.h"
-#include "storage/store.h"
+#include "storage/memory/name_index.h"
 
 namespace ctxvc::storage {
 
@@ -19,6 +19,10 @@ class MemoryStore : public Store {
   std::optional<std::string> get(std::string_view key) override;
   void get_many(std::span<const std::string> keys, const Visitor& visit) override;
   void scan(const Range& range, const Visitor& visit) override;
+  void scan_names(std::string_view first, const Visitor& visit) override {
+    NameIndex(*this).scan_names(first, visit);
+  }
+  size_t count_names() override { return NameIndex(*this).count_names(); }
   bool write(const Batch& batch) override;
   void sync() override;
   bool is_synced() override;

@@ -4,6 +4,7 @@
 
 #include "base/mutex.h"
 #include "storage/postgres/hints.h"
+#include "storage/postgres/name_order.h"
 #include "storage/postgres/purge.h"
 #include "storage/postgres/reads.h"
 #include "storage/postgres/sql_batch.h"
@@ -46,6 +47,12 @@ class PostgresStore final : public Store {
     reads_.get_many(keys, visit);
   }
   void scan(const Range& range, const Visitor& visit) override { reads_.scan(range, visit); }
+  void scan_names(std::string_view first, const Visitor& visit) override {
+    name_order::scan([this](const Statement& it) { return pool_.read(it); }, first, visit);
+  }
+  size_t count_names() override {
+    return pool_.read({fmt::format("SELECT count(*) FROM {}", name_order::kTable)}).number(0, 0);
+  }
 
   bool write(const Batch& batch) override {
     if (const auto stall = standby_stall()) throw Error(ErrorCode::kUnavailable, *stall);

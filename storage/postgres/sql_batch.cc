@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "storage/postgres/name_order.h"
 #include "storage/postgres/tables.h"
 
 namespace ctxvc::storage::postgres {
@@ -88,15 +89,19 @@ void SqlBatch::check(const Batch::Condition& condition) {
 
 void SqlBatch::erase(const Range& range) {
   for (const Piece& piece : pieces_of(range)) {
-    statements_.push_back({fmt::format("DELETE FROM {} WHERE {} AND {}", piece.relation(),
-                                       piece.condition(), kConditionsHold),
-                           piece.parameters()});
+    const auto erase_from = [&](const std::string& relation) {
+      statements_.push_back({fmt::format("DELETE FROM {} WHERE {} AND {}", relation,
+                                         piece.condition(), kConditionsHold),
+                             piece.parameters()});
+    };
+    erase_from(piece.relation());
+    if (piece.table == Table::kNameRows) erase_from(name_order::beside(piece.relation()));
     extra_patience_ =
         std::max(extra_patience_, piece.is_in_one_context() ? kRangePatience : kLongTimeout);
   }
 }
 
-// Adds one statement for `writes`, which must all be of the same kind and for the same partition.
+// Adds the statements for `writes`, which must all be of the same kind and for the same partition.
 void SqlBatch::apply(std::span<const Write* const> writes, std::string_view owner) {
   const Table table = table_of(writes.front()->key);
   const std::string partition = partition_of(writes.front()->key);
@@ -105,6 +110,13 @@ void SqlBatch::apply(std::span<const Write* const> writes, std::string_view owne
     contexts.push_back(table == Table::kContextRows ? context_of(write->key) : owner);
     keys.push_back(write->key);
     values.push_back(write->operand);
+  }
+  if (table == Table::kNameRows) {
+    const std::string order = name_order::beside(partition);
+    statements_.push_back(
+        {fmt::format("DELETE FROM {} WHERE key = ANY ($1) AND {}", order, kConditionsHold),
+         {Parameter::array(keys)}});
+    statements_.push_back(name_order::insertion(order, keys, values, kConditionsHold));
   }
   Statement& statement = statements_.emplace_back();
   statement.parameters.push_back(Parameter::array(contexts));

@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <array>
 
+#include "storage/name_rows.h"
+#include "storage/postgres/name_order.h"
+#include "storage/postgres/reads.h"
+
 namespace ctxvc::storage::postgres {
 namespace {
 
@@ -29,6 +33,12 @@ std::string partition_name(Table table, int number) {
   return fmt::format("{}_{:02}", name_of(table), number);
 }
 
+std::vector<std::string> all_partitions(Table table) {
+  std::vector<std::string> all(partition_count(table));
+  for (int number = 0; std::string & name : all) name = partition_name(table, number++);
+  return all;
+}
+
 void add_tables(std::vector<Statement>& out) {
   for (const Table table : {Table::kContextRows, Table::kNameRows}) {
     out.push_back(
@@ -50,6 +60,8 @@ void add_tables(std::vector<Statement>& out) {
   // Otherwise ANALYZE would copy values to pg_statistic, where no erasure can remove them.
   for (const Table table : {Table::kContextRows, Table::kNameRows, Table::kIndexRows})
     out.push_back({fmt::format("ALTER TABLE {} ALTER value SET STATISTICS 0", name_of(table))});
+  name_order::add_table(out, partition_expression(Table::kNameRows, "context", "key"),
+                        all_partitions(Table::kNameRows));
 }
 
 // A daemon of 0.1.0 checks the layout only as it starts, so one that is still running would go on
@@ -74,6 +86,31 @@ constexpr const char* kFromLayout1[] = {
     "UPDATE ctxvc.layout SET version = 2",
 };
 
+void upgrade_layout_1(Connection& connection) {
+  std::vector<Statement> statements = {{"BEGIN"}};
+  add_tables(statements);
+  for (const char* sql : kFromLayout1) statements.push_back({sql});
+  connection.run(statements, kLongTimeout);
+
+  std::vector<std::string> keys, rows;
+  const auto index_names = [&] {
+    const std::vector<std::string_view> some_keys(keys.begin(), keys.end());
+    const std::vector<std::string_view> some_rows(rows.begin(), rows.end());
+    connection.run(name_order::insertion(name_order::kTable, some_keys, some_rows, "true"));
+    keys.clear();
+    rows.clear();
+  };
+  Reads([&](const Statement& statement) {
+    return connection.run(statement, kLongTimeout);
+  }).for_each({name_rows::kFirstKey, name_rows::kEndKey}, [&](auto key, auto row) {
+    keys.emplace_back(key);
+    rows.emplace_back(row);
+    if (keys.size() == 1000) index_names();
+  });
+  index_names();
+  connection.run({"COMMIT"}, kLongTimeout);
+}
+
 int64_t stored_layout(Connection& connection) {
   return connection.run({"SELECT max(version) FROM ctxvc.layout"}).number(0, 0);
 }
@@ -95,12 +132,7 @@ void prepare_tables(Connection& connection) {
     statements.push_back({fmt::format("INSERT INTO ctxvc.layout VALUES ({})", kLayoutVersion)});
     connection.run(statements, kLongTimeout);
   }
-  if (stored_layout(connection) == 1) {
-    std::vector<Statement> statements;
-    add_tables(statements);
-    for (const char* sql : kFromLayout1) statements.push_back({sql});
-    connection.run(statements, kLongTimeout);
-  }
+  if (stored_layout(connection) == 1) upgrade_layout_1(connection);
   if (const int64_t version = stored_layout(connection); version != kLayoutVersion) {
     refuse("the tables in PostgreSQL have layout {}, and this ctxvc knows only {}; upgrade it",
            version, kLayoutVersion);
@@ -108,7 +140,7 @@ void prepare_tables(Connection& connection) {
   // Check the role's rights now, rather than fail at the first write or erasure.
   const Rows foreign = connection.run(
       {"SELECT relname::text FROM pg_class WHERE relnamespace = 'ctxvc'::regnamespace"
-       " AND relkind IN ('r', 'p') AND relname ~ '^(layout$|(context|name|index)_data)'"
+       " AND relkind IN ('r', 'p') AND relname ~ '^(layout$|name_order|(context|name|index)_data)'"
        " AND NOT pg_has_role(relowner, 'USAGE')"});
   if (foreign.size() != 0) {
     fail(ErrorCode::kUnavailable,
@@ -163,9 +195,11 @@ std::string Piece::relation() const {
 }
 
 std::vector<std::string> Piece::partitions() const {
-  if (relation() != name_of(table)) return {relation()};
-  std::vector<std::string> all(partition_count(table));
-  for (int number = 0; std::string & name : all) name = partition_name(table, number++);
+  std::vector<std::string> all =
+      relation() == name_of(table) ? all_partitions(table) : std::vector{relation()};
+  if (table == Table::kNameRows) {
+    for (const std::string& each : std::vector(all)) all.push_back(name_order::beside(each));
+  }
   return all;
 }
 

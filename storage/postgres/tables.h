@@ -3,7 +3,7 @@
 #include "storage/postgres/connection.h"
 #include "storage/store.h"
 
-// Maps keys to the three SQL tables.
+// Maps keys to three SQL tables. A fourth, in name_order.h, is derived from them.
 //
 // - `context_data` has the keys that start with `C`, which their context's id follows.
 // - `name_data` has those that start with `N` or `O`: the other rows that hold users' text.
@@ -36,7 +36,7 @@ std::string match_in_parent(Table table, std::string_view context, std::string_v
 struct Piece {
   // The one partition that has it, or else the table.
   std::string relation() const;
-  // All the partitions that may have a row of it.
+  // All the partitions that may have a row of it, or a name from one.
   std::vector<std::string> partitions() const;
   // An SQL condition that selects the piece's rows, and the values of its parameters $1 to $4.
   const char* condition() const;

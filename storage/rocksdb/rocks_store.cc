@@ -12,9 +12,11 @@
 #include "base/error.h"
 #include "base/mutex.h"
 #include "base/pause.h"
+#include "storage/memory/name_index.h"
 #include "storage/rocksdb/compaction.h"
 #include "storage/rocksdb/disk_reserve.h"
 #include "storage/rocksdb/fault_listener.h"
+#include "storage/rocksdb/key_locks.h"
 #include "storage/rocksdb/log_files.h"
 #include "storage/rocksdb/log_format.h"
 #include "storage/rocksdb/purge_fences.h"
@@ -70,6 +72,11 @@ class RocksStore final : public Store {
   std::unique_ptr<Reader> snapshot() override {
     return std::make_unique<RocksReader>(*db_, snapshots_);
   }
+  void scan_names(std::string_view first, const Visitor& visit) override {
+    names_.scan_names(first, visit);
+  }
+  size_t count_names() override { return names_.count_names(); }
+  size_t names_memory_bytes() const override { return names_.memory_bytes(); }
 
   bool write(const Batch& batch) override {
     rocksdb::WriteBatch rows(1024);
@@ -82,24 +89,17 @@ class RocksStore final : public Store {
       // purge give the erased range a file of its own.
       if (kind == Batch::Write::kEraseRange && key < operand) check(rows.Delete(key), "write to");
     }
-    const MutexLock lock(write_mutex_);
     check(recover(), "write to");
-    for (const Batch::Condition& condition : batch.conditions) {
-      if (get(condition.key) != condition.value) return false;
-    }
     std::optional<DiskReserve::Loan> loan;
-    if (batch.makes_room) {
-      loan.emplace(disk_reserve_);
-    } else if (const auto obstacle =
-                   disk_reserve_.admit(rows.GetDataSize() + batch.bytes_to_follow)) {
-      fail(ErrorCode::kUnavailable, "{}", *obstacle);
+    if (batch.makes_room) loan.emplace(disk_reserve_);
+    for (bool may_retry = batch.makes_room;; may_retry = false) {
+      const std::optional<rocksdb::Status> status = write_if_conditions_hold(batch, rows);
+      if (!status || status->ok()) return status.has_value();
+      // Recover at once, before a purge tries to switch away from the failed log. That deletes the
+      // log, which may free just enough space for a second try.
+      const bool has_recovered = recover().ok();
+      if (!(may_retry && has_recovered && status->IsNoSpace())) check(*status, "write to");
     }
-    rocksdb::Status status = write_or_recover(rows);
-    // The recovery deleted the old log, which may have freed just enough space for a second try.
-    if (status.IsNoSpace() && batch.makes_room && faults_->fault().ok())
-      status = write_or_recover(rows);
-    check(status, "write to");
-    return true;
   }
 
   void sync() override {
@@ -111,9 +111,11 @@ class RocksStore final : public Store {
     const rocksdb::Status status = files_->sync_log();
     if (status.ok()) return mark_synced(covered);
 
-    const MutexLock no_writes(write_mutex_);
-    if (synced_ >= wanted) return;  // A recovery has made the writes durable meanwhile.
-    faults_->stop_writes(status);
+    {
+      const MutexLock no_recovery(recovery_mutex_);
+      if (synced_ >= wanted) return;  // A recovery has made the writes durable meanwhile.
+      faults_->stop_writes(status);
+    }
     recover().PermitUncheckedError();
     if (synced_ >= wanted) return;
     fail(ErrorCode::kOutcomeUnknown,
@@ -127,10 +129,7 @@ class RocksStore final : public Store {
   void purge(std::span<const Range> ranges) override {
     snapshots_.wait_for_current();
     const DiskReserve::Loan loan(disk_reserve_);
-    {
-      const MutexLock lock(write_mutex_);
-      check(recover(), "flush");
-    }
+    check(recover(), "flush");
     check(db_->Flush({}), "flush");  // After the flush, the old log is obsolete.
     compact_ranges(*db_, *fences_, ranges);
     remove_dead_files(*db_);
@@ -200,9 +199,12 @@ class RocksStore final : public Store {
 
   // After a fault, flushes every visible row to a table file and starts a new log, so that no data
   // depends on a file whose write or sync failed.
-  rocksdb::Status recover() REQUIRES(write_mutex_) {
+  rocksdb::Status recover() {
+    if (faults_->fault().ok()) return rocksdb::Status::OK();
+    const MutexLock lock(recovery_mutex_);
     rocksdb::Status status = faults_->fault();
     if (status.ok() || Timer::now() < next_recovery_) return status;
+    const KeyLocks::Lock no_writes(key_locks_);
     const DiskReserve::Loan loan(disk_reserve_);
     status = db_->Resume();
     // RocksDB doesn't switch logs while the memtable is empty, so make a dummy write. No row has
@@ -226,13 +228,22 @@ class RocksStore final : public Store {
     return status;
   }
 
-  rocksdb::Status write_or_recover(rocksdb::WriteBatch& rows) REQUIRES(write_mutex_) {
-    rocksdb::Status status = db_->Write({}, &rows);
-    if (status.IsIOError()) {
-      faults_->stop_writes(status);
-      // Recover at once, before a purge tries to switch away from the failed log.
-      recover().PermitUncheckedError();
+  // Returns nothing if a condition fails.
+  std::optional<rocksdb::Status> write_if_conditions_hold(const Batch& batch,
+                                                          rocksdb::WriteBatch& rows) {
+    const KeyLocks::Lock lock(key_locks_, batch);
+    if (rocksdb::Status fault = faults_->fault(); !fault.ok()) return fault;
+    for (const Batch::Condition& condition : batch.conditions) {
+      if (get(condition.key) != condition.value) return std::nullopt;
     }
+    if (!batch.makes_room) {
+      if (const auto obstacle = disk_reserve_.admit(rows.GetDataSize() + batch.bytes_to_follow))
+        fail(ErrorCode::kUnavailable, "{}", *obstacle);
+    }
+    const NameIndex::Update update = names_.prepare(batch);
+    const rocksdb::Status status = db_->Write({}, &rows);
+    if (status.ok()) names_.apply(update);
+    if (status.IsIOError()) faults_->stop_writes(status);
     return status;
   }
 
@@ -248,8 +259,6 @@ class RocksStore final : public Store {
       if (compacts && faults_->compaction_met_damage()) {
         compacts = !db_->SetOptions({{"disable_auto_compactions", "true"}}).ok();
       }
-      if (faults_->fault().ok()) continue;
-      const MutexLock lock(write_mutex_);
       recover().PermitUncheckedError();
     }
   }
@@ -264,9 +273,11 @@ class RocksStore final : public Store {
   std::shared_ptr<PurgeFences> fences_;
   std::unique_ptr<rocksdb::DB> db_;
   Snapshots snapshots_;
-  Mutex write_mutex_;  // Makes checking a batch's conditions and writing it atomic.
-  Mutex sync_mutex_ ACQUIRED_BEFORE(write_mutex_);
-  Timer::time_point next_recovery_ GUARDED_BY(write_mutex_);
+  NameIndex names_{*this};
+  Mutex sync_mutex_ ACQUIRED_BEFORE(recovery_mutex_);
+  Mutex recovery_mutex_;  // It is taken before `key_locks_`.
+  Timer::time_point next_recovery_ GUARDED_BY(recovery_mutex_);
+  KeyLocks key_locks_;
   std::atomic<uint64_t> synced_;
   std::jthread controller_;
 };

@@ -230,7 +230,8 @@ TEST_F(SearchTest, IndexesKeepToTheirBudgetAndLoadNoContextIntoTheCache) {
     EXPECT_EQ(database().search({"hello"}).total, 100);
     EXPECT_GT(database().indexes().memory_bytes(), kBudget / 4);
     EXPECT_LE(database().indexes().memory_bytes(), kBudget * 3 / 4);
-    EXPECT_EQ(repository().cache_use().bytes, database().indexes().memory_bytes());
+    EXPECT_EQ(repository().cache_use().bytes,
+              database().indexes().memory_bytes() + repository().store().names_memory_bytes());
   }
 }
 

@@ -72,7 +72,7 @@ class ServedTarget : public EngineTarget {
     ServiceParts parts{database(), dispatcher, watchers, timer, monitor};
     Handlers all = handlers::core_handlers();
     for (const ServiceModule& each : service_modules()) each.add_handlers(all);
-    gateway::Gateway gateway(make_service(parts, all));
+    gateway::Gateway gateway(make_service(parts, all), database().memory_budget());
     http::Tickets tickets(timer);
     http::Site site{database(), gateway, io_.provider->getTimer(), monitor, tickets, dispatcher};
     auto served = serve(site, input).attach(kj::defer([&] { dispatcher.stop(); }));

@@ -195,7 +195,7 @@ TEST_F(Limits, OnHttp) {
   {
     const std::string unfinished = head("Content-Length: 62914560") + std::string(59 * kMiB, ' ');
     std::vector<Peer> holders;
-    for (int i = 0; i < 4; ++i) holders.emplace_back(local()).send(unfinished);
+    for (int i = 0; i < 2; ++i) holders.emplace_back(local()).send(unfinished);
     EXPECT_THAT(local().ask(unfinished), answers(503, "try again later"));
     expect_serving();
   }

@@ -176,5 +176,39 @@ TEST_F(Pressure, HttpPeersThatNeverReadShareABoundedRoom) {
   EXPECT_TRUE(eventually([&] { return local().ask(request).status == 200; }));
 }
 
+TEST_F(Pressure, UnreadAnswersOverHttpAndRpcCountAgainstOneBudget) {
+  append_large("large", 1, 15);
+  start_with("http_timeout: 10m");
+  const std::string request = post_request("show", R"({"context":"large","page":""})");
+  for (const std::string& each : {request, greedy_rpc(3)}) {
+    std::list<Peer> peers = crowd(60, each);  // Together they ask for at least 900 MiB.
+    if (each.starts_with("POST")) {
+      for (Peer& peer : peers) peer.reply(false);
+    }
+    EXPECT_TRUE(eventually([&] { return post("show", R"({"context":"large"})").status == 503; }));
+    EXPECT_LE(metric("ctxvc_memory_budget_bytes"), 400 << 20);
+    expect_serving();
+    peers.clear();
+    EXPECT_TRUE(eventually([&] { return metric("ctxvc_memory_budget_bytes") == 0; }));
+  }
+  expect_peak_memory_under(900);
+}
+
+TEST_F(Pressure, AWriteWhoseAnswerHasNoRoomIsNotSaidToHaveFailed) {
+  append_large("large", 1, 15);
+  start_with("http_timeout: 10m\nmemory_budget: 128MiB");
+  std::list<Peer> peers;
+  const std::string request = post_request("show", R"({"context":"large"})");
+  do peers.emplace_back(local()).send(request);
+  while (peers.back().reply(false).status == 200);
+  EXPECT_THAT(run({"show", "large"}), exits(5, "memory_budget"));
+  const std::string write = R"({"context":"large","request_id":"r","set":{"k":{"value":1}},)"
+                            R"("render":{"budget":10000000,"no_recall":true}})";
+  EXPECT_THAT(post("commit", write), answers(503, "outcome_unknown"));
+  peers.clear();
+  EXPECT_TRUE(eventually([&] { return post("commit", write).status == 200; }));
+  EXPECT_THAT(post("log", R"({"context":"large","limit":1})"), answers(200, R"("turn":1)"));
+}
+
 }  // namespace
 }  // namespace ctxvc::testing

@@ -1,10 +1,12 @@
 #include <filesystem>
+#include <future>
 #include <map>
 #include <random>
 #include <set>
 #include <thread>
 
 #include "storage/memory/memory_store.h"
+#include "storage/name_rows.h"
 #include "storage/postgres/postgres_store.h"
 #include "storage/rocksdb/rocks_store.h"
 #include "tests/support/errors.h"
@@ -111,6 +113,104 @@ TEST_P(StoreContract, GetTellsEmptyFromAbsent) {
   EXPECT_EQ(store_->get("a\0b"s), "x\0y"s);
   EXPECT_EQ(store_->get("empty"), "");
   EXPECT_EQ(store_->get("a"), std::nullopt);
+}
+
+std::string name_row(const Strings& names) {
+  Encoder row;
+  for (const std::string& name : names)
+    name_rows::append(row, {name, std::string(16, name.back())});
+  return row.take();
+}
+
+Strings names_in(Store& store, const std::string& first, size_t count_max = SIZE_MAX) {
+  Strings names;
+  store.scan_names(first, [&](std::string_view name, std::string_view id) {
+    EXPECT_EQ(id, std::string(16, name.back()));
+    names.emplace_back(name);
+    return names.size() < count_max;
+  });
+  return names;
+}
+
+TEST_P(StoreContract, NamesComeInOrderWhateverWasWritten) {
+  std::mt19937 dice(1);
+  std::map<std::string, Strings> rows;
+  // Some are longer than an entry of PostgreSQL's indexes, and differ only at the end.
+  const std::string long_start = noise(dice, 4000);
+  const auto any_name = [&] { return (dice() % 9 == 0 ? long_start : "") + noise(dice, 9); };
+  for (int round = 0; round < 60; ++round) {
+    Batch batch;
+    if (round % 25 == 24) {
+      batch.erase(Range{"N\x40", "N\x80"});
+      rows.erase(rows.lower_bound("N\x40"), rows.lower_bound("N\x80"));
+    }
+    for (int i = 0; i < 40; ++i) {
+      const std::string key = "N" + noise(dice, 1) + std::to_string(dice() % 4);
+      Strings& names = rows[key];
+      dice() % 4 == 0 ? names.clear() : names.push_back(any_name());
+      names.empty() ? batch.erase(key) : batch.put(key, name_row(names));
+    }
+    ASSERT_TRUE(store_->write(batch));
+    Batch refused;
+    refused.require("absent", "v");
+    refused.put(rows.begin()->first, name_row({"never"}));
+    ASSERT_FALSE(store_->write(refused));
+
+    std::set<std::string> all;
+    for (const auto& [key, names] : rows) all.insert(names.begin(), names.end());
+    const std::string first = round % 2 == 0 ? "" : any_name();
+    ASSERT_EQ(names_in(*store_, first), Strings(all.lower_bound(first), all.end()));
+    ASSERT_EQ(names_in(*store_, "", 1), Strings{*all.begin()});
+    ASSERT_EQ(store_->count_names(), all.size());
+  }
+}
+
+TEST(NameIndex, AWriterDoesNotWaitForTheFirstListingAndIsNotMissed) {
+  struct SlowRows : MemoryStore {
+    void scan(const Range& range, const Visitor& visit) override {
+      MemoryStore::scan(range, visit);
+      if (meanwhile) std::async(std::launch::async, std::exchange(meanwhile, {})).get();
+    }
+    std::function<void()> meanwhile;
+  } rows;
+  NameIndex index(rows);
+  const auto write = [&](const Strings& names) {
+    Batch batch;
+    batch.put("N1", name_row(names));
+    const NameIndex::Update update = index.prepare(batch);
+    ASSERT_TRUE(rows.write(batch));
+    index.apply(update);
+  };
+  write({"dropped", "kept"});
+  rows.meanwhile = [&] { write({"kept", "added"}); };
+  Strings names;
+  index.scan_names("", [&](std::string_view name, auto) { return names.emplace_back(name), true; });
+  EXPECT_EQ(names, (Strings{"added", "kept"}));
+  EXPECT_GT(index.memory_bytes(), 0);
+}
+
+// Each thread adds to a counter that all share, and to one of its own.
+TEST_P(StoreContract, ConditionsHoldAmongConcurrentWriters) {
+  const auto add_one = [&](const std::string& key) {
+    for (bool is_done = false; !is_done;) {
+      const std::optional<std::string> before = store_->get(key);
+      Batch batch;
+      batch.require(key, before);
+      batch.put(key, before.value_or("") + "x");
+      is_done = store_->write(batch);
+    }
+  };
+  const size_t rounds = url_.empty() ? 1000 : 20;
+  {
+    std::vector<std::jthread> writers;
+    for (const char* own : {"a", "b", "c", "d"}) {
+      writers.emplace_back([&, own] {
+        for (size_t i = 0; i < 2 * rounds; ++i) add_one(i % 2 == 0 ? "shared" : own);
+      });
+    }
+  }
+  EXPECT_EQ(store_->get("shared")->size(), 4 * rounds);
+  EXPECT_EQ(store_->get("c")->size(), rounds);
 }
 
 TEST_P(StoreContract, GetManyVisitsThoseThatExist) {

@@ -16,6 +16,10 @@ class ForwardingStore : public storage::Store {
   void scan(const storage::Range& range, const Visitor& visit) override {
     real_.scan(range, visit);
   }
+  void scan_names(std::string_view first, const Visitor& visit) override {
+    real_.scan_names(first, visit);
+  }
+  size_t count_names() override { return real_.count_names(); }
   bool write(const storage::Batch& batch) override { return real_.write(batch); }
   void sync() override { real_.sync(); }
   bool is_synced() override { return real_.is_synced(); }

@@ -51,7 +51,7 @@ void Embedder::list_all_if_due() {
     const MutexLock lock(mutex_);
     if (listed_at_ && (!unchecked_.empty() || abs(now - *listed_at_) < kTimeBetweenPasses)) return;
   }
-  const std::vector<Names::Entry> all = engine_.repository.names().in_stored_order("");
+  const Names::List all = engine_.repository.names().in_stored_order("");
   const MutexLock lock(mutex_);
   for (const Names::Entry& each : all) unchecked_.push_back(each.id);
   listed_at_ = now;

@@ -111,11 +111,13 @@ class FactFinder {
     };
     std::vector<ContextId> contexts;
     std::vector<Listed> all;
+    MemoryCharge charge = MemoryCharge::for_this_call(engine_.repository.memory_budget());
     engine_.repository.names().for_each(request_.prefix, [&](const Names::Entry& each) {
       with_head(contexts.emplace_back(each.id), [&](const Reading& head) {
         head.for_each_found(Reading::Patches::kListed, [&](auto& key, const Reading::Found& it) {
-          if (it.standing == Standing::kLive)
-            all.push_back({it.fact->observed_at, contexts.size() - 1, key});
+          if (it.standing != Standing::kLive) return;
+          charge.resize(charge.bytes() + sizeof(Listed) + key.size());
+          all.push_back({it.fact->observed_at, contexts.size() - 1, key});
         });
       });
     });

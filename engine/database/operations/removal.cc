@@ -32,13 +32,13 @@ uint64_t Database::drop(std::string_view context) {
 
 Dropped Database::drop_under(std::string_view prefix, bool dry_run) {
   return engine_.run([&] {
-    const std::vector<Names::Entry> entries = ctxvc::drop_under(*repository_, prefix, dry_run);
+    const Names::List all = ctxvc::drop_under(*repository_, prefix, dry_run);
     Dropped dropped;
-    for (const Names::Entry& each : entries) dropped.contexts.push_back(shown_name(each.name));
+    for (const Names::Entry& each : all) dropped.contexts.push_back(shown_name(each.name));
     std::ranges::sort(dropped.contexts);
     if (dry_run) return dropped;
     backup::update_ledgers(*repository_, IfBusy::kWait);
-    dropped.backups_behind = backup::count_behind_drop(*repository_, entries.back().id);
+    dropped.backups_behind = backup::count_behind_drop(*repository_, all.entries.back().id);
     return dropped;
   });
 }

@@ -30,6 +30,7 @@ void Finder::add(const Selection& selection, const Rank& rank, size_t count,
   const Index& index = selection.index();
   const Ranked ranked = rank(selection, count);
   found_.more += ranked.total - ranked.best.size();
+  matches_charge_.resize((found_.matches.size() + ranked.best.size()) * 2 * sizeof(Match));
   std::map<uint32_t, std::shared_ptr<const Source>> sources;
   for (const Scored& scored : ranked.best) {
     const Entry& entry = index.entries()[scored.entry];

@@ -102,6 +102,7 @@ class Finder {
   const Filter& filter_;
   Context* held_;
   Found found_;
+  MemoryCharge matches_charge_ = MemoryCharge::for_this_call(engine_.repository.memory_budget());
   std::map<ContextId, View> views_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/crypto.h"
 #include "engine/repository/format/keys.h"
+#include "storage/name_rows.h"
 #include "storage/store.h"
 
 namespace ctxvc {
@@ -11,19 +12,18 @@ namespace {
 
 constexpr size_t kBucketBytes = 3;
 
-std::vector<Names::Entry> decode_bucket(std::string_view row) {
-  std::vector<Names::Entry> entries;
-  for (Decoder in(row); !in.done();) {
-    entries.push_back({std::string(in.text()), in.id<ContextId>()});
-  }
-  return entries;
+static_assert(sizeof(ContextId) == storage::name_rows::kIdBytes);
+static_assert(static_cast<char>(keys::Table::kNames) == storage::name_rows::kFirstKey[0]);
+
+Names::Entry entry_of(std::string_view name, std::string_view id) {
+  return {std::string(name), Decoder(id).id<ContextId>()};
 }
 
-template <typename Visit>
-void scan_names(storage::Reader& store, Visit visit) {
-  store.for_each(keys::all_of(keys::Table::kNames), [&](std::string_view, std::string_view row) {
-    for (Names::Entry& entry : decode_bucket(row)) visit(entry);
-  });
+std::vector<Names::Entry> decode_bucket(std::string_view row) {
+  std::vector<Names::Entry> entries;
+  storage::name_rows::for_each_entry(
+      row, [&](const auto& entry) { entries.push_back(entry_of(entry.name, entry.id)); });
+  return entries;
 }
 
 }  // namespace
@@ -63,90 +63,73 @@ void Names::replace(storage::Batch& batch, std::string_view from,
   const std::optional<std::string> before = store_.get(key);
   Encoder bucket;
   for (const Entry& entry : decode_bucket(before.value_or(""))) {
-    if (entry.name != from) bucket.text(entry.name).bytes(entry.id.view());
+    if (entry.name != from) storage::name_rows::append(bucket, {entry.name, entry.id.view()});
   }
-  if (added) bucket.text(added->name).bytes(added->id.view());
+  if (added) storage::name_rows::append(bucket, {added->name, added->id.view()});
   batch.require(key, before);
   std::string after = bucket.take();
   after.empty() ? batch.erase(key) : batch.put(key, std::move(after));
 }
 
-void Names::changed(const std::string& name, std::optional<ContextId> id) {
-  const MutexLock lock(mutex_);
-  if (!sorted_) return;
-  sorted_->erase(name);
-  if (id) sorted_->emplace(name, *id);
+void Names::scan(std::string_view prefix, const std::string& after,
+                 const std::function<bool(Entry)>& visit) const {
+  std::string folder(prefix);
+  if (!folder.empty() && !folder.ends_with('/')) {
+    // Names such as `a-1` sort between `a` and `a/1`, so the prefix itself is looked up separately.
+    const std::optional<ContextId> id = prefix > after ? find(prefix) : std::nullopt;
+    if (id && !visit({folder, *id})) return;
+    folder += '/';
+  }
+  // Only `in_stored_order` asks for the hidden names, which sort last.
+  store_.scan_names(std::max(folder, after + '\0'), [&](std::string_view name, auto id) {
+    return name.starts_with(folder) && is_hidden_name(name) == is_hidden_name(prefix) &&
+           visit(entry_of(name, id));
+  });
 }
 
 std::vector<Names::Entry> Names::list(std::string_view prefix, const std::string& after,
-                                      size_t count_max) {
-  // Only `in_stored_order` asks for the hidden names, which sort last.
-  const auto is_listed = [&](std::string_view name) {
-    return covers(prefix, name) && is_hidden_name(name) == is_hidden_name(prefix);
-  };
-  decltype(sorted_)::value_type all;
-  if (store_.is_shared()) {
-    // Other daemons add and drop names, so the names can't be cached.
-    scan_names(store_, [&](Entry& entry) {
-      if (entry.name <= after || !is_listed(entry.name)) return;
-      all.emplace(std::move(entry.name), entry.id);
-      if (all.size() > count_max) all.erase(std::prev(all.end()));
-    });
-    std::vector<Entry> found;
-    found.reserve(all.size());
-    for (const auto& [name, id] : all) found.push_back({name, id});
-    return found;
-  }
-  const MutexLock lock(mutex_);
-  if (!sorted_) {
-    scan_names(store_, [&](const Entry& entry) { all.emplace(entry.name, entry.id); });
-    sorted_ = std::move(all);
-  }
+                                      size_t count_max) const {
   std::vector<Entry> found;
-  if (const auto exact = sorted_->find(prefix);
-      exact != sorted_->end() && !prefix.ends_with('/') && exact->first > after) {
-    found.push_back({exact->first, exact->second});
-  }
-  std::string folder(prefix);
-  if (!folder.empty() && !folder.ends_with('/')) folder += '/';
-  for (auto each = after < folder ? sorted_->lower_bound(folder) : sorted_->upper_bound(after);
-       each != sorted_->end() && is_listed(each->first) && found.size() < count_max; ++each) {
-    found.push_back({each->first, each->second});
-  }
+  scan(prefix, after, [&](Entry entry) {
+    found.push_back(std::move(entry));
+    return found.size() < count_max;
+  });
   return found;
 }
 
-std::vector<Names::Entry> Names::in_stored_order(std::string_view prefix, Hidden hidden) {
-  std::vector<Entry> entries;
-  for_each(prefix, [&](const Entry& entry) { entries.push_back(entry); });
-  if (hidden == Hidden::kInclude) {
-    for_each(std::string(kHiddenPrefix).append(prefix), [&](const Entry& entry) {
-      if (covers(prefix, own_name(entry.name))) entries.push_back(entry);
+void Names::for_each(std::string_view prefix,
+                     const std::function<void(const Entry&)>& visit) const {
+  scan(prefix, "", [&](const Entry& entry) {
+    visit(entry);
+    return true;
+  });
+}
+
+Names::List Names::in_stored_order(std::string_view prefix, Hidden hidden) const {
+  List all{.charge = MemoryCharge::for_this_call(budget_)};
+  const auto add = [&](const Entry& entry) {
+    if (is_hidden_name(entry.name) && hidden == Hidden::kSkip) return;
+    if (!covers(prefix, own_name(entry.name))) return;
+    all.charge.resize(all.charge.bytes() + sizeof(Entry) + entry.name.size());
+    all.entries.push_back(entry);
+  };
+  if (prefix.empty()) {
+    // The rows themselves have all names, and reading them shows any damage.
+    store_.for_each(keys::all_of(keys::Table::kNames), [&](auto, std::string_view row) {
+      std::ranges::for_each(decode_bucket(row), add);
     });
+  } else {
+    for_each(prefix, add);
+    if (hidden == Hidden::kInclude) for_each(std::string(kHiddenPrefix).append(prefix), add);
   }
-  std::ranges::sort(entries, {}, [](const Entry& entry) { return entry.id.view(); });
-  return entries;
+  std::ranges::sort(all.entries, {}, [](const Entry& entry) { return entry.id.view(); });
+  return all;
 }
 
-size_t Names::count() {
-  if (store_.is_shared()) {
-    size_t count = 0;
-    scan_names(store_, [&](const Entry& it) { count += is_hidden_name(it.name) ? 0 : 1; });
-    return count;
-  }
-  list("", "", 0);  // This fills `sorted_`.
-  const MutexLock lock(mutex_);
-  return sorted_->size() - std::distance(sorted_->lower_bound(kHiddenPrefix), sorted_->end());
-}
-
-void Names::for_each(std::string_view prefix, const std::function<void(const Entry&)>& visit) {
-  // On a shared store each call of `list` scans every name, so list them all in one call.
-  const size_t stretch = store_.is_shared() ? SIZE_MAX : 256;
-  for (auto some = list(prefix, "", stretch); !some.empty();) {
-    for (const Entry& entry : some) visit(entry);
-    if (store_.is_shared()) return;
-    some = list(prefix, some.back().name, stretch);
-  }
+size_t Names::count() const {
+  size_t hidden = 0;
+  for_each(kHiddenPrefix, [&](const Entry&) { ++hidden; });
+  return std::max(store_.count_names(), hidden) - hidden;
 }
 
 }  // namespace ctxvc

@@ -340,8 +340,7 @@ std::vector<Receipt> unforget(Repository& repository, const UnforgetRequest& req
     });
     return restored;
   }
-  std::vector<Names::Entry> entries =
-      repository.names().in_stored_order(request.prefix, Hidden::kInclude);
+  auto [entries, charge] = repository.names().in_stored_order(request.prefix, Hidden::kInclude);
   std::ranges::sort(entries, {}, &Names::Entry::name);
   // The receipt's own context comes last, so that a call that is cut short can be repeated.
   std::stable_partition(entries.begin(), entries.end(),

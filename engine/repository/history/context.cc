@@ -21,6 +21,7 @@ namespace {
 // because a wrong guess costs a reload, while a check costs only a round trip.
 constexpr uint64_t kQuietChecksMin = 8;
 constexpr size_t kIndexedAttachmentBytes = 200;
+constexpr size_t kReplayStepBytes = 128;
 
 RefTable read_all_refs(storage::Reader& store, const ContextId& id) {
   RefTable refs(store, id);
@@ -195,7 +196,11 @@ VersionPtr Context::version(Serial serial) {
     const bool is_near = wanted->replay_cost - reached->replay_cost <= kNearCostMax;
     if (!is_main || (is_near && reached->replay_cost > kNearCostMax)) keep(reached, state);
   };
+  // The estimate stops many large replays from starting at once, before any of them is counted.
+  versions_charge_.resize(
+      std::max(versions_charge_.bytes(), wanted->replay_cost * kReplayStepBytes));
   keep(wanted, log.rebuild(wanted, known, passing));
+  versions_charge_.force(versions_.memory_bytes());
   return latest;
 }
 
@@ -307,6 +312,11 @@ void Context::save() {
   unsaved_ = false;
 }
 
+void Context::charge_to(MemoryBudget& budget) {
+  versions_charge_ = MemoryCharge::for_this_call(budget);
+  values_.charge_to(budget);
+}
+
 size_t Context::memory_bytes() const {
   return sizeof(Context) + sizeof(Header) + sizeof(storage::Batch) + 4 * header_->name.size() +
          refs_.memory_bytes() + values_.memory_bytes() + versions_.memory_bytes() +
@@ -318,6 +328,7 @@ void Context::shrink() {
   values_.clear();
   const Ref* main = refs_.find(kMainBranch);
   if (states_dominate && main != nullptr) versions_.keep_only(main->head);
+  versions_charge_.force(versions_.memory_bytes());
 }
 
 }  // namespace ctxvc

@@ -137,6 +137,8 @@ class Context {
   // Throws `ConcurrentChange` if one of the batch's conditions fails.
   void save();
 
+  // Makes the states and values that are read from now on count against the budget.
+  void charge_to(MemoryBudget& budget);
   size_t memory_bytes() const;
   // Frees cached memory, except for what the next turn on `main` needs.
   void shrink();
@@ -154,6 +156,7 @@ class Context {
   RefTable refs_;
   Values values_;
   VersionCache versions_;
+  MemoryCharge versions_charge_;
   AttachmentIndex attachment_index_;
   std::unique_ptr<storage::Batch> batch_;
   bool unsaved_ = false;

@@ -49,10 +49,10 @@ void Values::prefetch(std::span<const ValueId> ids) {
   std::ranges::sort(missing);
   missing.erase(std::unique(missing.begin(), missing.end()), missing.end());
 
-  const size_t memory_bytes_max = memory_bytes_ + 2 * limits::kPageBytes;
+  const size_t memory_bytes_max = memory_bytes() + 2 * limits::kPageBytes;
   store_.get_many(keys_of(missing), [&](std::string_view key, std::string_view row) {
     add_stored(ValueId{keys::last_number(key)}, Value::decode(row));
-    return memory_bytes_ < memory_bytes_max;
+    return memory_bytes() < memory_bytes_max;
   });
 }
 
@@ -139,7 +139,7 @@ void Values::add_stored(ValueId id, Value value) {
 }
 
 void Values::add(ValueId id, Value value) {
-  memory_bytes_ += memory_of(value);
+  memory_.resize(memory_bytes() + memory_of(value));
   loaded_.emplace(id, std::make_shared<const Value>(std::move(value)));
 }
 
@@ -154,21 +154,23 @@ void Values::add_derived(ValueId id, const std::string& recipe, std::shared_ptr<
                          size_t bytes) {
   constexpr size_t kBookkeepingBytes = 160;
   bytes += recipe.size() + kBookkeepingBytes;
+  memory_.resize(memory_bytes() + bytes);
   Derived& all = derived_[id];
   all.by_recipe.emplace(recipe, std::move(made));
   all.memory_bytes += bytes;
-  memory_bytes_ += bytes;
 }
 
 void Values::remove(ValueId id) {
-  if (const auto entry = derived_.extract(id)) memory_bytes_ -= entry.mapped().memory_bytes;
-  if (const auto entry = loaded_.extract(id)) memory_bytes_ -= memory_of(*entry.mapped());
+  if (const auto entry = derived_.extract(id))
+    memory_.force(memory_bytes() - entry.mapped().memory_bytes);
+  if (const auto entry = loaded_.extract(id))
+    memory_.force(memory_bytes() - memory_of(*entry.mapped()));
 }
 
 void Values::clear() {
   loaded_ = decltype(loaded_)();
   derived_ = decltype(derived_)();
-  memory_bytes_ = 0;
+  memory_.force(0);
 }
 
 }  // namespace ctxvc

@@ -8,6 +8,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "base/memory_budget.h"
 #include "engine/repository/objects/pending_erasure.h"
 #include "storage/fwd.h"
 
@@ -81,7 +82,8 @@ class Values {
   std::span<const ValueId> for_a_page_of_stored(std::span<const ValueId> ids,
                                                 const Visit& visit) const;
 
-  size_t memory_bytes() const { return memory_bytes_; }
+  void charge_to(MemoryBudget& budget) { memory_ = MemoryCharge::for_this_call(budget); }
+  size_t memory_bytes() const { return memory_.bytes(); }
   void clear();
 
  private:
@@ -102,7 +104,7 @@ class Values {
   std::unordered_map<ValueId, Derived> derived_;
   std::vector<PendingErasure> pending_erasures_;
   std::map<ValueId, Cuts> cuts_made_;
-  size_t memory_bytes_ = 0;
+  MemoryCharge memory_;
 };
 
 }  // namespace ctxvc

@@ -13,8 +13,6 @@ namespace ctxvc {
 namespace {
 
 constexpr size_t kContextsPerPageMax = 1000;
-// On a shared store each page costs a scan of all names, so the pages after the first are larger.
-constexpr size_t kContextsPerLaterSharedPageMax = 25'000;
 
 ContextInfo info_of(std::string name, const Lease& lease) {
   return {std::move(name), lease.renewed_at, lease.expires_at()};
@@ -25,9 +23,7 @@ ContextInfo info_of(std::string name, const Lease& lease) {
 ContextList list_contexts(Repository& repository, std::string_view prefix, std::string_view page,
                           std::string_view containing) {
   const Time now = repository.clock().now();
-  const size_t count_max = repository.is_shared() && !page.empty() ? kContextsPerLaterSharedPageMax
-                                                                   : kContextsPerPageMax;
-  const auto entries = repository.names().list(prefix, read_name_cursor(page), count_max);
+  const auto entries = repository.names().list(prefix, read_name_cursor(page), kContextsPerPageMax);
   std::vector<ContextId> ids;
   const std::string wanted = ascii_lower(containing);
   for (const Names::Entry& entry : entries) {
@@ -40,7 +36,7 @@ ContextList list_contexts(Repository& repository, std::string_view prefix, std::
       list.contexts.push_back(info_of(std::move(each.name), each.lease));
   }
   std::ranges::sort(list.contexts, {}, &ContextInfo::name);
-  if (entries.size() == count_max) list.next = name_cursor(entries.back().name);
+  if (entries.size() == kContextsPerPageMax) list.next = name_cursor(entries.back().name);
   return list;
 }
 
@@ -49,12 +45,11 @@ void require_any_under(Repository& repository, std::string_view prefix) {
   if (repository.names().list(prefix, "", 1).empty()) fail_as_empty_prefix(prefix);
 }
 
-std::vector<Names::Entry> require_under(Repository& repository, std::string_view prefix,
-                                        Hidden hidden) {
+Names::List require_under(Repository& repository, std::string_view prefix, Hidden hidden) {
   require_optional_name(prefix, "the prefix");
-  std::vector<Names::Entry> entries = repository.names().in_stored_order(prefix, hidden);
-  if (entries.empty()) fail_as_empty_prefix(prefix);
-  return entries;
+  Names::List all = repository.names().in_stored_order(prefix, hidden);
+  if (all.entries.empty()) fail_as_empty_prefix(prefix);
+  return all;
 }
 
 ContextInfo expire(Repository& repository, std::string_view context, Duration ttl) {
@@ -77,10 +72,9 @@ ContextId drop(Repository& repository, std::string_view context) {
   return id;
 }
 
-std::vector<Names::Entry> drop_under(Repository& repository, std::string_view prefix,
-                                     bool dry_run) {
+Names::List drop_under(Repository& repository, std::string_view prefix, bool dry_run) {
   require_name(prefix, "the prefix");
-  std::vector<Names::Entry> entries = require_under(repository, prefix, Hidden::kInclude);
+  Names::List entries = require_under(repository, prefix, Hidden::kInclude);
   if (dry_run) return entries;
   for (const Names::Entry& entry : entries) {
     repository.resuming([&] {

@@ -24,8 +24,7 @@ ContextList list_contexts(Repository& repository, std::string_view prefix, std::
 // Throws kNotFound unless some context is under the prefix.
 void require_any_under(Repository& repository, std::string_view prefix);
 // Likewise, and returns them all in stored order.
-std::vector<Names::Entry> require_under(Repository& repository, std::string_view prefix,
-                                        Hidden hidden);
+Names::List require_under(Repository& repository, std::string_view prefix, Hidden hidden);
 
 // Has the context dropped `ttl` after its last write. This call counts as a write. A ttl of zero
 // means never.
@@ -35,7 +34,7 @@ ContextInfo expire(Repository& repository, std::string_view context, Duration tt
 ContextId drop(Repository& repository, std::string_view context);
 
 // Likewise for all under a prefix, with one purge. Returns them.
-std::vector<Names::Entry> drop_under(Repository& repository, std::string_view prefix, bool dry_run);
+Names::List drop_under(Repository& repository, std::string_view prefix, bool dry_run);
 
 // Those of these contexts that have any note, in the same order.
 std::vector<ContextId> with_notes(Repository& repository, std::vector<ContextId> ids);

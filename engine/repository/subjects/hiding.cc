@@ -69,8 +69,8 @@ class Hider {
       visit(id, [&](Transaction& it) { drop(it); });
       on_progress(0, 0);
     }
-    std::vector<Names::Entry> others =
-        repository_.names().in_stored_order(plan_.scope, Hidden::kInclude);
+    Names::List scope = repository_.names().in_stored_order(plan_.scope, Hidden::kInclude);
+    std::vector<Names::Entry>& others = scope.entries;
     std::erase_if(others, [&](const Names::Entry& it) { return dropped_.contains(it.id); });
     const auto report = [&](size_t count) { on_progress(count, others.size()); };
     const std::vector<ContextId> found = scan_for(repository_, others, all_texts_, report);

@@ -14,29 +14,29 @@ std::string owner_of(const UnbundleRequest& part) {
 
 }  // namespace
 
-// One transfer. It counts against the limits on transfers and bytes for as long as it exists.
+// One transfer. It counts against the limit on transfers for as long as it exists.
 class Transfers::Transfer {
  public:
   Transfer(Transfers& all, std::string owner) : owner(std::move(owner)), all_(all) { ++all.count_; }
-  ~Transfer() {
-    --all_.count_;
-    all_.held_bytes_ -= counted_;
-  }
+  ~Transfer() { --all_.count_; }
   Transfer(const Transfer&) = delete;
   Transfer& operator=(const Transfer&) = delete;
 
   void append(std::string_view part) {
-    counted_ += part.size();
-    const size_t held = all_.held_bytes_ += part.size();
-    if (counted_ > kBytesMax) {
+    if (bytes.size() + part.size() > kBytesMax) {
       refuse("the bundle is over the limit of {} MiB; move the store with `backup`",
              kBytesMax / limits::kMiB);
     }
-    if (held > kBytesMax) {
-      fail(ErrorCode::kUnavailable, "other bundles are filling the {} MiB for uploads; try again",
-           kBytesMax / limits::kMiB);
-    }
+    // The call that takes the last part also reads the context, and must not compete with this.
+    charge_ = MemoryCharge::for_this_call(all_.repository_.memory_budget());
+    charge_.resize(bytes.size() + part.size());
     bytes += part;
+  }
+
+  // Lets the bytes wait for the next call, which may run on another thread.
+  void detach_from_call() {
+    charge_ = MemoryCharge(all_.repository_.memory_budget());
+    charge_.force(bytes.size());
   }
 
   const std::string owner;
@@ -46,7 +46,7 @@ class Transfers::Transfer {
 
  private:
   Transfers& all_;
-  size_t counted_ = 0;
+  MemoryCharge charge_;
 };
 
 Transfers::Transfers(Repository& repository) : repository_(repository) {}
@@ -74,6 +74,7 @@ std::unique_ptr<Transfers::Transfer> Transfers::resume(std::string_view handle,
 
 std::string Transfers::suspend(std::unique_ptr<Transfer> transfer) {
   std::string handle = repository_.random().draw<Salt>().hex();
+  transfer->detach_from_call();
   transfer->waiting_since = repository_.clock().now();
   const MutexLock lock(mutex_);
   waiting_.emplace(handle, std::move(transfer));

@@ -46,9 +46,7 @@ class Transfers {
   std::string suspend(std::unique_ptr<Transfer> transfer);
 
   Repository& repository_;
-  // Both counts include the transfers that a call is using, which are not in `waiting_`.
-  std::atomic<size_t> count_ = 0;
-  std::atomic<size_t> held_bytes_ = 0;
+  std::atomic<size_t> count_ = 0;  // With those that a call is using, which are not in `waiting_`.
   Mutex mutex_;
   std::map<std::string, std::unique_ptr<Transfer>, std::less<>> waiting_ GUARDED_BY(mutex_);
 };

@@ -46,7 +46,7 @@ class WriteDetector {
 // The target as it will read once it is finished, so that it can be verified before then.
 class Preview final : public storage::Store {
  public:
-  Preview(storage::Reader& target, std::string version)
+  Preview(storage::Store& target, std::string version)
       : target_(target), version_(std::move(version)) {}
 
   std::optional<std::string> get(std::string_view key) override {
@@ -57,6 +57,10 @@ class Preview final : public storage::Store {
     target_.get_many(keys, visit);
   }
   void scan(const Range& range, const Visitor& visit) override { target_.scan(range, visit); }
+  void scan_names(std::string_view first, const Visitor& visit) override {
+    target_.scan_names(first, visit);
+  }
+  size_t count_names() override { return target_.count_names(); }
   std::unique_ptr<Reader> snapshot() override {
     return std::make_unique<Preview>(target_, version_);
   }
@@ -70,7 +74,7 @@ class Preview final : public storage::Store {
   uint64_t disk_bytes(const Range& /*range*/) override { return 0; }
 
  private:
-  storage::Reader& target_;
+  storage::Store& target_;
   std::string version_;
 };
 

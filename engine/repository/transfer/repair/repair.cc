@@ -112,7 +112,9 @@ class Triage {
   }
 
   void read_indexes() {
-    for (const auto& [name, id] : Names(store_, {}).in_stored_order("", Hidden::kInclude))
+    MemoryBudget unbounded(SIZE_MAX);
+    for (const auto& [name, id] :
+         Names(store_, {}, unbounded).in_stored_order("", Hidden::kInclude))
       contexts_[id].name = name;
     for (storage::Range rest = all_of(Table::kContexts); !rest.first.empty();) {
       store_.scan({std::exchange(rest.first, ""), rest.end}, [&](std::string_view key, auto) {
