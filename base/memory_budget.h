@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <map>
 #include <utility>
@@ -12,10 +13,11 @@ namespace ctxvc {
 // A bound on the memory that calls hold outside the caches: requests, answers, uploads, and the
 // contexts and lists that a call reads for itself. Thread-safe.
 //
-// The largest holder counts for at most half of the budget. So a job that needs more than the whole
-// budget, such as verifying a huge context, can still run, and leaves the other half to the rest.
-// A holder must also leave as much free as it takes, up to an eighth of the budget. So large calls
-// are refused while there is still room for smaller ones.
+// A holder is one charge, or all the charges of one call. The largest holder counts for at most
+// half of the budget. So a job that needs more than the whole budget, such as verifying a huge
+// context, can still run, and leaves the other half to the rest. A holder must also leave as much
+// free as it takes, up to an eighth of the budget. So large calls are refused while there is still
+// room for smaller ones.
 class MemoryBudget {
  public:
   static constexpr size_t kDefaultBytes = size_t{256} << 20;
@@ -27,6 +29,8 @@ class MemoryBudget {
 
   size_t bytes_max() const { return bytes_max_; }
   size_t used_bytes();
+  // Whether `MemoryCharge::force` has taken it past its bound.
+  bool is_overdrawn() const { return is_overdrawn_; }
   // What to charge for a request of this size. On its way to the store it is copied about three
   // times. The cap leaves room for whatever else its call needs, such as an upload.
   size_t cost_of_request(size_t bytes) const {
@@ -36,9 +40,10 @@ class MemoryBudget {
  private:
   friend class MemoryCharge;
 
-  bool change(const void* holder, size_t from, size_t to, bool must);
+  bool change(const void* holder, size_t from, size_t to, bool is_forced);
 
   const size_t bytes_max_;
+  std::atomic<bool> is_overdrawn_ = false;
   Mutex mutex_;
   std::map<const void*, size_t> by_holder_ GUARDED_BY(mutex_);
 };
@@ -60,14 +65,14 @@ class MemoryCharge {
 
   size_t bytes() const { return bytes_; }
   // Returns false, and changes nothing, if the budget has no room for so many bytes.
-  [[nodiscard]] bool try_resize(size_t bytes) { return change(bytes, /*must=*/false); }
+  [[nodiscard]] bool try_resize(size_t bytes) { return change(bytes, /*is_forced=*/false); }
   // Throws kUnavailable instead.
   void resize(size_t bytes);
   // Counts the bytes even past the budget, for memory that is in use already.
-  void force(size_t bytes) { change(bytes, /*must=*/true); }
+  void force(size_t bytes) { change(bytes, /*is_forced=*/true); }
 
  private:
-  bool change(size_t bytes, bool must);
+  bool change(size_t bytes, bool is_forced);
 
   MemoryBudget* budget_ = nullptr;
   const void* holder_ = nullptr;  // Null if the charge is its own holder.

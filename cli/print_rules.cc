@@ -101,8 +101,13 @@ void print_review(Page& page, wire::Review::Reader review) {
   print_facts(page, "To ask the user about", review.getUnverified());
   for (const auto hold : review.getHolds())
     page.line({{"Hold: ", Style::kBold}, copy(hold.getMessage())});
-  if (review.getConflicts().size() + review.getDoubtful().size() + review.getUnverified().size() +
-          review.getHolds().size() ==
+  for (const auto interrupt : review.getInterrupts()) {
+    const std::string node = interrupt.getNode().size() > 0 ? copy(interrupt.getNode()) : "a task";
+    page.line({{fmt::format("The graph waits in {}: ", node), Style::kBold},
+               brief(interrupt.getValue())});
+  }
+  if (review.getInterrupts().size() + review.getConflicts().size() + review.getDoubtful().size() +
+          review.getUnverified().size() + review.getHolds().size() ==
       0) {
     page.line({"Nothing waits"});
   }

@@ -7,7 +7,7 @@ target_compile_definitions(ctxvc_text PRIVATE CTXVC_VOCABULARY_SHA256="${vocabul
 
 add_layer(ctxvc_repository repository)
 target_link_libraries(ctxvc_repository PUBLIC ctxvc_text ctxvc_messages ctxvc_media
-                      PRIVATE ctxvc_storage zstd)
+                      PRIVATE ctxvc_storage abseil zstd)
 
 add_layer(ctxvc_context context)
 target_link_libraries(ctxvc_context PUBLIC ctxvc_repository ctxvc_yaml)

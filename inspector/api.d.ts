@@ -531,6 +531,7 @@ declare namespace Api {
     unverified: Fact[];
     holds: Finding[];
     next?: string;
+    interrupts?: ReviewInterrupt[];
   }
 
   interface ReviewClaim {
@@ -538,6 +539,12 @@ declare namespace Api {
     standing?: Fact;
     offered?: Fact;
     offered_by: string;
+  }
+
+  interface ReviewInterrupt {
+    id?: string;
+    node?: string;
+    value?: Json;
   }
 
   interface Snapshot {

@@ -228,6 +228,22 @@ interface Store {
   # `invalid` unless this store signed it, and it is unchanged.
   certificateKey @64 TenantRequest -> Outcome(PublicKey)
     $power(read) $named("certificate/key") $order(none);
+
+  # These serve LangGraph's savers. A thread is a context.
+  getCheckpoint @65 CheckpointQuery -> Outcome(FoundCheckpoint)
+    $power(read) $named("checkpoint/get");
+  listCheckpoints @66 CheckpointQuery -> Outcome(Checkpoints)
+    $power(read) $named("checkpoint/list");
+  putCheckpoint @67 CheckpointRequest -> Outcome(SavedCheckpoint)
+    $power(write) $needs(api) $named("checkpoint/put") $effect(idempotent);
+  # Conflicts if the cursors are invalid, or, naming the key, if it changes a user's fact.
+  putWrites @68 CheckpointRequest -> Outcome(SavedCheckpoint)
+    $power(write) $needs(api) $named("checkpoint/write") $effect(idempotent);
+  # Adds only `writes`, to a checkpoint that is stored already.
+  copyThread @69 CopyThreadRequest -> Outcome(CheckpointCount)
+    $power(curate) $named("checkpoint/copy") $effect(idempotent) $slow;
+  removeCheckpoints @70 RemoveCheckpointsRequest -> Outcome(CheckpointCount)
+    $power(curate) $named("checkpoint/remove") $effect(idempotent) $slow;
 }
 
 # ---------------------------------------------------------------------------------------------
@@ -1004,6 +1020,13 @@ struct Review {
   unverified @3 :List(Fact);  # To ask the user about.
   holds @4 :List(Finding);
   next @5 :Text;
+  interrupts @6 :List(Interrupt);  # Where a LangGraph graph waits for an answer, if one does.
+
+  struct Interrupt {
+    id @0 :Text;
+    node @1 :Text;
+    value @2 :Text $json;
+  }
 
   struct Claim {
     key @0 :Text;
@@ -1858,4 +1881,111 @@ struct Inspector {
   url @0 :Text;
   token @1 :Text;
   expiresAt @2 :Int64 $time;
+}
+
+# ---------------------------------------------------------------------------------------------
+# LangGraph's threads
+#
+# Values are JSON in the spelling that docs/format.md gives. A stored message has a number, and a
+# saver that holds the message may send the number in its place, together with the cursor that it
+# got the number with.
+
+struct CheckpointQuery {
+  context @0 :Text;
+  branch @1 :Text;
+  ns @2 :Text;  # The namespace. Empty for the outer graph. A listing without it has them all.
+  id @3 :Text;  # Without it, the latest, or in a listing all.
+  cursor @4 :Text;
+  have @5 :List(UInt64);  # The messages that the caller holds.
+  before @6 :Text;        # For a listing: only smaller ids.
+  limit @7 :UInt32;       # Of a page.
+  page @8 :Text;
+}
+
+struct CheckpointHeading {
+  ns @0 :Text;
+  id @1 :Text;
+  parent @2 :Text;
+  fields @3 :Text $json;  # LangGraph's checkpoint, but for its id and values.
+  metadata @4 :Text $json;
+  commit @5 :Text;  # Only in answers.
+}
+
+struct Checkpoints {
+  checkpoints @0 :List(CheckpointHeading);  # The greatest id first.
+  next @1 :Text;
+}
+
+struct TaskWrites {
+  task @0 :Text;
+  path @1 :Text;
+  writes @2 :List(Write);
+
+  struct Write {
+    channel @0 :Text;
+    value @1 :Text $json;
+  }
+}
+
+struct FoundCheckpoint {
+  heading @0 :CheckpointHeading;  # Absent if there is no such checkpoint.
+  values @1 :Text $json;          # All channels but the messages.
+  messages @2 :List(UInt64);      # Absent if no channel is a list of messages.
+
+  bodies @3 :Text $json;
+  # The messages that the caller lacks, by number. If they don't all fit in one answer, ask again.
+
+  writes @4 :List(TaskWrites);  # Those that stand, in LangGraph's order.
+  cursor @5 :Text;              # Without one, the numbers are good for this answer only.
+  keepsHeld @6 :Bool;           # If false, the caller must discard the messages that it held.
+  cut @7 :List(Text);           # The channels that `forget` has cut, if any.
+}
+
+struct CheckpointRequest {
+  context @0 :Text;
+  branch @1 :Text;
+  author @10 :Text;
+  force @11 :Bool;
+  sandboxed @12 :Bool;  # These four are as in `WriteOptions`.
+  about @13 :Subjects $flat;
+
+  heading @2 :CheckpointHeading;
+  values @3 :Text $json;     # The channels that have changed.
+  unchanged @4 :Text $json;  # Those that were `cut`, or without a cursor all the others.
+
+  messages @5 :List(Text) $json;
+  # Objects and numbers. Absent if no channel is a list of messages. With `drop`, they take the
+  # place of only those of the parent's messages, or follow the rest if `drop` is empty.
+
+  drop @6 :List(UInt64);
+  writes @7 :List(TaskWrites);
+  cursors @8 :List(Text);
+  receipt @14 :Text $json;  # As in `CommitRequest`.
+
+  comesFrom @9 :CheckpointHeading;
+  # The namespace and id of a checkpoint that this one's state comes from. If that has been deleted
+  # or forgotten, the call is `notFound`, so that a running graph doesn't bring the state back.
+}
+
+struct SavedCheckpoint {
+  commit @0 :Text;            # Absent for `checkpoint/write`.
+  found @1 :Bool;             # False if `checkpoint/write` has found no such checkpoint.
+  messages @2 :List(UInt64);  # The numbers of those that were sent.
+  cursor @3 :Text;            # Absent if the numbers are not known.
+  lost @4 :List(Decision);    # The changes to channels that wait for review, if any do.
+}
+
+struct CopyThreadRequest {
+  context @0 :Text;
+  target @1 :Text $namesContext;
+}
+
+struct RemoveCheckpointsRequest {
+  context @0 :Text;
+  runs @1 :List(Text);  # Take the checkpoints with these `run_id`s out. They stay in the history.
+  keepLatest @2 :Bool;  # Trim the history down to what the graph needs to go on.
+}
+
+struct CheckpointCount {
+  count @0 :UInt64;
 }

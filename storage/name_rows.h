@@ -24,14 +24,14 @@ void for_each_entry(std::string_view row, const Visit& visit) {
   for (Decoder in(row); !in.done();) visit(Entry{in.text(), in.bytes(kIdBytes)});
 }
 
-// What an index takes from a row. A store must accept any bytes, so this stops where a row is
-// malformed, and leaves it to the row's readers to report the damage.
+// What an index takes from a row. A store must accept any bytes, so the malformed part of a row
+// counts as one empty name, which sorts first and tells a reader that names are missing.
 template <typename Visit>
 void for_each_indexed(std::string_view row, const Visit& visit) {
   try {
     for_each_entry(row, visit);
   } catch (const Error&) {
-    return;
+    visit(Entry{"", std::string_view("malformed row...", kIdBytes)});
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include "base/check.h"
 #include "base/paths.h"
+#include "engine/context/graph/load.h"
+#include "engine/context/graph/save.h"
 #include "engine/context/writing/write.h"
 #include "engine/database/embeddings/context_step.h"
 #include "engine/database/embeddings/settings.h"
@@ -303,6 +305,22 @@ struct Review {
   std::vector<FactView> doubtful;    // Extracted with low confidence.
   std::vector<FactView> unverified;  // To ask the user about.
   std::vector<policy::Finding> holds;
+  std::vector<graph::Interrupt> interrupts;
+  std::string next;
+};
+
+struct CheckpointQuery {
+  std::string_view context;
+  std::string_view branch;
+  std::optional<std::string_view> ns;  // A listing without it has all namespaces.
+  std::string_view id;                 // Empty for the latest, or in a listing for all.
+  std::string_view before;             // A listing has only smaller ids.
+  size_t limit = 0;
+  std::string_view page;
+};
+
+struct CheckpointList {
+  std::vector<graph::Heading> checkpoints;  // The greatest id first.
   std::string next;
 };
 
@@ -706,6 +724,19 @@ class Database {
   std::string verify_certificate(std::string_view text) const {
     return ctxvc::verify_certificate(*repository_, text);
   }
+
+  // LangGraph's threads. The reads return nothing, rather than throw, if there is no such context.
+  std::optional<graph::Loaded> get_checkpoint(const CheckpointQuery& query,
+                                              const graph::Holding& holding);
+  CheckpointList list_checkpoints(const CheckpointQuery& query);
+  Outcome<graph::Saved> put_checkpoint(const graph::Put& request);
+  Outcome<bool> put_writes(const graph::Place& place, const WriteOptions& options,
+                           std::span<const graph::TaskWrites> writes,
+                           std::span<const std::string_view> cursors);
+  // Each of these returns how many checkpoints it has copied or removed.
+  size_t copy_thread(std::string_view context, std::string_view to);
+  size_t delete_runs(std::string_view context, std::span<const std::string_view> runs);
+  size_t prune_thread(std::string_view context);
 
   // The store as a whole.
   ContextList list_contexts(std::string_view prefix, std::string_view page,

@@ -182,7 +182,6 @@ void Transaction::save_as(const std::string& name) {
   context.announce_rewrite();
   save();
   repository_.announce({ChangeNotice::Kind::kDropped, context.id(), old_name, true}, false);
-  repository_.announce({ChangeNotice::Kind::kRewritten, context.id(), name, true}, false);
 }
 
 void Transaction::save_in_passing() {

@@ -24,8 +24,8 @@ class Repository;
 
 // A consistent read of one context, which takes no lock, bypasses the cache and never waits for a
 // writer. If a drop, a trim or an erasure removes or alters the context's rows, the view's next
-// read throws `ConcurrentChange`. What it reads counts against the memory budget, so a read may
-// also throw kUnavailable. Null if there is no such context.
+// read throws `ConcurrentChange`. What it reads counts against the memory budget. Null if there is
+// no such context.
 using View = std::unique_ptr<Context>;
 
 // Holds the exclusive lock on one name, and gives access to the cached context of that name, if

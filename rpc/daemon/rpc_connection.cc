@@ -25,10 +25,6 @@ constexpr size_t kUntimedBytesMax = 64 * 1024;
 
 using Segments = kj::ArrayPtr<const kj::ArrayPtr<const capnp::word>>;
 
-kj::Duration time_for(const RpcCommons& commons, size_t bytes) {
-  return commons.patience * (1 + bytes / limits::kMiB);
-}
-
 // The input of one message. Cap'n Proto reads all of a message's segments with one call, which this
 // delays until the memory budget has room for them.
 class ChargedInput final : public kj::AsyncInputStream {
@@ -38,16 +34,29 @@ class ChargedInput final : public kj::AsyncInputStream {
 
   kj::Promise<size_t> tryRead(void* buffer, size_t bytes_min, size_t bytes_max) override {
     if (bytes_min < MemoryBudget::kUnitBytes) return inner_.tryRead(buffer, bytes_min, bytes_max);
-    if (!charge_.try_resize(commons_.budget.cost_of_request(bytes_min))) {
-      return commons_.timer.afterDelay(10 * kj::MILLISECONDS).then([=, this] {
-        return tryRead(buffer, bytes_min, bytes_max);
-      });
-    }
-    return commons_.timer.timeoutAfter(time_for(commons_, bytes_min),
-                                       inner_.tryRead(buffer, bytes_min, bytes_max));
+    return commons_.timer.timeoutAfter(commons_.patience, wait_for_room(bytes_min)).then([=, this] {
+      return read_in_steps(static_cast<char*>(buffer), bytes_min, 0);
+    });
   }
 
  private:
+  kj::Promise<void> wait_for_room(size_t bytes) {
+    if (charge_.try_resize(commons_.budget.cost_of_request(bytes))) return kj::READY_NOW;
+    return commons_.timer.afterDelay(10 * kj::MILLISECONDS).then([=, this] {
+      return wait_for_room(bytes);
+    });
+  }
+
+  // Each mebibyte has its own time-out, so that a peer that stalls soon gives its room back.
+  kj::Promise<size_t> read_in_steps(char* buffer, size_t bytes, size_t done) {
+    const size_t step = std::min(bytes - done, limits::kMiB);
+    return commons_.timer.timeoutAfter(commons_.patience, inner_.tryRead(buffer + done, step, step))
+        .then([=, this](size_t got) -> kj::Promise<size_t> {
+          if (got < step || done + got == bytes) return done + got;
+          return read_in_steps(buffer, bytes, done + got);
+        });
+  }
+
   RpcCommons& commons_;
   kj::AsyncInputStream& inner_;
   MemoryCharge charge_;
@@ -92,7 +101,8 @@ class PacedStream final : public capnp::MessageStream {
     auto written = inner_.writeMessage(fds, segments);
     const size_t bytes = capnp::computeSerializedSizeInWords(segments) * sizeof(capnp::word);
     if (bytes > kUntimedBytesMax || calls_.size() + watches_.size() > 1) {
-      written = commons_.timer.timeoutAfter(time_for(commons_, bytes), kj::mv(written));
+      written = commons_.timer.timeoutAfter(commons_.patience * (1 + bytes / limits::kMiB),
+                                            kj::mv(written));
     }
     capnp::SegmentArrayMessageReader reader(segments);
     const auto message = reader.getRoot<capnp::rpc::Message>();

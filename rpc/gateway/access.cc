@@ -136,7 +136,8 @@ class Guard {
     using Strategy = wire::MergeRequest::Strategy;
     const Strategy strategy =
         has("strategy") ? get(*find("strategy")).as<Strategy>() : Strategy::UNSET;
-    if (power_ >= Power::OVERRIDE || strategy == Strategy::OURS || strategy == Strategy::THEIRS) {
+    if (power_ >= Power::OVERRIDE || operation_.needs == wire::Authority::API ||
+        strategy == Strategy::OURS || strategy == Strategy::THEIRS) {
       deny("that takes the authority `api` or `user`");
     }
     if (power_ == Power::FORGET) {

@@ -57,9 +57,9 @@ bool has_field(capnp::StructSchema schema, kj::StringPtr name) {
   return schema.findFieldByName(name) != nullptr;
 }
 
-Answer answer_for(const kj::Exception& exception, const wire::Operation& operation) {
+Answer answer_for(const kj::Exception& exception, bool only_reads) {
   if (exception.getType() == kj::Exception::Type::OVERLOADED)
-    return Answer::of(wire::no_room_error(operation.effect == wire::Effect::READ));
+    return Answer::of(wire::no_room_error(only_reads));
   return Answer::of(
       Error(ErrorCode::kFailed,
             exception.getType() == kj::Exception::Type::UNIMPLEMENTED
@@ -91,6 +91,7 @@ struct Gateway::Call {
   MemoryCharge answer_charge;
   std::vector<Response> pages;
   size_t answer_bytes = 0;
+  bool only_reads = false;
   bool joins = false;
   std::optional<Answer> answer;
 };
@@ -140,6 +141,7 @@ kj::Promise<Answer> Gateway::call(const std::optional<Grant>& grant, std::string
   Call& call = *owned;
   const auto parse = [&call](const std::optional<Grant>& of, std::string_view text) {
     call.answer = failure_of([&] { fill(call.request, of, call.operation, text); });
+    call.only_reads = call.operation.only_reads(call.request);
     call.joins = has_field(call.request.getSchema(), "page") && !call.request.has("page");
   };
   kj::Promise<void> parsed = kj::READY_NOW;
@@ -151,7 +153,7 @@ kj::Promise<Answer> Gateway::call(const std::optional<Grant>& grant, std::string
   auto [answered, fulfiller] = kj::newPromiseAndFulfiller<Answer>();
   calls_.add(
       parsed.then([this, &call] { return call.answer ? std::move(*call.answer) : send(call); })
-          .catch_([&call](kj::Exception&& cause) { return answer_for(cause, call.operation); })
+          .catch_([&call](kj::Exception&& cause) { return answer_for(cause, call.only_reads); })
           .then([caller = kj::mv(fulfiller)](Answer answer) mutable {
             caller->fulfill(std::move(answer));
           })

@@ -29,9 +29,14 @@ kj::Promise<void> Call::run(Dispatcher::Work work) {
   // The answer is counted as soon as it exists, or a burst of calls could all make theirs first.
   work.run = [&it = *answering] {
     it.make();
-    it.fits = it.charge.try_resize(it.answer.targetSize().wordCount * sizeof(capnp::word));
-    if (!it.fits) throw Error(ErrorCode::kUnavailable, kMemoryBudgetIsFull);
+    const size_t bytes = it.answer.targetSize().wordCount * sizeof(capnp::word);
+    it.fits = it.charge.try_resize(bytes);
+    if (it.fits) return;
+    it.charge.force(bytes);
+    throw Error(ErrorCode::kUnavailable, kMemoryBudgetIsFull);
   };
+  // Discarded answers are freed only once the loop has started all the calls that have arrived.
+  if (parts.database.memory_budget().is_overdrawn()) work.is_quick = [] { return false; };
   return parts.dispatcher.dispatch(kj::mv(work))
       .then([call = *this, start, answering = kj::mv(answering)](
                 const std::optional<Error>& error) mutable -> kj::Promise<void> {

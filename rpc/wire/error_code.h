@@ -25,8 +25,7 @@ inline kj::Exception no_room_for_answer() {
 inline Error no_room_error(bool only_reads) {
   if (only_reads) return {ErrorCode::kUnavailable, kMemoryBudgetIsFull};
   return {ErrorCode::kOutcomeUnknown,
-          fmt::format("{}; a write may have happened, and repeating it with the same request id "
-                      "is safe",
+          fmt::format("the answer was discarded, so if the call was a write, it has happened: {}",
                       kMemoryBudgetIsFull)};
 }
 

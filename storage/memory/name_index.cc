@@ -79,7 +79,7 @@ NameIndex::Pages NameIndex::read_all() {
   return pages;
 }
 
-// It may leave `pages_` empty, if a range of the rows has been erased meanwhile.
+// It leaves `pages_` unset if a range of the rows has been erased meanwhile.
 void NameIndex::load() {
   const MutexLock one_loader(load_mutex_);
   {

@@ -89,7 +89,6 @@ class RocksStore final : public Store {
       // purge give the erased range a file of its own.
       if (kind == Batch::Write::kEraseRange && key < operand) check(rows.Delete(key), "write to");
     }
-    check(recover(), "write to");
     std::optional<DiskReserve::Loan> loan;
     if (batch.makes_room) loan.emplace(disk_reserve_);
     for (bool may_retry = batch.makes_room;; may_retry = false) {
@@ -231,8 +230,12 @@ class RocksStore final : public Store {
   // Returns nothing if a condition fails.
   std::optional<rocksdb::Status> write_if_conditions_hold(const Batch& batch,
                                                           rocksdb::WriteBatch& rows) {
-    const KeyLocks::Lock lock(key_locks_, batch);
-    if (rocksdb::Status fault = faults_->fault(); !fault.ok()) return fault;
+    std::optional<KeyLocks::Lock> lock(std::in_place, key_locks_, batch);
+    while (!faults_->fault().ok()) {
+      lock.reset();  // A recovery takes all keys.
+      check(recover(), "write to");
+      lock.emplace(key_locks_, batch);
+    }
     for (const Batch::Condition& condition : batch.conditions) {
       if (get(condition.key) != condition.value) return std::nullopt;
     }

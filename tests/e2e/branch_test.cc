@@ -61,19 +61,6 @@ TEST_F(Branching, RevertAndRollbackAddCommits) {
   EXPECT_EQ(ok({"log", "c"}).json()["commits"].elements().size(), 5);
 }
 
-TEST_F(Branching, UndoingInAGraphsThreadIsRefused) {
-  for (const std::string metadata :
-       {R"({"py":1,"cv":{}})", R"({"lg":{"cv":{}}})", R"({"py":"3.12"})", "[]"}) {
-    ok({"append", metadata, "user", "a", "--metadata", metadata});
-    ok({"append", metadata, "user", "b", "--metadata", metadata});
-    for (const std::string undo : {"rollback", "revert"}) {
-      const Result result = run({undo, metadata, undo == "revert" ? "main" : "main~1"});
-      const bool is_thread = metadata.find("cv") != std::string::npos;
-      EXPECT_THAT(result, is_thread ? exits(2, "LangGraph") : exits(0)) << metadata;
-    }
-  }
-}
-
 TEST_F(Branching, TryMergesOnSuccessAndOnlyItsContextIsOnTheBranch) {
   const Result result = attempt(
       "cd / && ctxvc set c k new && ctxvc get c k && ctxvc get c k main && ctxvc set other k v");

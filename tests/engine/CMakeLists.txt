@@ -2,7 +2,7 @@ ctxvc_test(engine SOURCES corner_test.cc expiry_test.cc format_test.cc reading_t
            LIBRARIES ctxvc_test_engine)
 ctxvc_test(history SOURCES model.cc model_test.cc shared_map_test.cc LIBRARIES ctxvc_test_engine)
 ctxvc_test(rules SOURCES erasure_property_test.cc forgetting_property_test.cc forgetting_test.cc
-           guards_test.cc policy_test.cc
+           graph_test.cc guards_test.cc policy_test.cc
            rule_gaps_test.cc trust_test.cc
            LIBRARIES ctxvc_test_engine)
 ctxvc_test(ledger SOURCES ledger_test.cc LIBRARIES ctxvc_test_engine)

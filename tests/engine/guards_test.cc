@@ -100,46 +100,6 @@ TEST_F(Sandboxes, AMergeMeetsOurCriticalFieldsWhateverPolicyItsBranchHasHad) {
   }
 }
 
-class GraphThreads : public RulesTest {
- protected:
-  GraphThreads() {
-    set({.key = "tenant", .value = "1"});
-    branch("early");
-    checkpoint("one");
-  }
-  void checkpoint(std::string_view text, std::string_view branch = "") {
-    write({.options = {.branch = branch, .metadata = R"({"py":1,"cv":{"plan":1,"empty":1}})"},
-           .append = {user_message(text)},
-           .set = {{.key = "plan", .value = json::quote(text), .source = "api:lg"}}});
-  }
-};
-
-TEST_F(GraphThreads, RefuseWhatTheNextCheckpointWouldUndo) {
-  checkpoint("two");
-  for (int i = 0; i < 100; ++i)
-    set({.key = "owner", .value = std::to_string(i)}, {.metadata = "{}"});
-  EXPECT_FAILS(set({.key = "plan", .value = "1"}), kInvalid, "the channel 'plan'");
-  EXPECT_FAILS(set({.key = "empty", .value = "1"}), kInvalid, "the channel 'empty'");
-  EXPECT_FAILS(say("aside"), kInvalid, "its messages");
-  EXPECT_FAILS(database().rollback({kContext, "main~101"}), kInvalid, "LangGraph thread");
-  EXPECT_FAILS(database().revert({kContext, "main~100"}), kInvalid, "LangGraph thread");
-  committed(database().revert({kContext, "main"}));
-}
-
-TEST_F(GraphThreads, MergeOnlyIfTheGraphRanOnOneSide) {
-  say("aside", {.branch = "early"});
-  EXPECT_FAILS(try_merge("early"), kInvalid, "its messages");
-  branch("alone");
-  checkpoint("two", "alone");
-  set({.key = "owner", .value = "1"});
-  committed(try_merge("alone"));
-  branch("rival");
-  checkpoint("three", "rival");
-  checkpoint("four");
-  EXPECT_THAT(std::get<Conflict>(try_merge("rival", "", Strategy::kTheirs)).message,
-              HasSubstr("on both"));
-}
-
 // Lets something else happen just before a write reaches the store.
 class InterruptedStore final : public ForwardingStore {
  public:

@@ -99,6 +99,12 @@ std::vector<Rule> rules() {
   on_a_branch("merge", with(R"("strategy":"rules")"), "uamwp");
   on_a_branch("refresh", context, "uamwp");
   on_a_branch("resolve", context, "up");
+  for (const char* name : {"checkpoint/get", "checkpoint/list"})
+    all.push_back({name, context, "uamwrnp"});
+  for (const char* name : {"checkpoint/put", "checkpoint/write"}) on_a_branch(name, context, "uap");
+  all.push_back({"checkpoint/copy", with(R"("target":"t1/copy")"), "uap"});
+  all.push_back({"checkpoint/copy", with(R"("target":"t10")"), "ua"});
+  all.push_back({"checkpoint/remove", context, "uap"});
   return all;
 }
 

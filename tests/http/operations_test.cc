@@ -215,6 +215,15 @@ TEST_F(Operations, EachAnswersAsTheCommandDoesAndAsTheDocumentSays) {
   same(call("certificate/key", "{}"), 200, "certificate key");
   EXPECT_THAT(call("certificate/verify", R"({"certificate":)" + forgotten + "}"), answers(200));
 
+  const std::string step = R"({"context":"thread","heading":{"id":"1"}})";
+  EXPECT_THAT(call("checkpoint/put", step), answers(200, R"("commit":)"));
+  EXPECT_THAT(call("checkpoint/write", step), answers(200, R"("found":true)"));
+  EXPECT_THAT(call("checkpoint/copy", R"({"context":"thread","target":"other"})"),
+              answers(200, R"("count":1)"));
+  for (const char* name : {"checkpoint/get", "checkpoint/list"})
+    EXPECT_THAT(call(name, R"({"context":"other"})"), answers(200, R"("id":"1")"));
+  EXPECT_THAT(call("checkpoint/remove", R"({"context":"other","keep_latest":true})"), answers(200));
+
   both_write("drop", "", "drop c");
   same(call("retain", R"({"prefix":"c","drop_idle":"1us","dry_run":true})"), 200,
        "retain c --drop-idle 1us --dry-run");

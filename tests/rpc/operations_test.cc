@@ -17,7 +17,10 @@ TEST(Operations, EveryTextThatATokenCanSendIsKnownToNameAContextOrNot) {
       "page", "policy", "prefix", "reason", "receipt", "relied_on", "remove", "request_id", "rev",
       "role", "since", "source", "sources", "span", "text", "to", "trace_id", "upload", "value",
       "when", "diff.from", "tools", "settings", "attachment", "attach.type", "attachment.id",
-      "texts", "case", "from_metadata",
+      "texts", "case", "from_metadata", "values", "unchanged", "cursors", "runs", "before",
+      "checkpoint/get.id", "checkpoint/list.id",
+      // It can name only a context under the request's own.
+      "ns",
       // The engine looks for these within `tenant`.
       "subject", "subjects", "certificate", "certificate/list.id",
       // The engine checks it against `within`.

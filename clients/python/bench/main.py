@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import functools
 import itertools
 import json
 import os
@@ -10,20 +9,17 @@ import random
 import socket
 import statistics
 import tempfile
-import threading
 import time
 from contextlib import closing
 from pathlib import Path
 
+import savers
 import scale
 from daemon import Daemon
-from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.graph import START, MessagesState, StateGraph
 
 from ctxvc import AsyncClient, Client
-from ctxvc.langgraph import CtxvcSaver
 
-SCENARIOS = {"turn", "saver", "disk", "scale"}
+SCENARIOS = {"turn", "savers", "scale"}
 BLOCK_TURNS = 20
 FOLDER = os.environ.get("CTXVC_BENCH_DIR", "/var/tmp")
 
@@ -116,71 +112,9 @@ async def turns(daemon, floor, texts, count):
         )
 
 
-def chat_graph(saver, replies):
-    graph = StateGraph(MessagesState).add_node("agent", lambda _: {"messages": [next(replies)]})
-    return graph.add_edge(START, "agent").compile(checkpointer=saver)
-
-
-def chat(saver, name, messages, start=0, **options):
-    """Yields after each turn. The messages before `start` go in with the first."""
-    graph = chat_graph(saver, iter(messages[start + 1 :: 2]))
-    config = {"configurable": {"thread_id": name}}
-    for i in range(start, len(messages), 2):
-        graph.invoke({"messages": messages[0 if i == start else i : i + 1]}, config, **options)
-        yield
-    stored = graph.get_state(config).values["messages"]
-    assert [each.content for each in stored] == [each["content"] for each in messages]
-
-
-class Stopwatch:
-    """Adds up the time in a saver's methods. They take turns, so none counts another's time."""
-
-    def __init__(self, saver):
-        self.seconds = 0
-        self._lock = threading.Lock()
-        for name in ("get_tuple", "put", "put_writes"):
-            setattr(saver, name, self._timed(getattr(saver, name)))
-
-    def _timed(self, method):
-        @functools.wraps(method)
-        def timed(*args):
-            with self._lock:
-                began = time.perf_counter()
-                result = method(*args)
-                self.seconds += time.perf_counter() - began
-            return result
-
-        return timed
-
-
-def saver_time(daemon, texts, length, count):
-    savers = {"CtxvcSaver": CtxvcSaver(Client(daemon.address)), "InMemorySaver": InMemorySaver()}
-    for name, saver in savers.items():
-        watch = Stopwatch(saver)
-        messages = conversation(texts, length + 2 * count)
-        totals = [
-            watch.seconds for _ in chat(saver, f"t{length}", messages, length, durability="sync")
-        ]
-        median = statistics.median(b - a for a, b in itertools.pairwise(totals))
-        report(f"In {name}, a graph's turn from {length:,} messages, p50", f"{median * 1e3:.2f} ms")
-
-
-def disk(daemon, texts, length):
-    client, messages = Client(daemon.address), conversation(texts, length)
-    empty = client.gc()["bytes_after"]
-    for _ in chat(CtxvcSaver(client), "t", messages):
-        pass
-    size, raw = client.gc()["bytes_after"] - empty, sum(map(len, map(line_of, messages)))
-    report(
-        f"Disk after gc, {length:,} messages of {raw // length} bytes",
-        f"{size:,} B",
-        f"{size / raw:.2f}x; at most 1.3x",
-    )
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("scenarios", nargs="*", help="turn, saver, disk or scale; by default all")
+    parser.add_argument("scenarios", nargs="*", help="turn, savers or scale; by default all")
     parser.add_argument("--scale", type=float, default=1, help="less than 1 for a short run")
     parser.add_argument("--corpus", help="the absolute path of a file that `ctxvc import` reads")
     arguments = parser.parse_args()
@@ -192,6 +126,7 @@ def main():
         return 2 * max(2, round(count * arguments.scale / 2))
 
     with tempfile.TemporaryDirectory(dir=FOLDER) as scratch:
+        os.chmod(scratch, 0o755)  # PostgreSQL refuses to run as root.
 
         def new_daemon():
             return Daemon(Path(tempfile.mkdtemp(dir=scratch)))
@@ -204,14 +139,13 @@ def main():
         if "turn" in wanted:
             with closing(Floor(f"{scratch}/floor")) as floor, new_daemon() as daemon:
                 asyncio.run(turns(daemon, floor, texts, scaled(3000)))
-        if "saver" in wanted:
-            with new_daemon() as daemon:
-                for length in (10, 1000):
-                    saver_time(daemon, texts, length, scaled(30))
-        if "disk" in wanted:
-            for length in (1000, 10_000):
-                with new_daemon() as daemon:
-                    disk(daemon, texts, scaled(length))
+        if "savers" in wanted:
+            short = [conversation(texts[at:], 20) for at in range(0, scaled(1000), 20)]
+            for threads in short, [conversation(texts, scaled(1000))]:
+                for name in savers.SETTINGS:
+                    seconds, disk = savers.measure(name, threads, scratch)
+                    what = f"{name}: a turn at {len(threads[0]):,} messages"
+                    report(what, f"{seconds * 1e3:.2f} ms", f"{disk:.2f}x on disk")
         for shape, (fill, largest) in scale.SHAPES.items() if "scale" in wanted else ():
             with new_daemon() as daemon:
                 for size in (scaled(largest // 10), scaled(largest)):

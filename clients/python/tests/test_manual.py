@@ -36,11 +36,39 @@ from test_agents import StandIn, look_up
 agent = Agent(name="Support", model=StandIn(), tools=[look_up])
 asyncio.run(eval(compile(sys.stdin.read(), "block", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)))
 """
+WITH_OLD_SAVER = """
+import sys, tempfile
+from ctxvc.langgraph import CtxvcSaver
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.graph import MessagesState, StateGraph
+builder = StateGraph(MessagesState).add_node("reply", lambda _: {}).set_entry_point("reply")
+with tempfile.TemporaryDirectory() as folder:
+    path = f"{folder}/old.db"
+    with SqliteSaver.from_conn_string(path) as saver:
+        builder.compile(saver).invoke({"messages": ["Hi."]}, {"configurable": {"thread_id": "t"}})
+    exec(sys.stdin.read())
+"""
+WITH_MODEL = """
+import sys
+from ctxvc.langgraph import CtxvcSaver
+from langchain.agents import create_agent
+from langchain_core.language_models import FakeListChatModel
+model, tools = FakeListChatModel(responses=["Hello."]), []
+exec(sys.stdin.read())
+agent.invoke({"messages": ["Hi."]}, {"configurable": {"thread_id": "t"}})
+"""
+# A block gets the first setting whose word it holds.
+SETTINGS = {
+    "Runner": WITH_AGENT,
+    "builder": WITH_BUILDER,
+    "copy_from": WITH_OLD_SAVER,
+    "create_agent": WITH_MODEL,
+}
 
 
 @pytest.mark.parametrize("block", BLOCKS)
 def test_a_block_runs_and_writes_to_the_store(block, daemon, client):
-    setting = WITH_AGENT if "Runner" in block else WITH_BUILDER if "builder" in block else PLAIN
+    setting = next((code for word, code in SETTINGS.items() if word in block), PLAIN)
     command = [sys.executable, "-c", setting]
     environment = {**os.environ, "CTXVC_ADDRESS": daemon.address}
     folder = Path(__file__).parent

@@ -133,9 +133,6 @@ def test_a_sandbox_spares_main(client):
         ):
             with pytest.raises(InvalidError, match="whole context"):
                 call()
-        outer = StateGraph(State).add_node("inner", graph_of(box).builder.compile())
-        with pytest.raises(InvalidError, match="subgraph"):
-            outer.add_edge(START, "inner").compile(CtxvcSaver(box)).invoke({"notes": []}, THREAD)
     assert [each["name"] for each in client.ls()["contexts"]] == [CONTEXT]
 
 
@@ -159,7 +156,7 @@ def test_a_channel_that_a_stronger_source_agrees_with_stays(daemon, client):
     assert graph_of(client).get_state(THREAD).values["mail"] == MAIL
     graph = graph_of(client, lambda: Client(daemon.address).forget(CONTEXT, text=MAIL))
     graph.invoke({"notes": []}, THREAD, durability="sync")
-    assert graph.get_state(THREAD).values["mail"] == "[forgotten]"
+    assert "mail" not in graph.get_state(THREAD).values
 
 
 def test_upkeep_jobs_and_a_graph_leave_each_others_work_alone(client):

@@ -207,10 +207,14 @@ def test_sends_only_what_changed(relay):
     messages[20].content = "edited"
     relay.calls.clear()
     put(saver, config, {"messages": messages[2:], "same": "x"})
-    [_, (_, request, _)] = relay.calls  # An edit first asks whether anything was forgotten.
-    assert [
-        len(request.get(name, ())) for name in ("append", "replace", "remove_messages", "set")
-    ] == [1, 1, 2, 0]
+    [(_, request, _)] = relay.calls
+    assert [each["content"] for each in request["messages"] if type(each) is dict] == [
+        "edited",
+        "50",
+    ]
+    diff = Client(relay.address).diff("langgraph/t", from_="main~1")
+    assert [len(diff["messages"][name]) for name in ("added", "removed")] == [2, 3]
+    assert diff["changed"] == {}
 
 
 def test_what_a_reader_changes_stays_its_own(saver):
@@ -225,8 +229,8 @@ def test_first_write_stands_and_last_interrupt(saver, fresh):
     for writes in ([("x", 1)], [("__interrupt__", "a")], [("x", 2)], [("__interrupt__", "b")]):
         fresh().put_writes(config, writes, "task")
     assert saver.get_tuple(config).pending_writes == [
-        ("task", "x", 1),
         ("task", "__interrupt__", "b"),
+        ("task", "x", 1),
     ]
 
 
@@ -318,20 +322,15 @@ def test_lists_and_deletes_by_thread(saver, fresh):
     assert values_at(saver, put(saver, at("a"), {"x": 0})) == {"x": 0}
 
 
-def test_passes_over_what_others_add(client, saver):
+def test_others_notes_are_passed_over_and_their_facts_stay(client, saver):
     values = {"messages": [lc.HumanMessage("hello")], "x": 1}
     config = put(saver, at(), values)
     client.note("langgraph/t", note={"rating": 5})
-    client.set("langgraph/t", "owner", "ada")
-    with pytest.raises(InvalidError, match="would undo this change to the channel 'x'"):
-        client.set("langgraph/t", "x", 9, source="user:chat")
+    client.set("langgraph/t", "the.owner", "ada")
     found = saver.get_tuple(at())
     assert (found.checkpoint["channel_values"], found.pending_writes) == (values, [])
     assert values_at(saver, put(saver, config, values)) == values
-    assert client.get("langgraph/t", "owner")["value"] == "ada"
-    client.append("langgraph/t", "user", "hello", metadata={"lg": {"cv": {}}})
-    with pytest.raises(InvalidError, match="TypeScript"):
-        saver.get_tuple(at())
+    assert client.get("langgraph/t", "the.owner")["value"] == "ada"
 
 
 def test_a_delta_channel_keeps_its_history_or_is_refused(client, saver, fresh):

@@ -56,13 +56,13 @@ def test_one_request_removes_a_users_threads_memories_and_sessions(client, place
 
     hers = names(client, subject="17")
     others = [name for name in names(client) if name not in hers]
-    assert len(hers) == 4
+    assert len(hers) == 3
     assert "store/faq" in others
     assert any(it["kind"] == "message" for it in client.export_messages(subject="17")["records"])
     certificate = client.forget(subject="17", now=True)["certificate"]
     assert client.verify_certificate(certificate)["certificate"]["status"] == "erased"
     assert names(client) == others
-    assert len(names(client, subject="18")) == 4
+    assert len(names(client, subject="18")) == 3
     assert not graph.get_state({"configurable": {"thread_id": "thread-17"}}).values
 
 
@@ -97,16 +97,25 @@ def exported(client, subject):
     return str(client.export_messages(subject=subject)["records"])
 
 
+def messages_of(client, subject):
+    records = client.export_messages(subject=subject)["records"]
+    return [each["value"]["content"] for each in records if each["kind"] == "message"]
+
+
+def written_for(client, subject):
+    return client.forget(subject=subject, dry_run=True)["certificate"]["left"]["written_for_person"]
+
+
 def test_a_subgraph_that_starts_in_a_run_with_no_id_goes_with_its_thread(client):
     graph = asking_graph(client, 1)
     graph.invoke(say("Hello."), run(user_id="kim"))
     graph.invoke(Command(resume="yes"), run())
-    assert len(names(client, subject="kim")) == 2
+    assert names(client, subject="kim") == ["langgraph/t"]
     client.forget(subject="kim", now=True)
     assert names(client) == []
 
 
-def test_an_export_from_a_shared_thread_has_nothing_of_the_other_user(client):
+def test_an_export_from_a_shared_thread_has_the_users_part_and_nothing_of_the_other(client):
     graph = asking_graph(client)
     ends = []
     for text in "kim-secret", "kim-second":
@@ -117,8 +126,61 @@ def test_an_export_from_a_shared_thread_has_nothing_of_the_other_user(client):
 
     for user, other in ("kim", "lee"), ("lee", "kim"):
         contexts = client.export_messages(subject=user)["contexts"]
-        assert [each["withheld"] > 0 for each in contexts] == [True] * 5
+        assert contexts[0]["withheld"] > 0
         assert f"{other}-" not in exported(client, user)
+    assert messages_of(client, "kim") == ["kim-secret", "kim-second"]
+    assert messages_of(client, "lee") == ["lee-secret", "lee-secret"]
+    # Each message, and the channel that copies it in the subgraph and in the outer graph.
+    assert written_for(client, "lee") == 6
+
+
+def test_what_both_users_have_said_is_in_the_export_of_each(client):
+    for user in "kim", "lee":
+        asking_graph(client).invoke(say("Hello."), run(user_id=user))
+    assert messages_of(client, "kim") == messages_of(client, "lee") == ["Hello."]
+
+
+def test_what_a_run_has_left_pending_is_not_the_next_users(client):
+    builder = StateGraph(State).add_node("look", lambda _: {"messages": [("ai", "kim-diagnosis")]})
+    builder.add_node("ask", lambda _: {"notes": [interrupt("?")]})
+    builder.add_edge(START, "look").add_edge(START, "ask")
+    graph = builder.compile(CtxvcSaver(client, subject_key="user_id"))
+    graph.invoke(say("Hello."), run(user_id="kim"))
+    graph.invoke(Command(resume="lee-yes"), run(user_id="lee"))
+    assert "kim-diagnosis" in exported(client, "kim")
+    assert "lee-yes" in exported(client, "lee")
+    assert "kim-" not in exported(client, "lee")
+    assert "lee-" not in exported(client, "kim")
+
+
+def test_a_write_with_a_config_that_the_graph_handed_out_names_its_caller(client):
+    graph = asking_graph(client)
+    graph.invoke(say("Hello."), run(user_id="kim"))
+    listed = next(graph.get_state_history(run(user_id="lee"))).config
+    updated = graph.update_state(listed, say("lee-one"))
+    graph.update_state(updated, say("lee-two"))
+    graph.update_state(graph.get_state(run(user_id="lee")).config, say("lee-three"))
+    assert messages_of(client, "lee") == ["lee-one", "lee-two", "lee-three"]
+    assert "lee-" not in exported(client, "kim")
+
+
+def test_a_copy_of_a_thread_goes_with_the_same_person(client):
+    graph = asking_graph(client)
+    graph.invoke(say("Hello."), run(), context=Context(17))
+    graph.checkpointer.copy_thread("t", "copy")
+    client.forget(subject="17", now=True)
+    assert names(client) == []
+
+
+def test_the_store_labels_a_namespace_by_its_template_whoever_writes(client):
+    store = CtxvcStore(client, subject_namespaces=[("users", "{user_id}")])
+    for namespace in ("users", "kim", "likes"), ("users", "lee"), ("users",), ("orders", "kim"):
+        store.put(namespace, "key", {"text": "tea"})
+    answer = client.forget(subject="kim", now=True)
+    assert names(client) == ["store/orders/kim", "store/users", "store/users/lee"]
+    assert answer["certificate"]["left"]["names"] == 1
+    with pytest.raises(InvalidError, match="names no subject"):
+        CtxvcStore(client, subject_namespaces=[("users",)])
 
 
 def test_whoever_answers_an_interrupt_is_a_subject_although_no_checkpoint_follows(client):
@@ -126,6 +188,8 @@ def test_whoever_answers_an_interrupt_is_a_subject_although_no_checkpoint_follow
     graph.invoke(say("Hello."), run(user_id="kim"))
     graph.invoke(Command(resume="lee-secret"), run(user_id="lee"))
     assert names(client, subject="lee") == ["langgraph/t"]
+    assert "lee-secret" in exported(client, "lee")
+    assert written_for(client, "lee") == 1
     assert "lee-" not in exported(client, "kim")
 
 

@@ -72,4 +72,10 @@ export const OPERATIONS = {
   listCertificates: { name: "certificate/list", effect: "read" },
   verifyCertificate: { name: "certificate/verify", effect: "read" },
   certificateKey: { name: "certificate/key", effect: "read" },
+  getCheckpoint: { name: "checkpoint/get", effect: "read", ambient: "branch" },
+  listCheckpoints: { name: "checkpoint/list", effect: "read", ambient: "branch" },
+  putCheckpoint: { name: "checkpoint/put", effect: "idempotent", ambient: "branch", author: true },
+  putWrites: { name: "checkpoint/write", effect: "idempotent", ambient: "branch", author: true },
+  copyThread: { name: "checkpoint/copy", effect: "idempotent", slow: true },
+  removeCheckpoints: { name: "checkpoint/remove", effect: "idempotent", slow: true },
 } as const;

@@ -69,6 +69,12 @@ export interface Calls {
   "certificate/list": [CertificatesRequest, Certificates];
   "certificate/verify": [CertificateRequest, CertificateResult];
   "certificate/key": [TenantRequest, PublicKey];
+  "checkpoint/get": [CheckpointQuery, FoundCheckpoint];
+  "checkpoint/list": [CheckpointQuery, Checkpoints];
+  "checkpoint/put": [CheckpointRequest, SavedCheckpoint];
+  "checkpoint/write": [CheckpointRequest, SavedCheckpoint];
+  "checkpoint/copy": [CopyThreadRequest, CheckpointCount];
+  "checkpoint/remove": [RemoveCheckpointsRequest, CheckpointCount];
 }
 
 export interface About {
@@ -262,6 +268,56 @@ export interface CertificatesRequest {
   page?: string;
 }
 
+export interface CheckpointCount {
+  count: number;
+}
+
+export interface CheckpointHeading {
+  ns?: string;
+  id: string;
+  parent?: string;
+  fields?: Json;
+  metadata?: Json;
+  commit?: string;
+}
+
+export interface CheckpointQuery {
+  context: string;
+  branch?: string;
+  ns?: string;
+  id?: string;
+  cursor?: string;
+  have?: readonly number[];
+  before?: string;
+  limit?: number;
+  page?: string;
+}
+
+export interface CheckpointRequest {
+  context: string;
+  branch?: string;
+  heading: CheckpointHeading;
+  values?: unknown;
+  unchanged?: unknown;
+  messages?: readonly object[];
+  drop?: readonly number[];
+  writes?: readonly TaskWrites[];
+  cursors?: readonly string[];
+  comes_from?: CheckpointHeading;
+  author?: string;
+  force?: boolean;
+  sandboxed?: boolean;
+  subject?: string;
+  subjects?: readonly string[];
+  tenant?: string;
+  receipt?: unknown;
+}
+
+export interface Checkpoints {
+  checkpoints: CheckpointHeading[];
+  next?: string;
+}
+
 export interface Collected {
   commits_removed: number;
   bytes_before: number;
@@ -364,6 +420,11 @@ export interface ContextRequest {
 export interface Contexts {
   contexts: ContextInfo[];
   next?: string;
+}
+
+export interface CopyThreadRequest {
+  context: string;
+  target: string;
 }
 
 export interface Decision {
@@ -691,6 +752,17 @@ export interface ForgottenLeft {
   key?: string;
   text?: string;
   why: "short" | "common" | "untrusted" | "shared_context" | "held_by_others";
+}
+
+export interface FoundCheckpoint {
+  heading?: CheckpointHeading;
+  values?: Json;
+  messages?: number[];
+  bodies?: Json;
+  writes: TaskWrites[];
+  cursor?: string;
+  keeps_held: boolean;
+  cut?: string[];
 }
 
 export interface FoundFacts {
@@ -1155,6 +1227,12 @@ export interface RefsRef {
   expires_at?: string;
 }
 
+export interface RemoveCheckpointsRequest {
+  context: string;
+  runs?: readonly string[];
+  keep_latest?: boolean;
+}
+
 export interface RenderOptions {
   budget?: number;
   format?: "xml" | "openai" | "anthropic" | "responses" | "gemini" | "ai-sdk";
@@ -1255,6 +1333,7 @@ export interface Review {
   unverified: Fact[];
   holds: Finding[];
   next?: string;
+  interrupts?: ReviewInterrupt[];
 }
 
 export interface ReviewClaim {
@@ -1262,6 +1341,12 @@ export interface ReviewClaim {
   standing?: Fact;
   offered?: Fact;
   offered_by: string;
+}
+
+export interface ReviewInterrupt {
+  id?: string;
+  node?: string;
+  value?: Json;
 }
 
 export interface RevisionRequest {
@@ -1308,6 +1393,14 @@ export interface RolloutRequest {
   subject?: string;
   subjects?: readonly string[];
   tenant?: string;
+}
+
+export interface SavedCheckpoint {
+  commit?: string;
+  found: boolean;
+  messages: number[];
+  cursor?: string;
+  lost?: Decision[];
 }
 
 export interface ScopeRequest {
@@ -1409,6 +1502,17 @@ export interface Status {
   scheduler_lag?: string;
   erasures_overdue: number;
   contexts_to_embed?: number;
+}
+
+export interface TaskWrites {
+  task: string;
+  path?: string;
+  writes: TaskWritesWrite[];
+}
+
+export interface TaskWritesWrite {
+  channel: string;
+  value: Json;
 }
 
 export interface TenantRequest {

@@ -169,7 +169,7 @@ test("log, diff and render show a graph's thread", async () => {
   expect(daemon.command("render", context)).toContain("re: And email me.");
 });
 
-test("commits that others make on a thread are passed over, and their facts stay", async () => {
+test("others' facts stay on a thread, and are not in the graph's state", async () => {
   const { config, context } = newThread();
   const graph = chat(newSaver());
   await graph.invoke(ask("one"), config);
@@ -184,7 +184,7 @@ test("commits that others make on a thread are passed over, and their facts stay
   await chat(newSaver()).invoke(ask("three"), config);
   expect(await history(graph, config)).toHaveLength(9);
   expect(daemon.command("get", context, "currency")).toContain("EUR");
-  expect((await newSaver().get(config)).channel_values).not.toHaveProperty("currency");
+  expect((await graph.getState(config)).values).not.toHaveProperty("currency");
 });
 
 test("what is forgotten leaves every checkpoint, and the thread goes on", async () => {
@@ -231,10 +231,60 @@ test("a thread goes on after a text that its checkpoint's id holds by chance is 
   expect(await history(graph, config)).toHaveLength(6);
 });
 
-test("a thread of the Python saver is refused, not overwritten", async () => {
+test("set and rollback reach the graph", async () => {
   const { config, context } = newThread();
-  await daemon.client().append({ context, role: "user", text: "a", metadata: { py: 1 } });
-  await expect(chat(newSaver()).invoke(ask("b"), config)).rejects.toThrow(/Python saver/);
+  const graph = chat(newSaver());
+  await graph.invoke(ask("one"), config);
+  daemon.command("set", context, "phone", "none");
+  daemon.command("tag", context, "first");
+  expect((await graph.invoke(ask("two"), config)).phone).toBe("none");
+  daemon.command("rollback", context, "first");
+  expect(texts(await graph.invoke(ask("three"), config))).toEqual([
+    "one",
+    "re: one",
+    "three",
+    "re: three",
+  ]);
+});
+
+test("a subgraph stores the history once, in its thread's context", async () => {
+  const { config, context } = newThread();
+  const builder = new StateGraph(State).addNode("agent", chat(undefined)).addEdge(START, "agent");
+  const graph = builder.compile({ checkpointer: newSaver() });
+  for (let turn = 0; turn < 12; turn++) await graph.invoke(ask(turn ? "zebra" : "okapi"), config);
+  const { records, contexts } = await daemon.client().exportMessages({ prefix: context });
+  expect(contexts).toHaveLength(1);
+  expect(JSON.stringify(records).split("okapi").length).toBeLessThan(14);
+});
+
+test("threads are copied from another saver with their interrupts, and go on", async () => {
+  const { config, context } = newThread();
+  const [source, saver] = [new MemorySaver(), newSaver()];
+  const wait = () => ({ messages: [new AIMessage(interrupt("Refund?"))] });
+  const build = (checkpointer) =>
+    new StateGraph(State).addNode("wait", wait).addEdge(START, "wait").compile({ checkpointer });
+  await build(source).invoke(ask("one"), config);
+  expect([await saver.copyFrom(source), await saver.copyFrom(source)]).toEqual([2, 0]);
+  expect((await daemon.client().review({ context })).interrupts).toMatchObject([
+    { value: "Refund?" },
+  ]);
+
+  const copy = newThread().config;
+  await saver.copyThread(config.configurable.thread_id, copy.configurable.thread_id);
+  await saver.prune([copy.configurable.thread_id]);
+  expect(await history(build(saver), copy)).toHaveLength(1);
+  for (const each of [config, copy]) {
+    expect(texts(await build(saver).invoke(new Command({ resume: "yes" }), each))).toEqual([
+      "one",
+      "yes",
+    ]);
+  }
+});
+
+test("a thread's id can be its context's name", async () => {
+  const saver = new CtxvcSaver({ client: daemon.client(), prefix: null });
+  await chat(saver).invoke(ask("one"), { configurable: { thread_id: "acme/chat/7" } });
+  expect(daemon.command("show", "acme/chat/7")).toContain("re: one");
 });
 
 test.each([

@@ -106,8 +106,7 @@ test("a sandbox spares main", async () => {
     await box.set({ context, key: "k", value: 1, branch: "" });
     await graphOf(checkpointer).invoke({ mail: "boxed" }, config);
     const outer = new StateGraph(State).addNode("inner", graphOf()).addEdge(START, "inner");
-    const run = outer.compile({ checkpointer }).invoke({ notes: [] }, config);
-    await expect(run).rejects.toThrow(/subgraph/);
+    await outer.compile({ checkpointer }).invoke({ notes: [] }, config);
     expect((await client.show({ context })).commit).toBe(commit);
   });
   expect((await read()).mail).toBe("boxed");
@@ -134,5 +133,5 @@ test("a channel that a stronger source agrees with stays, until it is forgotten"
   await graphOf(saver).invoke({ notes: [] }, config);
   expect((await read()).mail).toBe(MAIL);
   await graphOf(saver, () => client.forget({ context, text: MAIL })).invoke({ notes: [] }, config);
-  expect((await read()).mail).toBe("[forgotten]");
+  expect((await read()).mail).toBeUndefined();
 });

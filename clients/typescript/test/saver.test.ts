@@ -12,7 +12,6 @@ import { INTERRUPT, emptyCheckpoint } from "@langchain/langgraph-checkpoint";
 import { CtxvcSaver } from "ctxvc/langgraph";
 import { afterAll, expect, test } from "vitest";
 
-import { messageChanges } from "../src/langgraph/changes.js";
 import { Daemon } from "./daemon.js";
 import { seeded, startRelay } from "./support.js";
 
@@ -132,30 +131,19 @@ test("forget finds any UTF-8 among other bytes", async () => {
   expect((await valuesOf(config)).file).toEqual(bytes("给[forgotten]的信"));
 });
 
-test("any list of messages can become any other", () => {
+test("any list of messages can become any other", async () => {
   const random = seeded(3);
-  const list = () =>
-    Array.from({ length: random(7) }, () => ({ id: String(random(8)), content: random(2) }));
-  for (let round = 0; round < 5000; round++) {
-    const [held, wanted] = [list(), list()];
-    const ids = held.map((_, at) => `m${at}`);
-    const { kept, remove_messages, replace, append } = messageChanges(held, ids, wanted);
-    const result = new Map(ids.map((id, at) => [id, held[at]]));
-    for (const id of remove_messages) result.delete(id);
-    for (const { id, message } of replace) result.set(id, message);
-    expect([...result.keys()]).toEqual(kept);
-    expect([...result.values(), ...append]).toEqual(wanted);
+  const saver = newSaver();
+  let config = thread("lists");
+  for (let round = 0; round < 200; round++) {
+    const messages = Array.from({ length: random(7) }, () => ({
+      role: "user",
+      id: String(random(8)),
+      content: random(2),
+    }));
+    config = await put(saver, config, { messages });
+    expect((await valuesOf(config)).messages).toEqual(messages);
   }
-});
-
-test("a summary that goes first takes the place of a message that leaves", () => {
-  const [a, b, c, summary] = ["a", "b", "c", "summary"].map((id) => ({ id }));
-  expect(messageChanges([a, b, c], ["1", "2", "3"], [summary, c])).toEqual({
-    kept: ["2", "3"],
-    remove_messages: ["1"],
-    replace: [{ id: "2", message: summary }],
-    append: [],
-  });
 });
 
 test("a retried task's first write stands, beside its last interrupt", async () => {

@@ -64,7 +64,7 @@ test("a subgraph that starts in a run with no id goes with its thread", async ()
   const { client, graph, names } = await start(1);
   await graph.invoke(ask("Hello."), run("kim"));
   await graph.invoke(new Command({ resume: "yes" }), run());
-  expect(await names({ subject: "kim" })).toHaveLength(2);
+  expect(await names({ subject: "kim" })).toHaveLength(1);
   await client.forget({ subject: "kim", now: true });
   expect(await names()).toEqual([]);
 });
@@ -79,8 +79,9 @@ test("an export from a shared thread has nothing of the other user, even after f
   for (const end of ends) {
     await graph.invoke(ask("lee-secret"), { configurable: { ...end, user_id: "lee" } });
   }
-  const { contexts } = await client.exportMessages({ subject: "lee" });
-  expect(contexts.map(({ withheld }) => withheld > 0)).toEqual(Array(5).fill(true));
+  const { records } = await client.exportMessages({ subject: "lee" });
+  const said = records.filter(({ kind }) => kind === "message").map(({ value }) => value.content);
+  expect(said).toEqual(["lee-secret", "lee-secret"]);
   expect(await exported("kim")).not.toContain("lee-");
   expect(await exported("lee")).not.toContain("kim-");
 });
@@ -115,5 +116,5 @@ test("an id must have a text of its own", async () => {
   }
   expect(await names()).toEqual([]);
   await graph.invoke(ask("Hello."), run({ toString: () => "65f1" }));
-  expect(await names({ subject: "65f1" })).toHaveLength(2);
+  expect(await names({ subject: "65f1" })).toHaveLength(1);
 });

@@ -178,6 +178,7 @@ void Ancestor::borrow(const std::function<void(Context&)>& use) const {
       return;
     }
     view_ = repository_->view(id);
+    if (view_) view_->refuse_large_replays();
   }
   if (view_) use(*view_);
 }

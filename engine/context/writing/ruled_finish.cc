@@ -7,8 +7,8 @@
 #include "engine/context/writing/deadlines.h"
 #include "engine/context/writing/ruled_draft.h"
 #include "engine/repository/catalog/child_index.h"
+#include "engine/repository/graph/checkpoint.h"
 #include "engine/repository/history/attaching.h"
-#include "engine/repository/history/graph_thread.h"
 
 namespace ctxvc {
 namespace {
@@ -110,7 +110,6 @@ VersionPtr RuledDraft::finish(Checks checks, std::string message, std::string me
   static_assert(static_cast<policy::Moves>(Checks::kValuesOnly) == policy::Moves::kAnywhere);
   const Reading after = reading();
   const PolicyPtr rules = after.policy();
-  if (writer_.origin == Origin::kCaller) guard_graph_thread(draft_, metadata, journal_.decisions);
   if (checks != Checks::kNone) {
     for (const ContextHooks* hooks : engine_.hooks) hooks->before_checks(*this, *rules);
     judge(*rules, checks);
@@ -123,7 +122,8 @@ VersionPtr RuledDraft::finish(Checks checks, std::string message, std::string me
   // These come last, since a refusal must leave the context unchanged.
   settle_attachments(draft_);
   pin_ancestors(after);
-  mark_if_graph_checkpoint(context(), metadata);
+  // A saver of 0.1.0 may still be in use.
+  graph::mark_if_format_1_checkpoint(context(), metadata);
   draft_.describe(writer_.origin, writer_.author, std::move(message), std::move(metadata));
   VersionPtr version = draft_.finish(next_deadline(*rules, after));
   if (rules->has_jobs && writer_.origin == Origin::kCaller && draft_.branch().name == kMainBranch) {

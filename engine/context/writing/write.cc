@@ -167,6 +167,7 @@ Outcome<Committed> carry_out(Engine& engine, Transaction& transaction, RuledDraf
       {*version->commit, draft.branch().serial, ruled.pii_filter().cut(), is_all_in_commit});
   // Build the result before saving, so that no read can fail after the write has taken effect.
   auto result = result_of(*transaction, *version->commit, draft.parent().get(), ruled.journal());
+  if (write.before_save) write.before_save(*transaction, *version);
   transaction.save();
   return result;
 }
@@ -189,7 +190,9 @@ Outcome<Committed> perform_on(Engine& engine, Transaction& transaction, const Wr
   transaction.require();
   if (options.sandboxed) require_not_followed(engine.repository, write.context, branch);
 
-  RuledDraft ruled(engine, *transaction, branch, transaction.now(),
+  const std::string chosen =
+      write.choose_branch ? write.choose_branch(transaction) : std::string(branch);
+  RuledDraft ruled(engine, *transaction, chosen, transaction.now(),
                    {.author = options.author, .forces = options.force});
   const Reading before = ruled.reading();
   const auto observe = [&](WriteEnd end) {

@@ -52,9 +52,14 @@ struct Write {
   bool is_observed = true;  // Whether `ContextHooks::observe_write` is called for it.
   // The request's contents, which tell a retry from a different request with the same request id.
   std::vector<std::string_view> identity;
+  // If given, it returns the branch to commit on, in place of that in `options`. It runs under the
+  // context's lock, and may add to its batch.
+  std::function<std::string(Transaction&)> choose_branch;
   // Makes the write's changes. It runs under the context's lock, and may throw. It doesn't run if
   // the request id shows that the write was already done.
   std::function<EditResult(RuledDraft&)> edit;
+  // May add more to the batch that has the new commit.
+  std::function<void(Context&, const Version&)> before_save;
   // Runs before each attempt, with no lock held.
   std::function<void()> prepare;
   // Runs once the write has succeeded, under the same lock. It must not throw.

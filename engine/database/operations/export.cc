@@ -4,7 +4,7 @@
 #include "engine/context/reading/reading.h"
 #include "engine/database/database.h"
 #include "engine/repository/erasure/search_texts.h"
-#include "engine/repository/history/graph_thread.h"
+#include "engine/repository/graph/checkpoint.h"
 #include "engine/repository/history/notes.h"
 #include "engine/repository/listing/pages.h"
 
@@ -13,9 +13,10 @@ namespace {
 
 bool is_part_of_shared_thread(Repository& repository, const Person& person, Context& context,
                               const Person::Entry& entry) {
-  if (!is_graph_thread(context)) return false;
+  if (!graph::is_thread(context)) return false;
   // The thread may have lost another person's label before this subgraph began.
-  const Person::Entry* thread = person.find(thread_name_of(context.name(), is_subgraph(context)));
+  const Person::Entry* thread =
+      person.find(graph::thread_name_of(context.name(), graph::is_subgraph(context)));
   const View view = thread != nullptr ? repository.view(thread->context.id) : nullptr;
   return has_been_shared(context, entry) || (view && has_been_shared(*view, *thread));
 }
@@ -41,7 +42,7 @@ class Holdings {
     context.commits().for_each(context.last_serial(),
                                [&](const Commit& it) { add(it, owner_of(it, labels)); });
     read_all_notes(context, [&](Serial, Serial, const Note& note) {
-      add(note.content, {"note", note.time, note.author});
+      add(note.content, {"note", note.time, note.author, owner_of(note.labels, labels)});
       return true;
     });
     read_journal(context, Serial::kNone, context.last_serial(), [&](const JournalEntry& entry) {
@@ -53,22 +54,39 @@ class Holdings {
     });
     mark_current(context.version(context.branch(kMainBranch, transaction.now()).head)->state);
     if (entry == nullptr) return;
-    // A graph's run also commits what others wrote: whole channels, the messages of a fork, and the
-    // pending writes of a run that it resumes. So a commit's label doesn't say whose a value is.
-    if (is_part_of_shared_thread(transaction.repository(), person, context, *entry)) {
+    if (!is_part_of_shared_thread(transaction.repository(), person, context, *entry)) {
+      withhold_others(context, *entry);
+    } else if (graph::has_format_1_checkpoints(context)) {
+      // Their writes named nobody, and the thread's subgraphs copy from other contexts.
       withheld = std::exchange(items, {}).size();
     } else {
       withhold_others(context, *entry);
+      keep_own_parts(context, labels);
     }
   }
 
-  size_t memory_bytes() const { return items.size() * 2 * sizeof(Item); }
+  size_t memory_bytes() const {
+    return items.size() * 2 * sizeof(Item) + (authorship ? authorship->memory_bytes() : 0);
+  }
 
   std::map<ValueId, Item> items;
   uint64_t withheld = 0;
   std::shared_ptr<const privacy::Redactor> others_texts;  // May be null.
+  std::optional<Authorship> authorship;  // If only a part of each value is the person's.
 
  private:
+  void keep_own_parts(Context& context, const std::vector<LabelId>& labels) {
+    authorship.emplace(context, labels);
+    withheld += std::erase_if(items, [&](const auto& it) {
+      const auto& [id, item] = it;
+      if (!item.attachment) return authorship->part_of(id, context.values().text(id)).empty();
+      // It came in a write on the checkpoint before, and a run may resume that of another person.
+      const CommitPtr commit = context.find_commit(writer_of(id));
+      const CommitPtr before = commit ? context.find_commit(commit->first_parent()) : nullptr;
+      return before && owner_of(*before, labels) != Owner::kPerson;
+    });
+  }
+
   void add(ValueId id, const Item& item) {
     if (id != ValueId::kNone) items.try_emplace(id, item);
   }
@@ -164,7 +182,7 @@ class Exporter {
       if (raw(id) != cursor[0]) cursor = {raw(id), 0, 0};
       if (budget.full() || (item.attachment && !add_file(context, item, cursor[1], cursor[2])))
         return page_cursor(context, cursor);
-      if (!item.attachment) add_record(context, id, item, holdings->others_texts.get());
+      if (!item.attachment) add_record(context, id, item, *holdings);
     }
     source.release();
     return "";
@@ -175,7 +193,7 @@ class Exporter {
 
  private:
   void add_record(Context& context, ValueId id, const Holdings::Item& item,
-                  const privacy::Redactor* others) {
+                  const Holdings& holdings) {
     Values& values = context.values();
     const ValuePtr value = values.readable(id);
     if (!value) return;
@@ -189,7 +207,9 @@ class Exporter {
         item.source ? source_of(values, item.source->first, item.source->second) : "",
         std::string(values.text(item.author)),
         item.is_current};
+    if (holdings.authorship) record.value = holdings.authorship->part_of(id, value->bytes);
     // A value that the person holds as a fact of their own is theirs too.
+    const privacy::Redactor* others = holdings.others_texts.get();
     if (others != nullptr && !item.source) record.value = without_copies(record.value, *others);
     budget.spend(record.context.size() + record.key.size() + record.value.size());
     result.records.push_back(std::move(record));

@@ -1,6 +1,7 @@
 #include "base/json.h"
 #include "engine/context/writing/ruled_draft.h"
 #include "engine/database/database.h"
+#include "engine/repository/history/abandoned.h"
 #include "engine/repository/history/import_log.h"
 #include "engine/repository/objects/input.h"
 
@@ -148,16 +149,10 @@ class Importer {
       if (std::holds_alternative<MessageChange>(change)) draft.apply(std::move(change));
     }
     if (draft.changes().empty()) return;
-    Ref abandoned = draft.branch();
-    for (size_t number = context_.refs().size(); context_.ref_table().find(abandoned.name);
-         ++number) {
-      abandoned.name = fmt::format("abandoned-{}", number);
-    }
-    commit(ruled, fmt::format("Rewind; what followed is on {}", abandoned.name));
-    abandoned.serial = context_.take_serial();
-    abandoned.lease = {};
-    result_.branches.push_back(abandoned.name);
-    context_.put_ref(std::move(abandoned));
+    const Ref abandoned = draft.branch();
+    const std::string& name = result_.branches.emplace_back(next_abandoned_name(context_));
+    commit(ruled, "Rewind; what followed is on " + name);
+    keep_as_abandoned(context_, abandoned, name);
   }
 
   // Times never go back along a line, nor past the present.

@@ -1,3 +1,6 @@
+#include <absl/strings/str_split.h>
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 #include <span>
@@ -5,6 +8,7 @@
 #include "base/error.h"
 #include "engine/database/database.h"
 #include "engine/database/operations/shared.h"
+#include "engine/repository/graph/checkpoint.h"
 #include "engine/repository/history/page.h"
 #include "engine/repository/history/revision.h"
 #include "messages/read/message.h"
@@ -40,20 +44,39 @@ std::string phrase_for(Values& values, const Change& change) {
     return fmt::format("attach {}", name.empty() ? "a file" : name);
   }
   constexpr std::array<std::string_view, kDocuments.size()> kPhrases = {
-      "set the policy", "set what it inherits", "follow a parent", "set the tools",
-      "set the model's settings"};
+      "set the policy", "set what it inherits",     "follow a parent",
+      "set the tools",  "set the model's settings", "save a checkpoint"};
   return std::string(kPhrases.at(raw(std::get<DocumentChange>(change).document)));
 }
 
-std::string summary_of(Values& values, const Commit& commit) {
+// A checkpoint's commit starts with the nodes that have run, as in "planner: " or, for a node of a
+// subgraph, "research/search: ".
+std::string nodes_of(json::View record) {
+  std::vector<std::string> names;
+  for (const json::View node : record["nodes"].elements()) names.push_back(node.text());
+  if (record["metadata"]["source"].text() == "input") names = {"input"};
+  if (names.empty()) return "";
+  std::string subgraphs;
+  // A namespace is like "research:TASK|read:TASK".
+  for (const absl::string_view each : absl::StrSplit(record["ns"].text(), '|', absl::SkipEmpty()))
+    subgraphs += std::string(each.substr(0, each.find(':'))) + '/';
+  return fmt::format("{}{}: ", subgraphs, fmt::join(names, ", "));
+}
+
+std::string summary_of(Context& context, const Commit& commit) {
   constexpr size_t kPhrasesMax = 3;
   if (commit.seal) return "the history before this has been trimmed";
-  std::string summary;
-  // An update of the pins is always the last change. Leave it out unless it is the only one.
+  Values& values = context.values();
+  std::string summary = nodes_of(graph::record_written_by(context, commit));
+  // The pins and a checkpoint's record are the last changes. Leave them out unless there is no
+  // other.
   size_t count = commit.changes.size();
-  if (count > 1 && std::holds_alternative<DocumentChange>(commit.changes.back()) &&
-      !is_substantive(commit.changes.back()))
-    --count;
+  for (; count > 1; --count) {
+    const auto* last = std::get_if<DocumentChange>(&commit.changes[count - 1]);
+    if (last == nullptr ||
+        (last->document != Document::kPins && last->document != Document::kGraph))
+      break;
+  }
   for (size_t i = 0; i < std::min(count, kPhrasesMax); ++i) {
     summary.append(i == 0 ? "" : "; ").append(phrase_for(values, commit.changes[i]));
   }
@@ -152,7 +175,7 @@ CommitInfo describe(Context& context, CommitLog& commits, const Commit& commit) 
       .sealed = commit.seal.has_value(),
       .author = std::string(values.text(commit.author)),
       .message = std::string(values.text(commit.message)),
-      .summary = summary_of(values, commit),
+      .summary = summary_of(context, commit),
       .metadata = std::string(values.text(commit.metadata))};
   for (const Serial parent : commit.parents) info.parents.push_back(commits.get(parent)->id);
   info.loaded_bytes = values.memory_bytes() - memory_before;

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "engine/context/graph/restart.h"
 #include "engine/database/database.h"
-#include "engine/repository/history/graph_thread.h"
 #include "engine/repository/history/job_commits.h"
 #include "engine/repository/history/merge_base.h"
 #include "engine/repository/history/page.h"
@@ -120,7 +120,10 @@ Outcome<Committed> write_from(Engine& engine, const MergeRequest& request, std::
                           .identity = {verb, request.rev, strategy},
                           .edit = [&](RuledDraft& ruled) {
                             const Time now = ruled.draft().moment().time;
-                            return edit(ruled, resolve(ruled.context(), request.rev, now).commit);
+                            const CommitPtr named =
+                                resolve(ruled.context(), request.rev, now).commit;
+                            graph::require_outer(ruled.context(), *named);
+                            return edit(ruled, named);
                           }});
 }
 
@@ -135,7 +138,7 @@ Outcome<Committed> Database::merge(const MergeRequest& request) {
           theirs = context.commits().skip_housekeeping(std::move(theirs));
           const auto base = merge_base_state(context, draft.branch().head, theirs->serial);
           if (!base) return Unchanged{};
-          if (have_rival_checkpoints(context, draft.branch().head, theirs->serial)) {
+          if (graph::have_rival_checkpoints(context, draft.branch().head, theirs->serial)) {
             return Conflict{
                 fmt::format("a LangGraph graph has run on both {} and {} since they parted, and "
                             "could go on from "
@@ -182,8 +185,15 @@ Outcome<Committed> Database::revert(const MergeRequest& request) {
           if (auto conflict =
                   carry_out(ruled, {std::move(plan), base, undone->serial}, request.strategy))
             return *conflict;
+          std::optional<std::string> metadata;
+          const CommitPtr latest = graph::last_graph_commit(context, draft.branch().head);
+          if (latest && latest->serial == undone->serial) {
+            metadata = graph::restart_from(draft, context.find_commit(undone->first_parent()).get(),
+                                           request.options.metadata);
+          }
           if (draft.changes().empty()) return Unchanged{};
-          return Edited{"Revert " + short_id(undone->id), RuledDraft::Checks::kValuesOnly};
+          return Edited{"Revert " + short_id(undone->id), RuledDraft::Checks::kValuesOnly,
+                        metadata};
         });
   });
 }
@@ -197,6 +207,8 @@ Outcome<Committed> Database::rollback(const MergeRequest& request) {
           const VersionPtr version = draft.context().version(target->serial);
           for (Change& change : changes_between(draft.before(), version->state)) {
             if (!is_substantive(change) && !std::holds_alternative<ClaimChange>(change)) continue;
+            const auto* document = std::get_if<DocumentChange>(&change);
+            if (document != nullptr && document->document == Document::kGraph) continue;
             const auto* fact = std::get_if<FactChange>(&change);
             const Fact* current = fact != nullptr ? draft.before().fact(fact->key) : nullptr;
             // Skip a fact that differs only in its recorded expiry: undoing that would not make it
@@ -206,10 +218,12 @@ Outcome<Committed> Database::rollback(const MergeRequest& request) {
               draft.apply(std::move(change));
             }
           }
+          const auto metadata = graph::restart_from(draft, target.get(), request.options.metadata);
           if (draft.changes().empty()) return Unchanged{};
           // Facts from another branch may have been written at a later turn than ours.
           draft.raise_turn_to(target->turn);
-          return Edited{"Roll back to " + short_id(target->id), RuledDraft::Checks::kNone};
+          return Edited{"Roll back to " + short_id(target->id), RuledDraft::Checks::kNone,
+                        metadata};
         });
   });
 }

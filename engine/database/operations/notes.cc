@@ -1,6 +1,7 @@
 #include "engine/repository/history/notes.h"
 
 #include "base/json_writer.h"
+#include "engine/context/writing/note.h"
 #include "engine/database/database.h"
 #include "engine/repository/history/job_commits.h"
 #include "engine/repository/history/page.h"
@@ -53,22 +54,9 @@ NoteList Database::notes(const NoteRequest& request) {
       return {done->commit};
     }
     const CommitPtr commit = commit_meant(*transaction, request.rev, transaction.now());
-    const PolicyPtr policy =
-        Reading(engine_, *transaction, ctxvc::resolve(*transaction, kMainBranch, transaction.now()))
-            .policy();
-    PiiFilter pii_filter(*transaction, *policy);
-    std::string content = checked_json(request.note, "the note");
-    pii_filter.pass(content, "the note");
-    NewValues values(*transaction);
-    Note note{transaction.now(), values.share(request.author), values.add(std::move(content))};
-    note.digest = transaction->values().get(note.content)->digest();
-    const Serial serial = values.keep();
-    write_journal(*transaction,
-                  {.serial = serial, .time = note.time, .notices = pii_filter.notices()});
-    put_note(*transaction, commit->serial, serial, note);
-    transaction->renew_lease(transaction.now());
-    remember_request(*repository_, transaction, request.request_id, {identity},
-                     {*commit, {}, pii_filter.cut()});
+    const auto [note, cut] = attach_note(engine_, *transaction, commit->serial, transaction.now(),
+                                         {request.note, request.author});
+    remember_request(*repository_, transaction, request.request_id, {identity}, {*commit, {}, cut});
     transaction.save();
     return {commit->id, {view_of(transaction->values(), note)}};
   });

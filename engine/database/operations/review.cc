@@ -14,6 +14,11 @@ Review Database::review(std::string_view context, std::string_view rev, std::str
             : Reading(engine_, *transaction, cursor[0], cursor[1]);
     Review review{reading.commit().id};
     if (cursor.empty()) review.holds = open_holds(*reading.policy(), reading.facts());
+    if (cursor.empty() && graph::is_thread(*transaction) &&
+        ctxvc::resolve(*transaction, rev, transaction.now()).is_branch) {
+      graph::Thread thread(*transaction, rev, transaction.now());
+      review.interrupts = graph::pending_interrupts(thread);
+    }
 
     const State::Facts& claims = reading.state().claims();
     const State::Facts& facts = reading.state().facts();

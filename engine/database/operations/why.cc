@@ -7,6 +7,7 @@
 #include "engine/prompt/render/receipt.h"
 #include "engine/prompt/render/receipt_reading.h"
 #include "engine/prompt/render/render.h"
+#include "engine/repository/graph/thread.h"
 #include "engine/repository/history/job_commits.h"
 #include "engine/repository/history/revoked_links.h"
 
@@ -38,7 +39,8 @@ render::Prompt fallback_of(Modules modules, const Reading& reading,
 }
 
 Reading reading_of_parent(Engine& engine, const Transaction& transaction, const Commit& commit) {
-  const CommitPtr parent = transaction->commit(commit.first_parent());
+  CommitPtr parent = graph::forked_from(*transaction, commit);
+  if (!parent) parent = transaction->commit(commit.first_parent());
   return {engine, *transaction, {parent, parent->time}};
 }
 
@@ -82,7 +84,7 @@ void reconstruct(Engine& engine, const render::Renderer& renderer, const Transac
   if (commit.parents.empty()) return add_note(why, "Nothing came before it.");
   why.prompt = prompt_of(renderer, reading_of_parent(engine, transaction, commit), Serial::kNone,
                          {.within = std::string(within)});
-  add_note(why, "This is a reconstruction: its first parent, rendered with the defaults.");
+  add_note(why, "This is a reconstruction: the commit before it, rendered with the defaults.");
 }
 
 }  // namespace

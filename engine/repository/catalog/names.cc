@@ -114,11 +114,15 @@ Names::List Names::in_stored_order(std::string_view prefix, Hidden hidden) const
     all.entries.push_back(entry);
   };
   if (prefix.empty()) {
-    // The rows themselves have all names, and reading them shows any damage.
+    // The rows themselves have all names, so the index needn't be loaded.
     store_.for_each(keys::all_of(keys::Table::kNames), [&](auto, std::string_view row) {
       std::ranges::for_each(decode_bucket(row), add);
     });
   } else {
+    store_.scan_names("", [](std::string_view first, auto) {
+      if (first.empty()) Decoder::malformed();
+      return false;
+    });
     for_each(prefix, add);
     if (hidden == Hidden::kInclude) for_each(std::string(kHiddenPrefix).append(prefix), add);
   }
@@ -129,6 +133,7 @@ Names::List Names::in_stored_order(std::string_view prefix, Hidden hidden) const
 size_t Names::count() const {
   size_t hidden = 0;
   for_each(kHiddenPrefix, [&](const Entry&) { ++hidden; });
+  // The two counts are not from one snapshot.
   return std::max(store_.count_names(), hidden) - hidden;
 }
 

@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "engine/repository/catalog/child_index.h"
+#include "engine/repository/graph/thread.h"
 #include "engine/repository/history/revision.h"
 #include "engine/repository/history/revoked_links.h"
 
@@ -102,6 +103,8 @@ bool is_followed(Repository& repository, std::string_view parent, std::string_vi
 
 void require_not_followed(Repository& repository, std::string_view parent,
                           std::string_view branch) {
+  if (branch.starts_with(graph::side_branch_prefix(kMainBranch)))
+    fail(ErrorCode::kDenied, "the branch {} is a part of main; use another", in_quotes(branch));
   if (!is_followed(repository, parent, branch)) return;
   fail(ErrorCode::kDenied,
        "another context inherits from the branch {}, so it is no sandbox; use another branch",

@@ -117,7 +117,7 @@ void Garbage::mark_other_uses(const Context& context) {
     use(erasure.partial);
   }
   read_all_notes(context, [&](Serial commit, Serial, const Note& note) {
-    if (is_reached(commit)) use({note.author, note.content});
+    if (is_reached(commit)) use({note.author, note.content, note.structure});
     return true;
   });
 }

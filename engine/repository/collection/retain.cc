@@ -8,6 +8,7 @@
 #include "engine/repository/collection/trim.h"
 #include "engine/repository/erasure/purge.h"
 #include "engine/repository/format/job_locks.h"
+#include "engine/repository/graph/thread.h"
 #include "engine/repository/objects/input.h"
 #include "engine/repository/verification/verify.h"
 
@@ -21,9 +22,6 @@ constexpr size_t kContextsListedMax = 1000;
 // steps.
 constexpr int kStepsPerAge = 10;
 constexpr Time kNoCutoff = Time::min();
-// A context that has a branch or tag with this name is never trimmed. The name says that its
-// readers need more than the latest state.
-constexpr std::string_view kKeepHistory = "keep-history";
 
 Time cutoff_for(Duration age, Time now) { return age == Duration::zero() ? kNoCutoff : now - age; }
 
@@ -78,6 +76,39 @@ class Retainer {
     return std::move(result_);
   }
 
+  void trim(const Names::Entry& entry, const Pass& pass) {
+    const MutexLock no_gc_meanwhile(repository_.job_locks().collection);
+    const std::unique_ptr<Context> copy = repository_.view(entry.id);
+    if (!copy) return;
+    if (copy->find_ref(kKeepHistoryBranch, repository_.clock().now()) != nullptr) {
+      return list({entry.name, Action::kSpared, 0, "it has a branch or tag `keep-history`"});
+    }
+    InheritedCommits inherited;
+    const auto needed_in = [&](Context& context) {
+      std::set<Serial> needed = inherited.find(repository_, context);
+      needed.merge(graph::commits_to_resume_from(context, repository_.clock().now()));
+      return needed;
+    };
+    const std::optional<uint64_t> trimmable =
+        count_trimmable(*copy, pass.trim_before, needed_in(*copy));
+    if (!trimmable) return;
+    uint64_t removed = *trimmable;
+    // Verify first, because the seals that a trim writes would make damaged rows verify.
+    if (removed > 0 && !verify_context(repository_, entry).damage.empty()) {
+      return spare_as_damaged(entry);
+    }
+    if (!pass.dry_run) {
+      std::optional<Transaction> transaction = repository_.open(entry.id);
+      if (!transaction) return;
+      stop_pins_in_flight(repository_, *transaction);
+      removed = trim_history(*transaction, pass.trim_before, needed_in(**transaction));
+    }
+    if (removed == 0) return;
+    ++result_.contexts_trimmed;
+    result_.commits_removed += removed;
+    list({entry.name, Action::kTrimmed, removed});
+  }
+
  private:
   struct Parent {
     Names::Entry entry;
@@ -123,35 +154,6 @@ class Retainer {
     list({entry.name, Action::kDropped});
   }
 
-  void trim(const Names::Entry& entry, const Pass& pass) {
-    const MutexLock no_gc_meanwhile(repository_.job_locks().collection);
-    const std::unique_ptr<Context> copy = repository_.view(entry.id);
-    if (!copy) return;
-    if (copy->find_ref(kKeepHistory, repository_.clock().now()) != nullptr) {
-      return list({entry.name, Action::kSpared, 0, "it has a branch or tag `keep-history`"});
-    }
-    InheritedCommits inherited;
-    const std::optional<uint64_t> trimmable =
-        count_trimmable(*copy, pass.trim_before, inherited.find(repository_, *copy));
-    if (!trimmable) return;
-    uint64_t removed = *trimmable;
-    // Verify first, because the seals that a trim writes would make damaged rows verify.
-    if (removed > 0 && !verify_context(repository_, entry).damage.empty()) {
-      return spare_as_damaged(entry);
-    }
-    if (!pass.dry_run) {
-      std::optional<Transaction> transaction = repository_.open(entry.id);
-      if (!transaction) return;
-      stop_pins_in_flight(repository_, *transaction);
-      removed =
-          trim_history(*transaction, pass.trim_before, inherited.find(repository_, **transaction));
-    }
-    if (removed == 0) return;
-    ++result_.contexts_trimmed;
-    result_.commits_removed += removed;
-    list({entry.name, Action::kTrimmed, removed});
-  }
-
   void spare_as_damaged(const Names::Entry& entry) {
     list({entry.name, Action::kSpared, 0, "it or a child is damaged; run `verify`"});
   }
@@ -190,6 +192,13 @@ Retained retain(Repository& repository, std::span<const RetentionRule> rules, bo
   repository.children().prune();
   purge_pending(repository);
   return result;
+}
+
+Retained trim_to_heads(Repository& repository, const Names::Entry& context) {
+  Retainer retainer(repository, {});
+  repository.resuming([&] { retainer.trim(context, {.trim_before = kNever}); });
+  purge_pending(repository);
+  return std::move(retainer).finish();
 }
 
 Retention::Retention(Repository& repository, std::vector<RetentionRule> rules)

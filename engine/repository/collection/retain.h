@@ -31,6 +31,9 @@ struct Retained {
 Retained retain(Repository& repository, std::span<const RetentionRule> rules, bool dry_run,
                 std::span<const RetentionRule> configured = {});
 
+// Trims all of one context's history that retention could ever trim.
+Retained trim_to_heads(Repository& repository, const Names::Entry& context);
+
 // Applies the rules periodically. Each rule trims at most once in a tenth of its `trim_after`.
 class Retention {
  public:

@@ -139,6 +139,10 @@ class AffectedValuesFinder {
       if (!is_document && !is_later) whole_.insert(id);
       return;
     }
+    if (value.kind == Value::Kind::kStructure) {
+      if (has_copy(value.bytes)) affected_.names.insert("(the names in a LangGraph checkpoint)");
+      return;
+    }
     if (value.kind == Value::Kind::kBlob) {
       // An upload that was abandoned may be a copy of what is being forgotten.
       if (inventory_.attached.contains(id) || is_later) return;

@@ -81,7 +81,7 @@ privacy::Finder texts_hidden_by(const Erasure& erasure, const Values& values) {
   const bool is_text = erasure.scope == Erasure::Scope::kText;
   if (is_text && !texts.empty()) return texts;
   values.for_each_stored(newest(erasure.whole), [&](ValueId id, const Value& value) {
-    if (value.kind == Value::Kind::kBlob) return;
+    if (value.kind != Value::Kind::kText) return;
     if (json::check(value.bytes)) return for_each_reading(value.bytes, add);
     for_each_search_text(value.bytes, [&](const SearchText& search_text) {
       if ((is_text || search_text.is_distinctive) &&

@@ -29,8 +29,9 @@ struct Header {
 
   bool is_inherited = false;     // Other contexts' commits may refer to any commit of this one.
   bool is_graph_thread = false;  // Whether one of its commits is a LangGraph checkpoint.
-  bool is_subgraph = false;      // Whether the first of those names a checkpoint of an outer graph.
-  bool has_vectors = false;      // Whether it has ever had a row of vectors.
+  bool has_format_1_checkpoints = false;
+  bool is_subgraph = false;  // Whether the first of those names a checkpoint of an outer graph.
+  bool has_vectors = false;  // Whether it has ever had a row of vectors.
   // Authors and sources, which are stored once and then reused.
   std::vector<ValueId> shared_values;
 

@@ -21,7 +21,8 @@ namespace {
 // because a wrong guess costs a reload, while a check costs only a round trip.
 constexpr uint64_t kQuietChecksMin = 8;
 constexpr size_t kIndexedAttachmentBytes = 200;
-constexpr size_t kReplayStepBytes = 128;
+constexpr size_t kReplayStepBytes = 512;
+constexpr size_t kLargeReplayBytes = size_t{8} << 20;
 
 RefTable read_all_refs(storage::Reader& store, const ContextId& id) {
   RefTable refs(store, id);
@@ -197,8 +198,10 @@ VersionPtr Context::version(Serial serial) {
     if (!is_main || (is_near && reached->replay_cost > kNearCostMax)) keep(reached, state);
   };
   // The estimate stops many large replays from starting at once, before any of them is counted.
-  versions_charge_.resize(
-      std::max(versions_charge_.bytes(), wanted->replay_cost * kReplayStepBytes));
+  const size_t estimate =
+      std::max(versions_charge_.bytes(), wanted->replay_cost * kReplayStepBytes);
+  refuses_large_replays_&& estimate >= kLargeReplayBytes ? versions_charge_.resize(estimate)
+                                                         : versions_charge_.force(estimate);
   keep(wanted, log.rebuild(wanted, known, passing));
   versions_charge_.force(versions_.memory_bytes());
   return latest;

@@ -71,6 +71,11 @@ class Context {
   // The branches that have not expired by `now`, sorted by head, oldest first.
   std::vector<Ref> branches(Time now) const;
 
+  // For a view that many calls may open at once: makes `version` throw kUnavailable if the memory
+  // budget has no room for a large state. Other views are counted, but never refused, so that a job
+  // such as an erasure doesn't stop halfway.
+  void refuse_large_replays() { refuses_large_replays_ = true; }
+
   // Throws kDamaged if there is none.
   Erasure erasure(Serial serial) const;
   // Oldest first.
@@ -159,6 +164,7 @@ class Context {
   MemoryCharge versions_charge_;
   AttachmentIndex attachment_index_;
   std::unique_ptr<storage::Batch> batch_;
+  bool refuses_large_replays_ = false;
   bool unsaved_ = false;
   bool announces_rewrite_ = false;
   std::optional<std::string> stored_header_;

@@ -48,7 +48,9 @@ class Planner {
     claims();
     attachments();
     for (const Document each : kDocuments) {
-      if (each != Document::kPins) document(each);
+      // Reverting a checkpoint makes a new one.
+      if (each != Document::kPins && !(each == Document::kGraph && purpose_ == Purpose::kRevert))
+        document(each);
     }
     return std::move(plan_);
   }

@@ -139,7 +139,7 @@ void Values::add_stored(ValueId id, Value value) {
 }
 
 void Values::add(ValueId id, Value value) {
-  memory_.resize(memory_bytes() + memory_of(value));
+  memory_.force(memory_bytes() + memory_of(value));
   loaded_.emplace(id, std::make_shared<const Value>(std::move(value)));
 }
 
@@ -154,7 +154,7 @@ void Values::add_derived(ValueId id, const std::string& recipe, std::shared_ptr<
                          size_t bytes) {
   constexpr size_t kBookkeepingBytes = 160;
   bytes += recipe.size() + kBookkeepingBytes;
-  memory_.resize(memory_bytes() + bytes);
+  memory_.force(memory_bytes() + bytes);
   Derived& all = derived_[id];
   all.by_recipe.emplace(recipe, std::move(made));
   all.memory_bytes += bytes;

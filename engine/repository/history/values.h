@@ -34,6 +34,8 @@ class Values {
     return value->gone() ? nullptr : value;
   }
 
+  bool is_loaded(ValueId id) const { return loaded_.contains(id); }
+
   // The digest that commit ids cover. Unlike `get`, it doesn't keep a blob in memory.
   Digest digest_of(ValueId id);
 

@@ -195,8 +195,8 @@ class RowReader {
 }  // namespace
 
 std::string_view name_of(Document document) {
-  constexpr std::array<std::string_view, kDocuments.size()> kNames = {"policy", "inherits", "pins",
-                                                                      "tools", "settings"};
+  constexpr std::array<std::string_view, kDocuments.size()> kNames = {
+      "policy", "inherits", "pins", "tools", "settings", "graph"};
   return kNames.at(raw(document));
 }
 

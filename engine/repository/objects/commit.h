@@ -35,9 +35,10 @@ enum class Document : uint8_t {
   kPins,      // Which commit of each of those contexts was read.
   kTools,     // The definitions of the tools that the model may call.
   kSettings,  // The rest of a request to the model, such as its name.
+  kGraph,     // The record of a LangGraph thread's latest checkpoint.
 };
 inline constexpr std::array kDocuments = {Document::kPolicy, Document::kInherits, Document::kPins,
-                                          Document::kTools, Document::kSettings};
+                                          Document::kTools,  Document::kSettings, Document::kGraph};
 // "policy", "inherits" and so on.
 std::string_view name_of(Document document);
 struct DocumentChange {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "base/bytes.h"
+#include "engine/repository/objects/label.h"
 
 namespace ctxvc {
 
@@ -11,19 +11,24 @@ struct Note {
   Time time;
   ValueId author;
   ValueId content;
-  Digest digest;  // Of the content.
+  Digest digest;                // Of the content.
+  ValueId structure{};          // What a framework needs in order to read the content, if anything.
+  std::vector<LabelId> labels;  // As in `Commit`.
 
   std::string encode() const {
-    return Encoder()
-        .time(time)
-        .number(raw(author))
-        .number(raw(content))
-        .bytes(digest.view())
-        .take();
+    Encoder out;
+    out.time(time).number(raw(author)).number(raw(content)).bytes(digest.view());
+    if (structure != ValueId::kNone || !labels.empty())
+      encode_label_ids(out.number(raw(structure)), labels);
+    return out.take();
   }
   static Note decode(std::string_view row) {
     Decoder in(row);
-    return {in.time(), ValueId{in.number()}, ValueId{in.number()}, in.id<Digest>()};
+    Note note{in.time(), ValueId{in.number()}, ValueId{in.number()}, in.id<Digest>()};
+    if (in.done()) return note;
+    note.structure = ValueId{in.number()};
+    note.labels = decode_label_ids(in);
+    return note;
   }
 };
 

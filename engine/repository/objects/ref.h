@@ -9,6 +9,8 @@
 namespace ctxvc {
 
 inline constexpr std::string_view kMainBranch = "main";
+// Retention never trims a context that has a branch or tag with this name.
+inline constexpr std::string_view kKeepHistoryBranch = "keep-history";
 
 // A time to live, which each write renews.
 struct Lease {

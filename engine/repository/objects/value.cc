@@ -17,7 +17,7 @@ std::string Value::encode() const {
 
 Value Value::decode(std::string_view row) {
   Decoder in(row);
-  const unsigned form = in.choice(7U);
+  const unsigned form = in.choice(11U);
   Value value{.status = static_cast<Status>(form & 3), .kind = static_cast<Kind>(form >> 2)};
   if (value.status > Status::kRedacted) Decoder::malformed();
   if (value.status != Status::kPresent) value.original = in.id<Digest>();

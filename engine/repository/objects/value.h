@@ -13,7 +13,9 @@ struct Value {
   enum class Status : uint8_t { kPresent, kErased, kRedacted };
 
   // Text can be searched and cut. A blob is a piece of an attachment, which is only erased whole.
-  enum class Kind : uint8_t { kText, kBlob };
+  // Structure is what a framework needs in order to work, such as the names of a graph's nodes.
+  // `forget` reports a text that it finds there, and never cuts it.
+  enum class Kind : uint8_t { kText, kBlob, kStructure };
 
   Status status = Status::kPresent;
   Kind kind = Kind::kText;

@@ -6,7 +6,7 @@
 #include "engine/repository/children/inherited.h"
 #include "engine/repository/erasure/purge.h"
 #include "engine/repository/erasure/steps.h"
-#include "engine/repository/history/graph_thread.h"
+#include "engine/repository/graph/checkpoint.h"
 #include "engine/repository/objects/input.h"
 #include "engine/repository/subjects/threads.h"
 #include "engine/repository/transfer/backup/ledger_updates.h"
@@ -147,8 +147,9 @@ bool is_kept_for_nobody(Repository& repository, Context& context, const Case& re
   const std::vector<Erasure> erasures = context.erasures();
   const auto own = std::ranges::find(erasures, record.id, &Erasure::id);
   if (own == erasures.end() || own->names.labels.empty()) return false;
-  if (is_graph_thread(context)) {
-    const std::string_view name = thread_name_of(context.name(), is_subgraph(context));
+  if (graph::is_thread(context)) {
+    const std::string_view name =
+        graph::thread_name_of(context.name(), graph::is_subgraph(context));
     for (const GraphThread& thread : find_threads(repository, {name})) {
       if (thread.is_about_others(own->names.labels)) return false;
     }

@@ -78,6 +78,9 @@ class Hider {
     for (const auto& [id, each] : plan_.contexts) {
       if (!dropped_.contains(id)) chosen.insert(id);
     }
+    for (const auto& [name, id] : others) {
+      if (is_named_after_subject(name)) chosen.insert(id);
+    }
 
     for (const ContextId& id : chosen) {
       note_holders(id);
@@ -121,6 +124,13 @@ class Hider {
         (is_about_others(*view, plan_) ? held_ : held_by_forgotten_)
             .merge(held_by_others(*view, plan_, all_texts_));
     });
+  }
+
+  // A context such as `users/17/notes` may be the person's although nobody has labelled it. It is
+  // reported, but only a label can say that it is to go.
+  bool is_named_after_subject(std::string_view name) const {
+    return !plan_.subject.empty() && covers(plan_.tenant, name) &&
+           fmt::format("/{}/", name).find(fmt::format("/{}/", plan_.subject)) != std::string::npos;
   }
 
   // What to cut out of the context with this name.
@@ -173,6 +183,8 @@ class Hider {
             return !std::ranges::binary_search(erasure.whole, id) && context.values().readable(id);
           });
     }
+    if (!erasure.names.drops_context && is_named_after_subject(context.name()))
+      affected.names.insert(context.name());
     const Tally tally = tally_of(erasure, affected);
     Receipt receipt = receipt_of(context, erasure);
     receipt.reason = case_.reason;

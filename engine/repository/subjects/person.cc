@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "engine/repository/history/graph_thread.h"
+#include "engine/repository/graph/checkpoint.h"
 #include "engine/repository/objects/input.h"
 #include "engine/repository/subjects/threads.h"
 #include "storage/store.h"
@@ -43,7 +43,7 @@ void complete_threads(Repository& repository, std::string_view scope, EntriesByN
   std::set<std::string_view> names;
   for (const auto& [name, entry] : entries) {
     if (entry.context.is_graph_thread)
-      names.insert(thread_name_of(name, entry.context.is_subgraph));
+      names.insert(graph::thread_name_of(name, entry.context.is_subgraph));
   }
   for (const GraphThread& thread : find_threads(repository, names)) {
     std::vector<LabelId> labels;
@@ -132,18 +132,10 @@ bool has_been_shared(Context& context, const Person::Entry& entry) {
          });
 }
 
-Owner owner_of(const Commit& commit, const std::vector<LabelId>& persons_labels) {
-  // A trim has added the changes of other commits to a sealed one.
-  if (commit.labels.empty() || commit.seal) return Owner::kUnknown;
-  const auto is_persons = [&](const LabelId& it) {
-    return std::ranges::count(persons_labels, it) > 0;
-  };
-  return std::ranges::all_of(commit.labels, is_persons) ? Owner::kPerson : Owner::kOthers;
-}
-
 std::vector<ValueId> values_written_for(Context& context,
                                         const std::vector<LabelId>& persons_labels) {
   const bool is_shared = has_others(labels_of(context), persons_labels);
+  if (is_shared && graph::is_thread(context)) return Authorship(context, persons_labels).said();
   std::map<ValueId, Owner> owners;
   context.commits().for_each(context.last_serial(), [&](const Commit& commit) {
     for (const Change& change : commit.changes) {

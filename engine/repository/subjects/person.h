@@ -6,6 +6,7 @@
 
 #include "engine/repository/history/labels.h"
 #include "engine/repository/repository.h"
+#include "engine/repository/subjects/authorship.h"
 
 // Finds the contexts that are about one person, and tells which of their values are that person's.
 namespace ctxvc {
@@ -45,10 +46,6 @@ Person require_person(Repository& repository, const SubjectQuery& query);
 
 // Whether the context is about someone else too, or was until they were forgotten.
 bool has_been_shared(Context& context, const Person::Entry& entry);
-
-// Whose the values are that a commit was the first to have, by the subjects that its write named.
-enum class Owner : uint8_t { kUnknown, kPerson, kOthers };
-Owner owner_of(const Commit& commit, const std::vector<LabelId>& persons_labels);
 
 // The messages and facts that were written for the person, sorted. In a context that is about
 // nobody else, that is all of them.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "engine/repository/history/graph_thread.h"
+#include "engine/repository/graph/checkpoint.h"
 
 namespace ctxvc {
 
@@ -26,7 +26,7 @@ std::vector<GraphThread> find_threads(Repository& repository,
   const Time now = repository.clock().now();
   std::map<std::string_view, GraphThread> by_name;
   for (Repository::Summary& context : repository.summaries_of(ids)) {
-    const auto name = names.find(thread_name_of(context.name, context.is_subgraph));
+    const auto name = names.find(graph::thread_name_of(context.name, context.is_subgraph));
     if (context.is_graph_thread && name != names.end() && context.lease.expires_at() > now)
       by_name[*name].contexts.push_back(std::move(context));
   }

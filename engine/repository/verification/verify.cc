@@ -142,6 +142,8 @@ class Verifier {
         keys::under(keys::of(context_.id(), Row::kNote)),
         [&](std::string_view key, std::string_view row) {
           const Note note = Note::decode(row);
+          if (note.structure != ValueId::kNone)
+            digest_of(note.structure, Serial{keys::last_number(key)});
           require(digest_of(note.content, Serial{keys::last_number(key)}) == note.digest,
                   "one does not match its digest");
         });

@@ -18,13 +18,14 @@ void add_finding(Handlers& handlers);
 void add_store(Handlers& handlers);
 void add_moving(Handlers& handlers);
 void add_tokens(Handlers& handlers);
+void add_checkpoints(Handlers& handlers);
 
 // All handlers except the modules' own, and `mcp` and `ui`, which the listeners add.
 inline Handlers core_handlers() {
   Handlers handlers;
-  for (const auto add :
-       {add_reads, add_writes, add_prompts, add_rules, add_forgetting, add_subjects,
-        add_attachments, add_debugging, add_finding, add_store, add_moving, add_tokens}) {
+  for (const auto add : {add_reads, add_writes, add_prompts, add_rules, add_forgetting,
+                         add_subjects, add_attachments, add_debugging, add_finding, add_store,
+                         add_moving, add_tokens, add_checkpoints}) {
     add(handlers);
   }
   return handlers;

@@ -1,7 +1,5 @@
 #include "rpc/service/handlers/quick.h"
 
-#include "engine/repository/history/revision.h"
-
 namespace ctxvc::handlers {
 
 namespace {
@@ -9,7 +7,6 @@ namespace {
 using wire::view;
 
 constexpr uint64_t kQuickBudgetMax = 32768;
-constexpr uint64_t kQuickCommitsMax = 16;
 constexpr size_t kQuickFactsRankedMax = 8192;
 constexpr size_t kQuickFactsShownMax = 1024;
 constexpr size_t kQuickMessagesShownMax = 8192;
@@ -56,18 +53,6 @@ bool is_quick_show(Database& database, wire::ShowRequest::Reader request) {
 
 bool is_quick_get(Database& database, wire::GetRequest::Reader request) {
   return database.is_at_hand(view(request.getContext()), view(request.getRev()), "");
-}
-
-bool is_quick_log(Database& database, wire::LogRequest::Reader request) {
-  const bool filters = request.getKey().size() > 0 || request.getAuthor().size() > 0 ||
-                       request.getSince() != 0 || request.getUntil() != 0;
-  return request.getLimit() > 0 && request.getLimit() <= kQuickCommitsMax && !filters &&
-         database.is_at_hand(view(request.getContext()), view(request.getRev()), "");
-}
-
-bool is_quick_note(Database& database, wire::NoteRequest::Reader request) {
-  return is_small(request) && parse_commit_id(view(request.getRev())) &&
-         database.is_at_hand(view(request.getContext()), "", "");
 }
 
 }  // namespace ctxvc::handlers

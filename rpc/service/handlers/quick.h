@@ -10,9 +10,6 @@ bool is_quick_commit(Database& database, wire::CommitRequest::Reader request);
 bool is_quick_render(Database& database, wire::RenderRequest::Reader request);
 bool is_quick_show(Database& database, wire::ShowRequest::Reader request);
 bool is_quick_get(Database& database, wire::GetRequest::Reader request);
-// A framework's checkpointer makes these two calls in every turn as well.
-bool is_quick_log(Database& database, wire::LogRequest::Reader request);
-bool is_quick_note(Database& database, wire::NoteRequest::Reader request);
 
 template <typename Request>
 bool is_small(Request request) {

@@ -161,7 +161,7 @@ kj::Promise<void> watch(Call call) {
 void add_reads(Handlers& handlers) {
   handlers.add("show", show, is_quick_show);
   handlers.add("get", get, is_quick_get);
-  handlers.add("log", log, is_quick_log);
+  handlers.add("log", log);
   handlers.add("diff", diff);
   handlers.add_async("watch", watch);
 }

@@ -45,6 +45,14 @@ void review(Database& database, wire::RevisionRequest::Reader request,
   put(review.doubtful, out.initDoubtful(review.doubtful.size()));
   put(review.unverified, out.initUnverified(review.unverified.size()));
   put(review.holds, out.initHolds(review.holds.size()));
+  if (!review.interrupts.empty()) {
+    put_each(review.interrupts, out.initInterrupts(review.interrupts.size()),
+             [](const graph::Interrupt& interrupt, wire::Review::Interrupt::Builder element) {
+               element.setId(text(interrupt.id));
+               element.setNode(text(interrupt.node));
+               element.setValue(text(interrupt.value));
+             });
+  }
   put_next(review.next, out);
 }
 

@@ -246,7 +246,7 @@ void add_writes(Handlers& handlers) {
   handlers.add("inherit", inherit);
   handlers.add("branch", branch);
   handlers.add("tag", tag);
-  handlers.add("note", note, is_quick_note);
+  handlers.add("note", note);
   handlers.add("feedback", feedback);
   handlers.add("import", import_messages);
 }

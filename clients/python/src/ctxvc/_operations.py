@@ -398,3 +398,41 @@ class Operations(Linked):
         self, /, **options: Unpack[types.CertificateKeyArguments]
     ) -> Steps[types.PublicKey]:
         return self._link.call("certificate/key", {**options})
+
+    @operation
+    def get_checkpoint(
+        self, /, context: str, **options: Unpack[types.GetCheckpointArguments]
+    ) -> Steps[types.FoundCheckpoint]:
+        return self._link.call("checkpoint/get", {"context": context, **options})
+
+    @operation
+    def list_checkpoints(
+        self, /, context: str, **options: Unpack[types.ListCheckpointsArguments]
+    ) -> Steps[types.Checkpoints]:
+        return self._link.call("checkpoint/list", {"context": context, **options})
+
+    @operation
+    def put_checkpoint(
+        self, /, context: str, **options: Unpack[types.PutCheckpointArguments]
+    ) -> Steps[types.SavedCheckpoint]:
+        """Conflicts if the cursors are invalid, or, naming the key, if it changes a user's fact."""
+        return self._link.call("checkpoint/put", {"context": context, **options})
+
+    @operation
+    def put_writes(
+        self, /, context: str, **options: Unpack[types.PutWritesArguments]
+    ) -> Steps[types.SavedCheckpoint]:
+        """Adds only `writes`, to a checkpoint that is stored already."""
+        return self._link.call("checkpoint/write", {"context": context, **options})
+
+    @operation
+    def copy_thread(
+        self, /, context: str, **options: Unpack[types.CopyThreadArguments]
+    ) -> Steps[types.CheckpointCount]:
+        return self._link.call("checkpoint/copy", {"context": context, **options})
+
+    @operation
+    def remove_checkpoints(
+        self, /, context: str, **options: Unpack[types.RemoveCheckpointsArguments]
+    ) -> Steps[types.CheckpointCount]:
+        return self._link.call("checkpoint/remove", {"context": context, **options})

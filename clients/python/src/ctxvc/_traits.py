@@ -67,4 +67,10 @@ TRAITS = {
     "certificate/list": Traits(effect="read"),
     "certificate/verify": Traits(effect="read"),
     "certificate/key": Traits(effect="read"),
+    "checkpoint/get": Traits(effect="read", ambient="branch"),
+    "checkpoint/list": Traits(effect="read", ambient="branch"),
+    "checkpoint/put": Traits(effect="idempotent", ambient="branch", author=True),
+    "checkpoint/write": Traits(effect="idempotent", ambient="branch", author=True),
+    "checkpoint/copy": Traits(effect="idempotent", slow=True),
+    "checkpoint/remove": Traits(effect="idempotent", slow=True),
 }

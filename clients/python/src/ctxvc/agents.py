@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import marshal
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from ._link import until_no_conflict
 from ._names import checked_prefix, context_name
@@ -14,6 +16,10 @@ from .errors import InvalidError, NotFoundError
 
 if TYPE_CHECKING:
     from agents import SessionSettings, TResponseInputItem
+    from agents.run import CallModelData, ModelInputData
+    from typing_extensions import Unpack
+
+    from .types import RenderArguments
 
 
 class CtxvcSession:
@@ -33,6 +39,25 @@ class CtxvcSession:
         self.context = context_name(checked_prefix(prefix), session_id)
         self._about = {} if subject is None else {"subject": str(subject)}
         self._link = link_of(client)
+        self._provenance: dict[str, Any] = {}  # For the reply to the last prompt.
+
+    def input_filter(
+        self, **options: Unpack[RenderArguments]
+    ) -> Callable[[CallModelData[Any]], Awaitable[ModelInputData]]:
+        """A `call_model_input_filter` that gives the model a render of this session.
+
+        The options are those of `render`. The prompt's receipt goes with the reply's commit.
+        """
+
+        async def render(data: CallModelData[Any]) -> ModelInputData:
+            request = {"context": self.context, "format": "responses", **options}
+            prompt = await run_async(self._link.call("render", request))
+            self._provenance = {"receipt": prompt["receipt"]}
+            parts = filter(None, [data.model_data.instructions, prompt.get("instructions")])
+            instructions = "\n\n".join(parts) or None
+            return replace(data.model_data, input=prompt["input"], instructions=instructions)
+
+        return render
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
         """The latest `limit` items, oldest first."""
@@ -49,6 +74,9 @@ class CtxvcSession:
     async def add_items(self, items: list[TResponseInputItem]) -> None:
         if items:
             request = {"context": self.context, "append": items, **self._about}
+            provenance, self._provenance = self._provenance, {}
+            if items[0].get("role") != "user":
+                request |= provenance
             await run_async(self._link.call("commit", request))
 
     async def pop_item(self) -> TResponseInputItem | None:

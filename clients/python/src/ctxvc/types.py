@@ -656,6 +656,12 @@ class ReviewClaim(TypedDict, total=False):
     offered_by: str
 
 
+class ReviewInterrupt(TypedDict, total=False):
+    id: str
+    node: str
+    value: Any
+
+
 class Review(TypedDict, total=False):
     commit: str
     conflicts: list[ReviewClaim]
@@ -663,6 +669,7 @@ class Review(TypedDict, total=False):
     unverified: list[Fact]
     holds: list[Finding]
     next: str
+    interrupts: list[ReviewInterrupt]
 
 
 class ResolveArguments(TypedDict, total=False):
@@ -1506,6 +1513,123 @@ class CertificateKeyArguments(TypedDict, total=False):
 
 class PublicKey(TypedDict, total=False):
     pem: str
+
+
+class GetCheckpointArguments(TypedDict, total=False):
+    branch: str
+    ns: str
+    id: str
+    cursor: str
+    have: list[int]
+    before: str
+    limit: int
+    page: str
+
+
+class CheckpointHeading(TypedDict, total=False):
+    ns: str
+    id: str
+    parent: str
+    fields: Any
+    metadata: Any
+    commit: str
+
+
+class TaskWritesWrite(TypedDict, total=False):
+    channel: str
+    value: Any
+
+
+class TaskWrites(TypedDict, total=False):
+    task: str
+    path: str
+    writes: list[TaskWritesWrite]
+
+
+class FoundCheckpoint(TypedDict, total=False):
+    heading: CheckpointHeading
+    values: Any
+    messages: list[int]
+    bodies: Any
+    writes: list[TaskWrites]
+    cursor: str
+    keeps_held: bool
+    cut: list[str]
+
+
+class ListCheckpointsArguments(TypedDict, total=False):
+    branch: str
+    ns: str
+    id: str
+    cursor: str
+    have: list[int]
+    before: str
+    limit: int
+    page: str
+
+
+class Checkpoints(TypedDict, total=False):
+    checkpoints: list[CheckpointHeading]
+    next: str
+
+
+class PutCheckpointArguments(TypedDict, total=False):
+    branch: str
+    heading: CheckpointHeading
+    values: Any
+    unchanged: Any
+    messages: list[Any]
+    drop: list[int]
+    writes: list[TaskWrites]
+    cursors: list[str]
+    comes_from: CheckpointHeading
+    author: str
+    force: bool
+    sandboxed: bool
+    subject: str
+    subjects: list[str]
+    tenant: str
+    receipt: Any
+
+
+class SavedCheckpoint(TypedDict, total=False):
+    commit: str
+    found: bool
+    messages: list[int]
+    cursor: str
+    lost: list[Decision]
+
+
+class PutWritesArguments(TypedDict, total=False):
+    branch: str
+    heading: CheckpointHeading
+    values: Any
+    unchanged: Any
+    messages: list[Any]
+    drop: list[int]
+    writes: list[TaskWrites]
+    cursors: list[str]
+    comes_from: CheckpointHeading
+    author: str
+    force: bool
+    sandboxed: bool
+    subject: str
+    subjects: list[str]
+    tenant: str
+    receipt: Any
+
+
+class CopyThreadArguments(TypedDict, total=False):
+    target: str
+
+
+class CheckpointCount(TypedDict, total=False):
+    count: int
+
+
+class RemoveCheckpointsArguments(TypedDict, total=False):
+    runs: list[str]
+    keep_latest: bool
 
 
 class ConflictCollision(TypedDict, total=False):

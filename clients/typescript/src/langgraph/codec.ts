@@ -1,5 +1,5 @@
 // A graph's values as JSON in which text stays text, so that `forget` and `search` reach it. What
-// JSON has no form for is {"$t": TYPE, "$v": CONTENT}; those keys are too short for `forget` to cut.
+// JSON has no form for is {"$": TAG, "v": CONTENT}, as in Python. docs/format.md lists the tags.
 
 import { load } from "@langchain/core/load";
 import {
@@ -13,12 +13,11 @@ import {
   SystemMessage,
   ToolMessage,
 } from "@langchain/core/messages";
-import { DeltaSnapshot, isDeltaSnapshot } from "@langchain/langgraph-checkpoint";
+import { DeltaSnapshot, INTERRUPT, TASKS, isDeltaSnapshot } from "@langchain/langgraph-checkpoint";
 
 import { InvalidError } from "../errors.js";
 import type { Json, JsonObject } from "../json.js";
 import { bytesOf, textOf } from "./bytes.js";
-import { same } from "./changes.js";
 import { hasImage, imageOf, type Image } from "./images.js";
 
 type Fields = Record<string, unknown>;
@@ -53,8 +52,46 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-function tagged(type: string, content: Json = null): JsonObject {
-  return { $t: type, $v: content };
+function tagged(tag: string, content?: Json): JsonObject {
+  return content === undefined ? { $: tag } : { $: tag, v: content };
+}
+
+/** Whether two values have the same JSON text. Strings that are shared cost nothing to compare. */
+export function same(a: Json | undefined, b: Json | undefined): boolean {
+  if (a === b) return true;
+  if (typeof a !== "object" || typeof b !== "object" || a === null || b === null) return false;
+  if (Array.isArray(a) !== Array.isArray(b)) return false;
+  const keys = Object.keys(a);
+  const others = Object.keys(b);
+  return (
+    keys.length === others.length &&
+    keys.every(
+      (key, at) => key === others[at] && same((a as JsonObject)[key], (b as JsonObject)[key]),
+    )
+  );
+}
+
+/** Gives a shorter form of a list, if it has one. */
+export type Share = (list: unknown[]) => Json | undefined;
+
+/** A write or a channel. The daemon keeps each member `$s` out of the reach of `forget`. */
+export function encodeFor(channel: string, value: unknown, share?: Share): Json {
+  const own = (item: unknown): Json => {
+    const { node, args, id, value: asked, ...rest } = (item ?? {}) as Fields;
+    const hasMore = Object.entries(rest).some(([key, it]) => it !== undefined && key !== "lg_name");
+    if (channel === TASKS && typeof node === "string" && !hasMore) {
+      return { $: "go", $s: node, v: encode(args, 1, share) };
+    }
+    if (channel === INTERRUPT && typeof id === "string" && !hasMore) {
+      return { $: "i", $s: id, v: encode(asked, 1) };
+    }
+    return encode(item, 0, share);
+  };
+  return (channel === TASKS || channel === INTERRUPT) && Array.isArray(value)
+    ? value.map(own)
+    : channel === TASKS || channel === INTERRUPT
+      ? own(value)
+      : encode(value, 0, share);
 }
 
 export function mapValues<From, To>(record: Record<string, From>, map: (value: From) => To) {
@@ -65,45 +102,46 @@ export function mapValues<From, To>(record: Record<string, From>, map: (value: F
 }
 
 /** The result shares nothing that can be changed with `value`. */
-export function encode(value: unknown, depth = 0): Json {
+export function encode(value: unknown, depth = 0, share?: Share): Json {
   switch (typeof value) {
     case "string":
     case "boolean":
       return value;
     case "number":
-      if (Object.is(value, -0)) return tagged("number", "-0");
-      return Number.isFinite(value) ? value : tagged("number", String(value));
+      if (Object.is(value, -0)) return tagged("-0");
+      if (Number.isFinite(value)) return value;
+      return tagged(Number.isNaN(value) ? "n" : value > 0 ? "+" : "-");
     case "bigint":
-      return tagged("bigint", String(value));
+      return tagged("I", String(value));
     case "object":
-      return value === null ? null : encodeObject(value, depth + 1);
+      return value === null ? null : encodeObject(value, depth + 1, share);
     default:
-      return tagged("undefined");
+      return tagged("u");
   }
 }
 
-function encodeObject(value: object, depth: number): Json {
+function encodeObject(value: object, depth: number, share?: Share): Json {
   if (depth > MAX_DEPTH) {
     throw new InvalidError(`a value in the graph's state holds itself, or is ${depth} levels deep`);
   }
-  const inner = (member: unknown) => encode(member, depth);
-  if (Array.isArray(value)) return Array.from(value, inner);
+  const inner = (member: unknown) => encode(member, depth, share);
+  if (Array.isArray(value)) return share?.(value) ?? Array.from(value, inner);
   const fields = value as Fields;
   if (Object.getPrototypeOf(value) !== Object.prototype) {
-    if (isKnownMessage(value)) return tagged("message", encodeMessage(value, depth));
-    if (isDeltaSnapshot(value)) return tagged("snapshot", inner(value.value));
-    if (value instanceof Set) return tagged("set", inner([...value]));
-    if (value instanceof Map) return tagged("map", inner([...value]));
-    if (value instanceof Date) return tagged("date", value.toJSON());
-    if (value instanceof RegExp) return tagged("regexp", [value.source, value.flags]);
-    if (value instanceof Error) return tagged("error", [value.name, value.message]);
-    if (value instanceof Uint8Array) return tagged("bytes", textOf(value));
-    if (fields.lc_serializable)
-      return tagged("langchain", JSON.parse(JSON.stringify(value)) as Json);
+    if (isKnownMessage(value)) return tagged("m", encodeMessage(value, depth));
+    if (isDeltaSnapshot(value)) return tagged("sn", inner(value.value));
+    if (value instanceof Set) return tagged("S", inner([...value]));
+    if (value instanceof Map) return tagged("M", inner([...value]));
+    if (value instanceof Date)
+      return tagged("D", (value.toJSON() as string | null)?.replace("T", " ") ?? null);
+    if (value instanceof RegExp) return tagged("re", [value.source, value.flags]);
+    if (value instanceof Error) return tagged("e", [value.name, value.message]);
+    if (value instanceof Uint8Array) return tagged("b", textOf(value));
+    if (fields.lc_serializable) return tagged("lc", JSON.parse(JSON.stringify(value)) as Json);
   }
   if (typeof fields.toJSON === "function") return inner((fields.toJSON as () => unknown)());
   const plain = mapValues(fields, inner);
-  return "$t" in plain ? tagged("object", Object.entries(plain)) : plain;
+  return "$" in plain ? tagged("d", Object.entries(plain)) : plain;
 }
 
 function classNameOf(message: BaseMessage): string {
@@ -155,7 +193,7 @@ export class MessageEncoder {
   readonly #images = new WeakMap<JsonObject, Image>();
 
   /**
-   * A list of LangChain messages or plain objects as a context's messages, with `"lc": null` on
+   * A list of LangChain messages or plain objects as a context's messages, with `"lc": "d"` on
    * the plain ones. Undefined for any other value. One that is as in `held` is that very object.
    */
   encode(value: unknown, held: readonly JsonObject[] = []): JsonObject[] | undefined {
@@ -184,7 +222,7 @@ export class MessageEncoder {
 
 function encodePlainMessage(item: unknown): JsonObject | undefined {
   const plain = encode(item);
-  return !isObject(plain) || "$t" in plain || "lc" in plain ? undefined : { ...plain, lc: null };
+  return !isObject(plain) || "$" in plain || "lc" in plain ? undefined : { ...plain, lc: "d" };
 }
 
 /** Makes new objects from stored ones. Whatever `forget` has cut comes out as what is left of it. */
@@ -206,12 +244,12 @@ export class Decoder {
   readonly value = (stored: Json | undefined): unknown => {
     if (typeof stored !== "object" || stored === null) return stored;
     if (!isObject(stored)) return stored.map(this.value);
-    if (stored.$t !== undefined) return this.#tagged(stored.$t, stored.$v ?? null);
+    if (stored.$ !== undefined) return this.#tagged(stored);
     return mapValues(stored, this.value);
   };
 
   readonly message = (stored: JsonObject): unknown => {
-    if (stored.lc === null) {
+    if (stored.lc === "d") {
       const plain = this.value(stored) as Fields;
       delete plain.lc;
       return plain;
@@ -239,40 +277,59 @@ export class Decoder {
     };
   };
 
-  #tagged(type: Json, content: Json): unknown {
+  #tagged({ $: tag, $s: name, v: content = null }: JsonObject): unknown {
     const text = content as string;
-    switch (type) {
-      case "undefined":
+    switch (tag) {
+      case "u":
         return undefined;
-      case "number":
-        return Number(text);
-      case "bigint":
+      case "n":
+        return NaN;
+      case "+":
+        return Infinity;
+      case "-":
+        return -Infinity;
+      case "-0":
+        return -0;
+      case "go":
+        return { node: name, args: this.value(content) };
+      case "i":
+        return { id: name, value: this.value(content) };
+      case "ms":
+        return (content as JsonObject[]).map(this.message);
+      // Python's tuple, UUID and date without a time.
+      case "t":
+      case "id":
+      case "dy":
+        return this.value(content);
+      case "I":
         return /^-?\d+$/.test(text) ? BigInt(text) : text;
-      case "date":
-        return new Date(content === null ? NaN : text);
-      case "bytes":
+      case "D":
+        return new Date(content === null ? NaN : text.replace(" ", "T"));
+      case "b":
         return bytesOf(text);
-      case "message":
+      case "m":
         return this.message(content as JsonObject);
-      case "snapshot":
+      case "sn":
         return new DeltaSnapshot(this.value(content));
-      case "set":
+      case "S":
         return new Set(this.value(content) as unknown[]);
-      case "map":
+      case "M":
         return new Map(this.value(content) as [unknown, unknown][]);
-      case "object":
+      case "d":
         return Object.fromEntries(this.value(content) as [string, unknown][]);
-      case "regexp":
+      case "re":
         return parseRegExp(...(content as [string, string]));
-      case "error": {
+      case "e": {
         const [name, message] = content as [string, string];
         return Object.defineProperty(new Error(message), "name", { value: name, writable: true });
       }
-      case "langchain":
+      case "lc":
         if (!this.#loaded.has(content)) this.#loaded.set(content, undefined);
         return this.#loaded.get(content);
       default:
-        return this.value(content);
+        throw new InvalidError(
+          `a value with the tag ${JSON.stringify(tag)} is an object that only Python has`,
+        );
     }
   }
 }

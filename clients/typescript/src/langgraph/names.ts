@@ -1,20 +1,20 @@
-// A thread's checkpoints are in PREFIX/THREAD, and those of a subgraph in PREFIX/THREAD/NAMESPACE.
+// A thread's context is PREFIX/THREAD, or with no prefix the thread's id itself.
 
 export interface Place {
   thread_id: string;
   checkpoint_ns: string;
 }
 
-export function contextOf(prefix: string, { thread_id, checkpoint_ns }: Place): string {
-  const thread = `${prefix}/${escape(thread_id)}`;
-  return checkpoint_ns === "" ? thread : `${thread}/${escape(checkpoint_ns)}`;
+export function contextOf(prefix: string | null, threadId: string): string {
+  return prefix === null ? threadId : `${prefix}/${escape(threadId)}`;
 }
 
-/** Undefined for a context under the prefix that `contextOf` can't have named. */
-export function placeOf(prefix: string, context: string): Place | undefined {
-  const [thread = "", namespace = ""] = context.slice(prefix.length + 1).split("/");
-  const place = { thread_id: unescape(thread), checkpoint_ns: unescape(namespace) };
-  return contextOf(prefix, place) === context ? place : undefined;
+/** The thread that a context under the prefix is, or is directly under. Undefined for any other. */
+export function threadOf(prefix: string | null, context: string): string | undefined {
+  if (prefix === null) return context;
+  const [thread = "", ...below] = context.slice(prefix.length + 1).split("/");
+  const isOurs = thread !== "" && below.length < 2 && escape(unescape(thread)) === thread;
+  return isOurs ? unescape(thread) : undefined;
 }
 
 /** Besides `%` and `/`, escapes halves of surrogate pairs, which UTF-8 has no form for. */

@@ -19,29 +19,24 @@ import {
 import { Client } from "../client.js";
 import { InvalidError, ifNotFound } from "../errors.js";
 import type { Json, JsonObject } from "../json.js";
-import { same } from "./changes.js";
+import type { CheckpointHeading } from "../types.js";
 import { Decoder, MessageEncoder, encode } from "./codec.js";
-import { countCuts, messagesWithCuts, withCuts } from "./cuts.js";
-import type { Checkpointed } from "./head.js";
-import { History } from "./history.js";
-import { contextOf, placeOf, type Place } from "./names.js";
-import {
-  checkpointOf,
-  metadataOf,
-  recordOf,
-  standingWrites,
-  type Entry,
-  type TaskWrites,
-} from "./record.js";
+import { copyThreads, versionNumber } from "./copying.js";
+import { contextOf, threadOf, type Place } from "./names.js";
 import { Sightings } from "./sightings.js";
-import { carry, subjectIn } from "./subjects.js";
-import { Thread, type Stored } from "./thread.js";
+import { carried, subjectIn } from "./subjects.js";
+import { Thread, type Setting } from "./thread.js";
+
+const PAGE = 64;
 
 export interface SaverOptions {
   /** By default a new one, which finds the daemon as the command does. */
   client?: Client;
-  /** What the names of the threads' contexts start with. `langgraph` by default. */
-  prefix?: string;
+  /**
+   * What the names of the threads' contexts start with. `langgraph` by default. With `null`, a
+   * thread's id is its context's whole name.
+   */
+  prefix?: string | null;
   /** The channel that is stored as the context's messages. `messages` by default. */
   messagesChannel?: string;
   /** How many idle threads keep their latest state in memory. 128 by default. */
@@ -54,44 +49,42 @@ export interface SaverOptions {
  * A LangGraph checkpointer that makes a commit of what each checkpoint changed. Any number of
  * savers, in any number of processes, may share a thread.
  */
-export class CtxvcSaver extends BaseCheckpointSaver {
+export class CtxvcSaver extends BaseCheckpointSaver<number | string> {
   readonly client: Client;
-  readonly #prefix: string;
-  readonly #messagesChannel: string;
+  readonly #prefix: string | null;
   readonly #cachedThreads: number;
   readonly #subjectKey: string | undefined;
-  readonly #messageEncoder = new MessageEncoder();
-  readonly #sightings = new Sightings();
+  readonly #setting: Setting;
   /** By context, the least recently used first. */
   readonly #threads = new Map<string, Thread>();
 
   constructor(options: SaverOptions = {}) {
     super();
+    const { prefix = "langgraph", messagesChannel = "messages" } = options;
     this.client = options.client ?? new Client();
-    this.#prefix = (options.prefix ?? "langgraph").replace(/\/+$/, "");
+    this.#prefix = prefix === null ? null : prefix.replace(/\/+$/, "");
     if (this.#prefix === "") throw new InvalidError("the saver's prefix can't be empty");
-    this.#messagesChannel = options.messagesChannel ?? "messages";
     this.#cachedThreads = options.cachedThreads ?? 128;
     this.#subjectKey = options.subjectKey;
+    const [sightings, encoder] = [new Sightings(), new MessageEncoder()];
+    this.#setting = { client: this.client, sightings, encoder, messagesChannel };
   }
 
   /** The name of a thread's context, for the client and the command. */
-  contextOf(threadId: string, namespace = ""): string {
-    const configurable = { thread_id: threadId, checkpoint_ns: namespace };
-    return contextOf(this.#prefix, placeIn({ configurable }));
+  contextOf(threadId: string): string {
+    return contextOf(this.#prefix, placeIn({ configurable: { thread_id: threadId } }).thread_id);
+  }
+
+  /** A thread from another saver may have versions that are texts, which must stay comparable. */
+  override getNextVersion(current: number | string | undefined): number | string {
+    if (typeof current !== "string") return (current ?? 0) + 1;
+    return String(versionNumber(current) + 1).padStart(32, "0");
   }
 
   async getTuple(config: RunnableConfig): Promise<CheckpointTuple | undefined> {
     if (config.configurable?.thread_id === undefined) return undefined;
-    const place = placeIn(config);
-    const id = getCheckpointId(config);
     const subject = subjectIn(config, this.#subjectKey);
-    const thread = this.#thread(place);
-    const entry = id === "" ? undefined : await thread.find(id);
-    const stored = await (id === "" ? thread.latest() : entry && thread.read(entry));
-    const tuple = await this.#tuple(place, stored);
-    carry(subject, tuple?.parentConfig);
-    return tuple;
+    return this.#load(placeIn(config), getCheckpointId(config) || undefined, subject);
   }
 
   /** The base class takes a missing ancestor for the thread's start, and would load too little. */
@@ -102,7 +95,7 @@ export class CtxvcSaver extends BaseCheckpointSaver {
       const tuple = await this.getTuple(config);
       if (tuple !== undefined || config === options.config) return tuple;
       throw new InvalidError(
-        `${contextOf(this.#prefix, placeIn(config))} has lost a checkpoint that its delta ` +
+        `${this.contextOf(placeIn(config).thread_id)} has lost a checkpoint that its delta ` +
           "channels are rebuilt from; restore it from a backup, or delete the thread",
       );
     };
@@ -115,13 +108,16 @@ export class CtxvcSaver extends BaseCheckpointSaver {
   ): AsyncGenerator<CheckpointTuple> {
     const { limit = Infinity } = options;
     if (limit <= 0) return;
-    const places = await this.#places(config);
-    const sources = places.map((place) => this.#matches(place, getCheckpointId(config), options));
+    const subject = subjectIn(config, this.#subjectKey);
+    const { thread_id, checkpoint_ns } = (config.configurable ?? {}) as Partial<Place>;
+    const contexts: [string, string][] =
+      thread_id !== undefined && checkpoint_ns !== undefined
+        ? [[this.contextOf(thread_id), placeIn(config).thread_id]]
+        : await this.#contexts(thread_id);
+    const sources = contexts.map((each) => this.#matches(each, config, options));
     let count = 0;
-    for await (const [place, entry] of sources.length === 1
-      ? sources[0]!
-      : merged(sources, limit)) {
-      const tuple = await this.#tuple(place, await this.#thread(place).read(entry));
+    for await (const [place, id] of sources.length === 1 ? sources[0]! : merged(sources, limit)) {
+      const tuple = await this.#load(place, id, subject);
       if (tuple) yield tuple;
       if (++count >= limit) return;
     }
@@ -134,34 +130,30 @@ export class CtxvcSaver extends BaseCheckpointSaver {
     newVersions: ChannelVersions,
   ): Promise<RunnableConfig> {
     const place = placeIn(config);
-    const up = getCheckpointId(config) || undefined;
+    const parent = getCheckpointId(config) || undefined;
+    const { id, channel_values, ...fields } = checkpoint;
     // With no parent, only the new channels have values, unless it is a copy of a first checkpoint.
-    const carries = up !== undefined || metadata.source === "fork";
-    const values = Object.entries(checkpoint.channel_values).filter(
-      ([channel]) => carries || Object.hasOwn(newVersions, channel),
-    );
-    const fields = { up, ...recordOf(checkpoint, metadata) };
-    const { id, cv } = fields;
-
-    const thread = this.#threadToWrite(place);
-    const outerId = (metadata.parents as Record<string, string> | undefined)?.[""];
-    if (place.checkpoint_ns !== "" && outerId !== undefined && up === undefined) {
-      await thread.refuseIfGone(this.#thread({ ...place, checkpoint_ns: "" }), outerId, id);
-    }
+    const carries = parent !== undefined || metadata.source === "fork";
     const subject = subjectIn(config, this.#subjectKey);
-    await thread.put(id, up, subject, (parent) => {
-      const before = parent?.record.cv ?? {};
-      const unchanged = (channel: string) =>
-        !Object.hasOwn(newVersions, channel) &&
-        Object.hasOwn(before, channel) &&
-        same(before[channel], cv[channel]);
-      // `updateState` has only just read the thread, so what it changes is meant.
-      const mayBeStale = metadata.source !== "update";
-      const { facts, messages, k } = this.#encodeChannels(values, parent, unchanged, mayBeStale);
-      return { facts, messages: messages ?? [], record: { ...fields, ms: messages && 1, k } };
+    await this.#thread(place).put({
+      heading: {
+        ns: place.checkpoint_ns,
+        id,
+        parent,
+        fields: encode(fields),
+        metadata: encode(metadata),
+      },
+      outer: (metadata.parents as Record<string, string> | undefined)?.[""],
+      values: Object.entries(channel_values).filter(
+        ([channel]) => carries || Object.hasOwn(newVersions, channel),
+      ),
+      isChanged: (channel) =>
+        Object.hasOwn(newVersions, channel) ||
+        !Object.hasOwn(fields.channel_versions, channel) ||
+        isDeltaSnapshot(channel_values[channel]),
+      subject,
     });
-    if ("counters_since_delta_snapshot" in metadata) await thread.keepHistory();
-    return configOf(place, id);
+    return configOf(place, id, subject);
   }
 
   async putWrites(
@@ -173,141 +165,141 @@ export class CtxvcSaver extends BaseCheckpointSaver {
     const place = placeIn(config);
     const id = getCheckpointId(config);
     if (id === "") throw new InvalidError("putWrites needs a checkpoint_id in `configurable`");
-    const encoded: TaskWrites[2] = writes.map(([channel, value]) => [channel, encode(value)]);
     const subject = subjectIn(config, this.#subjectKey);
-    await this.#threadToWrite(place).putWrites(id, [taskId, taskPath, encoded], subject);
+    const ns = place.checkpoint_ns;
+    await this.#thread(place).putWrites({ ns, id, subject }, [taskId, taskPath], writes);
+  }
+
+  /** Erases the thread, with its subgraphs, from the disk. */
+  async deleteThread(threadId: string): Promise<void> {
+    for (const [context] of await this.#contexts(threadId)) {
+      await this.client.drop({ context }).catch(ifNotFound);
+      this.#threads.delete(context);
+    }
+  }
+
+  async copyThread(sourceThreadId: string, targetThreadId: string): Promise<void> {
+    for (const [context] of await this.#contexts(sourceThreadId)) {
+      await this.client.copyThread({ context, target: this.contextOf(targetThreadId) });
+    }
+  }
+
+  /** Erases the threads' earlier checkpoints. */
+  async prune(threadIds: string[]): Promise<void> {
+    for (const threadId of threadIds) {
+      for (const [context] of await this.#contexts(threadId)) {
+        await this.client.removeCheckpoints({ context, keep_latest: true });
+      }
+    }
+  }
+
+  /** Takes the runs' checkpoints out of every thread. They stay in the contexts' history. */
+  async deleteForRuns(runs: string[]): Promise<void> {
+    for (const [context] of runs.length > 0 ? await this.#contexts(undefined) : []) {
+      await this.client.removeCheckpoints({ context, runs });
+    }
   }
 
   /**
-   * Drops the thread's contexts, and returns once they are off the disk. On PostgreSQL, bytes can
-   * stay in free space and the WAL: see docs/postgres.md.
+   * Copies these threads, or all, from another saver, with their history and interrupts. A second
+   * call copies only what is missing. Returns how many checkpoints it has copied.
    */
-  async deleteThread(threadId: string): Promise<void> {
-    // A subgraph may have started meanwhile. None can once the outer graph's context has gone.
-    for (let pass = 0; pass < 2; pass++) {
-      for (const place of await this.#places({ configurable: { thread_id: threadId } })) {
-        const context = contextOf(this.#prefix, place);
-        await this.client.drop({ context }).catch(ifNotFound);
-        this.#threads.delete(context);
-      }
-    }
+  copyFrom(source: BaseCheckpointSaver<number | string>, threadIds?: string[]): Promise<number> {
+    return copyThreads(source, this, threadIds);
   }
 
-  /** What was forgotten in the parent stays so. */
-  #encodeChannels(
-    values: [string, unknown][],
-    parent: Checkpointed | undefined,
-    unchanged: (name: string) => boolean,
-    mayBeStale: boolean,
-  ) {
-    const facts = new Map<string, Json>();
-    let messages: readonly JsonObject[] | undefined;
-    let k: Record<string, number> | undefined;
-    for (const [channel, value] of values) {
-      if (channel === this.#messagesChannel) {
-        if (unchanged(channel) && parent?.record.ms) {
-          messages = parent.messages;
-        } else {
-          const own = this.#messageEncoder.encode(value, parent?.messages);
-          messages = own && parent && mayBeStale ? messagesWithCuts(parent.messages, own) : own;
-        }
-        if (messages) continue;
-      }
-      const held = parent?.facts.get(channel);
-      const kept = unchanged(channel) && !isDeltaSnapshot(value);
-      const cuts = countCuts(held);
-      if (kept && cuts === 0) {
-        // If the parent lacks it, it was forgotten whole.
-        if (held !== undefined) facts.set(channel, held);
-        continue;
-      }
-      const own = encode(value);
-      const seen = countCuts(own);
-      if (seen > 0) (k ??= {})[channel] = seen;
-      const stale = mayBeStale && cuts > (parent?.record.k?.[channel] ?? 0);
-      facts.set(channel, kept ? held! : stale ? withCuts(held, own) : own);
-    }
-    return { facts, messages, k };
-  }
-
-  async #tuple(place: Place, stored: Stored | undefined): Promise<CheckpointTuple | undefined> {
-    if (!stored) return undefined;
-    const { record, facts, messages } = stored;
-    const { id, up, v } = record;
-    const sends = v < 4 && up !== undefined ? await this.#sendsOf(place, up) : undefined;
+  async #load(
+    place: Place,
+    id: string | undefined,
+    subject: string | undefined,
+  ): Promise<CheckpointTuple | undefined> {
+    const loaded = await this.#thread(place).load(place.checkpoint_ns, id);
+    if (!loaded) return undefined;
+    const { found, messages } = loaded;
+    const { heading } = found;
+    const { parent } = heading;
+    const isOld = ((heading.fields as JsonObject).v as number) < 4;
+    const sends = isOld && parent !== undefined ? await this.#sendsOf(place, parent) : undefined;
 
     return Decoder.run((decoder) => {
-      const values = new Map([...facts].map(([channel, value]) => [channel, decoder.value(value)]));
-      if (record.ms) values.set(this.#messagesChannel, messages.map(decoder.message));
-      const checkpoint = checkpointOf(record);
+      const checkpoint = { ...(decoder.value(heading.fields) as Checkpoint), id: heading.id };
+      const values = new Map(
+        Object.entries(found.values as JsonObject).map(([name, it]) => [name, decoder.value(it)]),
+      );
+      if (messages) values.set(this.#setting.messagesChannel, messages.map(decoder.message));
       if (sends) {
         const all = Object.values(checkpoint.channel_versions);
         values.set(TASKS, decoder.value(sends));
         checkpoint.channel_versions[TASKS] = all.length > 0 ? maxChannelVersion(...all) : 1;
       }
       return {
-        config: configOf(place, id),
-        ...(up !== undefined && { parentConfig: configOf(place, up) }),
+        config: configOf(place, heading.id, subject),
+        ...(parent !== undefined && { parentConfig: configOf(place, parent, subject) }),
         checkpoint: { ...checkpoint, channel_values: Object.fromEntries(values) },
-        metadata: metadataOf(record, decoder),
-        pendingWrites: decoder.value(standingWrites(stored.writes)) as CheckpointPendingWrite[],
+        metadata: decoder.value(heading.metadata) as CheckpointMetadata,
+        pendingWrites: found.writes.flatMap(({ task, writes }) =>
+          writes.map(({ channel, value }): CheckpointPendingWrite => [
+            task,
+            channel,
+            decoder.value(value),
+          ]),
+        ),
       };
     });
   }
 
   /** Before format 4, the tasks that a checkpoint starts with are among its parent's writes. */
   async #sendsOf(place: Place, parentId: string): Promise<Json[]> {
-    const thread = this.#thread(place);
-    const parent = await thread.find(parentId);
-    const writes = standingWrites(parent ? await thread.writesOf(parent) : []);
-    return writes.filter(([, channel]) => channel === TASKS).map(([, , value]) => value);
+    const parent = await this.#thread(place).load(place.checkpoint_ns, parentId);
+    const writes = parent?.found.writes.flatMap((call) => call.writes) ?? [];
+    return writes.filter(({ channel }) => channel === TASKS).map(({ value }) => value);
   }
 
-  /** The threads and namespaces that a config covers; one that it leaves out means all. */
-  async #places(config: RunnableConfig): Promise<Place[]> {
-    const { thread_id, checkpoint_ns } = (config.configurable ?? {}) as Partial<Place>;
-    if (thread_id !== undefined && checkpoint_ns !== undefined) return [placeIn(config)];
-    const prefix = thread_id === undefined ? this.#prefix : this.contextOf(thread_id);
-    const { contexts } = await this.client.ls({ prefix });
-    return contexts
-      .flatMap(({ name }) => placeOf(this.#prefix, name) ?? [])
-      .filter((place) => checkpoint_ns === undefined || place.checkpoint_ns === checkpoint_ns);
+  /**
+   * The contexts of one thread or of all, each with its thread's id. In 0.1.0 a subgraph had a
+   * context of its own, under its thread's.
+   */
+  async #contexts(threadId: string | undefined): Promise<[string, string][]> {
+    const own = threadId === undefined ? undefined : this.contextOf(threadId);
+    if (own !== undefined && this.#prefix === null) return [[own, own]];
+    const { contexts } = await this.client.ls({ prefix: own ?? this.#prefix ?? "" });
+    return contexts.flatMap(({ name }): [string, string][] => {
+      const id = threadOf(this.#prefix, name);
+      return id === undefined ? [] : [[name, id]];
+    });
   }
 
-  async *#matches(place: Place, onlyId: string, options: CheckpointListOptions): Matches {
-    const history = new History(this.client, contextOf(this.#prefix, place));
-    const before = options.before ? getCheckpointId(options.before) : "";
+  async *#matches(
+    [context, thread_id]: [string, string],
+    config: RunnableConfig,
+    options: CheckpointListOptions,
+  ): Matches {
     const filter = Object.entries(options.filter ?? {});
-    const seen = new Set<string>();
-    for await (const entry of onlyId === "" ? history.entries() : [await history.find(onlyId)]) {
-      if (!entry) continue;
-      const { id } = entry.record;
-      if (seen.has(id) || (before !== "" && id >= before)) continue;
-      seen.add(id);
-      const metadata: Record<string, unknown> = await Decoder.run((decoder) =>
-        metadataOf(entry.record, decoder),
-      );
-      if (filter.every(([key, value]) => isDeepStrictEqual(metadata[key], value))) {
-        yield [place, entry];
+    const passes = async (heading: CheckpointHeading) => {
+      if (filter.length === 0) return true;
+      const metadata = await Decoder.run((it) => it.value(heading.metadata) as JsonObject);
+      return filter.every(([key, value]) => isDeepStrictEqual(metadata[key], value));
+    };
+    const query = {
+      context,
+      ns: config.configurable?.checkpoint_ns as string | undefined,
+      id: getCheckpointId(config),
+      before: options.before && getCheckpointId(options.before),
+      limit: PAGE,
+    };
+    for (let page: string | undefined = ""; page !== undefined;) {
+      const { checkpoints, next } = await this.client.listCheckpoints({ ...query, page });
+      for (const heading of checkpoints) {
+        if (await passes(heading))
+          yield [{ thread_id, checkpoint_ns: heading.ns ?? "" }, heading.id];
       }
+      page = next;
     }
-  }
-
-  #threadToWrite(place: Place): Thread {
-    const branch = this.client.branchOf(this.contextOf(place.thread_id));
-    if (branch !== "main" && this.client.branchOf(contextOf(this.#prefix, place)) === "main") {
-      throw new InvalidError(
-        `a subgraph's checkpoints are in a context of their own, which the branch ${branch} ` +
-          "doesn't cover; run the graph outside the sandbox, or compile the subgraph with " +
-          "checkpointer: false",
-      );
-    }
-    return this.#thread(place);
   }
 
   #thread(place: Place): Thread {
-    const context = contextOf(this.#prefix, place);
-    const thread = this.#threads.get(context) ?? new Thread(this.client, this.#sightings, context);
+    const context = contextOf(this.#prefix, place.thread_id);
+    const thread = this.#threads.get(context) ?? new Thread(this.#setting, context);
     this.#threads.delete(context);
     for (const [name, other] of this.#threads) {
       if (this.#threads.size < this.#cachedThreads) break;
@@ -318,16 +310,16 @@ export class CtxvcSaver extends BaseCheckpointSaver {
   }
 }
 
-type Matches = AsyncGenerator<[Place, Entry], void>;
+type Matches = AsyncGenerator<[Place, string], void>;
 
 /** The first `limit` of each source together, the greatest id first. */
 async function* merged(sources: Matches[], limit: number): Matches {
-  const all: [Place, Entry][] = [];
+  const all: [Place, string][] = [];
   for (const source of sources) {
     const start = all.length;
     for await (const match of source) if (all.push(match) - start >= limit) break;
   }
-  yield* all.sort(([, a], [, b]) => (a.record.id < b.record.id ? 1 : -1));
+  yield* all.sort(([, a], [, b]) => (a < b ? 1 : -1));
 }
 
 function placeIn(config: RunnableConfig): Place {
@@ -338,6 +330,6 @@ function placeIn(config: RunnableConfig): Place {
   return { thread_id: String(thread_id), checkpoint_ns: (checkpoint_ns ?? "") as string };
 }
 
-function configOf(place: Place, checkpointId: string): RunnableConfig {
-  return { configurable: { ...place, checkpoint_id: checkpointId } };
+function configOf(place: Place, checkpointId: string, subject: string | undefined): RunnableConfig {
+  return { configurable: { ...place, checkpoint_id: checkpointId, ...carried(subject) } };
 }

@@ -5,7 +5,7 @@ const MAX_CHECKPOINTS = 100_000;
  * thread was deleted or forgotten, and a run that goes on from it would bring the old state back.
  */
 export class Sightings {
-  /** Whether each was stored, by context and id. One that was refused was not. */
+  /** Whether each was stored, by context with namespace, and id. One that was refused was not. */
   readonly #checkpoints = new Map<string, boolean>();
   readonly #last = new Map<string, string>();
 

@@ -23,9 +23,7 @@ export function subjectIn(
   return text;
 }
 
-/** LangGraph saves the copy of a checkpoint with its parent's config, and not the caller's. */
-export function carry(subject: string | undefined, parentConfig: RunnableConfig | undefined): void {
-  if (parentConfig?.configurable && subject !== undefined) {
-    parentConfig.configurable[CARRIED] = subject;
-  }
+/** Members for each config that a saver hands out, so that a write with it names its caller. */
+export function carried(subject: string | undefined): Record<string, string> {
+  return subject === undefined ? {} : { [CARRIED]: subject };
 }

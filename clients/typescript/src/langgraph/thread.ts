@@ -1,185 +1,290 @@
 import { setImmediate } from "node:timers/promises";
 
+import { TASKS, type PendingWrite } from "@langchain/langgraph-checkpoint";
+
 import type { Client } from "../client.js";
-import { ConflictError, InvalidError, NotFoundError, ifNotFound } from "../errors.js";
-import { mend, since, type Held, type State } from "../state.js";
-import type { Notes } from "../types.js";
-import {
-  NEW_CONTEXT,
-  checkpointIn,
-  headOf,
-  plan,
-  write,
-  type Checkpointed,
-  type Head,
-} from "./head.js";
-import { History } from "./history.js";
-import { writesInNote, type Entry, type TaskWrites } from "./record.js";
+import { ConflictError, DeniedError, InvalidError, NotFoundError, ifNotFound } from "../errors.js";
+import type { Json, JsonObject } from "../json.js";
+import type { CheckpointRequest, FoundCheckpoint, TaskWrites } from "../types.js";
+import { encodeFor, type MessageEncoder } from "./codec.js";
+import { Sharing, type Held } from "./held.js";
 import { setBounded, type Sightings } from "./sightings.js";
 
-const MAX_COMMIT_ATTEMPTS = 50;
-const MAX_KNOWN_COMMITS = 64;
 const MAX_EARLY_CHECKPOINTS = 10_000;
 /** Writes whose checkpoint has not come by then belong to a run that failed. */
 const MAX_EARLY_WAIT_MS = 10 * 60_000;
+const MAX_NAMESPACES_HELD = 16;
+/** These last one step, and may repeat the whole state. */
+const FLEETING = new Set<string>(["__start__", TASKS]);
 
-export interface Stored extends Checkpointed {
-  writes: TaskWrites[];
+export interface Loaded {
+  found: FoundCheckpoint & Required<Pick<FoundCheckpoint, "heading">>;
+  messages: readonly JsonObject[] | undefined;
+}
+
+/** A checkpoint to save. Only its values have yet to be encoded. */
+export interface Unsaved {
+  heading: { ns: string; id: string; parent?: string | undefined; fields: Json; metadata: Json };
+  /** The outer graph's checkpoint, for a subgraph. */
+  outer: string | undefined;
+  values: [string, unknown][];
+  isChanged: (channel: string) => boolean;
+  subject: string | undefined;
+}
+
+interface Writes {
+  call: TaskWrites;
+  sharing: Sharing;
 }
 
 /** Writes whose checkpoint is not known to be stored. `stored` is set by whoever takes them on. */
 interface Early {
-  writes: TaskWrites[];
-  stored?: Promise<void>;
+  writes: Writes[];
+  stored?: Promise<unknown>;
 }
 
-/** The checkpoints of one thread and namespace, which are the commits of one context. */
+/** What all the threads of a saver share. */
+export interface Setting {
+  client: Client;
+  sightings: Sightings;
+  encoder: MessageEncoder;
+  messagesChannel: string;
+}
+
+/** One thread's calls to the daemon, and the messages that they need not send again. */
 export class Thread {
-  readonly history: History;
-  #head: Head | undefined;
-  /** The state that was read last, from which the next read differs little. */
-  #held: Held | undefined;
-  #keepsHistory = false;
-  /** The commits of the checkpoints used last, by checkpoint id. */
-  readonly #commits = new Map<string, string>();
-  /** The commit before the one read last, where a walk up the parents goes next. */
-  #previous: string | undefined;
+  /** By namespace. A subgraph starts with the outer graph's messages, and hands its own back. */
+  readonly #held = new Map<string, Held>();
   readonly #early = new Map<string, Early>();
   #lastEarlyAt = 0;
   #onEarly: (() => void) | undefined;
   #queue: Promise<unknown> = Promise.resolve();
   #queued = 0;
-  #noting = 0;
 
   constructor(
-    private readonly client: Client,
-    private readonly sightings: Sightings,
+    private readonly setting: Setting,
     private readonly context: string,
-  ) {
-    this.history = new History(client, context);
-  }
+  ) {}
 
   /** Whether letting go of this object would lose nothing but time. */
   get idle(): boolean {
     const waits = this.#early.size > 0 && performance.now() - this.#lastEarlyAt < MAX_EARLY_WAIT_MS;
-    return this.#queued + this.#noting === 0 && !waits;
+    return this.#queued === 0 && !waits;
   }
 
-  latest(): Promise<Stored | undefined> {
+  /** With no id, the latest. */
+  load(ns: string, id: string | undefined): Promise<Loaded | undefined> {
     return this.#inTurn(async () => {
-      const { latest } = await this.#readHead();
-      if (!latest) this.sightings.noteEmpty(this.context);
-      return latest;
+      const { client, sightings } = this.setting;
+      const held = this.#held.get(ns) ?? this.#held.get("");
+      const known = new Map(held?.messages?.map((message, at) => [held.numbers[at]!, message]));
+      for (let cursor = held?.cursor; ;) {
+        const request = { context: this.context, ns, id, cursor, have: [...known.keys()] };
+        const found = await client.getCheckpoint(request).catch(ifNotFound);
+        if (!found?.heading) {
+          if (ns === "" && id === undefined) sightings.noteEmpty(this.#line(ns));
+          return undefined;
+        }
+        if (!found.keeps_held) {
+          known.clear();
+          this.#held.clear();
+        }
+        for (const [number, body] of Object.entries(found.bodies as Record<string, JsonObject>)) {
+          known.set(Number(number), body);
+        }
+        cursor = found.cursor;
+        const numbers = found.messages ?? [];
+        if (numbers.some((number) => !known.has(number))) continue;
+        const messages = found.messages?.map((number) => known.get(number)!);
+        const { heading, cut = [] } = found;
+        this.#remember(ns, heading.id, cursor, { messages, numbers, cut });
+        return { found: { ...found, heading }, messages };
+      }
     });
   }
 
-  async find(id: string): Promise<Entry | undefined> {
-    const likely = this.#commits.get(id) ?? this.#previous;
-    const entry = likely === undefined ? undefined : await this.history.at(likely);
-    return entry?.record.id === id ? entry : this.history.find(id);
-  }
-
-  /** Undefined if the thread has been deleted meanwhile. */
-  async read(entry: Entry): Promise<Stored | undefined> {
-    const [state, notes] = await Promise.all([
-      this.#state(entry.commit),
-      this.#notes(entry.commit),
-    ]);
-    return state && this.#stored(entry, headOf(state), notes);
-  }
-
-  async writesOf(entry: Entry): Promise<TaskWrites[]> {
-    return allWrites(entry, await this.#notes(entry.commit));
-  }
-
-  /** Commits a checkpoint. `build` gets its parent, and is called again if that may have changed. */
-  put(
-    id: string,
-    up: string | undefined,
-    subject: string | undefined,
-    build: (parent?: Checkpointed) => Checkpointed,
-  ): Promise<void> {
+  put(checkpoint: Unsaved): Promise<void> {
+    const { ns, id } = checkpoint.heading;
+    const key = keyOf(ns, id);
     const stored: Promise<void> = this.#inTurn(async () => {
-      // A task that needs no I/O, like the one that takes the input, ends meanwhile and needs no note.
-      if (!this.#early.has(id)) {
+      // A task that needs no I/O, like the one that takes the input, ends meanwhile and goes along.
+      if (!this.#early.has(key)) {
         await new Promise<void>((go) => globalThis.setImmediate((this.#onEarly = go)));
       }
-      const earlier = this.#commits.has(id) ? await this.find(id) : undefined;
-      const inherited = earlier ? await this.writesOf(earlier) : [];
-      const writes = [...inherited, ...this.#takeEarly(id, stored)];
-      const pw = writes.length > 0 ? writes : undefined;
-
-      for (let attempt = 1; ; attempt++) {
-        let head = this.#head;
-        const planFrom = async (from: Head) =>
-          plan(from, build(await this.#parent(from, up, id)), pw);
-        let planned = head && (await planFrom(head));
-        // Forgetting moves no head, so `expect` can't tell that what is held is out of date.
-        if (!head || !planned || planned.rewrites) {
-          head = (await this.#readHead()).head;
-          planned = await planFrom(head);
-        }
-        // A commit whose answer was lost is sent again, and then conflicts with itself.
-        const landed = attempt > 1 && !earlier && head.record?.id === id;
-        try {
-          this.#head = landed ? head : await write(this.client, this.context, planned, subject);
-          this.#remember(id, this.#head.commit);
-          return;
-        } catch (error) {
-          this.#head = undefined;
-          if (!isStale(error) || attempt === MAX_COMMIT_ATTEMPTS) throw error;
-        }
-      }
+      const early = this.#early.get(key) ?? { writes: [] };
+      this.#early.delete(key);
+      early.stored = stored;
+      const origin = this.#originOf(checkpoint);
+      await this.#save(checkpoint, early.writes, origin).catch((error: unknown) => {
+        if (!origin || !(error instanceof NotFoundError)) throw error;
+        this.setting.sightings.addRefused(this.#line(ns), id);
+        throw this.#goneError();
+      });
     });
     return stored;
   }
 
   /**
    * LangGraph puts checkpoints one after another while its tasks run ahead, so writes often come
-   * before their checkpoint. They then go into its commit. If it doesn't come at once, this
-   * returns with them held for it: until it is stored, nothing could read them anyway.
+   * before their checkpoint. They then go along with it. If it doesn't come at once, this returns
+   * with them held for it: until it is stored, nothing could read them anyway.
    */
-  async putWrites(id: string, writes: TaskWrites, subject: string | undefined): Promise<void> {
-    if (this.#commits.has(id)) return this.#note(id, [writes], subject);
+  async putWrites(
+    place: { ns: string; id: string; subject: string | undefined },
+    [task, path]: [string, string],
+    given: PendingWrite[],
+  ): Promise<void> {
+    const { sightings, encoder } = this.setting;
+    const sharing = new Sharing(encoder, this.#held);
+    const writes = given.map(([channel, value]) => ({
+      channel,
+      value: encodeFor(channel, value, sharing.share),
+    }));
+    const own = { call: { task, path, writes }, sharing };
+    const isStored = () => sightings.wasStored(this.#line(place.ns), place.id);
+    if (isStored()) {
+      if (await this.#send(place, [own])) return;
+      throw this.#goneError();
+    }
 
-    const early = this.#early.get(id) ?? { writes: [] };
-    early.writes.push(writes);
+    const key = keyOf(place.ns, place.id);
+    const early = this.#early.get(key) ?? { writes: [] };
+    early.writes.push(own);
     this.#lastEarlyAt = performance.now();
-    setBounded(this.#early, id, early, MAX_EARLY_CHECKPOINTS);
+    setBounded(this.#early, key, early, MAX_EARLY_CHECKPOINTS);
     this.#onEarly?.();
-    const waiting = () => !early.stored && !this.#commits.has(id);
+    const waiting = () => !early.stored && !isStored();
     do {
       await this.#queue;
       // Lets LangGraph's next put, which waits only for promises, arrive.
       if (waiting()) await setImmediate();
-    } while (waiting() && this.#queued + this.#noting > 0);
+    } while (waiting() && this.#queued > 0);
 
-    if (waiting()) {
-      const entry = await this.#inTurn(() => this.find(id));
-      if (entry) this.#remember(id, entry.commit);
-    }
-    if (!early.stored && this.#commits.has(id)) {
-      this.#early.delete(id);
-      early.stored = this.#note(id, early.writes, subject);
-    }
-    return early.stored;
+    // It may be an old checkpoint, or another saver's.
+    await this.#inTurn(async () => {
+      const sent = early.stored ? [] : [...early.writes];
+      if (sent.length === 0 || !(await this.#send(place, sent))) return;
+      sightings.add(this.#line(place.ns), place.id);
+      early.writes.splice(0, sent.length);
+      if (early.writes.length === 0) this.#early.delete(key);
+    });
+    await early.stored;
   }
 
   /**
-   * For a subgraph's first checkpoint, whose state comes from the outer graph's. That checkpoint
-   * may still be on its way to the store, and the one before it then stands in.
+   * A checkpoint that was met, and that this one's state comes from. If it has left the store, its
+   * thread was deleted or forgotten, and this one would bring the old state back.
    */
-  async refuseIfGone(outer: Thread, outerId: string, id: string): Promise<void> {
-    const { sightings } = this;
-    const seen = sightings.has(outer.context, outerId) ? outerId : sightings.lastIn(outer.context);
-    if (seen !== undefined && !(await outer.find(seen))) this.#refuseRevival(id);
+  #originOf({ heading: { ns, id, parent }, outer }: Unsaved) {
+    const { sightings } = this.setting;
+    // No run makes an id twice, so one that was stored before is being put back on purpose.
+    if (sightings.wasStored(this.#line(ns), id)) return undefined;
+    if (parent !== undefined) {
+      return sightings.has(this.#line(ns), parent) ? { ns, id: parent } : undefined;
+    }
+    if (ns === "" || outer === undefined) return undefined;
+    // The outer graph's checkpoint may still be on its way, and the one before it stands in.
+    const seen = sightings.has(this.#line(""), outer) ? outer : sightings.lastIn(this.#line(""));
+    return seen === undefined ? undefined : { ns: "", id: seen };
   }
 
-  #refuseRevival(id: string): void {
-    // No run makes an id twice, so one that was stored before is being put back on purpose.
-    if (this.sightings.wasStored(this.context, id)) return;
-    this.sightings.addRefused(this.context, id);
-    throw this.#goneError();
+  async #save(
+    checkpoint: Unsaved,
+    early: Writes[],
+    origin: CheckpointRequest["comes_from"],
+  ): Promise<void> {
+    const { heading, subject } = checkpoint;
+    const refusal = (key: string, why: string) =>
+      `a checkpoint of ${this.context} can't change the channel '${key}': ${why}`;
+    for (let outranked: string | undefined; ;) {
+      const { members, sharing, held } = this.#encode(checkpoint);
+      const cursors = cursorsOf([sharing, ...early.map((each) => each.sharing)]);
+      const writes = early.map((each) => each.call);
+      const force = outranked !== undefined;
+      const request = { context: this.context, subject, heading, writes, cursors, force };
+      try {
+        const done = await this.setting.client.putCheckpoint({
+          ...request,
+          ...members,
+          comes_from: origin,
+        });
+        const numbers = [...held.numbers, ...done.messages];
+        this.#remember(heading.ns, heading.id, done.cursor, { ...held, numbers });
+        const lost = done.lost?.[0];
+        if (lost) throw new InvalidError(refusal(lost.key, lost.message));
+        return;
+      } catch (error) {
+        if (error instanceof DeniedError && outranked !== undefined) {
+          const cure = "unset that key, or use a token with --authority user";
+          const why = `a user has set it, and ${error.message}; ${cure}`;
+          throw new DeniedError(refusal(outranked, why));
+        }
+        if (!(error instanceof ConflictError)) throw error;
+        const key = error.conflict.conflicts?.[0]?.key;
+        if (key === undefined && cursors.length === 0) throw error;
+        outranked = key ?? outranked;
+        if (key !== undefined) continue;
+        this.#held.clear();
+        for (const each of early) each.sharing.unshare();
+      }
+    }
+  }
+
+  /** The request's members that hold the state. If the parent is held, only what differs. */
+  #encode({ heading, values, isChanged }: Unsaved) {
+    const sharing = new Sharing(this.setting.encoder, this.#held);
+    const last = this.#held.get(heading.ns);
+    const parent = last?.id === heading.parent ? last : undefined;
+    if (parent) sharing.cursors.add(parent.cursor);
+    const changed: [string, Json][] = [];
+    const unchanged: [string, Json][] = [];
+    let list: Pick<CheckpointRequest, "messages" | "drop"> = {};
+    let held: Omit<Held, "id" | "cursor"> = {
+      messages: undefined,
+      numbers: [],
+      cut: parent?.cut ?? [],
+    };
+    for (const [channel, value] of values) {
+      if (channel === this.setting.messagesChannel) {
+        const compared =
+          parent?.messages && !isChanged(channel)
+            ? { messages: parent.messages, same: parent.messages.length, rest: [] }
+            : sharing.compare(value, parent);
+        if (compared) {
+          const drop = parent?.messages && parent.numbers.slice(compared.same);
+          list = { messages: compared.rest as object[], drop };
+          const numbers = parent?.numbers.slice(0, compared.same) ?? [];
+          held = { ...held, messages: compared.messages, numbers };
+          continue;
+        }
+      }
+      if (!isChanged(channel) && parent && !parent.cut.includes(channel)) continue;
+      const encoded = encodeFor(channel, value, FLEETING.has(channel) ? sharing.share : undefined);
+      (isChanged(channel) ? changed : unchanged).push([channel, encoded]);
+    }
+    const channels = {
+      values: Object.fromEntries(changed),
+      unchanged: Object.fromEntries(unchanged),
+    };
+    return { members: { ...list, ...channels }, sharing, held };
+  }
+
+  /** Returns whether the checkpoint is stored. */
+  async #send(
+    { ns, id, subject }: { ns: string; id: string; subject: string | undefined },
+    all: Writes[],
+  ): Promise<boolean> {
+    const writes = all.map((each) => each.call);
+    const attempt = async () => {
+      const cursors = cursorsOf(all.map((each) => each.sharing));
+      const request = { context: this.context, subject, heading: { ns, id }, writes, cursors };
+      return (await this.setting.client.putWrites(request)).found;
+    };
+    return attempt().catch((error: unknown) => {
+      if (!(error instanceof ConflictError)) throw error;
+      for (const each of all) each.sharing.unshare();
+      return attempt();
+    });
   }
 
   #goneError(): InvalidError {
@@ -189,102 +294,24 @@ export class Thread {
     );
   }
 
-  /** Has retention leave the history whole. Any token that writes may make a branch. */
-  async keepHistory(): Promise<void> {
-    if (this.#keepsHistory) return;
-    const request = { context: this.context, name: "keep-history", rev: "main" };
-    await this.client.branch(request, { idempotent: true }).catch((error: unknown) => {
-      if (!(error instanceof ConflictError)) throw error;
-    });
-    this.#keepsHistory = true;
+  #line(ns: string): string {
+    return keyOf(this.context, ns);
   }
 
-  #takeEarly(id: string, stored: Promise<void>): TaskWrites[] {
-    const early = this.#early.get(id);
-    if (!early) return [];
-    this.#early.delete(id);
-    early.stored = stored;
-    return early.writes;
+  #remember(
+    ns: string,
+    id: string,
+    cursor: string | undefined,
+    held: Omit<Held, "id" | "cursor">,
+  ): void {
+    this.setting.sightings.add(this.#line(ns), id);
+    this.#held.delete(ns);
+    if (cursor !== undefined) this.#held.set(ns, { ...held, id, cursor });
+    const subgraphs = [...this.#held.keys()].filter((each) => each !== "");
+    for (const each of subgraphs.slice(0, -MAX_NAMESPACES_HELD)) this.#held.delete(each);
   }
 
-  /** The checkpoint that the graph went on from, as it reads now. */
-  async #parent(
-    head: Head,
-    id: string | undefined,
-    child: string,
-  ): Promise<Checkpointed | undefined> {
-    if (id === undefined) return undefined;
-    if (head.record?.id === id) return checkpointIn(head, head.record);
-    const entry = head === NEW_CONTEXT ? undefined : await this.find(id);
-    const parent = entry && (await this.read(entry));
-    if (!parent && this.sightings.has(this.context, id)) this.#refuseRevival(child);
-    return parent;
-  }
-
-  async #note(id: string, pw: TaskWrites[], subject: string | undefined): Promise<void> {
-    const request = { context: this.context, rev: this.#commits.get(id), note: { pw }, subject };
-    this.#noting++;
-    try {
-      // Of writes that are there twice, a reader takes one.
-      await this.client.note(request, { idempotent: true });
-    } catch (error) {
-      throw error instanceof NotFoundError ? this.#goneError() : error;
-    } finally {
-      this.#noting--;
-    }
-  }
-
-  async #readHead(): Promise<{ head: Head; latest?: Stored | undefined }> {
-    const rev = this.client.branchOf(this.context);
-    const { commit, epoch, record } = this.#head ?? NEW_CONTEXT;
-    const [state, logged, notes] = await Promise.all([
-      this.#state(rev),
-      record ? undefined : this.history.at(rev),
-      this.#notes(rev),
-    ]);
-    if (!state) return { head: (this.#head = NEW_CONTEXT) };
-    // A commit's metadata changes only with the epoch.
-    const entry =
-      record && state.commit === commit && state.epoch === epoch
-        ? { commit, previous: state.parents[0], record }
-        : (logged ?? (await this.history.at(state.commit)));
-    if (entry?.commit === state.commit && notes?.commit === state.commit) {
-      this.#head = headOf(state, entry.record);
-      return { head: this.#head, latest: this.#stored(entry, this.#head, notes) };
-    }
-    // Something other than a saver wrote last, or the branch moved between those reads.
-    const found = await this.history.latest(state.commit);
-    const latest = found && (await this.read(found));
-    this.#head = headOf(state, found?.commit === state.commit ? found.record : undefined);
-    return { head: this.#head, latest };
-  }
-
-  async #state(rev: string): Promise<State | undefined> {
-    const held = this.#held;
-    const request = { context: this.context, rev, ...since(held) };
-    const answer = await this.client.show(request).catch(ifNotFound);
-    // A context that is gone, or may have been made again, has lost its branches too.
-    if (!answer || answer.incarnation !== held?.state.incarnation) this.#keepsHistory = false;
-    this.#held = answer && mend(held, answer);
-    return this.#held?.state;
-  }
-
-  #notes(rev: string): Promise<Notes | undefined> {
-    return this.client.note({ context: this.context, rev }).catch(ifNotFound);
-  }
-
-  #stored(entry: Entry, head: Head, notes: Notes | undefined): Stored {
-    this.#remember(entry.record.id, entry.commit);
-    this.#previous = entry.previous;
-    return { ...checkpointIn(head, entry.record), writes: allWrites(entry, notes) };
-  }
-
-  #remember(id: string, commit: string): void {
-    setBounded(this.#commits, id, commit, MAX_KNOWN_COMMITS);
-    this.sightings.add(this.context, id);
-  }
-
-  /** Runs `work` after all that was given before, so that each sees the head as the last left it. */
+  /** Runs `work` after all that was given before, so that each sees what the last one left. */
   #inTurn<T>(work: () => Promise<T>): Promise<T> {
     this.#queued++;
     const result = this.#queue.then(work);
@@ -294,11 +321,10 @@ export class Thread {
   }
 }
 
-function allWrites({ record }: Entry, notes: Notes | undefined): TaskWrites[] {
-  return [...(record.pw ?? []), ...(notes?.notes.flatMap(({ note }) => writesInNote(note)) ?? [])];
+function keyOf(outer: string, inner: string): string {
+  return `${outer}\0${inner}`;
 }
 
-/** Whether the branch has moved, or what the commit named is gone. */
-function isStale(error: unknown): boolean {
-  return error instanceof ConflictError || error instanceof NotFoundError;
+function cursorsOf(all: Sharing[]): string[] {
+  return [...new Set(all.flatMap((each) => [...each.cursors]))];
 }

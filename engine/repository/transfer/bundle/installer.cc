@@ -4,6 +4,7 @@
 #include "engine/repository/erasure/steps.h"
 #include "engine/repository/format/header.h"
 #include "engine/repository/format/keys.h"
+#include "engine/repository/graph/checkpoint.h"
 #include "engine/repository/history/checkpoint.h"
 #include "engine/repository/history/journal_row.h"
 
@@ -114,7 +115,7 @@ void Installer::number() {
   }
   for (const Serial serial : plan_.notes) {
     const Note& note = bundle_.notes.at(serial).note;
-    for (const ValueId id : {note.author, note.content}) need(id);
+    for (const ValueId id : {note.author, note.content, note.structure}) need(id);
   }
   for (const Serial serial : plan_.journal) {
     JournalEntry entry = decode_journal(serial, bundle_.journal.at(serial).row);
@@ -186,6 +187,10 @@ void Installer::put_value(ValueId id) {
 
 void Installer::put_commit(Serial serial) {
   Commit sent = decode_commit(serial, bundle_.commits.at(serial).row);
+  const auto metadata = bundle_.values.find(sent.metadata);
+  const bool has_metadata = metadata != bundle_.values.end() && !metadata->second.row.empty();
+  graph::mark_if_checkpoint(context_, sent,
+                            has_metadata ? Value::decode(metadata->second.row).bytes : "");
   Readdresser([&](ValueId id) { return local_value(id); })(sent);
   const Serial first_parent = sent.first_parent();
   const uint64_t depth = sent.depth;
@@ -241,6 +246,7 @@ void Installer::put_note(Serial serial) {
   auto [commit, note] = bundle_.notes.at(serial);
   note.author = local_value(note.author);
   note.content = local_value(note.content);
+  note.structure = local_value(note.structure);
   put(keys::of(context_.id(), Row::kNote, local_commit(commit), serials_.at(serial)),
       note.encode());
 }

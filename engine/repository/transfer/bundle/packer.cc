@@ -213,7 +213,7 @@ void Packer::write(const Item& item) {
   } else if (item.kind == Record::kNote) {
     const std::string stored = row(keys::of(id, Row::kNote, item.detail, item.serial));
     const Note note = Note::decode(stored);
-    for (const ValueId value : {note.author, note.content}) want(value);
+    for (const ValueId value : {note.author, note.content, note.structure}) want(value);
     record.number(item.detail).bytes(stored);
   } else if (item.kind == Record::kJournal) {
     record.fixed(item.detail).bytes(encode(journal_entry(item.serial)));

@@ -163,6 +163,7 @@ class Parser {
     check_time(note.time);
     user(serial)(note.author, Use::kText);
     user(serial)(note.content, Use::kJson);
+    user(serial)(note.structure, Use::kStructure);
     require(note.content != ValueId::kNone && bundle_.values.at(note.content).digest == note.digest,
             "a note does not match its digest");
     add_once(bundle_.notes, serial, Bundle::AttachedNote{commit, note});

@@ -108,8 +108,11 @@ void check_value(const Value& value, Use use) {
   // Redaction markers can be nearly four times as long as the text that they replace.
   require(!value.bytes.empty() && value.bytes.size() <= 4 * limits::kValueBytesMax,
           "a value is empty or too large");
-  // A forget passes over a blob. A fact's input may be an attachment's description.
-  require((value.kind == Value::Kind::kBlob) == (use >= Use::kDescription) || use == Use::kInput,
+  // A forget passes over a blob and a structure. A fact's input may be an attachment's description.
+  const Value::Kind kind = use >= Use::kDescription ? Value::Kind::kBlob
+                           : use == Use::kStructure ? Value::Kind::kStructure
+                                                    : Value::Kind::kText;
+  require(value.kind == kind || (use == Use::kInput && value.kind == Value::Kind::kBlob),
           "a value is of the wrong kind");
   if (use == Use::kChunk) {
     require(value.bytes.size() <= kChunkBytesMax, "a chunk is too large");

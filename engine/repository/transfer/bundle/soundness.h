@@ -16,11 +16,12 @@ enum class Use : uint8_t {
   kJson,
   kInput,  // Of a fact.
   kMessage,
-  kPolicy,  // This and the next four are in the same order as in `Document`.
+  kPolicy,  // This and the next five are in the same order as in `Document`.
   kInherits,
   kPins,
   kTools,
   kSettings,
+  kStructure,
   kDescription,  // Of an attachment.
   kChunk,
 };

@@ -22,15 +22,16 @@ class Transfers::Transfer {
   Transfer(const Transfer&) = delete;
   Transfer& operator=(const Transfer&) = delete;
 
-  void append(std::string_view part) {
+  [[nodiscard]] bool append(std::string_view part) {
     if (bytes.size() + part.size() > kBytesMax) {
       refuse("the bundle is over the limit of {} MiB; move the store with `backup`",
              kBytesMax / limits::kMiB);
     }
     // The call that takes the last part also reads the context, and must not compete with this.
     charge_ = MemoryCharge::for_this_call(all_.repository_.memory_budget());
-    charge_.resize(bytes.size() + part.size());
+    if (!charge_.try_resize(bytes.size() + part.size())) return false;
     bytes += part;
+    return true;
   }
 
   // Lets the bytes wait for the next call, which may run on another thread.
@@ -72,8 +73,8 @@ std::unique_ptr<Transfers::Transfer> Transfers::resume(std::string_view handle,
   return std::move(waiting_.extract(found).mapped());
 }
 
-std::string Transfers::suspend(std::unique_ptr<Transfer> transfer) {
-  std::string handle = repository_.random().draw<Salt>().hex();
+std::string Transfers::suspend(std::unique_ptr<Transfer> transfer, std::string handle) {
+  if (handle.empty()) handle = repository_.random().draw<Salt>().hex();
   transfer->detach_from_call();
   transfer->waiting_since = repository_.clock().now();
   const MutexLock lock(mutex_);
@@ -99,9 +100,17 @@ Transfers::Page Transfers::send(std::string_view context, std::string_view inven
   return made;
 }
 
-std::string Transfers::hold(const UnbundleRequest& part, std::string_view upload) {
+// If the memory budget has no room for the part, the upload waits for the caller to send it again.
+std::unique_ptr<Transfers::Transfer> Transfers::resume_with(const UnbundleRequest& part,
+                                                            std::string_view upload) {
   std::unique_ptr<Transfer> transfer = resume(upload, owner_of(part));
-  transfer->append(part.bytes);
+  if (transfer->append(part.bytes)) return transfer;
+  if (!upload.empty()) suspend(std::move(transfer), std::string(upload));
+  throw Error(ErrorCode::kUnavailable, kMemoryBudgetIsFull);
+}
+
+std::string Transfers::hold(const UnbundleRequest& part, std::string_view upload) {
+  std::unique_ptr<Transfer> transfer = resume_with(part, upload);
   // Refuse a file that is not a bundle at its first part, rather than after a large upload.
   if (transfer->bytes.size() > kMagic.size() && !has_known_magic(transfer->bytes)) {
     parse(transfer->bytes);
@@ -110,8 +119,7 @@ std::string Transfers::hold(const UnbundleRequest& part, std::string_view upload
 }
 
 Outcome<Unbundled> Transfers::finish(UnbundleRequest last, std::string_view upload) {
-  const std::unique_ptr<Transfer> transfer = resume(upload, owner_of(last));
-  transfer->append(last.bytes);
+  const std::unique_ptr<Transfer> transfer = resume_with(last, upload);
   last.bytes = transfer->bytes;
   return unbundle(repository_, last);
 }

@@ -43,7 +43,9 @@ class Transfers {
   class Transfer;
 
   std::unique_ptr<Transfer> resume(std::string_view handle, const std::string& owner);
-  std::string suspend(std::unique_ptr<Transfer> transfer);
+  // Without a `handle`, it makes a new one.
+  std::string suspend(std::unique_ptr<Transfer> transfer, std::string handle = "");
+  std::unique_ptr<Transfer> resume_with(const UnbundleRequest& part, std::string_view upload);
 
   Repository& repository_;
   std::atomic<size_t> count_ = 0;  // With those that a call is using, which are not in `waiting_`.

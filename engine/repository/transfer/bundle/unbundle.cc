@@ -8,7 +8,6 @@
 #include "engine/repository/erasure/replay.h"
 #include "engine/repository/format/header.h"
 #include "engine/repository/format/keys.h"
-#include "engine/repository/history/graph_thread.h"
 #include "engine/repository/history/labels.h"
 #include "engine/repository/history/revision.h"
 #include "engine/repository/history/revoked_links.h"
@@ -76,7 +75,6 @@ class Receiver {
     if (!plan_.commits.empty()) list_bundles_parents();
     Installer installer(bundle_, plan_, transaction_);
     installer.run();
-    if (!plan_.commits.empty()) mark_if_graph_thread(context_);
     result_.commits = plan_.commits.size();
     result_.notes = plan_.notes.size();
     const bool has_news = result_.commits + result_.notes + plan_.journal.size() > 0 ||

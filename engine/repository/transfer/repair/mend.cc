@@ -224,6 +224,7 @@ class Mender {
       const Serial commit{keys::last_number(key.substr(0, key.size() - sizeof(Serial)))};
       if (kept_.contains(commit) && use(note.content) && digests_[note.content] == note.digest) {
         use_or_clear(note.author);
+        use_or_clear(note.structure);
         return context_.batch().put(std::string(key), note.encode());
       }
       ++lost;

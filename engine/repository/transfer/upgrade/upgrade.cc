@@ -9,7 +9,7 @@
 #include "engine/repository/format/format.h"
 #include "engine/repository/format/header.h"
 #include "engine/repository/format/row_kinds.h"
-#include "engine/repository/history/graph_thread.h"
+#include "engine/repository/graph/checkpoint.h"
 #include "engine/repository/history/journal_row.h"
 #include "engine/repository/history/revoked_links.h"
 
@@ -29,7 +29,10 @@ class ContextUpgrade {
     move_keys_out_of_alerts();
     list_revoked_links();
     mark_imports();
-    mark_if_graph_thread(context_);
+    context_.commits().for_each(context_.last_serial(), [&](const Commit& commit) {
+      if (!graph::is_thread(context_))
+        graph::mark_if_format_1_checkpoint(context_, context_.values().text(commit.metadata));
+    });
     note_what_forgetting_missed();
     if (context_.has_unsaved_changes()) save();
     list_as_child(repository_, context_);

@@ -1,21 +1,27 @@
 """Python values and LangChain messages as JSON in which `forget` finds every text.
 
 What JSON lacks is an object with a "$" member. Our own keys and tags have at most two bytes, and
-`forget` cuts nothing under three, so whatever it has cut still decodes.
+`forget` cuts nothing under three, so whatever it has cut still decodes. docs/format.md lists them.
 """
 
 from __future__ import annotations
 
 import json
 import math
+import re
+from collections.abc import Callable
+from datetime import date, datetime
 from typing import Any
+from uuid import UUID
 
 import ormsgpack
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.jsonplus import EXT_PYDANTIC_V2
+from langgraph.types import Interrupt, Send
 
 from .._json import to_text
+from ..errors import InvalidError
 
 FORGOTTEN = "[forgotten]"
 ROLES: dict[type, str] = {
@@ -34,7 +40,30 @@ _DEFAULTS = {
     for kind in _CLASSES.values()
 }
 _PLAIN = (str, int, bool, type(None))
-_FLOATS = {"n": math.nan, "+": math.inf, "-": -math.inf}
+_CONSTANTS = {"n": math.nan, "+": math.inf, "-": -math.inf, "-0": -0.0, "u": None}
+# These are stored as people write them, so that `forget` finds them. LangGraph's own forms are a
+# UUID without its dashes, and three numbers for a date.
+_WRITTEN: dict[type, str] = {UUID: "id", date: "dy", datetime: "D"}
+_WRITTEN_FROM_PARTS: dict[tuple[str, str], Callable[[Any], Any]] = {
+    ("uuid", "UUID"): UUID,
+    ("datetime", "date"): lambda numbers: date(*numbers),
+    ("datetime", "datetime"): datetime.fromisoformat,
+}
+# How to make a value of its tag's content, once that is decoded.
+_MAKERS: dict[str, Callable[[Any], Any]] = {
+    "d": dict,
+    "t": tuple,
+    "id": UUID,
+    "dy": date.fromisoformat,
+    "D": lambda text: datetime.fromisoformat(text.replace("Z", "+00:00")),
+    "b": lambda text: text.encode("utf-8", "surrogateescape"),
+    # TypeScript's.
+    "M": dict,
+    "S": set,
+    "I": int,
+    "re": lambda parts: re.compile(parts[0]),
+    "e": lambda parts: Exception(parts[1]),
+}
 
 
 class _Extension:
@@ -64,11 +93,17 @@ def is_message(value: Any) -> bool:
     )
 
 
+def is_message_list(value: Any) -> bool:
+    if type(value) is not list:
+        return False
+    return ROLES.keys() >= set(map(type, value)) or all(map(is_message, value))
+
+
 class Codec:
     """Objects go through `serde`, so its allow-lists decide which classes are built."""
 
     def __init__(self, serde: SerializerProtocol) -> None:
-        self._serde = serde
+        self.serde = serde
 
     def encode(self, value: Any) -> Any:
         kind = type(value)
@@ -90,9 +125,16 @@ class Codec:
             return {"$": "b", "v": value.decode("utf-8", "surrogateescape")}
         if kind in ROLES:
             return {"$": "m", "v": self.encode_message(value)}
+        if kind in _WRITTEN:
+            return {"$": _WRITTEN[kind], "v": str(value)}
+        # The daemon keeps a member "$s" out of the reach of `forget`.
+        if kind is Send and getattr(value, "timeout", None) is None:
+            return {"$": "go", "$s": value.node, "v": self.encode(value.arg)}
+        if kind is Interrupt and getattr(value, "response_schema", None) is None:
+            return {"$": "i", "$s": value.id, "v": self.encode(value.value)}
         if kind is _Extension:
             return self._encode_extension(value)
-        form, data = self._serde.dumps_typed(value)
+        form, data = self.serde.dumps_typed(value)
         if form == "msgpack":
             return self.encode(_unpack(data))
         return {"$": "s", form: self.encode(bytes(data))}
@@ -103,6 +145,8 @@ class Codec:
         # The class goes in a key. Forgetting a fact cuts its strings out of all other values, and
         # would break every object of the same class.
         module, name, payload, *method = extension.parts
+        if make := _WRITTEN_FROM_PARTS.get((module, name)):
+            return self.encode(make(payload))
         return {"$": extension.code, " ".join([module, name, *method]): self.encode(payload)}
 
     def decode(self, value: Any, build: bool = True) -> Any:
@@ -122,25 +166,34 @@ class Codec:
 
     def _decode_tagged(self, value: dict[str, Any], build: bool) -> Any:
         tag = value["$"]
-        if tag in _FLOATS:
-            return _FLOATS[tag]
-        label, inner = next(item for item in value.items() if item[0] != "$")
-        if tag == "d":
-            return dict(self.decode(inner, build))
-        if tag == "t":
-            return tuple(self.decode(inner, build))
-        if tag == "b":
-            return inner.encode("utf-8", "surrogateescape")
+        if tag in _CONSTANTS:
+            return _CONSTANTS[tag]
+        label, inner = next(item for item in value.items() if item[0] not in ("$", "$s"))
+        if tag in _MAKERS:
+            made = _MAKERS[tag](self.decode(inner, build))
+            if build or type(made) not in _WRITTEN:
+                return made
+            return ormsgpack.unpackb(self.serde.dumps_typed(made)[1], ext_hook=ormsgpack.Ext)
         if tag == "m":
             return self.decode_message(inner)
+        if tag == "ms":
+            return list(map(self.decode_message, inner))
+        if tag == "go":
+            return Send(value["$s"], self.decode(inner))
+        if tag == "i":
+            return Interrupt(self.decode(inner), value["$s"])
         if tag == "s":
-            return self._serde.loads_typed((label, self.decode(inner)))
+            return self.serde.loads_typed((label, self.decode(inner)))
+        if type(tag) is not int:
+            raise InvalidError(
+                f"a value with the tag {tag!r} is an object that only TypeScript has"
+            )
         parts = self.decode(inner, build=False)
         if tag <= EXT_PYDANTIC_V2:
             module, name, *method = label.split(" ")
             parts = [module, name, parts, *method]
         extension = ormsgpack.Ext(tag, _pack(parts))
-        return self._serde.loads_typed(("msgpack", _pack(extension))) if build else extension
+        return self.serde.loads_typed(("msgpack", _pack(extension))) if build else extension
 
     def encode_message(self, message: Any) -> dict[str, Any]:
         """OpenAI's shape, with whatever else the object needs under "lc"."""
@@ -188,6 +241,7 @@ class Codec:
                 return whole
             extra = {}  # Its class was cut, or is not allowed.
         fields = self.decode(extra)
+        fields.pop("$c", None)  # TypeScript's class.
         for name in ("content", "tool_call_id", "name", "id"):
             if name in stored:
                 fields[name] = self.decode(stored[name])

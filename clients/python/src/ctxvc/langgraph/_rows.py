@@ -7,12 +7,11 @@ the object's fields, which takes about a microsecond to make or to load and is e
 from __future__ import annotations
 
 import marshal
-from bisect import bisect_left
-from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .._json import to_text
-from ._codec import ROLES, Codec, has_tags
+from ._codec import ROLES, Codec, has_tags, is_message
 
 # Later versions give equal values different bytes, depending on what else refers to them.
 _MARSHAL_VERSION = 2
@@ -25,15 +24,68 @@ class Row(NamedTuple):
     kind: Any
     image: bytes | None
     """Only for LangChain's own classes, with fields of plain JSON."""
+    number: int = 0
+    """By which the daemon knows it. Zero if it is not stored."""
+
+    def numbered(self, number: int) -> Row:
+        return self if number == self.number else Row(*self[:-1], number)
 
 
-class Edits(NamedTuple):
-    """By position in the old list. The new list's other rows are appended."""
+class Held(NamedTuple):
+    """The checkpoint of a namespace that was last read or written here. Never changed once made."""
 
-    sources: list[int]
-    """Where each of the new list's first rows goes."""
-    replaced: dict[int, Row]
-    removed: list[int]
+    id: str
+    cursor: str
+    rows: list[Row]
+    has_messages: bool
+    cut: Sequence[str]
+    """The channels that `forget` had cut when it was read."""
+    size: int
+
+
+class SharingCodec(Codec):
+    """Encodes the messages that the daemon has by their numbers."""
+
+    def __init__(self, plain: Codec, held: dict[str, Held]) -> None:
+        super().__init__(plain.serde)
+        self._plain = plain
+        self._held = list(held.values())
+        self.has_subgraphs = any(list(held))
+        self._known: dict[bytes | str, tuple[Row, str]] | None = None
+        self._lists: list[tuple[dict[str, Any], list[Row]]] = []
+        self.cursors: set[str] = set()
+        """Those that the numbers came with."""
+
+    def encode(self, value: Any) -> Any:
+        if type(value) is not list or len(value) < 2 or not is_message(value[0]):
+            return super().encode(value)
+        first = _image_of(value[0])
+        held = next((it for it in self._held if it.rows and it.rows[0].image == first), None)
+        if not first or not held or not all(map(is_message, value)):
+            return super().encode(value)
+        self.cursors.add(held.cursor)
+        _, rows = rows_of(self._plain, value, held.rows, self)
+        encoded = {"$": "ms", "v": [row.number or row.stored for row in rows]}
+        self._lists.append((encoded, rows))
+        return encoded
+
+    def stored_row(self, identity: bytes | str) -> Row | None:
+        if self._known is None:
+            self._known = {
+                row.image or row.text: (row, held.cursor)
+                for held in self._held
+                for row in held.rows
+            }
+        row, cursor = self._known.get(identity, (None, ""))
+        if row:
+            self.cursors.add(cursor)
+        return row
+
+    def unshare(self) -> None:
+        """Puts the messages themselves in all that it has encoded."""
+        for encoded, rows in self._lists:
+            encoded["v"] = [row.stored for row in rows]
+        self.cursors.clear()
 
 
 def _image_of(message: Any) -> bytes | None:
@@ -45,32 +97,42 @@ def _image_of(message: Any) -> bytes | None:
         return None
 
 
-def _row(stored: dict[str, Any], kind: type, image: bytes | None) -> Row:
+def _row(stored: dict[str, Any], kind: type, image: bytes | None, number: int = 0) -> Row:
     text = to_text(stored)
-    return Row(stored, text, kind, None if has_tags(text) else image)
+    return Row(stored, text, kind, None if has_tags(text) else image, number)
 
 
-def row_of_stored(codec: Codec, stored: dict[str, Any]) -> Row:
+def row_of_stored(codec: Codec, stored: dict[str, Any], number: int) -> Row:
     # What has tags is decoded at each read, by the serializer that the reader was given.
-    row = _row(stored, dict, None)
+    row = _row(stored, dict, None, number)
     if has_tags(row.text):
         return row
     message = codec.decode_message(stored)
     return row._replace(kind=type(message), image=_image_of(message))
 
 
-def rows_of(codec: Codec, messages: list[Any], old: list[Row]) -> list[Row]:
+def rows_of(
+    codec: Codec, messages: list[Any], old: list[Row], known: SharingCodec
+) -> tuple[int, list[Row]]:
+    """How many of the messages are the first of `old`, and the rows of all."""
     images = list(map(_image_of, messages))
     same = 0
     for image, row in zip(images, old, strict=False):
-        if image is None or image != row.image:
+        # Equal messages may have no image, or differ in the order of their fields.
+        has_image = image is not None and image == row.image
+        if not has_image and to_text(codec.encode_message(messages[same])) != row.text:
             break
         same += 1
-    moved = {row.image: row for row in old[same:] if row.image}
-    return old[:same] + [
-        (image and moved.get(image)) or _row(codec.encode_message(message), type(message), image)
-        for image, message in zip(images[same:], messages[same:], strict=True)
-    ]
+    rows = old[:same]
+    # What follows a list that is whole can only be new, or come from a subgraph.
+    may_be_stored = same < len(old) or not old or known.has_subgraphs
+    for image, message in zip(images[same:], messages[same:], strict=True):
+        found = known.stored_row(image) if image and may_be_stored else None
+        row = found or _row(codec.encode_message(message), type(message), image)
+        if not row.image and may_be_stored:
+            row = known.stored_row(row.text) or row
+        rows.append(row)
+    return same, rows
 
 
 def message_of(codec: Codec, row: Row) -> Any:
@@ -88,38 +150,3 @@ def message_of(codec: Codec, row: Row) -> Any:
         }
     )
     return message
-
-
-def edits_between(old: list[Row], new: list[Row]) -> Edits:
-    """There is no insertion, so what follows a message that is put in the middle is replaced."""
-    same = 0
-    for before, after in zip(old, new, strict=False):
-        if before is not after and before.text != after.text:
-            break
-        same += 1
-    places: dict[str, list[int]] = defaultdict(list)
-    for place in range(same, len(old)):
-        places[old[place].text].append(place)
-    last_kept = max((i for i in range(same, len(new)) if new[i].text in places), default=-1)
-
-    edits = Edits(list(range(same)), {}, [])
-    place = same
-    for i in range(same, len(new)):
-        if place == len(old):
-            break
-        equals = places.get(new[i].text, [])
-        if (found := bisect_left(equals, place)) < len(equals):
-            edits.removed.extend(range(place, equals[found]))
-            place = equals[found]
-        elif i < last_kept or _have_one_id(old[place], new[i]):
-            edits.replaced[place] = new[i]
-        else:
-            break
-        edits.sources.append(place)
-        place += 1
-    edits.removed.extend(range(place, len(old)))
-    return edits
-
-
-def _have_one_id(left: Row, right: Row) -> bool:
-    return "id" in left.stored and left.stored["id"] == right.stored.get("id")

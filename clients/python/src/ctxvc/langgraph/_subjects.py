@@ -42,7 +42,28 @@ def _checked(key: str, value: object) -> str:
     return text
 
 
-def carry(subject: str | None, parent_config: RunnableConfig | None) -> None:
-    """LangGraph saves the copy of a checkpoint with its parent's config, and not the caller's."""
-    if parent_config and subject is not None:
-        parent_config["configurable"][_CARRIED] = subject
+def carried(subject: str | None) -> dict[str, str]:
+    """Members for each config that a saver hands out, so that a write with it names its caller."""
+    return {} if subject is None else {_CARRIED: subject}
+
+
+def _is_placeholder(label: str) -> bool:
+    return label.startswith("{") and label.endswith("}")
+
+
+def checked_template(template: tuple[str, ...]) -> tuple[str, ...]:
+    if isinstance(template, str) or not any(map(_is_placeholder, template)):
+        raise InvalidError(
+            f'{template!r} names no subject; give a tuple such as ("memories", "{{user_id}}")'
+        )
+    return tuple(template)
+
+
+def subjects_named(template: tuple[str, ...], namespace: tuple[str, ...]) -> list[str]:
+    """The labels in the template's placeholders, if the namespace starts as the template does."""
+    pairs = list(zip(template, namespace, strict=False))
+    if len(pairs) < len(template):
+        return []
+    if any(wanted not in ("*", label) and not _is_placeholder(wanted) for wanted, label in pairs):
+        return []
+    return [label for wanted, label in pairs if _is_placeholder(wanted)]

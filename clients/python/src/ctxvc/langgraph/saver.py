@@ -6,6 +6,7 @@ import builtins
 from bisect import insort
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import suppress
+from itertools import groupby
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -25,17 +26,19 @@ from .._steps import Steps, run, run_async
 from ..client import BaseClient, link_of
 from ..errors import InvalidError, NotFoundError
 from ._codec import Codec
+from ._copying import places_in, version_number, with_numbered_versions
 from ._ledger import Ledger
-from ._log import Cursor
-from ._record import Entry, checkpoint_in, make_note, make_record, metadata_in, writes_in
-from ._sightings import Sightings
-from ._subjects import carry, subject_in
-from ._thread import State, Thread
+from ._subjects import carried, subject_in
+from ._thread import Thread, Writes
+
+_PAGE = 64
+_VERSION_TABLES = ("channel_versions", "versions_seen")
 
 
-class CtxvcSaver(BaseCheckpointSaver[int]):
+class CtxvcSaver(BaseCheckpointSaver[Any]):
     """Keeps each thread as the context `PREFIX/THREAD`, with a commit for each checkpoint.
 
+    With `prefix=None`, a thread's id is its context's whole name.
     It serves both `invoke` and `ainvoke`, with either kind of client.
     """
 
@@ -43,7 +46,7 @@ class CtxvcSaver(BaseCheckpointSaver[int]):
         self,
         client: BaseClient | None = None,
         *,
-        prefix: str = "langgraph",
+        prefix: str | None = "langgraph",
         serde: JsonPlusSerializer | None = None,
         subject_key: str | None = None,
     ) -> None:
@@ -54,14 +57,19 @@ class CtxvcSaver(BaseCheckpointSaver[int]):
             )
         super().__init__(serde=serde)
         self._link = link_of(client)
-        self._prefix = checked_prefix(prefix)
+        self._prefix = None if prefix is None else checked_prefix(prefix)
         self._subject_key = subject_key
-        self._ledger = Ledger()
-        self._sightings = Sightings()
+        self._ledger: Ledger[Writes] = Ledger()
 
-    def context(self, thread_id: object, checkpoint_ns: str = "") -> str:
+    def context(self, thread_id: object) -> str:
         """The name under which `ctxvc` and the client know a thread."""
-        return context_name(self._prefix, str(thread_id), *filter(None, [checkpoint_ns]))
+        return context_name(self._prefix, str(thread_id)) if self._prefix else str(thread_id)
+
+    def get_next_version(self, current: Any, channel: None = None) -> Any:
+        # A thread from another saver may have versions that are texts, which must stay comparable.
+        if isinstance(current, str):
+            return f"{version_number(current) + 1:032}"
+        return (current or 0) + 1
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         return run(self._get_tuple(config))
@@ -141,81 +149,134 @@ class CtxvcSaver(BaseCheckpointSaver[int]):
         return await run_async(self._delta_history(config, channels))
 
     def delete_thread(self, thread_id: str) -> None:
-        """Erases the thread, in all of its namespaces, from the disk.
-
-        On PostgreSQL, bytes can stay in free space and the WAL: see docs/postgres.md.
-        """
+        """Erases the thread, with its subgraphs, from the disk."""
         run(self._delete_thread(thread_id))
 
     async def adelete_thread(self, thread_id: str) -> None:
         await run_async(self._delete_thread(thread_id))
+
+    def copy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
+        run(self._copy_thread(source_thread_id, target_thread_id))
+
+    async def acopy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
+        await run_async(self._copy_thread(source_thread_id, target_thread_id))
+
+    def prune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
+        """Erases the threads' earlier checkpoints, or with the strategy "delete" the threads."""
+        run(self._prune(thread_ids, strategy))
+
+    async def aprune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
+        await run_async(self._prune(thread_ids, strategy))
+
+    def delete_for_runs(self, run_ids: Sequence[str]) -> None:
+        """Takes the runs' checkpoints out of every thread. They stay in the contexts' history."""
+        run(self._delete_for_runs(run_ids))
+
+    async def adelete_for_runs(self, run_ids: Sequence[str]) -> None:
+        await run_async(self._delete_for_runs(run_ids))
+
+    def copy_from(
+        self, source: BaseCheckpointSaver[Any], thread_ids: Sequence[str] | None = None
+    ) -> int:
+        """Copies these threads, or all, from another saver, with their history and interrupts.
+
+        A second call copies only what is missing. Returns how many checkpoints it has copied.
+        """
+        scopes = [None] if thread_ids is None else [_config((it, None), None) for it in thread_ids]
+        places = sorted(place for scope in scopes for place in places_in(source, scope))
+        count = 0
+        for thread_id, group in groupby(places, key=lambda place: place[0]):
+            stored = run(self._stored_in(self.context(thread_id)))
+            wanted = [(checkpoint_id, ns) for _, checkpoint_id, ns in group]
+            # A task may have written to a namespace's last checkpoint since that was copied.
+            last = {
+                ns: (checkpoint_id, ns)
+                for checkpoint_id, ns in wanted
+                if (checkpoint_id, ns) in stored
+            }
+            for key in wanted:
+                is_new = key not in stored
+                if is_new or key == last[key[1]]:
+                    found = source.get_tuple(_config((thread_id, key[1]), key[0]))
+                    if found:
+                        run(self._copy_checkpoint(found, is_new))
+                        count += is_new
+        return count
 
     @property
     def _codec(self) -> Codec:
         # LangGraph copies a saver to give it another `serde`.
         return Codec(self.serde)
 
-    def _thread(self, place: _Place) -> Thread:
-        return Thread(self._link, self._ledger, self._sightings, self._codec, self.context(*place))
+    def _thread(self, thread_id: object, subject: str | None = None) -> Thread:
+        return Thread(self._link, self._ledger, self._codec, self.context(thread_id), subject)
 
-    def _thread_to_write(self, config: RunnableConfig) -> Thread:
-        place = _place_in(config)
-        branch = self._link.branch_of(self.context(place[0]))
-        if branch != "main" and self._link.branch_of(self.context(*place)) == "main":
+    def _render(self, config: RunnableConfig, options: dict[str, Any]) -> Steps[Any]:
+        """A prompt of the state that the node with this config runs on."""
+        names = config["configurable"]
+        if names.get("__pregel_durability") == "exit":
             raise InvalidError(
-                f"a subgraph's checkpoints are in a context of their own, which the branch "
-                f"{branch!r} doesn't cover; run the graph outside the sandbox, or compile the "
-                "subgraph with checkpointer=False"
+                'a prompt is made from the saved thread, so run without durability="exit"'
             )
-        thread = self._thread(place)
-        thread.subject = subject_in(config, self._subject_key)
-        return thread
+        ns = names["checkpoint_ns"].rpartition("|")[0]  # Its last part is the node's own.
+        return self._thread(names["thread_id"]).render(ns, names["checkpoint_map"][ns], options)
 
-    def _contexts(self, prefix: str) -> Steps[builtins.list[str]]:
+    def _contexts(self, thread_id: object = None) -> Steps[builtins.list[tuple[str, Any]]]:
+        """The contexts of one thread or of all, each with its thread's id.
+
+        In 0.1.0 a subgraph had a context of its own, under its thread's.
+        """
+        if thread_id is not None and not self._prefix:
+            return [(str(thread_id), thread_id)]
+        prefix = (self._prefix or "") if thread_id is None else self.context(thread_id)
         answer = yield from self._link.call("ls", {"prefix": prefix})
-        return [context["name"] for context in answer.get("contexts", ())]
+        names = [context["name"] for context in answer.get("contexts", ())]
+        if not self._prefix:
+            return [(name, name) for name in names]
+        return [
+            (name, ids[0] if thread_id is None else thread_id)
+            for name in names
+            if len(ids := ids_in(self._prefix, name)) in (1, 2)
+        ]
 
     def _get_tuple(self, config: RunnableConfig) -> Steps[CheckpointTuple | None]:
-        place = _place_in(config)
-        entry = yield from self._thread(place).find(get_checkpoint_id(config))
-        if not entry:
-            return None
-        found, _ = yield from self._load(place, entry, None)
-        carry(subject_in(config, self._subject_key), found.parent_config)
-        return found
+        subject = subject_in(config, self._subject_key)
+        return self._load(_place_in(config), get_checkpoint_id(config), subject)
 
     def _load(
-        self, place: _Place, entry: Entry, near: State | None
-    ) -> Steps[tuple[CheckpointTuple, State]]:
-        state, values, notes = yield from self._thread(place).load(entry, near)
-        codec, record = self._codec, entry.record
-        found = CheckpointTuple(
-            config=_config(place, entry.id),
-            checkpoint=checkpoint_in(codec, record, values),
-            metadata=metadata_in(codec, record),
-            parent_config=_config(place, record["p"]) if "p" in record else None,
-            pending_writes=writes_in(codec, notes),
+        self, place: _Place, checkpoint_id: str | None, subject: str | None = None
+    ) -> Steps[CheckpointTuple | None]:
+        loaded = yield from self._thread(place[0]).load(place[1] or "", checkpoint_id)
+        if not loaded:
+            return None
+        found, values = loaded
+        heading, decode = found["heading"], self._codec.decode
+        parent = heading.get("parent")
+        return CheckpointTuple(
+            config=_config(place, heading["id"], subject),
+            checkpoint={**decode(heading["fields"]), "id": heading["id"], "channel_values": values},  # type: ignore[typeddict-item]
+            metadata=decode(heading["metadata"]),
+            parent_config=_config(place, parent, subject) if parent else None,
+            pending_writes=[
+                (call["task"], write["channel"], decode(write["value"]))
+                for call in found["writes"]
+                for write in call["writes"]
+            ],
         )
-        return found, state
 
     def _delta_history(
         self, config: RunnableConfig, channels: Sequence[str]
     ) -> Steps[dict[str, Any]]:
         # LangGraph's own walk takes a missing ancestor for the start, and loads too little.
-        place = _place_in(config)
-        thread = self._thread(place)
         histories: dict[str, Any] = {channel: {"writes": []} for channel in channels}
-        unseeded, cursor, state = set(channels), thread.log(), None
-        entry = yield from thread.find(get_checkpoint_id(config))
-        while unseeded and entry and (parent_id := entry.record.get("p")):
-            # One that was put again comes later in the log than its child.
-            entry = (yield from cursor.seek(parent_id)) or (yield from thread.find(parent_id))
-            if not entry:
+        unseeded = set(channels)
+        found = yield from self._get_tuple(config)
+        while unseeded and found and found.parent_config:
+            if not (found := (yield from self._get_tuple(found.parent_config))):
                 raise InvalidError(
-                    f"{self.context(*place)} has lost a checkpoint that its delta channels are "
-                    "rebuilt from; restore it from a backup, or delete the thread"
+                    f"{self.context(_place_in(config)[0])} has lost a checkpoint that its delta "
+                    "channels are rebuilt from; restore it from a backup, or delete the thread"
                 )
-            found, state = yield from self._load(place, entry, state)
             for write in reversed(found.pending_writes or ()):
                 if write[1] in unseeded:
                     histories[write[1]]["writes"].append(write)
@@ -234,17 +295,23 @@ class CtxvcSaver(BaseCheckpointSaver[int]):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> Steps[RunnableConfig]:
-        place = _place_in(config)
-        metadata = get_checkpoint_metadata(config, metadata)
-        record = make_record(self._codec, checkpoint, metadata, get_checkpoint_id(config))
-        thread = self._thread_to_write(config)
-        outer_id = metadata.get("parents", {}).get("")
-        if place[1] and outer_id and "p" not in record:
-            yield from thread.refuse_if_gone(self._thread((place[0], "")), outer_id, record["id"])
-        yield from thread.save(record, checkpoint["channel_values"], new_versions)
-        if "counters_since_delta_snapshot" in metadata:
-            yield from thread.keep_history()
-        return _config(place, checkpoint["id"])
+        place, encode = _place_in(config), self._codec.encode
+        subject = subject_in(config, self._subject_key)
+        fields = {
+            name: value if name in _VERSION_TABLES else encode(value)
+            for name, value in checkpoint.items()
+            if name not in ("id", "channel_values")
+        }
+        heading = {
+            "ns": place[1],
+            "id": checkpoint["id"],
+            "parent": get_checkpoint_id(config),
+            "fields": fields,
+            "metadata": encode(dict(get_checkpoint_metadata(config, metadata))),
+        }
+        thread = self._thread(place[0], subject)
+        yield from thread.save(heading, checkpoint["channel_values"], new_versions)
+        return _config(place, checkpoint["id"], subject)
 
     def _put_writes(
         self,
@@ -253,18 +320,68 @@ class CtxvcSaver(BaseCheckpointSaver[int]):
         task_id: str,
         task_path: str,
     ) -> Steps[None]:
-        note = make_note(self._codec, task_id, task_path, writes)
-        return self._thread_to_write(config).add_note(config["configurable"]["checkpoint_id"], note)
+        thread_id, ns = _place_in(config)
+        thread = self._thread(thread_id, subject_in(config, self._subject_key))
+        checkpoint_id = config["configurable"]["checkpoint_id"]
+        return thread.add_writes(ns or "", checkpoint_id, task_id, task_path, writes)
 
     def _delete_thread(self, thread_id: str) -> Steps[None]:
-        # A subgraph may have started meanwhile. None can once the outer graph's context has gone.
-        for _ in range(2):
-            for context in (yield from self._contexts(self.context(thread_id))):
-                with suppress(NotFoundError):
-                    yield from self._link.call("drop", {"context": context}, repeatable=True)
+        for context, _ in (yield from self._contexts(thread_id)):
+            with suppress(NotFoundError):
+                yield from self._link.call("drop", {"context": context}, repeatable=True)
+
+    def _copy_thread(self, source_id: str, target_id: str) -> Steps[None]:
+        for context, _ in (yield from self._contexts(source_id)):
+            request = {"context": context, "target": self.context(target_id)}
+            yield from self._link.call("checkpoint/copy", request)
+
+    def _prune(self, thread_ids: Sequence[str], strategy: str) -> Steps[None]:
+        if strategy not in ("keep_latest", "delete"):
+            raise InvalidError(f'{strategy!r} is no strategy; use "keep_latest" or "delete"')
+        for thread_id in thread_ids:
+            if strategy == "delete":
+                yield from self._delete_thread(thread_id)
+                continue
+            for context, _ in (yield from self._contexts(thread_id)):
+                request = {"context": context, "keep_latest": True}
+                yield from self._link.call("checkpoint/remove", request)
+
+    def _delete_for_runs(self, run_ids: Sequence[str]) -> Steps[None]:
+        runs = [str(each) for each in run_ids]
+        for context, _ in (yield from self._contexts()) if runs else ():
+            yield from self._link.call("checkpoint/remove", {"context": context, "runs": runs})
+
+    def _stored_in(self, context: str) -> Steps[set[tuple[str, str]]]:
+        stored: set[tuple[str, str]] = set()
+        page: str | None = ""
+        while page is not None:
+            answer = yield from self._link.call(
+                "checkpoint/list", {"context": context, "page": page}
+            )
+            stored.update((each["id"], each["ns"]) for each in answer["checkpoints"])
+            page = answer.get("next")
+        return stored
+
+    def _copy_checkpoint(self, found: CheckpointTuple, is_new: bool) -> Steps[None]:
+        place, checkpoint = _place_in(found.config), with_numbered_versions(found.checkpoint)
+        subject = subject_in({"metadata": dict(found.metadata)}, self._subject_key)
+        writes = found.pending_writes or []
+        if is_new:
+            parent = _config(
+                place, found.parent_config and get_checkpoint_id(found.parent_config), subject
+            )
+            yield from self._put(parent, checkpoint, found.metadata, checkpoint["channel_versions"])
+        elif (own := (yield from self._load(place, checkpoint["id"]))) and len(
+            own.pending_writes or ()
+        ) >= len(writes):
+            return
+        # A saver doesn't tell a task's path, which orders the writes, so their order stands in.
+        for order, (task, each) in enumerate(groupby(writes, key=lambda write: write[0])):
+            config = _config(place, checkpoint["id"], subject)
+            yield from self._put_writes(config, [it[1:] for it in each], task, f"{order:06}")
 
 
-_Place = tuple[Any, str]
+_Place = tuple[Any, str | None]
 """A thread's id and a namespace."""
 
 
@@ -272,18 +389,24 @@ def _place_in(config: RunnableConfig) -> _Place:
     return config["configurable"]["thread_id"], config["configurable"].get("checkpoint_ns") or ""
 
 
-def _config(place: _Place, checkpoint_id: str) -> RunnableConfig:
-    return {
-        "configurable": {
-            "thread_id": place[0],
-            "checkpoint_ns": place[1],
-            "checkpoint_id": checkpoint_id,
-        }
-    }
+def _config(place: _Place, checkpoint_id: Any, subject: str | None = None) -> RunnableConfig:
+    names = {"thread_id": place[0], "checkpoint_ns": place[1], "checkpoint_id": checkpoint_id}
+    given = {name: value for name, value in names.items() if value is not None}
+    return {"configurable": given | carried(subject)}
+
+
+class _Source:
+    """One context's checkpoints, the greatest id first."""
+
+    def __init__(self, thread_id: Any, request: dict[str, Any]) -> None:
+        self.thread_id = thread_id
+        self.request = request
+        self.headings: list[Any] = []
+        self.page: str | None = ""
 
 
 class _Listing:
-    """The logs of several contexts, merged so that the greatest id comes first."""
+    """The checkpoints of several contexts, merged so that the greatest id comes first."""
 
     def __init__(
         self,
@@ -295,52 +418,45 @@ class _Listing:
     ) -> None:
         self._saver = saver
         self._scope = (config or {}).get("configurable", {})
+        self._subject = subject_in(config, saver._subject_key) if config else None
         self._wanted = wanted or {}
         self._before = get_checkpoint_id(before) if before else None
         self._left = limit
-        # The next checkpoint of each context, with the greatest id last.
-        self._fronts: list[tuple[Entry, _Place, Cursor]] | None = None
-        self._last: tuple[_Place, State] | None = None
+        # Those that have a checkpoint left, with the greatest id last.
+        self._sources: list[_Source] | None = None
 
     def next(self) -> Steps[CheckpointTuple | None]:
-        if self._fronts is None:
-            self._fronts = []
-            for place in (yield from self._places()):
-                yield from self._advance(self._fronts, place, self._saver._thread(place).log())
-        while self._fronts and (self._left is None or self._left > 0):
-            entry, place, cursor = self._fronts.pop()
-            yield from self._advance(self._fronts, place, cursor)
-            if self._matches(entry):
-                near = self._last[1] if self._last and self._last[0] == place else None
-                found, state = yield from self._saver._load(place, entry, near)
-                self._last = (place, state)
+        if self._sources is None:
+            self._sources = []
+            for source in (yield from self._open()):
+                yield from self._queue(self._sources, source)
+        while self._sources and (self._left is None or self._left > 0):
+            source = self._sources.pop()
+            heading = source.headings.pop()
+            yield from self._queue(self._sources, source)
+            metadata = self._saver._codec.decode(heading["metadata"]) if self._wanted else {}
+            if any(metadata.get(key) != value for key, value in self._wanted.items()):
+                continue
+            place = (source.thread_id, heading["ns"])
+            if found := (yield from self._saver._load(place, heading["id"], self._subject)):
                 self._left = self._left and self._left - 1
                 return found
         return None
 
-    def _advance(
-        self, fronts: list[tuple[Entry, _Place, Cursor]], place: _Place, cursor: Cursor
-    ) -> Steps[None]:
-        entry = yield from cursor.next()
-        if entry and entry.greatest_id >= (self._scope.get("checkpoint_id") or ""):
-            insort(fronts, (entry, place, cursor), key=lambda front: front[0].id)
-
-    def _places(self) -> Steps[list[_Place]]:
+    def _open(self) -> Steps[list[_Source]]:
         saver = self._saver
-        thread_id, namespace = self._scope.get("thread_id"), self._scope.get("checkpoint_ns")
-        if thread_id is not None and namespace is not None:
-            return [(thread_id, namespace)]
-        names = yield from saver._contexts(
-            saver._prefix if thread_id is None else saver.context(thread_id)
-        )
-        found = (ids_in(saver._prefix, name) for name in names)
-        places = [(ids[0], "".join(ids[1:])) for ids in found if len(ids) in (1, 2)]
-        return [place for place in places if namespace in (None, place[1])]
+        thread_id, ns = self._scope.get("thread_id"), self._scope.get("checkpoint_ns")
+        if thread_id is not None and ns is not None:
+            contexts = [(saver.context(thread_id), thread_id)]
+        else:
+            contexts = yield from saver._contexts(thread_id)
+        query = {"ns": ns, "id": self._scope.get("checkpoint_id"), "before": self._before}
+        return [_Source(own_id, {"context": context, **query}) for context, own_id in contexts]
 
-    def _matches(self, entry: Entry) -> bool:
-        if (self._before and entry.id >= self._before) or (
-            self._scope.get("checkpoint_id") or entry.id
-        ) != entry.id:
-            return False
-        metadata = metadata_in(self._saver._codec, entry.record)
-        return all(metadata.get(key) == value for key, value in self._wanted.items())
+    def _queue(self, sources: list[_Source], source: _Source) -> Steps[None]:
+        if not source.headings and source.page is not None:
+            request = source.request | {"page": source.page, "limit": _PAGE}
+            answer = yield from self._saver._link.call("checkpoint/list", request)
+            source.headings, source.page = answer["checkpoints"][::-1], answer.get("next")
+        if source.headings:
+            insort(sources, source, key=lambda it: it.headings[-1]["id"])

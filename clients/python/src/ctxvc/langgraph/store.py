@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime, timezone
 from itertools import takewhile
@@ -33,7 +33,7 @@ from ..errors import ConflictError, DeniedError, NotFoundError
 from ..types import Fact
 from ._codec import Codec
 from ._indexing import Model, check_index, encode_filter, pointers_to
-from ._subjects import subject_in
+from ._subjects import checked_template, subject_in, subjects_named
 
 _Namespace = tuple[str, ...]
 _COUNT_MAX = 2**32 - 1
@@ -55,11 +55,13 @@ class CtxvcStore(BaseStore):
         ttl: TTLConfig | None = None,
         index: IndexConfig | None = None,
         subject_key: str | None = None,
+        subject_namespaces: Sequence[_Namespace] = (),
     ) -> None:
         self._link = link_of(client)
         self._prefix = checked_prefix(prefix)
         self._codec = Codec(JsonPlusSerializer())
         self._subject_key = subject_key
+        self._subject_namespaces = [checked_template(each) for each in subject_namespaces]
         self.ttl_config = ttl
         if index is not None:
             check_index(index)
@@ -153,9 +155,8 @@ class CtxvcStore(BaseStore):
                 "set": facts,
                 "remove": removed,
             }
-            # A namespace that doesn't name the person is everyone's, and must not go with them.
-            if (subject := subject_in(None, self._subject_key)) in namespace:
-                request["subject"] = subject
+            if subjects := self._subjects_of(namespace):
+                request["subjects"] = subjects
             done = yield from self._link.call("commit", request)
             if lost := done.get("lost"):
                 message = f"{lost[0]['message']}; the namespace's other writes were made"
@@ -164,6 +165,12 @@ class CtxvcStore(BaseStore):
                 raise error
         if facts and self._model:
             yield from self._model.embed(self.context(namespace))
+
+    def _subjects_of(self, namespace: _Namespace) -> list[str]:
+        named = [each for it in self._subject_namespaces for each in subjects_named(it, namespace)]
+        # A namespace that doesn't name the person is everyone's, and must not go with them.
+        running = None if named else subject_in(None, self._subject_key)
+        return [running] if running is not None and running in namespace else named
 
     def _renew(self, namespace: _Namespace, keys: list[str]) -> Steps[None]:
         """Restarts items' TTLs by writing them again, unless another writer gets there first."""
