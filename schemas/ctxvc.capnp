@@ -1965,6 +1965,10 @@ struct CheckpointRequest {
   comesFrom @9 :CheckpointHeading;
   # The namespace and id of a checkpoint that this one's state comes from. If that has been deleted
   # or forgotten, the call is `notFound`, so that a running graph doesn't bring the state back.
+
+  isCopy @15 :Bool;
+  # It comes from another saver. The call is `invalid` if the thread has run here since the last
+  # copy, or has been pruned or forgotten.
 }
 
 struct SavedCheckpoint {

@@ -244,7 +244,7 @@ class RocksStore final : public Store {
         fail(ErrorCode::kUnavailable, "{}", *obstacle);
     }
     const NameIndex::Update update = names_.prepare(batch);
-    const rocksdb::Status status = db_->Write({}, &rows);
+    rocksdb::Status status = db_->Write({}, &rows);
     if (status.ok()) names_.apply(update);
     if (status.IsIOError()) faults_->stop_writes(status);
     return status;

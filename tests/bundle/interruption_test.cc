@@ -35,6 +35,8 @@ class Interruption : public TwoSites {
       StoppingStore store(laptop.repository().store(), batches);
       Database database(store, laptop.clock_, laptop.repository().random(), {});
       failure = refusal([&] { bundle::unbundle(database.engine().repository, {bytes}); });
+      // The indexer may meet a context that is only partly there.
+      EXPECT_NO_THROW(database.indexer().store_all());
     }
     laptop.restart();
     return failure.empty();

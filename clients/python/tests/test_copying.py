@@ -10,6 +10,7 @@ from langgraph.types import Command
 from postgres import postgres_url
 from test_threads import THREAD, ask, chain, echo, say, texts
 
+from ctxvc import InvalidError
 from ctxvc.langgraph import CtxvcSaver, _copying
 
 
@@ -72,3 +73,28 @@ def test_a_thread_whose_versions_are_texts_goes_on(client):
         versions = it.checkpoint["channel_versions"]
         new.put(it.parent_config or THREAD, it.checkpoint, it.metadata, versions)
     assert say(chain(echo).compile(new), "two") == ["one", "None: one", "two", "None: two"]
+
+
+@pytest.mark.parametrize("change", ["run", "prune", "forget", "delete_for_runs"])
+def test_a_second_copy_undoes_nothing_that_was_done_since(client, change):
+    source, saver = InMemorySaver(), CtxvcSaver(client)
+    old, new = chain(echo).compile(source), chain(echo).compile(saver)
+    say(old, "one")
+    say(old, "two", {**THREAD, "metadata": {"run_id": "second"}})
+    saver.copy_from(source)
+    if change == "run":
+        say(new, "new side")
+        say(old, "old side")
+    elif change == "prune":
+        saver.prune(["t"])
+    elif change == "forget":
+        client.forget("langgraph/t", all=True, now=True)
+    else:
+        saver.delete_for_runs(["second"])
+    later = {"configurable": {"thread_id": "u"}}
+    say(old, "three", later)
+    before = history(new, THREAD)
+    with pytest.raises(InvalidError, match=r"all but 1 .* has changed since it was copied"):
+        saver.copy_from(source)
+    assert history(new, THREAD) == before
+    assert history(new, later) == history(old, later)

@@ -4,9 +4,10 @@ import asyncio
 
 import agents
 import pytest
-from langchain.agents import create_agent
+from langchain.agents import AgentState, create_agent
+from langchain.agents.middleware import wrap_model_call
 from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.graph import START, MessagesState, StateGraph
 from test_agents import StandIn, look_up
 
@@ -75,6 +76,36 @@ def test_a_run_that_saves_only_at_its_end_is_told_so(client):
     _, agent = agent_on(CtxvcSaver(client))
     with pytest.raises(InvalidError, match="durability"):
         agent.invoke({"messages": [("user", "Hello.")]}, THREAD, durability="exit")
+
+
+def test_a_channel_reaches_the_model_only_if_the_policy_has_a_field_for_it(client):
+    class State(AgentState):
+        api_key: str
+        tier: str
+
+    saver, model = CtxvcSaver(client), Model(messages=iter(["Hi."]), saw=[])
+    agent = create_agent(
+        model, state_schema=State, checkpointer=saver, middleware=[CtxvcMiddleware(saver)]
+    )
+    client.set_policy("langgraph/t", "fields: {session: {tier: {}}}")
+    question = [("user", "Which api key and tier?")]
+    agent.invoke({"messages": question, "api_key": "sk-secret", "tier": "gold"}, THREAD)
+    assert "gold" in str(model.saw)
+    assert "api_key" not in str(model.saw)
+    client.append("langgraph/other", "user", "What is the api key?")
+    assert "sk-secret" not in str(client.render("langgraph/other", recall_from="langgraph"))
+
+
+def test_an_earlier_middlewares_edit_is_not_undone(client):
+    @wrap_model_call
+    def redact(request, handler):
+        return handler(request.override(messages=[HumanMessage("card XXXX")]))
+
+    saver, model = CtxvcSaver(client), Model(messages=iter(["Hi."]), saw=[])
+    agent = create_agent(model, checkpointer=saver, middleware=[redact, CtxvcMiddleware(saver)])
+    with pytest.raises(InvalidError, match="put CtxvcMiddleware before it"):
+        agent.invoke({"messages": [("user", "card 4111")]}, THREAD)
+    assert model.saw == []
 
 
 def test_an_agents_sdk_run_gets_the_facts_within_the_budget(client):

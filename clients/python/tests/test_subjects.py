@@ -212,3 +212,71 @@ def test_a_runs_context_comes_before_the_metadata_that_it_inherits(client):
     graph.invoke(say("Hello."), run(), context=Context(17))
     assert names(client, subject="17") == names(client)
     assert names(client, subject="admin") == []
+
+
+class Ledger(MessagesState):
+    story: Annotated[str, operator.add]
+    votes: Annotated[dict, operator.or_]
+    records: Annotated[list, operator.add]
+
+
+def ledger_graph(client):
+    def note(state, config):
+        user, text = config["configurable"]["user_id"], state["messages"][-1].content
+        return {
+            "story": text + ". ",
+            "votes": {f"{user}-mail": {"role": f"{user}-role", "vote": "yes"}},
+            "records": [{"type": f"{user}-illness"}],
+        }
+
+    builder = StateGraph(Ledger).add_node(note).add_edge(START, "note")
+    return builder.compile(CtxvcSaver(client, subject_key="user_id"))
+
+
+@pytest.mark.parametrize("then", ["", "copy", "prune and copy", "forget and copy"])
+def test_channels_that_mix_several_people_leak_nothing(client, then):
+    graph = ledger_graph(client)
+    for turn in range(2):
+        for user in "kim", "lee":
+            graph.invoke(say(f"{user}-said-{turn}"), run(user_id=user))
+    if "prune" in then:
+        graph.checkpointer.prune(["t"])
+        assert written_for(client, "lee") > 0
+    if "forget" in then:
+        client.forget(subject="kim", now=True)
+    if "copy" in then:
+        graph.checkpointer.copy_thread("t", "copy")
+    assert "kim-" not in exported(client, "lee")
+    if "forget" not in then:
+        assert "lee-" not in exported(client, "kim")
+    if "prune" not in then:
+        assert all(it in exported(client, "lee") for it in ("said-1", "-role", "-illness"))
+
+
+@pytest.mark.parametrize("is_copied", [False, True])
+def test_an_answer_or_an_update_is_its_givers_alone(client, is_copied):
+    graph = asking_graph(client, 3)
+    graph.invoke(say("Hello."), run(user_id="kim"))
+    graph.invoke(Command(resume="kim-1", update={"notes": ["kim-update"]}), run(user_id="kim"))
+    graph.invoke(Command(resume="lee-2"), run(user_id="lee"))
+    if is_copied:
+        graph.checkpointer.copy_thread("t", "copy")
+    assert "kim-update" in exported(client, "kim")
+    assert "kim-" not in exported(client, "lee")
+    assert "lee-" not in exported(client, "kim")
+
+
+def test_a_repeated_request_does_not_go_to_another_tenants_person(client):
+    for tenant in "acme", "globex":
+        client.set(f"{tenant}/users/9", "town", "Lyon", subject="9", tenant=tenant)
+    client.forget(subject="9", prefix="acme")
+    with pytest.raises(InvalidError, match="each of 2 tenants"):
+        client.forget(subject="9")
+
+
+def test_the_answer_to_a_request_holds_no_id(client):
+    client.set("profile", "town", "Lyon", subject="ada@example.com")
+    client.set("users/ada@example.com/notes", "town", "Lyon")
+    answer = client.forget(subject="ada@example.com")
+    assert "ada@" not in str(answer)
+    assert answer["certificate"]["left"]["names"] == 1

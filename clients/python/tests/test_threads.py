@@ -13,7 +13,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, Send, interrupt
 
-from ctxvc import ConflictError, InvalidError
+from ctxvc import Client, ConflictError, InvalidError
 from ctxvc.langgraph import CtxvcSaver
 
 CONTEXT = "langgraph/t"
@@ -296,3 +296,37 @@ def test_random_runs_match_langgraphs_own_saver(client, seed):
 
     assert play(ours) == play(lambda _: reference)
     assert client.verify()["damage"] == []
+
+
+@pytest.mark.parametrize("is_running", [False, True])
+@pytest.mark.parametrize("removal", ["unset", "forget"])
+def test_a_reducers_channel_that_was_removed_is_not_rebuilt(client, removal, is_running):
+    def remove():
+        if removal == "unset":
+            client.unset(CONTEXT, "parts")
+        else:
+            client.forget(CONTEXT, key="parts", now=True)
+
+    def maybe_remove(_):
+        if is_running:
+            remove()
+
+    say(flat(client), "one", parts=["old"])
+    graph = chain(maybe_remove, echo).compile(CtxvcSaver(client))
+    graph.invoke({"messages": [("user", "two")]}, THREAD, durability="sync")
+    if not is_running:
+        remove()
+    assert graph.get_state(THREAD).values["parts"] == []
+    values = flat(client).invoke({"messages": [("user", "three")], "parts": ["new"]}, THREAD)
+    assert values["parts"] == ["new"]
+    if removal == "forget":
+        assert "old" not in str([it.values for it in graph.get_state_history(THREAD)])
+
+
+def test_an_appended_message_has_one_id_for_every_process(daemon, client):
+    say(flat(client), "one")
+    client.append(CONTEXT, "user", "extra")
+    seen = flat(client).get_state(THREAD).values["messages"][-1]
+    other = flat(Client(daemon.address))
+    other.update_state(THREAD, {"messages": [RemoveMessage(id=seen.id)]})
+    assert texts(flat(client).get_state(THREAD).values) == ["one", "None: one"]

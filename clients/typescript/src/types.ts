@@ -311,6 +311,7 @@ export interface CheckpointRequest {
   subjects?: readonly string[];
   tenant?: string;
   receipt?: unknown;
+  is_copy?: boolean;
 }
 
 export interface Checkpoints {

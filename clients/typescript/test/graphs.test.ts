@@ -279,6 +279,10 @@ test("threads are copied from another saver with their interrupts, and go on", a
       "yes",
     ]);
   }
+
+  await build(source).invoke(new Command({ resume: "no" }), config);
+  await expect(saver.copyFrom(source)).rejects.toThrow("has changed since it was copied");
+  expect(texts((await build(saver).getState(config)).values)).toEqual(["one", "yes"]);
 });
 
 test("a thread's id can be its context's name", async () => {

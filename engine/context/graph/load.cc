@@ -14,25 +14,37 @@ namespace {
 using json::Raw;
 using json::View;
 
-// LangGraph drops a channel that has no version, so one that only others have set is given one.
+// LangGraph drops a channel that has no version, so one that only others have set is given one. It
+// rebuilds one that has a version and no value from the history, so one that was removed loses it.
 std::string with_versions_for(const Checkpoint& checkpoint, const Thread::Channels& channels,
                               const std::string& fields) {
-  const View versions = checkpoint["fields"]["channel_versions"];
-  const std::vector<json::Member> known = versions.members();
-  json::Object all = json::Object().add_members(versions.raw());
-  bool has_more = false;
+  const std::vector<json::Member> known = checkpoint["fields"]["channel_versions"].members();
+  json::Object all;
+  for (const auto& [name, version] : known) {
+    if (!channels.removed.contains(name)) all.add(name, Raw{version.raw()});
+  }
+  bool has_changed = !channels.removed.empty();
   for (const auto& [name, value] : channels.values) {
     if (known.empty() || channels.version->state.fact(name) == nullptr ||
         std::ranges::count(known, name, &json::Member::key) > 0)
       continue;
     all.add(name, Raw{known[0].value.raw()});
-    has_more = true;
+    has_changed = true;
   }
-  if (!has_more) return fields;
+  if (!has_changed) return fields;
   json::Object result;
   for (const auto& [key, value] : View(fields).members())
     key == "channel_versions" ? result.add(key, all) : result.add(key, Raw{value.raw()});
   return result.json();
+}
+
+// LangGraph edits and removes a message by its id, and each process would make up another for one
+// that was appended from outside the graph.
+std::string with_id(Context& context, ValueId number, const std::string& message) {
+  if (View(message)["id"] || View(message)["lc"]) return message;
+  const CommitPtr writer = context.find_commit(writer_of(number));
+  if (writer && checkpoint_of(context, writer)) return message;
+  return json::Object().add_members(message).add("id", fmt::format("ctxvc-{}", raw(number))).json();
 }
 
 }  // namespace
@@ -92,8 +104,9 @@ Loaded load(Thread& thread, const Checkpoint& checkpoint, Holding holding, size_
       continue;
     }
     bytes += value->bytes.size();
-    loaded.bodies[lacking[i]] =
-        has_numbers ? value->bytes : format_1::current_spelling(checkpoint, value->bytes, true);
+    loaded.bodies[lacking[i]] = has_numbers
+                                    ? with_id(context, lacking[i], value->bytes)
+                                    : format_1::current_spelling(checkpoint, value->bytes, true);
   }
   std::erase_if(ids, [&](ValueId id) { return gone.contains(id); });
   return loaded;
@@ -102,7 +115,11 @@ Loaded load(Thread& thread, const Checkpoint& checkpoint, Holding holding, size_
 std::vector<TaskWrites> by_task(std::vector<TaskWrites> writes) {
   std::vector<TaskWrites> calls;
   for (TaskWrites& each : writes) {
-    if (calls.empty() || calls.back().task != each.task) calls.push_back({each.task, each.path});
+    if (calls.empty() || calls.back().task != each.task)
+      calls.push_back({each.task, each.path, {}, each.labels});
+    // A task's last answers repeat its earlier ones, which others may have given.
+    if (calls.back().labels != each.labels || each.writes[0].channel == "__resume__")
+      calls.back().labels.clear();
     calls.back().writes.push_back(std::move(each.writes[0]));
   }
   return calls;

@@ -58,7 +58,7 @@ std::optional<std::string> restart_from(Draft& draft, const Commit* target,
   set_record(
       draft,
       without_members(json::View(wanted->record),
-                      {"id", "metadata", "nodes", "replaces", "is_fork"})
+                      {"id", "metadata", "nodes", "replaces", "is_fork", "is_copy"})
           .add("id", new_checkpoint_id(context.random(), draft.moment().time))
           .add("metadata",
                without_members((*wanted)["metadata"], {"source", "run_id"}).add("source", "fork")));

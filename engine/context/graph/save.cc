@@ -95,6 +95,7 @@ class Saver {
     const bool is_new = context.ref_table().empty();
     if (!is_new) thread_.emplace(context, request_.options.branch, now_);
     require_origin(context);
+    if (request_.is_copy && is_thread(context)) require_only_copies(context);
     held_ = check_cursors(context, request_.cursors);
     if (is_new && ns.empty() && held_ != Held::kInvalid) return std::string(kMainBranch);
     if (thread_) {
@@ -175,6 +176,8 @@ class Saver {
                               .add_if_any("channels", channels.structure())
                               .add_if_any("has_messages", request_.messages.has_value())
                               .add_if_any("cuts", channels.cuts_seen())
+                              .add_if_any("removed", still_removed())
+                              .add_if_any("is_copy", request_.is_copy)
                               .add_if_any("lifted", packer.lifted())
                               .add_if_any("nodes", nodes_between(parent_, View(request_.fields)));
     if (earlier_ && is_latest(*earlier_) && draft.changes().empty() &&
@@ -208,7 +211,8 @@ class Saver {
                        context.branch(kMainBranch, now_).head});
     }
     for (const TaskWrites& call : request_.writes)
-      attach_writes(engine_, context, now_, version, call, labels_, "");
+      attach_writes(engine_, context, now_, version, call,
+                    request_.copy_labels ? call.labels : labels_, "");
     saved_.cursor = make_cursor(context, *version.commit, held_);
   }
 
@@ -223,6 +227,26 @@ class Saver {
   }
   bool is_fork(const std::optional<Checkpoint>& last) const {
     return parent_ && (!last || last->commit->serial != parent_->commit->serial);
+  }
+
+  // A graph that was running when a channel was removed still has a version for it.
+  json::Object still_removed() const {
+    json::Object names;
+    for (const std::string& name : inherited_.removed) {
+      if (View(request_.fields)["channel_versions"][name] && !View(request_.values)[name])
+        names.add(name, true);
+    }
+    return names;
+  }
+
+  // A copy from another saver must not undo what has been done here: a run, or an erasure.
+  void require_only_copies(Context& context) {
+    const std::optional<Checkpoint> last = thread_->latest("");
+    const CommitPtr newest =
+        last_graph_commit(context, context.branch(thread_->branch(), now_).head);
+    const bool was_pruned = last && request_.place.ns.empty() && request_.place.id < last->id;
+    if (!last || !(*last)["is_copy"] || newest->serial != last->commit->serial || was_pruned)
+      refuse("{} has changed since it was copied", in_quotes(context.name()));
   }
 
   // A graph and its subgraph save at the same time, so both may send the same new message whole.

@@ -21,17 +21,21 @@ struct Put {
   std::string_view fields;
   std::string_view metadata;
   std::string_view values;  // The channels that have changed.
-  std::string_view
-      unchanged;  // For where the parent lacks them, and to tell which cuts it has seen.
+  // Others, which are stored if the parent lacks them. They also show which cuts the saver has
+  // seen.
+  std::string_view unchanged;
   std::optional<MessageEdit> messages;  // Empty if no channel is a list of messages.
   std::vector<TaskWrites> writes;
   std::string_view receipt;  // JSON: of the prompt that its step gave to a model, if any.
-  // Those that the numbers of messages came with. If there are any, the parent must exist.
+  // The cursors with which the saver got the numbers that it gives for messages. If there are any,
+  // the parent must exist.
   std::vector<std::string_view> cursors;
   // A checkpoint that the saver has seen and that this one's state comes from, if `id` is not
   // empty.
   Place comes_from;
-  // For the copy of a thread: all labels of the original, and those of the copied commit.
+  bool is_copy = false;  // From another saver. It is refused if the thread has changed here.
+  // Only for `copy_thread`. It gives the context the original's labels, and returns those
+  // of this checkpoint. Each of `writes` then keeps its own.
   std::function<std::vector<LabelId>(Context&)> copy_labels;
 };
 

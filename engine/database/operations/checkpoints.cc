@@ -39,7 +39,9 @@ void copy_checkpoint(Engine& engine, graph::Thread& from, const graph::Checkpoin
                  .writes = graph::by_task(std::move(loaded.writes)),
                  .copy_labels = [&](Context& copy) {
                    copy_labels(from.context(), copy);
-                   return checkpoint.commit->labels;
+                   // After a trim, the commit also holds what others wrote before it.
+                   const Commit& commit = *checkpoint.commit;
+                   return commit.seal ? std::vector<LabelId>() : commit.labels;
                  }};
   if (loaded.messages) put.messages.emplace();
   for (const ValueId id : loaded.messages.value_or(std::vector<ValueId>()))
@@ -151,13 +153,19 @@ size_t Database::prune_thread(std::string_view context) {
     {
       Transaction transaction = repository_->lock(context);
       if (!transaction || !graph::is_thread(*transaction)) return 0;
+      if (transaction->find_ref(kKeepHistoryBranch, transaction.now()) != nullptr) return 0;
       entry.id = transaction->id();
       for (const Ref& ref : transaction->branches(transaction.now())) {
         if (ref.name.starts_with(kAbandonedPrefix)) transaction->erase_ref(ref);
       }
       if (transaction->has_unsaved_changes()) transaction.save_in_passing();
     }
-    return trim_to_heads(*repository_, entry).commits_removed;
+    const Retained done = trim_to_heads(*repository_, entry);
+    if (!done.contexts.empty() && done.contexts[0].action == Retained::Action::kSpared) {
+      fail(ErrorCode::kDamaged, "{} was not pruned: {}", in_quotes(context),
+           done.contexts[0].reason);
+    }
+    return done.commits_removed;
   });
 }
 

@@ -18,7 +18,8 @@ bool is_part_of_shared_thread(Repository& repository, const Person& person, Cont
   const Person::Entry* thread =
       person.find(graph::thread_name_of(context.name(), graph::is_subgraph(context)));
   const View view = thread != nullptr ? repository.view(thread->context.id) : nullptr;
-  return has_been_shared(context, entry) || (view && has_been_shared(*view, *thread));
+  return entry.is_shared || has_been_shared(context, entry.labels) ||
+         (view && thread != &entry && has_been_shared(*view, thread->labels));
 }
 
 // What a context has stored, as one item for each value, in the order of writing.
@@ -80,10 +81,16 @@ class Holdings {
     withheld += std::erase_if(items, [&](const auto& it) {
       const auto& [id, item] = it;
       if (!item.attachment) return authorship->part_of(id, context.values().text(id)).empty();
-      // It came in a write on the checkpoint before, and a run may resume that of another person.
+      // A file comes in a task's write on the checkpoint before its own. That may be someone
+      // else's task, if this person's run has only finished the step.
       const CommitPtr commit = context.find_commit(writer_of(id));
       const CommitPtr before = commit ? context.find_commit(commit->first_parent()) : nullptr;
-      return before && owner_of(*before, labels) != Owner::kPerson;
+      if (!before) return false;
+      bool is_persons = owner_of(*before, labels) == Owner::kPerson;
+      read_notes(context, before->serial, Serial::kNone, [&](Serial, const Note& note) {
+        return is_persons = is_persons && owner_of(note.labels, labels) == Owner::kPerson;
+      });
+      return !is_persons;
     });
   }
 
@@ -140,8 +147,7 @@ class Holdings {
   // Of a context that is or was about others too, only what was written for the person alone is
   // theirs. Even there, the others' personal values are masked.
   void withhold_others(Context& context, const Person::Entry& person) {
-    const auto is_others = [](const auto& it) { return it.second.owner == Owner::kOthers; };
-    if (!has_been_shared(context, person) && std::ranges::none_of(items, is_others)) return;
+    if (!person.is_shared && !has_been_shared(context, person.labels)) return;
     withheld =
         std::erase_if(items, [](const auto& it) { return it.second.owner != Owner::kPerson; });
     std::vector<std::string> texts;

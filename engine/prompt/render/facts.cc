@@ -63,7 +63,7 @@ FactChooser::FactChooser(const Reading& reading, const policy::Policy& policy,
   candidates_.reserve(facts_max);  // The rankings point into it.
   const auto consider = [&](const std::string& key, const Reading::Found& found) {
     const Fact& fact = *found.fact;
-    if (special_.hidden.contains(&fact)) return;
+    if (special_.hidden.contains(&fact) || is_private_channel(reading, policy, key)) return;
     const bool is_live = found.standing == Standing::kLive;
     if (!is_live && found.standing != Standing::kExpired) return;
     const double strength =

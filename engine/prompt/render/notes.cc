@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "engine/prompt/render/text.h"
+#include "engine/repository/graph/checkpoint.h"
 #include "engine/repository/history/journal.h"
 
 namespace ctxvc::render {
@@ -72,6 +73,13 @@ void add_conflicts(Notes& notes, const Reading& reading, Serial last) {
 
 std::string element(std::string_view tag, std::string_view attributes, std::string_view text) {
   return fmt::format("<{0}{1}>{2}</{0}>\n", tag, attributes, escaped_line(text));
+}
+
+bool is_private_channel(const Reading& reading, const policy::Policy& policy,
+                        const std::string& key) {
+  if (!graph::is_thread(reading.context()) || policy.field(key) != nullptr) return false;
+  const Fact* fact = reading.state().fact(key);
+  return fact != nullptr && graph::is_channel(reading.context().values(), *fact);
 }
 
 bool is_personal(const Reading& reading, const policy::Policy& policy, const std::string& key) {

@@ -29,6 +29,10 @@ std::string element(std::string_view tag, std::string_view attributes, std::stri
 // Whether the key's value is personal: it is marked so by the policy, here or in an
 // ancestor, or it is derived from one that is, however indirectly.
 bool is_personal(const Reading& reading, const policy::Policy& policy, const std::string& key);
+// Whether the key is a LangGraph channel that the policy has no field for. A graph's state is not
+// meant for its model, and may hold secrets.
+bool is_private_channel(const Reading& reading, const policy::Policy& policy,
+                        const std::string& key);
 // Empty for a verified fact.
 std::string trust_mark(Trust trust);
 

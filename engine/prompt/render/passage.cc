@@ -12,7 +12,8 @@ namespace ctxvc::render {
 Masks masks_for(const Reading& reading, const policy::Policy& policy, const std::string& key) {
   const policy::Field* field = key.empty() ? nullptr : policy.field(key);
   if (field != nullptr && field->is_shown) return {};
-  return {policy.rendering.mask, !key.empty() && is_personal(reading, policy, key)};
+  return {policy.rendering.mask, !key.empty() && (is_personal(reading, policy, key) ||
+                                                  is_private_channel(reading, policy, key))};
 }
 
 std::optional<Masks> masks_if_known(const Reading& reading, const std::string& key) {

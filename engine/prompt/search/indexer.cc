@@ -99,7 +99,8 @@ void Indexer::store(const ContextId& id, Analyser& analyser,
   };
   try {
     const View context = repository_.view(id);
-    if (!context) return;
+    // A context that is arriving in a transfer has no branch until its last part.
+    if (!context || context->find_ref(kMainBranch, Time()) == nullptr) return;
     Segmenter segmenter(*context, analyser);
     segmenter.merge_small_ones();
     for (bool goes_on = true; goes_on && !must_stop();) {

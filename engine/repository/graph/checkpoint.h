@@ -35,6 +35,7 @@ struct TaskWrites {
   std::string task;
   std::string path;
   std::vector<Write> writes;
+  std::vector<LabelId> labels;  // Of the subjects that it was stored for.
 };
 
 // Empty if the commit is no checkpoint.

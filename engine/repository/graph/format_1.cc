@@ -44,9 +44,9 @@ std::string tagged_from_typescript(const std::string& type, View content) {
                                                                     {"-0", "-0"}});
   const std::string name = type == "number" ? content.text() : type;
   const auto* tag = std::ranges::find(kTags, name, [](const auto& it) { return it.first; });
-  const std::string inner = type == "message"     ? message_from_typescript(content)
-                            : type == "langchain" ? std::string(content.raw())
-                                                  : from_typescript(content);
+  std::string inner = type == "message"     ? message_from_typescript(content)
+                      : type == "langchain" ? std::string(content.raw())
+                                            : from_typescript(content);
   // `forget` may have cut the type.
   if (tag == kTags.end()) return inner;
   return json::Object().add("$", tag->second).add("v", Raw{inner}).json();

@@ -156,12 +156,15 @@ Thread::Channels Thread::channels_of(const Checkpoint& checkpoint) {
     if (versioned.contains(key) || (is_outer(checkpoint.ns) && may_be_channel(key, *fact)))
       add(key, *fact);
   }
-  if (!is_latest || is_outer(checkpoint.ns)) return channels;
+  const VersionPtr own = context_.version(checkpoint.commit->serial);
   for (const std::string& key : versioned) {
-    const Fact* fact = outer->state.fact(key);
+    const Fact* fact = is_latest && !is_outer(checkpoint.ns) ? outer->state.fact(key) : nullptr;
     if (fact != nullptr && !is_channel(values, *fact) &&
         writer_of(fact->value) > checkpoint.commit->serial)
       add(key, *fact);
+    if (!channels.values.contains(key) &&
+        (own->state.fact(key) != nullptr || checkpoint["removed"][key]))
+      channels.removed.insert(key);
   }
   return channels;
 }
@@ -193,7 +196,8 @@ void Thread::add_writes(const Checkpoint& checkpoint, std::vector<TaskWrites>& a
       const CommitPtr on = commit_named(context_, structure["on"]);
       if (!on || !is_ancestor(context_, on->serial, head()->commit->serial)) continue;
     }
-    TaskWrites& task = all.emplace_back(structure["task"].text(), structure["path"].text());
+    TaskWrites& task = all.emplace_back(
+        TaskWrites{structure["task"].text(), structure["path"].text(), {}, note.labels});
     Unpacker unpacker(context_, commit, structure["lifted"]);
     const std::vector<json::View> channels = structure["channels"].elements();
     for (const json::View value : content.elements()) {
@@ -219,7 +223,7 @@ std::vector<TaskWrites> Thread::writes_of(const Checkpoint& checkpoint) {
     for (int in_call = 0; TaskWrites::Write & write : call.writes) {
       const int position = position_of(write.channel, in_call++);
       if (position >= 0 && standing.contains({call.task, position})) continue;
-      standing[{call.task, position}] = {call.task, call.path, {std::move(write)}};
+      standing[{call.task, position}] = {call.task, call.path, {std::move(write)}, call.labels};
     }
   }
   std::vector<TaskWrites> result;

@@ -22,6 +22,8 @@ class Thread {
   struct Channels {
     VersionPtr version;                         // It has the messages.
     std::map<std::string, std::string> values;  // All others, as JSON.
+    // Those that had a value until it was forgotten, unset or expired.
+    std::set<std::string> removed;
   };
 
   // Throws as `Context::branch` does.

@@ -1,6 +1,7 @@
 #include "engine/repository/subjects/authorship.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/json.h"
 #include "base/json_writer.h"
@@ -11,31 +12,81 @@
 namespace ctxvc {
 namespace {
 
-// These members say what an object is, and nothing of a person. A copy may get a new id.
-bool is_bookkeeping(std::string_view key) {
-  return is_among(key, {"$", "$s", "role", "type", "id", "tool_call_id"});
-}
+using Written = Authorship::Written;
+using Kind = Written::Kind;
 
-// A number or a flag means something only with its key.
-size_t hash_of_leaf(std::string_view key, json::View leaf) {
-  return std::hash<std::string>()(leaf.is_string() ? leaf.text()
-                                                   : fmt::format("{}:{}", key, leaf.raw()));
-}
-
-template <typename Visit>
-void for_each_leaf(std::string_view key, json::View value, const Visit& visit) {
-  for (const json::View each : value.elements()) for_each_leaf(key, each, visit);
-  for (const auto& [name, each] : value.members()) {
-    if (!is_bookkeeping(name)) for_each_leaf(name, each, visit);
-  }
-  if (value && !value.is_array() && !value.is_object()) visit(hash_of_leaf(key, value));
-}
-
-struct Written {
-  Owner owner;
-  bool is_said = false;   // A message, a fact or an answer, rather than a copy of one on its way.
-  bool is_input = false;  // The caller gave it.
+// Where a value lies within a channel.
+struct Place {
+  std::string path;  // The channel and the keys, without the positions in lists.
+  bool is_in_list = false;
+  bool is_in_message = false;
 };
+
+struct Leaf {
+  size_t text;
+  size_t text_at_place;
+  const Place& place;
+  bool is_given;  // The caller gave it, as input or as an answer.
+};
+using LeafTest = std::function<bool(const Leaf&)>;
+
+// The value with only the leaves that pass the test, which sees each of them. Empty if none does.
+std::string filtered(json::View value, Place place, bool is_given, const LeafTest& test) {
+  if (!value || value.raw() == "null" || value.raw() == R"("")") return "";
+  if (value.is_array()) {
+    place.is_in_list = true;
+    json::Array kept;
+    for (const json::View each : value.elements()) {
+      if (const std::string part = filtered(each, place, is_given, test); !part.empty())
+        kept.add(json::Raw{part});
+    }
+    return kept.empty() ? "" : kept.json();
+  }
+  if (!value.is_object()) {
+    const std::hash<std::string> hash;
+    const size_t at_place = hash(place.path + '\0' + std::string(value.raw()));
+    // A number or a flag means something only in its place.
+    const size_t text = value.is_string() ? hash(value.text()) : at_place;
+    return test({text, at_place, place, is_given}) ? std::string(value.raw()) : "";
+  }
+  const bool is_message = value["role"].is_string() && (value["content"] || value["tool_calls"]);
+  place.is_in_message = place.is_in_message || is_message;
+  json::Object kept;
+  for (const auto& [name, each] : value.members()) {
+    // These say what an object is, and nothing of a person. A message's copy may get a new id.
+    if (is_among(name, {"$", "$s"}) ||
+        (place.is_in_message && is_among(name, {"role", "type", "id", "tool_call_id"})))
+      continue;
+    Place inner = place;
+    inner.path += '\0' + std::string(name);
+    kept.add_if_any(name, json::Raw{filtered(each, std::move(inner), is_given, test)});
+  }
+  if (kept.empty()) return "";
+  return json::Object()
+      .add_if_any("role", json::Raw{is_message ? value["role"].raw() : ""})
+      .add_members(kept.json())
+      .json();
+}
+
+std::string filtered(json::View value, const Written& written, const LeafTest& test) {
+  if (written.kind != Kind::kTaskWrites && written.kind != Kind::kCallersWrites) {
+    const Place place{written.kind == Kind::kChannel ? written.channels[0] : "", false,
+                      written.kind == Kind::kMessage};
+    return filtered(value, place, written.kind == Kind::kInput, test);
+  }
+  json::Array kept;
+  const std::vector<json::View> writes = value.elements();
+  for (size_t i = 0; i < std::min(writes.size(), written.channels.size()); ++i) {
+    const std::string& channel = written.channels[i];
+    // A `Send` often carries a copy of the whole state.
+    if (channel == "__pregel_tasks") continue;
+    const bool is_given = written.kind == Kind::kCallersWrites && channel == "__resume__";
+    const Place place{channel, /*is_in_list=*/channel.starts_with("__")};
+    if (const std::string part = filtered(writes[i], place, is_given, test); !part.empty())
+      kept.add(json::Raw{part});
+  }
+  return kept.empty() ? "" : kept.json();
+}
 
 std::map<ValueId, Written> all_written(Context& context, const std::vector<LabelId>& labels) {
   constexpr std::string_view kCallersTask = "00000000-0000-0000-0000-000000000000";
@@ -43,20 +94,23 @@ std::map<ValueId, Written> all_written(Context& context, const std::vector<Label
   context.commits().for_each(context.last_serial(), [&](const Commit& commit) {
     const Owner owner = owner_of(commit, labels);
     const json::View record = graph::record_written_by(context, commit);
-    all.try_emplace(
-        commit.metadata,
-        Written{owner, false, !record["ns"] && record["metadata"]["source"].text() == "input"});
+    if (!record["ns"] && record["metadata"]["source"].text() == "input")
+      all.try_emplace(commit.metadata, Written{Kind::kInput, owner});
     for (const Change& change : commit.changes) {
       if (const auto* it = std::get_if<MessageChange>(&change); it && it->message)
-        all.try_emplace(it->message->value, Written{owner, true});
+        all.try_emplace(it->message->value, Written{Kind::kMessage, owner});
       if (const auto* it = std::get_if<FactChange>(&change); it && it->fact)
-        all.try_emplace(it->fact->value, Written{owner, true});
+        all.try_emplace(it->fact->value, Written{Kind::kChannel, owner, {it->key}});
     }
   });
   read_all_notes(context, [&](Serial, Serial, const Note& note) {
     const json::View structure(context.values().text(note.structure));
-    const bool is_answer = structure["task"].text() == kCallersTask;
-    all.try_emplace(note.content, Written{owner_of(note.labels, labels), is_answer, is_answer});
+    Written written{
+        structure["task"].text() == kCallersTask ? Kind::kCallersWrites : Kind::kTaskWrites,
+        owner_of(note.labels, labels)};
+    for (const json::View each : structure["channels"].elements())
+      written.channels.push_back(each.text());
+    all.try_emplace(note.content, std::move(written));
     return true;
   });
   all.erase(ValueId::kNone);
@@ -80,45 +134,53 @@ Owner owner_of(const Commit& commit, const std::vector<LabelId>& persons_labels)
 
 Authorship::Authorship(Context& context, const std::vector<LabelId>& persons_labels) {
   const std::map<ValueId, Written> all = all_written(context, persons_labels);
-  std::unordered_set<size_t> seen;
-  context.values().for_each_stored([&](ValueId id, const Value& value) {
+  std::unordered_set<size_t> texts_seen;
+  std::unordered_set<size_t> leaves_seen;
+  std::unordered_set<size_t> unmixed;  // The person's texts that replaced nobody else's.
+  std::unordered_set<std::string> others_places;
+  Values& values = context.values();
+  values.for_each_stored([&](ValueId id, const Value& stored) {
     const auto found = all.find(id);
-    if (found == all.end() || value.gone()) return;
-    const auto [owner, is_said, is_input] = found->second;
-    const bool is_persons = owner == Owner::kPerson;
-    bool has_part = false;
-    for_each_leaf("", json::View(value.bytes), [&, is_input = is_input](size_t leaf) {
-      if ((seen.insert(leaf).second || is_input) && is_persons) persons_.insert(leaf);
-      has_part = has_part || persons_.contains(leaf);
-    });
-    if (has_part && is_persons) written_.insert(id);
-    if (has_part && is_persons && is_said) said_.push_back(id);
+    if (found == all.end() || stored.gone()) return;
+    const Written& written = found->second;
+    const bool is_persons = written.owner == Owner::kPerson;
+    const auto learn = [&](const Leaf& leaf) {
+      const bool is_new = texts_seen.insert(leaf.text).second;
+      const bool is_new_here = leaves_seen.insert(leaf.text_at_place).second;
+      const bool can_replace = !leaf.place.is_in_list && !leaf.place.is_in_message;
+      if (!is_persons) {
+        if (is_new_here && can_replace) others_places.insert(leaf.place.path);
+        return false;
+      }
+      if (is_new || leaf.is_given) persons_texts_.insert(leaf.text);
+      if (is_new && (written.kind == Kind::kCallersWrites || leaf.is_given || !can_replace ||
+                     !others_places.contains(leaf.place.path)))
+        unmixed.insert(leaf.text);
+      if (is_new_here && unmixed.contains(leaf.text)) persons_leaves_.insert(leaf.text_at_place);
+      return persons_texts_.contains(leaf.text);
+    };
+    const std::optional<Value> shown = values.as_if_erased(id, stored);
+    if (filtered(json::View((shown ? *shown : stored).bytes), written, learn).empty()) return;
+    persons_values_.emplace(id, written);
+    // The other two kinds are copies on their way into a message or a channel.
+    if (written.kind != Kind::kInput && written.kind != Kind::kTaskWrites)
+      contributions_.push_back(id);
   });
 }
 
 std::string Authorship::part_of(ValueId id, std::string_view json) const {
-  return written_.contains(id) ? part_of("", json::View(json)) : "";
+  const auto found = persons_values_.find(id);
+  if (found == persons_values_.end()) return "";
+  const Kind kind = found->second.kind;
+  return filtered(json::View(json), found->second, [&](const Leaf& leaf) {
+    if (leaf.is_given) return true;
+    return kind == Kind::kMessage ? persons_texts_.contains(leaf.text)
+                                  : persons_leaves_.contains(leaf.text_at_place);
+  });
 }
 
-std::string Authorship::part_of(std::string_view key, json::View value) const {
-  if (value.is_array()) {
-    json::Array part;
-    for (const json::View each : value.elements()) {
-      if (const std::string own = part_of(key, each); !own.empty()) part.add(json::Raw{own});
-    }
-    return part.empty() ? "" : part.json();
-  }
-  if (!value.is_object())
-    return persons_.contains(hash_of_leaf(key, value)) ? std::string(value.raw()) : "";
-  json::Object part;
-  for (const auto& [name, each] : value.members()) {
-    if (!is_bookkeeping(name)) part.add_if_any(name, json::Raw{part_of(name, each)});
-  }
-  if (part.empty()) return "";
-  return json::Object()
-      .add_if_any("role", json::Raw{value["role"].raw()})
-      .add_members(part.json())
-      .json();
+size_t Authorship::memory_bytes() const {
+  return 40 * (persons_texts_.size() + persons_leaves_.size()) + 128 * persons_values_.size();
 }
 
 }  // namespace ctxvc

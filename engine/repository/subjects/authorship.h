@@ -1,7 +1,6 @@
 #pragma once
 
-#include <map>
-#include <optional>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "base/json_view.h"
@@ -9,17 +8,18 @@
 
 namespace ctxvc {
 
-// Whose the values are that a write was the first to have, by the subjects that it named.
+// Whom a commit or a note was written for, going by the subjects that it named.
 enum class Owner : uint8_t { kUnknown, kPerson, kOthers };
 Owner owner_of(const std::vector<LabelId>& named, const std::vector<LabelId>& persons_labels);
 Owner owner_of(const Commit& commit, const std::vector<LabelId>& persons_labels);
 
 // Tells which parts of a LangGraph thread are one person's, where several have run it.
 //
-// A write's labels don't say that, because a run also writes what others wrote before: whole
-// channels, and the pending writes of a run that it resumes. So each string or number belongs to
-// the subject of the write that had it first, and to whoever gave it as a run's input or as an
-// answer.
+// A write's labels don't say that. If Lee runs a thread after Kim, his run saves whole channels
+// with her entries in them, and commits what her run left pending. So a leaf of the JSON, such as a
+// string or a number, belongs to the person whose write had it first. A leaf that replaces someone
+// else's may have been made from it, as a running summary is, and so it belongs to nobody. What a
+// person gave as input or as an answer is always theirs.
 class Authorship {
  public:
   // It reads the whole context.
@@ -27,17 +27,27 @@ class Authorship {
 
   // The person's part of a value, as JSON. Empty if it has none.
   std::string part_of(ValueId id, std::string_view json) const;
-  // The messages, facts and answers that have such a part, sorted.
-  const std::vector<ValueId>& said() const { return said_; }
+  // The messages, facts and answers to which the person's runs added something, sorted.
+  const std::vector<ValueId>& contributions() const { return contributions_; }
 
-  size_t memory_bytes() const { return 40 * (persons_.size() + written_.size()); }
+  size_t memory_bytes() const;
+
+  // What one stored value is to the thread.
+  struct Written {
+    enum class Kind : uint8_t { kMessage, kChannel, kTaskWrites, kCallersWrites, kInput };
+
+    Kind kind;
+    Owner owner;
+    // The channel, or for the two kinds of writes, the channel of each element.
+    std::vector<std::string> channels;
+  };
 
  private:
-  std::string part_of(std::string_view key, json::View value) const;
-
-  std::unordered_set<size_t> persons_;   // Hashes of their strings and numbers.
-  std::unordered_set<ValueId> written_;  // The values of their writes.
-  std::vector<ValueId> said_;
+  std::unordered_map<ValueId, Written> persons_values_;
+  // These hold hashes of leaves. The first is of their text, and the second of their place too.
+  std::unordered_set<size_t> persons_texts_;
+  std::unordered_set<size_t> persons_leaves_;
+  std::vector<ValueId> contributions_;
 };
 
 }  // namespace ctxvc

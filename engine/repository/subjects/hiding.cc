@@ -79,7 +79,7 @@ class Hider {
       if (!dropped_.contains(id)) chosen.insert(id);
     }
     for (const auto& [name, id] : others) {
-      if (is_named_after_subject(name)) chosen.insert(id);
+      if (name_if_after_subject(name)) chosen.insert(id);
     }
 
     for (const ContextId& id : chosen) {
@@ -127,10 +127,15 @@ class Hider {
   }
 
   // A context such as `users/17/notes` may be the person's although nobody has labelled it. It is
-  // reported, but only a label can say that it is to go.
-  bool is_named_after_subject(std::string_view name) const {
-    return !plan_.subject.empty() && covers(plan_.tenant, name) &&
-           fmt::format("/{}/", name).find(fmt::format("/{}/", plan_.subject)) != std::string::npos;
+  // reported, with the id cut out, but only a label can say that it is to go.
+  std::optional<std::string> name_if_after_subject(std::string_view name) const {
+    std::string path = fmt::format("/{}/", name);
+    const std::string part = fmt::format("/{}/", plan_.subject);
+    if (plan_.subject.empty() || !covers(plan_.tenant, name) || path.find(part) == path.npos)
+      return std::nullopt;
+    for (size_t at = 0; (at = path.find(part, at)) != path.npos; at += kForgotten.size())
+      path.replace(at + 1, plan_.subject.size(), kForgotten);
+    return without_copies(path.substr(1, path.size() - 2), all_texts_);
   }
 
   // What to cut out of the context with this name.
@@ -183,8 +188,8 @@ class Hider {
             return !std::ranges::binary_search(erasure.whole, id) && context.values().readable(id);
           });
     }
-    if (!erasure.names.drops_context && is_named_after_subject(context.name()))
-      affected.names.insert(context.name());
+    if (auto name = name_if_after_subject(context.name()); name && !erasure.names.drops_context)
+      affected.names.insert(std::move(*name));
     const Tally tally = tally_of(erasure, affected);
     Receipt receipt = receipt_of(context, erasure);
     receipt.reason = case_.reason;

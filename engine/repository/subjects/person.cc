@@ -4,6 +4,7 @@
 #include <map>
 
 #include "engine/repository/graph/checkpoint.h"
+#include "engine/repository/history/notes.h"
 #include "engine/repository/objects/input.h"
 #include "engine/repository/subjects/threads.h"
 #include "storage/store.h"
@@ -73,7 +74,7 @@ Person find_person(Repository& repository, const SubjectQuery& query, Hidden hid
   require_optional_name(query.tenant, "the tenant");
   const std::set<ContextId> ids = subject_index::candidates(repository.store(), subject);
   std::vector<Repository::Summary> found =
-      repository.summaries_of({ids.begin(), ids.end()}, hidden);
+      repository.summaries_of({ids.begin(), ids.end()}, Hidden::kInclude);
   const Time now = repository.clock().now();
   std::erase_if(found, [&](const Repository::Summary& it) {
     return it.lease.expires_at() <= now || !covers(query.scope(), own_name(it.name));
@@ -84,16 +85,21 @@ Person find_person(Repository& repository, const SubjectQuery& query, Hidden hid
     return own_name(context.name)
         .substr(0, std::max<size_t>(label.tenant_length, normal_tenant(query.scope()).size()));
   };
-  const auto counts = [&](const Label& label) {
-    return subject.is_named_by(label) && (!label.is_hidden || hidden == Hidden::kInclude);
+  const auto counts = [&](const Repository::Summary& context, const Label& label) {
+    return subject.is_named_by(label) &&
+           (hidden == Hidden::kInclude || (!label.is_hidden && !is_hidden_name(context.name)));
   };
+  // A person who is being forgotten still makes the id ambiguous. Otherwise a request that is made
+  // twice would go to another tenant's person the second time.
   std::set<std::string> tenants;
+  bool is_known = false;
   for (const Repository::Summary& context : found) {
     for (const Label& label : context.labels) {
-      if (counts(label)) tenants.emplace(tenant_of(context, label));
+      if (subject.is_named_by(label)) tenants.emplace(tenant_of(context, label));
+      is_known = is_known || counts(context, label);
     }
   }
-  if (tenants.empty()) return {};
+  if (!is_known) return {};
 
   Person person{choose_tenant(tenants, query)};
   EntriesByName entries;
@@ -102,7 +108,7 @@ Person find_person(Repository& repository, const SubjectQuery& query, Hidden hid
     for (const Label& label : context.labels) {
       if (!subject.is_named_by(label) || tenant_of(context, label) != person.tenant) {
         each.is_shared = true;
-      } else if (counts(label)) {
+      } else if (counts(context, label)) {
         each.labels.push_back(label.id);
       }
     }
@@ -126,28 +132,44 @@ Person require_person(Repository& repository, const SubjectQuery& query) {
        query.scope().empty() ? "" : " under " + in_quotes(query.scope()));
 }
 
-bool has_been_shared(Context& context, const Person::Entry& entry) {
-  return entry.is_shared || std::ranges::any_of(context.erasures(), [](const Erasure& it) {
-           return it.status == Erasure::Status::kErased && !it.names.labels.empty();
-         });
+bool has_been_shared(Context& context, const std::vector<LabelId>& persons_labels) {
+  bool is_shared = has_others(labels_of(context), persons_labels) ||
+                   std::ranges::any_of(context.erasures(), [](const Erasure& it) {
+                     return it.status == Erasure::Status::kErased && !it.names.labels.empty();
+                   });
+  if (is_shared) return true;
+  // A write may name a label that has been removed, or that a copy of the context never had.
+  const auto see = [&](const std::vector<LabelId>& named) {
+    is_shared = is_shared || owner_of(named, persons_labels) == Owner::kOthers;
+    return !is_shared;
+  };
+  context.commits().for_each(context.last_serial(), [&](const Commit& it) { see(it.labels); });
+  read_all_notes(context, [&](Serial, Serial, const Note& note) { return see(note.labels); });
+  return is_shared;
 }
 
 std::vector<ValueId> values_written_for(Context& context,
                                         const std::vector<LabelId>& persons_labels) {
-  const bool is_shared = has_others(labels_of(context), persons_labels);
-  if (is_shared && graph::is_thread(context)) return Authorship(context, persons_labels).said();
-  std::map<ValueId, Owner> owners;
+  const bool is_shared = has_been_shared(context, persons_labels);
+  const bool is_shared_thread = is_shared && graph::is_thread(context);
+  std::map<ValueId, bool> is_persons;
+  if (is_shared_thread) {
+    const Authorship authorship(context, persons_labels);
+    for (const ValueId id : authorship.contributions()) is_persons[id] = true;
+  }
   context.commits().for_each(context.last_serial(), [&](const Commit& commit) {
+    const Owner owner = owner_of(commit, persons_labels);
+    const bool counts = commit.seal || (owner == Owner::kPerson && !is_shared_thread) || !is_shared;
     for (const Change& change : commit.changes) {
       if (const auto* it = std::get_if<MessageChange>(&change); it && it->message)
-        owners.try_emplace(it->message->value, owner_of(commit, persons_labels));
+        is_persons.try_emplace(it->message->value, counts);
       if (const auto* it = std::get_if<FactChange>(&change); it && it->fact)
-        owners.try_emplace(it->fact->value, owner_of(commit, persons_labels));
+        is_persons.try_emplace(it->fact->value, counts);
     }
   });
   std::vector<ValueId> ids;
-  for (const auto& [id, owner] : owners) {
-    if (owner == Owner::kPerson || (owner == Owner::kUnknown && !is_shared)) ids.push_back(id);
+  for (const auto& [id, counts] : is_persons) {
+    if (counts) ids.push_back(id);
   }
   return ids;
 }

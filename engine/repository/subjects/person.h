@@ -45,10 +45,10 @@ Person find_person(Repository& repository, const SubjectQuery& query,
 Person require_person(Repository& repository, const SubjectQuery& query);
 
 // Whether the context is about someone else too, or was until they were forgotten.
-bool has_been_shared(Context& context, const Person::Entry& entry);
+bool has_been_shared(Context& context, const std::vector<LabelId>& persons_labels);
 
 // The messages and facts that were written for the person, sorted. In a context that is about
-// nobody else, that is all of them.
+// nobody else, that is all of them. So it is where a trim has removed who wrote what.
 std::vector<ValueId> values_written_for(Context& context,
                                         const std::vector<LabelId>& persons_labels);
 

@@ -128,7 +128,8 @@ void put_checkpoint(Database& database, wire::CheckpointRequest::Reader request,
       .writes = writes_from(request),
       .receipt = request.hasReceipt() ? checked(request.getReceipt(), "the receipt") : "",
       .cursors = views(request.getCursors()),
-      .comes_from = place_from(request, request.getComesFrom())};
+      .comes_from = place_from(request, request.getComesFrom()),
+      .is_copy = request.getIsCopy()};
   if (request.hasMessages()) {
     given.messages.emplace();
     if (request.hasDrop()) given.messages->drop = numbers_from(request.getDrop());

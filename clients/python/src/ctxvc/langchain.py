@@ -10,6 +10,7 @@ from langchain_core.messages import SystemMessage, convert_to_messages
 from langgraph.config import get_config
 
 from ._steps import Steps, run, run_async
+from .errors import InvalidError
 from .langgraph import CtxvcSaver
 
 if TYPE_CHECKING:
@@ -39,6 +40,11 @@ class CtxvcMiddleware(AgentMiddleware):
         return await handler(await run_async(self._with_prompt(request)))
 
     def _with_prompt(self, request: ModelRequest) -> Steps[ModelRequest]:
+        if request.messages != request.state["messages"]:
+            raise InvalidError(
+                "an earlier middleware has edited the messages, which the prompt would undo; "
+                "put CtxvcMiddleware before it in the list"
+            )
         shape = "anthropic" if "anthropic" in request.model._llm_type else "openai"
         prompt = yield from self._saver._render(get_config(), {"format": shape, **self._options})
         messages: list[Any] = convert_to_messages(prompt["messages"])

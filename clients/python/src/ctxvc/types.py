@@ -1590,6 +1590,7 @@ class PutCheckpointArguments(TypedDict, total=False):
     subjects: list[str]
     tenant: str
     receipt: Any
+    is_copy: bool
 
 
 class SavedCheckpoint(TypedDict, total=False):
@@ -1617,6 +1618,7 @@ class PutWritesArguments(TypedDict, total=False):
     subjects: list[str]
     tenant: str
     receipt: Any
+    is_copy: bool
 
 
 class CopyThreadArguments(TypedDict, total=False):

@@ -8,9 +8,13 @@ import type {
   PendingWrite,
 } from "@langchain/langgraph-checkpoint";
 
+import { InvalidError } from "../errors.js";
 import { mapValues } from "./codec.js";
 
 type Saver = BaseCheckpointSaver<number | string>;
+
+/** The key of `configurable` that tells the target that a checkpoint is a copy. */
+export const IS_COPY = "__ctxvc_is_copy";
 
 /** Python's savers write a version as a long text: a number, and random digits. */
 export function versionNumber(version: number | string): number {
@@ -23,6 +27,7 @@ export async function copyThreads(
   threadIds: string[] | undefined,
 ): Promise<number> {
   let count = 0;
+  const problems = new Map<string | undefined, string>();
   for (const scope of threadIds?.map((thread_id) => ({ thread_id })) ?? [{}]) {
     const places: Record<string, string>[] = [];
     for await (const { config } of source.list({ configurable: scope })) {
@@ -31,9 +36,21 @@ export async function copyThreads(
     const orderOf = (place: Record<string, string>) => `${place.thread_id} ${place.checkpoint_id}`;
     places.sort((a, b) => (orderOf(a) < orderOf(b) ? -1 : 1));
     for (const configurable of places) {
-      const found = await source.getTuple({ configurable });
-      if (found && (await copyCheckpoint(found, target))) count++;
+      const thread = configurable.thread_id;
+      const found = problems.has(thread) ? undefined : await source.getTuple({ configurable });
+      try {
+        if (found && (await copyCheckpoint(found, target))) count++;
+      } catch (error) {
+        if (!(error instanceof InvalidError)) throw error;
+        problems.set(thread, `thread '${thread}': ${error.message}`);
+      }
     }
+  }
+  if (problems.size > 0) {
+    throw new InvalidError(
+      `copied all but ${problems.size} of the threads; to take one afresh, delete it here ` +
+        `first. ${[...problems.values()].slice(0, 10).join("; ")}`,
+    );
   }
   return count;
 }
@@ -49,7 +66,10 @@ async function copyCheckpoint(found: CheckpointTuple, target: Saver): Promise<bo
     const channel_versions = numbered(checkpoint.channel_versions);
     const versions_seen = mapValues(checkpoint.versions_seen, numbered);
     const checkpoint_id = found.parentConfig?.configurable?.checkpoint_id as string | undefined;
-    const parent = { ...about, configurable: { ...found.config.configurable, checkpoint_id } };
+    const parent = {
+      ...about,
+      configurable: { ...found.config.configurable, checkpoint_id, [IS_COPY]: true },
+    };
     const copy = { ...checkpoint, channel_versions, versions_seen };
     await target.put(parent, copy, metadata!, channel_versions);
   }
@@ -58,10 +78,12 @@ async function copyCheckpoint(found: CheckpointTuple, target: Saver): Promise<bo
   for (const [task, channel, value] of pendingWrites) {
     byTask.set(task, [...(byTask.get(task) ?? []), [channel, value]]);
   }
+  // The metadata names who made the checkpoint, and someone else may have resumed it.
+  const wasResumed = pendingWrites.some(([, channel]) => channel === "__resume__");
   // A saver doesn't tell a task's path, which orders the writes, so their order stands in.
   for (const [order, [task, writes]] of [...byTask].entries()) {
     await target.putWrites(
-      { ...found.config, ...about },
+      { ...found.config, ...(!wasResumed && about) },
       writes,
       task,
       String(order).padStart(6, "0"),

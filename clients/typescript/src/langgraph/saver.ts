@@ -21,7 +21,7 @@ import { InvalidError, ifNotFound } from "../errors.js";
 import type { Json, JsonObject } from "../json.js";
 import type { CheckpointHeading } from "../types.js";
 import { Decoder, MessageEncoder, encode } from "./codec.js";
-import { copyThreads, versionNumber } from "./copying.js";
+import { IS_COPY, copyThreads, versionNumber } from "./copying.js";
 import { contextOf, threadOf, type Place } from "./names.js";
 import { Sightings } from "./sightings.js";
 import { carried, subjectIn } from "./subjects.js";
@@ -152,6 +152,7 @@ export class CtxvcSaver extends BaseCheckpointSaver<number | string> {
         !Object.hasOwn(fields.channel_versions, channel) ||
         isDeltaSnapshot(channel_values[channel]),
       subject,
+      isCopy: config.configurable?.[IS_COPY] === true,
     });
     return configOf(place, id, subject);
   }

@@ -30,6 +30,8 @@ export interface Unsaved {
   values: [string, unknown][];
   isChanged: (channel: string) => boolean;
   subject: string | undefined;
+  /** It comes from another saver. */
+  isCopy: boolean;
 }
 
 interface Writes {
@@ -114,7 +116,7 @@ export class Thread {
       const early = this.#early.get(key) ?? { writes: [] };
       this.#early.delete(key);
       early.stored = stored;
-      const origin = this.#originOf(checkpoint);
+      const origin = checkpoint.isCopy ? undefined : this.#originOf(checkpoint);
       await this.#save(checkpoint, early.writes, origin).catch((error: unknown) => {
         if (!origin || !(error instanceof NotFoundError)) throw error;
         this.setting.sightings.addRefused(this.#line(ns), id);
@@ -207,6 +209,7 @@ export class Thread {
           ...request,
           ...members,
           comes_from: origin,
+          is_copy: checkpoint.isCopy,
         });
         const numbers = [...held.numbers, ...done.messages];
         this.#remember(heading.ns, heading.id, done.cursor, { ...held, numbers });

@@ -79,16 +79,22 @@ class Thread:
         return found, values
 
     def save(
-        self, heading: dict[str, Any], values: dict[str, Any], changed: Container[str]
+        self,
+        heading: dict[str, Any],
+        values: dict[str, Any],
+        changed: Container[str],
+        is_copy: bool,
     ) -> Steps[None]:
         key = Key(self._context, heading["ns"], heading["id"])
         parent = heading["parent"]
         outer = heading["metadata"].get("parents", {}).get("") if key.ns else None
         origin = self._ledger.origin_of(key, parent, outer)
-        request = {"context": self._context, "heading": heading, **self._about}
+        request: dict[str, Any] = {"context": self._context, "heading": heading, **self._about}
         if parent and (receipt := self._ledger.receipts.pop(key._replace(id=parent))):
             request["receipt"] = receipt
-        if origin:
+        if is_copy:
+            request["is_copy"] = True
+        elif origin:
             request["comes_from"] = {"ns": origin.ns, "id": origin.id}
         with self._ledger.saving(key) as early:
             try:

@@ -181,26 +181,38 @@ class CtxvcSaver(BaseCheckpointSaver[Any]):
         """Copies these threads, or all, from another saver, with their history and interrupts.
 
         A second call copies only what is missing. Returns how many checkpoints it has copied.
+        If some threads can't be copied, it copies the rest and then raises `InvalidError`.
         """
         scopes = [None] if thread_ids is None else [_config((it, None), None) for it in thread_ids]
         places = sorted(place for scope in scopes for place in places_in(source, scope))
-        count = 0
+        count, problems = 0, []
         for thread_id, group in groupby(places, key=lambda place: place[0]):
-            stored = run(self._stored_in(self.context(thread_id)))
-            wanted = [(checkpoint_id, ns) for _, checkpoint_id, ns in group]
-            # A task may have written to a namespace's last checkpoint since that was copied.
-            last = {
-                ns: (checkpoint_id, ns)
-                for checkpoint_id, ns in wanted
-                if (checkpoint_id, ns) in stored
-            }
-            for key in wanted:
-                is_new = key not in stored
-                if is_new or key == last[key[1]]:
-                    found = source.get_tuple(_config((thread_id, key[1]), key[0]))
-                    if found:
-                        run(self._copy_checkpoint(found, is_new))
-                        count += is_new
+            try:
+                count += self._copy_thread_from(source, thread_id, [place[1:] for place in group])
+            except InvalidError as error:
+                problems.append(f"thread {thread_id!r}: {error}")
+        if problems:
+            raise InvalidError(
+                f"copied all but {len(problems)} of the threads; to take one afresh, delete it "
+                f"here first. {'; '.join(problems[:10])}"
+            )
+        return count
+
+    def _copy_thread_from(
+        self, source: BaseCheckpointSaver[Any], thread_id: str, wanted: Sequence[tuple[str, str]]
+    ) -> int:
+        """`wanted` has the checkpoints' ids and namespaces, the oldest first."""
+        stored = run(self._stored_in(self.context(thread_id)))
+        # A task may have written to a namespace's last checkpoint since that was copied.
+        last = {key[1]: key for key in wanted if key in stored}
+        count = 0
+        for key in wanted:
+            is_new = key not in stored
+            if is_new or key == last[key[1]]:
+                found = source.get_tuple(_config((thread_id, key[1]), key[0]))
+                if found:
+                    run(self._copy_checkpoint(found, is_new))
+                    count += is_new
         return count
 
     @property
@@ -294,6 +306,7 @@ class CtxvcSaver(BaseCheckpointSaver[Any]):
         checkpoint: Checkpoint,
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
+        is_copy: bool = False,
     ) -> Steps[RunnableConfig]:
         place, encode = _place_in(config), self._codec.encode
         subject = subject_in(config, self._subject_key)
@@ -310,7 +323,7 @@ class CtxvcSaver(BaseCheckpointSaver[Any]):
             "metadata": encode(dict(get_checkpoint_metadata(config, metadata))),
         }
         thread = self._thread(place[0], subject)
-        yield from thread.save(heading, checkpoint["channel_values"], new_versions)
+        yield from thread.save(heading, checkpoint["channel_values"], new_versions, is_copy)
         return _config(place, checkpoint["id"], subject)
 
     def _put_writes(
@@ -370,11 +383,16 @@ class CtxvcSaver(BaseCheckpointSaver[Any]):
             parent = _config(
                 place, found.parent_config and get_checkpoint_id(found.parent_config), subject
             )
-            yield from self._put(parent, checkpoint, found.metadata, checkpoint["channel_versions"])
+            yield from self._put(
+                parent, checkpoint, found.metadata, checkpoint["channel_versions"], is_copy=True
+            )
         elif (own := (yield from self._load(place, checkpoint["id"]))) and len(
             own.pending_writes or ()
         ) >= len(writes):
             return
+        # The metadata names who made the checkpoint, and someone else may have resumed it.
+        if any(write[1] == "__resume__" for write in writes):
+            subject = None
         # A saver doesn't tell a task's path, which orders the writes, so their order stands in.
         for order, (task, each) in enumerate(groupby(writes, key=lambda write: write[0])):
             config = _config(place, checkpoint["id"], subject)
