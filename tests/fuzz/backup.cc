@@ -47,7 +47,7 @@ class BackupTarget final : public EngineTarget {
     EXPECT_EQ(checked.value_or(false), edit.apply(bytes) == bytes) << name;
     copy.write(name, bytes);
 
-    edit_beneath_hashes(copy, edit);
+    const bool has_changed = edit_beneath_hashes(copy, edit);
     const ScratchFolder data;
     std::unique_ptr<storage::Store> restored;
     try {
@@ -57,7 +57,7 @@ class BackupTarget final : public EngineTarget {
       restored = storage::open_rocks_store({data.path()});
       backup::restore(folder, plan, *restored, clock_, random_);
     } catch (const Error& error) {
-      EXPECT_NE(edit.apply(bytes), bytes) << error.what();
+      EXPECT_TRUE(has_changed) << error.what();
       return;
     }
     Database served(*restored, clock_, random_, {});
@@ -65,19 +65,24 @@ class BackupTarget final : public EngineTarget {
   }
 
  private:
-  void edit_beneath_hashes(const ScratchFolder& copy, const Edit& edit) {
+  // Returns whether the edit has changed anything. It may leave one text as it is and not another.
+  bool edit_beneath_hashes(const ScratchFolder& copy, const Edit& edit) {
     const size_t part = edit.choose(5);
     if (part < 2) {
       const char* kind = part == 0 ? "ledger" : "backup";
       const std::string path = copy / (part == 0 ? "ledger" : "backup-000001");
-      return backup::write_record(path, kind, edit.apply(backup::read_record(path, kind)));
+      const std::string record = backup::read_record(path, kind);
+      backup::write_record(path, kind, edit.apply(record));
+      return edit.apply(record) != record;
     }
     backup::Folder folder(copy.path(), backup::id_of(store()));
     backup::Manifest manifest = folder.manifest(1);
     backup::Pack& pack = manifest.packs.at(0);
     backup::Blob& blob = part == 2 ? pack.rows : part == 3 ? pack.index : manifest.tables.at(0);
-    blob = folder.put(edit.apply(folder.get(blob)));
+    const std::string bytes = folder.get(blob);
+    blob = folder.put(edit.apply(bytes));
     folder.publish(manifest);
+    return edit.apply(bytes) != bytes;
   }
 
   const ScratchFolder original_;
