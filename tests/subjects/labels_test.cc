@@ -63,6 +63,21 @@ TEST_F(People, TenantsKeepTheirOwnPeopleAndAnOperatorsLabelCountsForEach) {
     EXPECT_FAILS(tell(database(), "c", "x", {{id}}), kInvalid, "subject");
 }
 
+TEST_F(People, ARepeatedRequestNeverErasesAnotherTenantsPerson) {
+  for (const std::string tenant : {"t1", "t2", "t3"}) {
+    tell(database(), tenant + "/own", "Mine.", {{"only-" + tenant}, tenant});
+    if (tenant != "t3") tell(database(), tenant + "/a", "Same id.", {{"42"}, tenant});
+  }
+  database().open_case({.subject = {"only-t1", "t1"}});
+  database().open_case({.subject = {"only-t3"}});
+  database().open_case({.subject = {"42", "t1"}, .grace = {}});
+  EXPECT_FAILS(database().open_case({.subject = {"42"}}), kInvalid, "give 't2' as `prefix`");
+  EXPECT_FAILS(database().open_case({.subject = {kAda}}), kInvalid, "give '/' as `tenant`");
+  database().open_case({.subject = {kAda, "", "/"}});
+  database().open_case({.subject = {"42", "t2"}});
+  EXPECT_THAT(context_names("t2"), ElementsAre("t2/own"));
+}
+
 TEST_F(People, ANamedTenantIsNeverTakenForAnother) {
   tell(database(), "t1/team/a", "One.", {{"42"}, "t1/team"});
   for (const std::string_view tenant : {"/", "t1"}) {

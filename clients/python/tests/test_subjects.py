@@ -1,6 +1,7 @@
 """Subjects, as the real frameworks give them."""
 
 import asyncio
+import base64
 import operator
 from dataclasses import dataclass
 from typing import Annotated
@@ -151,6 +152,27 @@ def test_what_a_run_has_left_pending_is_not_the_next_users(client):
     assert "lee-yes" in exported(client, "lee")
     assert "kim-" not in exported(client, "lee")
     assert "lee-" not in exported(client, "kim")
+
+
+def test_a_file_in_a_shared_thread_is_exported_only_for_whoever_brought_it(client):
+    def picture(owner):
+        data = base64.b64encode(b"\x89PNG\r\n\x1a\n" + owner.encode() * 2000).decode()
+        return [{"type": "image_url", "image_url": {"url": f"data:image/png;base64,{data}"}}]
+
+    def owners_of_files(subject):
+        files = client.export_messages(subject=subject).get("attachments", [])
+        return {base64.b64decode(each["data"])[-3:].decode() for each in files}
+
+    builder = StateGraph(State).add_node("scan", lambda _: {"messages": [("ai", picture("kim"))]})
+    builder.add_node("ask", lambda _: {"notes": [interrupt("?")]})
+    builder.add_edge(START, "scan").add_edge(START, "ask")
+    graph = builder.compile(CtxvcSaver(client, subject_key="user_id"))
+    graph.invoke(say("Hello."), run(user_id="kim"))
+    graph.invoke(Command(resume="yes"), run(user_id="lee"))
+    assert owners_of_files("lee") == set()
+    graph.invoke(say(picture("lee")), run(user_id="lee"))
+    assert owners_of_files("lee") == {"lee"}
+    assert "lee" not in owners_of_files("kim")
 
 
 def test_a_write_with_a_config_that_the_graph_handed_out_names_its_caller(client):

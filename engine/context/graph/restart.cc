@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "base/json_writer.h"
-#include "base/text.h"
 #include "engine/context/graph/load.h"
+#include "engine/context/graph/record.h"
 #include "engine/repository/history/revision.h"
 #include "engine/repository/objects/input.h"
 
@@ -18,19 +17,6 @@ std::string new_checkpoint_id(Random& random, Time now) {
   const auto bits = random.draw<uint64_t>();
   return fmt::format("{:08x}-{:04x}-6{:03x}-{:04x}-{:012x}", ticks >> 28, ticks >> 12 & 0xFFFF,
                      ticks & 0xFFF, 0x8000 | bits >> 50, bits & 0xFFFFFFFFFFFF);
-}
-
-json::Object without_members(json::View object, std::initializer_list<std::string_view> names) {
-  json::Object rest;
-  for (const auto& [key, value] : object.members()) {
-    if (!is_among(key, names)) rest.add(key, json::Raw{value.raw()});
-  }
-  return rest;
-}
-
-void set_record(Draft& draft, const json::Object& record) {
-  draft.apply(
-      DocumentChange{Document::kGraph, draft.values().add(record.json(), Value::Kind::kStructure)});
 }
 
 }  // namespace

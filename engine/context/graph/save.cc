@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "engine/context/graph/channel_edit.h"
 #include "engine/context/graph/cursor.h"
+#include "engine/context/graph/record.h"
 #include "engine/context/graph/side_branches.h"
 #include "engine/context/writing/note.h"
 #include "engine/repository/children/inherited.h"
@@ -22,10 +23,6 @@ using json::View;
 
 constexpr size_t kRecentMax = 8;
 
-// Thrown to start again in the context that 0.1.0 gave to the subgraph.
-struct Elsewhere {
-  std::string context;
-};
 // Thrown before anything is written, so that the saver sends the checkpoint whole.
 struct StaleCursor {};
 
@@ -62,15 +59,6 @@ void attach_writes(Engine& engine, Context& context, Time now, const Version& ve
               {.content = values.json(), .structure = structure.json(), .labels = labels});
 }
 
-// The members of an object that have one of these names, and the others.
-std::pair<json::Object, json::Object> split(std::string_view object,
-                                            std::initializer_list<std::string_view> names) {
-  std::pair<json::Object, json::Object> parts;
-  for (const auto& [key, value] : View(object).members())
-    (is_among(key, names) ? parts.first : parts.second).add(key, Raw{value.raw()});
-  return parts;
-}
-
 // The nodes that have run since the parent.
 json::Array nodes_between(const std::optional<Checkpoint>& parent, View fields) {
   const View before = parent ? (*parent)["fields"]["versions_seen"] : View();
@@ -90,8 +78,6 @@ class Saver {
     const auto& [name, ns, id] = request_.place;
     Context& context = *transaction;
     now_ = transaction.now();
-    if (std::string other = context_for(engine_.repository, context, ns); other != context.name())
-      throw Elsewhere{std::move(other)};
     const bool is_new = context.ref_table().empty();
     if (!is_new) thread_.emplace(context, request_.options.branch, now_);
     require_origin(context);
@@ -152,21 +138,24 @@ class Saver {
                            View(request_.unchanged), request_.options.force, is_outer}))
       return std::move(*conflict);
 
-    auto [fields, other_fields] = split(
-        request_.fields, {"v", "ts", "channel_versions", "versions_seen", "updated_channels"});
-    auto [metadata, other_metadata] =
-        split(request_.metadata,
-              {"source", "step", "parents", "run_id", "counters_since_delta_snapshot"});
+    // LangGraph needs these members in order to work. Any other may be a user's.
+    const MemberNames own_fields = {"v", "ts", "channel_versions", "versions_seen",
+                                    "updated_channels"};
+    const MemberNames own_metadata = {"source", "step", "parents", "run_id",
+                                      "counters_since_delta_snapshot"};
+    const json::Object fields = only_members(View(request_.fields), own_fields);
+    const json::Object metadata = only_members(View(request_.metadata), own_metadata);
     Packer packer(context, draft.state());
     json::Object aside;
     for (const auto& [name, value] : channels.aside())
       aside.add(name, Raw{packer.pack_write(name, View(value))});
-    const std::string texts = json::Object()
-                                  .add_if_any("md", other_metadata)
-                                  .add_if_any("c", aside)
-                                  .add_if_any("x", other_fields)
-                                  .add_if_any("receipt", Raw{request_.receipt})
-                                  .json();
+    const std::string texts =
+        json::Object()
+            .add_if_any("md", without_members(View(request_.metadata), own_metadata))
+            .add_if_any("c", aside)
+            .add_if_any("x", without_members(View(request_.fields), own_fields))
+            .add_if_any("receipt", Raw{request_.receipt})
+            .json();
     json::Object record = json::Object()
                               .add("id", request_.place.id)
                               .add_if_any("ns", request_.place.ns)
@@ -195,8 +184,7 @@ class Saver {
     if (is_outer && is_fork(last) && !(earlier_ && is_latest(*earlier_)))
       abandoned_ = draft.branch();
     ruled.enter_steps();
-    draft.apply(DocumentChange{Document::kGraph,
-                               draft.values().add(record.json(), Value::Kind::kStructure)});
+    set_record(draft, record);
     return Edited{.metadata = texts == "{}" ? "" : texts};
   }
 
@@ -305,20 +293,25 @@ void check_place(const Place& place) {
 
 }  // namespace
 
-std::string context_for(Repository& repository, const Context& thread, std::string_view ns) {
-  if (ns.empty() || !has_format_1_checkpoints(thread) || is_subgraph(thread)) return thread.name();
-  const std::string name = format_1::subgraph_context(thread.name(), ns);
+std::string context_for(Repository& repository, std::string_view thread, std::string_view ns) {
+  if (ns.empty()) return std::string(thread);
+  if (const Transaction it = repository.lock(thread);
+      !it || !has_format_1_checkpoints(*it) || is_subgraph(*it))
+    return std::string(thread);
+  const std::string name = format_1::subgraph_context(thread, ns);
   const std::optional<ContextId> id = repository.names().find(name);
   const auto summary = id ? repository.summary_of(*id) : std::nullopt;
-  return summary && summary->is_subgraph ? name : thread.name();
+  return summary && summary->is_subgraph ? name : std::string(thread);
 }
 
 Outcome<Saved> put(Engine& engine, const Put& request) {
   check_place(request.place);
   require_optional_name(request.parent, "the parent's id");
   std::optional<Saver> saver;
+  const std::string context =
+      context_for(engine.repository, request.place.context, request.place.ns);
   Write write{
-      .context = request.place.context,
+      .context = context,
       .options = request.options,
       .may_create = true,
       .choose_branch = [&](Transaction& it) { return saver->choose_branch(it); },
@@ -333,10 +326,6 @@ Outcome<Saved> put(Engine& engine, const Put& request) {
     return std::move(*saver).result(std::get<Committed>(std::move(outcome)));
   } catch (const StaleCursor&) {
     return stale_cursor();
-  } catch (const Elsewhere& other) {
-    Put moved = request;
-    moved.place.context = other.context;
-    return put(engine, moved);
   }
 }
 
@@ -344,17 +333,13 @@ Outcome<bool> put_writes(Engine& engine, const Place& place, const WriteOptions&
                          std::span<const TaskWrites> writes,
                          std::span<const std::string_view> cursors) {
   check_place(place);
-  std::optional<Transaction> transaction(engine.repository.lock(place.context));
-  if (!*transaction) return false;
-  if (const std::string name = context_for(engine.repository, **transaction, place.ns);
-      name != place.context) {
-    transaction.reset();
-    return put_writes(engine, {name, place.ns, place.id}, options, writes, cursors);
-  }
-  Context& context = **transaction;
-  const Time now = transaction->now();
+  Transaction transaction =
+      engine.repository.lock(context_for(engine.repository, place.context, place.ns));
+  if (!transaction) return false;
+  Context& context = *transaction;
+  const Time now = transaction.now();
   Thread thread(context, options.branch, now);
-  if (options.sandboxed) require_not_followed(engine.repository, place.context, thread.branch());
+  if (options.sandboxed) require_not_followed(engine.repository, context.name(), thread.branch());
   const std::optional<Checkpoint> checkpoint = thread.find(place.ns, place.id);
   if (!checkpoint) return false;
   if (check_cursors(context, cursors) == Held::kInvalid) return stale_cursor();
@@ -378,7 +363,7 @@ Outcome<bool> put_writes(Engine& engine, const Place& place, const WriteOptions&
   const std::vector<LabelId> labels = add_labels(context, options.subjects);
   for (const TaskWrites& call : writes)
     attach_writes(engine, context, now, *version, call, labels, on);
-  transaction->save();
+  transaction.save();
   return true;
 }
 

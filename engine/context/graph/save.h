@@ -55,6 +55,7 @@ Outcome<bool> put_writes(Engine& engine, const Place& place, const WriteOptions&
                          std::span<const std::string_view> cursors);
 
 // The context that has the namespace's checkpoints: the thread's own, unless 0.1.0 gave it one.
-std::string context_for(Repository& repository, const Context& thread, std::string_view ns);
+// The caller must not hold the thread's lock.
+std::string context_for(Repository& repository, std::string_view thread, std::string_view ns);
 
 }  // namespace ctxvc::graph

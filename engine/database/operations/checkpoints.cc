@@ -11,13 +11,7 @@ namespace {
 
 // Locks the context that has the namespace's checkpoints. It is empty if there is none.
 Transaction lock_thread(Repository& repository, const CheckpointQuery& query) {
-  std::string name(query.context);
-  {
-    Transaction thread = repository.lock(name);
-    if (thread) name = graph::context_for(repository, *thread, query.ns.value_or(""));
-    if (name == query.context) return thread;
-  }
-  return repository.lock(name);
+  return repository.lock(graph::context_for(repository, query.context, query.ns.value_or("")));
 }
 
 // Gives the copy of a thread the labels of the original, so that it goes with the same people.

@@ -22,6 +22,33 @@ bool is_part_of_shared_thread(Repository& repository, const Person& person, Cont
          (view && thread != &entry && has_been_shared(*view, thread->labels));
 }
 
+std::string_view name_of(ValueUse::Kind kind) {
+  using enum ValueUse::Kind;
+  switch (kind) {
+    case kDescription:
+      return "description";
+    case kMetadata:
+      return "metadata";
+    case kMessage:
+      return "message";
+    case kFact:
+      return "fact";
+    case kDisputedFact:
+      return "disputed_fact";
+    case kSpan:
+      return "span";
+    case kCondition:
+      return "condition";
+    case kSettings:
+      return "settings";
+    case kAttachment:
+      return "attachment";
+    case kNote:
+      return "note";
+  }
+  return "";
+}
+
 // What a context has stored, as one item for each value, in the order of writing.
 class Holdings {
  public:
@@ -40,12 +67,8 @@ class Holdings {
   Holdings(const Transaction& transaction, const Person& person, const Person::Entry* entry) {
     Context& context = *transaction;
     const std::vector<LabelId> labels = entry != nullptr ? entry->labels : std::vector<LabelId>();
-    context.commits().for_each(context.last_serial(),
-                               [&](const Commit& it) { add(it, owner_of(it, labels)); });
-    read_all_notes(context, [&](Serial, Serial, const Note& note) {
-      add(note.content, {"note", note.time, note.author, owner_of(note.labels, labels)});
-      return true;
-    });
+    for_each_value_use(context, labels,
+                       [&](ValueId id, const ValueUse& it) { add(id, item_of(it)); });
     read_journal(context, Serial::kNone, context.last_serial(), [&](const JournalEntry& entry) {
       for (const Decision& each : entry.decisions) {
         add(each.offered.value, {"rejected_fact", entry.time, entry.author, Owner::kUnknown,
@@ -98,34 +121,17 @@ class Holdings {
     if (id != ValueId::kNone) items.try_emplace(id, item);
   }
 
-  void add(const Commit& commit, Owner owner) {
-    const auto item = [&](std::string_view kind, const std::string& key = "") {
-      return Item{kind, commit.shown_time(), commit.author, owner, key};
-    };
-    const auto add_fact = [&](const auto* change, std::string_view kind) {
-      if (change == nullptr || !change->fact) return;
-      Item value = item(kind, change->key);
-      value.source = {change->fact->authority, change->fact->source};
-      add(change->fact->value, value);
-      add(change->fact->span, item("span", change->key));
-      add(change->fact->when, item("condition", change->key));
-    };
-    add(commit.message, item("description"));
-    add(commit.metadata, item("metadata"));
-    for (const Change& change : commit.changes) {
-      add_fact(std::get_if<FactChange>(&change), "fact");
-      add_fact(std::get_if<ClaimChange>(&change), "disputed_fact");
-      if (const auto* it = std::get_if<MessageChange>(&change); it && it->message)
-        add(it->message->value, item("message"));
-      if (const auto* it = std::get_if<DocumentChange>(&change);
-          it && it->document == Document::kSettings)
-        add(it->value, item("settings"));
-      if (const auto* it = std::get_if<AttachmentChange>(&change); it && it->attachment) {
-        Item file = item("attachment");
-        file.attachment = {it->id, it->attachment};
-        add(it->attachment->description, file);
-      }
-    }
+  static Item item_of(const ValueUse& use) {
+    using Kind = ValueUse::Kind;
+    if (const Note* note = use.note)
+      return {name_of(use.kind), note->time, note->author, use.owner};
+    Item item{name_of(use.kind), use.commit->shown_time(), use.commit->author, use.owner,
+              std::string(use.key)};
+    if (use.kind == Kind::kFact || use.kind == Kind::kDisputedFact)
+      item.source = {use.fact->authority, use.fact->source};
+    if (use.attachment != nullptr)
+      item.attachment = {use.attachment->id, use.attachment->attachment};
+    return item;
   }
 
   void mark_current(const State& head) {

@@ -38,7 +38,8 @@ Tally decode_tally(Decoder& in) {
 std::string encode(const Case& it) {
   Encoder out;
   out.number(raw(it.status)).number(raw(it.has_subject)).number(raw(it.has_prefix));
-  out.number(raw(it.was_interrupted)).text(it.tenant).text(it.number).text(it.reason);
+  out.number(raw(it.had_namesakes)).number(raw(it.was_interrupted));
+  out.text(it.tenant).text(it.number).text(it.reason);
   out.text(it.author).time(it.requested_at).time(it.erase_at).time(it.hidden_at);
   out.time(it.settled_at).time(it.due).number(it.contexts_in_scope).number(it.contexts_searched);
   encode(out, it.tally);
@@ -54,6 +55,7 @@ Case decode(const ErasureId& id, std::string_view row) {
           .status = in.choice(Case::Status::kInterrupted),
           .has_subject = in.choice(true),
           .has_prefix = in.choice(true),
+          .had_namesakes = in.choice(true),
           .was_interrupted = in.choice(true),
           .tenant = text(),
           .number = text(),

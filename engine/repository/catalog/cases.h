@@ -61,6 +61,7 @@ struct Case {
   Status status = Status::kSearching;
   bool has_subject = false;
   bool has_prefix = false;
+  bool had_namesakes = false;  // Another tenant had a person with the same id.
   bool was_interrupted = false;
   std::string tenant;  // Only a token whose prefix covers this may see or restore it.
   std::string number;  // The officer's own.

@@ -7,7 +7,6 @@
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "engine/repository/graph/checkpoint.h"
-#include "engine/repository/history/notes.h"
 
 namespace ctxvc {
 namespace {
@@ -88,49 +87,36 @@ std::string filtered(json::View value, const Written& written, const LeafTest& t
   return kept.empty() ? "" : kept.json();
 }
 
-std::map<ValueId, Written> all_written(Context& context, const std::vector<LabelId>& labels) {
+Written written_by_task(Context& context, const ValueUse& use) {
   constexpr std::string_view kCallersTask = "00000000-0000-0000-0000-000000000000";
+  const json::View structure(context.values().text(use.note->structure));
+  Written written{
+      structure["task"].text() == kCallersTask ? Kind::kCallersWrites : Kind::kTaskWrites,
+      use.owner};
+  for (const json::View each : structure["channels"].elements())
+    written.channels.push_back(each.text());
+  return written;
+}
+
+bool is_runs_input(Context& context, const Commit& commit) {
+  const json::View record = graph::record_written_by(context, commit);
+  return !record["ns"] && record["metadata"]["source"].text() == "input";
+}
+
+std::map<ValueId, Written> all_written(Context& context, const std::vector<LabelId>& labels) {
   std::map<ValueId, Written> all;
-  context.commits().for_each(context.last_serial(), [&](const Commit& commit) {
-    const Owner owner = owner_of(commit, labels);
-    const json::View record = graph::record_written_by(context, commit);
-    if (!record["ns"] && record["metadata"]["source"].text() == "input")
-      all.try_emplace(commit.metadata, Written{Kind::kInput, owner});
-    for (const Change& change : commit.changes) {
-      if (const auto* it = std::get_if<MessageChange>(&change); it && it->message)
-        all.try_emplace(it->message->value, Written{Kind::kMessage, owner});
-      if (const auto* it = std::get_if<FactChange>(&change); it && it->fact)
-        all.try_emplace(it->fact->value, Written{Kind::kChannel, owner, {it->key}});
-    }
+  for_each_value_use(context, labels, [&](ValueId id, const ValueUse& it) {
+    if (it.kind == ValueUse::Kind::kMetadata && is_runs_input(context, *it.commit))
+      all.try_emplace(id, Written{Kind::kInput, it.owner});
+    if (it.kind == ValueUse::Kind::kMessage) all.try_emplace(id, Written{Kind::kMessage, it.owner});
+    if (it.kind == ValueUse::Kind::kFact)
+      all.try_emplace(id, Written{Kind::kChannel, it.owner, {std::string(it.key)}});
+    if (it.kind == ValueUse::Kind::kNote) all.try_emplace(id, written_by_task(context, it));
   });
-  read_all_notes(context, [&](Serial, Serial, const Note& note) {
-    const json::View structure(context.values().text(note.structure));
-    Written written{
-        structure["task"].text() == kCallersTask ? Kind::kCallersWrites : Kind::kTaskWrites,
-        owner_of(note.labels, labels)};
-    for (const json::View each : structure["channels"].elements())
-      written.channels.push_back(each.text());
-    all.try_emplace(note.content, std::move(written));
-    return true;
-  });
-  all.erase(ValueId::kNone);
   return all;
 }
 
 }  // namespace
-
-Owner owner_of(const std::vector<LabelId>& named, const std::vector<LabelId>& persons_labels) {
-  if (named.empty()) return Owner::kUnknown;
-  const auto is_persons = [&](const LabelId& it) {
-    return std::ranges::count(persons_labels, it) > 0;
-  };
-  return std::ranges::all_of(named, is_persons) ? Owner::kPerson : Owner::kOthers;
-}
-
-Owner owner_of(const Commit& commit, const std::vector<LabelId>& persons_labels) {
-  // A trim has added the changes of other commits to a sealed one.
-  return commit.seal ? Owner::kUnknown : owner_of(commit.labels, persons_labels);
-}
 
 Authorship::Authorship(Context& context, const std::vector<LabelId>& persons_labels) {
   const std::map<ValueId, Written> all = all_written(context, persons_labels);

@@ -4,14 +4,9 @@
 #include <unordered_set>
 
 #include "base/json_view.h"
-#include "engine/repository/history/context.h"
+#include "engine/repository/subjects/value_uses.h"
 
 namespace ctxvc {
-
-// Whom a commit or a note was written for, going by the subjects that it named.
-enum class Owner : uint8_t { kUnknown, kPerson, kOthers };
-Owner owner_of(const std::vector<LabelId>& named, const std::vector<LabelId>& persons_labels);
-Owner owner_of(const Commit& commit, const std::vector<LabelId>& persons_labels);
 
 // Tells which parts of a LangGraph thread are one person's, where several have run it.
 //

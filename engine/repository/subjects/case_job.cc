@@ -252,6 +252,23 @@ void restore_parts(Repository& repository, Case& record, std::vector<Receipt>& r
   backup::update_ledgers(repository, backup::IfBusy::kLeaveForLater);
 }
 
+// Nothing is kept of an erased person's id. So a request that is made a second time would find only
+// another tenant's person with that id, and could not tell that it is the wrong one.
+void require_tenant_if_ids_repeat(Repository& repository, const SubjectQuery& query,
+                                  const Person& person) {
+  if (!query.tenant.empty() ||
+      (!query.prefix.empty() && person.tenant == normal_tenant(query.prefix)))
+    return;
+  cases::for_each(repository.store(), std::nullopt, [&](const Case& it) {
+    if (!it.had_namesakes || it.status == Status::kRestored) return true;
+    refuse(
+        "a person whose id another tenant also used has been forgotten in this store, so an id "
+        "alone may now mean someone else; if you mean the person of {0}, give {0} as `{1}`",
+        in_quotes(person.tenant.empty() ? "/" : person.tenant),
+        person.tenant.empty() ? "tenant" : "prefix");
+  });
+}
+
 }  // namespace
 
 OpenedCase open_case(Repository& repository, const CaseRequest& request) {
@@ -261,12 +278,19 @@ OpenedCase open_case(Repository& repository, const CaseRequest& request) {
                 .bounds = request.bounds,
                 .given = {request.texts.begin(), request.texts.end()}};
   std::vector<LeftValue> left;
-  if (request.has_subject) left = plan_for(repository, request.subject, plan);
+  Person person;
+  if (request.has_subject) {
+    person = require_person(repository, request.subject);
+    require_tenant_if_ids_repeat(repository, request.subject, person);
+    plan.subject = SubjectId(request.subject.id).text();
+    left = plan_for(repository, person, plan);
+  }
 
   const Time now = repository.clock().now();
   OpenedCase opened{{.id = cases::new_id(repository.random(), now),
                      .has_subject = request.has_subject,
                      .has_prefix = !plan.scope.empty(),
+                     .had_namesakes = person.has_namesakes,
                      .requested_at = now,
                      .erase_at = now + request.grace,
                      .due = request.waits ? lease_end(repository) : now}};

@@ -37,6 +37,17 @@ std::string choose_tenant(const std::set<std::string>& tenants, const SubjectQue
       tenants.size(), fmt::join(listed, ", "));
 }
 
+size_t count_tenants(const std::vector<Repository::Summary>& contexts, const SubjectId& subject) {
+  std::set<std::string> tenants;
+  for (const Repository::Summary& context : contexts) {
+    for (const Label& label : context.labels) {
+      if (subject.is_named_by(label))
+        tenants.emplace(own_name(context.name).substr(0, label.tenant_length));
+    }
+  }
+  return tenants.size();
+}
+
 using EntriesByName = std::map<std::string, Person::Entry>;
 
 // Adds the rest of each LangGraph thread that `entries` has a part of.
@@ -76,8 +87,10 @@ Person find_person(Repository& repository, const SubjectQuery& query, Hidden hid
   std::vector<Repository::Summary> found =
       repository.summaries_of({ids.begin(), ids.end()}, Hidden::kInclude);
   const Time now = repository.clock().now();
+  std::erase_if(found, [&](const Repository::Summary& it) { return it.lease.expires_at() <= now; });
+  const bool has_namesakes = count_tenants(found, subject) > 1;
   std::erase_if(found, [&](const Repository::Summary& it) {
-    return it.lease.expires_at() <= now || !covers(query.scope(), own_name(it.name));
+    return !covers(query.scope(), own_name(it.name));
   });
   // Within the scope, a label of a wider tenant, such as an operator's, names the same person as
   // one of the scope's own.
@@ -101,7 +114,7 @@ Person find_person(Repository& repository, const SubjectQuery& query, Hidden hid
   }
   if (!is_known) return {};
 
-  Person person{choose_tenant(tenants, query)};
+  Person person{.tenant = choose_tenant(tenants, query), .has_namesakes = has_namesakes};
   EntriesByName entries;
   for (const Repository::Summary& context : found) {
     Person::Entry each{context};
@@ -157,15 +170,10 @@ std::vector<ValueId> values_written_for(Context& context,
     const Authorship authorship(context, persons_labels);
     for (const ValueId id : authorship.contributions()) is_persons[id] = true;
   }
-  context.commits().for_each(context.last_serial(), [&](const Commit& commit) {
-    const Owner owner = owner_of(commit, persons_labels);
-    const bool counts = commit.seal || (owner == Owner::kPerson && !is_shared_thread) || !is_shared;
-    for (const Change& change : commit.changes) {
-      if (const auto* it = std::get_if<MessageChange>(&change); it && it->message)
-        is_persons.try_emplace(it->message->value, counts);
-      if (const auto* it = std::get_if<FactChange>(&change); it && it->fact)
-        is_persons.try_emplace(it->fact->value, counts);
-    }
+  for_each_value_use(context, persons_labels, [&](ValueId id, const ValueUse& it) {
+    if (it.kind != ValueUse::Kind::kMessage && it.kind != ValueUse::Kind::kFact) return;
+    is_persons.try_emplace(
+        id, !is_shared || it.commit->seal || (it.owner == Owner::kPerson && !is_shared_thread));
   });
   std::vector<ValueId> ids;
   for (const auto& [id, counts] : is_persons) {
@@ -178,18 +186,10 @@ void for_each_fact_version(Context& context, const std::vector<LabelId>& persons
                            const std::function<void(const FactVersion&, std::string_view)>& visit) {
   std::map<ValueId, FactVersion> versions;
   std::set<std::string> personal_keys;
-  context.commits().for_each(context.last_serial(), [&](const Commit& commit) {
-    const auto add = [&](const auto* change) {
-      if (change == nullptr || !change->fact) return;
-      if (change->fact->pii) personal_keys.insert(change->key);
-      versions.try_emplace(change->fact->value,
-                           FactVersion{change->key, change->fact->authority, false,
-                                       owner_of(commit, persons_labels)});
-    };
-    for (const Change& change : commit.changes) {
-      add(std::get_if<FactChange>(&change));
-      add(std::get_if<ClaimChange>(&change));
-    }
+  for_each_value_use(context, persons_labels, [&](ValueId id, const ValueUse& it) {
+    if (it.kind != ValueUse::Kind::kFact && it.kind != ValueUse::Kind::kDisputedFact) return;
+    if (it.fact->pii) personal_keys.emplace(it.key);
+    versions.try_emplace(id, FactVersion{std::string(it.key), it.fact->authority, false, it.owner});
   });
   std::vector<ValueId> ids;
   for (auto& [id, version] : versions) {

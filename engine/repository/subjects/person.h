@@ -31,6 +31,7 @@ struct Person {
 
   std::string tenant;
   std::vector<Entry> contexts;  // By name. Empty if the subject is unknown.
+  bool has_namesakes = false;   // Somewhere in the store, another tenant has the same id.
 
   // Null if the context is not about the person.
   const Entry* find(std::string_view context) const;

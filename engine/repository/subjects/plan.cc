@@ -130,10 +130,8 @@ CasePlan CasePlan::decode(std::string_view bytes) {
   return plan;
 }
 
-std::vector<LeftValue> plan_for(Repository& repository, const SubjectQuery& query, CasePlan& plan) {
-  const Person person = require_person(repository, query);
+std::vector<LeftValue> plan_for(Repository& repository, const Person& person, CasePlan& plan) {
   plan.tenant = person.tenant;
-  plan.subject = SubjectId(query.id).text();
   for (const auto& [context, labels, is_shared] : person.contexts)
     plan.contexts[context.id] = {labels, !is_shared};
   keep_inherited(repository, person, plan);

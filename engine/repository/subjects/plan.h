@@ -47,9 +47,9 @@ struct CasePlan {
   static CasePlan decode(std::string_view bytes);
 };
 
-// Fills in the plan's part about the person, and returns the values that it rules out. It only
-// reads.
-std::vector<LeftValue> plan_for(Repository& repository, const SubjectQuery& query, CasePlan& plan);
+// Fills in the plan's part about the person, whose id is `plan.subject`, and returns the values
+// that it rules out. It only reads.
+std::vector<LeftValue> plan_for(Repository& repository, const Person& person, CasePlan& plan);
 
 // Whether the context has a label that is not the person's, and that no pending erasure hides.
 bool is_about_others(const Context& context, const CasePlan& plan);
