@@ -14,6 +14,5 @@ pkg_check_modules(webp REQUIRED IMPORTED_TARGET libwebp)
 add_library(ctxvc_media media_headers.cc)
 target_link_libraries(ctxvc_media PUBLIC ctxvc_base PRIVATE PkgConfig::webp)
 
-pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.87)
 add_layer(ctxvc_http_client http_client)
 target_link_libraries(ctxvc_http_client PUBLIC ctxvc_base PRIVATE PkgConfig::curl Threads::Threads)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstring>
 
 #include "base/error.h"
 #include "base/limits.h"
@@ -21,6 +22,22 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr auto is_plain = [](char c) {
   return static_cast<signed char>(c) >= 0x20 && c != '"' && c != '\\';
 };
+
+// The offset of the first byte from `at` on that is not plain. Most of a payload is plain text, so
+// this tests eight bytes at a time.
+size_t end_of_plain(std::string_view text, size_t at) {
+  constexpr uint64_t kOnes = 0x0101010101010101;
+  for (uint64_t word = 0; at + sizeof(word) <= text.size(); at += sizeof(word)) {
+    std::memcpy(&word, text.data() + at, sizeof(word));
+    // Each term sets the high bit of a byte: one that is not ASCII, a control, a quote, a
+    // backslash.
+    const uint64_t marks = word | (word - kOnes * 0x20) | ((word ^ (kOnes * '"')) - kOnes) |
+                           ((word ^ (kOnes * '\\')) - kOnes);
+    if ((marks & (kOnes * 0x80)) != 0) break;
+  }
+  while (at < text.size() && is_plain(text[at])) ++at;
+  return at;
+}
 
 std::optional<char32_t> unicode_escape(std::string_view text) {
   if (text.size() < kUnicodeEscapeBytes || !text.starts_with("\\u")) return std::nullopt;
@@ -131,7 +148,7 @@ class Checker {
 
   bool string() {
     for (++at_;;) {
-      at_ = std::find_if_not(text_.begin() + at_, text_.end(), is_plain) - text_.begin();
+      at_ = end_of_plain(text_, at_);
       if (take('"')) return true;
       if (at_ == text_.size()) return expected("a closing quote");
       if (static_cast<unsigned char>(peek()) < 0x20) {
@@ -204,7 +221,8 @@ size_t string_end(std::string_view valid, size_t open) {
   for (size_t at = open;;) {
     at = valid.find('"', at + 1);
     if (at == std::string_view::npos) return valid.size();
-    const size_t backslashes = at - 1 - valid.find_last_not_of('\\', at - 1);
+    size_t backslashes = 0;
+    while (valid[at - 1 - backslashes] == '\\') ++backslashes;
     if (backslashes % 2 == 0) return at + 1;
   }
 }

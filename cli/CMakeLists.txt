@@ -1,7 +1,13 @@
 # The parts that know nothing of the protocol.
 add_library(ctxvc_cli arguments.cc chat.cc checkout_folder.cc command.cc completion.cc console.cc
-                      graph.cc help.cc line_diff.cc manual.cc page.cc progress.cc system.cc)
-target_link_libraries(ctxvc_cli PUBLIC ctxvc_messages PRIVATE capnp_rpc)
+                      graph.cc help.cc line_diff.cc manual.cc page.cc progress.cc reply_check.cc
+                      system.cc)
+target_link_libraries(ctxvc_cli PUBLIC ctxvc_messages PRIVATE capnp_rpc ctxvc_json_schema)
+
+# It is apart, so that a change to the rest doesn't compile the validator's templates again.
+add_library(ctxvc_json_schema json_schema.cc)
+target_link_libraries(ctxvc_json_schema PUBLIC ctxvc_base)
+target_compile_definitions(ctxvc_json_schema PRIVATE VALIJSON_USE_EXCEPTIONS=1)
 
 file(GLOB commands CONFIGURE_DEPENDS commands/*.cc)
 add_executable(ctxvc call.cc daemon.cc output_file.cc print.cc print_certificate.cc print_rules.cc

@@ -117,6 +117,36 @@ void Page::table(const std::vector<Line>& rows, const std::string& margin) {
   }
 }
 
+void Page::columns(const std::array<std::string, 2>& headings, std::string_view left,
+                   std::string_view right) {
+  const auto wrapped = [](std::string_view text) {
+    constexpr size_t kLineBytesMax = 48;
+    std::vector<std::string> lines;
+    for (const std::string& line : lines_of(text)) {
+      std::string_view rest = line;
+      while (rest.size() > kLineBytesMax) {
+        const size_t space = rest.rfind(' ', kLineBytesMax);
+        const size_t size = space != rest.npos
+                                ? space + 1
+                                : std::max<size_t>(utf8_prefix(rest, kLineBytesMax).size(), 1);
+        lines.emplace_back(rest.substr(0, size));
+        rest.remove_prefix(size);
+      }
+      lines.emplace_back(rest);
+    }
+    return lines;
+  };
+  const std::array sides = {wrapped(left), wrapped(right)};
+  std::vector<Line> rows = {
+      {{headings[0], Style::kBold}, {"|", Style::kDim}, {headings[1], Style::kBold}}};
+  for (size_t i = 0; i < std::max(sides[0].size(), sides[1].size()); ++i) {
+    rows.push_back({i < sides[0].size() ? sides[0][i] : "",
+                    {"|", Style::kDim},
+                    i < sides[1].size() ? sides[1][i] : ""});
+  }
+  table(rows);
+}
+
 std::string Page::take() { return std::exchange(text_, {}); }
 
 std::string counted(size_t count, std::string_view noun) {

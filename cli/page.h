@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,6 +37,9 @@ class Page {
   void line(const Line& spans = {});
   // Text of several lines, each after `margin`.
   void block(const Span& margin, std::string_view text, Style style = Style::kPlain);
+  // Two texts side by side, each wrapped under its heading.
+  void columns(const std::array<std::string, 2>& headings, std::string_view left,
+               std::string_view right);
   // Rows with their cells lined up.
   void table(const std::vector<Line>& rows, const std::string& margin = {});
 

@@ -113,6 +113,7 @@ pid_t spawn(const Launch& launch) {
   ::posix_spawnattr_setsigdefault(&attributes, &signals);
   short flags = POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF;
 
+  if (launch.input >= 0) ::posix_spawn_file_actions_adddup2(&files, launch.input, STDIN_FILENO);
   if (launch.output_to_stderr) {
     ::posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
   }

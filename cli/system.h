@@ -32,6 +32,7 @@ struct Launch {
   std::vector<std::string> words;  // The program, which is looked for on PATH, and its arguments.
   std::vector<std::string> variables;  // As NAME=VALUE, on top of our own.
   bool output_to_stderr = false;
+  int input = -1;  // A descriptor for its standard input. By default ours.
   // If set, the process gets its own session, inherits neither our descriptors nor our working
   // directory, and appends its standard error to this file.
   std::string detached_log;

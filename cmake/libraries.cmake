@@ -6,6 +6,7 @@ find_package(yaml-cpp REQUIRED)
 find_package(PkgConfig REQUIRED)
 
 pkg_check_modules(libpq REQUIRED IMPORTED_TARGET libpq>=14)
+pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.87)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8>=10.40)
 pkg_check_modules(icu REQUIRED IMPORTED_TARGET icu-uc)

@@ -585,6 +585,8 @@ declare namespace Api {
     receipt?: Json;
     prompt?: Prompt;
     recalled?: WhySource[];
+    request?: Json;
+    call?: Json;
   }
 
   interface WhySource {

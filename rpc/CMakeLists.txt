@@ -16,10 +16,13 @@ add_modules(ctxvc_service_modules FOLDER service/modules TEMPLATE service/module
 add_layer(ctxvc_http http)
 target_link_libraries(ctxvc_http PUBLIC ctxvc_service kj_web PRIVATE ctxvc_inspector)
 
+add_layer(ctxvc_proxy proxy)
+target_link_libraries(ctxvc_proxy PUBLIC ctxvc_http PRIVATE abseil PkgConfig::curl)
+
 file(GLOB sources CONFIGURE_DEPENDS daemon/*.cc)
 list(FILTER sources EXCLUDE REGEX "/(main|jemalloc_zeroing)\\.cc$")
 add_library(ctxvc_daemon ${sources})
-target_link_libraries(ctxvc_daemon PUBLIC ctxvc_http ctxvc_service_modules ctxvc_storage)
+target_link_libraries(ctxvc_daemon PUBLIC ctxvc_proxy ctxvc_service_modules ctxvc_storage)
 
 target_compile_definitions(ctxvc_gateway PUBLIC CTXVC_VERSION="${PROJECT_VERSION}")
 # GCC 12 reports these falsely for a std::optional inside a promise.

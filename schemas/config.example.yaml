@@ -66,6 +66,12 @@ max_connections: 4096
 #   name: my-embedding-model
 #   query_timeout: 1s
 
+# The services of models that the proxy and `replay` may call, by name. docs/proxy.md has the rest.
+# providers:
+#   main:
+#     url: https://api.openai.com/v1
+#     key_env: OPENAI_API_KEY
+
 # HTTP services from which a policy may fill fields, by name. Each needs a `prefix`, and only the
 # contexts under that may use it; '' allows all.
 # sources:

@@ -244,6 +244,20 @@ interface Store {
     $power(curate) $named("checkpoint/copy") $effect(idempotent) $slow;
   removeCheckpoints @70 RemoveCheckpointsRequest -> Outcome(CheckpointCount)
     $power(curate) $named("checkpoint/remove") $effect(idempotent) $slow;
+
+  # The proxy records a call to a model with these two.
+  beginCall @71 BeginCallRequest -> Outcome(BegunCall) $power(write) $named("call/begin") $effect(once);
+  # Makes the branch's messages, tools and settings those of a request, and stores only what is new.
+  # Unless the call is managed, that may not be on disk until `endCall` has been answered.
+  endCall @72 EndCallRequest -> Outcome(Committed) $power(write) $named("call/end") $effect(once);
+  # Commits the reply, or the failure, with the record of the call.
+  openProxy @73 ProxyRequest -> Outcome(ProxyAccess) $named("proxy") $order(none);
+  # Serves the proxy on a loopback port, unless HTTP is served already, and makes a token for it.
+
+  affected @74 AffectedRequest -> Outcome(Affected) $power(read) $order(none) $slow;
+  # The replies, in any context, whose prompts held one version of a fact.
+  replay @75 ReplayRequest -> Outcome(Replayed) $power(read) $order(none) $effect(once) $slow;
+  # Asks a provider for a reply again, with what is known now. It stores nothing.
 }
 
 # ---------------------------------------------------------------------------------------------
@@ -1344,6 +1358,9 @@ struct Why {
   receipt @5 :Text $json;  # As it was attached.
   prompt @6 :Prompt;
   recalled @7 :List(Source);  # Where its passages from other contexts are.
+  # For a call that the proxy recorded: the body that the provider got, and how the call went.
+  request @8 :Text $json;
+  call @9 :Text $json;
 
   struct Source {
     context @0 :Text;
@@ -1529,6 +1546,7 @@ struct Grant {
   authority @4 :Authority;  # The highest that its facts may claim. `user` by default.
   noMain @5 :Bool;          # It writes only to other branches, so it can't merge its own work.
   expiresAt @6 :Int64 $time;
+  noProxy @7 :Bool $optional;  # It may not call providers, through the proxy or by `replay`.
 }
 
 enum Authority {
@@ -1992,4 +2010,104 @@ struct RemoveCheckpointsRequest {
 
 struct CheckpointCount {
   count @0 :UInt64;
+}
+
+# ---------------------------------------------------------------------------------------------
+# Calls to a model
+
+struct BeginCallRequest {
+  context @0 :Text;
+  prefix @1 :Text $bound $insteadOfContext;
+  # With no `context`, the call continues a conversation under this prefix, or starts one there.
+  # Nothing is recalled from outside it.
+  options @2 :WriteOptions $flat;
+  provider @3 :Text;  # Its name in the configuration, for `replay`.
+  body @4 :Text $json;
+  render @5 :RenderOptions $flat;  # `format` is the body's. With a `budget`, the call is managed.
+  inherit @6 :Text;  # First link `context` to this one under `prefix`, unless it is linked already.
+}
+
+struct BegunCall {
+  context @0 :Text;
+  call @1 :Text $json;  # The record of the call. Add its outcome, and give it to `endCall`.
+
+  # These are set for a managed call.
+  body @2 :Text $json;  # To send in place of the caller's.
+  receipt @3 :Text $json;
+  warnings @4 :List(Text);
+}
+
+struct EndCallRequest {
+  context @0 :Text;
+  options @1 :WriteOptions $flat;
+  call @2 :Text $json;
+  receipt @3 :Text $json;
+  traceId @4 :Text;
+  reply @5 :List(Text) $json;  # The model's messages. None if the call failed.
+}
+
+struct ProxyRequest {
+  provider @0 :Text;  # By default the only one.
+  token @1 :TokenRequest $flat;
+}
+
+struct ProxyAccess {
+  baseUrl @0 :Text;  # For an SDK, with `token` as its API key.
+  token @1 :Text;
+  providerUrl @2 :Text;
+}
+
+struct AffectedRequest {
+  context @0 :Text;
+  key @1 :Text;
+  rev @2 :Text;             # Where the fact has the version that is meant.
+  prefix @3 :Text $bound;   # Only the replies under it.
+  since @4 :Int64 $time;
+  until @5 :Int64 $time;
+  page @6 :Text;
+}
+
+struct Affected {
+  value @0 :Text $json;
+  replies @1 :List(Reply);  # By context, and then oldest first.
+  unchecked @2 :List(Text);  # Contexts with a receipt that can't be followed any more, as after a trim.
+  next @3 :Text;
+
+  struct Reply {
+    context @0 :Text;
+    commit @1 :Text;
+    turn @2 :UInt64;
+    time @3 :Int64 $time;
+    text @4 :Text;  # Its start.
+  }
+}
+
+struct ReplayRequest {
+  context @0 :Text;
+  rev @1 :Text;        # The commit of a reply that was recorded, or that has a receipt.
+  at @2 :Text;         # Take the facts from this revision. By default they are today's, from `main`.
+  knowledge @3 :Text;  # The inherited context that `at` is a revision of. By default `context`.
+  policy @4 :Text;     # YAML, in place of the policy in force.
+  provider @5 :Text;   # By default the call's own, or the only one.
+  model @6 :Text;
+  options @7 :RenderOptions $flat;  # By default those of the call.
+  dryRun @8 :Bool;     # Only make the request, and count its tokens.
+  within @9 :Text $bound;  # As in `RenderRequest`.
+}
+
+struct Replayed {
+  context @0 :Text;
+  commit @1 :Text;
+  then @2 :Side;
+  now @3 :Side;
+  tokens @4 :UInt64;  # Of the new request.
+  warnings @5 :List(Text);
+
+  struct Side {
+    request @0 :Text $json;
+    reply @1 :List(Text) $json;
+    text @2 :Text;  # The reply's text, and a line for each call of a tool.
+    usage @3 :Text $json;
+    error @4 :Text $json;  # The provider's, if the call failed.
+  }
 }

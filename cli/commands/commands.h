@@ -20,14 +20,18 @@ std::vector<Command> moving_commands();
 std::vector<Command> store_commands();
 
 // Commands that have a file of their own.
+Command affected_command();
 Command backup_command();
 Command bisect_command();
 Command bundle_command();
 Command call_command();
 Command checkout_command();
 Command du_command();
+Command hook_command();
 Command mcp_command();
+Command proxy_command();
 Command refresh_command();
+Command replay_command();
 Command drop_command();
 Command retain_command();
 Command status_command();

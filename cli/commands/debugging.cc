@@ -130,6 +130,8 @@ std::vector<Command> debugging_commands() {
        {"ctxvc blame support/42", "ctxvc blame support/42 currency --rev turn:3"},
        blame},
       bisect_command(),
+      affected_command(),
+      replay_command(),
       {"search",
        "TEXT",
        "Find messages and facts by words and \"phrases\", the best first",

@@ -18,18 +18,6 @@ namespace {
 using wire::text;
 using wire::view;
 
-void fill(const Arguments& args, wire::RenderOptions::Builder options) {
-  if (const auto budget = args.parsed("--budget", parse_number<uint64_t>)) {
-    options.getBudget().setValue(*budget);
-  }
-  if (const auto format = args.parsed("--format", parse_enum<wire::RenderOptions::Format>)) {
-    options.setFormat(*format);
-  }
-  args.exclude("--recall-from", "--no-recall");
-  if (const auto prefix = args.find("--recall-from")) options.setRecallFrom(text(*prefix));
-  if (args.has("--no-recall")) options.setNoRecall(true);
-}
-
 // Reads a receipt from JSON, or from the file that `argument` names. It also accepts a whole
 // prompt, as `render --json` prints it.
 std::string receipt_in(const std::string& argument) {
@@ -67,7 +55,7 @@ std::vector<std::string> lines_in(wire::Prompt::Reader prompt) {
 Reply<wire::Prompt> prompt_at(Call& call, const std::string& rev) {
   auto request = call.request(&Store::renderRequest);
   request.setRev(text(rev));
-  fill(call.args, request.getOptions());
+  fill_render_options(call.args, request.getOptions());
   return call.client().send(kj::mv(request));
 }
 
@@ -80,6 +68,15 @@ void print_why(Call& call, wire::Why::Reader why) {
   const json::View receipt(view(why.getReceipt()));
   std::vector<Line> rows = {{"commit", short_id(why.getCommit())}};
   if (why.hasTraceId()) rows.push_back({"trace id", wire::copy(why.getTraceId())});
+  if (const json::View record(view(why.getCall())); record) {
+    rows.push_back(
+        {"call",
+         fmt::format("to {}, {} ms{}", record["provider"].text(), record["ms"].raw(),
+                     record["status"] ? fmt::format(", status {}", record["status"].raw()) : "")});
+    for (const std::string key : {"usage", "error", "partial"}) {
+      if (record[key]) rows.push_back({key, std::string(record[key].raw())});
+    }
+  }
   if (const std::string commit = receipt["commit"].text(); !commit.empty()) {
     rows.push_back({"rendered", fmt::format("{} at {}, as {} within {} tokens",
                                             short_id(text(commit)).text, receipt["time"].text(),
@@ -116,7 +113,20 @@ Exit why(Call& call) {
   return call.answer(kj::mv(request), [&](auto answer) { print_why(call, answer); });
 }
 
-// With three unchanged lines on each side of a change.
+}  // namespace
+
+void fill_render_options(const Arguments& args, wire::RenderOptions::Builder options) {
+  if (const auto budget = args.parsed("--budget", parse_number<uint64_t>)) {
+    options.getBudget().setValue(*budget);
+  }
+  if (const auto format = args.parsed("--format", parse_enum<wire::RenderOptions::Format>)) {
+    options.setFormat(*format);
+  }
+  args.exclude("--recall-from", "--no-recall");
+  if (const auto prefix = args.find("--recall-from")) options.setRecallFrom(text(*prefix));
+  if (args.has("--no-recall")) options.setNoRecall(true);
+}
+
 void print_changes(Page& page, const std::vector<DiffLine>& diff) {
   constexpr size_t kMargin = 3;
   size_t next = 0;
@@ -135,8 +145,6 @@ void print_changes(Page& page, const std::vector<DiffLine>& diff) {
     }
   }
 }
-
-}  // namespace
 
 bool wants_render(const Arguments& args) {
   for (const std::string_view flag : {"--budget", "--format", "--recall-from", "--no-recall"}) {
@@ -159,7 +167,7 @@ std::vector<Flag> with_prompt_flags(std::vector<Flag> own) {
 }
 
 void fill_prompt_flags(const Arguments& args, wire::CommitRequest::Builder request) {
-  if (request.hasRender() || wants_render(args)) fill(args, request.getRender());
+  if (request.hasRender() || wants_render(args)) fill_render_options(args, request.getRender());
   if (const auto receipt = args.find("--receipt")) request.setReceipt(text(receipt_in(*receipt)));
   if (const auto id = args.find("--trace-id")) request.setTraceId(text(*id));
   if (const auto keys = args.all("--relied-on"); !keys.empty()) {
@@ -219,6 +227,7 @@ std::vector<Command> prompt_commands() {
        {},
        {"ctxvc why support/42 turn:17"},
        why},
+      proxy_command(),
   };
 }
 

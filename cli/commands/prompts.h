@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/call.h"
+#include "cli/line_diff.h"
 
 // What other commands need of prompts.
 namespace ctxvc::cli {
@@ -27,5 +28,9 @@ void fill_prompt_flags(const Arguments& args, wire::CommitRequest::Builder reque
 void print_prompt(Call& call, wire::Prompt::Reader prompt);
 
 Exit diff_prompts(Call& call);
+
+void fill_render_options(const Arguments& args, wire::RenderOptions::Builder options);
+// With three unchanged lines on each side of a change.
+void print_changes(Page& page, const std::vector<DiffLine>& diff);
 
 }  // namespace ctxvc::cli

@@ -16,7 +16,7 @@ Line row_of(wire::Grant::Reader grant) {
           grant.getReadOnly() ? "reads"
           : grant.getNoMain() ? "writes, not to main"
                               : "writes",
-          "as " + name_of(grant.getAuthority()),
+          "as " + name_of(grant.getAuthority()) + (grant.getNoProxy() ? ", no proxy" : ""),
           {expiry_text(grant.getExpiresAt()), Style::kDim}};
 }
 
@@ -25,6 +25,7 @@ Exit create(Call& call) {
   auto request = call.store().createTokenRequest();
   auto grant = request.getGrant();
   fill_grant(args, grant);
+  grant.setNoProxy(args.has("--no-proxy"));
   grant.setAuthority(
       args.parsed("--authority", parse_enum<wire::Authority>).value_or(wire::Authority::UNSET));
   request.setTtl(args.parsed("--ttl", parse_lifetime).value_or(0));
@@ -66,6 +67,7 @@ Command token_command() {
            kReadOnlyFlag,
            {"authority", 0, "AUTHORITY", "The highest that it may claim: user, api, model or web"},
            kNoMainFlag,
+           {"no-proxy", 0, "", "No calls to providers, through the proxy or by replay"},
            {"ttl", 0, "DURATION", "Expire after this long"},
            {"name", 0, "NAME", "The author of its commits"}},
           {"ctxvc token create --prefix acme --authority model --name support-bot --ttl 30d",

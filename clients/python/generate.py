@@ -18,6 +18,7 @@ from daemon import Daemon
 PACKAGE = Path(__file__).resolve().parent / "src/ctxvc"
 # The members that are positional parameters, where that is not just `context`.
 POSITIONAL = {
+    "affected": "context key",
     "append": "context role text",
     "attach": "context data",
     "attachment": "context id",

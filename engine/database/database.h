@@ -280,6 +280,58 @@ struct Why {
   std::optional<render::Prompt> prompt;
   std::string note;  // Why `prompt` may differ from the original. Empty if it can't.
   std::vector<Source> recalled;
+  // For a call that the proxy recorded: its record, and the body that the provider got.
+  std::string call;
+  std::string request;
+};
+
+struct AffectedRequest {
+  std::string_view context;
+  std::string_view key;
+  std::string_view rev;
+  std::string_view prefix;
+  std::optional<Time> since;
+  std::optional<Time> until;
+  std::string_view page;
+};
+
+struct Affected {
+  struct Reply {
+    std::string context;
+    CommitId commit;
+    uint64_t turn = 0;
+    Time time;
+    std::string text;
+  };
+
+  std::string value;
+  std::vector<Reply> replies;
+  std::vector<std::string> unchecked;
+  std::string next;
+};
+
+struct ReplayRequest {
+  std::string_view context;
+  std::string_view rev;
+  std::string_view within;
+  std::string_view knowledge;
+  std::string_view at;
+  std::string_view policy;
+  std::string_view model;
+  render::Options render;
+  bool keeps_format = true;  // The call's own, and not that of `render`.
+};
+
+// All but `commit`, `api`, `tokens` and `warnings` are JSON.
+struct PlannedReplay {
+  CommitId commit;
+  std::string call;  // Empty unless the proxy recorded it.
+  std::string request_then;
+  std::vector<std::string> reply_then;
+  render::Format api{};
+  std::string request_now;
+  size_t tokens = 0;
+  std::vector<std::string> warnings;
 };
 
 struct Audit {
@@ -380,6 +432,34 @@ struct Turn {
   std::optional<Rendered> prompt;
   std::optional<Error> prompt_failure;
   std::optional<Snapshot> state;  // Empty if it was not asked for, or could not be read.
+};
+
+struct BeginCallRequest {
+  std::string_view context;
+  std::string_view prefix;
+  WriteOptions options;
+  std::string_view inherit;
+  std::string_view provider;
+  render::Format api;
+  std::string_view body;
+  std::optional<render::Options> render;  // Set for a managed call.
+};
+
+struct BegunCall {
+  std::string context;
+  std::string call;
+  std::string body;
+  std::string receipt;
+  std::vector<std::string> warnings;
+};
+
+struct EndCallRequest {
+  std::string_view context;
+  WriteOptions options;
+  std::string_view call;
+  std::string_view receipt;
+  std::string_view trace_id;
+  std::vector<std::string_view> reply;
 };
 
 // One part of a file. All but the last have `more`, and are answered with the `upload` for the
@@ -624,6 +704,14 @@ class Database {
   // Throws kNotFound, with the reason, unless the fact is live.
   FactView get(std::string_view context, std::string_view key, std::string_view rev);
 
+  // Calls to a model. engine/context/calls/recording.h has the contracts of the first two.
+  Outcome<BegunCall> begin_call(const BeginCallRequest& request);
+  Outcome<Committed> end_call(const EndCallRequest& request);
+  // Reads the receipts of all contexts under the prefix.
+  Affected affected(const AffectedRequest& request);
+  // Makes the request with which a reply's call can be made again. It stores nothing.
+  PlannedReplay plan_replay(const ReplayRequest& request);
+
   // Attachments. Those that come as base64 in a message need none of these calls.
   Outcome<Attached> attach(const AttachRequest& request);
   AttachmentList list_attachments(std::string_view context, std::string_view rev,
@@ -812,6 +900,10 @@ class Database {
     std::string question;  // Masked.
   };
 
+  // Reads `rev` as `render` does. If it is a branch that has moved on from `commit`, that is
+  // rendered instead.
+  Rendered render_commit(std::string_view context, std::string_view rev,
+                         const std::optional<CommitId>& commit, const render::Options& options);
   // In these two, `branch` is empty unless the reading is of a branch's head.
   std::variant<Rendered, PausedRender> begin_render(const Reading& reading,
                                                     std::optional<std::string_view> branch,

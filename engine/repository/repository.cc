@@ -14,6 +14,7 @@
 #include "engine/repository/format/row_kinds.h"
 #include "engine/repository/history/journal_row.h"
 #include "engine/repository/history/labels.h"
+#include "engine/repository/history/reply_index.h"
 #include "engine/repository/history/revision.h"
 #include "engine/repository/objects/input.h"
 
@@ -219,6 +220,7 @@ void Transaction::remove_rows(bool tells_backups) {
             repository_.names_.key_of(context->name()));
   erasure_index::drop(repository_.store_, batch, context->id());
   subject_index::remove(batch, context->id(), labels_of(*context));
+  reply_index::remove(batch, context->id(), context->header().reply_tags);
   if (tells_backups)
     backup_folders::add_reminder(batch, repository_.random_, context->id(), Serial::kNone);
   const bool concerns_children = may_have_watched_children(repository_, *context);

@@ -78,8 +78,14 @@ class Client {
   template <typename Params, typename Result>
   Reply<Result> send(capnp::Request<Params, wire::Outcome<Result>> request) {
     check_size(request.totalSize());
+    return wait(request.send());
+  }
+
+  // Like `send`, for one of several requests that have been sent at once.
+  template <typename Result>
+  Reply<Result> wait(capnp::RemotePromise<wire::Outcome<Result>> sent) {
     try {
-      auto response = request.send().wait(io_.waitScope);
+      auto response = sent.wait(io_.waitScope);
       if (response.isFailure()) raise(response.getFailure());
       return Reply<Result>(kj::mv(response));
     } catch (const kj::Exception& exception) {

@@ -105,9 +105,9 @@ Config read_config(const std::string& path) {
   const SettingsFile file(path);
   const yaml::Node& root = file.root();
   std::vector<std::string_view> keys = {
-      "data",      "socket",     "http",     "http_timeout",    "rpc",          "hosts",
-      "tls",       "vocabulary", "cache",    "max_connections", "retention",    "model",
-      "log_level", "log_format", "postgres", "embeddings",      "memory_budget"};
+      "data",      "socket",     "http",     "http_timeout",    "rpc",           "hosts",
+      "tls",       "vocabulary", "cache",    "max_connections", "retention",     "model",
+      "log_level", "log_format", "postgres", "embeddings",      "memory_budget", "providers"};
   for (const ServiceModule& each : service_modules())
     std::ranges::copy(each.settings_keys, std::back_inserter(keys));
   root.allow_keys(keys);
@@ -146,6 +146,8 @@ Config read_config(const std::string& path) {
   if (const auto* node = root.find("model"))
     config.model = read_model(*node, file, "chat/completions");
   if (const auto* node = root.find("embeddings")) config.embeddings = read_embeddings(*node, file);
+  if (const auto* node = root.find("providers"))
+    config.providers = proxy::read_providers(*node, file);
   for (const ServiceModule& each : service_modules())
     each.read_settings(file, config.module_settings);
   if (const auto* node = root.find("log_level")) {

@@ -12,6 +12,7 @@
 #include "engine/database/embeddings/settings.h"
 #include "engine/modules/model_settings.h"
 #include "engine/repository/collection/retention_rule.h"
+#include "rpc/proxy/provider.h"
 #include "rpc/service/logger.h"
 
 namespace ctxvc {
@@ -39,6 +40,7 @@ struct Config {
   std::vector<RetentionRule> retention;
   std::optional<jobs::ModelSettings> model;
   std::optional<embeddings::Settings> embeddings;
+  proxy::Providers providers;
   TypeMap module_settings;
   Logger::Level log_level = Logger::Level::kInfo;
   Logger::Format log_format = Logger::Format::kText;

@@ -30,8 +30,11 @@ Descriptors share_descriptors(const Config& config) {
          limit, kLimitMin);
   }
   const size_t store = limit / 4;
-  const size_t listeners = 1 + (config.http.empty() ? 0 : 1) + (config.rpc.empty() ? 0 : 1);
-  const size_t each = (limit - store - kSpare) / listeners / kPerConnection;
+  // The proxy opens a listener if it needs one, and each of its calls has a socket to the provider.
+  const bool has_proxy = !config.providers.empty();
+  const size_t listeners =
+      1 + (config.http.empty() && !has_proxy ? 0 : 1) + (config.rpc.empty() ? 0 : 1);
+  const size_t each = (limit - store - kSpare) / listeners / (kPerConnection + (has_proxy ? 1 : 0));
   const size_t surplus = std::min(kSurplusMax, each / 8);
   return {store, std::min(config.connections_max, each - surplus), surplus};
 }

@@ -11,7 +11,10 @@
 #include "rpc/daemon/rpc_connection.h"
 #include "rpc/daemon/tcp.h"
 #include "rpc/http/mcp_transport.h"
+#include "rpc/http/proxied.h"
 #include "rpc/http/server.h"
+#include "rpc/proxy/proxy.h"
+#include "rpc/proxy/replay.h"
 #include "rpc/service/handlers/handlers.h"
 #include "rpc/service/service_module.h"
 #include "rpc/wire/socket.h"
@@ -50,11 +53,15 @@ class Network::Listeners {
         logger_(logger),
         parts_(parts),
         tickets_(parts.timer),
+        upstream_(io.unixEventPort, parts.timer),
         handlers_(all_handlers()),
         service_(make_service(parts_, handlers_)),
         gateway_(service_, parts.database.memory_budget(),
                  [this](const TraceId& trace) { return make_service(parts_, handlers_, {trace}); }),
-        http_({parts.database, gateway_, parts.timer, parts.monitor, tickets_, parts.dispatcher},
+        proxy_{config.providers, gateway_, parts.database.memory_budget(), upstream_,
+               proxy::FailedCalls(parts.timer)},
+        http_({parts.database, gateway_, parts.timer, parts.monitor, tickets_, parts.dispatcher,
+               [this](http::Exchange& exchange) { return proxy::serve(proxy_, exchange); }},
               config.http_timeout.count() * kj::MICROSECONDS),
         rpc_{parts.timer, config.http_timeout.count() * kj::MICROSECONDS,
              parts.database.memory_budget()} {
@@ -81,6 +88,13 @@ class Network::Listeners {
     Handlers all = handlers::core_handlers();
     for (const ServiceModule& each : service_modules()) each.add_handlers(all);
     handlers::add_ui(all, [this](std::string token) { return link_to_page(std::move(token)); });
+    handlers::add_open_proxy(all, [this](std::string_view name, wire::ProxyAccess::Builder out) {
+      const auto& [chosen, provider] = proxy::find_provider(config_.providers, name);
+      provider.require_key();
+      out.setBaseUrl(fmt::format("{}{}{}", origin(), http::kProxyPath, chosen));
+      out.setProviderUrl(provider.url);
+    });
+    proxy::add_replay(all, config_.providers, upstream_);
     // MCP's tools call back into the service.
     all.add_async("mcp", [this](Call call) {
       return mcp::serve_relayed(service_, parts_.database.memory_budget(),
@@ -132,9 +146,15 @@ class Network::Listeners {
     return address;
   }
 
+  // Opens a listener on loopback, unless HTTP is served already.
+  const std::string& origin() {
+    if (origin_.empty())
+      open_http(TcpAddress("127.0.0.1:0"), config_.providers.empty() ? kPageBounds : bounds_);
+    return origin_;
+  }
+
   std::string link_to_page(std::string token) {
-    if (page_origin_.empty()) open_http(TcpAddress("127.0.0.1:0"), kPageBounds);
-    return fmt::format("{}/#ticket={}", page_origin_, tickets_.issue(std::move(token)));
+    return fmt::format("{}/#ticket={}", origin(), tickets_.issue(std::move(token)));
   }
 
   // The host for a link. A browser can't visit a wildcard address, and with TLS the host must match
@@ -155,7 +175,7 @@ class Network::Listeners {
     kj::AutoCloseFd socket = address.listen();
     const std::string_view scheme = has_tls ? "https" : "http";
     logger_.info(fmt::format("HTTP at {}://{}:{}", scheme, address.host(), port_of(socket)));
-    page_origin_ = fmt::format("{}://{}:{}", scheme, host_to_visit(address), port_of(socket));
+    origin_ = fmt::format("{}://{}:{}", scheme, host_to_visit(address), port_of(socket));
     listen(kj::mv(socket), bounds, [this](kj::AutoCloseFd connection, bool is_surplus) {
       return secured(http_tls_.get(), kj::mv(connection))
           .then([this, is_surplus](kj::Own<kj::AsyncIoStream> stream) {
@@ -190,14 +210,16 @@ class Network::Listeners {
   const Logger& logger_;
   ServiceParts parts_;
   http::Tickets tickets_;
+  proxy::Upstream upstream_;
   const Handlers handlers_;
   capnp::Capability::Client service_;
   gateway::Gateway gateway_;
+  proxy::Proxy proxy_;
   http::Server http_;
   RpcCommons rpc_;
   http::ListenerRules local_rules_;
   http::ListenerRules tcp_rules_;
-  std::string page_origin_;  // Empty until HTTP is served on TCP.
+  std::string origin_;  // Empty until HTTP is served on TCP.
   kj::Own<kj::TlsContext> http_tls_;
   kj::Own<kj::TlsContext> rpc_tls_;
   std::list<Listener> listeners_;

@@ -37,6 +37,7 @@ class Guard {
     if (power_ == Power::NONE) return;
     if (power_ == Power::OPERATOR) deny("it is only for the daemon's own user, on its socket");
     check_scope();
+    if (operation_.name == "replay" && !flag("dry_run")) require_use_of_providers(grant_);
     if (power_ == Power::READ) return;
     if (grant_.read_only) deny("it may only read");
     if (grant_.no_main) check_branch();
@@ -136,8 +137,9 @@ class Guard {
     using Strategy = wire::MergeRequest::Strategy;
     const Strategy strategy =
         has("strategy") ? get(*find("strategy")).as<Strategy>() : Strategy::UNSET;
-    if (power_ >= Power::OVERRIDE || operation_.needs == wire::Authority::API ||
-        strategy == Strategy::OURS || strategy == Strategy::THEIRS) {
+    if (power_ >= Power::OVERRIDE || !text("inherit").empty() ||
+        operation_.needs == wire::Authority::API || strategy == Strategy::OURS ||
+        strategy == Strategy::THEIRS) {
       deny("that takes the authority `api` or `user`");
     }
     if (power_ == Power::FORGET) {
@@ -187,6 +189,12 @@ class Guard {
 };
 
 }  // namespace
+
+void require_use_of_providers(const Grant& grant) {
+  if (!grant.no_proxy && !grant.read_only) return;
+  fail(ErrorCode::kDenied, "{} is not allowed to call providers: {}", in_quotes(grant.name),
+       grant.no_proxy ? "it was made with `no_proxy`" : "it may only read");
+}
 
 void apply_grant(const Grant& grant, const wire::Operation& operation, Struct request) {
   Guard(grant, operation, request).apply();

@@ -13,4 +13,7 @@ namespace ctxvc::gateway {
 void apply_grant(const Grant& grant, const wire::Operation& operation,
                  capnp::DynamicStruct::Builder request);
 
+// Throws kDenied unless the grant may spend the providers' keys.
+void require_use_of_providers(const Grant& grant);
+
 }  // namespace ctxvc::gateway

@@ -148,6 +148,7 @@ kj::Promise<void> Channel::read_head() {
   headers_.clear();
   head_.clear();
   method_ = kj::HttpMethod::POST;
+  host_ = path_ = query_ = {};
   is_read_ = false;
   const auto wait_max = std::exchange(is_new_, false) ? commons_.patience : kIdleMax;
   auto started = pace();
@@ -214,12 +215,17 @@ kj::Promise<void> Channel::parse_target(std::string_view target) {
   return kj::READY_NOW;
 }
 
+void Channel::for_each_header(
+    const std::function<void(std::string_view, std::string_view)>& visit) const {
+  headers_.forEach([&](kj::StringPtr name, kj::StringPtr value) {
+    visit({name.begin(), name.size()}, trimmed({value.begin(), value.size()}));
+  });
+}
+
 std::string_view Channel::header(std::string_view name) const {
   std::string_view found;
-  headers_.forEach([&](kj::StringPtr each, kj::StringPtr value) {
-    if (each.size() == name.size() && ::strncasecmp(each.cStr(), name.data(), name.size()) == 0) {
-      found = trimmed({value.begin(), value.size()});
-    }
+  for_each_header([&](std::string_view each, std::string_view value) {
+    if (each.size() == name.size() && starts_in_any_case(each, name)) found = value;
   });
   return found;
 }
@@ -329,10 +335,11 @@ kj::Promise<void> Channel::send(unsigned status, const kj::HttpHeaders& with, st
 }
 
 kj::Promise<void> Channel::start_stream(const kj::HttpHeaders& with) {
-  keeps_alive_ = false;
-  return write(head_of(200, with,
-                       fmt::format("{}Connection: close\r\n",
-                                   is_http_1_0_ ? "" : "Transfer-Encoding: chunked\r\n")));
+  // Otherwise nginx holds events back until it has a buffer full of them.
+  return write(head_of(
+      200, with,
+      fmt::format("X-Accel-Buffering: no\r\n{}{}", is_reusable() ? "" : "Connection: close\r\n",
+                  is_http_1_0_ ? "" : "Transfer-Encoding: chunked\r\n")));
 }
 
 kj::Promise<void> Channel::send_part(std::string text) {
@@ -340,19 +347,29 @@ kj::Promise<void> Channel::send_part(std::string text) {
   return text.empty() ? kj::Promise<void>(kj::READY_NOW) : write(std::move(text));
 }
 
-kj::Promise<void> Channel::peer_gone() {
+kj::Promise<void> Channel::when_closed() {
+  if (unread_.size() >= kHeadBytesMax) return kj::NEVER_DONE;
+  auto buffer = kj::heapArray<char>(kReadBytes);
+  auto read = stream_->tryRead(buffer.begin(), 1, buffer.size());
+  return read.then([this, buffer = kj::mv(buffer)](size_t got) {
+    unread_.append(buffer.begin(), got);
+    return got == 0 ? kj::Promise<void>(kj::READY_NOW) : when_closed();
+  });
+}
+
+kj::Promise<void> Channel::discard_input() {
   unread_.resize(4 * kReadBytes);
   return stream_->tryRead(unread_.data(), 1, unread_.size()).then([this](size_t got) {
     dropped_bytes_ += got;
     return got == 0 || dropped_bytes_ > kDroppedBytesMax ? kj::Promise<void>(kj::READY_NOW)
-                                                         : peer_gone();
+                                                         : discard_input();
   });
 }
 
 kj::Promise<void> Channel::close() {
   body_charge_.force(0);
   stream_->shutdownWrite();
-  return peer_gone().exclusiveJoin(commons_.timer.afterDelay(kCloseWaitMax));
+  return discard_input().exclusiveJoin(commons_.timer.afterDelay(kCloseWaitMax));
 }
 
 }  // namespace ctxvc::http

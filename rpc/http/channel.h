@@ -3,6 +3,7 @@
 #include <kj/compat/http.h>
 #include <kj/timer.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -51,20 +52,23 @@ class Channel {
   std::string_view host() const { return host_; }
   // Looks up a header, ignoring the name's letter case. Empty if the request has none.
   std::string_view header(std::string_view name) const;
+  void for_each_header(
+      const std::function<void(std::string_view name, std::string_view value)>& visit) const;
 
   kj::Promise<void> read_body(std::string& body);
   const std::optional<Refusal>& refusal() const { return refusal_; }
 
   const kj::HttpHeaderTable& table() const { return commons_.table; }
   kj::Promise<void> send(unsigned status, const kj::HttpHeaders& with, std::string content);
-  // Starts an answer of unknown length, after which the connection closes. An empty part ends it.
+  // Starts an answer of unknown length. An empty part ends it.
   kj::Promise<void> start_stream(const kj::HttpHeaders& with);
   kj::Promise<void> send_part(std::string text);
 
+  void close_after_answer() { keeps_alive_ = false; }
   // Whether another request can follow, which it can't if this one's body was left unread.
   bool is_reusable() const { return keeps_alive_ && is_read_; }
-  // Discards whatever arrives until the peer closes.
-  kj::Promise<void> peer_gone();
+  // Resolves when the peer closes. What it sends meanwhile is kept for the next request.
+  kj::Promise<void> when_closed();
   // Closes gracefully, by draining the input first. Closing with bytes unread would reset the
   // connection, and the peer could miss its answer.
   kj::Promise<void> close();
@@ -73,6 +77,7 @@ class Channel {
   kj::Promise<void> refuse(Refusal refusal);
   void renew_deadline() { deadline_ = commons_.timer.now() + commons_.patience; }
   kj::Promise<void> pace();
+  kj::Promise<void> discard_input();
   kj::Promise<void> in_time(kj::Promise<void> reading);
   kj::Promise<void> read_more();
   kj::Promise<void> rest_of_head(size_t searched);

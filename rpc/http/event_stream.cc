@@ -85,12 +85,10 @@ class EventStream {
       return exchange_.channel.send_part(frames).then([this] { return poll(); });
     };
     if (std::exchange(is_open_, true)) return send();
-    kj::HttpHeaders with = exchange_.headers_for("text/event-stream");
-    // Otherwise nginx holds events back until it has a buffer full of them.
-    with.add("X-Accel-Buffering", "no");
-    return exchange_.channel.start_stream(with)
+    exchange_.channel.close_after_answer();
+    return exchange_.channel.start_stream(exchange_.headers_for("text/event-stream"))
         .then(kj::mv(send))
-        .exclusiveJoin(exchange_.channel.peer_gone());
+        .exclusiveJoin(exchange_.channel.when_closed());
   }
 
   kj::Promise<void> end_with(gateway::Answer failure) {

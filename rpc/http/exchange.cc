@@ -1,11 +1,13 @@
 #include "rpc/http/exchange.h"
 
+#include "messages/call/reply.h"
+#include "rpc/http/proxied.h"
+
 namespace ctxvc::http {
 namespace {
 
-unsigned status_of(const gateway::Answer& answer) {
-  if (!answer.failure) return answer.conflict ? 409 : 200;
-  switch (*answer.failure) {
+unsigned status_of(ErrorCode failure) {
+  switch (failure) {
     case ErrorCode::kInvalid:
       return 400;
     case ErrorCode::kDenied:
@@ -24,7 +26,7 @@ unsigned status_of(const gateway::Answer& answer) {
 
 kj::HttpHeaders Exchange::headers_for(kj::StringPtr content_type) const {
   kj::HttpHeaders with(channel.table());
-  with.set(kj::HttpHeaderId::CONTENT_TYPE, content_type);
+  if (content_type != nullptr) with.set(kj::HttpHeaderId::CONTENT_TYPE, content_type);
   // A cache is a copy that forgetting can't reach.
   with.add("Cache-Control", "no-store");
   with.add("X-Content-Type-Options", "nosniff");
@@ -47,13 +49,20 @@ kj::Promise<void> Exchange::send_json(unsigned status, std::string json) const {
 }
 
 kj::Promise<void> Exchange::send(gateway::Answer answer) const {
-  const unsigned status = status_of(answer);
+  const unsigned status = answer.failure ? status_of(*answer.failure) : answer.conflict ? 409 : 200;
   return send_json(status, std::move(answer.json));
 }
 
 kj::Promise<void> Exchange::refuse(unsigned status, ErrorCode code,
                                    const std::string& message) const {
-  return send_json(status, gateway::Answer::of(Error(code, message)).json);
+  return send_json(status,
+                   is_proxied(channel)
+                       ? messages::error_body(api_of(channel), static_cast<int>(status), message)
+                       : gateway::Answer::of(Error(code, message)).json);
+}
+
+kj::Promise<void> Exchange::refuse(const Error& error) const {
+  return refuse(status_of(error.code()), error.code(), error.what());
 }
 
 }  // namespace ctxvc::http

@@ -24,13 +24,14 @@ struct Exchange {
   std::string_view header(std::string_view name) const { return channel.header(name); }
   TraceId trace() const { return TraceId::from_traceparent(header("traceparent")); }
 
-  // Headers for an answer of this type, with those that every answer carries.
+  // Headers for an answer of this type, which may be null, with those that every answer carries.
   kj::HttpHeaders headers_for(kj::StringPtr content_type) const;
   kj::Promise<void> send(unsigned status, const kj::HttpHeaders& with, std::string content) const;
   kj::Promise<void> send_json(unsigned status, std::string json) const;
   // Sends the answer with the HTTP status that matches its outcome.
   kj::Promise<void> send(gateway::Answer answer) const;
   kj::Promise<void> refuse(unsigned status, ErrorCode code, const std::string& message) const;
+  kj::Promise<void> refuse(const Error& error) const;
   kj::Promise<void> refuse(const Refusal& refusal) const {
     return refuse(refusal.status, refusal.code, refusal.message);
   }

@@ -5,6 +5,7 @@
 #include "rpc/http/event_stream.h"
 #include "rpc/http/mcp_transport.h"
 #include "rpc/http/page.h"
+#include "rpc/http/proxied.h"
 
 namespace ctxvc::http {
 namespace {
@@ -68,6 +69,7 @@ kj::Promise<void> route(Site& site, Exchange& exchange) {
        (posts && exchange.header("Accept").find("text/event-stream") != std::string_view::npos))) {
     return stream_events(site, exchange);
   }
+  if (is_proxied(exchange.channel)) return site.serve_proxy(exchange);
   if (path == "/mcp") return posts ? mcp::serve_http(site.gateway, exchange) : wrong_method("POST");
   if (path.starts_with(kApi)) {
     if (!posts) return wrong_method("POST, with a JSON body");

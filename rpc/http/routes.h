@@ -17,6 +17,7 @@ struct Site {
   Monitor& monitor;
   Tickets& tickets;
   Dispatcher& dispatcher;
+  std::function<kj::Promise<void>(Exchange&)> serve_proxy;
 };
 
 // The result of looking up a token. If both are empty, it is unknown, expired or revoked.

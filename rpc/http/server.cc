@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "rpc/http/page.h"
+#include "rpc/http/proxied.h"
 
 namespace ctxvc::http {
 namespace {
@@ -60,6 +61,23 @@ std::optional<Refusal> check_origin(const Exchange& exchange, const ListenerRule
   return Refusal{403, ErrorCode::kDenied, "pages from another origin may not call this daemon"};
 }
 
+// Empty if there is none. A provider's SDK sends its key as a bearer token or in a header of its
+// own.
+std::string_view token_in(const Exchange& exchange) {
+  constexpr std::string_view kScheme = "bearer ";
+  std::string_view bearer = exchange.header("Authorization");
+  bearer = ascii_lower(bearer.substr(0, kScheme.size())) == kScheme
+               ? bearer.substr(bearer.find_first_not_of(' ', kScheme.size()))
+               : "";
+  if (!is_proxied(exchange.channel)) return bearer;
+  if (const std::string_view own = exchange.header("Ctxvc-Token"); !own.empty()) return own;
+  for (const std::string_view name : {"x-api-key", "api-key"}) {
+    if (!bearer.starts_with(kTokenPrefix) && !exchange.header(name).empty())
+      return exchange.header(name);
+  }
+  return bearer;
+}
+
 kj::Promise<void> end_with(Channel& channel, const Refusal& refusal) {
   return Exchange{channel, channel.method()}.refuse(refusal).then(
       [&channel] { return channel.close(); });
@@ -103,24 +121,27 @@ kj::Promise<void> Server::admit(Exchange& exchange) {
 
 kj::Promise<void> Server::answer(Exchange& exchange, const ListenerRules& rules) {
   if (const auto refusal = check_origin(exchange, rules)) return exchange.refuse(*refusal);
-  constexpr std::string_view kScheme = "bearer ";
-  const std::string_view credentials = exchange.header("Authorization");
+  const std::string_view token = token_in(exchange);
+  const bool has_credentials = !token.empty() || !exchange.header("Authorization").empty();
   // A public path needs a token too if the request has a body, so that a stranger can't make the
   // daemon buffer one.
   const bool has_body =
       !exchange.header("Transfer-Encoding").empty() ||
       exchange.header("Content-Length").find_first_not_of('0') != std::string_view::npos;
-  if ((is_public(exchange.path) && !has_body) || (credentials.empty() && !rules.needs_token)) {
+  if ((is_public(exchange.path) && !has_body) || (!has_credentials && !rules.needs_token)) {
     return admit(exchange);
   }
-  if (ascii_lower(credentials.substr(0, kScheme.size())) != kScheme) {
-    return exchange.refuse(401, ErrorCode::kDenied,
-                           "send `Authorization: Bearer TOKEN`; `ctxvc token create` makes one");
+  if (token.empty()) {
+    return exchange.refuse(
+        401, ErrorCode::kDenied,
+        is_proxied(exchange.channel)
+            ? "give a ctxvc token as the API key; `ctxvc proxy` makes one"
+            : "send `Authorization: Bearer TOKEN`; `ctxvc token create` makes one");
   }
-  exchange.token = credentials.substr(credentials.find_first_not_of(' ', kScheme.size()));
-  return look_up_token(site_, exchange.token).then([this, &exchange](TokenLookup token) {
-    if (token.failure) return exchange.send(gateway::Answer::of(*token.failure));
-    exchange.grant = std::move(token.grant);
+  exchange.token = token;
+  return look_up_token(site_, exchange.token).then([this, &exchange](TokenLookup found) {
+    if (found.failure) return exchange.refuse(*found.failure);
+    exchange.grant = std::move(found.grant);
     if (exchange.grant) return admit(exchange);
     return exchange.refuse(401, ErrorCode::kDenied,
                            "the token is unknown, expired or revoked; create another");

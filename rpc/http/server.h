@@ -22,7 +22,7 @@ class Server {
  public:
   // `patience` is as in `Commons`.
   Server(Site site, kj::Duration patience)
-      : site_(site), commons_{site.timer, patience, site.database.memory_budget()} {}
+      : site_(std::move(site)), commons_{site_.timer, patience, site_.database.memory_budget()} {}
 
   // Resolves when the connection ends. The listener's rules must outlive the promise.
   kj::Promise<void> serve(kj::Own<kj::AsyncIoStream> stream, const ListenerRules& rules);

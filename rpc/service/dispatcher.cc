@@ -38,11 +38,15 @@ kj::Promise<Dispatcher::Result> Dispatcher::dispatch(Work call) {
   bool quick = false;
   // If `is_quick` throws, the call goes to a worker, where it fails again and is answered.
   if (!is_remote_ && !lanes_.contains(call.lane)) attempt([&] { quick = call.is_quick(); });
-  if (quick) return once_synced(attempt_call(call.run));
+  auto answerable = [this, is_provisional = call.is_provisional](Result result) {
+    return is_provisional && !result ? kj::Promise<Result>(kj::mv(result))
+                                     : once_synced(kj::mv(result));
+  };
+  if (quick) return answerable(attempt_call(call.run));
   if (calls_on_workers_ >= kCallsOnWorkersMax) {
     return Result(Error(ErrorCode::kUnavailable, "the daemon is overloaded; try again later"));
   }
-  return on_worker(std::string(call.lane), kj::mv(call.run));
+  return on_worker(std::string(call.lane), kj::mv(call.run)).then(kj::mv(answerable));
 }
 
 kj::Promise<Dispatcher::Result> Dispatcher::run_short_read(kj::Function<void()> work) {
@@ -75,7 +79,7 @@ kj::Promise<Dispatcher::Result> Dispatcher::on_worker(std::string lane, kj::Func
         release->fulfill();
         if (!lane.empty() && --lanes_[lane].calls == 0) lanes_.erase(lane);
         if (--calls_on_workers_ == 0 && stopping_) wake();
-        return once_synced(kj::mv(*result));
+        return kj::mv(*result);
       });
 }
 

@@ -31,6 +31,8 @@ class Dispatcher {
     // Whether the call may run on the loop. It is called only if the lane is idle, and before
     // `dispatch` returns.
     std::function<bool()> is_quick = [] { return false; };
+    // It is answered without a sync, because its caller shows nothing of it until a later call is.
+    bool is_provisional = false;
   };
 
   explicit Dispatcher(Database& database);

@@ -85,7 +85,8 @@ class Page : public Sandbox, public ::testing::WithParamInterface<std::string> {
   std::string confined(const std::string& text) {
     const std::pair<std::string, std::string> servers[] = {
         {R"(https://ctx\.example\.com:7450)", "$PRODUCTION"},
-        {R"(https://(orders|alerts)\.example\.com|http://127\.0\.0\.1:8000)", service_.url()},
+        {R"(https://(orders|alerts)\.example\.com|https://api\.openai\.com|http://127\.0\.0\.1:8000)",
+         service_.url()},
         {R"(\b(0\.0\.0\.0|127\.0\.0\.1):745\d)", "127.0.0.1:0"}};
     std::string own = replaced(text, R"((?m)([ :]|^)/(etc|mnt|opt|run|srv|tmp|usr|var)/)",
                                "\\1" + folder.path() + "/\\2/");

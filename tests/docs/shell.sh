@@ -112,6 +112,12 @@ set_up() {
       # shellcheck disable=SC2317 # `next_block` calls it.
       between_blocks() { production set support/117 currency "USD at $place"; }
       ;;
+    replay)
+      ctxvc set kb window '90 days'
+      ctxvc inherit chat kb
+      ctxvc commit chat --render --json >turn.json <<<'{"settings": {"model": "m"}}'
+      ctxvc append chat assistant 'You have 90 days.' --receipt turn.json
+      ;;
     postgres)
       make_certificates
       [[ $URL =~ @127\.0\.0\.1:([0-9]+)/ ]]

@@ -24,6 +24,7 @@ constexpr Listing kTargets[] = {
     {"policy", stateless<check_policy>},
     {"prompt", make_prompt},
     {"redaction", stateless<check_redaction>},
+    {"reply", stateless<check_reply>},
     {"request", stateless<check_request>},
     {"revision", make_revision},
     {"row", make_row},

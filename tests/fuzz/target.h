@@ -74,6 +74,7 @@ void expect_json(std::string_view text);
 // text.cc
 void check_json(std::string_view input);
 void check_redaction(std::string_view input);
+void check_reply(std::string_view input);
 void check_request(std::string_view input);
 void check_time(std::string_view input);
 void check_transcript(std::string_view input);

@@ -12,6 +12,9 @@
 #include "engine/text/folding.h"
 #include "engine/text/redaction/detectors.h"
 #include "engine/text/redaction/redactor.h"
+#include "messages/call/essence.h"
+#include "messages/call/request.h"
+#include "messages/call/streamed_reply.h"
 #include "messages/transcript/reader.h"
 #include "rpc/wire/json_form.h"
 #include "rpc/wire/operations.h"
@@ -133,6 +136,32 @@ void check_redaction(std::string_view input) {
 }
 
 // The operation's name is on the first line, and its request follows.
+void check_reply(std::string_view input) {
+  using messages::Format;
+  for (const Format api : {Format::kOpenai, Format::kAnthropic, Format::kResponses}) {
+    const auto relayed = [&](size_t piece_bytes) {
+      messages::StreamedReply stream(api);
+      std::string passed;
+      for (size_t at = 0; at < input.size(); at += piece_bytes)
+        passed += stream.take(input.substr(at, piece_bytes));
+      stream.close();
+      EXPECT_EQ(passed + stream.release(), input);
+      return stream.reply();
+    };
+    const messages::CallReply whole = relayed(input.size() + 1);
+    EXPECT_EQ(relayed(3).messages, whole.messages);
+    for (const messages::CallReply& each : {whole, messages::CallReply::read(input, api, 200)}) {
+      expect_json(each.outcome());
+      for (const std::string& message : each.messages)
+        expect_json(messages::essence_of(json::View(message)));
+    }
+    if (json::check(input)) continue;
+    if (const auto request =
+            unless_refused([&] { return messages::CallRequest::split(json::View(input), api); }))
+      expect_json(request->join());
+  }
+}
+
 void check_request(std::string_view input) {
   static const std::vector<wire::Operation> kOperations = wire::list_operations();
   const auto parts = split_line(input);

@@ -105,6 +105,13 @@ std::vector<Rule> rules() {
   all.push_back({"checkpoint/copy", with(R"("target":"t1/copy")"), "uap"});
   all.push_back({"checkpoint/copy", with(R"("target":"t10")"), "ua"});
   all.push_back({"checkpoint/remove", context, "uap"});
+  for (const char* name : {"call/begin", "call/end"}) on_a_branch(name, context, "uamwp");
+  all.push_back({"call/begin", with(R"("format":"openai","provider":"p","inherit":"t10")"), "ua"});
+  all.push_back({"proxy", "", ""});
+  all.push_back({"affected", context, "uamwrnp"});
+  all.push_back({"replay", context, "uamwnp"});
+  all.push_back({"replay", with(R"("dry_run":true)"), "uamwrnp"});
+  all.push_back({"replay", with(R"("knowledge":"t10")"), "uamwn"});
   return all;
 }
 

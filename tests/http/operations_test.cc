@@ -224,6 +224,16 @@ TEST_F(Operations, EachAnswersAsTheCommandDoesAndAsTheDocumentSays) {
     EXPECT_THAT(call(name, R"({"context":"other"})"), answers(200, R"("id":"1")"));
   EXPECT_THAT(call("checkpoint/remove", R"({"context":"other","keep_latest":true})"), answers(200));
 
+  const Reply begun = call("call/begin", R"({"context":"p","provider":"main","format":"openai",
+                                            "body":{"model":"m","messages":[{"role":"user","content":"Hi"}]}})");
+  EXPECT_THAT(
+      call("call/end", fmt::format(R"({{"context":"p","call":{}}})", begun.json()["call"].raw())),
+      answers(200));
+  same(call("replay", R"({"context":"p","dry_run":true})"), 200, "replay p --dry-run");
+  ok({"set", "p", "k", "v"});
+  same(call("affected", R"({"context":"p","key":"k"})"), 200, "affected p k");
+  same(call("proxy", "{}"), 404, "proxy");
+
   both_write("drop", "", "drop c");
   same(call("retain", R"({"prefix":"c","drop_idle":"1us","dry_run":true})"), 200,
        "retain c --drop-idle 1us --dry-run");

@@ -10,10 +10,15 @@ import pytest
 DATA = os.environ.get("CTXVC_DATA")
 NODE_FOLDER = os.environ["CTXVC_NODE_FOLDER"]
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+# No SDK may find a real key, or another address than the one that a test gives it.
+for name in [name for name in os.environ if name.startswith(("OPENAI_", "ANTHROPIC_", "LOGFIRE_"))]:
+    del os.environ[name]
 
 from ctxvc import Client  # noqa: E402
 from daemon import Daemon  # noqa: E402
 
+import proxy_site  # noqa: E402
+from provider_server import ProviderServer  # noqa: E402
 from samples import FACTS, SAMPLES  # noqa: E402
 
 
@@ -60,3 +65,14 @@ def ai_sdk():
             return line.strip()
 
         yield refusal
+
+
+@pytest.fixture
+def provider():
+    return ProviderServer()
+
+
+@pytest.fixture
+def site(provider):
+    with proxy_site.serving(provider.url) as running:
+        yield running

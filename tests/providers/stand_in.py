@@ -153,7 +153,7 @@ class OpenAI:
                 "pipecat-ai/pipecat#309",
             )
             open_calls.discard(message.get("tool_call_id"))
-            for call in message.get("tool_calls", []):
+            for call in message.get("tool_calls") or []:
                 rule(call["id"] not in open_calls, "a repeated id", "pipecat-ai/pipecat#309")
                 open_calls.add(call["id"])
                 rule(

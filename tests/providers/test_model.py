@@ -9,6 +9,7 @@ from daemon import Daemon
 from openai import OpenAI
 
 import embedding_model
+import proxy_site
 import small_model
 from sdk_types import request_of
 
@@ -41,6 +42,61 @@ def test_the_model_answers_from_a_fact_and_follows_its_change(client, url):
             assert code in reply.content
             client.commit("real", append=[reply.model_dump()], receipt=prompt["receipt"])
     assert client.why("real")["exact"]
+
+
+def ask_in(api, site, history, streams):
+    """Adds the reply to the history, and returns its text."""
+    headers = {"Context": api, "Budget": 2000}
+    request = {"model": small_model.NAME, "extra_body": {"repeat_penalty": 1}}
+    if api == "messages":
+        messages = site.anthropic(**headers).messages
+        request |= {"messages": history, "max_tokens": 60}
+        if streams:
+            with messages.stream(**request) as stream:
+                text = stream.get_final_text()
+        else:
+            text = messages.create(**request).content[0].text
+    elif api == "responses":
+        answer = site.openai(**headers).responses.create(
+            **request, input=history, max_output_tokens=60, stream=streams
+        )
+        text = "".join(getattr(it, "delta", "") for it in answer) if streams else answer.output_text
+    else:
+        answer = site.openai(**headers).chat.completions.create(
+            **request, messages=history, max_tokens=60, stream=streams
+        )
+        text = (
+            "".join(it.choices[0].delta.content or "" for it in answer)
+            if streams
+            else answer.choices[0].message.content
+        )
+    # llama.cpp takes an item only with its type.
+    kind = {"type": "message"} if api == "responses" else {}
+    history.append({"role": "assistant", "content": text} | kind)
+    return text
+
+
+@pytest.mark.parametrize("api", ["chat", "responses", "messages"])
+def test_through_the_proxy_the_model_gets_a_fact_and_a_replay_gets_its_fix(url, api):
+    with proxy_site.serving(url) as site:
+        site.client.set(api, "booking_code", "QX7712")
+        history = [{"role": "user", "content": "What is my booking code?"}]
+        text = ask_in(api, site, history, streams=True)
+        assert "QX7712" in str(site.client.why(api)["request"])
+        history.append({"role": "user", "content": "Thank you."})
+        ask_in(api, site, history, streams=False)
+        assert (len(site.messages(api)), site.branches(api)) == (4, ["main"])
+
+        site.client.set(api, "booking_code", "ZB9043")
+        first, _ = site.client.affected(api, "booking_code", rev="main~1")["replies"]
+        replayed = site.client.replay(api, rev=first["commit"])
+        assert replayed["then"]["text"] == text
+        assert "ZB9043" in str(replayed["now"]["request"])
+        # The other two APIs lay the prompt out in ways that so small a model doesn't always follow.
+        if api == "chat":
+            assert "QX7712" in text
+            assert "ZB9043" in replayed["now"]["text"]
+        assert replayed["now"]["text"]
 
 
 def test_the_model_does_the_summary_job(url):

@@ -18,13 +18,14 @@ TEST(Operations, EveryTextThatATokenCanSendIsKnownToNameAContextOrNot) {
       "role", "since", "source", "sources", "span", "text", "to", "trace_id", "upload", "value",
       "when", "diff.from", "tools", "settings", "attachment", "attach.type", "attachment.id",
       "texts", "case", "from_metadata", "values", "unchanged", "cursors", "runs", "before",
-      "checkpoint/get.id", "checkpoint/list.id",
+      "checkpoint/get.id", "checkpoint/list.id", "provider", "body", "call", "reply", "replay.at",
       // It can name only a context under the request's own.
       "ns",
       // The engine looks for these within `tenant`.
       "subject", "subjects", "certificate", "certificate/list.id",
-      // The engine checks it against `within`.
-      "render.recall_from"};
+      // The engine checks these against `within`, or for `call/begin` against `prefix`.
+      "render.recall_from", "replay.recall_from", "replay.knowledge", "call/begin.recall_from",
+      "call/begin.inherit"};
   for (const Operation& operation : list_operations()) {
     if (operation.power == Power::OPERATOR) continue;
     for (const Member& member : members_of(operation.method.getParamType())) {

@@ -68,6 +68,7 @@ TEST_F(People, ARepeatedRequestNeverErasesAnotherTenantsPerson) {
     tell(database(), tenant + "/own", "Mine.", {{"only-" + tenant}, tenant});
     if (tenant != "t3") tell(database(), tenant + "/a", "Same id.", {{"42"}, tenant});
   }
+  tell(database(), "t1/old", "An operator's label.", {{"only-t1"}});
   database().open_case({.subject = {"only-t1", "t1"}});
   database().open_case({.subject = {"only-t3"}});
   database().open_case({.subject = {"42", "t1"}, .grace = {}});

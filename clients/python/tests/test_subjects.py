@@ -240,6 +240,7 @@ class Ledger(MessagesState):
     story: Annotated[str, operator.add]
     votes: Annotated[dict, operator.or_]
     records: Annotated[list, operator.add]
+    digest: list
 
 
 def ledger_graph(client):
@@ -249,18 +250,22 @@ def ledger_graph(client):
             "story": text + ". ",
             "votes": {f"{user}-mail": {"role": f"{user}-role", "vote": "yes"}},
             "records": [{"type": f"{user}-illness"}],
+            "digest": ["; ".join([*state.get("digest", []), text])],
         }
 
     builder = StateGraph(Ledger).add_node(note).add_edge(START, "note")
     return builder.compile(CtxvcSaver(client, subject_key="user_id"))
 
 
-@pytest.mark.parametrize("then", ["", "copy", "prune and copy", "forget and copy"])
+@pytest.mark.parametrize(
+    "then", ["", "copy", "prune and copy", "forget and copy", "prune, forget, copy"]
+)
 def test_channels_that_mix_several_people_leak_nothing(client, then):
     graph = ledger_graph(client)
     for turn in range(2):
         for user in "kim", "lee":
             graph.invoke(say(f"{user}-said-{turn}"), run(user_id=user))
+    client.append("langgraph/t", "user", "kim-aside", subject="kim")
     if "prune" in then:
         graph.checkpointer.prune(["t"])
         assert written_for(client, "lee") > 0
@@ -283,6 +288,8 @@ def test_an_answer_or_an_update_is_its_givers_alone(client, is_copied):
     graph.invoke(Command(resume="lee-2"), run(user_id="lee"))
     if is_copied:
         graph.checkpointer.copy_thread("t", "copy")
+        graph.checkpointer.delete_thread("t")
+    assert "lee-2" in exported(client, "lee")
     assert "kim-update" in exported(client, "kim")
     assert "kim-" not in exported(client, "lee")
     assert "lee-" not in exported(client, "kim")
@@ -296,9 +303,17 @@ def test_a_repeated_request_does_not_go_to_another_tenants_person(client):
         client.forget(subject="9")
 
 
-def test_the_answer_to_a_request_holds_no_id(client):
-    client.set("profile", "town", "Lyon", subject="ada@example.com")
-    client.set("users/ada@example.com/notes", "town", "Lyon")
-    answer = client.forget(subject="ada@example.com")
+def test_a_copy_stays_within_its_subjects_tenant(client):
+    ledger_graph(client).invoke(say("Hello."), run(user_id="kim"))
+    client.label("langgraph/t", subject="17", tenant="langgraph")
+    with pytest.raises(InvalidError, match="tenant 'langgraph'"):
+        client.copy_thread("langgraph/t", target="globex/t")
+
+
+@pytest.mark.parametrize("subject", ["ada@example.com", "ada@x"])
+def test_the_answer_to_a_request_holds_no_id(client, subject):
+    client.set("profile", "town", "Lyon", subject=subject)
+    client.set(f"users/{subject}/notes", "town", "Lyon")
+    answer = client.forget(subject=subject)
     assert "ada@" not in str(answer)
     assert answer["certificate"]["left"]["names"] == 1

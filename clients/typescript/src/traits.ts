@@ -78,4 +78,9 @@ export const OPERATIONS = {
   putWrites: { name: "checkpoint/write", effect: "idempotent", ambient: "branch", author: true },
   copyThread: { name: "checkpoint/copy", effect: "idempotent", slow: true },
   removeCheckpoints: { name: "checkpoint/remove", effect: "idempotent", slow: true },
+  beginCall: { name: "call/begin", effect: "once", ambient: "branch", author: true },
+  endCall: { name: "call/end", effect: "once", ambient: "branch", author: true },
+  openProxy: { name: "proxy", effect: "once" },
+  affected: { name: "affected", effect: "read", ambient: "rev", slow: true },
+  replay: { name: "replay", effect: "once", ambient: "rev", slow: true },
 } as const;

@@ -75,12 +75,42 @@ export interface Calls {
   "checkpoint/write": [CheckpointRequest, SavedCheckpoint];
   "checkpoint/copy": [CopyThreadRequest, CheckpointCount];
   "checkpoint/remove": [RemoveCheckpointsRequest, CheckpointCount];
+  "call/begin": [BeginCallRequest, BegunCall];
+  "call/end": [EndCallRequest, Committed];
+  proxy: [ProxyRequest, ProxyAccess];
+  affected: [AffectedRequest, Affected];
+  replay: [ReplayRequest, Replayed];
 }
 
 export interface About {
   version: string;
   format: number;
   pid: number;
+}
+
+export interface Affected {
+  value?: Json;
+  replies?: AffectedReply[];
+  unchecked?: string[];
+  next?: string;
+}
+
+export interface AffectedReply {
+  context?: string;
+  commit?: string;
+  turn: number;
+  time?: string;
+  text?: string;
+}
+
+export interface AffectedRequest {
+  context: string;
+  key?: string;
+  rev?: string;
+  prefix?: string;
+  since?: string | Date;
+  until?: string | Date;
+  page?: string;
 }
 
 export interface AppendRequest {
@@ -205,6 +235,37 @@ export interface BackupRequest {
   ledger_only?: boolean;
   keep?: number;
   release?: boolean;
+}
+
+export interface BeginCallRequest {
+  context: string;
+  prefix?: string;
+  branch?: string;
+  message?: string;
+  author?: string;
+  metadata?: unknown;
+  expect?: string;
+  request_id?: string;
+  force?: boolean;
+  sandboxed?: boolean;
+  subject?: string;
+  subjects?: readonly string[];
+  tenant?: string;
+  provider?: string;
+  body?: unknown;
+  budget?: number;
+  format?: "xml" | "openai" | "anthropic" | "responses" | "gemini" | "ai-sdk";
+  recall_from?: string;
+  no_recall?: boolean;
+  inherit?: string;
+}
+
+export interface BegunCall {
+  context?: string;
+  call?: Json;
+  body?: Json;
+  receipt?: Json;
+  warnings?: string[];
 }
 
 export interface Blame {
@@ -557,6 +618,25 @@ export interface EmbedRequestVector {
   numbers?: readonly number[];
 }
 
+export interface EndCallRequest {
+  context: string;
+  branch?: string;
+  message?: string;
+  author?: string;
+  metadata?: unknown;
+  expect?: string;
+  request_id?: string;
+  force?: boolean;
+  sandboxed?: boolean;
+  subject?: string;
+  subjects?: readonly string[];
+  tenant?: string;
+  call?: unknown;
+  receipt?: unknown;
+  trace_id?: string;
+  reply?: readonly unknown[];
+}
+
 export interface Events {
   events: EventsEvent[];
   cursor: string;
@@ -792,6 +872,7 @@ export interface Grant {
   authority: "user" | "api" | "model" | "web";
   no_main: boolean;
   expires_at?: string;
+  no_proxy?: boolean;
 }
 
 export interface Grants {
@@ -1017,6 +1098,7 @@ export interface NewToken {
   authority: "user" | "api" | "model" | "web";
   no_main: boolean;
   expires_at?: string;
+  no_proxy?: boolean;
 }
 
 export interface NoteRequest {
@@ -1111,6 +1193,25 @@ export interface PromptSpent {
   history: number;
   tools?: number;
   recalled?: number;
+}
+
+export interface ProxyAccess {
+  base_url?: string;
+  token?: string;
+  provider_url?: string;
+}
+
+export interface ProxyRequest {
+  provider?: string;
+  id?: string;
+  name?: string;
+  prefix?: string;
+  read_only?: boolean;
+  authority?: "user" | "api" | "model" | "web";
+  no_main?: boolean;
+  expires_at?: string | Date;
+  no_proxy?: boolean;
+  ttl?: string;
 }
 
 export interface PublicKey {
@@ -1250,6 +1351,39 @@ export interface RenderRequest {
   no_recall?: boolean;
   parts?: boolean;
   within?: string;
+}
+
+export interface ReplayRequest {
+  context: string;
+  rev?: string;
+  at?: string;
+  knowledge?: string;
+  policy?: string;
+  provider?: string;
+  model?: string;
+  budget?: number;
+  format?: "xml" | "openai" | "anthropic" | "responses" | "gemini" | "ai-sdk";
+  recall_from?: string;
+  no_recall?: boolean;
+  dry_run?: boolean;
+  within?: string;
+}
+
+export interface Replayed {
+  context?: string;
+  commit?: string;
+  then?: ReplayedSide;
+  now?: ReplayedSide;
+  tokens: number;
+  warnings?: string[];
+}
+
+export interface ReplayedSide {
+  request?: Json;
+  reply?: Json[];
+  text?: string;
+  usage?: Json;
+  error?: Json;
 }
 
 export interface ResolveRequest {
@@ -1528,6 +1662,7 @@ export interface TokenRequest {
   authority?: "user" | "api" | "model" | "web";
   no_main?: boolean;
   expires_at?: string | Date;
+  no_proxy?: boolean;
   ttl?: string;
 }
 
@@ -1637,6 +1772,8 @@ export interface Why {
   receipt?: Json;
   prompt?: Prompt;
   recalled?: WhySource[];
+  request?: Json;
+  call?: Json;
 }
 
 export interface WhyRequest {

@@ -118,7 +118,8 @@ std::vector<TaskWrites> by_task(std::vector<TaskWrites> writes) {
     if (calls.empty() || calls.back().task != each.task)
       calls.push_back({each.task, each.path, {}, each.labels});
     // A task's last answers repeat its earlier ones, which others may have given.
-    if (calls.back().labels != each.labels || each.writes[0].channel == "__resume__")
+    if (calls.back().labels != each.labels ||
+        (each.writes[0].channel == "__resume__" && each.task != kCallersTask))
       calls.back().labels.clear();
     calls.back().writes.push_back(std::move(each.writes[0]));
   }

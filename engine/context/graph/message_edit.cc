@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "engine/context/writing/message_list.h"
 #include "engine/repository/graph/packing.h"
 #include "engine/repository/history/attachments.h"
 #include "engine/text/redaction/earlier_cuts.h"
@@ -13,13 +14,6 @@ namespace {
 
 using json::View;
 
-// A message of the new list: a stored one, or else new bytes.
-struct Wanted {
-  ValueId value{};
-  std::string bytes;
-  std::optional<size_t> place_in_edit;
-};
-
 class MessageEditor {
  public:
   MessageEditor(RuledDraft& ruled, const MessageEdit& edit, std::span<const ValueId> recent)
@@ -28,8 +22,8 @@ class MessageEditor {
   }
 
   EditedMessages append_only() && {
-    for (const Wanted& each : added({})) append(each);
-    return std::move(result_);
+    const std::vector<WantedMessage> wanted = added({});
+    return finish(wanted, append_messages(ruled_, wanted));
   }
 
   EditedMessages rewrite(const State::Messages& parent, bool keeps_cuts) && {
@@ -39,7 +33,7 @@ class MessageEditor {
     std::vector<ValueId> all;
     for (const auto& [key, message] : parent) all.push_back(message.value);
     std::unordered_set<ValueId> known(all.begin(), all.end());
-    std::vector<Wanted> wanted;
+    std::vector<WantedMessage> wanted;
     std::optional<size_t> kept_after;
     for (auto id = all.rbegin(); id != all.rend(); ++id) {
       if (!edit_.drop || to_drop.extract(*id)) {
@@ -51,19 +45,18 @@ class MessageEditor {
     }
     std::ranges::reverse(wanted);
     std::ranges::reverse(dropped_);
-    std::vector<Wanted> more = added(known);
+    std::vector<WantedMessage> more = added(known);
     recognise(more, keeps_cuts);
     wanted.insert(wanted.end() - static_cast<ptrdiff_t>(kept_after.value_or(0)),
                   std::move_iterator(more.begin()), std::move_iterator(more.end()));
-    turn_into(wanted);
-    return std::move(result_);
+    return finish(wanted, turn_messages_into(ruled_, wanted));
   }
 
  private:
-  std::vector<Wanted> added(const std::unordered_set<ValueId>& known) {
-    std::vector<Wanted> all;
+  std::vector<WantedMessage> added(const std::unordered_set<ValueId>& known) {
+    std::vector<WantedMessage> all;
     for (const View each : edit_.add) {
-      Wanted& it = all.emplace_back(Wanted{.place_in_edit = all.size()});
+      WantedMessage& it = all.emplace_back(WantedMessage{.place = all.size()});
       if (each.is_object()) {
         it.bytes = each.raw();
         const auto same = std::ranges::find_if(
@@ -77,11 +70,12 @@ class MessageEditor {
   }
 
   // Finds the new messages that are among the dropped ones, or are so but for a cut.
-  void recognise(std::vector<Wanted>& added, bool keeps_cuts) {
-    if (std::ranges::none_of(added, [](const Wanted& it) { return it.value == ValueId::kNone; }))
+  void recognise(std::vector<WantedMessage>& added, bool keeps_cuts) {
+    if (std::ranges::none_of(added,
+                             [](const WantedMessage& it) { return it.value == ValueId::kNone; }))
       return;
     std::unordered_set<ValueId> taken;
-    for (const Wanted& each : added) taken.insert(each.value);
+    for (const WantedMessage& each : added) taken.insert(each.value);
     std::erase_if(dropped_, [&](ValueId id) { return taken.contains(id); });
     context_.values().prefetch(dropped_);
     std::vector<std::pair<ValueId, ValuePtr>> cut;
@@ -91,7 +85,7 @@ class MessageEditor {
       if (value) by_bytes.emplace(value->bytes, id);
       if (value && keeps_cuts && privacy::count_cuts(value->bytes) > 0) cut.emplace_back(id, value);
     }
-    for (Wanted& each : added) {
+    for (WantedMessage& each : added) {
       if (each.value != ValueId::kNone) continue;
       if (const auto same = by_bytes.find(each.bytes); same != by_bytes.end()) {
         each.value = same->second;
@@ -102,13 +96,13 @@ class MessageEditor {
   }
 
   // A message's stored form has its id or, failing that, is the same but for the cuts.
-  void carry_cuts(Wanted& wanted, std::vector<std::pair<ValueId, ValuePtr>>& cut) {
+  void carry_cuts(WantedMessage& wanted, std::vector<std::pair<ValueId, ValuePtr>>& cut) {
     const View given(wanted.bytes);
     for (auto each = cut.begin(); each != cut.end(); ++each) {
       const View stored(each->second->bytes);
       std::string carried = privacy::with_earlier_cuts(stored, given);
       const bool is_same = json::equivalent(View(carried), stored);
-      if (!is_same && !have_one_id(stored, given)) continue;
+      if (!is_same && !have_same_id(stored, given)) continue;
       if (is_same) wanted.value = each->first;
       wanted.bytes = std::move(carried);
       result_.are_as_given = false;
@@ -117,71 +111,15 @@ class MessageEditor {
     }
   }
 
-  static bool have_one_id(View one, View other) {
-    return one["id"].is_string() && one["id"].raw() == other["id"].raw();
-  }
-
-  // A commit can't insert a message. So one that goes before others takes the place of one that
-  // leaves, and if none does, the rest of the list is appended again.
-  void turn_into(const std::vector<Wanted>& wanted) {
-    std::vector<std::pair<MessageKey, ValueId>> old;
-    std::unordered_map<ValueId, std::vector<size_t>> places;
-    for (const auto& [key, message] : ruled_.draft().state().messages()) {
-      places[message.value].push_back(old.size());
-      old.emplace_back(key, message.value);
-    }
-    size_t last_kept = 0;
+  EditedMessages finish(const std::vector<WantedMessage>& wanted,
+                        const std::vector<ValueId>& stored) {
     for (size_t i = 0; i < wanted.size(); ++i) {
-      if (places.contains(wanted[i].value)) last_kept = i;
+      if (wanted[i].place) result_.added[*wanted[i].place] = stored[i];
+      if (wanted[i].value == ValueId::kNone &&
+          as_it_came(context_, context_.values().get(stored[i]))->bytes != wanted[i].bytes)
+        result_.are_as_given = false;
     }
-    size_t next = 0;
-    size_t place = 0;
-    const auto remove_until = [&](size_t end) {
-      for (; place < end; ++place) ruled_.draft().apply(MessageChange{old[place].first, {}});
-    };
-    for (; next < wanted.size() && place < old.size(); ++next, ++place) {
-      const Wanted& each = wanted[next];
-      const std::vector<size_t>& equal = places[each.value];
-      if (const auto found = std::ranges::lower_bound(equal, place); found != equal.end()) {
-        remove_until(*found);
-        note(each, each.value);
-      } else if (next < last_kept ||
-                 (!each.bytes.empty() &&
-                  have_one_id(View(context_.values().text(old[place].second)), View(each.bytes)))) {
-        put(old[place].first, each);
-      } else {
-        break;
-      }
-    }
-    remove_until(old.size());
-    for (; next < wanted.size(); ++next) append(wanted[next]);
-  }
-
-  void put(const MessageKey& key, const Wanted& wanted) {
-    Draft& draft = ruled_.draft();
-    if (wanted.value != ValueId::kNone) {
-      const Role role = messages::role_of(View(context_.values().text(wanted.value)));
-      draft.apply(MessageChange{key, Message{wanted.value, role}});
-      return note(wanted, wanted.value);
-    }
-    ruled_.replace(key, wanted.bytes,
-                   fmt::format("messages[{}]", wanted.place_in_edit.value_or(0)));
-    const ValueId stored = draft.state().messages().find(key)->value;
-    if (as_it_came(context_, context_.values().get(stored))->bytes != wanted.bytes)
-      result_.are_as_given = false;
-    note(wanted, stored);
-  }
-
-  void append(const Wanted& wanted) {
-    Draft& draft = ruled_.draft();
-    const MessageKey key{draft.state().next_position(), context_.random().draw<MessageId>()};
-    put(key, wanted);
-    if (wanted.place_in_edit && draft.state().messages().find(key)->role == Role::kUser)
-      draft.raise_turn_to(draft.moment().turn + 1);
-  }
-
-  void note(const Wanted& wanted, ValueId stored) {
-    if (wanted.place_in_edit) result_.added[*wanted.place_in_edit] = stored;
+    return std::move(result_);
   }
 
   RuledDraft& ruled_;

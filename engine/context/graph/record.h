@@ -1,19 +1,14 @@
 #pragma once
 
-#include <initializer_list>
+#include "base/json_members.h"
+#include "engine/repository/history/draft.h"
 
-#include "base/json_view.h"
-#include "base/json_writer.h"
-#include "engine/context/writing/ruled_draft.h"
-
-// Builds the record that makes a commit a checkpoint. docs/format.md lists its members.
 namespace ctxvc::graph {
 
-using MemberNames = std::initializer_list<std::string_view>;
-
-json::Object only_members(json::View object, MemberNames names);
-json::Object without_members(json::View object, MemberNames names);
-
-void set_record(Draft& draft, const json::Object& record);
+// Sets the record that makes a commit a checkpoint. docs/format.md lists its members.
+inline void set_record(Draft& draft, const json::Object& record) {
+  draft.apply(
+      DocumentChange{Document::kGraph, draft.values().add(record.json(), Value::Kind::kStructure)});
+}
 
 }  // namespace ctxvc::graph

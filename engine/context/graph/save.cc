@@ -139,10 +139,10 @@ class Saver {
       return std::move(*conflict);
 
     // LangGraph needs these members in order to work. Any other may be a user's.
-    const MemberNames own_fields = {"v", "ts", "channel_versions", "versions_seen",
-                                    "updated_channels"};
-    const MemberNames own_metadata = {"source", "step", "parents", "run_id",
-                                      "counters_since_delta_snapshot"};
+    const json::MemberNames own_fields = {"v", "ts", "channel_versions", "versions_seen",
+                                          "updated_channels"};
+    const json::MemberNames own_metadata = {"source", "step", "parents", "run_id",
+                                            "counters_since_delta_snapshot"};
     const json::Object fields = only_members(View(request_.fields), own_fields);
     const json::Object metadata = only_members(View(request_.metadata), own_metadata);
     Packer packer(context, draft.state());

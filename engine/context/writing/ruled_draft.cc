@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "engine/repository/history/attaching.h"
 #include "engine/repository/objects/input.h"
+#include "messages/call/request.h"
 #include "messages/write/tools.h"
 
 namespace ctxvc {
@@ -61,24 +62,6 @@ std::string RuledDraft::to_store(std::string message, std::string_view what) {
   return message;
 }
 
-namespace {
-
-// In a JSON Schema, a property of such a name is an object, so only a string counts.
-void refuse_credentials(json::View value, std::string_view what) {
-  for (const json::View each : value.elements()) refuse_credentials(each, what);
-  for (const auto& [key, inner] : value.members()) {
-    if (inner.is_string() &&
-        is_among(ascii_lower(key), {"api_key", "apikey", "api-key", "x-api-key", "x-goog-api-key",
-                                    "authorization", "authorization_token", "cookie"})) {
-      refuse("{} has {}, which would stay in the history; keep credentials in your client", what,
-             in_quotes(key));
-    }
-    refuse_credentials(inner, what);
-  }
-}
-
-}  // namespace
-
 void RuledDraft::set_request_document(Document document, std::string_view json) {
   const std::string what = fmt::format("`{}`", name_of(document));
   std::string stored = checked_json(json, what);
@@ -89,14 +72,16 @@ void RuledDraft::set_request_document(Document document, std::string_view json) 
            describe(given.type()));
   } else {
     for (const auto& [key, value] : given.members()) {
-      if (is_among(key, {"messages", "input", "contents", "system", "instructions",
-                         "systemInstruction", "tools"})) {
+      if (messages::is_part_of_prompt(key)) {
         refuse("`settings` has {}, which the prompt gives; commit it as messages or as `tools`",
                in_quotes(key));
       }
     }
   }
-  refuse_credentials(json::View(stored), what);
+  if (const std::string key = messages::find_credential(json::View(stored)); !key.empty()) {
+    refuse("{} has {}, which would stay in the history; keep credentials in your client", what,
+           in_quotes(key));
+  }
   if (stored == "[]" || stored == "{}") stored.clear();
   pii_filter().pass(stored, what);
   if (stored == context().values().text(draft_.state().document(document))) return;

@@ -1,3 +1,5 @@
+#include <unordered_set>
+
 #include "base/limits.h"
 #include "engine/context/graph/restart.h"
 #include "engine/database/database.h"
@@ -15,16 +17,56 @@ Transaction lock_thread(Repository& repository, const CheckpointQuery& query) {
 }
 
 // Gives the copy of a thread the labels of the original, so that it goes with the same people.
-void copy_labels(const Context& from, Context& to) {
-  for (const Label& label : labels_of(from)) {
-    const std::string_view tenant = std::string_view(from.name()).substr(0, label.tenant_length);
-    if (!label.is_hidden) copy_label(to, label, covers(tenant, to.name()) ? tenant : "");
+class LabelCopier {
+ public:
+  // Throws kInvalid if the copy would lie outside the tenant of a label.
+  LabelCopier(Context& from, std::string_view to) : from_(from) {
+    std::vector<LabelId> first;
+    for (const Label& label : labels_of(from)) {
+      if (!covers(tenant_of(label), to)) {
+        refuse("the thread is about a subject of the tenant {}; give the copy a name under that",
+               in_quotes(tenant_of(label)));
+      }
+      if (first.empty()) first.push_back(label.id);
+    }
+    has_been_shared_ = has_been_shared(from, first);
   }
-}
+
+  void label(Context& copy) const {
+    for (const Label& label : labels_of(from_)) {
+      if (!label.is_hidden) copy_label(copy, label, tenant_of(label));
+    }
+  }
+
+  // The labels for the copy of a checkpoint. That also stores what other commits have written
+  // since the last one, so if several people may have, it gets a label that is nobody's.
+  std::vector<LabelId> labels_for(const Commit& commit, const State& state) {
+    bool is_mixed = authors_labels(commit).empty();
+    const auto see = [&](ValueId id) {
+      if (!has_been_shared_ || !copied_.insert(id).second) return;
+      const CommitPtr writer = from_.find_commit(writer_of(id));
+      is_mixed = is_mixed || !writer || authors_labels(*writer) != commit.labels;
+    };
+    for (const auto& [key, message] : state.messages()) see(message.value);
+    for (const auto& [key, fact] : state.facts()) see(fact->value);
+    return has_been_shared_ && is_mixed ? std::vector{LabelId()} : authors_labels(commit);
+  }
+
+ private:
+  std::string_view tenant_of(const Label& label) const {
+    return std::string_view(from_.name()).substr(0, label.tenant_length);
+  }
+
+  Context& from_;
+  bool has_been_shared_ = false;
+  std::unordered_set<ValueId> copied_;
+};
 
 void copy_checkpoint(Engine& engine, graph::Thread& from, const graph::Checkpoint& checkpoint,
-                     std::string_view to) {
+                     std::string_view to, LabelCopier& copier) {
   graph::Loaded loaded = graph::load(from, checkpoint, {}, SIZE_MAX);
+  const std::vector<LabelId> labels =
+      copier.labels_for(*checkpoint.commit, from.channels_of(checkpoint).version->state);
   graph::Put put{.place = {to, checkpoint.ns, checkpoint.id},
                  .parent = checkpoint.parent,
                  .fields = loaded.heading.fields,
@@ -32,10 +74,8 @@ void copy_checkpoint(Engine& engine, graph::Thread& from, const graph::Checkpoin
                  .values = loaded.values,
                  .writes = graph::by_task(std::move(loaded.writes)),
                  .copy_labels = [&](Context& copy) {
-                   copy_labels(from.context(), copy);
-                   // After a trim, the commit also holds what others wrote before it.
-                   const Commit& commit = *checkpoint.commit;
-                   return commit.seal ? std::vector<LabelId>() : commit.labels;
+                   copier.label(copy);
+                   return labels;
                  }};
   if (loaded.messages) put.messages.emplace();
   for (const ValueId id : loaded.messages.value_or(std::vector<ValueId>()))
@@ -111,6 +151,7 @@ size_t Database::copy_thread(std::string_view context, std::string_view to) {
       const View source = id ? repository_->view(*id) : nullptr;
       if (!source || source->lease().expires_at() <= clock().now()) return;
       graph::Thread thread(*source, kMainBranch, clock().now());
+      LabelCopier copier(*source, to);
       std::map<Serial, graph::Thread::Key> in_order;
       for (const auto& [key, serial] : thread.all()) in_order[serial] = key;
       for (const auto& [serial, key] : in_order) {
@@ -119,7 +160,7 @@ size_t Database::copy_thread(std::string_view context, std::string_view to) {
                  .checkpoints.empty())
           continue;
         const auto checkpoint = graph::checkpoint_of(*source, source->commit(serial));
-        if (checkpoint) copy_checkpoint(engine_, thread, *checkpoint, to);
+        if (checkpoint) copy_checkpoint(engine_, thread, *checkpoint, to, copier);
         ++count;
       }
     });

@@ -11,15 +11,16 @@
 namespace ctxvc {
 namespace {
 
-bool is_part_of_shared_thread(Repository& repository, const Person& person, Context& context,
-                              const Person::Entry& entry) {
-  if (!graph::is_thread(context)) return false;
+// Whether the context is or was about someone else too, or is a subgraph of a thread that is.
+bool is_or_was_shared(Repository& repository, const Person& person, Context& context,
+                      const Person::Entry& entry) {
+  if (entry.is_or_was_shared(context)) return true;
   // The thread may have lost another person's label before this subgraph began.
   const Person::Entry* thread =
       person.find(graph::thread_name_of(context.name(), graph::is_subgraph(context)));
-  const View view = thread != nullptr ? repository.view(thread->context.id) : nullptr;
-  return entry.is_shared || has_been_shared(context, entry.labels) ||
-         (view && thread != &entry && has_been_shared(*view, thread->labels));
+  const View view =
+      thread != nullptr && thread != &entry ? repository.view(thread->context.id) : nullptr;
+  return view && thread->is_or_was_shared(*view);
 }
 
 std::string_view name_of(ValueUse::Kind kind) {
@@ -77,16 +78,15 @@ class Holdings {
       return true;
     });
     mark_current(context.version(context.branch(kMainBranch, transaction.now()).head)->state);
-    if (entry == nullptr) return;
-    if (!is_part_of_shared_thread(transaction.repository(), person, context, *entry)) {
-      withhold_others(context, *entry);
-    } else if (graph::has_format_1_checkpoints(context)) {
+    if (entry == nullptr || !is_or_was_shared(transaction.repository(), person, context, *entry))
+      return;
+    if (graph::has_format_1_checkpoints(context)) {
       // Their writes named nobody, and the thread's subgraphs copy from other contexts.
       withheld = std::exchange(items, {}).size();
-    } else {
-      withhold_others(context, *entry);
-      keep_own_parts(context, labels);
+      return;
     }
+    withhold_others(context, *entry);
+    if (graph::is_thread(context)) keep_own_parts(context, labels);
   }
 
   size_t memory_bytes() const {
@@ -109,7 +109,7 @@ class Holdings {
       const CommitPtr commit = context.find_commit(writer_of(id));
       const CommitPtr before = commit ? context.find_commit(commit->first_parent()) : nullptr;
       if (!before) return false;
-      bool is_persons = owner_of(*before, labels) == Owner::kPerson;
+      bool is_persons = owner_of(authors_labels(*before), labels) == Owner::kPerson;
       read_notes(context, before->serial, Serial::kNone, [&](Serial, const Note& note) {
         return is_persons = is_persons && owner_of(note.labels, labels) == Owner::kPerson;
       });
@@ -153,7 +153,6 @@ class Holdings {
   // Of a context that is or was about others too, only what was written for the person alone is
   // theirs. Even there, the others' personal values are masked.
   void withhold_others(Context& context, const Person::Entry& person) {
-    if (!person.is_shared && !has_been_shared(context, person.labels)) return;
     withheld =
         std::erase_if(items, [](const auto& it) { return it.second.owner != Owner::kPerson; });
     std::vector<std::string> texts;

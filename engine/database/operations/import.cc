@@ -4,6 +4,7 @@
 #include "engine/repository/history/abandoned.h"
 #include "engine/repository/history/import_log.h"
 #include "engine/repository/objects/input.h"
+#include "engine/text/redaction/earlier_cuts.h"
 
 namespace ctxvc {
 namespace {
@@ -66,14 +67,19 @@ class Importer {
   const Imported& result() const { return result_; }
 
  private:
-  void compare(uint64_t position, std::string_view message) {
+  void compare(uint64_t position, std::string message) {
     const auto [id, value] = log_.at(position);
     const ValuePtr stored = as_it_came(context_, context_.values().readable(value));
     const json::View was(bytes_of(stored));
+    // A reply that has grown since it was cut keeps its cuts.
+    const size_t cuts = privacy::count_cuts(was.raw());
+    if (cuts > 0) message = privacy::with_earlier_cuts(was, json::View(message));
     const json::View is(message);
-    if (value == ValueId::kNone ||
-        context_.values().get(value)->status != Value::Status::kPresent || is_same(value, is) ||
-        is_current_form(id, is)) {
+    const bool can_compare =
+        stored && (cuts == 0 ? stored->status == Value::Status::kPresent
+                             : was["id"].is_string() && was["id"].raw() == is["id"].raw() &&
+                                   privacy::count_cuts(message) >= cuts);
+    if (!can_compare || is_same(value, is) || is_current_form(id, is)) {
       ++result_.present;
       return;
     }

@@ -6,13 +6,31 @@
 #include "engine/repository/history/revision.h"
 
 namespace ctxvc {
+namespace {
+
+// A branch that has moved on from `commit` is still read as a branch, at the present time.
+Revision revision_at(const Transaction& transaction, std::string_view rev,
+                     const std::optional<CommitId>& commit) {
+  Revision revision = resolve(*transaction, rev, transaction.now());
+  if (commit && revision.commit->id != *commit)
+    revision.commit = resolve(*transaction, commit->hex(), transaction.now()).commit;
+  return revision;
+}
+
+}  // namespace
 
 Rendered Database::render(std::string_view context, std::string_view rev,
                           const render::Options& options) {
   render::check(options);
+  return render_commit(context, rev, std::nullopt, options);
+}
+
+Rendered Database::render_commit(std::string_view context, std::string_view rev,
+                                 const std::optional<CommitId>& commit,
+                                 const render::Options& options) {
   auto begun = engine_.run([&] {
     const Transaction transaction = repository_->open(context);
-    const Revision revision = ctxvc::resolve(*transaction, rev, transaction.now());
+    const Revision revision = revision_at(transaction, rev, commit);
     return begin_render(Reading(engine_, *transaction, revision),
                         revision.is_branch ? std::optional(rev) : std::nullopt, options);
   });
@@ -46,10 +64,7 @@ Rendered Database::resume_render(const PausedRender& paused, std::string_view co
   };
   return engine_.run([&] {
     const Transaction transaction = repository_->open(context);
-    Revision revision = ctxvc::resolve(*transaction, rev, transaction.now());
-    // A branch that has moved is still read as a branch, at the present time.
-    if (revision.commit->id != paused.commit)
-      revision.commit = ctxvc::resolve(*transaction, paused.commit.hex(), transaction.now()).commit;
+    const Revision revision = revision_at(transaction, rev, paused.commit);
     return render_locked(Reading(engine_, *transaction, revision),
                          revision.is_branch ? std::optional(rev) : std::nullopt, options);
   });

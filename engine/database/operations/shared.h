@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/database/database.h"
+#include "messages/call/request.h"
 
 namespace ctxvc {
 
@@ -34,5 +35,10 @@ std::string with_provenance(std::string_view metadata, const Provenance& provena
 // Call this before the draft is edited. Raises an alert for each key that is relied on but not
 // live, and throws kInvalid if the receipt is from another context.
 void check_provenance(RuledDraft& draft, const Provenance& provenance);
+
+// `request` with the prompt in place of its instructions and messages. A prompt in `xml` becomes
+// one user's message.
+messages::CallRequest with_prompt(messages::CallRequest request, const render::Prompt& prompt);
+[[noreturn]] void refuse_as_red(const policy::Report& report);
 
 }  // namespace ctxvc

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "engine/context/calls/record.h"
 #include "engine/context/writing/report.h"
 #include "engine/database/database.h"
 #include "engine/database/operations/shared.h"
@@ -87,6 +88,30 @@ void reconstruct(Engine& engine, const render::Renderer& renderer, const Transac
   add_note(why, "This is a reconstruction: the commit before it, rendered with the defaults.");
 }
 
+void add_request(Context& context, const calls::Record& record, Why& why) {
+  messages::CallRequest request = calls::request_of(context, record);
+  if (!why.receipt.empty()) {
+    why.request = with_prompt(std::move(request), why.prompt.value()).join();
+  } else {
+    why.request = request.join();
+    const json::View usage = json::View(why.call)["usage"];
+    const double tokens = (usage["prompt_tokens"] ? usage["prompt_tokens"] : usage["input_tokens"])
+                              .number()
+                              .value_or(0);
+    why.prompt = {.format = request.api,
+                  .system = std::move(request.instructions),
+                  .messages = std::move(request.messages),
+                  .tools = std::move(request.tools),
+                  .settings = std::move(request.settings),
+                  .tokens = static_cast<size_t>(std::clamp<double>(tokens, 0, render::kBudgetMax))};
+    if (record.epoch != context.epoch()) add_note(why, render::kHasNewEpoch);
+  }
+  if (record.is_incomplete)
+    add_note(why,
+             "The provider got something that is not stored: a credential, or text that had been "
+             "forgotten.");
+}
+
 }  // namespace
 
 Reading reading_behind(Engine& engine, const Transaction& transaction, std::string_view rev) {
@@ -115,12 +140,15 @@ Why Database::why(std::string_view context, std::string_view rev, std::string_vi
     for (const json::View key : metadata["relied_on"].elements())
       why.relied_on.push_back(key.text());
     why.receipt = metadata["receipt"].raw();
+    const std::optional<calls::Record> record = calls::Record::parse(metadata["call"]);
+    if (record) why.call = metadata["call"].raw();
     try {
-      if (why.receipt.empty()) {
-        reconstruct(engine_, renderer_, transaction, *commit, within, why);
-      } else {
+      if (!why.receipt.empty()) {
         reproduce(engine_, renderer_, modules_, transaction, within, why);
+      } else if (!record) {
+        reconstruct(engine_, renderer_, transaction, *commit, within, why);
       }
+      if (record) add_request(*transaction, *record, why);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kInvalid) throw;
       add_note(why, fmt::format("The prompt can't be made again: {}.", error.what()));

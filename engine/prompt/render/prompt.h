@@ -37,6 +37,8 @@ struct Options {
   std::optional<Recollection> recalled;
   // For `why`: `recalled` may name any context under `within`, whatever `recall_from` is now.
   bool is_replay = false;
+  // For a state that no commit has: nothing is carried over from a tool loop's earlier prompts.
+  bool starts_afresh = false;
 };
 
 struct Omitted {

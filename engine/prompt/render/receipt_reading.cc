@@ -104,10 +104,7 @@ Reading reading_of(Engine& engine, Context& context, Time now, const Receipt& re
   const CommitPtr commit = find_commit(context, receipt.own.pin.commit);
   if (!commit)
     refuse("the commit that the receipt names is not in this context, or was collected or trimmed");
-  if (receipt.own.epoch != context.epoch()) {
-    doubts.emplace_back(
-        "Something has been forgotten, erased or restored since; `audit` lists it.");
-  }
+  if (receipt.own.epoch != context.epoch()) doubts.push_back(kHasNewEpoch);
   if (receipt.renderer != kRendererVersion) {
     doubts.emplace_back("Another version of ctxvc made the prompt.");
   }

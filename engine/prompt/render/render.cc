@@ -50,12 +50,12 @@ Prompt Renderer::render(const Reading& reading, const policy::Policy& policy,
   const Notes notes = notes_on(reading, policy, warnings, journal, hooks, part_renderer);
   Options recalling = options;
   if (!fallback.empty()) recalling.recalled.emplace();
-  if (!recalling.recalled && options.recalls)
+  if (!recalling.recalled && options.recalls && !options.starts_afresh)
     recalling.recalled = recalled_earlier_in_turn(reading);
   Composer composer(*this, reading, policy, part_renderer, notes.lines, recalling);
   // `xml` has its state at the end, so it is append-only up to there as it is.
   const Composition composition =
-      part_renderer.writer().is_framed && fallback.empty()
+      part_renderer.writer().is_framed && fallback.empty() && !options.starts_afresh
           ? compose_in_loop(*this, reading, policy, part_renderer, options, composer)
           : composer.compose({.fallback = fallback});
 

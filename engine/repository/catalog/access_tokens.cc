@@ -21,9 +21,9 @@ std::string id_in(std::string_view key) { return to_hex(key.substr(1, kIdBytes))
 
 Grant decode(std::string_view key, std::string_view row) {
   Decoder in(row);
-  return {id_in(key),      std::string(in.text()),      std::string(in.text()),
-          in.choice(true), in.choice(Authority::kUser), in.choice(true),
-          in.time()};
+  return {id_in(key),      std::string(in.text()),       std::string(in.text()),
+          in.choice(true), in.choice(Authority::kUser),  in.choice(true),
+          in.time(),       !in.done() && in.choice(true)};
 }
 
 }  // namespace
@@ -31,14 +31,14 @@ Grant decode(std::string_view key, std::string_view row) {
 std::string AccessTokens::create(Grant& grant) const {
   require_optional_name(grant.name, "the token's name");
   require_optional_name(grant.prefix, "the prefix");
-  std::string token = "ctxvc_" + random_.draw<Digest>().hex();
+  std::string token = std::string(kTokenPrefix) + random_.draw<Digest>().hex();
   const std::string key = key_of(token);
   grant.id = id_in(key);
   if (grant.name.empty()) grant.name = "token-" + grant.id;
   Encoder row;
   row.text(grant.name).text(grant.prefix).number(grant.read_only).number(raw(grant.authority));
   storage::Batch batch;
-  batch.put(key, row.number(grant.no_main).time(grant.expires_at).take());
+  batch.put(key, row.number(grant.no_main).time(grant.expires_at).number(grant.no_proxy).take());
   std::ignore = store_.write(batch);
   return token;
 }

@@ -11,6 +11,8 @@
 
 namespace ctxvc {
 
+inline constexpr std::string_view kTokenPrefix = "ctxvc_";
+
 // What a caller may do. rpc/gateway/access.h applies it.
 struct Grant {
   std::string id;
@@ -20,6 +22,7 @@ struct Grant {
   Authority authority = Authority::kUser;
   bool no_main = false;
   Time expires_at = kNever;
+  bool no_proxy = false;
 };
 
 // The store's access tokens, of which only hashes are stored. Nothing is cached, so a revocation

@@ -12,6 +12,7 @@
 #include "engine/repository/format/restore_generation.h"
 #include "engine/repository/history/draft.h"
 #include "engine/repository/history/labels.h"
+#include "engine/repository/history/reply_index.h"
 
 namespace ctxvc {
 namespace {
@@ -103,6 +104,7 @@ void put_erasure(Context& context, Erasure& erasure) {
   put_in_order(erasure.whole);
   put_in_order(erasure.partial);
   settle_names(context, erasure);
+  if (erasure.status == Erasure::Status::kErased) reply_index::erase_text_tags(context);
   context.batch().put(keys::of(context.id(), Row::kErasure, erasure.serial), erasure.encode());
   erasure_index::put_erasure(context.batch(), context.id(), erasure);
   Header& header = context.edit_header();

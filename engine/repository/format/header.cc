@@ -14,8 +14,9 @@ constexpr char kTagged = '\0';
 template <typename AnyHeader, typename Visit>
 void for_each_field(AnyHeader& header, Visit visit) {
   auto& [name, last_serial, lease, version, due, jobs_due, epoch_began_at, pending_erasures,
-         drop_at, labels, is_inherited, is_graph_thread, has_format_1_checkpoints, is_subgraph,
-         has_vectors, shared_values, imported, import_has_added, imported_events, unknown] = header;
+         drop_at, labels, reply_tags, is_inherited, is_graph_thread, has_format_1_checkpoints,
+         is_subgraph, has_vectors, shared_values, imported, import_has_added, imported_events,
+         unknown] = header;
   auto& [epoch, epoch_salt, rewrite_count, saves, server_run_id, nonce] = version;
   visit(1, name);
   visit(2, last_serial);
@@ -42,6 +43,7 @@ void for_each_field(AnyHeader& header, Visit visit) {
   visit(23, labels);
   visit(24, is_subgraph);
   visit(25, has_format_1_checkpoints);
+  visit(26, reply_tags);
 }
 
 // `put` and `get` encode and decode the payload of each type of field.

@@ -6,6 +6,7 @@
 
 #include "engine/repository/objects/label.h"
 #include "engine/repository/objects/ref.h"
+#include "engine/repository/objects/reply_tag.h"
 #include "engine/repository/objects/save_version.h"
 
 namespace ctxvc {
@@ -26,6 +27,7 @@ struct Header {
   // Set while a pending erasure hides the whole context, which is dropped at this time.
   Time drop_at = kNever;
   std::vector<Label> labels;
+  std::vector<ReplyTag> reply_tags;
 
   bool is_inherited = false;     // Other contexts' commits may refer to any commit of this one.
   bool is_graph_thread = false;  // Whether one of its commits is a LangGraph checkpoint.

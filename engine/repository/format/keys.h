@@ -35,6 +35,7 @@ enum class Table : char {
   kSubjects = 'S',         // a label's bucket, context
   kTokens = 'T',           // hash
   kUnseen = 'U',           // context: up to when a `forget` may have missed removed commits.
+  kReplies = 'V',          // a reply's tag, context
   kReservations = 'W',     // context: a daemon that lost a race for the context writes next.
   kErasureIndex = 'X',     // context, and perhaps an erasure's id. These rows outlive the context.
 };

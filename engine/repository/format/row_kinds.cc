@@ -51,6 +51,7 @@ std::optional<TableKind> kind_of(Table table) {
     case Table::kSubjects:          return TableKind{kEveryCopy, kKeyEnd};
     case Table::kTokens:            return TableKind{kEveryCopy, kNone};
     case Table::kUnseen:            return TableKind{kEveryCopy, kKeyStart};
+    case Table::kReplies:           return TableKind{kEveryCopy, kKeyEnd};
     case Table::kReservations:      return TableKind{kThisStore, kKeyStart};
     case Table::kErasureIndex:      return TableKind{kEveryCopy, kKeyStart};
   }

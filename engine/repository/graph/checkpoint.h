@@ -14,6 +14,9 @@ namespace ctxvc::graph {
 // The source of the facts that are channels.
 inline constexpr std::string_view kChannelSource = "api:lg";
 
+// The id of the task under which LangGraph stores the caller's own writes, such as an answer.
+inline constexpr std::string_view kCallersTask = "00000000-0000-0000-0000-000000000000";
+
 // A commit that a saver made.
 struct Checkpoint {
   CommitPtr commit;

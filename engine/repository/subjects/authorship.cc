@@ -88,10 +88,9 @@ std::string filtered(json::View value, const Written& written, const LeafTest& t
 }
 
 Written written_by_task(Context& context, const ValueUse& use) {
-  constexpr std::string_view kCallersTask = "00000000-0000-0000-0000-000000000000";
   const json::View structure(context.values().text(use.note->structure));
   Written written{
-      structure["task"].text() == kCallersTask ? Kind::kCallersWrites : Kind::kTaskWrites,
+      structure["task"].text() == graph::kCallersTask ? Kind::kCallersWrites : Kind::kTaskWrites,
       use.owner};
   for (const json::View each : structure["channels"].elements())
     written.channels.push_back(each.text());
@@ -124,13 +123,31 @@ Authorship::Authorship(Context& context, const std::vector<LabelId>& persons_lab
   std::unordered_set<size_t> leaves_seen;
   std::unordered_set<size_t> unmixed;  // The person's texts that replaced nobody else's.
   std::unordered_set<std::string> others_places;
+  std::unordered_set<size_t> given;
+  // For each channel, the leaves of its last value: from `text_at_place` to `text`.
+  std::map<std::string, std::unordered_map<size_t, size_t>> last_leaves;
+  // A list has no places that tell an added element from one that replaces another. So if a channel
+  // loses a leaf of someone else's, all that it gains at once may have been made from that.
+  const auto disown_replacements = [&](const auto& before, const auto& after) {
+    const auto is_others_and_lost = [&](const auto& it) {
+      return !after.contains(it.first) && !persons_leaves_.contains(it.first);
+    };
+    if (std::ranges::none_of(before, is_others_and_lost)) return;
+    for (const auto& [text_at_place, text] : after) {
+      if (before.contains(text_at_place) || given.contains(text)) continue;
+      persons_leaves_.erase(text_at_place);
+      unmixed.erase(text);
+    }
+  };
   Values& values = context.values();
   values.for_each_stored([&](ValueId id, const Value& stored) {
     const auto found = all.find(id);
     if (found == all.end() || stored.gone()) return;
     const Written& written = found->second;
     const bool is_persons = written.owner == Owner::kPerson;
+    std::unordered_map<size_t, size_t> leaves;
     const auto learn = [&](const Leaf& leaf) {
+      leaves.emplace(leaf.text_at_place, leaf.text);
       const bool is_new = texts_seen.insert(leaf.text).second;
       const bool is_new_here = leaves_seen.insert(leaf.text_at_place).second;
       const bool can_replace = !leaf.place.is_in_list && !leaf.place.is_in_message;
@@ -139,14 +156,23 @@ Authorship::Authorship(Context& context, const std::vector<LabelId>& persons_lab
         return false;
       }
       if (is_new || leaf.is_given) persons_texts_.insert(leaf.text);
-      if (is_new && (written.kind == Kind::kCallersWrites || leaf.is_given || !can_replace ||
-                     !others_places.contains(leaf.place.path)))
+      if (is_new && (written.kind == Kind::kCallersWrites || leaf.is_given))
+        given.insert(leaf.text);
+      if (is_new &&
+          (given.contains(leaf.text) || !can_replace || !others_places.contains(leaf.place.path)))
         unmixed.insert(leaf.text);
       if (is_new_here && unmixed.contains(leaf.text)) persons_leaves_.insert(leaf.text_at_place);
       return persons_texts_.contains(leaf.text);
     };
     const std::optional<Value> shown = values.as_if_erased(id, stored);
-    if (filtered(json::View((shown ? *shown : stored).bytes), written, learn).empty()) return;
+    const bool has_part =
+        !filtered(json::View((shown ? *shown : stored).bytes), written, learn).empty();
+    if (written.kind == Kind::kChannel) {
+      auto& last = last_leaves[written.channels[0]];
+      if (is_persons) disown_replacements(last, leaves);
+      last = std::move(leaves);
+    }
+    if (!has_part) return;
     persons_values_.emplace(id, written);
     // The other two kinds are copies on their way into a message or a channel.
     if (written.kind != Kind::kInput && written.kind != Kind::kTaskWrites)

@@ -263,9 +263,10 @@ void require_tenant_if_ids_repeat(Repository& repository, const SubjectQuery& qu
     if (!it.had_namesakes || it.status == Status::kRestored) return true;
     refuse(
         "a person whose id another tenant also used has been forgotten in this store, so an id "
-        "alone may now mean someone else; if you mean the person of {0}, give {0} as `{1}`",
+        "alone may now mean someone else; if you mean the person of {0}, give {0} as `{1}`{2}",
         in_quotes(person.tenant.empty() ? "/" : person.tenant),
-        person.tenant.empty() ? "tenant" : "prefix");
+        person.tenant.empty() ? "tenant" : "prefix",
+        person.tenant.empty() ? "" : ", which also limits the search for copies");
   });
 }
 

@@ -199,8 +199,10 @@ class Hider {
       if (target.texts != nullptr) affected.passages = passages_of(context, erasure, *target.texts);
     } else {
       // The answer may be filed with the certificate, so it doesn't name what is being removed.
-      receipt.context = erasure.names.drops_context ? std::string(kForgotten)
-                                                    : without_copies(receipt.context, all_texts_);
+      receipt.context = erasure.names.drops_context
+                            ? std::string(kForgotten)
+                            : name_if_after_subject(receipt.context)
+                                  .value_or(without_copies(receipt.context, all_texts_));
       if (erasure.names.drops_context) affected.keys.clear();
       if (tally.counts != Tally().counts) {
         // Another worker may have ended the search, and the case may even have been restored.

@@ -37,15 +37,17 @@ std::string choose_tenant(const std::set<std::string>& tenants, const SubjectQue
       tenants.size(), fmt::join(listed, ", "));
 }
 
-size_t count_tenants(const std::vector<Repository::Summary>& contexts, const SubjectId& subject) {
-  std::set<std::string> tenants;
+// The tenant of each label in the store that has the id.
+std::multiset<std::string> tenants_of_labels(const std::vector<Repository::Summary>& contexts,
+                                             const SubjectId& subject) {
+  std::multiset<std::string> tenants;
   for (const Repository::Summary& context : contexts) {
     for (const Label& label : context.labels) {
       if (subject.is_named_by(label))
         tenants.emplace(own_name(context.name).substr(0, label.tenant_length));
     }
   }
-  return tenants.size();
+  return tenants;
 }
 
 using EntriesByName = std::map<std::string, Person::Entry>;
@@ -73,6 +75,10 @@ void complete_threads(Repository& repository, std::string_view scope, EntriesByN
 
 }  // namespace
 
+bool Person::Entry::is_or_was_shared(Context& opened) const {
+  return is_shared || has_been_shared(opened, labels);
+}
+
 const Person::Entry* Person::find(std::string_view context) const {
   const auto found = std::ranges::lower_bound(
       contexts, context, {}, [](const Entry& it) -> std::string_view { return it.context.name; });
@@ -88,7 +94,7 @@ Person find_person(Repository& repository, const SubjectQuery& query, Hidden hid
       repository.summaries_of({ids.begin(), ids.end()}, Hidden::kInclude);
   const Time now = repository.clock().now();
   std::erase_if(found, [&](const Repository::Summary& it) { return it.lease.expires_at() <= now; });
-  const bool has_namesakes = count_tenants(found, subject) > 1;
+  const std::multiset<std::string> in_store = tenants_of_labels(found, subject);
   std::erase_if(found, [&](const Repository::Summary& it) {
     return !covers(query.scope(), own_name(it.name));
   });
@@ -114,7 +120,8 @@ Person find_person(Repository& repository, const SubjectQuery& query, Hidden hid
   }
   if (!is_known) return {};
 
-  Person person{.tenant = choose_tenant(tenants, query), .has_namesakes = has_namesakes};
+  Person person{choose_tenant(tenants, query)};
+  size_t own_labels = 0;
   EntriesByName entries;
   for (const Repository::Summary& context : found) {
     Person::Entry each{context};
@@ -125,8 +132,10 @@ Person find_person(Repository& repository, const SubjectQuery& query, Hidden hid
         each.labels.push_back(label.id);
       }
     }
+    own_labels += each.labels.size();
     if (!each.labels.empty()) entries.emplace(context.name, std::move(each));
   }
+  person.has_namesakes = own_labels < in_store.size() && *in_store.begin() != *in_store.rbegin();
   complete_threads(repository, query.scope(), entries);
   for (auto& [name, entry] : entries) person.contexts.push_back(std::move(entry));
   return person;

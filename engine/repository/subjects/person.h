@@ -27,6 +27,9 @@ struct Person {
     // The labels that name this person: its own, or those of its whole `GraphThread`.
     std::vector<LabelId> labels;
     bool is_shared = false;  // It is about someone else too.
+
+    // `opened` is this entry's context.
+    bool is_or_was_shared(Context& opened) const;
   };
 
   std::string tenant;
@@ -49,7 +52,7 @@ Person require_person(Repository& repository, const SubjectQuery& query);
 bool has_been_shared(Context& context, const std::vector<LabelId>& persons_labels);
 
 // The messages and facts that were written for the person, sorted. In a context that is about
-// nobody else, that is all of them. So it is where a trim has removed who wrote what.
+// nobody else, that is all of them. It also includes every value whose author a trim removed.
 std::vector<ValueId> values_written_for(Context& context,
                                         const std::vector<LabelId>& persons_labels);
 

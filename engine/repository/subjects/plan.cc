@@ -49,7 +49,7 @@ class PersonalTexts {
   }
 
   void add_facts(Context& context, const Person::Entry& entry, const PolicyWords& policies) {
-    const bool is_shared = entry.is_shared || has_been_shared(context, entry.labels);
+    const bool is_shared = entry.is_or_was_shared(context);
     for_each_fact_version(context, entry.labels, [&](const FactVersion& fact, auto value) {
       if (!fact.is_personal || fact.owner == Owner::kOthers) return;
       for_each_search_text(value, [&](const SearchText& it) {

@@ -14,9 +14,8 @@ Owner owner_of(const std::vector<LabelId>& named, const std::vector<LabelId>& pe
   return std::ranges::all_of(named, is_persons) ? Owner::kPerson : Owner::kOthers;
 }
 
-Owner owner_of(const Commit& commit, const std::vector<LabelId>& persons_labels) {
-  // A trim has added the changes of other commits to a sealed one.
-  return commit.seal ? Owner::kUnknown : owner_of(commit.labels, persons_labels);
+std::vector<LabelId> authors_labels(const Commit& commit) {
+  return commit.seal ? std::vector<LabelId>() : commit.labels;
 }
 
 void for_each_value_use(Context& context, const std::vector<LabelId>& persons_labels,
@@ -27,7 +26,8 @@ void for_each_value_use(Context& context, const std::vector<LabelId>& persons_la
     if (id != ValueId::kNone) visit(id, use);
   };
   context.commits().for_each(context.last_serial(), [&](const Commit& commit) {
-    const ValueUse whole{.owner = owner_of(commit, persons_labels), .commit = &commit};
+    const ValueUse whole{.owner = owner_of(authors_labels(commit), persons_labels),
+                         .commit = &commit};
     const auto add_fact = [&](const auto* change, Kind kind) {
       if (change == nullptr || !change->fact) return;
       ValueUse use = whole;

@@ -13,7 +13,8 @@ namespace ctxvc {
 // Whom a commit or a note was written for, going by the subjects that it named.
 enum class Owner : uint8_t { kUnknown, kPerson, kOthers };
 Owner owner_of(const std::vector<LabelId>& named, const std::vector<LabelId>& persons_labels);
-Owner owner_of(const Commit& commit, const std::vector<LabelId>& persons_labels);
+// Empty once a trim has added the changes of other commits to this one.
+std::vector<LabelId> authors_labels(const Commit& commit);
 
 // One use of a value by a commit or a note. Its pointers are valid only during the visit.
 struct ValueUse {

@@ -72,6 +72,34 @@ size_t count_cuts(std::string_view text) {
   return count;
 }
 
+std::string with_cuts_between_same_words(std::string_view stored, std::span<const size_t> lengths,
+                                         std::string given) {
+  constexpr size_t kSideBytesMax = 24;
+  constexpr size_t kBothSidesBytesMin = 8;
+  // A side ends at a digit, because dates and counts are what changes.
+  constexpr std::string_view kDigits = "0123456789";
+  if (count_cuts(stored) != lengths.size()) return given;
+  for (const size_t length : lengths) {
+    const size_t cut = stored.find(kForgotten);
+    std::string_view before = stored.substr(0, cut).substr(cut - std::min(cut, kSideBytesMax));
+    before.remove_prefix(before.find_last_of(kDigits) + 1);
+    stored.remove_prefix(cut + kForgotten.size());
+    std::string_view after = stored.substr(
+        0, std::min({kSideBytesMax / 4, stored.find(kForgotten), stored.find_first_of(kDigits)}));
+    // What follows the string depends on its place in a list.
+    if (const size_t quote = after.find('"'); quote != after.npos)
+      after = after.substr(0, quote + 1);
+    if (before.empty() || before.size() + after.size() < kBothSidesBytesMin) continue;
+    for (size_t at = 0; (at = given.find(before, at)) != given.npos;) {
+      at += before.size();
+      if (at + length <= given.size() && given.compare(at + length, after.size(), after) == 0 &&
+          given.compare(at, kForgotten.size(), kForgotten) != 0)
+        given.replace(at, length, kForgotten);
+    }
+  }
+  return given;
+}
+
 std::string with_earlier_cuts(json::View stored, json::View given) {
   if (stored.raw().find(kForgotten) == std::string_view::npos) return std::string(given.raw());
   if (stored.is_object() && given.is_object()) return object_with_earlier_cuts(stored, given);

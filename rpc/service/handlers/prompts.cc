@@ -42,7 +42,7 @@ void put_prompt(const render::Prompt& prompt, wire::Prompt::Builder out, bool wi
   omitted.setFacts(prompt.omitted.facts);
   omitted.setShortened(prompt.omitted.shortened);
   put(prompt.warnings, out.initWarnings(prompt.warnings.size()));
-  out.setReceipt(text(prompt.receipt));
+  if (!prompt.receipt.empty()) out.setReceipt(text(prompt.receipt));
 }
 
 void put_red(const Validated& red, wire::Failure::Builder out) {
@@ -83,6 +83,8 @@ void why(Database& database, wire::WhyRequest::Reader request, Answer<wire::Why>
                                   : element.setKey(text(source.key));
              });
   }
+  if (!why.request.empty()) out.setRequest(text(why.request));
+  if (!why.call.empty()) out.setCall(text(why.call));
   if (why.prompt) put_prompt(*why.prompt, out.initPrompt(), request.getParts());
 }
 

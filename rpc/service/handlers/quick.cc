@@ -30,6 +30,14 @@ bool is_quick_commit(Database& database, wire::CommitRequest::Reader request) {
          (!request.hasRender() || renders_quickly(database, context, branch, request.getRender()));
 }
 
+bool is_quick_begin(Database& database, wire::BeginCallRequest::Reader request) {
+  const auto render = request.getRender();
+  return request.getContext().size() > 0 && is_quick_write(database, request) &&
+         (!render.getBudget().isValue() ||
+          renders_quickly(database, view(request.getContext()),
+                          view(request.getOptions().getBranch()), render));
+}
+
 bool is_quick_render(Database& database, wire::RenderRequest::Reader request) {
   const std::string_view context = view(request.getContext());
   return database.is_at_hand(context, view(request.getRev()), "") &&

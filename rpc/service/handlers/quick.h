@@ -7,6 +7,7 @@ namespace ctxvc::handlers {
 // Whether a call may run on the event loop. Each limit here is about a millisecond's work.
 
 bool is_quick_commit(Database& database, wire::CommitRequest::Reader request);
+bool is_quick_begin(Database& database, wire::BeginCallRequest::Reader request);
 bool is_quick_render(Database& database, wire::RenderRequest::Reader request);
 bool is_quick_show(Database& database, wire::ShowRequest::Reader request);
 bool is_quick_get(Database& database, wire::GetRequest::Reader request);

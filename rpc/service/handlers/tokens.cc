@@ -14,6 +14,7 @@ void put_grant(const Grant& grant, wire::Grant::Builder out) {
   out.setAuthority(static_cast<wire::Authority>(raw(Authority::kUser) - raw(grant.authority) + 1));
   out.setNoMain(grant.no_main);
   out.setExpiresAt(to_wire(grant.expires_at));
+  out.setNoProxy(grant.no_proxy);
 }
 
 Grant grant_from(wire::TokenRequest::Reader request, Time now) {
@@ -25,7 +26,8 @@ Grant grant_from(wire::TokenRequest::Reader request, Time now) {
               .read_only = wanted.getReadOnly(),
               .authority = authority_from(wanted.getAuthority()).value_or(Authority::kUser),
               .no_main = wanted.getNoMain(),
-              .expires_at = time_from(wanted.getExpiresAt()).value_or(kNever)};
+              .expires_at = time_from(wanted.getExpiresAt()).value_or(kNever),
+              .no_proxy = wanted.getNoProxy()};
   if (ttl != Duration::zero()) grant.expires_at = std::min(grant.expires_at, now + ttl);
   return grant;
 }
@@ -80,6 +82,24 @@ void add_ui(Handlers& handlers, std::function<std::string(std::string token)> li
         describe(error, answer.initFailure());
       }
     });
+  });
+}
+
+void add_open_proxy(Handlers& handlers, OpenProxy open) {
+  handlers.add_async("proxy", [open = std::move(open)](Call call) -> kj::Promise<void> {
+    auto answer = call.answer<wire::ProxyAccess>();
+    try {
+      open(view(call.request<wire::ProxyRequest>().getProvider()), answer.initOk());
+    } catch (const Error& error) {
+      describe(error, answer.initFailure());
+      return kj::READY_NOW;
+    }
+    return call.run(
+        {"", [&database = call.parts.database,
+              request = call.request<wire::ProxyRequest>().getToken(), answer]() mutable {
+           Grant grant = grant_from(request, database.clock().now());
+           answer.getOk().setToken(text(database.create_token(grant)));
+         }});
   });
 }
 

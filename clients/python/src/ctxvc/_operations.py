@@ -436,3 +436,41 @@ class Operations(Linked):
         self, /, context: str, **options: Unpack[types.RemoveCheckpointsArguments]
     ) -> Steps[types.CheckpointCount]:
         return self._link.call("checkpoint/remove", {"context": context, **options})
+
+    @operation
+    def begin_call(
+        self, /, context: str, **options: Unpack[types.BeginCallArguments]
+    ) -> Steps[types.BegunCall]:
+        """Makes the branch's messages, tools and settings those of a request, and stores only
+        what is new. Unless the call is managed, that may not be on disk until `end_call` has
+        been answered."""
+        return self._link.call("call/begin", {"context": context, **options})
+
+    @operation
+    def end_call(
+        self, /, context: str, **options: Unpack[types.EndCallArguments]
+    ) -> Steps[types.Committed]:
+        """Commits the reply, or the failure, with the record of the call."""
+        return self._link.call("call/end", {"context": context, **options})
+
+    @operation
+    def open_proxy(
+        self, /, **options: Unpack[types.OpenProxyArguments]
+    ) -> Steps[types.ProxyAccess]:
+        """Serves the proxy on a loopback port, unless HTTP is served already, and makes a token
+        for it."""
+        return self._link.call("proxy", {**options})
+
+    @operation
+    def affected(
+        self, /, context: str, key: str, **options: Unpack[types.AffectedArguments]
+    ) -> Steps[types.Affected]:
+        """The replies, in any context, whose prompts held one version of a fact."""
+        return self._link.call("affected", {"context": context, "key": key, **options})
+
+    @operation
+    def replay(
+        self, /, context: str, **options: Unpack[types.ReplayArguments]
+    ) -> Steps[types.Replayed]:
+        """Asks a provider for a reply again, with what is known now. It stores nothing."""
+        return self._link.call("replay", {"context": context, **options})

@@ -73,4 +73,9 @@ TRAITS = {
     "checkpoint/write": Traits(effect="idempotent", ambient="branch", author=True),
     "checkpoint/copy": Traits(effect="idempotent", slow=True),
     "checkpoint/remove": Traits(effect="idempotent", slow=True),
+    "call/begin": Traits(effect="once", ambient="branch", author=True),
+    "call/end": Traits(effect="once", ambient="branch", author=True),
+    "proxy": Traits(effect="once"),
+    "affected": Traits(effect="read", ambient="rev", slow=True),
+    "replay": Traits(effect="once", ambient="rev", slow=True),
 }

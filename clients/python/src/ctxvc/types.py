@@ -867,6 +867,8 @@ class Why(TypedDict, total=False):
     receipt: Any
     prompt: Prompt
     recalled: list[WhySource]
+    request: Any
+    call: Any
 
 
 class InheritArguments(TypedDict, total=False):
@@ -1008,6 +1010,7 @@ class CreateTokenArguments(TypedDict, total=False):
     authority: Literal["user", "api", "model", "web"]
     no_main: bool
     expires_at: str
+    no_proxy: bool
     ttl: str
 
 
@@ -1020,6 +1023,7 @@ class NewToken(TypedDict, total=False):
     authority: Literal["user", "api", "model", "web"]
     no_main: bool
     expires_at: str
+    no_proxy: bool
 
 
 class Grant(TypedDict, total=False):
@@ -1030,6 +1034,7 @@ class Grant(TypedDict, total=False):
     authority: Literal["user", "api", "model", "web"]
     no_main: bool
     expires_at: str
+    no_proxy: bool
 
 
 class Grants(TypedDict, total=False):
@@ -1339,6 +1344,7 @@ class UiArguments(TypedDict, total=False):
     authority: Literal["user", "api", "model", "web"]
     no_main: bool
     expires_at: str
+    no_proxy: bool
     ttl: str
 
 
@@ -1632,6 +1638,128 @@ class CheckpointCount(TypedDict, total=False):
 class RemoveCheckpointsArguments(TypedDict, total=False):
     runs: list[str]
     keep_latest: bool
+
+
+class BeginCallArguments(TypedDict, total=False):
+    prefix: str
+    branch: str
+    message: str
+    author: str
+    metadata: Any
+    expect: str
+    request_id: str
+    force: bool
+    sandboxed: bool
+    subject: str
+    subjects: list[str]
+    tenant: str
+    provider: str
+    body: Any
+    budget: int
+    format: Literal["xml", "openai", "anthropic", "responses", "gemini", "ai-sdk"]
+    recall_from: str
+    no_recall: bool
+    inherit: str
+
+
+class BegunCall(TypedDict, total=False):
+    context: str
+    call: Any
+    body: Any
+    receipt: Any
+    warnings: list[str]
+
+
+class EndCallArguments(TypedDict, total=False):
+    branch: str
+    message: str
+    author: str
+    metadata: Any
+    expect: str
+    request_id: str
+    force: bool
+    sandboxed: bool
+    subject: str
+    subjects: list[str]
+    tenant: str
+    call: Any
+    receipt: Any
+    trace_id: str
+    reply: list[Any]
+
+
+class OpenProxyArguments(TypedDict, total=False):
+    provider: str
+    id: str
+    name: str
+    prefix: str
+    read_only: bool
+    authority: Literal["user", "api", "model", "web"]
+    no_main: bool
+    expires_at: str
+    no_proxy: bool
+    ttl: str
+
+
+class ProxyAccess(TypedDict, total=False):
+    base_url: str
+    token: str
+    provider_url: str
+
+
+class AffectedArguments(TypedDict, total=False):
+    rev: str
+    prefix: str
+    since: str
+    until: str
+    page: str
+
+
+class AffectedReply(TypedDict, total=False):
+    context: str
+    commit: str
+    turn: int
+    time: str
+    text: str
+
+
+class Affected(TypedDict, total=False):
+    value: Any
+    replies: list[AffectedReply]
+    unchecked: list[str]
+    next: str
+
+
+class ReplayArguments(TypedDict, total=False):
+    rev: str
+    at: str
+    knowledge: str
+    policy: str
+    provider: str
+    model: str
+    budget: int
+    format: Literal["xml", "openai", "anthropic", "responses", "gemini", "ai-sdk"]
+    recall_from: str
+    no_recall: bool
+    dry_run: bool
+    within: str
+
+
+class ReplayedSide(TypedDict, total=False):
+    request: Any
+    reply: list[Any]
+    text: str
+    usage: Any
+    error: Any
+
+
+class Replayed(TypedDict, total=False):
+    context: str
+    commit: str
+    then: ReplayedSide
+    now: ReplayedSide
+    tokens: int
+    warnings: list[str]
 
 
 class ConflictCollision(TypedDict, total=False):

@@ -11,6 +11,7 @@
 #include "engine/repository/format/header.h"
 #include "engine/repository/format/restore_generation.h"
 #include "engine/repository/history/labels.h"
+#include "engine/repository/history/reply_index.h"
 #include "engine/repository/transfer/upgrade/upgrade.h"
 #include "engine/repository/verification/verify.h"
 #include "storage/store.h"
@@ -147,6 +148,7 @@ void unlist(Repository& repository, const std::map<ContextId, Header>& contexts)
     repository.names().assign(batch, header.name, std::nullopt);
     if (header.due != kNever) batch.erase(keys::due(header.due, id));
     subject_index::remove(batch, id, header.labels);
+    reply_index::remove(batch, id, header.reply_tags);
     std::ignore = repository.store().write(batch);
   }
   const storage::Range names = keys::all_of(keys::Table::kNames);

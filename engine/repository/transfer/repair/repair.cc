@@ -16,6 +16,7 @@
 #include "engine/repository/format/restore_generation.h"
 #include "engine/repository/format/row_kinds.h"
 #include "engine/repository/history/labels.h"
+#include "engine/repository/history/reply_index.h"
 #include "engine/repository/history/revision.h"
 #include "engine/repository/transfer/repair/mend.h"
 #include "engine/repository/transfer/upgrade/upgrade.h"
@@ -244,6 +245,7 @@ class Triage {
       if (is_lost) batch.put(key, header.encode());
       if (header.due != kNever) batch.put(keys::due(header.due, id), "");
       subject_index::add(batch, id, header.labels);
+      reply_index::add(batch, id, header.reply_tags);
     });
     return is_lost;
   }
