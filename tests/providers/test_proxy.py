@@ -6,17 +6,21 @@ import http.client
 import io
 import json
 import random
+import resource
+import tempfile
 import threading
 import time
+from pathlib import Path
 from urllib.parse import quote
 
 import anthropic
 import openai
 import pytest
 from PIL import Image
+from postgres import postgres_url
 
 from provider_server import KEY
-from proxy_site import eventually
+from proxy_site import eventually, serving
 
 MAIL = "ada.lovelace@example.com"
 REQUESTS = {
@@ -462,6 +466,7 @@ def test_a_bad_body_is_refused_and_stores_nothing(site, provider, body):
 def test_a_thousand_streams_that_nobody_reads_take_bounded_memory(site, provider):
     count, sent, padding = 1000, [], ": " + "x" * 65536 + "\n\n"
     may_end = threading.Event()
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 
     async def flood(answer):
         await answer.start_stream()
@@ -484,3 +489,22 @@ def test_a_thousand_streams_that_nobody_reads_take_bounded_memory(site, provider
     assert sum(sent) > 100e6
     assert site.daemon.peak_megabytes() - before < 150
     assert len(site.messages(f"c/{count - 1}")) == 2
+
+
+def test_two_daemons_on_postgres_share_a_conversation(provider):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        postgres_url(Path(folder)) as url,
+        serving(provider.url, f"postgres: '{url}'") as one,
+        serving(provider.url, f"postgres: '{url}'") as other,
+    ):
+        history = []
+        for turn in range(6):
+            history.append(user(f"Turn {turn}, from {MAIL}" if turn == 0 else f"Turn {turn}"))
+            reply, context = (one, other)[turn % 2].chat(history)
+            history.append(reply)
+            if turn == 2:
+                one.client.forget(context, text=MAIL, now=True)
+        assert (other.names(), other.branches(context)) == ([context], ["main"])
+        assert len(other.messages(context)) == 12
+        assert not other.daemon.holds(MAIL)

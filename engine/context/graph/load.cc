@@ -115,7 +115,9 @@ Loaded load(Thread& thread, const Checkpoint& checkpoint, Holding holding, size_
 std::vector<TaskWrites> by_task(std::vector<TaskWrites> writes) {
   std::vector<TaskWrites> calls;
   for (TaskWrites& each : writes) {
-    if (calls.empty() || calls.back().task != each.task)
+    // An answer may be another person's than the writes beside it.
+    if (calls.empty() || calls.back().task != each.task ||
+        calls.back().writes.back().channel == "__resume__")
       calls.push_back({each.task, each.path, {}, each.labels});
     // A task's last answers repeat its earlier ones, which others may have given.
     if (calls.back().labels != each.labels ||

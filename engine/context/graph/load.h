@@ -38,7 +38,8 @@ struct Holding {
 
 Loaded load(Thread& thread, const Checkpoint& checkpoint, Holding holding, size_t bytes_max);
 
-// Joins each task's writes into one call, which has no labels if they may be several people's.
+// Joins each task's writes, but for an answer, into one call, which has no labels if they may be
+// several people's.
 std::vector<TaskWrites> by_task(std::vector<TaskWrites> writes);
 
 // A question that the graph has stopped to ask.

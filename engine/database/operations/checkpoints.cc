@@ -65,7 +65,7 @@ class LabelCopier {
 void copy_checkpoint(Engine& engine, graph::Thread& from, const graph::Checkpoint& checkpoint,
                      std::string_view to, LabelCopier& copier) {
   graph::Loaded loaded = graph::load(from, checkpoint, {}, SIZE_MAX);
-  const std::vector<LabelId> labels =
+  std::vector<LabelId> labels =
       copier.labels_for(*checkpoint.commit, from.channels_of(checkpoint).version->state);
   graph::Put put{.place = {to, checkpoint.ns, checkpoint.id},
                  .parent = checkpoint.parent,

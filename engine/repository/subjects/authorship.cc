@@ -169,7 +169,7 @@ Authorship::Authorship(Context& context, const std::vector<LabelId>& persons_lab
         !filtered(json::View((shown ? *shown : stored).bytes), written, learn).empty();
     if (written.kind == Kind::kChannel) {
       auto& last = last_leaves[written.channels[0]];
-      if (is_persons) disown_replacements(last, leaves);
+      disown_replacements(last, leaves);
       last = std::move(leaves);
     }
     if (!has_part) return;
