@@ -14,7 +14,8 @@ install -D -m 644 "$here/ctxvcd.service" "$tree/lib/systemd/system/ctxvcd.servic
 install -D -m 644 "$here/config.yaml" "$tree/etc/ctxvc/config.yaml"
 gzip -9n "$tree"/usr/share/man/man1/*
 mv "$tree/usr/share/zsh/site-functions" "$tree/usr/share/zsh/vendor-completions"
-linked_in=(libabsl-dev libcapnp-dev libfmt-dev librocksdb-dev libstb-dev libzstd-dev zlib1g-dev)
+linked_in=(libabsl-dev libcapnp-dev libfmt-dev librocksdb-dev libstb-dev libvalijson-dev
+  libzstd-dev nlohmann-json3-dev zlib1g-dev)
 {
   cat "$tree"/usr/share/doc/ctxvc/{NOTICE,LICENSE}
   for library in "${linked_in[@]}"; do
