@@ -1,5 +1,5 @@
-add_library(ctxvc_base check.cc json.cc json_fields.cc json_view.cc media.cc memory_budget.cc
-  paths.cc text.cc time.cc)
+add_library(ctxvc_base check.cc fair_share.cc json.cc json_fields.cc json_view.cc media.cc
+  memory_budget.cc paths.cc text.cc time.cc)
 target_link_libraries(ctxvc_base PUBLIC fmt::fmt PRIVATE abseil)
 
 # These stand apart so that the command, which starts once for each call, doesn't load their

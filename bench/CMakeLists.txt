@@ -37,6 +37,11 @@ add_executable(ctxvc_bench
   window.cc)
 target_link_libraries(ctxvc_bench PRIVATE ctxvc_harness)
 
+add_library(ctxvc_slow_sync MODULE harness/slow_sync.cc)
+add_dependencies(ctxvc_bench ctxvc_slow_sync)
+set_source_files_properties(main.cc PROPERTIES COMPILE_DEFINITIONS
+                            CTXVC_SLOW_SYNC="$<TARGET_FILE:ctxvc_slow_sync>")
+
 pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl)
 file(GLOB scale_sources CONFIGURE_DEPENDS scale/*.cc)
 add_executable(ctxvc_scale ${scale_sources})

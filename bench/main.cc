@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 #include <linux/magic.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 #include <filesystem>
 
@@ -45,6 +46,14 @@ bool scratch_is_in_memory() {
          disk.f_type == TMPFS_MAGIC;
 }
 
+// Runs this program again with slower syncs, which the servers that it starts inherit.
+void slow_down_syncs(double milliseconds, char** argv) {
+  if (std::getenv("CTXVC_SYNC_DELAY") != nullptr) return;
+  ::setenv("CTXVC_SYNC_DELAY", fmt::format("{:.0f}", 1000 * milliseconds).c_str(), 1);
+  ::setenv("LD_PRELOAD", CTXVC_SLOW_SYNC, 1);
+  check_call(::execv("/proc/self/exe", argv) == 0, "execv");
+}
+
 int run(int argc, char** argv) {
   std::vector<std::string> words;
   std::string data;
@@ -52,6 +61,7 @@ int run(int argc, char** argv) {
   bool as_json = false;
   bool quick = false;
   size_t minutes = 1;
+  double sync_delay = 0;
 
   CLI::App app("Measures ctxvc beside its peers, in a scratch folder under $TMPDIR.");
   app.add_option("scenario", words, "What to measure. By default, everything");
@@ -59,17 +69,25 @@ int run(int argc, char** argv) {
   app.add_option("--programs", programs, "The folder of the ctxvcd and ctxvc to measure");
   app.add_option("--minutes", minutes, "How long the soak runs. By default, 1")
       ->check(CLI::Range(1, 10'000));
+  app.add_option("--sync-delay", sync_delay,
+                 "Milliseconds to add to each sync, as on a cloud volume")
+      ->check(CLI::Range(0.0, 100.0));
   app.add_flag("--json", as_json, "Print one flat JSON object instead of a table");
   app.add_flag("--quick", quick, "Shrink the work, to check only that the scenarios run");
   app.footer(scenario_help());
   CLI11_PARSE(app, argc, argv);
 
   const std::vector<Scenario> chosen = choose(words);
+  if (sync_delay > 0) slow_down_syncs(sync_delay, argv);
   const Corpus corpus = data.empty() ? Corpus::generate() : Corpus::load(data);
   auto io = kj::setupAsyncIo();
   Report report;
   if (data.empty()) report.note("The conversations are generated; --data FILE uses real ones.");
   if (quick) report.note("--quick: sizes are smaller than the rows say, so verdicts don't count.");
+  if (sync_delay > 0) {
+    report.note(
+        fmt::format("The syncs of ctxvcd, Redis and the floor take {} ms more.", sync_delay));
+  }
   if (scratch_is_in_memory()) report.note("The scratch folder is on tmpfs, where syncs are free.");
 
   int status = 0;

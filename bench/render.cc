@@ -1,5 +1,8 @@
 // The time that a prompt takes.
 
+#include <deque>
+#include <thread>
+
 #include "bench/harness/agent.h"
 #include "bench/harness/daemon.h"
 #include "bench/harness/prompts.h"
@@ -56,7 +59,54 @@ Micros time_render(Client& client, const Thread& thread, Format format = Format:
   return elapsed;
 }
 
+// Commits to a context of its own, with a millisecond's pause between turns, until it is stopped.
+void keep_writing(const std::stop_token& stop, const std::string& address, int number) {
+  auto io = kj::setupAsyncIo();
+  Client client(io, address);
+  Agent agent(client);
+  Thread thread{fmt::format("writer{}", number)};
+  while (!stop.stop_requested()) {
+    thread.messages.emplace_back(R"({"role":"user","content":"Hello"})");
+    agent.turn({&thread, thread.messages.size() - 1});
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
 }  // namespace
+
+void calls_beside_writers(Bench& bench) {
+  Daemon daemon(bench);
+  Agent agent(daemon.client());
+  const Thread quiet = one_conversation(bench.corpus.conversations(), "quiet", 20);
+  agent.import(quiet, quiet.messages.size());
+  time_render(daemon.client(), quiet);
+
+  const size_t count = bench.scaled(500);
+  const auto measure = [&](const std::string& name) {
+    const std::vector<Thread> threads = bench.corpus.sample(name, count);
+    std::array<Samples, 2> times;
+    for (const Turn& turn : turns_of(threads)) {
+      // The pauses keep these calls from falling into step with the syncs.
+      std::this_thread::sleep_for(std::chrono::microseconds(700));
+      times[0].add(time_render(daemon.client(), quiet));
+      std::this_thread::sleep_for(std::chrono::microseconds(700));
+      times[1].add(agent.turn(turn));
+    }
+    return times;
+  };
+  const auto [idle_render, idle_turn] = measure("idle");
+  std::deque<std::jthread> writers;
+  for (int i = 0; i < 4; ++i) writers.emplace_back(keep_writing, daemon.address(), i);
+  const auto [busy_render, busy_turn] = measure("busy");
+
+  bench.report.compare(
+      "render_beside_writers",
+      {"busy_render_p50_us", "A cached render beside four writers, p50", busy_render.p50()},
+      {"idle_render_p50_us", "alone", idle_render.p50()}, at_most(1.5));
+  bench.report.compare("turn_beside_writers",
+                       {"busy_turn_p50_us", "A turn beside four writers, p50", busy_turn.p50()},
+                       {"idle_turn_p50_us", "alone", idle_turn.p50()}, at_most(1.5));
+}
 
 void render_cached(Bench& bench) {
   Daemon daemon(bench);

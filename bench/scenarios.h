@@ -16,6 +16,7 @@ void commits_from_many_connections(Bench& bench);
 void read_latest(Bench& bench);
 void read_old(Bench& bench);
 void render_cached(Bench& bench);
+void calls_beside_writers(Bench& bench);
 void render_bill(Bench& bench);
 void turn_beside_attachment(Bench& bench);
 void render_window(Bench& bench);
@@ -47,6 +48,8 @@ inline constexpr auto kScenarios = std::to_array<Scenario>({
     {"turn/long", "A turn at 1,000 messages, beside snapshots in Redis", turn_on_long_thread},
     {"history", "A turn at 100,000 commits, beside one at 100", turn_on_deep_history},
     {"throughput", "Commits from 64 connections, beside Redis", commits_from_many_connections},
+    {"neighbours", "A render and a turn beside four writers of other contexts",
+     calls_beside_writers},
     {"read/latest", "A cached read of the whole state, beside LRANGE", read_latest},
     {"read/old", "An uncached read of an old commit", read_old},
     {"render/time", "A cached render at 1,000 and 100,000 messages", render_cached},

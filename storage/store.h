@@ -100,6 +100,9 @@ class Store : public Reader {
   // Throws kOutcomeUnknown if it can't tell whether the writes are durable.
   virtual void sync() = 0;
   virtual bool is_synced() = 0;
+  // Whether the visible batches of this `Batch::owner` are durable, and those that have no owner.
+  // It may say no when they are, but not once the whole store is synced.
+  virtual bool is_synced_for(std::string_view /*owner*/) { return is_synced(); }
 
   // Visits the names in the name rows (see name_rows.h), from `first` on and in ascending order,
   // each with its id. It costs what it visits, and may or may not see the writes that are made

@@ -843,7 +843,8 @@ class Database {
   std::vector<backup_folders::Folder> backup_folders();
   std::string inventory(std::string_view context);
   bundle::Transfers::Page send_bundle(std::string_view context, std::string_view inventory,
-                                      bool erasures_only, std::string_view page);
+                                      bool erasures_only, std::string_view page,
+                                      const CallerId& caller = {});
   std::string hold_bundle_part(const bundle::UnbundleRequest& part, std::string_view upload);
   Outcome<bundle::Unbundled> unbundle(bundle::UnbundleRequest last_part,
                                       std::string_view upload = {});
@@ -869,11 +870,13 @@ class Database {
   // For a server, which must decide where a call runs and when it may be answered.
   void sync() { repository_->sync(); }
   bool is_synced() const { return repository_->is_synced(); }
+  bool is_synced(const ReadSet& seen) const { return repository_->is_synced(seen); }
   // Whether other daemons write to the store too. Any call may then wait for a network.
   bool is_shared() const { return repository_->is_shared(); }
   // On a shared store this also pings the server, and throws kUnavailable if it doesn't answer.
   bool takes_writes() const;
-  // Whether a turn on this branch can start without waiting for a lock, a long replay or a network.
+  // Whether a turn on this branch can start without waiting for a lock or a network, and finds its
+  // state and its ancestors' in memory.
   bool is_at_hand(std::string_view context, std::string_view branch, std::string_view since);
   bool has_loaded_vocabulary() const { return renderer_.tokenizer.is_loaded(); }
   // The size of the state that a whole read or a render of the branch would process. Empty if the

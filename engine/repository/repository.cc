@@ -90,6 +90,7 @@ Transaction::Transaction(Repository& repository, ContextCache::Lock lock, bool m
   }
   if (*this && is_confirmed_) repository.peers_->mark_checked(lock_.name());
   if (*this) saved_ = (*this)->save_version();
+  if (*this) ReadSet::add((*this)->id());
   if (!*this || now_ < std::min((*this)->lease().expires_at(), (*this)->header().drop_at)) return;
   try {
     // The backups' ledgers needn't record the end of a lease, since it has expired in a restored
@@ -248,6 +249,7 @@ Repository::~Repository() = default;
 uint32_t Repository::format_version() { return kFormatVersion; }
 
 View Repository::view(const ContextId& id, Hidden hidden) const {
+  ReadSet::add(id);
   View view = Context::load(store_, random_, id, Context::Access::kUnlocked);
   if (view && hidden == Hidden::kSkip && is_hidden_name(view->name())) view.reset();
   if (view) view->charge_to(memory_budget_);
@@ -264,7 +266,10 @@ std::vector<Repository::Summary> Repository::summaries_of(const std::vector<Cont
                                                           Hidden hidden) const {
   std::vector<std::string> headers;
   headers.reserve(ids.size());
-  for (const ContextId& id : ids) headers.push_back(keys::of(id, keys::Row::kHeader));
+  for (const ContextId& id : ids) {
+    ReadSet::add(id);
+    headers.push_back(keys::of(id, keys::Row::kHeader));
+  }
   std::ranges::sort(headers);
   std::vector<Summary> found;
   store_.get_many(headers, [&](std::string_view key, std::string_view row) {
@@ -299,6 +304,11 @@ void Repository::ping() const { store_.get(keys::only_row_of(keys::Table::kForma
 
 void Repository::sync() { store_.sync(); }
 bool Repository::is_synced() const { return store_.is_synced(); }
+bool Repository::is_synced(const ReadSet& seen) const {
+  const auto is_durable = [&](const ContextId& id) { return store_.is_synced_for(id.view()); };
+  if (seen.has_absence || seen.contexts.empty()) return is_synced();
+  return std::ranges::all_of(seen.contexts, is_durable);
+}
 std::optional<std::string> Repository::write_obstacle() const { return store_.write_obstacle(); }
 uint64_t Repository::disk_bytes() const { return store_.disk_bytes(); }
 uint64_t Repository::restore_generation() const { return restore_generation_of(store_); }
@@ -351,23 +361,6 @@ std::optional<Transaction> Repository::open(const ContextId& id, Hidden hidden) 
   // It has been dropped, or else hidden or restored while this waited for the lock.
   if (summary_of(id, hidden)) throw ConcurrentChange();
   return std::nullopt;
-}
-
-bool Repository::is_at_hand(std::string_view name, std::string_view branch,
-                            std::string_view since) {
-  // About a millisecond's work.
-  constexpr uint64_t kReplayCostMax = 2500;
-  if (is_shared_) return false;
-  const std::optional<Transaction> locked = try_lock(name, Duration::zero());
-  if (!locked) return false;
-  const Transaction& transaction = *locked;
-  if (!transaction) return true;
-  const Ref* ref = transaction->find_ref(branch.empty() ? kMainBranch : branch, transaction.now());
-  if (ref == nullptr) return false;
-  if (transaction->commit(ref->head)->replay_cost <= kReplayCostMax) return true;
-  const auto held = parse_commit_id(since);
-  return transaction->versions().find(ref->head) &&
-         (since.empty() || (held && transaction->versions().find(*held)));
 }
 
 }  // namespace ctxvc

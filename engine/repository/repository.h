@@ -11,6 +11,7 @@
 #include "engine/repository/catalog/context_cache.h"
 #include "engine/repository/catalog/counters.h"
 #include "engine/repository/catalog/names.h"
+#include "engine/repository/catalog/read_set.h"
 #include "engine/repository/catalog/request_log.h"
 #include "engine/repository/history/journal.h"
 #include "engine/repository/objects/concurrent_change.h"
@@ -175,6 +176,8 @@ class Repository {
   // Returns once every save so far is durable. Throws kOutcomeUnknown if it can't tell.
   void sync();
   bool is_synced() const;
+  // Whether the saves that a call can have seen are durable.
+  bool is_synced(const ReadSet& seen) const;
   // Whether other daemons write to the store too. Any call may then wait for a network.
   bool is_shared() const { return is_shared_; }
   // Why writes are refused at the moment, if they are.
@@ -184,9 +187,6 @@ class Repository {
   uint64_t disk_bytes() const;
   // Rises with each restore of the store, so that cursors from before the restore are not trusted.
   uint64_t restore_generation() const;
-
-  // Whether a turn on this branch can start without waiting for a lock, a long replay or a network.
-  bool is_at_hand(std::string_view name, std::string_view branch, std::string_view since);
 
   const Clock& clock() const { return clock_; }
   Random& random() const { return random_; }

@@ -57,7 +57,9 @@ class Network::Listeners {
         handlers_(all_handlers()),
         service_(make_service(parts_, handlers_)),
         gateway_(service_, parts.database.memory_budget(),
-                 [this](const TraceId& trace) { return make_service(parts_, handlers_, {trace}); }),
+                 [this](const CallerId& caller, const TraceId& trace) {
+                   return make_service(parts_, handlers_, {trace, caller});
+                 }),
         proxy_{config.providers, gateway_, parts.database.memory_budget(), upstream_,
                proxy::FailedCalls(parts.timer)},
         http_({parts.database, gateway_, parts.timer, parts.monitor, tickets_, parts.dispatcher,
@@ -70,15 +72,16 @@ class Network::Listeners {
     const auto rpc = config.rpc.empty() ? std::nullopt : std::optional(check_rpc());
     if (http) open_http(*http, bounds_);
     if (rpc) open_rpc(*rpc);
-    listen(wire::listen_at(config.socket), bounds_,
-           [this](kj::AutoCloseFd socket, bool is_surplus) {
-             auto protocol = speaks_http(io_.unixEventPort, socket);
-             return protocol.then([this, is_surplus, socket = kj::mv(socket)](
-                                      bool is_http) mutable -> kj::Promise<void> {
-               if (is_http) return serve_http(stream_of(kj::mv(socket)), local_rules_, is_surplus);
-               return serve_rpc(rpc_, stream_of(kj::mv(socket)), store_for(is_surplus));
-             });
-           });
+    listen(
+        wire::listen_at(config.socket), bounds_, [this](kj::AutoCloseFd socket, bool is_surplus) {
+          auto protocol = speaks_http(io_.unixEventPort, socket);
+          return protocol.then([this, is_surplus, socket = kj::mv(socket)](
+                                   bool is_http) mutable -> kj::Promise<void> {
+            if (is_http)
+              return serve_http(stream_of(kj::mv(socket)), local_rules_, local_shares_, is_surplus);
+            return serve_rpc(rpc_, stream_of(kj::mv(socket)), store_for(is_surplus));
+          });
+        });
   }
 
   ~Listeners() noexcept { ::unlink(config_.socket.c_str()); }
@@ -122,8 +125,9 @@ class Network::Listeners {
   }
 
   kj::Promise<void> serve_http(kj::Own<kj::AsyncIoStream> stream, const http::ListenerRules& rules,
-                               bool is_surplus) {
-    return is_surplus ? http_.turn_away(kj::mv(stream)) : http_.serve(kj::mv(stream), rules);
+                               http::ConnectionShares& shares, bool is_surplus) {
+    return is_surplus ? http_.turn_away(kj::mv(stream))
+                      : http_.serve(kj::mv(stream), rules, shares);
   }
 
   MakeService store_for(bool is_surplus) {
@@ -167,6 +171,7 @@ class Network::Listeners {
   void open_http(const TcpAddress& address, const Descriptors& bounds) {
     const bool has_tls = http_tls_.get() != nullptr;
     tcp_rules_ = {.needs_token = true, .hosts = config_.hosts};
+    tcp_shares_.emplace(bounds.connections_max);
     // With TLS, the certificate already ties the daemon to its names.
     if (!has_tls || !config_.hosts.empty()) {
       tcp_rules_.hosts.insert(tcp_rules_.hosts.end(),
@@ -179,7 +184,7 @@ class Network::Listeners {
     listen(kj::mv(socket), bounds, [this](kj::AutoCloseFd connection, bool is_surplus) {
       return secured(http_tls_.get(), kj::mv(connection))
           .then([this, is_surplus](kj::Own<kj::AsyncIoStream> stream) {
-            return serve_http(kj::mv(stream), tcp_rules_, is_surplus);
+            return serve_http(kj::mv(stream), tcp_rules_, *tcp_shares_, is_surplus);
           });
     });
   }
@@ -219,6 +224,8 @@ class Network::Listeners {
   RpcCommons rpc_;
   http::ListenerRules local_rules_;
   http::ListenerRules tcp_rules_;
+  http::ConnectionShares local_shares_{bounds_.connections_max};
+  std::optional<http::ConnectionShares> tcp_shares_;
   std::string origin_;  // Empty until HTTP is served on TCP.
   kj::Own<kj::TlsContext> http_tls_;
   kj::Own<kj::TlsContext> rpc_tls_;

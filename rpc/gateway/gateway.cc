@@ -86,6 +86,7 @@ Answer Answer::of(capnp::DynamicStruct::Reader outcome) {
 
 struct Gateway::Call {
   const wire::Operation& operation;
+  CallerId caller;
   TraceId trace;
   Request request;
   MemoryCharge answer_charge;
@@ -96,10 +97,10 @@ struct Gateway::Call {
   std::optional<Answer> answer;
 };
 
-Gateway::Gateway(capnp::Capability::Client store, MemoryBudget& budget, Traced traced)
+Gateway::Gateway(capnp::Capability::Client store, MemoryBudget& budget, OpenStore open_store)
     : store_(store.castAs<capnp::DynamicCapability>(capnp::Schema::from<wire::Store>())),
       budget_(budget),
-      traced_(std::move(traced)),
+      open_store_(std::move(open_store)),
       operations_(operations_with_json()),
       calls_(*this),
       workers_(kWorkersMax) {}
@@ -118,16 +119,18 @@ const wire::Operation& Gateway::operation(std::string_view name) const {
   fail(ErrorCode::kNotFound, "there is no operation {}; {}", in_quotes(name), suggest(name, names));
 }
 
-Request Gateway::new_request(const wire::Operation& operation, const TraceId& trace) {
-  if (trace.empty() || !traced_) return store_.newRequest(operation.method);
-  return traced_(trace)
+Request Gateway::new_request(const wire::Operation& operation, const CallerId& caller,
+                             const TraceId& trace) {
+  if (!open_store_ || (caller.is_operator() && trace.empty()))
+    return store_.newRequest(operation.method);
+  return open_store_(caller, trace)
       .castAs<capnp::DynamicCapability>(store_.getSchema())
       .newRequest(operation.method);
 }
 
 Request Gateway::prepare(const std::optional<Grant>& grant, const wire::Operation& operation,
                          std::string_view json, const TraceId& trace) {
-  Request request = new_request(operation, trace);
+  Request request = new_request(operation, caller_of(grant), trace);
   fill(request, grant, operation, json);
   return request;
 }
@@ -137,7 +140,8 @@ kj::Promise<Answer> Gateway::call(const std::optional<Grant>& grant, std::string
   const wire::Operation* called = nullptr;
   if (auto failure = failure_of([&] { called = &operation(name); })) return std::move(*failure);
   auto owned =
-      kj::heap<Call>(Call{*called, trace, new_request(*called, trace), MemoryCharge(budget_)});
+      kj::heap<Call>(Call{*called, caller_of(grant), trace,
+                          new_request(*called, caller_of(grant), trace), MemoryCharge(budget_)});
   Call& call = *owned;
   const auto parse = [&call](const std::optional<Grant>& of, std::string_view text) {
     call.answer = failure_of([&] { fill(call.request, of, call.operation, text); });
@@ -148,7 +152,8 @@ kj::Promise<Answer> Gateway::call(const std::optional<Grant>& grant, std::string
   if (json.size() <= kQuickBytesMax) {
     parse(grant, json);
   } else {
-    parsed = workers_.run([parse, grant, text = std::string(json)] { parse(grant, text); });
+    parsed =
+        workers_.run([parse, grant, text = std::string(json)] { parse(grant, text); }, call.caller);
   }
   auto [answered, fulfiller] = kj::newPromiseAndFulfiller<Answer>();
   calls_.add(
@@ -165,7 +170,7 @@ kj::Promise<Answer> Gateway::send(Call& call) {
   Request request = kj::mv(call.request);
   if (call.joins) {
     // A request is gone once it is sent, and the next page needs the same one.
-    call.request = new_request(call.operation, call.trace);
+    call.request = new_request(call.operation, call.caller, call.trace);
     for (const auto field : request.getSchema().getFields()) {
       if (request.has(field)) call.request.set(field, request.asReader().get(field));
     }
@@ -201,7 +206,9 @@ kj::Promise<Answer> Gateway::print(Call& call) {
     if (failure) call.answer = std::move(failure);
   };
   if (call.answer_bytes > kQuickBytesMax) {
-    return workers_.run(kj::mv(work)).then([&call] { return std::move(*call.answer); });
+    return workers_.run(kj::mv(work), call.caller).then([&call] {
+      return std::move(*call.answer);
+    });
   }
   work();
   return std::move(*call.answer);

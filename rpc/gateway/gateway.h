@@ -35,11 +35,13 @@ struct Answer {
 // Use it only on the event loop's thread. An empty `grant` means the operator, who has no limits.
 class Gateway final : private kj::TaskSet::ErrorHandler {
  public:
-  // Returns a capability for the store that logs its calls under the given trace id.
-  using Traced = std::function<capnp::Capability::Client(const TraceId&)>;
+  // Returns a capability for the store that counts its calls as this caller's, and logs them under
+  // the trace id if that is not empty.
+  using OpenStore = std::function<capnp::Capability::Client(const CallerId&, const TraceId&)>;
 
-  // The budget must outlive the gateway. Without `traced`, trace ids are ignored.
-  Gateway(capnp::Capability::Client store, MemoryBudget& budget, Traced traced = {});
+  // The budget must outlive the gateway. The operator's calls go to `store` unless they are traced.
+  // Without `open_store`, all calls do.
+  Gateway(capnp::Capability::Client store, MemoryBudget& budget, OpenStore open_store = {});
 
   const std::vector<wire::Operation>& operations() const { return operations_; }
   // Throws kNotFound, with a suggestion.
@@ -58,14 +60,15 @@ class Gateway final : private kj::TaskSet::ErrorHandler {
 
  private:
   struct Call;
-  Request new_request(const wire::Operation& operation, const TraceId& trace);
+  Request new_request(const wire::Operation& operation, const CallerId& caller,
+                      const TraceId& trace);
   kj::Promise<Answer> send(Call& call);
   kj::Promise<Answer> print(Call& call);
   void taskFailed(kj::Exception&&) override {}
 
   capnp::DynamicCapability::Client store_;
   MemoryBudget& budget_;
-  Traced traced_;
+  OpenStore open_store_;
   std::vector<wire::Operation> operations_;
   std::string openapi_;
   kj::TaskSet calls_;  // Keeps each call alive until it ends, since a worker may be using it.

@@ -85,13 +85,27 @@ kj::Promise<void> end_with(Channel& channel, const Refusal& refusal) {
 
 }  // namespace
 
-kj::Promise<void> Server::serve(kj::Own<kj::AsyncIoStream> stream, const ListenerRules& rules) {
-  auto channel = kj::heap<Channel>(commons_, kj::mv(stream));
-  auto over = serve_requests(*channel, rules).catch_([&channel = *channel](kj::Exception&& cause) {
-    return channel.refusal() ? end_with(channel, *channel.refusal())
-                             : kj::Promise<void>(kj::mv(cause));
-  });
-  return over.attach(kj::mv(channel));
+struct Server::Connection {
+  Connection(Commons& commons, kj::Own<kj::AsyncIoStream> stream, const ListenerRules& rules,
+             ConnectionShares& shares)
+      : channel(commons, kj::mv(stream)), rules(rules), shares(shares) {}
+
+  Channel channel;
+  const ListenerRules& rules;
+  ConnectionShares& shares;
+  std::optional<FairShare::Slot> slot;
+  bool closes_gracefully = true;
+};
+
+kj::Promise<void> Server::serve(kj::Own<kj::AsyncIoStream> stream, const ListenerRules& rules,
+                                ConnectionShares& shares) {
+  auto connection = kj::heap<Connection>(commons_, kj::mv(stream), rules, shares);
+  auto over =
+      serve_requests(*connection).catch_([&channel = connection->channel](kj::Exception&& cause) {
+        return channel.refusal() ? end_with(channel, *channel.refusal())
+                                 : kj::Promise<void>(kj::mv(cause));
+      });
+  return over.attach(kj::mv(connection));
 }
 
 kj::Promise<void> Server::turn_away(kj::Own<kj::AsyncIoStream> stream) {
@@ -100,16 +114,18 @@ kj::Promise<void> Server::turn_away(kj::Own<kj::AsyncIoStream> stream) {
   return over.attach(kj::mv(channel));
 }
 
-kj::Promise<void> Server::serve_requests(Channel& channel, const ListenerRules& rules) {
+kj::Promise<void> Server::serve_requests(Connection& connection) {
+  Channel& channel = connection.channel;
   return channel.read_head()
-      .then([this, &channel, &rules] {
+      .then([this, &channel, &connection] {
         auto exchange = kj::heap<Exchange>(
             Exchange{channel, channel.method(), channel.path(), channel.query()});
-        auto answered = answer(*exchange, rules);
+        auto answered = answer(*exchange, connection);
         return answered.attach(kj::mv(exchange));
       })
-      .then([this, &channel, &rules] {
-        return channel.is_reusable() ? serve_requests(channel, rules) : channel.close();
+      .then([this, &channel, &connection]() -> kj::Promise<void> {
+        if (channel.is_reusable()) return serve_requests(connection);
+        return connection.closes_gracefully ? channel.close() : kj::READY_NOW;
       });
 }
 
@@ -119,7 +135,23 @@ kj::Promise<void> Server::admit(Exchange& exchange) {
   });
 }
 
-kj::Promise<void> Server::answer(Exchange& exchange, const ListenerRules& rules) {
+kj::Promise<void> Server::admit_within_share(Exchange& exchange, Connection& connection) {
+  const CallerId caller = caller_of(exchange.grant);
+  if (!connection.slot || connection.slot->caller() != caller) {
+    connection.slot.reset();
+    connection.slot = connection.shares.served.try_take(caller);
+  }
+  if (connection.slot) return admit(exchange);
+  connection.slot = connection.shares.refused.try_take(caller);
+  connection.closes_gracefully = connection.slot.has_value();
+  exchange.channel.close_after_answer();
+  return exchange.refuse(Error(ErrorCode::kUnavailable,
+                               "this token has its share of the daemon's connections; close some, "
+                               "or raise `max_connections`"));
+}
+
+kj::Promise<void> Server::answer(Exchange& exchange, Connection& connection) {
+  const ListenerRules& rules = connection.rules;
   if (const auto refusal = check_origin(exchange, rules)) return exchange.refuse(*refusal);
   const std::string_view token = token_in(exchange);
   const bool has_credentials = !token.empty() || !exchange.header("Authorization").empty();
@@ -139,13 +171,14 @@ kj::Promise<void> Server::answer(Exchange& exchange, const ListenerRules& rules)
             : "send `Authorization: Bearer TOKEN`; `ctxvc token create` makes one");
   }
   exchange.token = token;
-  return look_up_token(site_, exchange.token).then([this, &exchange](TokenLookup found) {
-    if (found.failure) return exchange.refuse(*found.failure);
-    exchange.grant = std::move(found.grant);
-    if (exchange.grant) return admit(exchange);
-    return exchange.refuse(401, ErrorCode::kDenied,
-                           "the token is unknown, expired or revoked; create another");
-  });
+  return look_up_token(site_, exchange.token)
+      .then([this, &exchange, &connection](TokenLookup found) {
+        if (found.failure) return exchange.refuse(*found.failure);
+        exchange.grant = std::move(found.grant);
+        if (exchange.grant) return admit_within_share(exchange, connection);
+        return exchange.refuse(401, ErrorCode::kDenied,
+                               "the token is unknown, expired or revoked; create another");
+      });
 }
 
 }  // namespace ctxvc::http

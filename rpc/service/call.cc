@@ -37,6 +37,7 @@ kj::Promise<void> Call::run(Dispatcher::Work work) {
   };
   // Discarded answers are freed only once the loop has started all the calls that have arrived.
   if (parts.database.memory_budget().is_overdrawn()) work.is_quick = [] { return false; };
+  work.caller = origin.caller;
   return parts.dispatcher.dispatch(kj::mv(work))
       .then([call = *this, start, answering = kj::mv(answering)](
                 const std::optional<Error>& error) mutable -> kj::Promise<void> {

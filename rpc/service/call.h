@@ -39,6 +39,7 @@ std::string_view context_of(Request request) {
 // What the service knows of where its calls come from.
 struct CallOrigin {
   TraceId trace;  // The calls are logged under it, if it is given.
+  CallerId caller;
   // If given, each large answer is added to it, and whoever sends the answer takes it off again.
   std::shared_ptr<MemoryCharge> unsent_answers;
 };

@@ -1,35 +1,22 @@
 #include "rpc/service/dispatcher.h"
 
+#include "rpc/service/attempt.h"
+
 namespace ctxvc {
 namespace {
 
 constexpr size_t kWorkersMax = 16;
 constexpr size_t kCallsOnWorkersMax = 10'000;
 
-template <typename Work>
-std::optional<Error> attempt(Work&& work) {
-  try {
-    work();
-    return std::nullopt;
-  } catch (const Error& error) {
-    return error;
-  } catch (const kj::Exception& error) {
-    return Error(ErrorCode::kInvalid,
-                 fmt::format("the request is malformed: {}", error.getDescription().cStr()));
-  } catch (const std::exception& error) {
-    return Error(ErrorCode::kFailed, fmt::format("internal error: {}", error.what()));
-  }
-}
-
 }  // namespace
 
 Dispatcher::Dispatcher(Database& database)
-    : database_(database), is_remote_(database.is_shared()), workers_(kWorkersMax) {}
+    : is_remote_(database.is_shared()), group_commit_(database), workers_(kWorkersMax) {}
 
-// A local store is synced by the loop, in a group commit. A shared one is synced by each call.
+// A local store is synced in a group commit. A shared one is synced by each call.
 Dispatcher::Result Dispatcher::attempt_call(kj::Function<void()>& work) const {
-  std::optional<DeferredSync> group_commit;
-  if (!is_remote_) group_commit.emplace();
+  std::optional<DeferredSync> deferral;
+  if (!is_remote_) deferral.emplace();
   return attempt(work);
 }
 
@@ -38,15 +25,22 @@ kj::Promise<Dispatcher::Result> Dispatcher::dispatch(Work call) {
   bool quick = false;
   // If `is_quick` throws, the call goes to a worker, where it fails again and is answered.
   if (!is_remote_ && !lanes_.contains(call.lane)) attempt([&] { quick = call.is_quick(); });
-  auto answerable = [this, is_provisional = call.is_provisional](Result result) {
-    return is_provisional && !result ? kj::Promise<Result>(kj::mv(result))
-                                     : once_synced(kj::mv(result));
-  };
-  if (quick) return answerable(attempt_call(call.run));
+  if (quick) {
+    ReadSet seen;
+    Result result;
+    {
+      const ReadSet::Recording recording(seen);
+      result = attempt_call(call.run);
+    }
+    return when_answerable(kj::mv(result), call.is_provisional, std::move(seen));
+  }
   if (calls_on_workers_ >= kCallsOnWorkersMax) {
     return Result(Error(ErrorCode::kUnavailable, "the daemon is overloaded; try again later"));
   }
-  return on_worker(std::string(call.lane), kj::mv(call.run)).then(kj::mv(answerable));
+  return on_worker(std::string(call.lane), std::move(call.caller), kj::mv(call.run))
+      .then([this, is_provisional = call.is_provisional](Result result) {
+        return when_answerable(kj::mv(result), is_provisional, std::nullopt);
+      });
 }
 
 kj::Promise<Dispatcher::Result> Dispatcher::run_short_read(kj::Function<void()> work) {
@@ -60,7 +54,8 @@ kj::Promise<Dispatcher::Result> Dispatcher::run_short_read(kj::Function<void()> 
   return kj::mv(done);
 }
 
-kj::Promise<Dispatcher::Result> Dispatcher::on_worker(std::string lane, kj::Function<void()> work) {
+kj::Promise<Dispatcher::Result> Dispatcher::on_worker(std::string lane, CallerId caller,
+                                                      kj::Function<void()> work) {
   ++calls_on_workers_;
   auto result = kj::heap<Result>();
   kj::Function<void()> job = [this, &result = *result, work = kj::mv(work)]() mutable {
@@ -73,7 +68,10 @@ kj::Promise<Dispatcher::Result> Dispatcher::on_worker(std::string lane, kj::Func
     ++queue.calls;
     turn = std::exchange(queue.tail, kj::mv(finished));
   }
-  return turn.then([this, job = kj::mv(job)]() mutable { return workers_.run(kj::mv(job)); })
+  return turn
+      .then([this, job = kj::mv(job), caller = std::move(caller)]() mutable {
+        return workers_.run(kj::mv(job), caller);
+      })
       .then([this, lane = kj::mv(lane), result = kj::mv(result),
              release = kj::mv(release_lane)]() mutable {
         release->fulfill();
@@ -83,16 +81,15 @@ kj::Promise<Dispatcher::Result> Dispatcher::on_worker(std::string lane, kj::Func
       });
 }
 
-// Reads wait too: an answer must not show what a power cut could still take back. kUnavailable
-// shows nothing.
-kj::Promise<Dispatcher::Result> Dispatcher::once_synced(Result result) {
-  if (is_remote_ || (result && result->code() == ErrorCode::kUnavailable) || database_.is_synced())
+// Reads wait too: an answer must not show what a power cut could still take back. An error can
+// show any part of the store, except that kUnavailable shows nothing.
+kj::Promise<Dispatcher::Result> Dispatcher::when_answerable(Result result, bool is_provisional,
+                                                            std::optional<ReadSet> seen) {
+  if (is_remote_ || (result ? result->code() == ErrorCode::kUnavailable : is_provisional))
     return kj::mv(result);
-  auto [synced, fulfiller] = kj::newPromiseAndFulfiller<Result>();
-  awaiting_sync_.push_back(kj::mv(fulfiller));
-  wake();
-  return synced.then(
-      [result = kj::mv(result)](const Result& sync) { return sync ? sync : result; });
+  if (result) seen.reset();
+  return group_commit_.when_durable(std::move(seen))
+      .then([result = kj::mv(result)](const Result& sync) { return sync ? sync : result; });
 }
 
 void Dispatcher::wake() {
@@ -105,19 +102,13 @@ void Dispatcher::stop() {
 }
 
 void Dispatcher::run(kj::WaitScope& scope) {
-  while (!stopping_ || calls_on_workers_ > 0 || !awaiting_sync_.empty()) {
-    if (awaiting_sync_.empty()) {
-      auto [woken, fulfiller] = kj::newPromiseAndFulfiller<void>();
-      wake_ = kj::mv(fulfiller);
-      woken.wait(scope);
-    }
-    scope.poll();  // Requests that have arrived meanwhile share this sync.
-    if (is_remote_) continue;
-    const auto start = std::chrono::steady_clock::now();
-    const Result sync = attempt([&] { database_.sync(); });
-    if (!awaiting_sync_.empty()) sync_times_.observe(std::chrono::steady_clock::now() - start);
-    for (auto& waiter : std::exchange(awaiting_sync_, {})) waiter->fulfill(Result(sync));
+  while (!stopping_ || calls_on_workers_ > 0) {
+    auto [woken, fulfiller] = kj::newPromiseAndFulfiller<void>();
+    wake_ = kj::mv(fulfiller);
+    woken.wait(scope);
   }
+  scope.poll();  // The last calls join a group.
+  group_commit_.when_idle().wait(scope);
   scope.poll();  // Sends the last answers.
 }
 

@@ -6,21 +6,19 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "base/error.h"
 #include "engine/database/database.h"
 #include "rpc/gateway/worker_pool.h"
-#include "rpc/service/exposition.h"
+#include "rpc/service/group_commit.h"
 
 namespace ctxvc {
 
-// Decides where each call runs, and holds its answer back until the store is synced.
+// Decides where each call runs, and holds its answer back until what it shows is durable.
 //
-// Waking a thread costs about as much as a whole turn, so quick calls run on the event loop. Once
-// no request is waiting, the loop syncs for all calls together (group commit). All other calls go
-// to workers, as does every call and sync on a shared store. Use it only on the event loop's
-// thread.
+// Waking a thread costs about as much as a whole turn, so quick calls run on the event loop. All
+// other calls go to workers, as does every call and sync on a shared store. Use it only on the
+// event loop's thread.
 class Dispatcher {
  public:
   struct Work {
@@ -29,10 +27,12 @@ class Dispatcher {
     // May throw.
     kj::Function<void()> run;
     // Whether the call may run on the loop. It is called only if the lane is idle, and before
-    // `dispatch` returns.
+    // `dispatch` returns. A quick call must read nothing but contexts, since its answer waits only
+    // for the writes to those in its `ReadSet`.
     std::function<bool()> is_quick = [] { return false; };
     // It is answered without a sync, because its caller shows nothing of it until a later call is.
     bool is_provisional = false;
+    CallerId caller;
   };
 
   explicit Dispatcher(Database& database);
@@ -51,7 +51,7 @@ class Dispatcher {
   bool stopping() const { return stopping_; }
 
   size_t calls_on_workers() const { return calls_on_workers_; }
-  const Histogram& sync_times() const { return sync_times_; }
+  const Histogram& sync_times() const { return group_commit_.sync_times(); }
 
  private:
   using Result = std::optional<Error>;
@@ -60,19 +60,18 @@ class Dispatcher {
     size_t calls = 0;
   };
 
-  kj::Promise<Result> on_worker(std::string lane, kj::Function<void()> work);
-  kj::Promise<Result> once_synced(Result result);
+  kj::Promise<Result> on_worker(std::string lane, CallerId caller, kj::Function<void()> work);
+  kj::Promise<Result> when_answerable(Result result, bool is_provisional,
+                                      std::optional<ReadSet> seen);
   Result attempt_call(kj::Function<void()>& work) const;
   void wake();
 
-  Database& database_;
   const bool is_remote_;  // The store is shared, so the loop must never call it.
   std::map<std::string, Lane, std::less<>> lanes_;
   size_t calls_on_workers_ = 0;
-  std::vector<kj::Own<kj::PromiseFulfiller<Result>>> awaiting_sync_;
   kj::Own<kj::PromiseFulfiller<void>> wake_;
   bool stopping_ = false;
-  Histogram sync_times_;
+  GroupCommit group_commit_;
   WorkerPool workers_;
 };
 

@@ -17,6 +17,7 @@
 #include "storage/rocksdb/disk_reserve.h"
 #include "storage/rocksdb/fault_listener.h"
 #include "storage/rocksdb/key_locks.h"
+#include "storage/rocksdb/last_writes.h"
 #include "storage/rocksdb/log_files.h"
 #include "storage/rocksdb/log_format.h"
 #include "storage/rocksdb/purge_fences.h"
@@ -124,6 +125,10 @@ class RocksStore final : public Store {
   }
 
   bool is_synced() override { return synced_ >= db_->GetLatestSequenceNumber(); }
+  bool is_synced_for(std::string_view owner) override {
+    return (last_writes_.is_within(owner, synced_) && last_writes_.is_within("", synced_)) ||
+           is_synced();
+  }
 
   void purge(std::span<const Range> ranges) override {
     snapshots_.wait_for_current();
@@ -244,7 +249,9 @@ class RocksStore final : public Store {
         fail(ErrorCode::kUnavailable, "{}", *obstacle);
     }
     const NameIndex::Update update = names_.prepare(batch);
+    last_writes_.begin(batch.owner);
     rocksdb::Status status = db_->Write({}, &rows);
+    last_writes_.end(batch.owner, db_->GetLatestSequenceNumber());
     if (status.ok()) names_.apply(update);
     if (status.IsIOError()) faults_->stop_writes(status);
     return status;
@@ -281,6 +288,7 @@ class RocksStore final : public Store {
   Mutex recovery_mutex_;  // It is taken before `key_locks_`.
   Timer::time_point next_recovery_ GUARDED_BY(recovery_mutex_);
   KeyLocks key_locks_;
+  LastWrites last_writes_;
   std::atomic<uint64_t> synced_;
   std::jthread controller_;
 };

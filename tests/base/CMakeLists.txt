@@ -1,1 +1,2 @@
-ctxvc_test(base SOURCES json_test.cc memory_budget_test.cc time_test.cc yaml_test.cc LIBRARIES ctxvc_yaml)
+ctxvc_test(base SOURCES fair_share_test.cc json_test.cc memory_budget_test.cc time_test.cc
+           yaml_test.cc LIBRARIES ctxvc_yaml)

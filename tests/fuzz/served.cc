@@ -174,7 +174,7 @@ class HttpTarget final : public ServedTarget {
       sent_.replace(at, kWord.size(), token_);
     }
     auto server = kj::heap<http::Server>(site, 1 * kj::HOURS);
-    auto served = server->serve(kj::heap<ScriptedPeer>(sent_, heard_), door_);
+    auto served = server->serve(kj::heap<ScriptedPeer>(sent_, heard_), door_, shares_);
     return served.attach(kj::mv(server))
         .catch_([](kj::Exception&& cause) {
           EXPECT_EQ(cause.getType(), kj::Exception::Type::DISCONNECTED)
@@ -209,6 +209,7 @@ class HttpTarget final : public ServedTarget {
   }
 
   const http::ListenerRules door_{.needs_token = true, .hosts = {"localhost"}};
+  http::ConnectionShares shares_{1};
   std::string token_;
   std::string sent_;
   std::string heard_;

@@ -189,6 +189,37 @@ TEST_P(Connection, PastTheLimitPeersRetryLaterUntilOneThatDoesNotReadIsLetGo) {
   EXPECT_LT(stuck->rest().size(), 20 << 20);
 }
 
+TEST_F(Http, OneTokenCannotTakeEveryConnectionOrTransfer) {
+  start_with("max_connections: 16");
+  const std::string greedy = token_for(R"({"prefix":"a"})");
+  const std::string modest = token_for(R"({"prefix":"b"})");
+  ok({"commit", "b/1"}, R"({"append":[{"content":"hi"}]})");
+  const auto upload = [&](Peer& peer, const std::string& token, std::string_view context) {
+    const auto body = fmt::format(R"({{"context":"{}","data":"AAAA","more":true}})", context);
+    return peer.ask(post_request("unbundle", body, bearer(token)));
+  };
+
+  std::vector<Peer> held;
+  for (int i = 0; i < 12; ++i) {
+    held.push_back(remote());
+    ASSERT_THAT(upload(held.back(), greedy, "a/1"), answers(200));
+  }
+  EXPECT_THAT(upload(held.back(), greedy, "a/1"), answers(503, "too many bundles"));
+  for (int i = 0; i < 20; ++i) {
+    held.push_back(remote());
+    const Reply refused = held.back().ask(get_request("/v1/watch?prefix=a", bearer(greedy)));
+    ASSERT_THAT(refused, answers(503, "its share"));
+    EXPECT_THAT(refused.head, HasSubstr("Retry-After"));
+  }
+  Peer other = remote();
+  EXPECT_THAT(upload(other, modest, "b/2"), answers(200));
+  EXPECT_THAT(other.ask(post_request("bundle", R"({"context":"b/1"})", bearer(modest))),
+              answers(200));
+
+  held.clear();
+  EXPECT_TRUE(eventually([&] { return post_as(greedy, "ping", "").status == 200; }));
+}
+
 class Events : public Http {
  protected:
   static Peer watching(Peer peer, const std::string& request) {

@@ -229,6 +229,8 @@ TEST_F(Operations, EachAnswersAsTheCommandDoesAndAsTheDocumentSays) {
   EXPECT_THAT(
       call("call/end", fmt::format(R"({{"context":"p","call":{}}})", begun.json()["call"].raw())),
       answers(200));
+  EXPECT_THAT(call("call/end", R"({"context":"p","call":{},"request_id":"1"})"),
+              answers(400, "takes no `request_id`"));
   same(call("replay", R"({"context":"p","dry_run":true})"), 200, "replay p --dry-run");
   ok({"set", "p", "k", "v"});
   same(call("affected", R"({"context":"p","key":"k"})"), 200, "affected p k");

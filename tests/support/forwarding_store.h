@@ -23,6 +23,7 @@ class ForwardingStore : public storage::Store {
   bool write(const storage::Batch& batch) override { return real_.write(batch); }
   void sync() override { real_.sync(); }
   bool is_synced() override { return real_.is_synced(); }
+  bool is_synced_for(std::string_view owner) override { return real_.is_synced_for(owner); }
   void purge(std::span<const storage::Range> ranges) override { real_.purge(ranges); }
   uint64_t disk_bytes() override { return real_.disk_bytes(); }
   uint64_t disk_bytes(const storage::Range& range) override { return real_.disk_bytes(range); }

@@ -27,7 +27,8 @@ describe("operations", () => {
       let { schema } = document.paths[`/v1/${name}`].post.requestBody.content["application/json"];
       if (schema.$ref) schema = document.components.schemas[schema.$ref.split("/").pop()];
       // `attach` takes one among the options of every write, but is safe to repeat without it.
-      const takesId = effect === "keyed" || name === "attach";
+      // The halves of a call to a model have those options too, and refuse it.
+      const takesId = effect === "keyed" || name === "attach" || name.startsWith("call/");
       expect("request_id" in (schema.properties ?? {}), name).toBe(takesId);
     }
   });

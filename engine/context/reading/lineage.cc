@@ -22,6 +22,8 @@ class Tracer {
     bool serves_shadows = false;
     std::span<const Pin> recorded;  // Pins that override where the links point.
     const Lineage::OpenView* open_view = nullptr;
+    // If set, an ancestor whose version is not in memory is left out, and this is set to false.
+    bool* is_at_hand = nullptr;
   };
 
   Tracer(Engine& engine, const Context& child, Time now, Way way)
@@ -80,7 +82,8 @@ class Tracer {
                                          child.ancestor || child_.is_inherited(), child.branch,
                                          parent.id(), commit->id, is_picked});
     }
-    VersionPtr version = parent.version(commit->serial);
+    VersionPtr version = version_of(parent, *commit);
+    if (!version) return nullptr;
     node.links = links_of(parent, version->state);
     node.revoked = revoked_in(parent, version->state);
     const auto was_canary = [&](const Link& it) {
@@ -107,8 +110,19 @@ class Tracer {
     if (!summary) return;
     add(child, pin.context, summary->name, [&](Context& context, Node&) {
       const CommitPtr commit = find_commit(context, pin.commit);
-      return commit ? context.version(commit->serial) : nullptr;
+      return commit ? version_of(context, *commit) : nullptr;
     });
+  }
+
+  // Whether the trace may read what is or isn't in memory.
+  bool may_read(bool is_cached) const {
+    if (way_.is_at_hand == nullptr || is_cached) return true;
+    return *way_.is_at_hand = false;
+  }
+
+  VersionPtr version_of(Context& context, const Commit& commit) const {
+    const bool is_cached = context.versions().find(commit.serial) != nullptr;
+    return may_read(is_cached) ? context.version(commit.serial) : nullptr;
   }
 
   CommitPtr target_of(const Node& child, Context& context, std::string_view rev) const {
@@ -138,6 +152,8 @@ class Tracer {
     Ancestor& ancestor = node.ancestor.emplace(engine_.repository, id, name, std::move(view));
     ancestor.borrow([&](Context& context) {
       if (context.lease().expires_at() <= engine_.repository.clock().now()) return;
+      // Even finding the commit of a cold context is slow, if that commit is large.
+      if (!may_read(!context.versions().empty())) return;
       ancestor.version = find_version(context, node);
       ancestor.epoch = context.epoch();
       ancestor.rewrite_count = context.rewrite_count();
@@ -185,6 +201,12 @@ void Ancestor::borrow(const std::function<void(Context&)>& use) const {
 
 Lineage Lineage::current(Engine& engine, Context& context, const State& state, Time now) {
   return Tracer(engine, context, now, {}).trace(context, state);
+}
+
+bool Lineage::is_at_hand(Engine& engine, Context& context, const State& state, Time now) {
+  bool is_at_hand = true;
+  Tracer(engine, context, now, {.is_at_hand = &is_at_hand}).trace(context, state);
+  return is_at_hand;
 }
 
 Lineage Lineage::as_of(Engine& engine, Context& context, const State& state, Time time) {

@@ -58,6 +58,8 @@ struct Lineage {
 
   // Follows the state's links to where they point now.
   static Lineage current(Engine& engine, Context& context, const State& state, Time now);
+  // Whether `current` would find the version of every ancestor in memory.
+  static bool is_at_hand(Engine& engine, Context& context, const State& state, Time now);
   // Like `current`, but reads each branch where it stood at `time`.
   static Lineage as_of(Engine& engine, Context& context, const State& state, Time time);
   // Like `current`, but serves canaries that are in shadow mode too.

@@ -30,6 +30,11 @@ messages::CallRequest with_prompt(messages::CallRequest request, const render::P
   return request;
 }
 
+// Each half of a call makes several commits, so no one id could stand for it.
+void refuse_request_id(const WriteOptions& options) {
+  if (!options.request_id.empty()) refuse("a call to a model takes no `request_id`; leave it out");
+}
+
 void refuse_as_red(const policy::Report& report) {
   refuse("the state is red, so it is not rendered: {}", report.errors.at(0).message);
 }
@@ -37,6 +42,7 @@ void refuse_as_red(const policy::Report& report) {
 Outcome<BegunCall> Database::begin_call(const BeginCallRequest& request) {
   require_optional_name(request.prefix, "the prefix");
   require_name(request.provider, "the provider");
+  refuse_request_id(request.options);
   if (request.render) render::check(*request.render);
   if (request.context.empty() &&
       (request.render || !request.options.branch.empty() || !request.inherit.empty()))
@@ -79,6 +85,7 @@ Outcome<BegunCall> Database::begin_call(const BeginCallRequest& request) {
 }
 
 Outcome<Committed> Database::end_call(const EndCallRequest& request) {
+  refuse_request_id(request.options);
   const std::string metadata = with_provenance(
       json::Object().add("call", json::Raw{checked_json(request.call, "`call`")}).json(),
       {.receipt = request.receipt, .trace_id = request.trace_id});

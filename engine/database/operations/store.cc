@@ -1,6 +1,8 @@
+#include "engine/context/reading/lineage.h"
 #include "engine/database/database.h"
 #include "engine/database/embeddings/embedder.h"
 #include "engine/modules/model.h"
+#include "engine/repository/history/revision.h"
 #include "engine/repository/transfer/backup/ledger_updates.h"
 
 namespace ctxvc {
@@ -67,7 +69,21 @@ bool Database::takes_writes() const {
 
 bool Database::is_at_hand(std::string_view context, std::string_view branch,
                           std::string_view since) {
-  return repository_->is_at_hand(context, branch, since);
+  if (is_shared()) return false;
+  const std::optional<Transaction> locked = repository_->try_lock(context, Duration::zero());
+  if (!locked) return false;
+  const Transaction& transaction = *locked;
+  if (!transaction) return true;
+  const Ref* ref = transaction->find_ref(branch.empty() ? kMainBranch : branch, transaction.now());
+  const VersionPtr head = ref != nullptr ? transaction->versions().find(ref->head) : nullptr;
+  if (!head) return false;
+  // The caller's commit may have to be rebuilt. This many steps take about a millisecond.
+  constexpr uint64_t kReplayCostMax = 2500;
+  if (!since.empty() && head->commit->replay_cost > kReplayCostMax) {
+    const auto held = parse_commit_id(since);
+    if (!held || !transaction->versions().find(*held)) return false;
+  }
+  return Lineage::is_at_hand(engine_, *transaction, head->state, transaction.now());
 }
 
 std::string Database::create_token(Grant& grant) {

@@ -49,9 +49,10 @@ std::string Database::inventory(std::string_view context) {
 }
 
 bundle::Transfers::Page Database::send_bundle(std::string_view context, std::string_view inventory,
-                                              bool erasures_only, std::string_view page) {
+                                              bool erasures_only, std::string_view page,
+                                              const CallerId& caller) {
   return run_once(engine_,
-                  [&] { return transfers_.send(context, inventory, erasures_only, page); });
+                  [&] { return transfers_.send(context, inventory, erasures_only, page, caller); });
 }
 
 std::string Database::hold_bundle_part(const bundle::UnbundleRequest& part,

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/crypto.h"
+#include "base/fair_share.h"
 #include "engine/repository/objects/fact.h"
 #include "storage/fwd.h"
 
@@ -24,6 +25,9 @@ struct Grant {
   Time expires_at = kNever;
   bool no_proxy = false;
 };
+
+// Without a grant, the caller is the operator.
+inline CallerId caller_of(const std::optional<Grant>& grant) { return {grant ? grant->id : ""}; }
 
 // The store's access tokens, of which only hashes are stored. Nothing is cached, so a revocation
 // takes effect from the next request. Thread-safe.

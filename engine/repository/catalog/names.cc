@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/crypto.h"
+#include "engine/repository/catalog/read_set.h"
 #include "engine/repository/format/keys.h"
 #include "storage/name_rows.h"
 #include "storage/store.h"
@@ -40,8 +41,11 @@ std::string Names::key_of(std::string_view name) const {
 
 std::optional<ContextId> Names::find(std::string_view name) const {
   for (const Entry& entry : decode_bucket(store_.get(key_of(name)).value_or(""))) {
-    if (entry.name == name) return entry.id;
+    if (entry.name != name) continue;
+    ReadSet::add(entry.id);
+    return entry.id;
   }
+  ReadSet::add_absence();
   return std::nullopt;
 }
 

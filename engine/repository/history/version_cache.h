@@ -41,6 +41,7 @@ class VersionCache {
   // Both return null if the version is not cached.
   VersionPtr find(Serial serial) const;
   VersionPtr find(const CommitId& id) const;
+  bool empty() const { return heads_.empty() && recent_.empty() && landmarks_.empty(); }
 
   // Caches a commit that was just made on the branch with this serial. The branch's previous head
   // stays cached for a while, because reads with `since` will soon start from it.

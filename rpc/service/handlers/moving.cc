@@ -10,21 +10,25 @@ void inventory(Database& database, wire::ContextRequest::Reader request,
   answer.initOk().setInventory(wire::data(database.inventory(view(request.getContext()))));
 }
 
-void send_bundle(Database& database, wire::BundleRequest::Reader request,
-                 Answer<wire::BundlePart> answer) {
-  const bundle::Transfers::Page page =
-      database.send_bundle(view(request.getContext()), wire::bytes_of(request.getInventory()),
-                           request.getErasuresOnly(), view(request.getPage()));
-  auto out = answer.initOk();
-  out.setData(wire::data(page.data));
-  put_next(page.next, out);
+kj::Promise<void> send_bundle(Call call) {
+  const auto request = call.request<wire::BundleRequest>();
+  auto work = [&database = call.parts.database, request, caller = call.origin.caller,
+               answer = call.answer<wire::BundlePart>()]() mutable {
+    const bundle::Transfers::Page page =
+        database.send_bundle(view(request.getContext()), wire::bytes_of(request.getInventory()),
+                             request.getErasuresOnly(), view(request.getPage()), caller);
+    auto out = answer.initOk();
+    out.setData(wire::data(page.data));
+    put_next(page.next, out);
+  };
+  return call.run({call.lane(context_of(request)), kj::mv(work)});
 }
 
 void take_bundle(Database& database, wire::UnbundleRequest::Reader request,
-                 Answer<wire::Unbundled> answer) {
+                 Answer<wire::Unbundled> answer, const CallerId& caller) {
   const bundle::UnbundleRequest part{wire::bytes_of(request.getData()), view(request.getContext()),
-                                     view(request.getWithin()), request.getForce(),
-                                     request.getWithDoubtful()};
+                                     view(request.getWithin()),         request.getForce(),
+                                     request.getWithDoubtful(),         caller};
   if (request.getMore()) {
     return answer.initOk().setUpload(
         text(database.hold_bundle_part(part, view(request.getUpload()))));
@@ -54,11 +58,11 @@ void take_bundle(Database& database, wire::UnbundleRequest::Reader request,
 // whose name can't be a context's.
 kj::Promise<void> unbundle(Call call) {
   const auto request = call.request<wire::UnbundleRequest>();
-  return call.run(
-      {request.getMore() ? "" : "\xFF bundles",
-       [&database = call.parts.database, request, answer = call.answer<wire::Unbundled>()] {
-         take_bundle(database, request, answer);
-       }});
+  return call.run({request.getMore() ? "" : "\xFF bundles",
+                   [&database = call.parts.database, request, caller = call.origin.caller,
+                    answer = call.answer<wire::Unbundled>()] {
+                     take_bundle(database, request, answer, caller);
+                   }});
 }
 
 void back_up(Database& database, wire::BackupRequest::Reader request, Answer<wire::Backup> answer) {
@@ -91,7 +95,7 @@ void back_up(Database& database, wire::BackupRequest::Reader request, Answer<wir
 
 void add_moving(Handlers& handlers) {
   handlers.add("inventory", inventory);
-  handlers.add("bundle", send_bundle);
+  handlers.add_async("bundle", send_bundle);
   handlers.add("backup", back_up);
   handlers.add_async("unbundle", unbundle);
 }

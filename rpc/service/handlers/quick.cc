@@ -32,7 +32,10 @@ bool is_quick_commit(Database& database, wire::CommitRequest::Reader request) {
 
 bool is_quick_begin(Database& database, wire::BeginCallRequest::Reader request) {
   const auto render = request.getRender();
+  // The parent that the call may link to is not in the context's lineage yet.
+  const std::string_view parent = view(request.getInherit());
   return request.getContext().size() > 0 && is_quick_write(database, request) &&
+         (parent.empty() || database.is_at_hand(parent, "", "")) &&
          (!render.getBudget().isValue() ||
           renders_quickly(database, view(request.getContext()),
                           view(request.getOptions().getBranch()), render));

@@ -14,13 +14,11 @@ std::string owner_of(const UnbundleRequest& part) {
 
 }  // namespace
 
-// One transfer. It counts against the limit on transfers for as long as it exists.
+// One transfer. It holds a slot for as long as it exists.
 class Transfers::Transfer {
  public:
-  Transfer(Transfers& all, std::string owner) : owner(std::move(owner)), all_(all) { ++all.count_; }
-  ~Transfer() { --all_.count_; }
-  Transfer(const Transfer&) = delete;
-  Transfer& operator=(const Transfer&) = delete;
+  Transfer(Transfers& all, std::string owner, FairShare::Slot slot)
+      : owner(std::move(owner)), all_(all), slot_(std::move(slot)) {}
 
   [[nodiscard]] bool append(std::string_view part) {
     if (bytes.size() + part.size() > kBytesMax) {
@@ -47,23 +45,23 @@ class Transfers::Transfer {
 
  private:
   Transfers& all_;
+  FairShare::Slot slot_;
   MemoryCharge charge_;
 };
 
-Transfers::Transfers(Repository& repository) : repository_(repository) {}
+Transfers::Transfers(Repository& repository) : repository_(repository), slots_(kTransfersMax) {}
 
 Transfers::~Transfers() = default;
 
 std::unique_ptr<Transfers::Transfer> Transfers::resume(std::string_view handle,
-                                                       const std::string& owner) {
+                                                       const std::string& owner,
+                                                       const CallerId& caller) {
   abandon_idle();
   if (handle.empty()) {
-    auto fresh = std::make_unique<Transfer>(*this, owner);
-    if (count_ > kTransfersMax) {
-      fail(ErrorCode::kUnavailable, "{} bundles are on their way; try again in a minute",
-           kTransfersMax);
-    }
-    return fresh;
+    std::optional<FairShare::Slot> slot = slots_.try_take(caller);
+    if (!slot)
+      fail(ErrorCode::kUnavailable, "too many bundles are on their way; try again in a minute");
+    return std::make_unique<Transfer>(*this, owner, std::move(*slot));
   }
   const MutexLock lock(mutex_);
   const auto found = waiting_.find(handle);
@@ -91,8 +89,8 @@ void Transfers::abandon_idle() {
 }
 
 Transfers::Page Transfers::send(std::string_view context, std::string_view inventory,
-                                bool erasures_only, std::string_view page) {
-  std::unique_ptr<Transfer> transfer = resume(page, "out" + std::string(context));
+                                bool erasures_only, std::string_view page, const CallerId& caller) {
+  std::unique_ptr<Transfer> transfer = resume(page, "out" + std::string(context), caller);
   std::optional<Packer>& packer = transfer->packer;
   if (!packer) packer.emplace(repository_, context, Inventory::decode(inventory), erasures_only);
   Page made{packer->next_page()};
@@ -103,7 +101,7 @@ Transfers::Page Transfers::send(std::string_view context, std::string_view inven
 // If the memory budget has no room for the part, the upload waits for the caller to send it again.
 std::unique_ptr<Transfers::Transfer> Transfers::resume_with(const UnbundleRequest& part,
                                                             std::string_view upload) {
-  std::unique_ptr<Transfer> transfer = resume(upload, owner_of(part));
+  std::unique_ptr<Transfer> transfer = resume(upload, owner_of(part), part.caller);
   if (transfer->append(part.bytes)) return transfer;
   if (!upload.empty()) suspend(std::move(transfer), std::string(upload));
   throw Error(ErrorCode::kUnavailable, kMemoryBudgetIsFull);

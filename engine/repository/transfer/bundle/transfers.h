@@ -29,7 +29,7 @@ class Transfers {
   // Returns the bundle's page for the handle `page`, or the first page if that is empty.
   // `inventory` and `erasures_only` are used only for the first page.
   Page send(std::string_view context, std::string_view inventory, bool erasures_only,
-            std::string_view page);
+            std::string_view page, const CallerId& caller = {});
 
   // Appends `part.bytes` to the upload with the handle `upload`, and returns the next part's
   // handle.
@@ -42,13 +42,14 @@ class Transfers {
  private:
   class Transfer;
 
-  std::unique_ptr<Transfer> resume(std::string_view handle, const std::string& owner);
+  std::unique_ptr<Transfer> resume(std::string_view handle, const std::string& owner,
+                                   const CallerId& caller);
   // Without a `handle`, it makes a new one.
   std::string suspend(std::unique_ptr<Transfer> transfer, std::string handle = "");
   std::unique_ptr<Transfer> resume_with(const UnbundleRequest& part, std::string_view upload);
 
   Repository& repository_;
-  std::atomic<size_t> count_ = 0;  // With those that a call is using, which are not in `waiting_`.
+  FairShare slots_;  // Also for the transfers that a call is using, which are not in `waiting_`.
   Mutex mutex_;
   std::map<std::string, std::unique_ptr<Transfer>, std::less<>> waiting_ GUARDED_BY(mutex_);
 };

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/fair_share.h"
 #include "engine/repository/history/conflict.h"
 #include "engine/repository/repository.h"
 
@@ -17,6 +18,7 @@ struct UnbundleRequest {
   // create a context even if the bundle lacks an erasure that this store once made in it.
   bool force = false;
   bool with_doubtful = false;  // Take commits that a `forget` here could not search.
+  CallerId caller;             // Whose share of the transfers it takes.
   // Called with the text of each policy. It should throw kInvalid if the policy doesn't parse.
   std::function<void(std::string_view)> check_policy = [](std::string_view) {};
 };

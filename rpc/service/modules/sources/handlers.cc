@@ -89,7 +89,8 @@ kj::Promise<void> refresh(Call call) {
     if (progress->failure) throw Error(*progress->failure);
     put_refreshed(module.finish(progress->request, progress->plan, progress->replies), answer);
   };
-  return call.parts.dispatcher.dispatch({lane, kj::mv(plan)})
+  return call.parts.dispatcher
+      .dispatch({.lane = lane, .run = kj::mv(plan), .caller = call.origin.caller})
       .then(kj::mv(ask))
       .then([call, lane, finish]() mutable {
         return call.run({lane, kj::mv(finish)});

@@ -1,0 +1,62 @@
+#include "rpc/service/group_commit.h"
+
+#include <utility>
+
+#include "rpc/service/attempt.h"
+
+namespace ctxvc {
+namespace {
+
+// A local SSD syncs faster than this, and a cloud volume more slowly.
+constexpr auto kFastSyncMax = std::chrono::microseconds(500);
+
+}  // namespace
+
+bool GroupCommit::is_durable(const std::optional<ReadSet>& seen) const {
+  return seen ? database_.is_synced(*seen) : database_.is_synced();
+}
+
+kj::Promise<GroupCommit::Failure> GroupCommit::when_durable(std::optional<ReadSet> seen) {
+  if (is_durable(seen)) return Failure();
+  // `evalLast` lets the requests that have arrived together with this one join its group.
+  if (group_.empty() && waiting_.empty())
+    syncs_.add(kj::evalLast([this] { return sync_next_group(); }));
+  auto [durable, fulfiller] = kj::newPromiseAndFulfiller<Failure>();
+  waiting_.push_back({std::move(seen), kj::mv(fulfiller)});
+  return kj::mv(durable);
+}
+
+kj::Promise<void> GroupCommit::sync_next_group() {
+  group_.swap(waiting_);
+  if (group_.size() > 1 || last_sync_.time > kFastSyncMax)
+    return thread_.run([this] { sync(); }).then([this] { return answer_group(); });
+  sync();
+  return answer_group();
+}
+
+void GroupCommit::sync() {
+  const auto start = std::chrono::steady_clock::now();
+  last_sync_.failure = attempt([&] { database_.sync(); });
+  last_sync_.time = std::chrono::steady_clock::now() - start;
+}
+
+kj::Promise<void> GroupCommit::answer_group() {
+  sync_times_.observe(last_sync_.time);
+  for (Waiter& each : group_) each.fulfiller->fulfill(Failure(last_sync_.failure));
+  group_.clear();
+  // A read that came during the sync may have seen only writes that the sync covered.
+  for (Waiter& each : std::exchange(waiting_, {})) {
+    if (is_durable(each.seen)) {
+      each.fulfiller->fulfill(Failure());
+    } else {
+      waiting_.push_back(std::move(each));
+    }
+  }
+  if (waiting_.empty()) return kj::READY_NOW;
+  return sync_next_group();
+}
+
+// Nothing here rejects, and carrying on would leave calls unanswered for ever.
+void GroupCommit::taskFailed(kj::Exception&& cause) { kj::throwFatalException(kj::mv(cause)); }
+
+}  // namespace ctxvc
