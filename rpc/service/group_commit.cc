@@ -18,18 +18,26 @@ bool GroupCommit::is_durable(const std::optional<ReadSet>& seen) const {
 
 kj::Promise<GroupCommit::Failure> GroupCommit::when_durable(std::optional<ReadSet> seen) {
   if (is_durable(seen)) return Failure();
-  // `evalLast` lets the requests that have arrived together with this one join its group.
-  if (group_.empty() && waiting_.empty())
-    syncs_.add(kj::evalLast([this] { return sync_next_group(); }));
   auto [durable, fulfiller] = kj::newPromiseAndFulfiller<Failure>();
   waiting_.push_back({std::move(seen), kj::mv(fulfiller)});
+  if (group_.empty() && waiting_.size() == 1) syncs_.add(sync_next_group());
   return kj::mv(durable);
 }
 
+// A slow disk is the bottleneck, so it gets its next sync at once. With a fast one the processor
+// is, so the loop first serves the requests that it has already received, to make the group larger.
 kj::Promise<void> GroupCommit::sync_next_group() {
+  if (last_sync_.time > kFastSyncMax) return sync_on_thread();
+  return kj::evalLast([this] { return waiting_.size() > 1 ? sync_on_thread() : sync_on_loop(); });
+}
+
+kj::Promise<void> GroupCommit::sync_on_thread() {
   group_.swap(waiting_);
-  if (group_.size() > 1 || last_sync_.time > kFastSyncMax)
-    return thread_.run([this] { sync(); }).then([this] { return answer_group(); });
+  return thread_.run([this] { sync(); }).then([this] { return answer_group(); });
+}
+
+kj::Promise<void> GroupCommit::sync_on_loop() {
+  group_.swap(waiting_);
   sync();
   return answer_group();
 }

@@ -43,6 +43,8 @@ class GroupCommit final : private kj::TaskSet::ErrorHandler {
 
   bool is_durable(const std::optional<ReadSet>& seen) const;
   kj::Promise<void> sync_next_group();
+  kj::Promise<void> sync_on_thread();
+  kj::Promise<void> sync_on_loop();
   void sync();
   kj::Promise<void> answer_group();
   void taskFailed(kj::Exception&& cause) override;
