@@ -18,8 +18,8 @@ if(CCACHE)
 endif()
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Werror=switch)
-# GCC 12's field-sensitive points-to analysis can lose a store through a pointer that was passed in
-# a struct. At -O2 it compiles `Lineage::is_at_hand` to `return true`.
+# GCC 12's field-sensitive points-to analysis is on at -O2, and can lose a store to a local
+# variable through a pointer that was passed in a struct.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:--param=max-fields-for-field-sensitive=0>)
 add_link_options(-Wl,--as-needed)
 include_directories(${PROJECT_SOURCE_DIR})

@@ -306,6 +306,7 @@ void Repository::sync() { store_.sync(); }
 bool Repository::is_synced() const { return store_.is_synced(); }
 bool Repository::is_synced(const ReadSet& seen) const {
   const auto is_durable = [&](const ContextId& id) { return store_.is_synced_for(id.view()); };
+  // Even a call that read no context may have read rows of the store as a whole.
   if (seen.has_absence || seen.contexts.empty()) return is_synced();
   return std::ranges::all_of(seen.contexts, is_durable);
 }

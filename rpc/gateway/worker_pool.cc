@@ -33,17 +33,18 @@ void WorkerPool::admit() {
   const auto rank = [&](const auto& queue) {
     return std::pair(shares_.held_by(queue.first), queue.second.front().arrival);
   };
-  for (const auto queue :
-       {std::ranges::min_element(waiting_, {}, rank), waiting_.find(CallerId())}) {
-    if (queue == waiting_.end()) return;
+  const auto try_admit = [&](const auto queue) REQUIRES(mutex_) {
+    if (queue == waiting_.end()) return false;
     std::deque<Job>& jobs = queue->second;
     jobs.front().slot = shares_.try_take(queue->first);
-    if (!jobs.front().slot) continue;
+    if (!jobs.front().slot) return false;
     admitted_.push_back(kj::mv(jobs.front()));
     jobs.pop_front();
     if (jobs.empty()) waiting_.erase(queue);
-    return;
-  }
+    return true;
+  };
+  if (!try_admit(std::ranges::min_element(waiting_, {}, rank)))
+    try_admit(waiting_.find(CallerId()));
 }
 
 void WorkerPool::serve() {

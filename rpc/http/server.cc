@@ -93,7 +93,8 @@ struct Server::Connection {
   Channel channel;
   const ListenerRules& rules;
   ConnectionShares& shares;
-  std::optional<FairShare::Slot> slot;
+  // Until it shows a token, it counts as the operator's, so that its place is not taken as free.
+  std::optional<FairShare::Slot> slot = shares.served.try_take({});
   bool closes_gracefully = true;
 };
 

@@ -30,7 +30,8 @@ class Dispatcher {
     // `dispatch` returns. A quick call must read nothing but contexts, since its answer waits only
     // for the writes to those in its `ReadSet`.
     std::function<bool()> is_quick = [] { return false; };
-    // It is answered without a sync, because its caller shows nothing of it until a later call is.
+    // It is answered without a sync, because its caller shows nothing of it until a later call has
+    // been synced.
     bool is_provisional = false;
     CallerId caller;
   };

@@ -28,7 +28,10 @@ kj::Promise<GroupCommit::Failure> GroupCommit::when_durable(std::optional<ReadSe
 // is, so the loop first serves the requests that it has already received, to make the group larger.
 kj::Promise<void> GroupCommit::sync_next_group() {
   if (last_sync_.time > kFastSyncMax) return sync_on_thread();
-  return kj::evalLast([this] { return waiting_.size() > 1 ? sync_on_thread() : sync_on_loop(); });
+  return kj::evalLast([this] {
+    // Only a quick call has a `seen`. Any other may have written a great deal.
+    return waiting_.size() == 1 && waiting_.front().seen ? sync_on_loop() : sync_on_thread();
+  });
 }
 
 kj::Promise<void> GroupCommit::sync_on_thread() {
@@ -43,6 +46,9 @@ kj::Promise<void> GroupCommit::sync_on_loop() {
 }
 
 void GroupCommit::sync() {
+  last_sync_.failure.reset();
+  // If a background task has synced meanwhile, the time would say nothing about the disk.
+  if (database_.is_synced()) return;
   const auto start = std::chrono::steady_clock::now();
   last_sync_.failure = attempt([&] { database_.sync(); });
   last_sync_.time = std::chrono::steady_clock::now() - start;
@@ -64,7 +70,8 @@ kj::Promise<void> GroupCommit::answer_group() {
   return sync_next_group();
 }
 
-// Nothing here rejects, and carrying on would leave calls unanswered for ever.
+// Only a thread that can't be started comes here. Carrying on would leave calls unanswered for
+// ever.
 void GroupCommit::taskFailed(kj::Exception&& cause) { kj::throwFatalException(kj::mv(cause)); }
 
 }  // namespace ctxvc

@@ -22,8 +22,7 @@ class Tracer {
     bool serves_shadows = false;
     std::span<const Pin> recorded;  // Pins that override where the links point.
     const Lineage::OpenView* open_view = nullptr;
-    // If set, an ancestor whose version is not in memory is left out, and this is set to false.
-    bool* is_at_hand = nullptr;
+    bool only_cached = false;  // An ancestor whose version is not in memory is left out.
   };
 
   Tracer(Engine& engine, const Context& child, Time now, Way way)
@@ -48,6 +47,8 @@ class Tracer {
     std::ranges::reverse(lineage_.ancestors);
     return std::move(lineage_);
   }
+
+  bool has_missed_cache() const { return has_missed_cache_; }
 
  private:
   struct Node {
@@ -114,15 +115,11 @@ class Tracer {
     });
   }
 
-  // Whether the trace may read what is or isn't in memory.
-  bool may_read(bool is_cached) const {
-    if (way_.is_at_hand == nullptr || is_cached) return true;
-    return *way_.is_at_hand = false;
-  }
-
-  VersionPtr version_of(Context& context, const Commit& commit) const {
-    const bool is_cached = context.versions().find(commit.serial) != nullptr;
-    return may_read(is_cached) ? context.version(commit.serial) : nullptr;
+  VersionPtr version_of(Context& context, const Commit& commit) {
+    if (!way_.only_cached) return context.version(commit.serial);
+    VersionPtr cached = context.versions().find(commit.serial);
+    if (!cached) has_missed_cache_ = true;
+    return cached;
   }
 
   CommitPtr target_of(const Node& child, Context& context, std::string_view rev) const {
@@ -153,7 +150,10 @@ class Tracer {
     ancestor.borrow([&](Context& context) {
       if (context.lease().expires_at() <= engine_.repository.clock().now()) return;
       // Even finding the commit of a cold context is slow, if that commit is large.
-      if (!may_read(!context.versions().empty())) return;
+      if (way_.only_cached && context.versions().empty()) {
+        has_missed_cache_ = true;
+        return;
+      }
       ancestor.version = find_version(context, node);
       ancestor.epoch = context.epoch();
       ancestor.rewrite_count = context.rewrite_count();
@@ -179,6 +179,7 @@ class Tracer {
   const Way way_;
   std::deque<Node> nodes_;  // The child first.
   Lineage lineage_;
+  bool has_missed_cache_ = false;
 };
 
 }  // namespace
@@ -204,9 +205,9 @@ Lineage Lineage::current(Engine& engine, Context& context, const State& state, T
 }
 
 bool Lineage::is_at_hand(Engine& engine, Context& context, const State& state, Time now) {
-  bool is_at_hand = true;
-  Tracer(engine, context, now, {.is_at_hand = &is_at_hand}).trace(context, state);
-  return is_at_hand;
+  Tracer tracer(engine, context, now, {.only_cached = true});
+  tracer.trace(context, state);
+  return !tracer.has_missed_cache();
 }
 
 Lineage Lineage::as_of(Engine& engine, Context& context, const State& state, Time time) {

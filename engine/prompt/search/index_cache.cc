@@ -116,6 +116,8 @@ class IndexCache::Update {
 
 void IndexCache::use(Repository& repository, const Scope& scope, Context* held, const Read& read) {
   constexpr size_t kBookkeepingBytes = 256;
+  // The members of a prefix may have been added or removed by other calls.
+  if (scope.is_prefix) ReadSet::add_absence();
   const std::shared_ptr<Slot> slot = enter(scope);
   Update update(*this, repository, held);
   std::vector<ContextId> left_over;

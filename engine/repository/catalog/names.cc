@@ -77,6 +77,7 @@ void Names::replace(storage::Batch& batch, std::string_view from,
 
 void Names::scan(std::string_view prefix, const std::string& after,
                  const std::function<bool(Entry)>& visit) const {
+  ReadSet::add_absence();  // A listing also shows which contexts are not there.
   std::string folder(prefix);
   if (!folder.empty() && !folder.ends_with('/')) {
     // Names such as `a-1` sort between `a` and `a/1`, so the prefix itself is looked up separately.

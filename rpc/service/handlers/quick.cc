@@ -34,8 +34,12 @@ bool is_quick_begin(Database& database, wire::BeginCallRequest::Reader request) 
   const auto render = request.getRender();
   // The parent that the call may link to is not in the context's lineage yet.
   const std::string_view parent = view(request.getInherit());
+  const auto is_quick_parent = [&] {
+    return database.is_at_hand(parent, "", "") &&
+           (!render.getBudget().isValue() || renders_quickly(database, parent, "", render));
+  };
   return request.getContext().size() > 0 && is_quick_write(database, request) &&
-         (parent.empty() || database.is_at_hand(parent, "", "")) &&
+         (parent.empty() || is_quick_parent()) &&
          (!render.getBudget().isValue() ||
           renders_quickly(database, view(request.getContext()),
                           view(request.getOptions().getBranch()), render));
